@@ -1,0 +1,121 @@
+"""What a source says, with its references still as written.
+
+The graph is a pure function of all sources' claims. A source groups them into units (one
+contract, one table row), and a sync links again only the units that changed or that refer to
+something that changed.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import Struct, field
+
+from catalog.model.findings import Finding
+from catalog.model.kinds import EdgeKind, SourceKind
+from catalog.model.props import Props
+from catalog.model.runs import Run
+
+
+class Evidence(Struct, frozen=True, omit_defaults=True):
+    """Who said that an edge exists, and where."""
+
+    field: str  # such as `links[0].path`, or `app.insight_links`
+    file: str | None = None  # relative to the folder that was synced
+    line: int | None = None
+    row: str | None = None  # the key of a table row, or the id of a Run
+    inferred: bool = False  # we deduced it; nobody declared it
+    note: str | None = None
+    role: str | None = None  # on OWNED_BY and MEMBER_OF
+    slot: str | None = None  # the `ownership` key; the nearest level that fills a slot wins
+    expression: str | None = None  # on DERIVES
+    derivation: str | None = None  # on DERIVES: how the input column bears on the output
+    details: dict[str, Any] = {}
+    source: str | None = None  # filled in by the sync
+
+
+class NodeClaim(Struct, frozen=True, omit_defaults=True):
+    """That a node exists, and what this source knows of it.
+
+    `aliases` are other ids by which references may find the node. If a node of a more
+    authoritative source answers to one of the ids in `same_as`, then this claim, and all that
+    its unit says of the node and its columns, is about that node.
+    """
+
+    id: str
+    name: str | None = None
+    props: Props = field(default_factory=Props)
+    aliases: tuple[str, ...] = ()
+    same_as: tuple[str, ...] = ()
+    placeholder: bool = False
+
+
+class Ref(Struct, frozen=True, omit_defaults=True, tag="table"):
+    """A reference to a Dataset that any source may declare, now or later.
+
+    The first id in `tries` to which any Dataset answers decides. With no answer, or several,
+    `otherwise` stands in: a placeholder comes with a finding, and any other node is a proper
+    reading of the reference (a consumer of type `table` that has no contract). A placeholder's id
+    should be one of `tries`, so that it still finds the table after the reference resolves.
+    """
+
+    text: str
+    tries: tuple[str, ...]
+    otherwise: NodeClaim
+
+
+class ColumnRef(Struct, frozen=True, omit_defaults=True, tag="column"):
+    """A reference to a column of a table whose columns another unit may declare.
+
+    A column that the table does not declare becomes a placeholder, with a finding if the table
+    declares others. An `optional` reference is a candidate (same-name pass-through, an
+    unqualified name in a join): its edge is left out if the table declares only other columns,
+    and marked as inferred if it declares none.
+    """
+
+    table: str | Ref
+    column: str
+    optional: bool = False
+
+
+class EdgeClaim(Struct, frozen=True, omit_defaults=True):
+    """An edge. An end given as a plain id is a placeholder until some unit claims that node.
+
+    With `stand_in_only`, the edge describes a reference's `otherwise` node, and lapses when the
+    reference resolves. A SERVES edge that resolves to end at a Dataset becomes FEEDS.
+    """
+
+    start: str | Ref | ColumnRef
+    kind: EdgeKind
+    end: str | Ref | ColumnRef
+    evidence: Evidence
+    stand_in_only: bool = False
+
+
+class Unit(Struct, omit_defaults=True):
+    """Claims that change together. Their order must depend on the input alone."""
+
+    nodes: list[NodeClaim] = []
+    edges: list[EdgeClaim] = []
+    findings: list[Finding] = []
+
+
+@dataclass(frozen=True)
+class DeferredUnit:
+    """A unit that is dear to build. It is built only if `fingerprint` is new to the store."""
+
+    fingerprint: str
+    build: Callable[[], Unit]
+
+
+@dataclass(frozen=True)
+class Claims:
+    """All that one source says now. It replaces all that the source said before."""
+
+    kind: SourceKind
+    units: Mapping[str, Unit | DeferredUnit]
+    location: str | None = None  # where it was read from, without credentials
+    environment: str | None = None
+    git_commit: str | None = None
+    runs: Sequence[Run] = ()  # added to each table's run history, which a sync never shortens
+    bookmark: str | None = None  # handed back to the reader, so that it sends only newer runs

@@ -1,0 +1,35 @@
+"""Findings: things that are wrong or doubtful, but do not stop a sync."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    INFO = "info"
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
+    """One fault, with a stable kebab-case `code` and the place where it was written."""
+
+    code: str
+    severity: Severity
+    message: str
+    node: str | None = None
+    file: str | None = None
+    line: int | None = None
+    candidates: tuple[str, ...] = ()
+    source: str | None = None
+
+
+# The codes that answers consult to say what they cannot know. Sources define their others.
+UNRESOLVED_REFERENCE = "unresolved-reference"
+AMBIGUOUS_REFERENCE = "ambiguous-reference"
+DANGLING_CONSUMED_BY = "dangling-consumed-by"
+UNKNOWN_COLUMN = "unknown-column"
+ANALYSIS_WITHOUT_TABLE = "analysis-without-table"
+UNREADABLE_SQL = "unreadable-sql"
+CONFLICT = "conflict"
+CYCLE = "cycle"

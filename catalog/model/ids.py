@@ -1,0 +1,156 @@
+"""Node ids: a kind, a colon, and parts that are case-folded, unquoted and escaped.
+
+>>> dataset("Marketplace", "`Silver_Trips`")
+'dataset:marketplace.silver_trips'
+>>> consumer(None, "dashboard", "Cost / Revenue")
+'consumer:-/dashboard/cost %2f revenue'
+"""
+
+import re
+import unicodedata
+from urllib.parse import unquote
+
+from catalog.model.kinds import NodeKind
+
+MISSING = "-"
+
+_KINDS = {kind.prefix[:-1]: kind for kind in NodeKind}
+_QUOTES = {"`": "`", '"': '"', "[": "]"}
+_RESERVED = re.compile(r"[%/#\x00-\x1f\x7f]")
+_DOTTED_PART = re.compile(r'(?:`[^`]*`|"[^"]*"|\[[^\]]*\]|\$\{[^}]*\}|[^.])+')
+_EMAIL = re.compile(r"[^@\s<>]+@[^@\s<>]+\.[^@\s<>]+")
+
+
+def fold(text: str) -> str:
+    """The one case rule: two names are the same when they fold to the same text."""
+    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text.casefold())
+
+
+def unquoted(text: str) -> str:
+    """A name without the SQL quotes around it."""
+    text = text.strip()
+    if len(text) > 1 and _QUOTES.get(text[0]) == text[-1] and text[-1] not in text[1:-1]:
+        return text[1:-1]
+    return text
+
+
+def split_name(name: str) -> list[str]:
+    """The unquoted parts of a dotted table name. A dot inside quotes does not split.
+
+    >>> split_name('`my.catalog`.sales."Orders"')
+    ['my.catalog', 'sales', 'Orders']
+    """
+    return [unquoted(part) for part in _DOTTED_PART.findall(name)]
+
+
+def part(text: str | None) -> str:
+    """One part of an id."""
+    name = fold(unquoted(text or ""))
+    if name == MISSING:
+        return "%2d"
+    return _RESERVED.sub(lambda match: f"%{ord(match[0]):02x}", name) or MISSING
+
+
+def dataset(*parts: str | None) -> str:
+    """A table: `domain.table` in a mesh, `schema.table` when raw.
+
+    Other numbers of parts make aliases: `dataset(None, table)` is the bare name, and
+    `dataset(catalog, schema, table)` is a physical address.
+    """
+    return "dataset:" + ".".join(part(each).replace(".", "%2e") for each in parts)
+
+
+def external_dataset(namespace: str, name: str) -> str:
+    """A table that OpenLineage or dbt reports, known by where it lives."""
+    return _slashed("dataset", namespace, name)
+
+
+def column(table_id: str, name: str) -> str:
+    """A column of a Dataset or a Source."""
+    return f"column:{key_of(table_id)}#{part(name)}"
+
+
+def contract(dataset_id: str) -> str:
+    return f"contract:{key_of(dataset_id)}"
+
+
+def file(sha256: str) -> str:
+    return _slashed("source", "file", sha256)
+
+
+def source(type_: str | None, domain: str | None, system: str | None, name: str) -> str:
+    return _slashed("source", type_, domain, system, name)
+
+
+def consumer(platform: str | None, type_: str | None, name: str) -> str:
+    return _slashed("consumer", platform, type_, name)
+
+
+def analysis(uuid: str) -> str:
+    return _slashed("analysis", uuid)
+
+
+def insight(uuid: str) -> str:
+    return _slashed("insight", uuid)
+
+
+def page(uuid: str) -> str:
+    return _slashed("page", uuid)
+
+
+def user(email: str) -> str:
+    return _slashed("user", email)
+
+
+def group(name: str) -> str:
+    return _slashed("group", name)
+
+
+def principal(owner: str) -> str:
+    """An owner as people write one: an email address is a User, anything else a Group."""
+    return user(owner) if is_email(owner) else group(owner)
+
+
+def domain(name: str) -> str:
+    return _slashed("domain", name)
+
+
+def system(domain_name: str | None, name: str) -> str:
+    return _slashed("system", domain_name, name)
+
+
+def run(uuid: str) -> str:
+    return _slashed("run", uuid)
+
+
+def job(namespace: str, name: str) -> str:
+    return _slashed("job", namespace, name)
+
+
+def is_email(text: str) -> bool:
+    return _EMAIL.fullmatch(text.strip()) is not None
+
+
+def is_id(text: str) -> bool:
+    prefix, colon, _ = text.partition(":")
+    return bool(colon) and prefix in _KINDS
+
+
+def kind_of(node_id: str) -> NodeKind:
+    return _KINDS[node_id.partition(":")[0]]
+
+
+def key_of(node_id: str) -> str:
+    """An id without its kind."""
+    return node_id.partition(":")[2]
+
+
+def default_name(node_id: str) -> str:
+    """The last part of an id, for a node to which no source gave a name."""
+    key = key_of(node_id)
+    dotted = kind_of(node_id) in (NodeKind.DATASET, NodeKind.CONTRACT) and "/" not in key
+    return unquote(re.split(r"[.]" if dotted else r"[/#]", key)[-1])
+
+
+def _slashed(prefix: str, *parts: str | None) -> str:
+    return f"{prefix}:" + "/".join(map(part, parts))

@@ -1,0 +1,90 @@
+"""Kinds of node, edge and source."""
+
+from enum import StrEnum
+
+
+class NodeKind(StrEnum):
+    """What a node is. The value is its Neo4j label; lower-cased, it starts the node's id."""
+
+    SOURCE = "Source"
+    DATASET = "Dataset"
+    CONSUMER = "Consumer"
+    ANALYSIS = "Analysis"
+    INSIGHT = "Insight"
+    PAGE = "Page"
+    USER = "User"
+    GROUP = "Group"
+    DOMAIN = "Domain"
+    SYSTEM = "System"
+    JOB = "Job"
+    COLUMN = "Column"
+    CONTRACT = "Contract"
+    RUN = "Run"
+
+    @property
+    def prefix(self) -> str:
+        return f"{self.value.lower()}:"
+
+
+class EdgeKind(StrEnum):
+    """What an edge says. Flow edges point the way that data flows."""
+
+    FEEDS = "FEEDS"  # Source or Dataset → Source or Dataset
+    PRECEDES = "PRECEDES"  # Dataset → Dataset that is only scheduled after it
+    SERVES = "SERVES"  # Dataset or Consumer → Consumer
+    ANALYZED_IN = "ANALYZED_IN"  # Dataset → Analysis
+    PRODUCED = "PRODUCED"  # Analysis → Insight
+    SUPPORTS = "SUPPORTS"  # Insight → Insight or Page; Page → Analysis
+    DERIVES = "DERIVES"  # Column → Column
+    USED_BY = "USED_BY"  # Column → Consumer or Analysis
+
+    GOVERNS = "GOVERNS"  # Contract → Dataset
+    HAS_COLUMN = "HAS_COLUMN"  # Dataset or Source → Column
+    PART_OF = "PART_OF"  # Dataset or Source → System → Domain
+    OWNED_BY = "OWNED_BY"  # anything → User or Group
+    CREATED_BY = "CREATED_BY"  # anything → User
+    VERIFIED_BY = "VERIFIED_BY"  # Insight or Page → User
+    MEMBER_OF = "MEMBER_OF"  # User → Group
+    WROTE = "WROTE"  # Run or Job → Dataset
+
+
+COLUMN_FLOW = frozenset({EdgeKind.DERIVES, EdgeKind.USED_BY})
+DATA_FLOW = COLUMN_FLOW | {
+    EdgeKind.FEEDS,
+    EdgeKind.SERVES,
+    EdgeKind.ANALYZED_IN,
+    EdgeKind.PRODUCED,
+    EdgeKind.SUPPORTS,
+}
+FLOW = DATA_FLOW | {EdgeKind.PRECEDES}
+TABLE_FLOW = FLOW - COLUMN_FLOW
+
+
+class Direction(StrEnum):
+    """Along the edges, or against them."""
+
+    DOWNSTREAM = "downstream"
+    UPSTREAM = "upstream"
+
+    @property
+    def opposite(self) -> "Direction":
+        return Direction.UPSTREAM if self is Direction.DOWNSTREAM else Direction.DOWNSTREAM
+
+
+class SourceKind(StrEnum):
+    """What a source of claims reads, the most authoritative first."""
+
+    MESH = "mesh"
+    DBT = "dbt"
+    OPENLINEAGE = "openlineage"
+    APP = "app"
+    LEDGER = "ledger"
+
+    @property
+    def rank(self) -> int:
+        """Where two sources disagree, the lower rank wins."""
+        return _RANKS[self]
+
+
+_RANKS = {kind: rank for rank, kind in enumerate(SourceKind)}
+PLACEHOLDER_RANK = 99

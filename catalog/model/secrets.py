@@ -1,0 +1,60 @@
+"""Keeps credentials out of whatever is stored, stamped or logged."""
+
+import re
+from typing import Any
+
+HIDDEN = "***"
+
+_SECRET_NAME = (
+    r"(?:[\w.-]*(?:password|passwd|secret|credentials?|signature|authorization)"
+    r"|[\w.-]*(?:api|access|account|private|secret|subscription|auth)[_-]?key(?:[_-]?id)?"
+    r"|(?![\w.-]*(?:page|next|continuation)[_-]?token)[\w.-]*token"
+    r"|pwd|sig|sas)"
+)
+_SECRET_KEY = re.compile(_SECRET_NAME, re.IGNORECASE)
+_USER_INFO = re.compile(r"(?<![a-z0-9+.-])([a-z][a-z0-9+.-]*://)([^\s/?#]*)@", re.IGNORECASE)
+_ASSIGNMENT = re.compile(
+    rf"((?<![\w.-]){_SECRET_NAME}\s*=\s*|[?&](?:key|auth|code)=)('[^']*'|\"[^\"]*\"|[^\s&;]+)",
+    re.IGNORECASE,
+)
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether a key, parameter or variable with this name usually holds a credential."""
+    return len(name) < 200 and _SECRET_KEY.fullmatch(name) is not None
+
+
+def redact(text: str) -> str:
+    """Text without the credentials of any URL or connection string in it.
+
+    >>> redact("postgresql://app:hunter2@db/app?sslmode=require&password=hunter2")
+    'postgresql://app:***@db/app?sslmode=require&password=***'
+    """
+    if "@" in text:
+        text = _USER_INFO.sub(_without_password, text)
+    return _ASSIGNMENT.sub(rf"\1{HIDDEN}", text) if "=" in text else text
+
+
+def redact_value(value: Any) -> Any:
+    """A JSON value with its text redacted and the values of secret keys hidden."""
+    if isinstance(value, str):
+        return redact(value)
+    if isinstance(value, list | tuple):
+        return [redact_value(item) for item in value]
+    if isinstance(value, dict):
+        return {
+            key: HIDDEN if is_secret_name(str(key)) else redact_value(item)
+            for key, item in value.items()
+        }
+    return value
+
+
+def _without_password(match: re.Match[str]) -> str:
+    scheme, user_info = match.groups()
+    user, colon, _ = user_info.partition(":")
+    if colon:
+        return f"{scheme}{user}:{HIDDEN}@"
+    # Over HTTP a lone user name is a token; elsewhere it is a login or a storage container.
+    if scheme.lower().startswith("http"):
+        return f"{scheme}{HIDDEN}@"
+    return match[0]
