@@ -1,0 +1,1 @@
+"""Column lineage, derived from SQL and from contracts without reading any data."""

@@ -1,0 +1,124 @@
+"""Column lineage of SQL text.
+
+>>> traced = trace_query("SELECT city, SUM(fare) AS revenue FROM trips GROUP BY 1", "spark")
+>>> [(each.column, each.expression) for each in traced.relation.find("revenue").inputs]
+[('fare', 'SUM(fare)')]
+>>> [(each.column, each.derivation.value) for each in traced.relation.conditions]
+[('city', 'groups')]
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.errors import ParseError, SqlglotError
+
+from catalog.model.ids import fold
+from catalog.olc.columns.queries import Queries
+from catalog.olc.columns.relation import Column, Relation
+from catalog.olc.columns.scope import Scope, Untraceable
+
+
+@dataclass(frozen=True)
+class QueryLineage:
+    """If `opaque` gives a reason, `relation` holds what could be told, which may be nothing."""
+
+    relation: Relation
+    tables: tuple[str, ...] = ()  # those read: the caller's name for each, or else the query's
+    opaque: str | None = None
+
+
+def trace_query(
+    sql: str,
+    dialect: str | None = None,
+    tables: Mapping[str, Relation | Sequence[str]] | None = None,
+) -> QueryLineage:
+    """Where each column of a query comes from. Bad SQL is opaque, and raises nothing.
+
+    `tables` gives what is known of the tables read, by dotted name without quotes, in any letter
+    case: all of a table's column names, or a Relation, such as an earlier step's result.
+    """
+    known = {fold(name): (name, table) for name, table in (tables or {}).items()}
+    read: dict[str, Relation] = {}
+
+    def read_table(parts: Sequence[str]) -> Relation:
+        written = ".".join(parts)
+        name, table = known.setdefault(
+            fold(written), (written, Relation.of_table(written, complete=False))
+        )
+        if not isinstance(table, Relation):
+            table = Relation.of_table(name, table, complete=True)
+        return read.setdefault(name, table)
+
+    try:
+        with _as_untraceable():
+            queries = Queries(_dialect(dialect), read_table)
+            relation = queries.trace(_query_of(_parse(sql, dialect)))
+    except Untraceable as reason:
+        return QueryLineage(Relation(), tuple(read), str(reason))
+    return QueryLineage(relation, tuple(read), "; ".join(dict.fromkeys(queries.doubts)) or None)
+
+
+def trace_expression(
+    sql: str, dialect: str | None, tables: Mapping[str, Relation], name: str = ""
+) -> Column:
+    """The column that an expression makes over the first of `tables`; its subqueries may read any.
+
+    Raises Untraceable.
+    """
+
+    def read_table(parts: Sequence[str]) -> Relation:
+        written = ".".join(parts)
+        for known, table in tables.items():
+            if fold(known) == fold(written):
+                return table
+        return Relation.of_table(written, complete=False)
+
+    alias, subject = next(iter(tables.items()))
+    with _as_untraceable():
+        queries = Queries(_dialect(dialect), read_table)
+        scope = Scope(tables=[(fold(alias), subject)])
+        column = queries.within(scope).column(_parse(sql, dialect).unalias(), name)
+    if queries.doubts:
+        raise Untraceable(queries.doubts[0])
+    return column
+
+
+@cache
+def _dialect(name: str | None) -> Dialect:
+    try:
+        return Dialect.get_or_raise(name)
+    except ValueError:
+        raise Untraceable(f"the SQL dialect '{name}' is unknown") from None
+
+
+@lru_cache(maxsize=1024)
+def _parse(sql: str, dialect: str | None) -> exp.Expr:
+    """The tree is shared between callers, so none may change it."""
+    parsed = _dialect(dialect).parse(sql)
+    statements = [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
+    if len(statements) != 1:
+        raise Untraceable(f"the SQL holds {len(statements)} statements, not one")
+    return statements[0]
+
+
+def _query_of(statement: exp.Expr) -> exp.Expr:
+    creates = isinstance(statement, exp.Create) and not isinstance(statement.this, exp.Schema)
+    return statement.expression if creates and statement.expression else statement
+
+
+@contextmanager
+def _as_untraceable() -> Iterator[None]:
+    try:
+        yield
+    except ParseError as error:
+        at = error.errors[0] if error.errors else None
+        place = f" near '{at['highlight']}', on its line {at['line']}" if at else ""
+        raise Untraceable(f"the SQL cannot be parsed{place}") from error
+    except SqlglotError as error:
+        raise Untraceable("the SQL cannot be parsed") from error
+    except RecursionError as error:
+        raise Untraceable("the SQL is nested too deeply") from error
