@@ -1,0 +1,171 @@
+"""The warehouse's file: open only while in use, shared by threads, queued for by processes."""
+
+import os
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import ClassVar, Literal
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from catalog.model.errors import BadInput, Refused, Unavailable
+from ingest_jobs.ledger import Ledger
+from ingest_jobs.sql import DATABASE, first_line, literal, quote
+
+# `read` shares the file however it is open. `sandbox` runs a user's SQL, and so insists on the
+# connection that can neither write nor reach outside the home folder.
+Access = Literal["write", "read", "sandbox"]
+Notify = Callable[[str], None]
+
+_LOCK_MESSAGES = ("Could not set lock", "being used by another process", "already open in")
+_POLL_SECONDS = 0.05
+_PATIENCE_SECONDS = 0.5  # a wait shorter than this is not worth a message
+
+
+class Database:
+    """One DuckDB file, as this process holds it."""
+
+    _known: ClassVar[dict[Path, "Database"]] = {}
+
+    @classmethod
+    def at(cls, path: Path) -> "Database":
+        return cls._known.setdefault(path, cls(path))
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.commit_lock = threading.Lock()  # gives entries their sequence in commit order
+        self._state = threading.Condition()
+        self._root: DuckDBPyConnection | None = None
+        self._writable = False
+        self._users: Counter[int] = Counter()
+        self._new_schemas: set[str] = set()
+        self._table_locks: defaultdict[str, threading.RLock] = defaultdict(threading.RLock)
+
+    @contextmanager
+    def connect(
+        self, access: Access, notify: Notify, timeout: float | None
+    ) -> Iterator[DuckDBPyConnection]:
+        thread = threading.get_ident()
+        with self._state:
+            while self._root and access != "read" and self._writable != (access == "write"):
+                if self._users[thread]:
+                    raise Refused("The warehouse is in use by a run or a query in this thread.")
+                self._state.wait()
+            if self._root is None:
+                self._writable = access == "write"
+                self._root = self._open_when_free(notify, timeout)
+            self._users[thread] += 1
+        try:
+            with self.cursor() as db:
+                yield db
+        finally:
+            self._leave(thread)
+
+    def cursor(self) -> DuckDBPyConnection:
+        """Another connection, with a transaction of its own, for a caller that holds one."""
+        with self._state:
+            assert self._root is not None
+            return self._root.cursor().execute(f"USE {DATABASE}")
+
+    def table_lock(self, table_id: str) -> "threading.RLock":
+        with self._state:
+            return self._table_locks[table_id]
+
+    def create_schema(self, schema: str) -> None:
+        """Commits at once, since two open transactions cannot both create one schema."""
+        with self._state, self.cursor() as db, suppress(duckdb.CatalogException):
+            db.execute(f"CREATE SCHEMA {quote(schema)}")
+            self._new_schemas.add(schema)
+
+    def _leave(self, thread: int) -> None:
+        with self._state:
+            self._users[thread] -= 1
+            if self._root is None or self._users.total():
+                return
+            root, self._root = self._root, None
+            self._users.clear()
+            self._state.notify_all()
+            with root:
+                while self._new_schemas:
+                    # Succeeds only for the empty schemas that failed runs left behind.
+                    with suppress(duckdb.Error):
+                        root.execute(f"DROP SCHEMA {quote(self._new_schemas.pop())}")
+
+    def _open_when_free(self, notify: Notify, timeout: float | None) -> DuckDBPyConnection:
+        if not self.path.exists():
+            if not self._writable:
+                raise Unavailable(f"There is no warehouse at {self.path}. Ingest something first.")
+            self._create()
+        started, told = time.monotonic(), False
+        while True:
+            try:
+                return self._open()
+            except duckdb.Error as error:
+                if not any(message in str(error) for message in _LOCK_MESSAGES):
+                    raise Unavailable(f"Cannot open {self.path}: {first_line(error)}") from error
+            waited = time.monotonic() - started
+            if timeout is not None and waited >= timeout:
+                raise Unavailable(f"Another process still holds {self.path} after {timeout:g} s.")
+            if waited > _PATIENCE_SECONDS and not told:
+                notify(f"Waiting for another process to release {self.path}")
+                told = True
+            time.sleep(_POLL_SECONDS)
+
+    def _open(self) -> DuckDBPyConnection:
+        root = _attach(self.path, writable=self._writable)
+        try:
+            if not Ledger(root).check_format(str(self.path)):
+                if not self._writable:
+                    raise Unavailable(f"{self.path} has no ledger: no run has written to it.")
+                Ledger(root).create()
+            if not self._writable:
+                root.execute(
+                    f"SET allowed_directories = [{literal(str(self.path.parent))}];"
+                    "SET enable_external_access = false; SET lock_configuration = true"
+                )
+        except BaseException:
+            root.close()
+            raise
+        return root
+
+    def _create(self) -> None:
+        """Builds the file aside, so that neither a kill nor a rival process finds half of one."""
+        from filelock import FileLock
+
+        draft = self.path.with_suffix(".new")
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.path.with_suffix(".lock")):
+                if self.path.exists():
+                    return
+                for leftover in (draft, Path(f"{draft}.wal"), Path(f"{self.path}.wal")):
+                    leftover.unlink(missing_ok=True)
+                with _attach(draft, writable=True) as db:
+                    Ledger(db).create()
+                draft.replace(self.path)
+        except (OSError, duckdb.IOException) as error:
+            raise BadInput(f"cannot create the warehouse: {error}", file=self.path) from error
+
+
+def _attach(path: Path, *, writable: bool) -> DuckDBPyConnection:
+    db = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": f"{path}.{os.getpid()}.tmp",
+        }
+    )
+    try:
+        options = "TYPE duckdb" if writable else "TYPE duckdb, READ_ONLY"
+        db.execute(
+            f"ATTACH {literal(str(path))} AS {DATABASE} ({options}); USE {DATABASE};"
+            "SET GLOBAL TimeZone = 'UTC'"
+        )
+    except BaseException:
+        db.close()
+        raise
+    return db

@@ -1,0 +1,127 @@
+"""Keeps a copy of each loaded file under its SHA-256."""
+
+import hashlib
+import os
+import shutil
+import stat
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from catalog.model.errors import BadInput, RunFailed
+from ingest_jobs.entries import FileInput
+
+FOLDER = "staged"
+_INCOMING = "incoming"
+_CHUNK_BYTES = 1 << 20
+_ABANDONED_AFTER_SECONDS = 24 * 3600
+_COPIERS = ThreadPoolExecutor(2, thread_name_prefix="staging")
+
+
+class StagedFile:
+    """A file on its way into the staging area, copied and hashed in one pass in the background.
+
+    A loader may read `original` meanwhile: if it changes before the run commits, the run fails.
+    The copy takes its place under its hash only when a run that lists it as an input commits.
+    """
+
+    def __init__(self, home: Path, path: Path, format: str | None = None) -> None:
+        self.original = path.absolute()
+        self.source = printable(os.path.normpath(self.original))  # for the source column
+        self.format = format
+        self._home = home
+        self._seen = _identity(path)
+        self.size_bytes = self._seen[0]
+        self._folder: Path | None = None
+        self._abandoned = threading.Event()
+        self._sha256 = _COPIERS.submit(self._copy_and_hash)
+
+    @property
+    def sha256(self) -> str:
+        """Waits for the hash."""
+        return self._sha256.result()
+
+    @property
+    def copy(self) -> Path:
+        """Waits for the copy, which has the original's name and lasts until the run ends."""
+        self._sha256.result()
+        assert self._folder is not None
+        return self._folder / self.original.name
+
+    def as_input(self) -> FileInput:
+        """Waits for the hash, and checks that the original is still what was hashed."""
+        sha256 = self.sha256
+        if _identity(self.original) != self._seen:
+            raise RunFailed(f"{self.source} changed while it was being read. Run this again.")
+        name = printable(self.original.name)
+        return FileInput(
+            sha256, self.size_bytes, name, self.source, f"{FOLDER}/{sha256}", self.format
+        )
+
+    def publish(self) -> None:
+        """Replaces any earlier copy, so that loading a file again repairs an altered one."""
+        if self.copy.exists():
+            self.copy.chmod(stat.S_IMODE(self.copy.stat().st_mode) & 0o444)
+            self.copy.replace(self._home / FOLDER / self.sha256)
+
+    def close(self) -> None:
+        self._abandoned.set()
+        if not self._sha256.cancel():
+            self._sha256.exception()
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _copy_and_hash(self) -> str:
+        digest = hashlib.sha256()
+        buffer = memoryview(bytearray(_CHUNK_BYTES))
+        try:
+            incoming = self._home / FOLDER / _INCOMING
+            incoming.mkdir(parents=True, exist_ok=True)
+            self._folder = Path(tempfile.mkdtemp(dir=incoming))
+            target = self._folder / self.original.name
+            with self.original.open("rb", buffering=0) as reader, target.open("wb") as writer:
+                # The copy is no more readable than the original.
+                target.chmod(stat.S_IMODE(self.original.stat().st_mode) & 0o644 | 0o600)
+                while size := reader.readinto(buffer):
+                    if self._abandoned.is_set():
+                        raise RunFailed(f"Staging of {self.source} was given up.")
+                    digest.update(buffer[:size])
+                    writer.write(buffer[:size])
+                writer.flush()
+                os.fsync(writer.fileno())
+        except OSError as error:
+            raise BadInput(f"cannot be staged: {error}", file=self.source) from error
+        return digest.hexdigest()
+
+
+def sweep(home: Path) -> None:
+    """Removes the half-made copies that killed runs left behind."""
+    for folder in (home / FOLDER / _INCOMING).glob("*"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                shutil.rmtree(folder)
+
+
+def printable(path: str) -> str:
+    """A path as valid UTF-8, whatever bytes the file system holds."""
+    return os.fsencode(path).decode("utf-8", "backslashreplace")
+
+
+def _identity(path: Path) -> tuple[int, int, int]:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise BadInput(f"cannot be read: {error.strerror}", file=path) from error
+    if not stat.S_ISREG(status.st_mode):
+        raise BadInput("is not a regular file", file=path)
+    return status.st_size, status.st_mtime_ns, status.st_ino
