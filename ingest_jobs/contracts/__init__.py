@@ -1,0 +1,1 @@
+"""Runs a contract: one plan of SQL steps, on DuckDB or on Spark."""
