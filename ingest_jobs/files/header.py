@@ -1,0 +1,124 @@
+"""Where the header of a table is, and what its columns are called."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from catalog.model.errors import LimitExceeded
+from ingest_jobs.files.extract import OpenFile, count, excerpt
+
+ROWS_SEARCHED = 200
+MAX_COLUMNS = 5_000
+_MAX_TITLE_ROWS = 30
+_VALUE = re.compile(r"[-+]?\d[\d.,:/ TZ+-]*")
+_YEAR = re.compile(r"(19|20)\d\d")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell.strip() for cell in self.cells if cell.strip()]
+
+    @property
+    def extent(self) -> int:
+        """How many cells there are up to the last one with a value."""
+        return max((n for n, cell in enumerate(self.cells, 1) if cell.strip()), default=0)
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int  # the data begins after this line
+    cells: list[str]
+    notes: list[str]
+
+
+def find_header(file: OpenFile, rows: Sequence[Row]) -> Header:
+    """Find the header among the first rows, of which at least one has a value."""
+    rows = [row for row in rows if row.filled]
+    wanted = file.options.header_row
+    if wanted == 0:
+        return Header(0, [""] * max(len(row.cells) for row in rows), [])
+    if wanted is None:
+        at = _first_below_titles(rows)
+    elif wanted in (lines := [row.line for row in rows]):
+        at = lines.index(wanted)
+    else:
+        raise file.fault("--header-row names a line that is empty or does not exist.", wanted)
+    header, notes = rows[at], []
+    if at:
+        titles = ", ".join(excerpt(" ".join(row.filled)) for row in rows[:at])
+        notes.append(
+            f"The header is on line {header.line}. Not loaded: {count(at, 'row')} above it "
+            f"({titles}). --header-row chooses another line."
+        )
+    if wanted is None and (value := next(filter(_is_value, header.filled), None)):
+        notes.append(
+            f"Line {header.line} was taken as the header, although {excerpt(value)} looks like "
+            "a value. If there is no header, pass --header-row 0."
+        )
+    return Header(header.line, header.cells, notes)
+
+
+def _first_below_titles(rows: Sequence[Row]) -> int:
+    width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+    found = 0
+    for at, row in enumerate(rows[: _MAX_TITLE_ROWS + 1]):
+        if _is_comment(row) or any(map(_is_value, row.filled)):
+            continue
+        set_apart = at > 0 and row.line > rows[at - 1].line + 1
+        heads_the_rest = len(row.cells) >= width and (set_apart or at < len(rows) - 1)
+        if heads_the_rest and all(_is_title(above, row, set_apart) for above in rows[:at]):
+            found = at
+            if len(row.filled) > 2:
+                break
+    return found
+
+
+def _is_title(row: Row, header: Row, set_apart: bool) -> bool:
+    """Whether a row is a title, a comment or a `label, value` pair above this header."""
+    filled = row.filled
+    if _is_comment(row):
+        return True
+    if len(filled) == 2 and filled[0].endswith(":"):
+        return not header.filled[0].endswith(":")
+    if row.extent >= header.extent or len(filled) >= len(header.filled):
+        return False
+    return len(filled) == 1 or (len(filled) == 2 and set_apart)
+
+
+def _is_comment(row: Row) -> bool:
+    """`# Exported: today` is a comment; `#` and `# of rides` name columns."""
+    first = row.filled[0]
+    return first.startswith("#") and (":" in first or (len(row.filled) == 1 and len(first) > 1))
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_VALUE.fullmatch(cell)) and not _YEAR.fullmatch(cell)
+
+
+def column_names(file: OpenFile, labels: Iterable[str]) -> tuple[list[str], list[str]]:
+    """A distinct name for each label, as near to it as SQL allows, and notes on those changed."""
+    labels = [unicodedata.normalize("NFC", " ".join(x.replace("\0", "").split())) for x in labels]
+    if len(labels) > MAX_COLUMNS:
+        raise LimitExceeded(f"{file.name}: Has more than {MAX_COLUMNS:,} columns.")
+    written = {label.lower() for label in labels}
+    names: dict[str, str] = {}
+    notes = []
+    for position, label in enumerate(labels, 1):
+        name = base = label or f"column_{position}"
+        suffix = 1
+        while name.lower() in names or (name != label and name.lower() in written):
+            suffix += 1
+            name = f"{base}_{suffix}"
+        names[name.lower()] = name
+        if label and name != label:
+            notes.append(
+                f"Column {position} repeats the name {label!r}, and is loaded as {name!r}."
+            )
+    return list(names.values()), notes

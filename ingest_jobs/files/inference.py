@@ -1,0 +1,211 @@
+"""Give each text column a type, only if every one of its values survives it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from ingest_jobs.files.extract import Extract, Field, OpenFile, excerpt
+from ingest_jobs.files.header import column_names
+from ingest_jobs.files.options import DateOrder
+from ingest_jobs.files.readings import DECIMAL_POINT, INTEGER, Reading
+from ingest_jobs.files.text_table import TextTable
+from ingest_jobs.sql import literal
+
+SAMPLE_ROWS = 2048
+_DECIMAL_MARKS = {".", ","}
+_DATE_ORDERS = set(map(str, DateOrder))
+
+
+@dataclass
+class Column:
+    position: int
+    name: str
+    is_named: bool
+    text: str  # SQL for the value to be typed: trimmed, and NULL if the user says it means that
+    candidates: list[Reading]  # those that fit every value seen
+    likeliest: Reading | None = None  # one that fits most of the sample
+    is_padded: bool = False
+    has_values: bool = False
+    reading: Reading | None = None
+
+    @property
+    def raw(self) -> str:
+        return f"c{self.position}"
+
+    @property
+    def typed(self) -> str:
+        return f"v{self.position}"
+
+
+def infer_types(file: OpenFile, table: TextTable, *, trust_sample: bool = False) -> Extract:
+    names, renamings = column_names(file, (column.label for column in table.columns))
+    columns = [_column(file, table, position, name) for position, name in enumerate(names)]
+    _narrow_by_sample(file, table, columns)
+    _choose(file, table, columns)
+    if trust_sample and all(map(_sample_suffices, columns)):
+        rows, empty_rows = None, 0
+        source = _guarded(file, table, columns)
+    else:
+        rows, empty_rows = _narrow_by_every_row(file, table, columns)
+        _choose(file, table, columns)
+        columns = [column for column in columns if column.is_named or column.has_values] or columns
+        typed = _with_values(table, columns, lambda column: column.text)
+        source = f"{typed} WHERE {_has_a_value(table)}"
+    fields = [_field(file, table, column) for column in columns]
+    notes = [*table.notes, *renamings]
+    return Extract(file.connection, source, fields, rows, empty_rows, table.sheet, notes)
+
+
+def _column(file: OpenFile, table: TextTable, position: int, name: str) -> Column:
+    options, written = file.options, table.columns[position]
+    excluded: set[str] = set()
+    if options.decimal and _offers_comma(written.readings):
+        excluded |= _DECIMAL_MARKS - {options.decimal}
+    if options.date_order:
+        excluded |= _DATE_ORDERS - {options.date_order}
+    stays_text = options.keeps_as_text(name)
+    candidates = [] if stays_text else [r for r in written.readings if r.convention not in excluded]
+    text = _trimmed(_unless_null(file, f"c{position}"))
+    return Column(position, name, bool(written.label.strip()), text, candidates)
+
+
+def _offers_comma(readings: Sequence[Reading]) -> bool:
+    return any(reading.convention == "," for reading in readings)
+
+
+def _trimmed(text: str) -> str:
+    return f"nullif(trim({text}), '')"
+
+
+def _unless_null(file: OpenFile, text: str) -> str:
+    if not file.options.nulls:
+        return text
+    markers = ", ".join(map(literal, file.options.nulls))
+    return f"(CASE WHEN trim({text}) NOT IN ({markers}) THEN {text} END)"
+
+
+def _narrow_by_sample(file: OpenFile, table: TextTable, columns: Sequence[Column]) -> None:
+    """Try every reading on the first rows, so that few need trying on all of them."""
+    readings = list(dict.fromkeys(r for column in columns for r in column.candidates))
+    fitting = "".join(f", count(*) FILTER ({reading.test('text')})" for reading in readings)
+    cells = ", ".join(column.raw for column in columns)
+    profile = file.probe.execute(f"""
+        SELECT position, count(*), bool_or(raw <> text) {fitting}
+        FROM (
+            SELECT unnest(range({len(columns)})) AS position, unnest([{cells}]) AS raw,
+                   {_trimmed(_unless_null(file, "raw"))} AS text
+            FROM (FROM {table.source} LIMIT {SAMPLE_ROWS})
+        )
+        WHERE text IS NOT NULL GROUP BY position
+    """).fetchall()
+    for position, values, is_padded, *counts in profile:
+        column, fits = columns[position], dict(zip(readings, counts, strict=True))
+        column.has_values, column.is_padded = True, is_padded
+        best = max(column.candidates, key=fits.__getitem__, default=None)
+        column.likeliest = best if best and fits[best] * 2 >= values else None
+        column.candidates = [reading for reading in column.candidates if fits[reading] == values]
+
+
+def _narrow_by_every_row(
+    file: OpenFile, table: TextTable, columns: Sequence[Column]
+) -> tuple[int, int]:
+    """Drop each reading that some value does not fit. Returns the full and the empty rows."""
+    measures = []
+    for column in columns:
+        tests = [f"bool_and({r.test(column.text)}) FILTER ({column.text} NOTNULL)"
+                 for r in column.candidates]  # fmt: skip
+        measures += [f"bool_or({_unless_null(file, column.raw)} NOTNULL)", f"[{', '.join(tests)}]"]
+    rows, full, *measured = file.probe.execute(
+        f"SELECT count(*), count(*) FILTER ({_has_a_value(table)}), {', '.join(measures)} "
+        f"FROM {table.source}"
+    ).fetchall()[0]
+    for column, has_values, fits in zip(columns, measured[::2], measured[1::2], strict=True):
+        column.has_values = bool(has_values) or table.has_schema
+        if not table.has_schema:
+            column.candidates = [r for r, fit in zip(column.candidates, fits, strict=True) if fit]
+    return full, rows - full
+
+
+def _has_a_value(table: TextTable) -> str:
+    if table.keeps_empty_rows:
+        return "true"
+    return f"coalesce({', '.join(f'c{n}' for n in range(len(table.columns)))}) IS NOT NULL"
+
+
+def _conventions(column: Column) -> set[str | None]:
+    """What the column's values assume: nothing, one convention, or either of two."""
+    if not column.has_values or not column.candidates or not column.candidates[0].convention:
+        return set()
+    return {reading.convention for reading in column.candidates}
+
+
+def _choose(file: OpenFile, table: TextTable, columns: Sequence[Column]) -> None:
+    """Take each column's best reading. Where two disagree, the file's other columns may decide."""
+    shown = {next(iter(found)) for found in map(_conventions, columns) if len(found) == 1}
+    for column in columns:
+        rivals, candidates = _conventions(column), column.candidates
+        if len(rivals) > 1:
+            settled = rivals & shown
+            if not settled and candidates[0] == DECIMAL_POINT:
+                settled = {table.usual_decimal}
+            candidates = [r for r in candidates if {r.convention} == settled]
+        column.reading = candidates[0] if candidates and column.has_values else None
+
+
+def _sample_suffices(column: Column) -> bool:
+    """Whether no later row can change the choice without failing its guard."""
+    if not column.has_values:
+        return False
+    if column.reading is None:
+        return not column.candidates
+    return not column.is_padded and (
+        len(_conventions(column)) < 2 or column.reading == DECIMAL_POINT
+    )
+
+
+def _with_values(table: TextTable, columns: Sequence[Column], text: Callable[[Column], str]) -> str:
+    """The table, with each typed column's value beside its text."""
+    values = "".join(f", {c.reading.convert(text(c))} AS {c.typed}" for c in columns if c.reading)
+    return f"(SELECT *{values} FROM {table.source})"
+
+
+def _guarded(file: OpenFile, table: TextTable, columns: Sequence[Column]) -> str:
+    """Convert in one scan, which fails at the first row that the sample did not foresee."""
+
+    def text(column: Column) -> str:
+        return _unless_null(file, column.raw)
+
+    guards = [c.reading.guard(text(c), c.typed) for c in columns if c.reading]
+    foreseen = " AND ".join([_has_a_value(table), *guards])
+    return (
+        f"{_with_values(table, columns, text)} "
+        f"WHERE CASE WHEN {foreseen} THEN true ELSE error('A row is unlike the sample.') END"
+    )
+
+
+def _field(file: OpenFile, table: TextTable, column: Column) -> Field:
+    """The column, with what the user should know if its type is not what they would assume."""
+    text, reading, title = _unless_null(file, column.raw), column.reading, f"Column {column.name!r}"
+    if reading:
+        note = reading.note and f"{title} was read as {reading.type}, with {reading.note}."
+        return Field(column.name, reading.type, column.typed, text, note=note)
+    as_text = Field(column.name, "VARCHAR", text, text, is_empty=not column.has_values)
+    if rivals := _conventions(column):
+        flags = "--decimal '.' or ','" if rivals <= _DECIMAL_MARKS else "--date-order dmy or mdy"
+        value = _first(file, table, column, f"NOT {INTEGER.test(column.text)}")
+        ambiguity = f"{value} can be read in two ways. Settle it with {flags}."
+        return replace(as_text, ambiguity=ambiguity, note=f"{title} stays text: {ambiguity}")
+    if likeliest := column.likeliest:
+        value = _first(file, table, column, f"NOT {likeliest.test(column.text)}")
+        loss = f"{value} cannot be read as {likeliest.type} without changing it."
+        return replace(as_text, note=f"{title} stays text: {loss}")
+    return as_text
+
+
+def _first(file: OpenFile, table: TextTable, column: Column, condition: str) -> str:
+    """The column's first value that meets a condition, and its line."""
+    (value,) = file.probe.execute(
+        f"SELECT {column.raw} FROM {table.source} "
+        f"WHERE {column.text} IS NOT NULL AND {condition} LIMIT 1"
+    ).fetchall()[0]
+    line = table.line_of(column.position, value)
+    return excerpt(value) + (f" on line {line}" if line else "")

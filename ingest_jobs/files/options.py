@@ -1,0 +1,57 @@
+"""What a user can say about a file, where the file itself does not."""
+
+import codecs
+from dataclasses import dataclass
+from enum import StrEnum
+
+from catalog.model.errors import BadInput
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    TSV = "tsv"
+    XLSX = "xlsx"
+    PARQUET = "parquet"
+    JSON = "json"
+    JSONL = "jsonl"
+    GEOJSON = "geojson"
+    GPX = "gpx"
+
+
+class DateOrder(StrEnum):
+    DAY_FIRST = "dmy"
+    MONTH_FIRST = "mdy"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How to read a file. Whatever is left unset is worked out from the file."""
+
+    format: Format | None = None
+    all_text: bool = False
+    text_columns: tuple[str, ...] = ()
+    delimiter: str | None = None
+    encoding: str | None = None
+    header_row: int | None = None  # a line or sheet row, from 1; 0 if there is no header
+    decimal: str | None = None
+    date_order: DateOrder | None = None
+    nulls: tuple[str, ...] = ()
+    ragged: bool = False
+    sheet: str | None = None
+    records: str | None = None  # the member of a JSON object that holds the rows
+
+    def __post_init__(self) -> None:
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise BadInput(f"--delimiter takes one character, or 'tab', not {self.delimiter!r}.")
+        if self.decimal not in (None, ".", ","):
+            raise BadInput(f"--decimal takes '.' or ',', not {self.decimal!r}.")
+        if self.header_row is not None and self.header_row < 0:
+            raise BadInput("--header-row takes a line number, or 0 if there is no header.")
+        if self.encoding is not None:
+            try:
+                "".encode(codecs.lookup(self.encoding).name)
+            except LookupError:
+                raise BadInput(f"--encoding: {self.encoding!r} is not a known encoding.") from None
+
+    def keeps_as_text(self, column: str) -> bool:
+        return self.all_text or column.lower() in map(str.lower, self.text_columns)
