@@ -12,6 +12,8 @@ from ingest_jobs.sql import Table
 Mode = Literal["append", "overwrite", "merge"]
 RowMapping = Literal["kept", "aggregated", "unknown"]
 
+UPLOADS = "uploads/"  # how the paths of the app's own files start
+
 
 class FileInput(Struct, frozen=True, omit_defaults=True, tag_field="input", tag="file"):
     """A file, staged under its hash.
@@ -184,3 +186,8 @@ class Verification(Struct, frozen=True, omit_defaults=True):
     path: str
     found: str | None = None  # the hash of an altered file
     reason: str | None = None  # why it is unavailable
+
+    @property
+    def is_upload(self) -> bool:
+        """Whether this is the app's copy rather than ours."""
+        return self.path.startswith(UPLOADS)

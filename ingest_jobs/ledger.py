@@ -24,7 +24,7 @@ CREATE TABLE _lineage.runs (
 CREATE TABLE _lineage.contents (
     dataset VARCHAR NOT NULL, sequence BIGINT NOT NULL, node VARCHAR NOT NULL
 );
-CREATE TABLE _lineage.verifications (sha256 VARCHAR NOT NULL, result JSON NOT NULL);
+CREATE TABLE _lineage.verifications (path VARCHAR NOT NULL, result JSON NOT NULL);
 """
 _ENTRY = msgspec.json.Decoder(Entry)
 _SUCCEEDED = "outcome = 'succeeded'"
@@ -104,9 +104,27 @@ class Ledger:
             files.update((file.sha256, file) for file in entry.files)
         return files if columns_of(self._db, table) else {}
 
-    def verifications(self) -> dict[str, Verification]:
-        rows = self._db.execute("SELECT sha256, result FROM _lineage.verifications").fetchall()
-        return {sha256: msgspec.json.decode(text, type=Verification) for sha256, text in rows}
+    def staged_files(self) -> list[FileInput]:
+        """Every file that any run has loaded, as it was first seen."""
+        files: dict[str, FileInput] = {}
+        for entry in self._entries(_SUCCEEDED):
+            for file in entry.files:
+                files.setdefault(file.sha256, file)
+        return list(files.values())
+
+    def tables(self) -> dict[str, Table]:
+        """The tables and views that exist, by the id of their Dataset."""
+        rows = self._db.execute(
+            "SELECT table_schema, table_name FROM information_schema.tables"
+            " WHERE table_catalog = current_database() AND table_schema <> '_lineage' ORDER BY ALL"
+        ).fetchall()
+        return {table.id: table for table in (Table(*row) for row in rows)}
+
+    def verifications(self) -> list[Verification]:
+        """The last check of each copy of a file."""
+        query = "SELECT result FROM _lineage.verifications ORDER BY path"
+        rows = self._db.execute(query).fetchall()
+        return [msgspec.json.decode(text, type=Verification) for (text,) in rows]
 
     def append(self, entry: Entry) -> None:
         texts = (entry.table.id, entry.run_id, entry.outcome.value, entry.finished_at, _json(entry))
@@ -119,10 +137,10 @@ class Ledger:
         self._insert("contents", [(table.id, *each) for each in sorted(set(contents))])
 
     def record_verifications(self, results: Iterable[Verification]) -> None:
-        rows = {each.sha256: _json(each) for each in results}
+        rows = {each.path: _json(each) for each in results}
         if rows:
-            hashes = ", ".join(map(literal, rows))
-            self._db.execute(f"DELETE FROM _lineage.verifications WHERE sha256 IN ({hashes})")
+            paths = ", ".join(map(literal, rows))
+            self._db.execute(f"DELETE FROM _lineage.verifications WHERE path IN ({paths})")
             self._insert("verifications", rows.items())
 
     def _entries(self, where: str, order: str = "") -> list[Entry]:

@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import os
 import uuid
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -107,14 +108,16 @@ class Stamp:
         An earlier stamp under one of this stamp's names is dropped unless it is preserved, and a
         column that an earlier step has already preserved stays, so the earliest hop wins.
         """
+        columns = list(columns)
         spelled = {column.lower(): column for column in columns}
-        upstream = {}
-        for old, new in self.preserve.items():
-            found = spelled.pop(new.lower(), None) or spelled.pop(old.lower(), None)
-            if found:
-                upstream[new] = found
+        upstream = {
+            new: found
+            for old, new in self.preserve.items()
+            if (found := spelled.get(new.lower()) or spelled.get(old.lower()))
+        }
         replaced = {name.lower() for name in self.names.values()}
-        return {name: name for key, name in spelled.items() if key not in replaced} | upstream
+        own = (name for name in columns if name.lower() not in replaced)
+        return {name: name for name in own if name not in upstream.values()} | upstream
 
     def sql(self, source_sql: str = "NULL") -> str:
         """The stamp's own columns as a DuckDB select list. `source_sql` is an expression."""
@@ -149,7 +152,7 @@ class Stamp:
 
 def current_user() -> str:
     try:
-        return getpass.getuser()
+        return os.environ.get("LINEAGE_USER") or getpass.getuser()
     except (OSError, KeyError):
         return "unknown"
 

@@ -1,0 +1,193 @@
+"""`catalog.warehouse`: load, query, trace and verify, with the graph following by itself."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock
+
+from catalog.lineage.refs import find
+from catalog.lineage.view import View
+from catalog.model import ids
+from catalog.model.errors import AmbiguousRef, BadInput, LineageError, UnknownRef
+from catalog.model.graph import Node
+from catalog.model.kinds import DATA_FLOW, Direction, NodeKind
+from ingest_jobs.entries import UPLOADS, Entry, FileInput, Mode, Verification
+from ingest_jobs.ledger import Ledger
+from ingest_jobs.loading import load
+from ingest_jobs.query import Result, query
+from ingest_jobs.sql import Table
+from ingest_jobs.trace.answer import Trace
+from ingest_jobs.trace.walk import trace
+from ingest_jobs.verify import Copy, verify
+from ingest_jobs.warehouse import Warehouse
+
+if TYPE_CHECKING:
+    from catalog.olc.provenance import LineageConfig
+    from catalog.service.catalog import Catalog
+
+StrPath = str | PathLike[str]
+
+_SHORTEST_HASH = 7
+
+
+class WarehouseService:
+    def __init__(self, catalog: "Catalog") -> None:
+        self._catalog = catalog
+        self._warehouse = Warehouse(catalog.home)
+
+    @contextmanager
+    def writing(self) -> Iterator[Warehouse]:
+        """The warehouse, for runs that reach the graph when the block ends, failed ones too."""
+        try:
+            yield self._warehouse
+        finally:
+            self._sync()
+
+    def ingest(self, *args: Any, **options: Any) -> Any:
+        """Load files, each staged under its hash. See `ingest_jobs.files.ingest_files`."""
+        from ingest_jobs.files import ingest_files
+
+        with self.writing() as warehouse:
+            return ingest_files(warehouse, *args, **options)
+
+    def load(
+        self,
+        frame: Any,
+        table: str,
+        *,
+        mode: Mode = "append",
+        key: str | Sequence[str] = (),
+        files: Iterable[StrPath] = (),
+        upstream: Iterable[str] = (),
+        config: "LineageConfig | Mapping[str, Any] | None" = None,
+        source: str | None = None,
+        source_column: str | None = None,
+        masked: Mapping[str, str] | None = None,
+        by: str | None = None,
+    ) -> Entry:
+        """Stamp a DuckDB relation, a polars or PySpark frame or an Arrow table, and write it.
+
+        `files` are what the frame was read from, and are staged; with several, `source_column`
+        names the column that holds each row's path. `upstream` are the warehouse tables that it
+        was made from. A merge needs `key`. `config` is a contract's `lineage:` block.
+        """
+        with self.writing() as warehouse:
+            return load(
+                warehouse,
+                frame,
+                table,
+                mode=mode,
+                key=key,
+                files=files,
+                upstream=upstream,
+                config=config,
+                source=source,
+                source_column=source_column,
+                masked=masked,
+                by=by,
+            )
+
+    def sql(self, text: str) -> Result:
+        """Run one query, which can change nothing."""
+        return query(self._warehouse, text)
+
+    def trace(self, table: str, where: str | None = None) -> Trace:
+        """Take the rows for which a SQL condition holds, or all, back to their files."""
+        with self._warehouse.sandbox() as db:
+            return trace(db, self._table(table, Ledger(db).tables()), where)
+
+    def verify(
+        self, ref: str | None = None, *, uploads: StrPath | None = None
+    ) -> list[Verification]:
+        """Hash kept files again: all, or one, or those upstream of a node.
+
+        `uploads` is the folder in which the app keeps its files.
+        """
+        folder = None if uploads is None else Path(uploads)
+        if folder and not folder.is_dir():
+            raise BadInput("there is no such folder of uploads", file=folder)
+        staged = self._staged_files()
+        try:
+            nodes = self._catalog.read(lambda view: _file_nodes(view, ref))
+            hashes = {node.props["sha256"] for node in nodes}
+            staged = [file for file in staged if ref is None or file.sha256 in hashes]
+        except UnknownRef:
+            # A file leaves the graph with its last row, but its copy stays.
+            nodes, staged = [], [file for file in staged if ref and _answers_to(file, ref)]
+            if not staged:
+                raise
+        copies = [Copy(f.sha256, f.name, f.staged, self._warehouse.home / f.staged) for f in staged]
+        copies += [copy for node in nodes for copy in _uploaded(node, folder)]
+        with self.writing() as warehouse:
+            return verify(warehouse, sorted(copies, key=lambda copy: (copy.name, copy.path)))
+
+    def _staged_files(self) -> list[FileInput]:
+        if not self._warehouse.exists():
+            return []
+        with self._warehouse.read() as db:
+            return Ledger(db).staged_files()
+
+    def _table(self, ref: str, tables: Mapping[str, Table]) -> Table:
+        """The warehouse is asked first, so that a trace works before any sync."""
+        name = ref.strip().removeprefix(NodeKind.DATASET.prefix)
+        parts = ids.split_name(name)
+        if (table_id := ids.dataset(*parts)) in tables:
+            return tables[table_id]
+        bare = ids.dataset(None, *parts)
+        named = [each for each, table in tables.items() if ids.dataset(None, table.name) == bare]
+        if len(named) > 1:
+            raise AmbiguousRef(ref, named)
+        try:
+            table_id = named[0] if named else self._catalog.node(ref).id
+        except UnknownRef:
+            names = {
+                str(t).lower() if len(parts) > 1 else t.name.lower(): t for t in tables.values()
+            }
+            close = get_close_matches(name.lower(), names)
+            raise UnknownRef(ref, [str(names[each]) for each in close]) from None
+        if table_id not in tables:
+            raise BadInput(f"{table_id} is in the catalog, but is no table of this warehouse.")
+        return tables[table_id]
+
+    def _sync(self) -> None:
+        """The rows are safe by now, so a graph that cannot be reached does not fail the run."""
+        if not self._warehouse.exists():
+            return
+        try:
+            # In turns, or one job could write an older ledger over the newer one of another.
+            with self._warehouse.read(), FileLock(self._warehouse.home / "ledger.lock"):
+                self._catalog.sync_ledger()
+        except LineageError as error:
+            self._warehouse.notify(
+                f"The graph was not updated: {error}\nRun `lineage sync` to bring it up to date."
+            )
+
+
+def _file_nodes(view: View, ref: str | None) -> list[Node]:
+    if ref is None:
+        reached = view.reader.ids(NodeKind.SOURCE)
+    else:
+        node = find(view, ref)
+        starts = {node.id, node.props.get("dataset", node.id)}
+        walks = view.reader.walk(starts, DATA_FLOW, Direction.UPSTREAM)
+        reached = [node.id, *(each for walk in walks.values() for each in walk)]
+    sources = view.nodes(each for each in reached if each.startswith(NodeKind.SOURCE.prefix))
+    return [node for node in sources.values() if "sha256" in node.props]
+
+
+def _answers_to(file: FileInput, ref: str) -> bool:
+    text = ids.fold(ref.strip()).removeprefix("source:").removeprefix("file/")
+    by_hash = len(text) >= _SHORTEST_HASH and file.sha256.startswith(text)
+    return by_hash or text == ids.fold(file.name)
+
+
+def _uploaded(node: Node, folder: Path | None) -> Iterator[Copy]:
+    """Only the last part of a path is used: it comes from a database that others write to."""
+    for path in sorted({claim.props.get("path", "") for claim in node.claims}):
+        if path.startswith(UPLOADS):
+            location = folder and folder / PurePosixPath(path).name
+            yield Copy(node.props["sha256"], node.name, path, location)

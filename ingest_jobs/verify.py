@@ -1,0 +1,52 @@
+"""Hashes kept files again, to show that they are still the bytes that were loaded."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from catalog.model import time
+from ingest_jobs.entries import Verification
+from ingest_jobs.ledger import Ledger
+from ingest_jobs.warehouse import Warehouse
+
+
+class Copy(NamedTuple):
+    """A kept copy of a file: `path` as the catalog names it, and `location` on this machine."""
+
+    sha256: str
+    name: str
+    path: str
+    location: Path | None
+
+
+def verify(warehouse: Warehouse, copies: Iterable[Copy]) -> list[Verification]:
+    """Checks each copy, with the warehouse free meanwhile, and then records the results.
+
+    A copy with no location was not looked for, so its last real check stands.
+    """
+    results = {copy: _check(copy) for copy in copies}
+    if checked := [result for copy, result in results.items() if copy.location]:
+        with warehouse.write() as db, warehouse.database.commit_lock:
+            db.begin()
+            Ledger(db).record_verifications(checked)
+            db.commit()
+    return list(results.values())
+
+
+def _check(copy: Copy) -> Verification:
+    result = Verification(copy.sha256, "unavailable", time.now(), copy.name, copy.path)
+    if copy.location is None:
+        return replace(result, reason="not looked for: name the app's folder with --uploads")
+    try:
+        if not copy.location.is_file():
+            return replace(result, reason=f"there is no file at {copy.location}")
+        with copy.location.open("rb") as file:
+            found = hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        return replace(result, reason=f"{copy.location}: {error.strerror}")
+    if found == copy.sha256.lower():
+        return replace(result, status="intact")
+    return replace(result, status="altered", found=found)
