@@ -42,7 +42,7 @@ _SIGNATURES = {
     _XML: _TEXT + r"<(?:\?xml|gpx|!DOCTYPE)",
     _JSON: _TEXT + r'(?:\[\s*)?\{\s*"[^"\n]*"\s*:',
 }
-_EXPECTED = {
+_EXPECTED: dict[Format, set[str | None]] = {
     Format.XLSX: {_ZIP},
     Format.PARQUET: {_PARQUET},
     Format.GPX: {_XML, None},
@@ -93,6 +93,7 @@ def checked_format(file: OpenFile) -> Format:
         raise file.fault(
             f"The name does not say what format this is. Pass --format: {', '.join(Format)}."
         )
+    format = Format(format)
     head = file.head(4096).decode("latin-1")
     if not head:
         raise file.fault("The file is empty.")

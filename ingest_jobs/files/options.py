@@ -23,18 +23,25 @@ class DateOrder(StrEnum):
     MONTH_FIRST = "mdy"
 
 
+class LoadMode(StrEnum):
+    UPDATE = "update"  # a changed file replaces the rows that came from the same path
+    APPEND = "append"  # nothing is removed
+    RELOAD = "reload"  # as UPDATE, and an unchanged file is read again too
+    REPLACE = "replace"  # the table holds these files and nothing else
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """How to read a file. Whatever is left unset is worked out from the file."""
 
-    format: Format | None = None
+    format: Format | str | None = None
     all_text: bool = False
     text_columns: tuple[str, ...] = ()
     delimiter: str | None = None
     encoding: str | None = None
     header_row: int | None = None  # a line or sheet row, from 1; 0 if there is no header
     decimal: str | None = None
-    date_order: DateOrder | None = None
+    date_order: DateOrder | str | None = None
     nulls: tuple[str, ...] = ()
     ragged: bool = False
     sheet: str | None = None
@@ -43,6 +50,12 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise BadInput(f"--delimiter takes one character, or 'tab', not {self.delimiter!r}.")
+        for flag, value, choices in (
+            ("--format", self.format, list(Format)),
+            ("--date-order", self.date_order, list(DateOrder)),
+        ):
+            if value is not None and value not in choices:
+                raise BadInput(f"{flag} takes one of {', '.join(choices)}, not {value!r}.")
         if self.decimal not in (None, ".", ","):
             raise BadInput(f"--decimal takes '.' or ',', not {self.decimal!r}.")
         if self.header_row is not None and self.header_row < 0:

@@ -16,7 +16,7 @@ class Reading:
     value: str  # NULL, never an error, for text that does not fit
     convention: str | None = None  # the decimal mark or date order that it assumes
     note: str | None = None  # worth telling the user, if this reading is chosen
-    # For the commonest spellings: a cheap test that implies `fits` when `@`, the value, is not NULL.
+    # A cheap test for the commonest spellings. It implies `fits` if the value, `@`, is not NULL.
     shortcut: str | None = None
 
     def test(self, text: str) -> str:

@@ -182,7 +182,7 @@ class _Sheet:
 
 def _cells(sheet: Any) -> Iterator[Any]:
     sheet.reset_dimensions()  # some writers declare too small a range, which would hide cells
-    return iter(sheet.iter_rows())
+    yield from sheet.iter_rows()
 
 
 def _as_displayed(number: int, number_format: str | None) -> str:
