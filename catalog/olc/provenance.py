@@ -26,7 +26,7 @@ class LineageConfig(Block):
     created_by_column_name: str = "_lakelogic_created_by"
 
     created_by_override: str | None = None
-    preserve_upstream: Many[str] = []
+    preserve_upstream: Many[str] = ()
     upstream_prefix: str = "_upstream"
     run_id_source: str = "run_id"  # or `pipeline_run_id`, for one id across a whole pipeline run
 
