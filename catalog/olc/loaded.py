@@ -50,21 +50,21 @@ class Home:
             (system.scope, system.variables) if system else domain_scope(domain, given)
         )
         self._inherited: dict[str | None, Inheritance] = {}
-        self._digests: dict[tuple[str | None, ...], str] = {}
+        self._fingerprints: dict[tuple[str | None, ...], str] = {}
 
     def inherited(self, layer: str | None) -> Inheritance:
         if layer not in self._inherited:
             self._inherited[layer] = inheritance(self.domain, self.system, self.variables, layer)
         return self._inherited[layer]
 
-    def digest(self, layer: str | None) -> str:
+    def fingerprint(self, layer: str | None) -> str:
         """Changes when anything does that a contract of this layer, or of any, takes from here."""
         layers = (layer,) if layer else self._layers
-        if layers not in self._digests:
+        if layers not in self._fingerprints:
             inherited = [self.inherited(each) for each in layers]
             state = (self.scope, self.environment, self.variables.state(), layers, inherited)
-            self._digests[layers] = _digest(repr(state))
-        return self._digests[layers]
+            self._fingerprints[layers] = digest(repr(state))
+        return self._fingerprints[layers]
 
     @cached_property
     def _layers(self) -> tuple[str | None, ...]:
@@ -201,7 +201,7 @@ class LoadedContract:
             yield ids.dataset(domain, None, self.contract.dataset)
         if entry := self.registration:
             layer = self.layer if entry.layer else None
-            yield references.registration_alias(domain, system, layer, entry.key)
+            yield references.registration_alias(self.home.scope.domain, system, layer, entry.key)
         if self.layer:
             yield ids.dataset(self.scope.own_layer(self.layer), table)
             yield ids.dataset(domain, self.scope.own_layer(self.layer), table)
@@ -226,7 +226,7 @@ class ContractFile:
         """Covers the text and all that it inherits, but not `depends_on` or other entries."""
         entry = self.registration
         own = entry and (entry.layer, entry.key, entry.enabled)
-        return _digest(f"{self.home.digest(self._registered_layer)}{own}{self.file.text}")
+        return digest(f"{self.home.fingerprint(self._registered_layer)}{own}{self.file.text}")
 
     def load(self) -> LoadedContract:
         document = parse(self.file)
@@ -296,5 +296,5 @@ def _written(data: Mapping[str, Any], block: str, key: str) -> str | None:
     return str(value).strip() or None if isinstance(value, str | int | float) else None
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     return blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()

@@ -32,6 +32,11 @@ class Neighbour:
         """What stands for it at the end of an edge."""
         return self.node if isinstance(self.node, Ref) else self.node.id
 
+    def is_in(self, scope: Scope) -> bool:
+        """Whether this is a Source of that system, unless it turns out to be a table."""
+        claim = self.node.otherwise if isinstance(self.node, Ref) else self.node
+        return not claim.placeholder and claim.props.get("system") == folded(scope.system)
+
 
 @dataclass(frozen=True)
 class Input(Neighbour):

@@ -37,5 +37,9 @@ class Ownership(Block):
     cost_center: str | None = None
     jira_project: str | None = None
 
+    @property
+    def accounting(self) -> dict[str, str | None]:
+        return {"cost_center": self.cost_center, "jira_project": self.jira_project}
 
-SLOTS = tuple(key for key in Ownership.model_fields if key not in ("cost_center", "jira_project"))
+
+SLOTS = tuple(key for key in Ownership.model_fields if key not in Ownership().accounting)

@@ -1,0 +1,147 @@
+"""What one contract says."""
+
+from catalog.model import ids
+from catalog.model.claims import NodeClaim, Unit
+from catalog.model.kinds import EdgeKind
+from catalog.model.props import Props
+from catalog.model.secrets import redact
+from catalog.olc import neighbours
+from catalog.olc.contract import FieldDefinition
+from catalog.olc.loaded import LoadedContract
+from catalog.olc.neighbours import folded, given
+from catalog.sources.mesh.draft import Draft, storable
+from catalog.sources.mesh.registries import domain_claim, system_claim
+
+
+def contract_unit(loaded: LoadedContract) -> Unit:
+    draft = Draft(loaded.document, loaded.findings)
+    _add_table(draft, loaded)
+    _add_columns(draft, loaded)
+    parent = _add_place(draft, loaded)
+    _add_owners(draft, loaded)
+    _add_upstream(draft, loaded, parent)
+    _add_downstream(draft, loaded)
+    return draft.unit()
+
+
+def _add_table(draft: Draft, loaded: LoadedContract) -> None:
+    contract, info = loaded.contract, loaded.contract.info
+    shared = given(
+        title=info.title,
+        domain=folded(loaded.domain),
+        system=folded(loaded.system),
+        layer=loaded.layer,
+        entity=loaded.entity,
+        status=info.status,
+        enabled=loaded.enabled,
+        registered=loaded.registered,
+        slo=storable(loaded.slo),
+        **draft.place(("info",)),
+    )
+    details = given(
+        tier=contract.tier,
+        schedule=contract.schedule,
+        grain=contract.model.grain,
+        strategy=contract.materialization.strategy,
+        **(contract.ownership.accounting if contract.ownership else {}),
+    )
+    table = shared | given(
+        description=info.description,
+        classification=info.classification,
+        tags=sorted({*contract.tags, *info.tags}),
+        addresses=sorted(map(redact, loaded.addresses)),
+        compliance=storable(loaded.compliance),
+        retention=storable(loaded.retention),
+        details=details,
+    )
+    version = info.version if "version" in info.model_fields_set else contract.version
+    terms = shared | given(contract_version=version)
+    draft.edge(
+        NodeClaim(ids.contract(loaded.dataset_id), loaded.table, terms),
+        EdgeKind.GOVERNS,
+        NodeClaim(loaded.dataset_id, loaded.table, table, loaded.aliases),
+        ("info",),
+    )
+
+
+def _add_columns(draft: Draft, loaded: LoadedContract) -> None:
+    table, key = loaded.dataset_id, set(map(ids.fold, loaded.contract.primary_key))
+    for position, column in enumerate(loaded.contract.model.fields):
+        field = ("model", "fields", position)
+        props: Props = {"dataset": table, "position": position}
+        props |= _column_props(column, ids.fold(column.name) in key)
+        props |= {"file": loaded.file, "line": loaded.line_of(field)}
+        claim = NodeClaim(ids.column(table, column.name), column.name, props)
+        draft.edge(table, EdgeKind.HAS_COLUMN, claim, field)
+
+
+def _column_props(column: FieldDefinition, in_key: bool) -> Props:
+    """A flag that is false is left out."""
+    parent = column.foreign_key
+    details = given(
+        phi=column.phi or None,
+        sensitive=column.sensitive or None,
+        foreign_key=parent and f"{parent.contract}.{parent.column}",
+        security_groups=list(column.security_groups),
+    )
+    return given(
+        type=column.type,
+        description=column.description,
+        required=column.required or None,
+        primary_key=in_key or None,
+        pii=column.protected or None,
+        classification=column.classification,
+        masking=column.masking,
+        tags=sorted(set(column.tags)),
+        details=details,
+    )
+
+
+def _add_place(draft: Draft, loaded: LoadedContract) -> str | None:
+    """Put the table in its system, or else in its domain, and return that node's id."""
+    home, table = loaded.home, loaded.dataset_id
+    domain = domain_claim(loaded.domain) if loaded.domain else None
+    if home.system:
+        draft.edge(table, EdgeKind.PART_OF, home.system.id, ("info", "system"))
+        if domain and home.scope.domain is None:
+            draft.edge(table, EdgeKind.PART_OF, domain, ("info", "domain"))
+        return home.system.id
+    system = system_claim(loaded.domain, loaded.system) if loaded.system else None
+    if system:
+        draft.edge(table, EdgeKind.PART_OF, system, ("info", "system"))
+    if domain:
+        draft.edge(system or table, EdgeKind.PART_OF, domain, ("info", "domain"))
+    parent = system or domain
+    return parent.id if parent else None
+
+
+def _add_owners(draft: Draft, loaded: LoadedContract) -> None:
+    table, info = loaded.dataset_id, loaded.contract.info
+    draft.owners(table, info.owner, ("info", "owner"))
+    draft.owners(table, info.contact, ("info", "contact"), "contacts")
+    draft.ownership(table, loaded.contract.ownership)
+
+
+def _add_upstream(draft: Draft, loaded: LoadedContract, parent: str | None) -> None:
+    table = loaded.dataset_id
+    for each in neighbours.inputs(loaded):
+        draft.edge(each.node, EdgeKind.FEEDS, table, each.field)
+        if parent and each.is_in(loaded.scope):
+            draft.describe(each.node, EdgeKind.PART_OF, parent, each.field)
+    for upstream in neighbours.upstream_tables(loaded):
+        draft.edge(upstream.node, EdgeKind.FEEDS, table, upstream.field)
+    for origin in neighbours.origins(loaded):
+        node, declared, field = origin.node, origin.declared, origin.field
+        used = given(columns_used=list(declared.columns_used))
+        note = declared.note and redact(declared.note)
+        draft.edge(node, EdgeKind.FEEDS, origin.feeds, field, note=note, details=used)
+        draft.owners(node, declared.owner, (*field, "owner"))
+        if parent and origin.is_in(loaded.scope):
+            draft.describe(node, EdgeKind.PART_OF, parent, field)
+
+
+def _add_downstream(draft: Draft, loaded: LoadedContract) -> None:
+    for reader in neighbours.readers(loaded):
+        used = given(columns_used=list(reader.declared.columns_used))
+        draft.edge(reader.reads, EdgeKind.SERVES, reader.node, reader.field, details=used)
+        draft.owners(reader.node, reader.declared.owner, (*reader.field, "owner"))
