@@ -11,9 +11,6 @@ from catalog.model.ids import fold
 from catalog.olc.columns.relation import Column, Derivation, Input, Relation, Reveals, distinct
 from catalog.olc.columns.scope import Scope, Untraceable
 
-# A longer formula is referred to by its column's name, or a chain of CTEs would multiply it.
-_LONGEST_INLINED = 120
-
 _COUNTS = (exp.Count, exp.CountIf, exp.ApproxDistinct)
 _HASHES = (exp.MD5, exp.MD5Digest, exp.SHA, exp.SHA2)
 _OPERATORS = (exp.Binary, exp.Unary, exp.Predicate)
@@ -81,6 +78,9 @@ class Expressions:
         ):
             if isinstance(used, exp.Column) and not used.is_star:
                 twin.replace(exp.Var(this=self._operand(used, alone=used is node)))
+        for negation in list(copy.find_all(exp.Not)):  # or it would read `NOT x IS NULL`
+            if isinstance(test := negation.this, exp.Is):
+                negation.replace(exp.Is(this=test.this, expression=exp.Not(this=test.expression)))
         writer = self.dialect.generator(comments=False, unsupported_level=ErrorLevel.IGNORE)
         return writer.generate(copy.this, copy=False)
 
@@ -88,8 +88,10 @@ class Expressions:
         column, whole = self._resolve(node)
         if not whole:
             return ".".join(part.name for part in node.parts)
-        if len(column.formula) > _LONGEST_INLINED:
+        if column.short_formula != column.formula:
             return node.name
+        if node.table and column.formula == node.name and len(self.scope.tables) > 1:
+            return f"{node.table}.{node.name}"
         bracketed = column.compound and not alone and _is_operation(node.parent)
         return f"({column.formula})" if bracketed else column.formula
 

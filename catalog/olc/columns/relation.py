@@ -14,6 +14,8 @@ from catalog.model.ids import fold
 
 EVERY_COLUMN = "*"
 
+_LONGEST_INLINED = 120
+
 
 class Derivation(StrEnum):
     """How an input column bears on an output."""
@@ -80,6 +82,11 @@ class Column(NamedTuple):
     formula: str  # in terms of the tables that are read, as far as that stays readable
     compound: bool = False  # the formula needs brackets when it is an operand
     typed: bool = False  # known not to be text, so there is nothing left to parse
+
+    @property
+    def short_formula(self) -> str:
+        """Writing in every long formula would multiply it along a chain of steps."""
+        return self.formula if len(self.formula) <= _LONGEST_INLINED else self.name
 
     def used(self, derivation: Derivation, expression: str) -> list[Input]:
         return [each.through(derivation, expression) for each in self.inputs]

@@ -1,0 +1,330 @@
+"""The column lineage of one contract, from that contract alone, in the order in which it runs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from catalog.model.claims import Ref
+from catalog.model.ids import fold
+from catalog.olc import neighbours
+from catalog.olc.columns.relation import (
+    Column,
+    Derivation,
+    Input,
+    Relation,
+    Rest,
+    Reveals,
+    distinct,
+)
+from catalog.olc.columns.rules import Check, checks
+from catalog.olc.columns.sql import trace_query
+from catalog.olc.columns.steps import DIALECT, UNKNOWN, Step
+from catalog.olc.columns.types import is_parsed
+from catalog.olc.contract import Link, Source
+from catalog.olc.loaded import LoadedContract
+from catalog.olc.output import Scd2
+from catalog.olc.transformations import Filter
+from catalog.olc.yaml_file import FieldPath, field_name
+
+SOURCE = "source"
+
+
+class Output(NamedTuple):
+    column: Column
+    field: FieldPath  # the step that made it, or else its declaration
+    declared: bool
+
+
+class Condition(NamedTuple):
+    """An input that decides which rows the table has."""
+
+    input: Input
+    field: FieldPath
+    cast: str | None = None  # it matters only if its type is not this one already
+
+
+class Removal(NamedTuple):
+    """A step or a rule that can remove rows."""
+
+    name: str  # as a run counts them
+    kind: str
+    expression: str
+    field: FieldPath
+
+
+@dataclass
+class ContractLineage:
+    """An `Input.table` is a key of `tables`: `source`, `links[0]`, or else a name in the SQL."""
+
+    tables: dict[str, str | Ref] = field(default_factory=dict)
+    sources: list[str] = field(default_factory=list)  # the keys that stand for the main input
+    read: set[str] = field(default_factory=set)  # the keys of the tables that it really reads
+    unlinked: dict[str, FieldPath] = field(default_factory=dict)  # those that only a step names
+    outputs: list[Output] = field(default_factory=list)
+    conditions: list[Condition] = field(default_factory=list)
+    removals: list[Removal] = field(default_factory=list)
+    passed: list[Rest] = field(default_factory=list)  # what else reaches the end, by name
+    keeps_undeclared: bool = False
+    doubts: list[tuple[FieldPath, str]] = field(default_factory=list)  # what is opaque, and why
+
+
+def contract_lineage(loaded: LoadedContract) -> ContractLineage:
+    return _Deriver(loaded).derive()
+
+
+class _Deriver:
+    def __init__(self, loaded: LoadedContract) -> None:
+        self._loaded = loaded
+        self._contract = loaded.contract
+        self._lineage = ContractLineage()
+        self._relation = Relation()
+        self._links: dict[str, Relation] = {}
+        self._link_keys: dict[str, str] = {}
+        self._made_by: dict[str, FieldPath] = {}
+        self._condition_fields: dict[Input, FieldPath] = {}
+
+    def derive(self) -> ContractLineage:
+        self._read_inputs()
+        self._run("pre")
+        checked = self._relation
+        self._relation = _converted(checked, self._parsed_fields())
+        self._run("post")
+        for check in checks(self._contract):
+            self._check(check, checked, self._relation)
+        self._write()
+        self._lineage.conditions += (
+            Condition(each, self._condition_fields[each]) for each in self._relation.conditions
+        )
+        self._finish()
+        return self._lineage
+
+    def _read_inputs(self) -> None:
+        lineage, source = self._lineage, self._contract.source
+        for each in neighbours.inputs(self._loaded):
+            key = field_name(each.field[:2]) if each.link else SOURCE
+            lineage.tables[key] = each.end
+            if each.link:
+                self._links[fold(each.name)] = self._linked(key, each.link, each.field[:2])
+                self._link_keys[fold(each.name)] = key
+        if source:
+            lineage.sources = [SOURCE]
+        else:  # whatever the contract says that it comes from stands in
+            origins = (each for each in neighbours.origins(self._loaded) if len(each.field) == 2)
+            for upstream in (*neighbours.upstream_tables(self._loaded), *origins):
+                lineage.sources.append(field_name(upstream.field[:2]))
+                lineage.tables[lineage.sources[-1]] = upstream.end
+        lineage.read.update(lineage.sources)
+        self._relation = (
+            Relation(rest=tuple(map(Rest, lineage.sources))) if lineage.sources else UNKNOWN
+        )
+        if source:
+            self._pick_rows(source)
+        for key in ("logic", "external_logic", "extraction"):
+            if getattr(self._contract, key):
+                lineage.doubts.append(((key,), "it runs code that is outside the contract"))
+                self._relation = UNKNOWN.where(self._relation.conditions)
+
+    def _linked(self, key: str, link: Link, path: FieldPath) -> Relation:
+        step = Step(self._queried(key, link.query, (*path, "query")), {}, link.name)
+        if link.filter:
+            step.source = step.apply("filter", Filter(sql=link.filter))
+            self._note(step.source, (*path, "filter"), step.doubt)
+        if not link.columns:
+            return step.source
+        columns = filter(None, map(step.source.find, link.columns))
+        return Relation(tuple(columns), (), step.source.conditions)
+
+    def _queried(self, key: str, query: str | None, path: FieldPath) -> Relation:
+        """An input's own `query` runs where the input lives, so its tables are all that input."""
+        table = Relation.of_table(key, complete=False)
+        if not query:
+            return table
+        traced = trace_query(
+            query, DIALECT, dict.fromkeys(trace_query(query, DIALECT).tables, table)
+        )
+        self._note(traced.relation, path, traced.opaque)
+        return UNKNOWN if traced.opaque else traced.relation
+
+    def _pick_rows(self, source: Source) -> None:
+        self._relation = self._queried(SOURCE, source.query, (SOURCE, "query"))
+        if source.flatten_nested:
+            reason = "the names of flattened columns depend on the data"
+            self._lineage.doubts.append(((SOURCE, "flatten_nested"), reason))
+        if source.load_mode != "full" and source.watermark_field:
+            path, text = (
+                (SOURCE, "watermark_field"),
+                f"{source.watermark_field} is past the last run's",
+            )
+            self._lineage.removals.append(Removal("watermark", "watermark", text, path))
+            self._depend([source.watermark_field], Derivation.FILTERS, text, path)
+        for key in ("cdc_op_field", "cdc_timestamp_field"):
+            if name := getattr(source, key):
+                self._depend([name], Derivation.FILTERS, f"changes by {name}", (SOURCE, key))
+
+    def _run(self, phase: str) -> None:
+        for index, transformation in enumerate(self._contract.transformations):
+            path = ("transformations", index)
+            if (transformation.phase == "pre") != (phase == "pre"):
+                continue
+            if not transformation.kinds:
+                self._lineage.doubts.append((path, "this kind of step is unknown"))
+            for kind in transformation.kinds:
+                step = Step(self._relation, self._links, self._contract.dataset)
+                self._advance(
+                    step.apply(kind, getattr(transformation, kind)), (*path, kind), step.doubt
+                )
+                self._mark_read(step.tables_read, (*path, kind))
+                if step.removes:
+                    self._lineage.removals.append(
+                        Removal(field_name(path), kind, step.removes, path)
+                    )
+
+    def _advance(self, relation: Relation, path: FieldPath, doubt: str | None = None) -> None:
+        for column in relation.columns:
+            before = self._relation.named(column.name)
+            if not before or before[0].inputs != column.inputs:
+                self._made_by[fold(column.name)] = path
+        self._note(relation, path, doubt)
+        self._relation = relation
+
+    def _note(self, relation: Relation, path: FieldPath, doubt: str | None) -> None:
+        for each in relation.conditions:
+            self._condition_fields.setdefault(each, path)
+        if doubt:
+            self._lineage.doubts.append((path, doubt))
+
+    def _mark_read(self, names: Iterable[str], path: FieldPath) -> None:
+        for name in names:
+            key = self._link_keys.get(fold(name), name)
+            self._lineage.read.add(key)
+            if key not in self._lineage.tables:
+                self._lineage.tables[key] = self._loaded.ref(name)
+                self._lineage.unlinked[key] = path
+
+    def _check(self, check: Check, before: Relation, after: Relation) -> None:
+        """A rule runs between the two phases, or at the end if only then has it its columns."""
+        lineage = self._lineage
+        lineage.removals.append(Removal(check.name, "rule", check.expression, check.field))
+        if check.doubt:
+            lineage.doubts.append((check.field, check.doubt))
+        late = any(_is_made_between(name, before, after) for name in check.columns)
+        stages = (
+            [after]
+            if check.phase == "post"
+            else [before, after]
+            if late or check.cast
+            else [before]
+        )
+        columns = [_found(stage, name) for stage in stages for name in check.columns]
+        for link, name in check.linked:
+            table = self._links.get(fold(link)) or Relation.of_table(link, complete=False)
+            columns.append(_found(table, name))
+            lineage.conditions += (Condition(each, check.field) for each in table.conditions)
+            self._mark_read([link], check.field)
+        for column in filter(None, columns):
+            if not (check.cast and column.typed):
+                lineage.conditions += (
+                    Condition(
+                        each.through(Derivation.FILTERS, check.expression),
+                        check.field,
+                        check.cast if each.derivation is Derivation.COPIED else None,
+                    )
+                    for each in column.inputs
+                )
+
+    def _write(self) -> None:
+        output, path = self._contract.materialization, ("materialization",)
+        keys = self._contract.primary_key or self._contract.natural_key
+        if output.strategy in ("merge", "scd2") and keys:
+            text = f"{output.strategy} on {', '.join(keys)}"
+            self._depend(keys, Derivation.GROUPS, text, ("primary_key",))
+        if output.strategy == "scd2":
+            self._keep_history(self._contract.natural_key or keys, (*path, "scd2"))
+        stamps = self._contract.lineage
+        for name in stamps.preserve_upstream if stamps.enabled else ():
+            preserved = stamps.preserved_name(name)
+            if preserved in self._declared and (column := _found(self._relation, name)):
+                carried = self._relation.with_columns([column._replace(name=preserved)])
+                self._advance(carried, ("lineage", "preserve_upstream"))
+
+    def _keep_history(self, keys: Sequence[str], path: FieldPath) -> None:
+        scd2 = self._contract.materialization.scd2 or Scd2()
+        changed_at = [*filter(None, [scd2.timestamp_field or scd2.change_date_field])]
+        times = (scd2.effective_from_field, scd2.effective_to_field)
+        counters = (scd2.current_flag_field, scd2.version_column, scd2.change_reason_column)
+        generated = {scd2.surrogate_key, *times, *counters}
+        tracked = scd2.track_columns or [name for name in self._declared if name not in generated]
+        self._depend([*tracked, *changed_at], Derivation.GROUPS, "a new version on a change", path)
+
+        def made(name: str, formula: str, sources: Iterable[str], reveals: Reveals) -> Column:
+            found = filter(None, (_found(self._relation, each) for each in sources))
+            inputs = (
+                i.through(Derivation.COMPUTED, formula, reveals) for c in found for i in c.inputs
+            )
+            return Column(name, distinct(inputs), formula, typed=True)
+
+        identity = [*keys, *changed_at] if scd2.surrogate_key_strategy == "hash" else []
+        columns = [
+            made(
+                scd2.surrogate_key, f"SURROGATE_KEY({', '.join(identity)})", identity, Reveals.HASH
+            ),
+            *(
+                made(name, "when a version starts or ends", changed_at, Reveals.VALUE)
+                for name in times
+            ),
+            *(Column(name, (), "kept for each version", typed=True) for name in counters),
+        ]
+        self._advance(self._relation.with_columns(each for each in columns if each.name), path)
+
+    def _depend(
+        self, names: Iterable[str], derivation: Derivation, text: str, path: FieldPath
+    ) -> None:
+        columns = filter(None, (_found(self._relation, name) for name in names))
+        used = (each for column in columns for each in column.used(derivation, text))
+        self._advance(self._relation.where(used), path)
+
+    def _finish(self) -> None:
+        lineage, relation, fields = self._lineage, self._relation, self._contract.model.fields
+        for index, declared in enumerate(fields):
+            if column := _found(relation, declared.name):
+                path = self._made_by.get(fold(declared.name), ("model", "fields", index))
+                lineage.outputs.append(Output(column._replace(name=declared.name), path, True))
+        keeps = not fields or self._contract.effective_schema_policy.unknown_fields == "allow"
+        for column in relation.without(self._declared).columns:
+            path = self._made_by[fold(column.name)]
+            generated = path[0] == "materialization"
+            if not column.name.startswith("_") if generated else keeps:
+                lineage.outputs.append(Output(column, path, False))
+        lineage.keeps_undeclared = keeps and bool(relation.rest)
+        lineage.passed = list(relation.without(each.name for each in relation.columns).rest)
+        lineage.conditions = list(dict.fromkeys(lineage.conditions))
+        for column, path, _ in lineage.outputs:
+            self._mark_read({each.table for each in column.inputs} - lineage.read, path)
+        for used, path, _ in lineage.conditions:
+            self._mark_read({used.table} - lineage.read, path)
+
+    def _parsed_fields(self) -> set[str]:
+        return {fold(each.name) for each in self._contract.model.fields if is_parsed(each.type)}
+
+    @property
+    def _declared(self) -> list[str]:
+        return [each.name for each in self._contract.model.fields]
+
+
+def _found(relation: Relation, name: str) -> Column | None:
+    """A column that the contract may name whether or not its input has it."""
+    column = relation.find(name)
+    return column if column is None or relation.named(name) else column.as_candidate()
+
+
+def _converted(relation: Relation, names: set[str]) -> Relation:
+    columns = (c._replace(typed=True) if fold(c.name) in names else c for c in relation.columns)
+    return replace(relation, columns=tuple(columns))
+
+
+def _is_made_between(name: str, before: Relation, after: Relation) -> bool:
+    made = after.find(name)
+    if made is None or before.named(name):
+        return False
+    had = {(each.table, fold(name)) for column in before.unnamed(name) for each in column.inputs}
+    return not any((each.table, fold(each.column)) in had for each in made.inputs)

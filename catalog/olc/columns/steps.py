@@ -1,0 +1,292 @@
+"""What each kind of transformation does to the lineage of a table's columns."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from catalog.model.ids import fold
+from catalog.olc import transformations as kinds
+from catalog.olc.columns.relation import (
+    Column,
+    Derivation,
+    Input,
+    Relation,
+    Rest,
+    Reveals,
+    distinct,
+    merged,
+)
+from catalog.olc.columns.scope import Untraceable
+from catalog.olc.columns.sql import trace_expression, trace_query
+from catalog.olc.columns.types import is_parsed
+
+DIALECT = "spark"
+UNKNOWN = Relation(rest=(Rest(None),))
+
+
+@dataclass
+class Step:
+    """One transformation, applied to `source`. Each kind is the method of its name."""
+
+    source: Relation
+    links: Mapping[str, Relation]  # by folded name
+    own_name: str | None = None  # what else SQL may call the source
+    tables_read: list[str] = field(default_factory=list)  # besides the source
+    removes: str | None = None  # how it removes rows, if it does
+    doubt: str | None = None
+
+    def apply(self, kind: str, settings: Any) -> Relation:
+        apply: Callable[[Any], Relation] = getattr(self, kind)
+        try:
+            return apply(settings)
+        except Untraceable as reason:
+            self.doubt = str(reason)
+        if kind == "derive":
+            return self.source.with_columns([Column(settings.field, (), settings.sql, True)])
+        return self.source if kind == "filter" else UNKNOWN.where(self.source.conditions)
+
+    # Steps that write SQL
+
+    def sql(self, text: str) -> Relation:
+        traced = trace_query(text, DIALECT, self._tables)
+        self.tables_read += (
+            name for name in traced.tables if name in self.links or name not in self._tables
+        )
+        self.doubt = traced.opaque
+        if traced.opaque and traced.relation == Relation():
+            raise Untraceable(traced.opaque)
+        earlier = {each for table in self._tables.values() for each in table.conditions}
+        clauses = {
+            each.expression: None
+            for each in traced.relation.conditions
+            if each.derivation is not Derivation.GROUPS and each not in earlier
+        }
+        self.removes = "; ".join(filter(None, clauses)) or None
+        return traced.relation
+
+    def derive(self, step: kinds.Derive) -> Relation:
+        variants = filter(None, (step.sql, step.sql_spark))
+        columns = [self._expression(text, step.field) for text in variants]
+        if step.sql_duckdb:
+            columns.append(trace_expression(step.sql_duckdb, "duckdb", self._tables, step.field))
+        return self.source.with_columns([columns[0]._replace(inputs=merged(columns).inputs)])
+
+    def filter(self, step: kinds.Filter) -> Relation:
+        self.removes = step.sql
+        test = self._expression(step.sql)
+        return self.source.where(test.used(Derivation.FILTERS, test.formula))
+
+    def rollup(self, step: kinds.Rollup) -> Relation:
+        groups = [self._expression(text, text) for text in step.group_by]
+        totals = [self._expression(text, name) for name, text in step.aggregations.items()]
+        keys = [self._expression(step.key_expr)] if step.key_expr else self._columns(step.keys)
+        if keys:
+            totals += [
+                _made(step.rollup_keys_column, "COLLECT_LIST", keys, Derivation.AGGREGATED),
+                _made(step.rollup_keys_count_column, "COUNT", keys, Derivation.AGGREGATED),
+            ]
+        return self._grouped(groups, totals)
+
+    # Steps that choose and name columns
+
+    def rename(self, step: kinds.Rename) -> Relation:
+        renamed = [self._column(old)._replace(name=new) for old, new in step.pairs.items()]
+        return self.source.without(step.pairs).with_columns(renamed)
+
+    def select(self, step: kinds.Columns) -> Relation:
+        return Relation(tuple(self._columns(step.columns)), (), self.source.conditions)
+
+    def drop(self, step: kinds.Columns) -> Relation:
+        return self.source.without(step.columns)
+
+    # Steps that compute a column from others in its row
+
+    def cast(self, step: kinds.Cast) -> Relation:
+        columns = zip(self._columns(step.columns), step.columns.values(), strict=True)
+        return self.source.with_columns(
+            _computed(each.name, f"CAST({each.formula} AS {type_})", [each], is_parsed(type_))
+            for each, type_ in columns
+        )
+
+    def trim(self, step: kinds.Trim) -> Relation:
+        return self._each({"left": "LTRIM", "right": "RTRIM"}.get(step.side, "TRIM"), step.fields)
+
+    def lower(self, step: kinds.Fields) -> Relation:
+        return self._each("LOWER", step.fields)
+
+    def upper(self, step: kinds.Fields) -> Relation:
+        return self._each("UPPER", step.fields)
+
+    def coalesce(self, step: kinds.Coalesce) -> Relation:
+        default = [] if step.default is None else [step.default]
+        sources = step.sources or [step.field]
+        return self._call(step.output or step.field, "COALESCE", sources, *default)
+
+    def split(self, step: kinds.Split) -> Relation:
+        return self._call(step.output or step.field, "SPLIT", [step.field], step.delimiter)
+
+    def map_values(self, step: kinds.MapValues) -> Relation:
+        return self._call(step.output or step.field, "MAP_VALUES", [step.field])
+
+    def json_extract(self, step: kinds.JsonExtract) -> Relation:
+        typed = is_parsed(step.cast)
+        return self._call(step.field, "JSON_EXTRACT", [step.source], step.path, typed=typed)
+
+    def bucket(self, step: kinds.Bucket) -> Relation:
+        return self._call(step.field, "BUCKET", [step.source], *(each.label for each in step.bins))
+
+    def date_diff(self, step: kinds.DateDiff) -> Relation:
+        dates = [step.from_col, step.to_col]
+        return self._call(step.field, "DATE_DIFF", dates, step.unit, typed=True)
+
+    # Steps that make more rows, or fewer
+
+    def explode(self, step: kinds.Explode) -> Relation:
+        name = step.output or step.field
+        return _multiplied(self._call(name, "EXPLODE", [step.field]), name)
+
+    def date_range_explode(self, step: kinds.DateRangeExplode) -> Relation:
+        dates = [step.start_col, *filter(None, [step.end_col])]
+        made = self._call(step.output, "DATE_RANGE", dates, step.interval, typed=True)
+        return _multiplied(made, step.output)
+
+    def deduplicate(self, step: kinds.Deduplicate) -> Relation:
+        return self._one_row_for_each(step.on, step.sort_by)
+
+    def deduplicate_by_latest(self, step: kinds.DeduplicateByLatest) -> Relation:
+        return self._one_row_for_each(step.key_columns, [*filter(None, [step.timestamp_column])])
+
+    def lookup(self, step: kinds.Lookup) -> Relation:
+        link, matching = self._matched(step.reference, step.on, step.key)
+        value = _with_default(_column_of(link, step.value), step.default_value)
+        # A lookup keeps every row once, so its keys bear on its own column alone.
+        inputs = distinct([*value.inputs, *matching])
+        return self.source.with_columns([value._replace(name=step.field, inputs=inputs)])
+
+    def join(self, step: kinds.Join) -> Relation:
+        link, matching = self._matched(step.reference, step.on, step.key)
+        if step.type not in ("left", "full", "outer"):
+            self.removes = f"{step.type} join on {step.on} = {step.reference}.{step.key}"
+        added = (
+            _with_default(_column_of(link, name), step.defaults.get(name))._replace(
+                name=f"{step.prefix or ''}{name}"
+            )
+            for name in step.fields
+        )
+        return self.source.with_columns(added).where(matching)
+
+    def pivot(self, step: kinds.Pivot) -> Relation:
+        keys = self._columns(step.pivot_cols or filter(None, [step.pivot_col]))
+        labels = [step.value_aliases.get(str(v), str(v)) for v in step.values or step.pivot_values]
+        named: list[Column] = []
+        unnamed: list[Input] = []
+        for value in self._columns(step.value_cols or filter(None, [step.value_col])):
+            function = step.aggs.get(value.name, step.agg).upper()
+            total = _made("", function, [value], Derivation.AGGREGATED)
+            picks = _used(keys, Derivation.FILTERS, total.formula)
+            total = total._replace(inputs=distinct([*total.inputs, *picks]))
+            if labels and not step.name_template:
+                named += [total._replace(name=f"{value.name}{step.separator}{x}") for x in labels]
+            else:
+                unnamed += total.inputs
+        grouped = self._grouped(self._columns(step.id_vars), named)
+        return replace(grouped, rest=(Rest(None, inputs=distinct(unnamed)),) if unnamed else ())
+
+    def unpivot(self, step: kinds.Unpivot) -> Relation:
+        listed = self._columns(step.value_vars or step.value_cols)
+        values = listed or self.source.without(step.id_vars).everything()
+        value = _made(step.value_field, "UNPIVOT", values)
+        key = Column(step.key_field, (), f"the name of one of {_formulas(values)}")
+        nulls = [] if step.include_nulls else value.used(Derivation.FILTERS, value.formula)
+        columns = (*self._columns(step.id_vars), key, value)
+        return Relation(columns, (), self.source.conditions).where(nulls)
+
+    @property
+    def _tables(self) -> dict[str, Relation]:
+        own = {fold(self.own_name): self.source} if self.own_name else {}
+        links = {name: link for name, link in self.links.items() if name != "source"}
+        return {"source": self.source, **own, **links}
+
+    def _expression(self, text: str, name: str = "") -> Column:
+        if text.isidentifier() and (column := self.source.named(text)):
+            return column[0]._replace(name=name)
+        return trace_expression(text, DIALECT, self._tables, name)
+
+    def _column(self, name: str) -> Column:
+        return _column_of(self.source, name)
+
+    def _columns(self, names: Iterable[str]) -> list[Column]:
+        return [self._column(name) for name in names]
+
+    def _each(self, function: str, names: Iterable[str]) -> Relation:
+        return self.source.with_columns(_made(c.name, function, [c]) for c in self._columns(names))
+
+    def _call(
+        self, name: str, function: str, sources: Iterable[str], *constants: Any, typed: bool = False
+    ) -> Relation:
+        columns = self._columns(sources)
+        formula = f"{function}({', '.join([_formulas(columns), *map(repr, constants)])})"
+        return self.source.with_columns([_computed(name, formula, columns, typed)])
+
+    def _grouped(self, groups: list[Column], totals: list[Column]) -> Relation:
+        keys = [each for key in groups for each in key.used(Derivation.GROUPS, key.formula)]
+        return Relation((*groups, *totals), (), self.source.conditions).where(keys)
+
+    def _one_row_for_each(self, keys: Sequence[str], order: Sequence[str]) -> Relation:
+        self.removes = f"one row for each {', '.join(keys) or 'set of values'}"
+        if order:
+            self.removes += f", chosen by {', '.join(order)}"
+        compared = self._columns(keys) or self.source.everything()
+        return self.source.where(
+            _used(compared, Derivation.GROUPS, self.removes)
+            + _used(self._columns(order), Derivation.FILTERS, self.removes)
+        )
+
+    def _matched(self, reference: str, on: str, key: str) -> tuple[Relation, list[Input]]:
+        """A link, and the inputs that decide which of its rows goes with each of ours."""
+        self.tables_read.append(reference)
+        link = self.links.get(fold(reference)) or Relation.of_table(reference, complete=False)
+        keys = [self._column(on), _column_of(link, key)]
+        return link, [*link.conditions, *_used(keys, Derivation.JOINS, f"{on} = {reference}.{key}")]
+
+
+def _column_of(relation: Relation, name: str) -> Column:
+    if (column := relation.find(name)) is None:
+        raise Untraceable(f"'{name}' is not a column at that step")
+    return column
+
+
+def _used(columns: Iterable[Column], derivation: Derivation, expression: str) -> list[Input]:
+    return [each for column in columns for each in column.used(derivation, expression)]
+
+
+def _formulas(columns: Iterable[Column]) -> str:
+    return ", ".join(column.short_formula for column in columns)
+
+
+def _computed(name: str, formula: str, columns: Iterable[Column], typed: bool = False) -> Column:
+    return Column(
+        name, distinct(_used(columns, Derivation.COMPUTED, formula)), formula, typed=typed
+    )
+
+
+def _made(
+    name: str, function: str, columns: list[Column], derivation: Derivation = Derivation.COMPUTED
+) -> Column:
+    formula = f"{function}({_formulas(columns)})"
+    reveals = Reveals.NOTHING if function == "COUNT" else Reveals.VALUE
+    inputs = (each.through(derivation, formula, reveals) for c in columns for each in c.inputs)
+    return Column(
+        name, distinct(inputs), formula, typed=function in ("COUNT", "SUM", "AVG", "MEAN")
+    )
+
+
+def _with_default(column: Column, default: Any) -> Column:
+    if default is None:
+        return column
+    return _computed(column.name, f"COALESCE({column.short_formula}, {default!r})", [column])
+
+
+def _multiplied(relation: Relation, name: str) -> Relation:
+    column = _column_of(relation, name)
+    return relation.where(column.used(Derivation.JOINS, column.formula))
