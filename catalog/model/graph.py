@@ -1,0 +1,114 @@
+"""Nodes and edges, and the rule by which several sources' claims make one node."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, cast
+
+from msgspec import Struct, field
+
+from catalog.model import ids
+from catalog.model.claims import Evidence
+from catalog.model.kinds import PLACEHOLDER_RANK, Direction, EdgeKind, NodeKind
+from catalog.model.props import Props
+
+UNITED_PROPS = frozenset({"tags", "addresses", "columns_used"})
+
+
+class Claimed(Struct, frozen=True, omit_defaults=True):
+    """What one source says of a node. `count` of that source's units say exactly this."""
+
+    source: str
+    rank: int
+    name: str | None = None
+    props: Props = field(default_factory=Props)
+    aliases: tuple[str, ...] = ()
+    count: int = 1
+
+    @property
+    def placeholder(self) -> bool:
+        return self.rank == PLACEHOLDER_RANK
+
+
+class Node(Struct, frozen=True):
+    """A node, with the claims that it was merged from, the most authoritative first."""
+
+    id: str
+    name: str
+    props: Props
+    claims: tuple[Claimed, ...]
+
+    @classmethod
+    def merged(cls, node_id: str, claims: Sequence[Claimed]) -> "Node":
+        name = next((claim.name for claim in claims if claim.name), None)
+        props = claims[0].props if len(claims) == 1 else _merged_props(claims)
+        return cls(node_id, name or ids.default_name(node_id), props, tuple(claims))
+
+    @property
+    def kind(self) -> NodeKind:
+        return ids.kind_of(self.id)
+
+    @property
+    def placeholder(self) -> bool:
+        """Something refers to this node, but no source declares it."""
+        return self.claims[0].placeholder
+
+    @property
+    def aliases(self) -> list[str]:
+        return sorted({alias for claim in self.claims for alias in claim.aliases})
+
+    @property
+    def sources(self) -> list[str]:
+        """The sources that declare it or, for a placeholder, refer to it."""
+        return sorted({c.source for c in self.claims if c.placeholder == self.placeholder})
+
+
+class Link(NamedTuple):
+    """What identifies an edge."""
+
+    start: str
+    kind: EdgeKind
+    end: str
+
+    def near(self, direction: Direction) -> str:
+        """The end from which a walk in this direction enters the edge."""
+        return self.start if direction is Direction.DOWNSTREAM else self.end
+
+    def far(self, direction: Direction) -> str:
+        return self.end if direction is Direction.DOWNSTREAM else self.start
+
+
+class Edge(Struct, frozen=True):
+    """An edge, with every declaration of it."""
+
+    start: str
+    kind: EdgeKind
+    end: str
+    evidence: tuple[Evidence, ...]
+
+    @property
+    def link(self) -> Link:
+        return Link(self.start, self.kind, self.end)
+
+    @property
+    def inferred(self) -> bool:
+        """We deduced this edge; no source declares it."""
+        return bool(self.evidence) and all(each.inferred for each in self.evidence)
+
+
+def _merged_props(claims: Iterable[Claimed]) -> Props:
+    merged: dict[str, Any] = {}
+    for claim in claims:
+        props = cast(dict[str, Any], claim.props)
+        for key, value in props.items():
+            if key not in merged:
+                merged[key] = value
+            elif key in UNITED_PROPS:
+                merged[key] = sorted({*merged[key], *value})
+            elif key == "details":
+                merged[key] = value | merged[key]
+            elif key == "pii":
+                merged[key] = merged[key] or value
+            elif key == "version" and value["at"] > merged[key]["at"]:
+                # Whoever wrote the table last knows what is in it, and what that was made from.
+                merged["version"] = value
+                merged["input_versions"] = props.get("input_versions", {})
+    return cast(Props, merged)

@@ -1,0 +1,31 @@
+"""The rule by which an id or alias finds its node. Syncs and questions share it."""
+
+from collections.abc import Callable, Collection
+
+from msgspec import Struct
+
+
+class Provider(Struct, frozen=True, order=True, array_like=True):
+    """A node that answers to a name."""
+
+    node: str
+    rank: int
+    same_as: tuple[str, ...] = ()
+
+
+Providers = Callable[[str], Collection[Provider]]
+
+
+def nodes_answering(name: str, providers: Providers, above_rank: int | None = None) -> list[str]:
+    """The nodes that a name may mean. A node's own id outweighs another's alias."""
+    eligible = [each for each in providers(name) if above_rank is None or each.rank < above_rank]
+    owners = [each for each in eligible if each.node == name]
+    return sorted({true_id(each, providers) for each in owners or eligible})
+
+
+def true_id(provider: Provider, providers: Providers) -> str:
+    """A node's id, unless it is the same as exactly one node of a more authoritative source."""
+    for name in provider.same_as:
+        if found := nodes_answering(name, providers, provider.rank):
+            return found[0] if len(found) == 1 else provider.node
+    return provider.node

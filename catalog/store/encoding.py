@@ -1,0 +1,82 @@
+"""How both stores spell a node or an edge: its claims as JSON, and copies to find it by."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from msgspec import json
+
+from catalog.model import ids
+from catalog.model.claims import Evidence
+from catalog.model.graph import Claimed, Edge, Link, Node
+from catalog.model.kinds import EdgeKind
+
+EDGE_KINDS = {kind.value: kind for kind in EdgeKind}
+
+_NAME_KEY_LENGTH = 1000  # Neo4j cannot index values of more than about 8 kB.
+_SEARCHED = ("title", "description", "content", "tags", "addresses", "entity", "classification")
+_SEARCHED_WITH_KEY = ("pii", "compliance", "retention")
+
+_claims = json.Decoder(tuple[Claimed, ...])
+_evidence = json.Decoder(tuple[Evidence, ...])
+
+
+def to_json(value: object) -> str:
+    return json.encode(value).decode()
+
+
+def node(node_id: str, claims: str) -> Node:
+    return Node.merged(node_id, _claims.decode(claims))
+
+
+def links(rows: Iterable[Sequence[str]]) -> list[Link]:
+    return [Link(start, EDGE_KINDS[kind], end) for start, kind, end in rows]
+
+
+def edges(rows: Iterable[Sequence[str]]) -> list[Edge]:
+    return [
+        Edge(start, EDGE_KINDS[kind], end, _evidence.decode(evidence))
+        for start, kind, end, evidence in rows
+    ]
+
+
+def name_key(name: str) -> str:
+    return ids.fold(name)[:_NAME_KEY_LENGTH]
+
+
+def search_words(text: str) -> list[str]:
+    """The longest first, since an index finds it best."""
+    return sorted(ids.fold(text).split(), key=len, reverse=True) or [""]
+
+
+def plain_props(node: Node) -> dict[str, Any]:
+    """The properties that a store can hold natively, for filters and for people to read."""
+    plain = {
+        key: value
+        for key, value in node.props.items()
+        if isinstance(value, str | int) or (isinstance(value, list) and key != "flattening_log")
+    }
+    return plain | {"placeholder": True} if node.placeholder else plain
+
+
+def search_text(node: Node) -> str:
+    words = [node.name, ids.key_of(node.id)]
+    for key, value in node.props.items():
+        if key in _SEARCHED:
+            words.extend(_words(value))
+        elif key in _SEARCHED_WITH_KEY:
+            words.extend(_words({key: value}))
+    return ids.fold(" ".join(words))
+
+
+def _words(value: object) -> Iterator[str]:
+    """A key counts only when it is set, so that `hipaa: false` is not found by "hipaa"."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if item:
+                yield key
+                yield from _words(item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _words(item)
+    elif value is not True:
+        yield str(value)

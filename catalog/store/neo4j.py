@@ -1,0 +1,200 @@
+"""The Neo4j store.
+
+Neo4j shows a commit to readers while it is still being applied, so one transaction does not make
+a sync atomic to them. Locks are held until a commit is complete, though. A writer therefore
+counts up the catalog node as its last step, and a reader takes that node's lock for a moment
+before and after it reads: if the count is the same, no commit overlapped the read. Readers wait
+only while a commit is being applied, and a killed writer leaves nothing to clean up.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+from uuid import uuid4
+
+import neo4j
+from neo4j import exceptions
+
+from catalog.model.errors import BadInput, IncompatibleFormat, Unavailable
+from catalog.model.graph import Edge, Node
+from catalog.model.secrets import redact
+from catalog.store import encoding
+from catalog.store.deadline import Deadline
+from catalog.store.neo4j_reader import Neo4jReader, Run, link_row
+from catalog.store.protocol import FORMAT, Reader, State, Write
+from catalog.store.statements import names_in, statement
+
+T = TypeVar("T")
+
+_BATCH = 10_000
+_UNLOCKED_ATTEMPTS = 2
+_CONNECTION_LOST = (exceptions.ServiceUnavailable, exceptions.SessionExpired)
+
+
+class Neo4jStore:
+    """Touches only nodes whose labels start with `Lineage`, and the edges between them."""
+
+    def __init__(
+        self, uri: str, username: str, password: str | None, database: str | None = None
+    ) -> None:
+        self._where = redact(uri)
+        self._database = database
+        try:
+            self._driver = neo4j.GraphDatabase.driver(
+                uri,
+                auth=(username, password) if password else None,
+                connection_timeout=10,
+                notifications_min_severity="OFF",
+                telemetry_disabled=True,
+            )
+        except (exceptions.ConfigurationError, ValueError):
+            cause = f"NEO4J_URI should look like bolt://host:7687, not '{self._where}'"
+            raise BadInput(cause) from None
+
+    def read(self, question: Callable[[Reader], T], timeout: float | None = None) -> T:
+        deadline = Deadline(timeout)
+        with self._session(deadline) as session:
+            run = _auto_commit(session, deadline)
+            state = self._open(run)
+            for _ in range(_UNLOCKED_ATTEMPTS):
+                before = state
+                try:
+                    answer = question(Neo4jReader(run, before))
+                except Exception:
+                    # A read that a commit overlapped can fail in any way.
+                    if (state := self._state(run)) == before:
+                        raise
+                else:
+                    if (state := self._state(run)) == before:
+                        return answer
+            # Writers keep overtaking this question, so hold their commits back for its length.
+            with session.begin_transaction(timeout=deadline.remaining()) as transaction:
+                run = _within(transaction, deadline)
+                return question(Neo4jReader(run, self._state(run)))
+
+    def write(self, plan: Callable[[Reader], tuple[Write, T]]) -> T:
+        no_limit = Deadline(None)
+        with self._session(no_limit) as session:
+            self._open(_auto_commit(session, no_limit))
+            with session.begin_transaction() as transaction:
+                run = _within(transaction, no_limit)
+                write, result = plan(Neo4jReader(run, self._checked(run("write/begin"))))
+                _apply(run, write)
+                transaction.commit()
+                return result
+
+    def close(self) -> None:
+        self._driver.close()
+
+    def _open(self, run: Run) -> State:
+        """The current state, after setting the database up if it has no catalog yet."""
+        try:
+            found = run("read/state")
+        except _CONNECTION_LOST:
+            found = run("read/state")  # A pooled connection may predate a restart.
+        if found is None:
+            for name in names_in("schema"):
+                _create(run, name)
+            run("write/create_catalog", catalog=uuid4().hex, format=FORMAT)
+            return self._state(run)
+        return self._checked(found)
+
+    def _state(self, run: Run) -> State:
+        return self._checked(run("read/state"))
+
+    def _checked(self, found: Sequence[Any]) -> State:
+        stored_format, *state = found
+        if stored_format > FORMAT:
+            raise IncompatibleFormat(f"The catalog at {self._where}", stored_format, FORMAT)
+        return State(*state)
+
+    @contextmanager
+    def _session(self, deadline: Deadline) -> Iterator[neo4j.Session]:
+        with self._errors_explained(deadline), self._driver.session(database=self._database) as it:
+            yield it
+
+    @contextmanager
+    def _errors_explained(self, deadline: Deadline) -> Iterator[None]:
+        where = f"Neo4j at {self._where}"
+        try:
+            yield
+        except exceptions.AuthError as error:
+            raise Unavailable(
+                f"{where} refused the login. Check NEO4J_USERNAME and NEO4J_PASSWORD."
+            ) from error
+        except exceptions.IncompleteCommit as error:
+            raise Unavailable(
+                f"The connection to {where} broke during a commit. The change was made in full "
+                "or not at all; it is safe to run the command again."
+            ) from error
+        except _CONNECTION_LOST as error:
+            raise Unavailable(
+                f"{where} cannot be reached. Check that it is running, and NEO4J_URI. "
+                "Nothing was changed."
+            ) from error
+        except (exceptions.Neo4jError, exceptions.DriverError) as error:
+            if deadline.passed():
+                raise deadline.error() from error
+            cause = redact(getattr(error, "message", None) or str(error))
+            raise Unavailable(f"{where} failed: {cause} Nothing was changed.") from error
+
+
+def _auto_commit(session: neo4j.Session, deadline: Deadline) -> Run:
+    def run(name: str, /, **parameters: Any) -> Any:
+        query = neo4j.Query(statement(name), timeout=deadline.remaining())
+        return _only_record(session.run(query, parameters))
+
+    return run
+
+
+def _within(transaction: neo4j.Transaction, deadline: Deadline) -> Run:
+    def run(name: str, /, **parameters: Any) -> Any:
+        deadline.remaining()
+        return _only_record(transaction.run(statement(name), parameters))
+
+    return run
+
+
+def _only_record(result: neo4j.Result) -> tuple[Any, ...] | None:
+    records = list(result)
+    return tuple(records[0]) if records else None
+
+
+def _create(run: Run, name: str) -> None:
+    """Two first syncs may race to create the same index; the loser finds it there next time."""
+    try:
+        run(name)
+    except (exceptions.TransientError, exceptions.ClientError):
+        run(name)
+
+
+def _apply(run: Run, write: Write) -> None:
+    def each_batch(name: str, items: Sequence[T], row: Callable[[T], object]) -> None:
+        for first in range(0, len(items), _BATCH):
+            run(f"write/{name}", rows=[row(item) for item in items[first : first + _BATCH]])
+
+    records = write.records.items()
+    each_batch("remove_edges", write.removed_edges, link_row)
+    each_batch("remove_nodes", write.removed_nodes, str)
+    each_batch("add_nodes", write.added_nodes, _node_row)
+    each_batch("change_nodes", write.changed_nodes, _node_row)
+    each_batch("add_edges", write.added_edges, _edge_row)
+    each_batch("change_edges", write.changed_edges, _edge_row)
+    each_batch("remove_records", [key for key, value in records if value is None], str)
+    each_batch("put_records", [each for each in records if each[1] is not None], list)
+    run("write/finish", revision=write.revision)
+
+
+def _node_row(node: Node) -> list[object]:
+    properties = encoding.plain_props(node) | {
+        "id": node.id,
+        "name": node.name,
+        "_name": encoding.name_key(node.name),
+        "_search": encoding.search_text(node),
+        "_claims": encoding.to_json(node.claims),
+    }
+    return [node.kind.value, properties]
+
+
+def _edge_row(edge: Edge) -> list[str]:
+    return [*link_row(edge.link), encoding.to_json(edge.evidence)]

@@ -1,0 +1,102 @@
+"""The reads of the store protocol, each as one statement of `cypher/read/`.
+
+A record is dear in the driver, so every statement returns one record of lists.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Any, Protocol
+
+from catalog.model.graph import Edge, Link, Node
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.store import encoding
+from catalog.store.protocol import Matches, State, Where
+
+_NO_LIMIT = 2**31 - 2
+
+
+class Run(Protocol):
+    def __call__(self, name: str, /, **parameters: Any) -> Any:
+        """Run the named statement, and return the values of its one record."""
+
+
+class Neo4jReader:
+    def __init__(self, run: Run, state: State) -> None:
+        self._run = run
+        self.state = state
+
+    def nodes(self, ids: Collection[str]) -> dict[str, Node]:
+        rows = self._list("read/nodes", ids)
+        return {node_id: encoding.node(node_id, claims) for node_id, claims in rows}
+
+    def ids(self, kind: NodeKind) -> list[str]:
+        return list(self._run("read/ids", prefix=kind.prefix)[0])
+
+    def named(self, name: str) -> list[str]:
+        return list(self._run("read/named", name=encoding.name_key(name))[0])
+
+    def having(self, ids: Collection[str], where: Where) -> list[str]:
+        return self._list("read/having", ids, where={key: list(where[key]) for key in where})
+
+    def links(
+        self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> list[Link]:
+        return encoding.links(self._list(f"read/links_{direction}", ids, kinds=_names(kinds)))
+
+    def edges(
+        self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> list[Edge]:
+        return encoding.edges(self._list(f"read/edges_{direction}", ids, kinds=_names(kinds)))
+
+    def edges_at(self, links: Collection[Link]) -> dict[Link, Edge]:
+        if not links:
+            return {}
+        (rows,) = self._run("read/edges_at", links=[link_row(link) for link in set(links)])
+        return {edge.link: edge for edge in encoding.edges(rows)}
+
+    def dead_ends(
+        self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> list[str]:
+        return self._list(f"read/dead_ends_{direction}", ids, kinds=_names(kinds))
+
+    def walk(
+        self, starts: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> dict[str, dict[str, int]]:
+        reached: dict[str, dict[str, int]] = {start: {} for start in starts}
+        for start, ids, depths in self._list(f"read/walk_{direction}", starts, kinds=_names(kinds)):
+            reached[start] = dict(zip(ids, depths, strict=True))
+            reached[start].pop(start, None)
+        return reached
+
+    def search(self, text: str, kinds: Sequence[NodeKind], offset: int, limit: int) -> Matches:
+        words = encoding.search_words(text)
+        total, ids = self._run(
+            "read/search",
+            phrase=encoding.name_key(text.strip()),
+            longest=words[0],
+            words=words,
+            order={kind.value.lower(): place for place, kind in enumerate(kinds)},
+            offset=offset,
+            limit=limit,
+        )
+        return Matches(total, ids)
+
+    def records(self, keys: Collection[str]) -> dict[str, str]:
+        return dict(self._run("read/records", keys=list(keys))[0]) if keys else {}
+
+    def scan(
+        self, low: str, high: str, limit: int | None = None, reverse: bool = False
+    ) -> list[tuple[str, str]]:
+        name = "read/scan_backward" if reverse else "read/scan_forward"
+        (rows,) = self._run(name, low=low, high=high, limit=_NO_LIMIT if limit is None else limit)
+        return [(key, value) for key, value in rows]
+
+    def _list(self, name: str, ids: Collection[str], **parameters: Any) -> list[Any]:
+        return list(self._run(name, ids=list(set(ids)), **parameters)[0]) if ids else []
+
+
+def link_row(link: Link) -> list[str]:
+    return [link.start, link.kind.value, link.end]
+
+
+def _names(kinds: Collection[EdgeKind]) -> list[str]:
+    return [kind.value for kind in kinds]

@@ -1,0 +1,106 @@
+"""What a store must do. Every read takes a batch, so round trips do not grow with an answer."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Protocol, TypeVar
+
+from msgspec import Struct
+
+from catalog.model.graph import Edge, Link, Node
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
+
+T = TypeVar("T")
+
+# Covers the layout of both stores, their records, and the way that claims are linked.
+FORMAT = 1
+
+Where = Mapping[str, Sequence[str | bool]]
+"""A property's name → the values that it may have. Every entry must hold."""
+
+
+class State(Struct, frozen=True):
+    """Which catalog a reader sees, and at which point."""
+
+    catalog: str
+    revision: int  # counts syncs that changed the graph or its findings
+    commit: int  # counts all writes, marks and health included
+
+
+class Matches(Struct, frozen=True):
+    total: int
+    ids: list[str]
+
+
+class Write(Struct):
+    """All that one transaction does."""
+
+    added_nodes: list[Node] = []
+    changed_nodes: list[Node] = []
+    removed_nodes: list[str] = []
+    added_edges: list[Edge] = []
+    changed_edges: list[Edge] = []
+    removed_edges: list[Link] = []
+    records: dict[str, str | None] = {}  # None removes the record
+    revision: int | None = None  # the new revision, if this makes one
+
+
+class Reader(Protocol):
+    """One state of the catalog. Results are in no order unless a method names one."""
+
+    @property
+    def state(self) -> State: ...
+
+    def nodes(self, ids: Collection[str]) -> dict[str, Node]:
+        """Those of the nodes that exist."""
+
+    def ids(self, kind: NodeKind) -> list[str]:
+        """Every node of a kind."""
+
+    def named(self, name: str) -> list[str]:
+        """The nodes with this name, in any letter case."""
+
+    def having(self, ids: Collection[str], where: Where) -> list[str]:
+        """Those of the nodes whose properties, or `placeholder`, match."""
+
+    def links(
+        self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> list[Link]:
+        """The edges that lead on from these nodes, without their evidence."""
+
+    def edges(
+        self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> list[Edge]:
+        """The edges that lead on from these nodes."""
+
+    def edges_at(self, links: Collection[Link]) -> dict[Link, Edge]:
+        """Those of the edges that exist."""
+
+    def dead_ends(
+        self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> list[str]:
+        """Those of the nodes from which no such edge leads on."""
+
+    def walk(
+        self, starts: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> dict[str, dict[str, int]]:
+        """For each start, the distance to every other node that these flow edges reach."""
+
+    def search(self, text: str, kinds: Sequence[NodeKind], offset: int, limit: int) -> Matches:
+        """Nodes with every word, best name first, then in the order of `kinds`, then by id."""
+
+    def records(self, keys: Collection[str]) -> dict[str, str]:
+        """Those of the records that exist."""
+
+    def scan(
+        self, low: str, high: str, limit: int | None = None, reverse: bool = False
+    ) -> list[tuple[str, str]]:
+        """The records with `low <= key < high`, in the order of their keys."""
+
+
+class Store(Protocol):
+    def read(self, question: Callable[[Reader], T], timeout: float | None = None) -> T:
+        """Answer from one state. The question may be asked more than once."""
+
+    def write(self, plan: Callable[[Reader], tuple[Write, T]]) -> T:
+        """Commit all that `plan` returns, or nothing. Writers take turns."""
+
+    def close(self) -> None: ...

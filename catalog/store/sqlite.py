@@ -1,0 +1,274 @@
+"""The embedded store. In WAL mode, one process syncs while others read a snapshot."""
+
+import sqlite3
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+from uuid import uuid4
+
+from catalog.model.errors import BadInput, IncompatibleFormat, Unavailable
+from catalog.model.graph import Edge, Link, Node
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.store import encoding
+from catalog.store.deadline import Deadline
+from catalog.store.encoding import to_json
+from catalog.store.levels import distances
+from catalog.store.protocol import FORMAT, Matches, Reader, State, Where, Write
+
+T = TypeVar("T")
+
+_WRITER_WAIT_SECONDS = 600
+_SCHEMA = f"""
+    PRAGMA journal_mode = WAL;
+    CREATE TABLE catalog (id TEXT NOT NULL, revision INTEGER NOT NULL, commits INTEGER NOT NULL);
+    CREATE TABLE nodes (
+        id TEXT PRIMARY KEY, name_key TEXT, search TEXT, props TEXT, claims TEXT NOT NULL);
+    CREATE INDEX nodes_by_name ON nodes (name_key);
+    CREATE TABLE edges (
+        start TEXT, kind TEXT, end TEXT, evidence TEXT NOT NULL, PRIMARY KEY (start, kind, end));
+    CREATE INDEX edges_by_end ON edges (end, kind, start);
+    CREATE TABLE records (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+    INSERT INTO catalog VALUES (lower(hex(randomblob(16))), 0, 0);
+    PRAGMA user_version = {FORMAT};
+"""
+_EACH = "(SELECT value FROM json_each(?))"
+_NEAR_END = {Direction.DOWNSTREAM: "start", Direction.UPSTREAM: "end"}
+
+
+class SqliteStore:
+    """The file is made by the first write; until then the catalog reads as empty."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._idle: list[sqlite3.Connection] = []
+
+    def read(self, question: Callable[[Reader], T], timeout: float | None = None) -> T:
+        deadline = Deadline(timeout)
+        if not self._path.exists():
+            with closing(sqlite3.connect(":memory:")) as empty:
+                empty.executescript(_SCHEMA)
+                return question(SqliteReader(empty, deadline))
+        with self._transaction("BEGIN", deadline) as connection:
+            return question(SqliteReader(connection, deadline))
+
+    def write(self, plan: Callable[[Reader], tuple[Write, T]]) -> T:
+        no_limit = Deadline(None)
+        with self._transaction("BEGIN IMMEDIATE", no_limit) as connection:
+            write, result = plan(SqliteReader(connection, no_limit))
+            _apply(connection, write)
+            connection.execute("COMMIT")
+            return result
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    @contextmanager
+    def _transaction(self, begin: str, deadline: Deadline) -> Iterator[sqlite3.Connection]:
+        with self._errors_explained():
+            connection = self._connection()
+            try:
+                connection.execute(begin)
+                self._check_format(connection)
+                connection.set_progress_handler(deadline.passed, 100_000)
+                yield connection
+            finally:
+                connection.set_progress_handler(None, 0)
+                connection.rollback()
+                self._idle.append(connection)
+
+    def _connection(self) -> sqlite3.Connection:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            if not self._path.exists():
+                self._create()
+        connection = sqlite3.connect(
+            self._path, _WRITER_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        connection.execute("PRAGMA cache_size = -65536")  # KiB
+        return connection
+
+    def _create(self) -> None:
+        """Built aside and linked into place, so that no process ever sees half a schema."""
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        draft = self._path.with_name(f".{uuid4().hex}.draft")
+        try:
+            with closing(sqlite3.connect(draft)) as connection:
+                connection.executescript(_SCHEMA)
+            self._path.hardlink_to(draft)
+        except FileExistsError:
+            pass  # Another process was first.
+        except OSError:
+            draft.replace(self._path)  # This file system has no hard links.
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _check_format(self, connection: sqlite3.Connection) -> None:
+        (found,) = connection.execute("PRAGMA user_version").fetchone()
+        if found > FORMAT:
+            raise IncompatibleFormat(str(self._path), found, FORMAT)
+        if found == 0:
+            raise BadInput("this is not a lineage catalog", file=self._path)
+
+    @contextmanager
+    def _errors_explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.DatabaseError, OSError) as error:
+            if isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError):
+                raise
+            raise Unavailable(
+                f"The catalog in {self._path} cannot be used: {error}. Nothing was changed."
+            ) from error
+
+
+class SqliteReader:
+    def __init__(self, connection: sqlite3.Connection, deadline: Deadline) -> None:
+        self._connection = connection
+        self._deadline = deadline
+        self.state = State(*self._rows("SELECT id, revision, commits FROM catalog")[0])
+
+    def nodes(self, ids: Collection[str]) -> dict[str, Node]:
+        rows = self._rows(f"SELECT id, claims FROM nodes WHERE id IN {_EACH}", _array(ids))
+        return {node_id: encoding.node(node_id, claims) for node_id, claims in rows}
+
+    def ids(self, kind: NodeKind) -> list[str]:
+        return self._column("SELECT id FROM nodes WHERE id GLOB ?", f"{kind.prefix}*")
+
+    def named(self, name: str) -> list[str]:
+        return self._column("SELECT id FROM nodes WHERE name_key = ?", encoding.name_key(name))
+
+    def having(self, ids: Collection[str], where: Where) -> list[str]:
+        tests = f" AND json_extract(props, ?) IN {_EACH}" * len(where)
+        values = [each for key in where for each in (f"$.{key}", _array(where[key]))]
+        return self._column(
+            f"SELECT id FROM nodes WHERE id IN {_EACH}{tests}", _array(ids), *values
+        )
+
+    def links(
+        self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> list[Link]:
+        return encoding.links(self._leading_on("start, kind, end", ids, kinds, direction))
+
+    def edges(
+        self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> list[Edge]:
+        return encoding.edges(self._leading_on("start, kind, end, evidence", ids, kinds, direction))
+
+    def edges_at(self, links: Collection[Link]) -> dict[Link, Edge]:
+        rows = self._rows(
+            """SELECT start, kind, end, evidence FROM json_each(?) AS link CROSS JOIN edges
+               ON start = json_extract(link.value, '$[0]')
+               AND kind = json_extract(link.value, '$[1]')
+               AND end = json_extract(link.value, '$[2]')""",
+            _array(links),
+        )
+        return {edge.link: edge for edge in encoding.edges(rows)}
+
+    def dead_ends(
+        self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> list[str]:
+        return self._column(
+            f"""SELECT id FROM nodes WHERE id IN {_EACH} AND NOT EXISTS (
+                SELECT 1 FROM edges WHERE {_NEAR_END[direction]} = id AND +kind IN {_EACH})""",
+            _array(ids),
+            _array(kinds),
+        )
+
+    def walk(
+        self, starts: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> dict[str, dict[str, int]]:
+        return {start: distances(self, start, kinds, direction) for start in starts}
+
+    def search(self, text: str, kinds: Sequence[NodeKind], offset: int, limit: int) -> Matches:
+        words = encoding.search_words(text)
+        ranked = self._column(
+            """SELECT id FROM (
+                    SELECT id, name_key, instr(?1, substr(id, 1, instr(id, ':'))) AS kind_order
+                    FROM nodes WHERE instr(search, ?3) AND NOT EXISTS (
+                        SELECT 1 FROM json_each(?4) WHERE NOT instr(search, value)))
+                WHERE kind_order
+                ORDER BY name_key != ?2, NOT instr(name_key, ?3), kind_order,
+                         instr(name_key, ?2) != 1, id""",
+            "".join(kind.prefix for kind in kinds),
+            encoding.name_key(text.strip()),
+            words[0],
+            _array(words),
+        )
+        return Matches(len(ranked), ranked[offset : offset + limit])
+
+    def records(self, keys: Collection[str]) -> dict[str, str]:
+        return dict(
+            self._rows(f"SELECT key, value FROM records WHERE key IN {_EACH}", _array(keys))
+        )
+
+    def scan(
+        self, low: str, high: str, limit: int | None = None, reverse: bool = False
+    ) -> list[tuple[str, str]]:
+        order = "DESC" if reverse else "ASC"
+        return self._rows(
+            "SELECT key, value FROM records WHERE key >= ? AND key < ? "
+            f"ORDER BY key {order} LIMIT ?",
+            low,
+            high,
+            -1 if limit is None else limit,
+        )
+
+    def _leading_on(
+        self, columns: str, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> list[Any]:
+        # The plus keeps SQLite from seeking once for every pair of node and kind.
+        return self._rows(
+            f"SELECT {columns} FROM edges WHERE {_NEAR_END[direction]} IN {_EACH} "
+            f"AND +kind IN {_EACH}",
+            _array(ids),
+            _array(kinds),
+        )
+
+    def _column(self, sql: str, *parameters: object) -> list[str]:
+        return [value for (value,) in self._rows(sql, *parameters)]
+
+    def _rows(self, sql: str, *parameters: object) -> list[Any]:
+        self._deadline.remaining()
+        try:
+            return self._connection.execute(sql, parameters).fetchall()
+        except sqlite3.OperationalError:
+            self._deadline.remaining()  # An interrupted statement is a timeout, not an outage.
+            raise
+
+
+def _array(values: Collection[object]) -> str:
+    return to_json(list(values))
+
+
+def _apply(connection: sqlite3.Connection, write: Write) -> None:
+    run = connection.executemany
+    run("DELETE FROM edges WHERE start = ? AND kind = ? AND end = ?", write.removed_edges)
+    run("DELETE FROM nodes WHERE id = ?", zip(write.removed_nodes))
+    run(
+        "REPLACE INTO nodes VALUES (?, ?, ?, ?, ?)",
+        map(_node_row, write.added_nodes + write.changed_nodes),
+    )
+    run(
+        "REPLACE INTO edges VALUES (?, ?, ?, ?)",
+        ((*edge.link, to_json(edge.evidence)) for edge in write.added_edges + write.changed_edges),
+    )
+    records = write.records.items()
+    run("DELETE FROM records WHERE key = ?", ((key,) for key, value in records if value is None))
+    run("REPLACE INTO records VALUES (?, ?)", (each for each in records if each[1] is not None))
+    connection.execute(
+        "UPDATE catalog SET commits = commits + 1, revision = coalesce(?, revision)",
+        [write.revision],
+    )
+
+
+def _node_row(node: Node) -> tuple[str, ...]:
+    return (
+        node.id,
+        encoding.name_key(node.name),
+        encoding.search_text(node),
+        to_json(encoding.plain_props(node)),
+        to_json(node.claims),
+    )

@@ -1,0 +1,4 @@
+// The edges of the types in $kinds that enter the nodes in $ids.
+MATCH (end:LineageNode)<-[edge]-(start:LineageNode)
+WHERE end.id IN $ids AND type(edge) IN $kinds
+RETURN collect([start.id, type(edge), end.id]) AS links
