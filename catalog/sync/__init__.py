@@ -1,0 +1,1 @@
+"""Claims to graph: resolve references, merge, and work out what to write."""

@@ -1,0 +1,66 @@
+"""Finds claims of equal authority that disagree."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from catalog.model.findings import CONFLICT, Finding, Severity
+from catalog.model.graph import UNITED_PROPS, Claimed, Node
+from catalog.model.kinds import NodeKind
+from catalog.sync.relink import GraphDiff
+
+# These merge by a rule of their own, or say where a claim was made and not what it says.
+_NEVER_IN_CONFLICT = UNITED_PROPS | {"details", "pii", "version", "input_versions", "file", "line"}
+
+
+def update_conflicts(diff: GraphDiff) -> None:
+    for before, after in diff.nodes.values():
+        old, new = set(_conflicts(before)), set(_conflicts(after))
+        diff.raised.update(("", finding) for finding in new - old)
+        diff.cleared.update(("", finding) for finding in old - new)
+
+
+def _conflicts(node: Node | None) -> Iterator[Finding]:
+    if node is None or node.placeholder or (len(node.claims) == 1 and node.claims[0].count == 1):
+        return
+    if node.kind is NodeKind.CONTRACT:
+        yield from _rival_contracts(node)
+        return
+    for _, equals in groupby(node.claims, key=lambda claim: claim.rank):
+        claims = [claim for claim in equals if not claim.placeholder]
+        if disputed := _disputed_props(claims):
+            message = (
+                f"{_places(claims)} disagree on {', '.join(disputed)} of {node.id}; "
+                "the first of them is used"
+            )
+            yield _finding(Severity.WARNING, message, node, claims[-1])
+
+
+def _rival_contracts(node: Node) -> Iterator[Finding]:
+    claims = [claim for claim in node.claims if not claim.placeholder]
+    if (count := sum(claim.count for claim in claims)) > 1:
+        message = f"{count} contracts define the table {node.name}: {_places(claims)}"
+        yield _finding(Severity.ERROR, message, node, claims[-1])
+
+
+def _disputed_props(claims: list[Claimed]) -> list[str]:
+    first_values: dict[str, object] = {}
+    disputed = {
+        key
+        for claim in claims
+        for key, value in claim.props.items()
+        if first_values.setdefault(key, value) != value
+    }
+    return sorted(disputed - _NEVER_IN_CONFLICT)
+
+
+def _places(claims: list[Claimed]) -> str:
+    places = (
+        f"{claim.props['file']} (source {claim.source})" if "file" in claim.props else claim.source
+        for claim in claims
+    )
+    return " and ".join(dict.fromkeys(places))
+
+
+def _finding(severity: Severity, message: str, node: Node, at: Claimed) -> Finding:
+    file, line = at.props.get("file"), at.props.get("line")
+    return Finding(CONFLICT, severity, message, node.id, file, line, source=at.source)

@@ -1,0 +1,86 @@
+"""Keeps one finding for each set of nodes that feed one another."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from catalog.model.findings import CYCLE, Finding, Severity
+from catalog.model.graph import Edge, Link
+from catalog.model.kinds import TABLE_FLOW, Direction
+from catalog.store.protocol import Reader
+from catalog.store.shelves import FINDINGS
+from catalog.sync.relink import GraphDiff
+
+
+def update_cycles(reader: Reader, diff: GraphDiff) -> None:
+    """Looks only downstream of new edges and at known cycles: no other can have changed."""
+    changed = {link: pair for link, pair in diff.edges.items() if link.kind in TABLE_FLOW}
+    if not changed:
+        return
+    known = FINDINGS.scan(reader, CYCLE).values()
+    seeds = {link.end for link, (before, _) in changed.items() if before is None}
+    touched = {link.end for link in changed}
+    for finding in known:
+        if not touched.isdisjoint(finding.candidates):
+            seeds.update(finding.candidates)
+    region, links = _downstream_after(reader, diff, seeds)
+    old = {finding for finding in known if not region.isdisjoint(finding.candidates)}
+    new = {
+        _finding(members, ring, _edge(reader, diff, ring[0])) for members, ring in _cycles(links)
+    }
+    diff.raised.update(("", finding) for finding in new - old)
+    diff.cleared.update(("", finding) for finding in old - new)
+
+
+def _downstream_after(
+    reader: Reader, diff: GraphDiff, seeds: set[str]
+) -> tuple[set[str], list[Link]]:
+    """The nodes and edges that `seeds` reach once `diff` is applied."""
+    added_from = defaultdict(list)
+    for link, (before, _) in diff.edges.items():
+        if before is None and link.kind in TABLE_FLOW:
+            added_from[link.start].append(link)
+    removed = {link for link, (_, after) in diff.edges.items() if after is None}
+    new_nodes = {node_id for node_id, (before, _) in diff.nodes.items() if before is None}
+
+    region, frontier, links = set(seeds), seeds, []
+    while frontier:
+        stored = reader.links(frontier - new_nodes, TABLE_FLOW, Direction.DOWNSTREAM)
+        level = [link for link in stored if link not in removed]
+        level += [link for node in frontier for link in added_from.get(node, ())]
+        links += level
+        frontier = {link.end for link in level} - region
+        region |= frontier
+    return region, links
+
+
+def _cycles(links: list[Link]) -> Iterator[tuple[list[str], list[Link]]]:
+    """Each strongly connected set, with a shortest ring through its first node."""
+    if {link.start for link in links}.isdisjoint(link.end for link in links):
+        return
+    import networkx as nx
+
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph.add_edges_from((link.start, link.end, {"link": link}) for link in sorted(links))
+    for component in nx.strongly_connected_components(graph):
+        first = min(component)
+        if len(component) > 1 or graph.has_edge(first, first):
+            inside = nx.subgraph_view(graph, filter_node=component.__contains__)
+            routes = nx.single_source_shortest_path(inside, first)
+            closing = (routes[last] for last in inside.predecessors(first))
+            ring = [*min(closing, key=lambda route: (len(route), route)), first]
+            yield sorted(component), [graph.edges[step]["link"] for step in nx.utils.pairwise(ring)]
+
+
+def _edge(reader: Reader, diff: GraphDiff, link: Link) -> Edge:
+    changed = diff.edges[link][1] if link in diff.edges else None
+    return changed or reader.edges_at([link])[link]
+
+
+def _finding(members: list[str], ring: list[Link], first_edge: Edge) -> Finding:
+    message = "cycle: " + " → ".join([*(link.start for link in ring), members[0]])
+    if len(members) > len(ring):
+        message += f" ({len(members)} nodes in all feed one another)"
+    at = first_edge.evidence[0]
+    return Finding(
+        CYCLE, Severity.ERROR, message, members[0], at.file, at.line, tuple(members), at.source
+    )

@@ -1,0 +1,56 @@
+"""Refuses the syncs that are far more likely to be a slip than meant."""
+
+from catalog.model.claims import Claims
+from catalog.model.errors import BadInput, Refused
+from catalog.model.records import SourceState
+from catalog.store.protocol import Reader
+from catalog.store.shelves import SOURCES
+
+_SAFE_REMOVALS = 20
+_MAX_NAME_LENGTH = 500
+
+
+def check_name(name: str) -> None:
+    if not name.strip() or min(name) < " " or len(name) > _MAX_NAME_LENGTH:
+        raise BadInput(
+            f"a source's name is one line of at most {_MAX_NAME_LENGTH} characters, "
+            f"not {name[:80]!r}"
+        )
+
+
+def check_source(
+    reader: Reader, name: str, claims: Claims, known: SourceState | None, *, named: bool
+) -> None:
+    check_name(name)
+    if known and known.last_success:
+        if known.kind is not claims.kind:
+            raise Refused(
+                f"The source '{name}' is of kind {known.kind}, not {claims.kind}. "
+                f"Choose another name, or retire it with `lineage forget {name}`."
+            )
+        if not named and known.location != claims.location:
+            raise Refused(
+                f"The source '{name}' was read from {known.location}, and this is "
+                f"{claims.location}. To add a second source, give it a name (--name, or "
+                f"lineage.yaml). If it is the same one, moved, name it '{name}'."
+            )
+    if claims.environment is not None:
+        _check_environment(reader, claims.environment)
+
+
+def check_removal(name: str, had: int, lost: int) -> None:
+    if lost > _SAFE_REMOVALS and lost * 2 > had:
+        raise Refused(
+            f"This sync would remove {lost} of the {had} nodes of the source '{name}'. "
+            "If that is meant, run it again with --force. Nothing was changed."
+        )
+
+
+def _check_environment(reader: Reader, environment: str) -> None:
+    for other in SOURCES.scan(reader).values():
+        if other.environment not in (None, environment):
+            raise Refused(
+                f"This catalog holds the environment '{other.environment}' (source "
+                f"'{other.name}'), not '{environment}'. Sync with --env {other.environment}, "
+                "or keep each environment in a catalog of its own."
+            )

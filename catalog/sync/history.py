@@ -1,0 +1,61 @@
+"""Records what a sync changed, with enough to undo it. A moved line is not a change."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from catalog.model.findings import Finding, reading_order
+from catalog.model.graph import Edge, Node
+from catalog.model.records import Changes, Counts, EdgeChange, NodeChange
+from catalog.store.protocol import Write
+from catalog.store.shelves import CHANGES, key
+from catalog.sync.link import canonical
+from catalog.sync.relink import GraphDiff
+
+_CHANGES_PER_RECORD = 5_000
+
+
+def changes_of(diff: GraphDiff) -> Changes:
+    nodes = (
+        NodeChange(node_id, before.claims, after.claims if after else ())
+        if before
+        else NodeChange(node_id)
+        for node_id, (before, after) in diff.nodes.items()
+        if not (before and after and _node_gist(before) == _node_gist(after))
+    )
+    edges = (
+        EdgeChange(link, before, after) if before else EdgeChange(link)
+        for link, (before, after) in diff.edges.items()
+        if not (before and after and _edge_gist(before) == _edge_gist(after))
+    )
+    return Changes(tuple(nodes), tuple(edges))
+
+
+def findings_not_in(
+    findings: Iterable[tuple[str, Finding]], others: Iterable[tuple[str, Finding]]
+) -> list[Finding]:
+    """Those of the findings that are not one of the others on a different line."""
+    moved = {replace(other, line=None) for _, other in others}
+    kept = {finding for _, finding in findings if replace(finding, line=None) not in moved}
+    return sorted(kept, key=reading_order)
+
+
+def counts_of(changes: Sequence[NodeChange | EdgeChange]) -> Counts:
+    added = sum(not change.before for change in changes)
+    changed = sum(bool(change.after) for change in changes)
+    return Counts(added, changed, len(changes) - added - changed)
+
+
+def save_changes(write: Write, revision: int, changes: Changes) -> None:
+    longest = max(len(changes.nodes), len(changes.edges))
+    for number, first in enumerate(range(0, longest, _CHANGES_PER_RECORD)):
+        part = slice(first, first + _CHANGES_PER_RECORD)
+        CHANGES.put(write, key(revision, number), Changes(changes.nodes[part], changes.edges[part]))
+
+
+def _node_gist(node: Node) -> object:
+    return node.name, node.props | {"line": 0}, node.aliases, node.sources, node.placeholder
+
+
+def _edge_gist(edge: Edge) -> object:
+    return {canonical(replace(evidence, line=None)) for evidence in edge.evidence}

@@ -1,0 +1,193 @@
+"""Links one unit: a pure function of its claims and of what names mean."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+
+from msgspec import json
+from msgspec.structs import replace
+
+from catalog.model import findings, ids
+from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Ref
+from catalog.model.findings import Finding, Severity
+from catalog.model.graph import Claimed, Link
+from catalog.model.kinds import PLACEHOLDER_RANK, EdgeKind, NodeKind
+from catalog.model.resolve import Provider, nodes_answering, true_id
+from catalog.store.shelves import StoredUnit
+from catalog.sync.names import Meaning
+
+canonical = json.Encoder(order="sorted").encode
+
+
+@dataclass
+class Linked:
+    """What a unit adds to the graph. Claims and evidence are canonical JSON, so can be counted."""
+
+    nodes: set[tuple[str, bytes]] = field(default_factory=set)
+    edges: set[tuple[Link, bytes]] = field(default_factory=set)
+    findings: set[Finding] = field(default_factory=set)
+    consulted: set[str] = field(default_factory=set)
+
+
+@dataclass(slots=True)
+class _End:
+    """Where one end of an edge landed, and what else follows if the edge is kept."""
+
+    id: str
+    stand_in: NodeClaim | None = None  # the node to add, as nothing declares one
+    candidates: Collection[str] = ()  # what a stand-in might have meant
+    table: "_End | None" = None  # of a column
+
+
+def link_unit(stored: StoredUnit, meaning: Callable[[str], Meaning]) -> Linked:
+    return _Linker(stored, meaning).link()
+
+
+class _Linker:
+    def __init__(self, stored: StoredUnit, meaning: Callable[[str], Meaning]) -> None:
+        self._source = stored.source
+        self._rank = stored.kind.rank
+        self._unit = stored.unit
+        self._look_up = meaning
+        self._linked = Linked()
+        self._true_ids: dict[str, str] = {}
+        self._resolved: dict[tuple[str, ...], list[str]] = {}
+
+    def link(self) -> Linked:
+        for claim in self._unit.nodes:
+            if claim.same_as:
+                provider = Provider(claim.id, self._rank, claim.same_as)
+                self._true_ids[claim.id] = true_id(provider, self._providers)
+        for claim in self._unit.nodes:
+            self._add_node(self._redirected(claim))
+        for edge in self._unit.edges:
+            self._link_edge(edge)
+        for finding in self._unit.findings:
+            self._report(finding)
+        self._add_unclaimed_ends()
+        return self._linked
+
+    def _redirected(self, claim: NodeClaim) -> NodeClaim:
+        """The claim, moved to the node that its own, or its table, is the same as."""
+        table = claim.props.get("dataset")
+        if table and self._true_ids.get(table, table) != table:
+            true_table = self._true_ids[table]
+            self._true_ids[claim.id] = f"column:{ids.key_of(true_table)}#{claim.id.split('#')[1]}"
+            claim = replace(claim, props=claim.props | {"dataset": true_table})
+        true = self._true_ids.get(claim.id, claim.id)
+        if true == claim.id:
+            return claim
+        return replace(claim, id=true, aliases=(*claim.aliases, claim.id))
+
+    def _link_edge(self, claim: EdgeClaim) -> None:
+        start, end = self._end(claim.start), self._end(claim.end)
+        if start is None or end is None:
+            return
+        ends = ((claim.start, start), (claim.end, end))
+        if claim.stand_in_only and any(isinstance(a, Ref) and not b.stand_in for a, b in ends):
+            return
+        evidence = claim.evidence
+        for written, landed in ends:
+            if landed.stand_in:
+                self._add_stand_in(written, landed, claim.evidence)
+                if isinstance(written, ColumnRef) and written.optional:
+                    evidence = replace(evidence, inferred=True)
+        into_table = claim.kind is EdgeKind.SERVES and ids.kind_of(end.id) is NodeKind.DATASET
+        self._add_edge(
+            Link(start.id, EdgeKind.FEEDS if into_table else claim.kind, end.id), evidence
+        )
+
+    def _end(self, written: str | Ref | ColumnRef) -> _End | None:
+        return self._column(written) if isinstance(written, ColumnRef) else self._node(written)
+
+    def _node(self, written: str | Ref) -> _End:
+        if isinstance(written, str):
+            return _End(self._true_ids.get(written, written))
+        if written.tries not in self._resolved:
+            answers = (nodes_answering(name, self._providers) for name in written.tries)
+            self._resolved[written.tries] = next(filter(None, answers), [])
+        found = self._resolved[written.tries]
+        if len(found) == 1:
+            return _End(found[0])
+        return _End(written.otherwise.id, written.otherwise, found)
+
+    def _column(self, written: ColumnRef) -> _End | None:
+        table = self._node(written.table)
+        column_id = ids.column(table.id, written.column)
+        declared = self._meaning(table.id).columns
+        if column_id in declared:
+            return _End(column_id)
+        if declared and written.optional:
+            return None
+        stand_in = NodeClaim(column_id, written.column, {"dataset": table.id}, placeholder=True)
+        return _End(column_id, stand_in, declared, table)
+
+    def _add_stand_in(self, written: str | Ref | ColumnRef, end: _End, evidence: Evidence) -> None:
+        assert end.stand_in is not None
+        self._add_node(end.stand_in)
+        if end.table is not None:
+            if end.table.stand_in:
+                self._add_node(end.table.stand_in)
+            where = Evidence(evidence.field, evidence.file, evidence.line, evidence.row, True)
+            self._add_edge(Link(end.table.id, EdgeKind.HAS_COLUMN, end.id), where)
+            if end.candidates:
+                self._report(_unknown_column(end, end.table.id, evidence))
+        elif isinstance(written, Ref) and (end.candidates or end.stand_in.placeholder):
+            self._report(_unresolved(written, list(end.candidates), evidence))
+
+    def _add_unclaimed_ends(self) -> None:
+        """An id that an edge merely names is a placeholder until some source declares it."""
+        named = {
+            self._true_ids.get(end, end)
+            for edge in self._unit.edges
+            for written in (edge.start, edge.end)
+            if isinstance(end := written.table if isinstance(written, ColumnRef) else written, str)
+        }
+        linked = {end for link, _ in self._linked.edges for end in (link.start, link.end)}
+        for node_id in (named & linked) - {node_id for node_id, _ in self._linked.nodes}:
+            self._add_node(NodeClaim(node_id, placeholder=True))
+
+    def _add_node(self, claim: NodeClaim) -> None:
+        rank = PLACEHOLDER_RANK if claim.placeholder else self._rank
+        claimed = Claimed(self._source, rank, claim.name, claim.props, claim.aliases)
+        self._linked.nodes.add((claim.id, canonical(claimed)))
+
+    def _add_edge(self, link: Link, evidence: Evidence) -> None:
+        self._linked.edges.add((link, canonical(replace(evidence, source=self._source))))
+
+    def _report(self, finding: Finding) -> None:
+        node = finding.node and self._true_ids.get(finding.node, finding.node)
+        self._linked.findings.add(replace(finding, node=node, source=self._source))
+
+    def _meaning(self, name: str) -> Meaning:
+        self._linked.consulted.add(name)
+        return self._look_up(name)
+
+    def _providers(self, name: str) -> Collection[Provider]:
+        return self._meaning(name).providers
+
+
+def _unresolved(ref: Ref, candidates: list[str], evidence: Evidence) -> Finding:
+    named = f"{evidence.field} names '{ref.text}', which"
+    if candidates:
+        code, severity = findings.AMBIGUOUS_REFERENCE, Severity.ERROR
+        message = f"{named} could be any of {', '.join(candidates)}"
+    else:
+        code, severity = findings.UNRESOLVED_REFERENCE, Severity.WARNING
+        message = f"{named} no synced source declares"
+    place = (evidence.file, evidence.line)
+    return Finding(code, severity, message, ref.otherwise.id, *place, tuple(candidates))
+
+
+def _unknown_column(column: _End, table_id: str, evidence: Evidence) -> Finding:
+    name = ids.default_name(column.id)
+    declared = {ids.default_name(each): each for each in sorted(column.candidates)}
+    close = get_close_matches(name, declared)
+    message = f"{evidence.field} names the column '{name}', which {table_id} does not declare"
+    if close:
+        message += f"; did you mean '{close[0]}'?"
+    candidates = tuple(declared[each] for each in close)
+    place = (evidence.file, evidence.line)
+    return Finding(
+        findings.UNKNOWN_COLUMN, Severity.WARNING, message, column.id, *place, candidates
+    )

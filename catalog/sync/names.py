@@ -1,0 +1,119 @@
+"""The index by which references find their tables, before and after a sync."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from catalog.model.claims import ColumnRef, Ref
+from catalog.model.kinds import NodeKind
+from catalog.model.resolve import Provider
+from catalog.store.protocol import Reader, Write
+from catalog.store.shelves import NAMES, Name, StoredUnit
+
+
+@dataclass
+class Meaning:
+    """What one id or alias stands for. The counters count claims."""
+
+    providers: Counter[Provider] = field(default_factory=Counter)
+    columns: Counter[str] = field(default_factory=Counter)
+
+    def plus(self, change: "Meaning") -> "Meaning":
+        return Meaning(self.providers + change.providers, self.columns + change.columns)
+
+    def links_alike(self, other: "Meaning") -> bool:
+        return (
+            self.providers.keys() == other.providers.keys()
+            and self.columns.keys() == other.columns.keys()
+        )
+
+
+class NameIndex:
+    """Reads records from the store as they are needed, and keeps the changes to them apart."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._before: dict[str, Meaning] = {}
+        self._after: dict[str, Meaning] = {}
+        self._watchers: dict[str, set[str]] = {}
+        self._rewatched: set[str] = set()
+
+    def before(self, name: str) -> Meaning:
+        if name not in self._before:
+            self.load([name])
+        return self._before[name]
+
+    def after(self, name: str) -> Meaning:
+        return self._after.get(name) or self.before(name)
+
+    def load(self, names: Iterable[str]) -> None:
+        """Fetch these names, and those that they lead to, in a few batches."""
+        wanted = set(names) - self._before.keys()
+        while wanted:
+            stored = NAMES.get(self._reader, wanted)
+            for name in wanted:
+                record = stored.get(name) or Name()
+                providers = Counter(dict(record.providers))
+                self._before[name] = Meaning(providers, Counter(record.columns))
+                self._watchers[name] = set(record.watchers)
+            onward = (each for record in stored.values() for each, _ in record.providers)
+            wanted = {name for each in onward for name in (each.node, *each.same_as)}
+            wanted -= self._before.keys()
+
+    def redefine(self, old: Iterable[StoredUnit], new: Iterable[StoredUnit]) -> set[str]:
+        """Replace what the old units declare by what the new do; return the units affected."""
+        changes: defaultdict[str, Meaning] = defaultdict(Meaning)
+        for units, sign in ((old, -1), (new, 1)):
+            for stored in units:
+                _count_declarations(stored, sign, changes)
+        self.load(changes)
+        affected: set[str] = set()
+        for name, change in changes.items():
+            self._after[name] = self._before[name].plus(change)
+            if not self._after[name].links_alike(self._before[name]):
+                affected |= self._watchers[name]
+        return affected
+
+    def rewatch(self, unit_key: str, before: set[str], after: set[str]) -> None:
+        for name in before ^ after:
+            self._watchers[name] ^= {unit_key}
+            self._rewatched.add(name)
+
+    def save(self, write: Write) -> None:
+        redefined = {name for name, after in self._after.items() if after != self._before[name]}
+        for name in redefined | self._rewatched:
+            meaning = self.after(name)
+            record = Name(
+                sorted(meaning.providers.items()),
+                dict(sorted(meaning.columns.items())),
+                sorted(self._watchers[name]),
+            )
+            if record == Name():
+                NAMES.remove(write, name)
+            else:
+                NAMES.put(write, name, record)
+
+
+def names_used(stored: StoredUnit) -> Iterator[str]:
+    """The names that a unit declares or looks up, so that one batch can load them all."""
+    for claim in stored.unit.nodes:
+        if claim.aliases or claim.same_as or claim.id.startswith(NodeKind.DATASET.prefix):
+            yield from (claim.id, *claim.aliases, *claim.same_as)
+    for edge in stored.unit.edges:
+        for end in (edge.start, edge.end):
+            table = end.table if isinstance(end, ColumnRef) else end
+            if isinstance(table, Ref):
+                yield from (*table.tries, table.otherwise.id)
+            elif isinstance(end, ColumnRef):
+                yield table
+
+
+def _count_declarations(stored: StoredUnit, sign: int, changes: defaultdict[str, Meaning]) -> None:
+    for claim in stored.unit.nodes:
+        if claim.placeholder:
+            continue
+        if table := claim.props.get("dataset"):
+            changes[table].columns[claim.id] += sign
+        own_name = [claim.id] if claim.id.startswith(NodeKind.DATASET.prefix) else []
+        for name in {*own_name, *claim.aliases}:
+            changes[name].providers[Provider(claim.id, stored.kind.rank, claim.same_as)] += sign

@@ -1,0 +1,175 @@
+"""Plans one sync: replaces a source's claims, and nothing else. Reads the store, never writes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from catalog.model import time
+from catalog.model.claims import Claims, Unit
+from catalog.model.findings import Finding
+from catalog.model.graph import Node
+from catalog.model.kinds import SourceKind
+from catalog.model.records import Counts, Revision, SourceState
+from catalog.store import shelves
+from catalog.store.protocol import Reader, Write
+from catalog.store.shelves import StoredUnit, key
+from catalog.sync import guards, history
+from catalog.sync.conflicts import update_conflicts
+from catalog.sync.cycles import update_cycles
+from catalog.sync.link import canonical
+from catalog.sync.relink import GraphDiff, relink
+from catalog.sync.units import Units, digest
+
+
+@dataclass(frozen=True)
+class SyncRequest:
+    name: str
+    claims: Claims
+    units: Units
+    named: bool = True  # False: the name is only the source's kind
+    force: bool = False
+    overdue_after_seconds: float | None = None
+
+
+class SyncReport(Struct, frozen=True):
+    """What a sync changed, or in a dry run would change."""
+
+    source: str
+    revision: int
+    changed: bool
+    nodes: Counts
+    edges: Counts
+    new_findings: list[Finding]
+    cleared_findings: int
+
+
+def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
+    name, claims = request.name, request.claims
+    shelf = shelves.source_shelf(name)
+    known = shelf.one(reader, name)
+    guards.check_source(reader, name, claims, known, named=request.named)
+
+    write = Write()
+    manifest = (known and shelves.MANIFESTS.one(reader, name)) or {}
+    changed = request.units.changed_since(manifest)
+    gone = manifest.keys() - request.units.fingerprints.keys()
+    diff = _replace_units(reader, write, name, claims.kind, changed, gone, manifest)
+    if changed or gone:
+        shelves.MANIFESTS.put(write, name, request.units.fingerprints)
+
+    had = known.node_count if known else 0
+    gained, lost = _declared_change(diff, name)
+    if not request.force:
+        guards.check_removal(name, had, lost)
+
+    for run in claims.runs:
+        shelves.RUNS.put(write, key(run.dataset, run.finished_at, run.id), run)
+    now = time.now()
+    state = SourceState(
+        name,
+        claims.kind,
+        last_attempt=now,
+        last_success=now,
+        location=claims.location,
+        environment=claims.environment,
+        git_commit=claims.git_commit,
+        node_count=had + gained - lost,
+        overdue_after_seconds=request.overdue_after_seconds,
+        bookmark=claims.bookmark,
+    )
+    shelf.put(write, name, state)
+    return write, _conclude(reader, write, diff, state)
+
+
+def plan_forget(reader: Reader, source: SourceState) -> tuple[Write, SyncReport]:
+    """Takes back all of a source's claims. Marks, runs and history stay."""
+    write = Write()
+    manifest = shelves.MANIFESTS.one(reader, source.name) or {}
+    diff = _replace_units(reader, write, source.name, source.kind, {}, set(manifest), manifest)
+    shelves.MANIFESTS.remove(write, source.name)
+    shelves.source_shelf(source.name).remove(write, source.name)
+    farewell = replace(source, last_attempt=time.now(), git_commit=None)
+    return write, _conclude(reader, write, diff, farewell)
+
+
+def plan_failure(reader: Reader, name: str, kind: SourceKind, error: str) -> Write:
+    """Notes a failed attempt. The source's claims stay as they were."""
+    shelf, write, now = shelves.source_shelf(name), Write(), time.now()
+    known = shelf.one(reader, name) or SourceState(name, kind, now)
+    shelf.put(write, name, replace(known, last_attempt=now, error=error))
+    return write
+
+
+def _replace_units(
+    reader: Reader,
+    write: Write,
+    source: str,
+    kind: SourceKind,
+    changed: Mapping[str, Unit],
+    gone: set[str],
+    manifest: Mapping[str, str],
+) -> GraphDiff:
+    replaced = (changed.keys() | gone) & manifest.keys()
+    old = shelves.UNITS.get(reader, [key(source, name) for name in replaced])
+    new = {key(source, name): StoredUnit(source, kind, unit) for name, unit in changed.items()}
+    for unit_key in [each for each in old if old[each] == new.get(each)]:
+        del old[unit_key], new[unit_key]
+    for unit_key in old.keys() - new.keys():
+        shelves.UNITS.remove(write, unit_key)
+    for unit_key, stored in new.items():
+        shelves.UNITS.put(write, unit_key, stored)
+    diff = relink(reader, old, new, write)
+    update_conflicts(diff)
+    update_cycles(reader, diff)
+    return diff
+
+
+def _declared_change(diff: GraphDiff, source: str) -> tuple[int, int]:
+    """How many nodes the source begins, and ceases, to declare."""
+
+    def declares(node: Node | None) -> bool:
+        return node is not None and not node.placeholder and source in node.sources
+
+    steps = [declares(after) - declares(before) for before, after in diff.nodes.values()]
+    return steps.count(1), steps.count(-1)
+
+
+def _conclude(reader: Reader, write: Write, diff: GraphDiff, source: SourceState) -> SyncReport:
+    _save_graph(write, diff)
+    changes = history.changes_of(diff)
+    nodes, edges = history.counts_of(changes.nodes), history.counts_of(changes.edges)
+    raised = history.findings_not_in(diff.raised, diff.cleared)
+    cleared = history.findings_not_in(diff.cleared, diff.raised)
+    changed = any((nodes, edges, raised, cleared))
+    number = reader.state.revision + changed
+    if changed:
+        write.revision = number
+        revision = Revision(
+            number, source.last_attempt, source.name, nodes, edges, source.git_commit
+        )
+        shelves.REVISIONS.put(write, key(number), revision)
+        history.save_changes(write, number, changes)
+    return SyncReport(source.name, number, changed, nodes, edges, raised, len(cleared))
+
+
+def _save_graph(write: Write, diff: GraphDiff) -> None:
+    for node_id, (old_node, node) in diff.nodes.items():
+        if node is None:
+            write.removed_nodes.append(node_id)
+        else:
+            (write.changed_nodes if old_node else write.added_nodes).append(node)
+    for link, (old_edge, edge) in diff.edges.items():
+        if edge is None:
+            write.removed_edges.append(link)
+        else:
+            (write.changed_edges if old_edge else write.added_edges).append(edge)
+    for origin, finding in diff.cleared:
+        shelves.FINDINGS.remove(write, _finding_key(origin, finding))
+    for origin, finding in diff.raised:
+        shelves.FINDINGS.put(write, _finding_key(origin, finding), finding)
+
+
+def _finding_key(origin: str, finding: Finding) -> str:
+    return key(finding.code, finding.node or "", digest(canonical([origin, finding])))

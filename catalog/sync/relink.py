@@ -1,0 +1,114 @@
+"""Works out how the graph changes when some units do.
+
+Each node keeps its claims and each edge its evidence. So it is enough to link the affected
+units twice, as they were and as they will be, and to apply the difference.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from msgspec import json
+from msgspec.structs import replace
+
+from catalog.model.claims import Evidence
+from catalog.model.findings import Finding
+from catalog.model.graph import Claimed, Edge, Link, Node
+from catalog.store.protocol import Reader, Write
+from catalog.store.shelves import UNITS, StoredUnit
+from catalog.sync.link import Linked, canonical, link_unit
+from catalog.sync.names import NameIndex, names_used
+
+K = TypeVar("K")
+Tally = defaultdict[K, dict[bytes, int]]
+
+_decode_claimed = json.Decoder(Claimed).decode
+_decode_evidence = json.Decoder(Evidence).decode
+
+
+@dataclass
+class GraphDiff:
+    """Each node and edge that differs, as (before, after), and the findings that come and go."""
+
+    nodes: dict[str, tuple[Node | None, Node | None]] = field(default_factory=dict)
+    edges: dict[Link, tuple[Edge | None, Edge | None]] = field(default_factory=dict)
+    # A finding is kept under what it came from: a unit's key, or "" for the graph as a whole.
+    raised: set[tuple[str, Finding]] = field(default_factory=set)
+    cleared: set[tuple[str, Finding]] = field(default_factory=set)
+
+
+def relink(
+    reader: Reader, old: Mapping[str, StoredUnit], new: Mapping[str, StoredUnit], write: Write
+) -> GraphDiff:
+    """The effect of replacing the `old` units by the `new`. The name index goes into `write`."""
+    names = NameIndex(reader)
+    names.load(name for stored in (*old.values(), *new.values()) for name in names_used(stored))
+    affected = names.redefine(old.values(), new.values())
+    bystanders = UNITS.get(reader, affected - old.keys() - new.keys())
+    names.load(name for stored in bystanders.values() for name in names_used(stored))
+    old, new = {**old, **bystanders}, {**new, **bystanders}
+
+    diff = GraphDiff()
+    claims: Tally[str] = defaultdict(dict)
+    evidence: Tally[Link] = defaultdict(dict)
+    for key in sorted(old.keys() | new.keys()):
+        before = link_unit(old[key], names.before) if key in old else Linked()
+        after = link_unit(new[key], names.after) if key in new else Linked()
+        _tally(claims, before.nodes, after.nodes)
+        _tally(evidence, before.edges, after.edges)
+        diff.raised.update((key, finding) for finding in after.findings - before.findings)
+        diff.cleared.update((key, finding) for finding in before.findings - after.findings)
+        names.rewatch(key, before.consulted, after.consulted)
+    names.save(write)
+
+    _diff_nodes(reader, claims, diff)
+    _diff_edges(reader, evidence, diff)
+    return diff
+
+
+def _tally(tally: Tally[K], before: set[tuple[K, bytes]], after: set[tuple[K, bytes]]) -> None:
+    for items, step in ((before - after, -1), (after - before, 1)):
+        for key, item in items:
+            counts = tally[key]
+            counts[item] = counts.get(item, 0) + step
+
+
+def _diff_nodes(reader: Reader, tally: Tally[str], diff: GraphDiff) -> None:
+    stored = reader.nodes(tally.keys())
+    for node_id in sorted(tally):
+        before = stored.get(node_id)
+        counts = tally[node_id]
+        if before:
+            kept = {canonical(replace(claim, count=1)): claim.count for claim in before.claims}
+            counts = Counter(kept) + Counter(counts)
+        claims = [_claimed(item, count) for item, count in sorted(counts.items()) if count > 0]
+        claims.sort(key=lambda claim: (claim.rank, claim.source))
+        after = Node.merged(node_id, claims) if claims else None
+        if after != before:
+            diff.nodes[node_id] = (before, after)
+
+
+def _claimed(item: bytes, count: int) -> Claimed:
+    claim = _decode_claimed(item)
+    return claim if count == 1 else replace(claim, count=count)
+
+
+def _diff_edges(reader: Reader, tally: Tally[Link], diff: GraphDiff) -> None:
+    added = {node_id for node_id, (before, _) in diff.nodes.items() if before is None}
+    stored = reader.edges_at([link for link in tally if added.isdisjoint((link.start, link.end))])
+    for link, counts in tally.items():
+        before = stored.get(link)
+        if before:
+            counts = Counter(map(canonical, before.evidence)) + Counter(counts)
+        evidence = _in_reading_order(item for item, count in counts.items() for _ in range(count))
+        after = Edge(*link, evidence) if evidence else None
+        if after != before:
+            diff.edges[link] = (before, after)
+
+
+def _in_reading_order(items: Iterable[bytes]) -> tuple[Evidence, ...]:
+    evidence = [_decode_evidence(item) for item in sorted(items)]
+    if len(evidence) > 1:
+        evidence.sort(key=lambda e: (e.inferred, e.source or "", e.file or "", e.line or 0))
+    return tuple(evidence)

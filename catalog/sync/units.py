@@ -1,0 +1,99 @@
+"""Turns a source's units into what the store keeps, building only those that changed."""
+
+from collections.abc import Callable, Mapping
+from hashlib import blake2b
+
+from msgspec import ValidationError, json
+from msgspec.structs import replace
+
+from catalog.model import ids
+from catalog.model.claims import Claims, ColumnRef, DeferredUnit, NodeClaim, Unit
+from catalog.model.errors import BadInput, LimitExceeded
+
+MAX_ID_BYTES = 2_000  # Neo4j indexes about 8 kB, and a record's key may hold several ids.
+
+Progress = Callable[[int, int], None]
+
+
+def digest(content: bytes) -> str:
+    return blake2b(content, digest_size=12).hexdigest()
+
+
+class Units:
+    """The units of one sync.
+
+    `spellings` maps the id of a User or Group to the id that it is another spelling of. `salt`
+    names the code that builds deferred units, so that an upgrade builds them again.
+    """
+
+    def __init__(
+        self, claims: Claims, spellings: Mapping[str, str] | None = None, salt: str = ""
+    ) -> None:
+        self._units = claims.units
+        self._spellings = spellings or {}
+        self._built: dict[str, Unit] = {}
+        context = json.encode([salt, sorted(self._spellings.items())])
+        self.fingerprints = {
+            name: digest(context + _content(unit)) for name, unit in claims.units.items()
+        }
+
+    def changed_since(
+        self, manifest: Mapping[str, str], progress: Progress | None = None
+    ) -> dict[str, Unit]:
+        names = [name for name, new in self.fingerprints.items() if manifest.get(name) != new]
+        for done, name in enumerate(names, 1):
+            if name not in self._built:
+                self._built[name] = self._build(name)
+            if progress:
+                progress(done, len(names))
+        return {name: self._built[name] for name in names}
+
+    def _build(self, name: str) -> Unit:
+        unit = self._units[name]
+        built = unit.build() if isinstance(unit, DeferredUnit) else unit
+        try:
+            # The next sync takes these claims back as it reads them from the store.
+            as_stored = json.decode(json.encode(built), type=Unit)
+        except (ValidationError, UnicodeError) as error:
+            raise BadInput(f"its claims cannot be stored: {error}", file=name) from error
+        _check_ids(name, as_stored)
+        return _respelled(as_stored, self._spellings) if self._spellings else as_stored
+
+
+def _content(unit: Unit | DeferredUnit) -> bytes:
+    return unit.fingerprint.encode() if isinstance(unit, DeferredUnit) else json.encode(unit)
+
+
+def _check_ids(name: str, unit: Unit) -> None:
+    used = {each for claim in unit.nodes for each in (claim.id, *claim.aliases, *claim.same_as)}
+    for edge in unit.edges:
+        for end in (edge.start, edge.end):
+            table = end.table if isinstance(end, ColumnRef) else end
+            used.update([table] if isinstance(table, str) else (*table.tries, table.otherwise.id))
+    for node_id in used:
+        if not ids.is_id(node_id) or min(node_id) < " ":
+            raise BadInput(f"{node_id[:200]!r} is not a node's id", file=name)
+        if len(node_id.encode()) > MAX_ID_BYTES:
+            raise LimitExceeded(
+                f"{name}: the id {node_id[:80]}… is over the limit of {MAX_ID_BYTES} bytes"
+            )
+
+
+def _respelled(unit: Unit, spellings: Mapping[str, str]) -> Unit:
+    nodes = [
+        NodeClaim(spellings[claim.id], None, claim.props, (claim.id,))
+        if claim.id in spellings
+        else claim
+        for claim in unit.nodes
+    ]
+    edges = [
+        replace(
+            edge,
+            start=spellings.get(edge.start, edge.start)
+            if isinstance(edge.start, str)
+            else edge.start,
+            end=spellings.get(edge.end, edge.end) if isinstance(edge.end, str) else edge.end,
+        )
+        for edge in unit.edges
+    ]
+    return Unit(nodes, edges, unit.findings)
