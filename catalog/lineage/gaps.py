@@ -1,0 +1,131 @@
+"""What an answer cannot know."""
+
+from collections.abc import Collection, Iterator
+from enum import StrEnum
+
+from msgspec import Struct
+
+from catalog.lineage.reach import Reach
+from catalog.lineage.view import View
+from catalog.model import findings
+from catalog.model.findings import Finding
+from catalog.model.kinds import TABLE_DATA_FLOW, Direction, NodeKind
+from catalog.model.records import Health
+from catalog.store.shelves import FINDINGS, SOURCES
+
+_NAMED_IN_A_MESSAGE = 5
+
+
+class GapCode(StrEnum):
+    NONE_DECLARED = "NONE_DECLARED"
+    DEPTH_LIMIT = "DEPTH_LIMIT"
+    PLACEHOLDER = "PLACEHOLDER"
+    NO_DECLARED_CONSUMER = "NO_DECLARED_CONSUMER"
+    NO_DECLARED_ORIGIN = "NO_DECLARED_ORIGIN"
+    UNCERTAIN_REFERENCE = "UNCERTAIN_REFERENCE"
+    ANALYSIS_WITHOUT_TABLE = "ANALYSIS_WITHOUT_TABLE"
+    UNREADABLE_SQL = "UNREADABLE_SQL"
+    SOURCE_FAILING = "SOURCE_FAILING"
+    SOURCE_OVERDUE = "SOURCE_OVERDUE"
+
+
+class Gap(Struct, frozen=True):
+    """`nodes` lists every node concerned; the message names only the first few."""
+
+    code: GapCode
+    message: str
+    nodes: tuple[str, ...] = ()
+
+
+_DEAD_ENDS = {
+    Direction.DOWNSTREAM: (
+        GapCode.NO_DECLARED_CONSUMER,
+        "Tables that declare no consumer, and so may have readers that the catalog does not know",
+    ),
+    Direction.UPSTREAM: (GapCode.NO_DECLARED_ORIGIN, "Tables that declare no origin"),
+}
+_BLIND_ANALYSES = {
+    findings.ANALYSIS_WITHOUT_TABLE: (
+        GapCode.ANALYSIS_WITHOUT_TABLE,
+        "Analyses with no known table, which may read anything",
+    ),
+    findings.UNREADABLE_SQL: (
+        GapCode.UNREADABLE_SQL,
+        "SQL that could not be read, and may use more tables, is in",
+    ),
+}
+
+
+def gaps_of(reach: Reach) -> list[Gap]:
+    view, direction = reach.view, reach.direction
+    met = {reach.start.id, *reach.walk.depths}
+    return [
+        *_limits(reach),
+        *node_gaps(view, met, direction),
+        *source_gaps(view),
+    ]
+
+
+def node_gaps(view: View, met: set[str], direction: Direction) -> Iterator[Gap]:
+    """Where the graph may go on beyond the nodes that a walk met."""
+    columns = view.nodes(each for each in met if each.startswith("column:"))
+    met = met.difference(columns) | {c.props.get("dataset", c.id) for c in columns.values()}
+    placeholders = view.reader.having(met, {"placeholder": [True]})
+    yield from _gap(GapCode.PLACEHOLDER, "Referred to, but declared by no source", placeholders)
+
+    tables = {each for each in met if each.startswith("dataset:")}.difference(placeholders)
+    yield from _gap(
+        *_DEAD_ENDS[direction], view.reader.dead_ends(tables, TABLE_DATA_FLOW, direction)
+    )
+
+    yield from _uncertain_references(view, met)
+    for code, (gap_code, text) in _BLIND_ANALYSES.items():
+        blind = {finding.node for finding in _findings(view, code) if finding.node}
+        # Upstream, only those on the way matter. Downstream, any of them may read a table met.
+        if direction is Direction.UPSTREAM:
+            blind &= met
+        elif not tables and not placeholders:
+            blind = set()
+        yield from _gap(gap_code, text, blind)
+
+
+def source_gaps(view: View) -> Iterator[Gap]:
+    """Any source may have edges to add, so an unhealthy one casts doubt on every answer."""
+    for source in view.per_commit("sources", lambda: SOURCES.scan(view.reader)).values():
+        since = f"last synced {source.last_success}" if source.last_success else "never synced"
+        if source.health is Health.FAILING:
+            message = f"The source '{source.name}' is failing ({since}): {source.error}"
+            yield Gap(GapCode.SOURCE_FAILING, message)
+        elif source.health is Health.OVERDUE:
+            yield Gap(GapCode.SOURCE_OVERDUE, f"The source '{source.name}' is overdue ({since}).")
+
+
+def _limits(reach: Reach) -> Iterator[Gap]:
+    if not reach.walk.depths:
+        message = f"Nothing is declared {reach.direction} of {reach.start.id}. There may be more."
+        if reach.start.kind in (NodeKind.USER, NodeKind.GROUP, NodeKind.DOMAIN, NodeKind.SYSTEM):
+            message = f"No data flows through a {reach.start.kind}. Ask about one of its tables."
+        yield Gap(GapCode.NONE_DECLARED, message, (reach.start.id,))
+    if reach.walk.cut_short:
+        yield Gap(GapCode.DEPTH_LIMIT, f"More lies beyond the depth limit of {reach.max_depth}.")
+
+
+def _uncertain_references(view: View, met: set[str]) -> Iterator[Gap]:
+    for code in (findings.AMBIGUOUS_REFERENCE, findings.DANGLING_CONSUMED_BY):
+        for finding in _findings(view, code):
+            if meant := met.intersection(finding.candidates):
+                place = f"{finding.file}:{finding.line}: " if finding.file else ""
+                message = f"An edge may be missing here. {place}{finding.message}"
+                yield Gap(GapCode.UNCERTAIN_REFERENCE, message, tuple(sorted(meant)))
+
+
+def _findings(view: View, code: str) -> Collection[Finding]:
+    return view.per_commit(("findings", code), lambda: FINDINGS.scan(view.reader, code)).values()
+
+
+def _gap(code: GapCode, text: str, nodes: Collection[str]) -> Iterator[Gap]:
+    if nodes:
+        ordered = tuple(sorted(nodes))
+        named = ", ".join(ordered[:_NAMED_IN_A_MESSAGE])
+        more = len(ordered) - _NAMED_IN_A_MESSAGE
+        yield Gap(code, f"{text}: {named}" + (f" and {more} more." if more > 0 else "."), ordered)

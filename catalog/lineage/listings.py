@@ -1,0 +1,95 @@
+"""Plain lists: search results, findings, sources, runs and a node's edges."""
+
+from collections.abc import Collection
+
+from catalog.lineage.paging import Page, Pager, check_size
+from catalog.lineage.view import View
+from catalog.model.findings import Finding, Severity, reading_order
+from catalog.model.graph import Edge, Node
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.model.records import SourceState
+from catalog.model.runs import Run
+from catalog.store import shelves
+
+_SEARCH_ORDER = [NodeKind.DATASET, NodeKind.CONSUMER, NodeKind.INSIGHT]
+_SEARCH_ORDER += [kind for kind in NodeKind if kind not in _SEARCH_ORDER]
+# Asked for by kind only: a contract repeats its table, and a run has no name worth finding.
+_SEARCHED_BY_DEFAULT = set(NodeKind) - {NodeKind.CONTRACT, NodeKind.RUN}
+
+
+def search_ids(
+    view: View, text: str, kinds: Collection[NodeKind], offset: int, limit: int
+) -> tuple[list[str], int]:
+    order = [kind for kind in _SEARCH_ORDER if kind in (kinds or _SEARCHED_BY_DEFAULT)]
+    matches = view.reader.search(text, order, offset, limit)
+    return matches.ids, matches.total
+
+
+def search(
+    view: View,
+    text: str,
+    kinds: Collection[NodeKind] = (),
+    first: int = 50,
+    after: str | None = None,
+) -> Page[Node]:
+    """Nodes that have every word in their name, id, description, tags or governance settings."""
+    pager = Pager(view, ("search", text, sorted(kinds)), first, after)
+    found, total = search_ids(view, text, kinds, pager.offset, first)
+    return pager.page(list(view.nodes(found).values()), total)
+
+
+def findings(
+    view: View,
+    codes: Collection[str] = (),
+    severities: Collection[Severity] = (),
+    node: str | None = None,
+) -> list[Finding]:
+    """The findings of all syncs, the worst first."""
+
+    def everything() -> list[Finding]:
+        return sorted(set(shelves.FINDINGS.scan(view.reader).values()), key=reading_order)
+
+    return [
+        finding
+        for finding in view.per_commit("findings", everything)
+        if (not codes or finding.code in codes)
+        and (not severities or finding.severity in severities)
+        and node in (None, finding.node)
+    ]
+
+
+def sources(view: View) -> list[SourceState]:
+    both = (shelves.SOURCES, shelves.JOB_SOURCES)
+    return [source for shelf in both for source in shelf.scan(view.reader).values()]
+
+
+def runs(
+    view: View, dataset: str, first: int = 20, after: str | None = None
+) -> tuple[list[Run], str | None]:
+    """A table's runs, the latest first, and the cursor from which older ones follow, if any."""
+    check_size("first", first)
+    found = shelves.RUNS.scan(view.reader, dataset, after=after, limit=first + 1, reverse=True)
+    keys = list(found)[:first]
+    return [found[key] for key in keys], keys[-1] if keys and len(found) > first else None
+
+
+def edges_around(view: View, node_id: str) -> list[Edge]:
+    """Every edge that starts or ends at a node."""
+    found = {
+        edge.link: edge
+        for direction in Direction
+        for edge in view.reader.edges([node_id], list(EdgeKind), direction)
+    }
+    return [found[link] for link in sorted(found)]
+
+
+def columns_of(view: View, table_ids: Collection[str]) -> dict[str, list[Node]]:
+    """Each table's columns, in their declared order."""
+    links = view.reader.links(table_ids, [EdgeKind.HAS_COLUMN], Direction.DOWNSTREAM)
+    nodes = view.nodes(link.end for link in links)
+    columns: dict[str, list[Node]] = {each: [] for each in table_ids}
+    for link in links:
+        columns[link.start].append(nodes[link.end])
+    for each in columns.values():
+        each.sort(key=lambda column: (column.props.get("position", 2**31), column.id))
+    return columns

@@ -1,0 +1,113 @@
+"""Impact and origins: the same walk, along the edges or against them."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+
+from msgspec import Struct
+
+from catalog.lineage.columns import column_reach
+from catalog.lineage.view import View
+from catalog.lineage.walks import Walk, stored_walk
+from catalog.model import ids
+from catalog.model.errors import BadInput
+from catalog.model.graph import Node
+from catalog.model.kinds import TABLE_DATA_FLOW, TABLE_FLOW, Direction, NodeKind
+from catalog.store.protocol import Where
+
+
+class Filter(Struct, frozen=True):
+    """Which hits to list. The walk goes on through those that are left out."""
+
+    kinds: tuple[NodeKind, ...] = ()
+    domains: tuple[str, ...] = ()
+    layers: tuple[str, ...] = ()
+    published: bool | None = None
+    verified: bool | None = None
+    decision: bool | None = None
+
+    def apply(self, view: View, candidates: list[str]) -> list[str]:
+        if self.kinds:
+            prefixes = tuple(kind.prefix for kind in self.kinds)
+            candidates = [each for each in candidates if each.startswith(prefixes)]
+        if not (where := self._where()):
+            return candidates
+        # A column is in its table's domain and layer.
+        columns = view.nodes(each for each in candidates if each.startswith("column:"))
+        judged_by = {each: each for each in candidates}
+        judged_by |= {each: node.props.get("dataset", each) for each, node in columns.items()}
+        matching = set(view.reader.having(set(judged_by.values()), where))
+        return [each for each in candidates if judged_by[each] in matching]
+
+    def _where(self) -> Where:
+        names = {"domain": self.domains, "layer": self.layers}
+        flags = {"published": self.published, "verified": self.verified, "decision": self.decision}
+        return {
+            **{key: [ids.fold(name) for name in names[key]] for key in names if names[key]},
+            **{key: [value] for key, value in flags.items() if value is not None},
+        }
+
+
+class Reach:
+    """One impact or origins question. Each part of the answer is worked out when asked for."""
+
+    def __init__(
+        self,
+        view: View,
+        start: Node,
+        direction: Direction,
+        only: Filter | None = None,
+        *,
+        data_only: bool = False,
+        max_depth: int | None = None,
+    ) -> None:
+        if max_depth is not None and max_depth < 1:
+            raise BadInput("the depth limit must be at least 1")
+        self.view = view
+        self.start = start
+        self.direction = direction
+        self.max_depth = max_depth
+        self._only = only or Filter()
+        self._data_only = data_only
+        self.key = (start.id, direction, data_only, max_depth, self._only)
+
+    @cached_property
+    def walk(self) -> Walk:
+        return self._walk(self._data_only, self.max_depth)
+
+    @cached_property
+    def hits(self) -> list[str]:
+        """Every hit's id, by depth and then by id."""
+        if self._only == Filter():
+            return self.walk.order
+        return self.view.per_revision(
+            ("hits", self.key), lambda: self._only.apply(self.view, self.walk.order)
+        )
+
+    @property
+    def filtered_out(self) -> int:
+        return len(self.walk) - len(self.hits)
+
+    def counts(self) -> dict[NodeKind, int]:
+        counts = Counter(map(ids.kind_of, self.hits))
+        return {kind: counts[kind] for kind in NodeKind if kind in counts}
+
+    def ordering_only(self, hits: Iterable[str]) -> set[str]:
+        """Those of the hits that no data reaches: they are only scheduled after the start."""
+        if self._data_only or self.start.kind is NodeKind.COLUMN:
+            return set()
+        return set(hits).difference(self._data_walk.depths)
+
+    @cached_property
+    def _data_walk(self) -> Walk:
+        return self._walk(data_only=True, max_depth=None)
+
+    def _walk(self, data_only: bool, max_depth: int | None) -> Walk:
+        def walk() -> Walk:
+            if self.start.kind is NodeKind.COLUMN:
+                return column_reach(self.view, self.start, self.direction, max_depth)
+            kinds = TABLE_DATA_FLOW if data_only else TABLE_FLOW
+            return stored_walk(self.view, self.start.id, kinds, self.direction, max_depth)
+
+        key = ("walk", self.start.id, self.direction, data_only, max_depth)
+        return self.view.per_revision(key, walk)

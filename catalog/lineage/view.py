@@ -1,0 +1,79 @@
+"""One request's window on the catalog, and the little that requests share."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterable, Sized
+from threading import Lock
+from typing import Any, TypeVar, cast
+
+from catalog.model.graph import Node
+from catalog.store.protocol import Reader
+
+T = TypeVar("T")
+
+
+class Memo:
+    """Recent results, so that the second page of a long answer does not walk again.
+
+    Keys carry the state that a result was read from, so none is ever out of date. `capacity`
+    bounds the sum of the results' lengths.
+    """
+
+    def __init__(self, capacity: int = 1_500_000) -> None:
+        self._capacity = capacity
+        self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+        self._weight = 0
+        self._lock = Lock()
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        with self._lock:
+            if key in self._entries:
+                self._entries.move_to_end(key)
+                return cast(T, self._entries[key][0])
+        value = compute()
+        weight = 100 + (len(value) if isinstance(value, Sized) else 0)
+        with self._lock:
+            if key not in self._entries:
+                self._entries[key] = (value, weight)
+                self._weight += weight
+            while self._weight > self._capacity:
+                self._weight -= self._entries.popitem(last=False)[1][1]
+        return value
+
+
+class View:
+    """Reads one state of the catalog, and fetches no node twice."""
+
+    def __init__(self, reader: Reader, memo: Memo | None = None) -> None:
+        self.reader = reader
+        self._memo = memo or Memo()
+        self._nodes: dict[str, Node | None] = {}
+        self._local: dict[Hashable, Any] = {}
+
+    @property
+    def revision(self) -> int:
+        return self.reader.state.revision
+
+    def nodes(self, ids: Iterable[str]) -> dict[str, Node]:
+        """Those of the nodes that exist, in the order given."""
+        wanted = dict.fromkeys(ids)
+        if missing := wanted.keys() - self._nodes.keys():
+            self._nodes |= dict.fromkeys(missing) | self.reader.nodes(missing)
+        return {each: node for each in wanted if (node := self._nodes[each])}
+
+    def node(self, node_id: str) -> Node:
+        """A node that is known to exist."""
+        return self._nodes.get(node_id) or self.nodes([node_id])[node_id]
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Computed once for this request."""
+        if key not in self._local:
+            self._local[key] = compute()
+        return cast(T, self._local[key])
+
+    def per_revision(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Shared between requests until the graph changes."""
+        return self._memo.get((self.reader.state.catalog, self.revision, key), compute)
+
+    def per_commit(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Shared between requests until anything is written, a mark or a run included."""
+        return self._memo.get((self.reader.state, key), compute)
