@@ -1,0 +1,21 @@
+"""Registers the model's own enums with GraphQL."""
+
+import strawberry
+
+from catalog.lineage.gaps import GapCode
+from catalog.lineage.owners import Reason
+from catalog.model.findings import Severity
+from catalog.model.kinds import Direction, EdgeKind, NodeKind, SourceKind
+from catalog.model.records import Health, MarkAction
+from catalog.model.runs import Outcome
+
+strawberry.enum(NodeKind, description="What a node is.")
+strawberry.enum(EdgeKind, description="What an edge says. Flow edges point the way data flows.")
+strawberry.enum(Direction, description="Along the flow of data, or against it.")
+strawberry.enum(SourceKind, description="What a source of claims reads.")
+strawberry.enum(Severity, description="How much a finding matters.")
+strawberry.enum(Health, description="How a source's syncs have gone.")
+strawberry.enum(MarkAction, description="What someone did about staleness.")
+strawberry.enum(GapCode, description="Why an answer may be incomplete.")
+strawberry.enum(Reason, name="OwnershipReason", description="Why someone answers for a node.")
+strawberry.enum(Outcome, name="RunOutcome", description="How a run ended.")

@@ -1,0 +1,70 @@
+"""Short ways to declare fields, each with its description, and the types for paging."""
+
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+from typing import Annotated, Any, Generic, TypeVar, cast
+
+import strawberry
+
+from catalog.lineage.paging import MAX_PAGE_SIZE, Page
+
+T = TypeVar("T")
+Item = TypeVar("Item")
+Method = TypeVar("Method", bound=Callable[..., object])
+
+Ref = Annotated[
+    str,
+    strawberry.argument(description="An id, a qualified name or an unambiguous name, in any case."),
+]
+ColumnName = Annotated[str | None, strawberry.argument(description="One column of that table.")]
+First = Annotated[int, strawberry.argument(description=f"The page size, up to {MAX_PAGE_SIZE}.")]
+After = Annotated[str | None, strawberry.argument(description="The last page's `endCursor`.")]
+
+
+def described(description: str) -> Any:
+    """A field whose value is given when the object is made."""
+    return strawberry.field(description=description)
+
+
+def resolved(description: str, name: str | None = None) -> Callable[[Method], Method]:
+    """A field that a method works out."""
+    return cast(Callable[[Method], Method], strawberry.field(description=description, name=name))
+
+
+def copied(description: str, path: str) -> Any:
+    """A field read from the record that the object wraps as `record`."""
+    read = attrgetter(f"record.{path}")
+
+    def resolve(root: Any) -> Any:
+        return read(root)
+
+    return strawberry.field(resolver=resolve, description=description)
+
+
+def prop(description: str, name: str, default: object = None) -> Any:
+    """A field read from a node's properties."""
+
+    def resolve(root: Any) -> Any:
+        return root.cohort.node(root.id).props.get(name, default)
+
+    return strawberry.field(resolver=resolve, description=description)
+
+
+@strawberry.type(description="Where a page stands in its list.")
+class PageInfo:
+    has_next_page: bool = described("Whether the list goes on.")
+    end_cursor: str | None = described(
+        "Pass as `after` for the next page. Fails with REVISION_CHANGED if a sync came between."
+    )
+
+
+@strawberry.type(description="One page of a list.")
+class Connection(Generic[T]):
+    total_count: int = described("The exact length of the whole list.")
+    nodes: list[T] = described("The items of this page.")
+    page_info: PageInfo = described("Whether and how the list goes on.")
+
+
+def connection(page: Page[Item], convert: Callable[[Sequence[Item]], list[T]]) -> Connection[T]:
+    info = PageInfo(has_next_page=page.has_next, end_cursor=page.end_cursor)
+    return Connection(total_count=page.total, nodes=convert(page.items), page_info=info)

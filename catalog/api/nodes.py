@@ -1,0 +1,244 @@
+"""One GraphQL type for each kind of node."""
+
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, TypeVar
+
+import strawberry
+from strawberry.scalars import JSON
+
+from catalog.api.context import Cohort
+from catalog.api.fields import prop
+from catalog.api.graph import Node, Principal
+from catalog.lineage import listings
+from catalog.lineage.view import View
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
+
+N = TypeVar("N", bound=type[Node])
+Related = Callable[[View, Collection[str]], dict[str, list[str]]]
+
+
+def _type_of(kind: NodeKind) -> Callable[[N], N]:
+    def register(cls: N) -> N:
+        Cohort.types[kind] = cls
+        return cls
+
+    return register
+
+
+def _joined_by(kind: EdgeKind, direction: Direction, only: NodeKind) -> Related:
+    def question(view: View, node_ids: Collection[str]) -> dict[str, list[str]]:
+        related: dict[str, list[str]] = {each: [] for each in node_ids}
+        for link in sorted(view.reader.links(node_ids, [kind], direction)):
+            if link.far(direction).startswith(only.prefix):
+                related[link.near(direction)].append(link.far(direction))
+        return related
+
+    return question
+
+
+def _column_ids(view: View, node_ids: Collection[str]) -> dict[str, list[str]]:
+    columns = listings.columns_of(view, node_ids)
+    return {table: [column.id for column in each] for table, each in columns.items()}
+
+
+def _themselves(node_ids: Iterable[str]) -> Iterable[str]:
+    return node_ids
+
+
+def many(description: str, question: Related) -> Any:
+    def resolve(root: Any) -> Any:
+        found, cohort = root.cohort.ask(root.id, question, _themselves)
+        return [cohort.one(each) for each in found]
+
+    return strawberry.field(resolver=resolve, description=description)
+
+
+def one(description: str, question: Related) -> Any:
+    def resolve(root: Any) -> Any:
+        found, cohort = root.cohort.ask(root.id, question, _themselves)
+        return cohort.one(found[0]) if found else None
+
+    return strawberry.field(resolver=resolve, description=description)
+
+
+def _tables_of(view: View, node_ids: Collection[str]) -> dict[str, list[str]]:
+    nodes = view.nodes(node_ids).values()
+    return {node.id: [node.props["dataset"]] if "dataset" in node.props else [] for node in nodes}
+
+
+_UP, _DOWN = Direction.UPSTREAM, Direction.DOWNSTREAM
+
+
+@_type_of(NodeKind.COLUMN)
+@strawberry.type(description="A column of a table or of an origin.")
+class Column(Node):
+    type: str | None = prop("Its declared data type.", "type")
+    required: bool = prop("It may not be null.", "required", False)
+    primary_key: bool = prop("It is part of the primary key.", "primary_key", False)
+    pii: bool = prop("A source flags it as personal or sensitive.", "pii", False)
+    classification: str | None = prop("Its declared classification.", "classification")
+    masking: str | None = prop("How its contract masks it.", "masking")
+    dataset: Node | None = one("The Dataset or Source that has it.", _tables_of)
+
+
+@_type_of(NodeKind.CONTRACT)
+@strawberry.type(description="An Open Lakehouse Contract.")
+class Contract(Node):
+    title: str | None = prop("Its title.", "title")
+    entity: str | None = prop("Its name in its system's registry.", "entity")
+    version: str | None = prop("Its own version.", "contract_version")
+    enabled: bool = prop("Its system runs it.", "enabled", True)
+    registered: bool = prop("Its system lists it.", "registered", True)
+    slo: JSON | None = prop("The service levels that apply, after inheritance.", "slo")
+    dataset: "Dataset | None" = one(
+        "The table that it governs.", _joined_by(EdgeKind.GOVERNS, _DOWN, NodeKind.DATASET)
+    )
+
+
+@_type_of(NodeKind.DATASET)
+@strawberry.type(description="A table.")
+class Dataset(Node):
+    title: str | None = prop("Its contract's title.", "title")
+    entity: str | None = prop("Its name in its system's registry.", "entity")
+    enabled: bool | None = prop("Its system runs its contract; null without one.", "enabled")
+    registered: bool | None = prop("Its system lists its contract; null without one.", "registered")
+    addresses: list[str] = prop("Its physical names.", "addresses", ())
+    pii: bool = prop("A source flags the table as a whole as personal data.", "pii", False)
+    compliance: JSON | None = prop("Its compliance settings, after inheritance.", "compliance")
+    retention: JSON | None = prop("Its retention settings, after inheritance.", "retention")
+    slo: JSON | None = prop("The service levels that apply, after inheritance.", "slo")
+    version: JSON | None = prop("Its content's version: `id`, `at`, and the `run`.", "version")
+    columns: list[Column] = many("Its columns, in order.", _column_ids)
+    contract: Contract | None = one(
+        "The contract that governs it.", _joined_by(EdgeKind.GOVERNS, _UP, NodeKind.CONTRACT)
+    )
+    runs: list["Run"] = many(
+        "Its latest run and latest success. The root field `runs` has them all.",
+        _joined_by(EdgeKind.WROTE, _UP, NodeKind.RUN),
+    )
+    jobs: list["Job"] = many(
+        "The jobs that write it.", _joined_by(EdgeKind.WROTE, _UP, NodeKind.JOB)
+    )
+
+
+@_type_of(NodeKind.SOURCE)
+@strawberry.type(
+    description="An origin with no contract: a system, folder, file, API or connector."
+)
+class Source(Node):
+    type: str | None = prop("Such as `landing`, `source_system`, `api` or `file`.", "type")
+    path: str | None = prop("Where it lies.", "path")
+    url: str | None = prop("Its endpoint, without credentials.", "url")
+    format: str | None = prop("Its file format.", "format")
+    sha256: str | None = prop("The hash of a file's bytes.", "sha256")
+    size_bytes: float | None = prop("A file's size.", "size_bytes")
+    verification: JSON | None = prop("The `status` and time of its last check.", "verification")
+    flattening_log: JSON | None = prop(
+        "Which path of an API's replies became which table and column.", "flattening_log"
+    )
+    schema_evolution: JSON | None = prop("A connector's schema rules.", "schema_evolution")
+    columns_used: list[str] = prop("The columns declared as read from it.", "columns_used", ())
+    columns: list[Column] = many("Its known columns.", _column_ids)
+
+
+@_type_of(NodeKind.CONSUMER)
+@strawberry.type(description="A dashboard, report, model, export or API that reads tables.")
+class Consumer(Node):
+    type: str | None = prop("Such as `dashboard` or `semantic_model`.", "type")
+    platform: str | None = prop("The product that it lives in.", "platform")
+    url: str | None = prop("Where it is, as declared.", "url")
+    refresh: str | None = prop("How often it refreshes, as declared.", "refresh")
+    sla: str | None = prop("What it promises, as declared.", "sla")
+    columns_used: list[str] = prop("The columns that it declares it reads.", "columns_used", ())
+
+
+@_type_of(NodeKind.ANALYSIS)
+@strawberry.type(description="An analysis in the application.")
+class Analysis(Node):
+    status: str | None = prop("Pending, running, completed or failed.", "status")
+    created_at: str | None = prop("When it was made, in ISO 8601 and UTC.", "created_at")
+    datasets: list[Dataset] = many(
+        "The tables that it read.", _joined_by(EdgeKind.ANALYZED_IN, _UP, NodeKind.DATASET)
+    )
+    insights: list["Insight"] = many(
+        "The insights that it produced.", _joined_by(EdgeKind.PRODUCED, _DOWN, NodeKind.INSIGHT)
+    )
+
+
+@_type_of(NodeKind.INSIGHT)
+@strawberry.type(description="One step of reasoning, from an observation to a decision.")
+class Insight(Node):
+    content: str | None = prop("Its whole text.", "content")
+    verified: bool = prop("Someone verified it.", "verified", False)
+    published: bool = prop("It is published.", "published", False)
+    decision: bool = prop("Inferred: it has a parent insight and no child.", "decision", False)
+    created_at: str | None = prop("When it was made, in ISO 8601 and UTC.", "created_at")
+    analysis: Analysis | None = one(
+        "The analysis that produced it.", _joined_by(EdgeKind.PRODUCED, _UP, NodeKind.ANALYSIS)
+    )
+    verifier: "User | None" = one(
+        "Who verified it.", _joined_by(EdgeKind.VERIFIED_BY, _DOWN, NodeKind.USER)
+    )
+    parents: list["Insight"] = many(
+        "The insights that support it.", _joined_by(EdgeKind.SUPPORTS, _UP, NodeKind.INSIGHT)
+    )
+    children: list["Insight"] = many(
+        "The insights that it supports.", _joined_by(EdgeKind.SUPPORTS, _DOWN, NodeKind.INSIGHT)
+    )
+
+
+@_type_of(NodeKind.PAGE)
+@strawberry.type(description="A knowledge page in the application.")
+class Page(Node):
+    created_at: str | None = prop("When it was made, in ISO 8601 and UTC.", "created_at")
+
+
+@_type_of(NodeKind.USER)
+@strawberry.type(description="A person, known by email address.")
+class User(Principal):
+    role: str | None = prop("Their role in the application, such as `Steward`.", "role")
+    status: str | None = prop("Active or invited.", "status")
+    groups: list["Group"] = many(
+        "The groups that they are in.", _joined_by(EdgeKind.MEMBER_OF, _DOWN, NodeKind.GROUP)
+    )
+
+
+@_type_of(NodeKind.GROUP)
+@strawberry.type(description="A team.")
+class Group(Principal):
+    members: list[User] = many("Its members.", _joined_by(EdgeKind.MEMBER_OF, _UP, NodeKind.USER))
+
+
+@_type_of(NodeKind.DOMAIN)
+@strawberry.type(description="A domain of a mesh.")
+class Domain(Node):
+    compliance: JSON | None = prop("Its compliance settings.", "compliance")
+    retention: JSON | None = prop("Its retention settings.", "retention")
+    systems: list["System"] = many(
+        "Its systems.", _joined_by(EdgeKind.PART_OF, _UP, NodeKind.SYSTEM)
+    )
+
+
+@_type_of(NodeKind.SYSTEM)
+@strawberry.type(description="A system within a domain.")
+class System(Node):
+    compliance: JSON | None = prop("Its compliance settings, after inheritance.", "compliance")
+    retention: JSON | None = prop("Its retention settings, after inheritance.", "retention")
+    datasets: list[Dataset] = many(
+        "Its tables.", _joined_by(EdgeKind.PART_OF, _UP, NodeKind.DATASET)
+    )
+
+
+@_type_of(NodeKind.RUN)
+@strawberry.type(description="A table's latest run, or its latest success.")
+class Run(Node):
+    status: str | None = prop("How it ended.", "status")
+    created_at: str | None = prop("When it started, in ISO 8601 and UTC.", "created_at")
+
+
+@_type_of(NodeKind.JOB)
+@strawberry.type(description="A job that reports through OpenLineage.")
+class Job(Node):
+    datasets: list[Dataset] = many(
+        "The tables that it writes.", _joined_by(EdgeKind.WROTE, _DOWN, NodeKind.DATASET)
+    )

@@ -1,0 +1,29 @@
+"""The schema: the root fields of every module, joined."""
+
+from typing import Any
+
+import strawberry
+from strawberry.extensions import ParserCache, ValidationCache
+from strawberry.tools import merge_types
+
+from catalog.api import nodes  # noqa: F401  (registers the type of each kind of node)
+from catalog.api.browse import BrowseQuery
+from catalog.api.context import Cohort
+from catalog.api.lineage import LineageQuery
+from catalog.api.ownership import OwnershipQuery
+from catalog.api.staleness import Mutation, StalenessQuery
+
+_CACHED_QUERIES = 256
+
+
+class _Schema(strawberry.Schema):
+    def process_errors(self, *_: Any, **__: Any) -> None:
+        """Users' mistakes are not logged; `execute` logs the errors that are ours."""
+
+
+schema = _Schema(
+    query=merge_types("Query", (LineageQuery, OwnershipQuery, BrowseQuery, StalenessQuery)),
+    mutation=Mutation,
+    types=list(Cohort.types.values()),
+    extensions=[lambda: ParserCache(_CACHED_QUERIES), lambda: ValidationCache(_CACHED_QUERIES)],
+)

@@ -1,0 +1,44 @@
+"""`serve` and `query`."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+from msgspec import DecodeError, json
+
+from catalog.cli.app import ASK, OPERATE, app
+from catalog.cli.console import Home, Json, open_catalog, print_json
+from catalog.model.errors import BadInput
+
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 picks a free one.")]
+
+
+@app.command(rich_help_panel=OPERATE)
+def serve(host: Host = "127.0.0.1", port: Port = 8000, home: Home = None) -> None:
+    """Serve the map at / and GraphQL at /graphql."""
+    from catalog.api import serve as server
+
+    with open_catalog(home) as catalog:
+        server.serve(catalog, host, port)
+
+
+@app.command(rich_help_panel=ASK)
+def query(
+    graphql: Annotated[str, typer.Argument(help="A GraphQL query; - reads it from the input.")],
+    variables: Annotated[str, typer.Option(metavar="JSON", help="The query's variables.")] = "{}",
+    _: Json = True,
+    home: Home = None,
+) -> None:
+    """Run a GraphQL query, with no server."""
+    from catalog.api.execute import execute
+
+    try:
+        values = json.decode(variables, type=dict[str, Any])
+    except DecodeError as error:
+        raise BadInput(f"--variables takes a JSON object: {error}") from None
+    with open_catalog(home) as catalog:
+        response = execute(catalog, sys.stdin.read() if graphql == "-" else graphql, values)
+    print_json(response)
+    if "errors" in response:
+        raise typer.Exit(2)

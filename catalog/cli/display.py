@@ -1,0 +1,151 @@
+"""How nodes, edges, owners, gaps and findings look in a terminal."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.text import Text
+
+from catalog.cli.console import counted, print_table, say, show, text
+from catalog.lineage.answers import Hit, Lineage
+from catalog.lineage.gaps import Gap
+from catalog.lineage.owners import Ownership, Reason
+from catalog.lineage.responsibility import Notification
+from catalog.lineage.spreadsheet import cited
+from catalog.model import ids
+from catalog.model.findings import Finding, Severity
+from catalog.model.graph import Edge, Node
+from catalog.model.kinds import Direction, NodeKind
+
+_COLOURS = {
+    NodeKind.SOURCE: "green",
+    NodeKind.DATASET: "cyan",
+    NodeKind.COLUMN: "cyan",
+    NodeKind.CONSUMER: "magenta",
+    NodeKind.ANALYSIS: "blue",
+    NodeKind.INSIGHT: "yellow",
+}
+_SEVERITY_STYLES = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.INFO: "dim"}
+_PLURALS = {NodeKind.ANALYSIS: "analyses"}
+_DEEPEST_INDENT = 20  # Beyond this a tree stops moving right, and says the depth instead.
+
+
+def label(node: Node) -> Text:
+    """A node's name, with enough beside it to tell it from its namesakes."""
+    props = node.props
+    name = node.name
+    if table := props.get("dataset"):
+        name = f"{ids.default_name(table)}.{name}"
+    kind = props.get("type") if node.kind in (NodeKind.SOURCE, NodeKind.CONSUMER) else None
+    notes = [
+        kind or node.kind.lower(),
+        props.get("domain") if node.kind is NodeKind.DATASET else None,
+        f"sha256 {props['sha256'][:12]}" if "sha256" in props else None,
+        "placeholder" if node.placeholder else None,
+        "disabled" if props.get("enabled") is False else None,
+        "unregistered" if props.get("registered") is False else None,
+        "decision (inferred)" if props.get("decision") else None,
+        "verified" if props.get("verified") else None,
+        "published" if props.get("published") else None,
+    ]
+    colour = _COLOURS.get(node.kind, "bold")
+    return text((name, colour), "  ", (", ".join(filter(None, notes)), "dim"))
+
+
+def why(tie: Ownership) -> str:
+    holder = tie.inherited_from and f"{tie.inherited_from.kind.lower()} {tie.inherited_from.name}"
+    if tie.through:
+        return f"through the group {tie.through.name}"
+    if tie.reason is Reason.CREATOR:
+        made = f"created the {holder}" if holder else "created it"
+        return f"{made}; no owner is declared" if tie.inferred else made
+    if tie.reason is Reason.VERIFIER:
+        return "verified it"
+    return f"inherited from the {holder}" if holder else "declared"
+
+
+def citations(edge: Edge) -> str:
+    return "; ".join(dict.fromkeys(map(cited, edge.evidence)))
+
+
+def print_lineage(answer: Lineage, *, with_evidence: bool) -> None:
+    show(Text("\n").join(_tree(answer, with_evidence)))
+    counts = (counted(n, kind.lower(), _PLURALS.get(kind)) for kind, n in answer.counts.items())
+    summary = f"{answer.total:,} {answer.direction}: {', '.join(counts)}"
+    if not answer.total:
+        summary = "None match the filters" if answer.filtered_out else "None declared"
+    if answer.filtered_out:
+        summary += f" ({answer.filtered_out:,} more left out by the filters)"
+    say("\n", (summary, "bold"))
+    impact = answer.direction is Direction.DOWNSTREAM
+    print_notification(answer.notify, "Owners to notify" if impact else "Owners")
+    print_gaps(answer.gaps)
+
+
+def print_notification(notify: Notification, title: str) -> None:
+    if notify.owners:
+        no_contact = text(("no contact", "yellow"))
+        rows = (
+            (owner.principal.name, ", ".join(owner.contacts) or no_contact, len(owner.affected))
+            for owner in notify.owners
+        )
+        print_table(["Owner", "Contact", "Nodes"], rows, title)
+    if notify.unowned:
+        say("\n", (f"No owner ({len(notify.unowned):,})", "bold yellow"))
+        say("\n".join(notify.unowned))
+
+
+def print_gaps(gaps: Sequence[Gap], *, stderr: bool = False) -> None:
+    if gaps:
+        say("\n", ("What this answer cannot know", "bold yellow"), stderr=stderr)
+    for gap in gaps:
+        say("- ", gap.message, stderr=stderr)
+
+
+def print_findings(findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        place = ":".join(str(part) for part in (finding.file, finding.line) if part) or finding.node
+        severity = (finding.severity.value, _SEVERITY_STYLES[finding.severity])
+        code = (f"  [{finding.code}]", "dim")
+        say(f"{place}: " if place else "", severity, ": ", finding.message, code)
+
+
+def _tree(answer: Lineage, with_evidence: bool) -> Iterator[Text]:
+    """Each node once, under the node before it on a shortest path. Chains may be very long."""
+    hits = {hit.id: hit for hit in answer.hits}
+    children = defaultdict(list)
+    for node_id in sorted(answer.arrivals):
+        children[answer.arrivals[node_id].link.near(answer.direction)].append(node_id)
+
+    yield label(answer.start)
+    pending = _branches(children[answer.start.id], "", 1)
+    while pending:
+        node_id, indent, depth, last = pending.pop()
+        line = text((indent + ("└── " if last else "├── "), "dim"), label(answer.nodes[node_id]))
+        if node_id in hits:
+            line.append_text(_remarks(hits[node_id]))
+        else:
+            line.append(", on the way")
+            line.stylize("dim")
+        if depth > _DEEPEST_INDENT:
+            line.append(f"  depth {depth}", "dim")
+        if with_evidence:
+            edge = answer.arrivals[node_id]
+            line.append_text(text((f"  {edge.kind}: {citations(edge)}", "dim italic")))
+        yield line
+        deeper = indent + ("    " if last else "│   ") * (depth < _DEEPEST_INDENT)
+        pending += _branches(children[node_id], deeper, depth + 1)
+
+
+def _branches(siblings: list[str], indent: str, depth: int) -> list[tuple[str, str, int, bool]]:
+    return [(each, indent, depth, each == siblings[-1]) for each in reversed(siblings)]
+
+
+def _remarks(hit: Hit) -> Text:
+    expressions = dict.fromkeys(e.expression for e in hit.via.evidence if e.derivation != "copied")
+    remarks = [
+        *filter(None, expressions),
+        *(["ordering only"] if hit.ordering_only else []),
+        *(["inferred link"] if hit.via.inferred else []),
+        *([f"possibly: {hit.doubt}"] if hit.doubt else []),
+    ]
+    return text(*((f"  [{remark}]", "yellow") for remark in remarks))

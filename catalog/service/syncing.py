@@ -1,0 +1,123 @@
+"""Reads sources and commits their claims."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import TypeVar
+
+from catalog.model.claims import Claims, DeferredUnit
+from catalog.model.errors import LineageError, UnknownRef
+from catalog.model.kinds import SourceKind
+from catalog.model.secrets import redact
+from catalog.store import shelves
+from catalog.store.protocol import Reader, Store, Write
+from catalog.sync import guards
+from catalog.sync.plan import SyncReport, SyncRequest, plan_failure, plan_forget, plan_sync
+from catalog.sync.units import Units, digest
+
+T = TypeVar("T")
+
+DEFAULT_OVERDUE_AFTER = timedelta(days=7)
+
+Progress = Callable[[str, int, int], None]
+"""Called with a source's name, how many of its changed units are read, and how many there are."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """One thing to sync. With no name, it goes by its kind and is tied to where it was read."""
+
+    kind: SourceKind
+    read: Callable[[], Claims]
+    name: str | None = None
+    location: str | None = None  # as given, for telling which unnamed source failed
+    overdue_after: timedelta | None = DEFAULT_OVERDUE_AFTER
+
+    @property
+    def effective_name(self) -> str:
+        return self.kind.value if self.name is None else self.name
+
+
+@dataclass(frozen=True)
+class Syncer:
+    store: Store
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    force: bool = False
+    dry_run: bool = False
+    progress: Progress | None = None
+
+    def sync(self, sources: Sequence[Source]) -> list[SyncReport]:
+        """Reads every source before writing any, so that bad input leaves the graph as it was."""
+        requests = [self._attempt(source, partial(self._prepare, source)) for source in sources]
+        return [
+            self._attempt(source, partial(self._commit, request))
+            for source, request in zip(sources, requests, strict=True)
+        ]
+
+    def forget(self, name: str) -> SyncReport:
+        def plan(reader: Reader) -> tuple[Write, SyncReport]:
+            if source := shelves.source_shelf(name).one(reader, name):
+                return plan_forget(reader, source)
+            raise UnknownRef(name, list(shelves.SOURCES.scan(reader)))
+
+        return self.store.read(plan)[1] if self.dry_run else self.store.write(plan)
+
+    def _prepare(self, source: Source) -> SyncRequest:
+        """Does the slow part, parsing what changed, while other writers can still work."""
+        name, named = source.effective_name, source.name is not None
+        guards.check_name(name)
+        claims = source.read()
+        deferred = any(isinstance(unit, DeferredUnit) for unit in claims.units.values())
+        units = Units(claims, self.spellings, _readers_digest() if deferred else "")
+
+        def manifest(reader: Reader) -> dict[str, str]:
+            known = shelves.source_shelf(name).one(reader, name)
+            guards.check_source(reader, name, claims, known, named=named)
+            return shelves.MANIFESTS.one(reader, name) or {}
+
+        units.changed_since(
+            self.store.read(manifest), self.progress and partial(self.progress, name)
+        )
+        overdue_after = source.overdue_after and source.overdue_after.total_seconds()
+        return SyncRequest(name, claims, units, named, self.force, overdue_after or None)
+
+    def _commit(self, request: SyncRequest) -> SyncReport:
+        plan = partial(plan_sync, request=request)
+        return self.store.read(plan)[1] if self.dry_run else self.store.write(plan)
+
+    def _attempt(self, source: Source, step: Callable[[], T]) -> T:
+        try:
+            return step()
+        except LineageError as error:
+            if not self.dry_run:
+                with suppress(LineageError):  # The store itself may be what failed.
+                    self._record_failure(source, error)
+            raise
+
+    def _record_failure(self, source: Source, error: LineageError) -> None:
+        name = source.effective_name
+        guards.check_name(name)
+        known = self.store.read(lambda reader: shelves.source_shelf(name).one(reader, name))
+        # A slip at the prompt must not make somebody else's healthy source look broken.
+        if known is None:
+            is_this_source = source.name is not None
+        else:
+            same_place = source.name is not None or known.location == source.location
+            is_this_source = same_place and known.kind is source.kind
+        if is_this_source:
+            cause = redact(str(error))
+            self.store.write(lambda reader: (plan_failure(reader, name, source.kind, cause), None))
+
+
+@cache
+def _readers_digest() -> str:
+    """Changes whenever the code that builds units does, so that an upgrade reads all afresh."""
+    package = Path(__file__).parent.parent
+    files = sorted(
+        f for part in ("model", "olc", "sources") for f in (package / part).rglob("*.py")
+    )
+    return digest(b"".join([version("sqlglot").encode(), *(f.read_bytes() for f in files)]))

@@ -1,0 +1,150 @@
+"""Random sequences of syncs, compared with networkx and with a fresh build."""
+
+import tempfile
+from collections import defaultdict
+from itertools import islice
+
+import networkx as nx
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from catalog import Catalog
+from catalog.model import ids
+from catalog.model.claims import Claims, ColumnRef, NodeClaim, Ref, Unit
+from catalog.model.kinds import NodeKind, SourceKind
+from catalog.store.shelves import NAMES, UNITS
+from tests.graphs import bare_ref, edge, whole_graph
+
+NAMES_OF_TABLES = st.sampled_from("abcde")
+DOMAINS = st.sampled_from("xy")
+COLUMNS = st.sampled_from("pq")
+SOURCES = {"one": SourceKind.MESH, "two": SourceKind.MESH, "models": SourceKind.DBT}
+
+# A reference is (domain or None, table, whether it only orders runs, a column that it copies).
+REFERENCES = st.tuples(st.none() | DOMAINS, NAMES_OF_TABLES, st.booleans(), st.none() | COLUMNS)
+CONTRACTS = st.tuples(
+    st.frozensets(COLUMNS), st.lists(REFERENCES, max_size=3), st.sampled_from(["old", "new"])
+)
+SYNCS = st.lists(
+    st.tuples(
+        st.sampled_from(sorted(SOURCES)),
+        st.dictionaries(st.tuples(DOMAINS, NAMES_OF_TABLES), CONTRACTS, max_size=6),
+    ),
+    min_size=1,
+    max_size=5,
+)
+
+
+def reference(domain, name):
+    if domain is None:
+        return bare_ref(name)
+    qualified = ids.dataset(domain, name)
+    return Ref(name, (qualified,), NodeClaim(qualified, name, placeholder=True))
+
+
+def unit_of(source, domain, name, contract):
+    columns, references, description = contract
+    own, aliases, same_as = ids.dataset(domain, name), (ids.dataset(None, name),), ()
+    if SOURCES[source] is SourceKind.DBT:
+        own, aliases, same_as = ids.dataset("dbt", domain, name), (own, *aliases), (own,)
+    unit = Unit([NodeClaim(own, name, {"description": description}, aliases, same_as)])
+    for column in sorted(columns):
+        unit.nodes.append(NodeClaim(ids.column(own, column), column, {"dataset": own}))
+        unit.edges.append(edge(own, "HAS_COLUMN", ids.column(own, column)))
+    for line, (its_domain, its_name, ordering, column) in enumerate(references):
+        upstream = reference(its_domain, its_name)
+        unit.edges.append(edge(upstream, "PRECEDES" if ordering else "FEEDS", own, line=line))
+        if column in columns:
+            candidate = ColumnRef(upstream, column, optional=ordering)
+            unit.edges.append(edge(candidate, "DERIVES", ids.column(own, column)))
+    return unit
+
+
+def sync(catalog, source, contracts):
+    units = {f"{d}/{n}": unit_of(source, d, n, each) for (d, n), each in contracts.items()}
+    return catalog.sync_claims(Claims(SOURCES[source], units), source, force=True)
+
+
+def expected_graph(current):
+    """The rules of the manual, restated with no incremental step and none of the product's code."""
+    contracted = {key for s in ("one", "two") for key in current.get(s, {})}
+    declared = {key for contracts in current.values() for key in contracts}
+    id_of = {
+        key: "dataset:" + ".".join(key if key in contracted else ("dbt", *key)) for key in declared
+    }
+    by_name = defaultdict(set)
+    for key in declared:
+        by_name[key[1]].add(id_of[key])
+
+    graph = nx.MultiDiGraph()
+    graph.add_nodes_from(id_of.values())
+    for contracts in current.values():
+        for key, (_, references, _) in contracts.items():
+            for domain, name, ordering, _ in references:
+                if domain is not None:
+                    start = id_of.get((domain, name), f"dataset:{domain}.{name}")
+                else:
+                    start = min(by_name[name]) if len(by_name[name]) == 1 else f"dataset:-.{name}"
+                graph.add_edge(start, id_of[key], key=ordering)
+    return graph
+
+
+def distances(graph, start):
+    found = nx.single_source_shortest_path_length(graph, start)
+    return sorted(((depth, node) for node, depth in found.items() if node != start))
+
+
+def check_against_networkx(catalog, graph):
+    assert {node.id for node in catalog.nodes(NodeKind.DATASET)} == set(graph)
+    data_only = nx.subgraph_view(graph, filter_edge=lambda start, end, ordering: not ordering)
+    for start in sorted(graph)[:4]:
+        impact = catalog.impact(start)
+        assert [(hit.depth, hit.id) for hit in impact.hits] == distances(graph, start)
+        by_data = nx.descendants(data_only, start)
+        assert {hit.id for hit in impact.hits if not hit.ordering_only} == by_data
+        for hit in impact.hits:
+            route = [start, *(each.end for each in impact.path(hit.id))]
+            assert (len(route) - 1, route[-1]) == (hit.depth, hit.id)
+            assert nx.is_path(graph, route)
+        origins = catalog.origins(start, data_only=True)
+        assert [(h.depth, h.id) for h in origins.hits] == distances(
+            nx.reverse_view(data_only), start
+        )
+        for hit in islice(reversed(impact.hits), 1):
+            found = [
+                [n.id for n in path.nodes] for path in catalog.paths(start, hit.id, limit=100).paths
+            ]
+            assert sorted(found) == sorted(nx.all_simple_paths(nx.DiGraph(graph), start, hit.id))
+            assert found == sorted(found, key=len)
+
+    components = nx.strongly_connected_components(graph)
+    cycles = {frozenset(c) for c in components if len(c) > 1 or graph.has_edge(min(c), min(c))}
+    assert {frozenset(f.candidates) for f in catalog.findings(codes=["cycle"])} == cycles
+
+
+def check_against_fresh_build(catalog, current):
+    with tempfile.TemporaryDirectory() as home, Catalog(home) as fresh:
+        for source in sorted(current, reverse=True):
+            sync(fresh, source, current[source])
+        assert whole_graph(catalog) == whole_graph(fresh)
+
+
+def test_any_sequence_of_syncs_gives_the_graph_of_the_latest_claims(catalog, request):
+    @settings(max_examples=20 if "neo4j" in request.node.name else 200)
+    @given(SYNCS)
+    def check(syncs):
+        current = {}
+        try:
+            for source, contracts in syncs:
+                sync(catalog, source, contracts)
+                current[source] = contracts
+            check_against_networkx(catalog, expected_graph(current))
+            check_against_fresh_build(catalog, current)
+            assert not any(sync(catalog, source, each).changed for source, each in current.items())
+        finally:
+            for source in current:
+                catalog.forget(source)
+        assert whole_graph(catalog) == ({}, {}, [])
+        assert catalog.read(lambda view: NAMES.scan(view.reader) | UNITS.scan(view.reader)) == {}
+
+    check()
