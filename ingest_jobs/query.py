@@ -1,6 +1,8 @@
 """Runs a user's query on the warehouse, which it cannot change."""
 
+import json
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,12 +15,19 @@ import msgspec
 from duckdb import DuckDBPyConnection
 
 from catalog.model.errors import BadInput, Refused
-from ingest_jobs.sql import quote
+from ingest_jobs.sql import literal, quote
 from ingest_jobs.warehouse import Warehouse
 
 _JSON = msgspec.json.Encoder(decimal_format="number")
 # Python's own types would round these: nanoseconds, and months as 30 days.
 _AS_TEXT = {"TIMESTAMP_NS", "TIME_NS", "INTERVAL"}
+_EXPLAIN = re.compile(r"\s*EXPLAIN(\s+ANALYZE)?\s", re.IGNORECASE)
+_READING_NODES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"}
+_READING_FUNCTIONS = re.compile(
+    r"unnest|range|generate_series|repeat|repeat_row|json_each|json_tree|histogram"
+    r"|pg_timezone_names|pragma_\w+|duckdb_\w+",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -38,7 +47,11 @@ class Result:
 
 def query(warehouse: Warehouse, sql: str) -> Result:
     with warehouse.sandbox() as db, users_sql():
-        relation = db.sql(only_query(db, sql))
+        if explain := _EXPLAIN.match(sql):
+            check_query(db, sql[explain.end() :])
+            return Result(["plan"], [(plan,) for _, plan in db.execute(sql).fetchall()])
+        check_query(db, sql)
+        relation = db.sql(sql)
         columns = _distinct(relation.columns)
         types = [str(each) for each in relation.types]
         if any(map(_needs_text, types)):
@@ -51,20 +64,36 @@ def query(warehouse: Warehouse, sql: str) -> Result:
         return Result(columns, relation.fetchall())
 
 
-def only_query(db: DuckDBPyConnection, sql: str) -> str:
-    """The text, if it is one statement that only reads."""
+def check_query(db: DuckDBPyConnection, sql: str) -> None:
+    """Refuses all but one statement that only reads.
+
+    The sandbox cannot change the database, but it may reach the home folder, where the Parquet
+    tables are. A SELECT could write a file there through a COPY in its WITH clause or through a
+    function such as `enable_logging`, so DuckDB's own parse tree is checked as well.
+    """
     statements = db.extract_statements(sql)
-    if not statements:
-        raise BadInput("The query is empty.")
-    kinds = [statement.type.name for statement in statements]
-    # PIVOT first makes a temporary type for its columns, in a statement with no text of its own.
-    written = [kind for kind, each in zip(kinds, statements, strict=True) if each.query.strip()]
-    for kind in written:
-        if kind != "SELECT":
-            raise Refused(f"Only a query can be run here, and this is {kind}. Nothing was changed.")
-    if kinds.count("SELECT") != 1:
-        raise BadInput("Give one query at a time.")
-    return sql
+    for statement in statements:
+        if statement.type.name == "MULTI":
+            raise Refused("Only a query can be run here. For a PIVOT, list its values with IN (…).")
+        if statement.type.name != "SELECT":
+            raise Refused(f"Only a query can be run here, not {statement.type.name}.")
+    if len(statements) != 1:
+        raise BadInput("Give one query at a time." if statements else "The query is empty.")
+    [(text,)] = db.execute(f"SELECT json_serialize_sql({literal(sql)})").fetchall()
+    tree = json.loads(text, object_hook=_check_node)
+    if tree["error"]:
+        raise Refused(f"This cannot be shown to be a plain query: {tree['error_message']}")
+
+
+def _check_node(node: dict[str, Any]) -> dict[str, Any]:
+    kind = str(node.get("type"))
+    if "cte_map" in node and kind not in _READING_NODES:
+        raise Refused(f"Only a query can be run here, not {kind.partition('_')[0]}.")
+    if kind == "TABLE_FUNCTION":
+        name = node["function"].get("function_name", "")
+        if not _READING_FUNCTIONS.fullmatch(name):
+            raise Refused(f"A query reads the warehouse's tables, and cannot call {name}().")
+    return node
 
 
 @contextmanager

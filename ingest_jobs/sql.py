@@ -9,9 +9,9 @@ from catalog.model.errors import BadInput
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-LEDGER_SCHEMA = "_lineage"
 DATABASE = "_warehouse"  # not the file's name, which would clash with a domain called `warehouse`
-_RESERVED_SCHEMAS = {LEDGER_SCHEMA, DATABASE, "information_schema", "pg_catalog"}
+_DUCKDB_NAMES = {"information_schema", "pg_catalog", "memory", "system", "temp"}
+_RESERVED_SCHEMAS = {"_lineage", DATABASE, *_DUCKDB_NAMES}
 
 
 def quote(name: str) -> str:

@@ -28,6 +28,7 @@ from ingest_jobs.warehouse import Warehouse
 if TYPE_CHECKING:
     from catalog.olc.provenance import LineageConfig
     from catalog.service.catalog import Catalog
+    from ingest_jobs.files import Ingestion, LoadMode, ReadOptions
 
 StrPath = str | PathLike[str]
 
@@ -47,12 +48,20 @@ class WarehouseService:
         finally:
             self._sync()
 
-    def ingest(self, *args: Any, **options: Any) -> Any:
-        """Load files, each staged under its hash. See `ingest_jobs.files.ingest_files`."""
+    def ingest(
+        self,
+        paths: StrPath | Iterable[StrPath],
+        *,
+        table: str | None = None,
+        options: "ReadOptions | None" = None,
+        mode: "LoadMode | str" = "update",
+        by: str | None = None,
+    ) -> "Ingestion":
+        """Load files, folders and patterns into `table`, or each file into a table of its own."""
         from ingest_jobs.files import ingest_files
 
         with self.writing() as warehouse:
-            return ingest_files(warehouse, *args, **options)
+            return ingest_files(warehouse, paths, table=table, options=options, mode=mode, by=by)
 
     def load(
         self,

@@ -15,7 +15,7 @@ from catalog.model.errors import BadInput
 from ingest_jobs.entries import Entry, TableInput
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.provenance import DEFAULT_NAMES
-from ingest_jobs.query import only_query, users_sql
+from ingest_jobs.query import check_query, users_sql
 from ingest_jobs.sql import Table, literal, quote
 from ingest_jobs.trace.answer import Certainty, Step, Trace
 from ingest_jobs.trace.found import Found
@@ -43,7 +43,7 @@ def _chosen(rows: Rows, where: str) -> Rows:
     with users_sql():
         duckdb.SQLExpression(where)
         chosen = rows.where(f"({where}\n)")
-        only_query(rows.db, f"SELECT * FROM {chosen.sql}")
+        check_query(rows.db, f"SELECT * FROM {chosen.sql}")
         return chosen.kept()
 
 
