@@ -73,6 +73,7 @@ class _Survey:
         self._given = given
         self._homes: dict[Path, Home] = {}
         self._real_folder = cache(os.path.realpath)
+        self._entries = cache(self._list)
 
     def run(self) -> Layout:
         layout = self._layout
@@ -112,7 +113,7 @@ class _Survey:
             elif entry.name.lower().endswith(_SUFFIXES):
                 yield folder / entry.name
 
-    def _entries(self, folder: Path) -> list[os.DirEntry[str]]:
+    def _list(self, folder: Path) -> list[os.DirEntry[str]]:
         try:
             with os.scandir(folder) as entries:
                 return sorted(entries, key=lambda entry: (entry.is_symlink(), entry.name))

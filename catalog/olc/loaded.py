@@ -8,6 +8,8 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
+from msgspec import json
+
 from catalog.model import ids
 from catalog.model.claims import Evidence, Ref
 from catalog.model.findings import Finding
@@ -61,10 +63,13 @@ class Home:
         """Changes when anything does that a contract of this layer, or of any, takes from here."""
         layers = (layer,) if layer else self._layers
         if layers not in self._fingerprints:
-            inherited = [self.inherited(each) for each in layers]
-            state = (self.scope, self.environment, self.variables.state(), layers, inherited)
-            self._fingerprints[layers] = digest(repr(state))
+            inherited = json.encode([self.inherited(each) for each in layers], enc_hook=repr)
+            self._fingerprints[layers] = digest(f"{self._setting}{layers}{inherited.decode()}")
         return self._fingerprints[layers]
+
+    @cached_property
+    def _setting(self) -> str:
+        return repr((self.scope, self.environment, self.variables.state()))
 
     @cached_property
     def _layers(self) -> tuple[str | None, ...]:
@@ -208,7 +213,7 @@ class LoadedContract:
         for address in self.addresses:
             if references.is_location(address):
                 yield references.location_alias(address)
-            elif len(parts := ids.split_name(address)) > 1:
+            elif len(parts := references.table_parts(address)) > 1:
                 yield ids.dataset(*parts)
                 yield ids.dataset(*parts[-2:])
 

@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
-from catalog.model.errors import BadInput
 from catalog.model.secrets import HIDDEN, is_secret_name, redact
 from catalog.olc.yaml_file import Document, FieldPath, field_name
 
 MAX_FILLED = 5_000_000  # characters that all of a file's placeholders may stand for
 MAX_CHAIN = 20  # variables, or defaults, that may each be given in terms of the next
 
+_COLLECTIONS = (dict, list)
 _NAMED = re.compile(r"(?<![${])\{([A-Za-z_]\w*)\}")
 _INNERMOST_GIVEN = re.compile(r"\$\{([A-Za-z_]\w*)(?::?-((?:[^{}]|(?<!\$)\{\w+\})*))?\}")
 _UNFILLED = re.compile(r"\$\{[A-Za-z_]\w*|(?<!\{)\{[A-Za-z_]\w*\}")
 _SECRET_VARIABLE = re.compile(r"(?i:secret|passw|(?:^|_)(?:pass|pwd|salt)$)|(?:^|_)KEY$")
-# While defaults are worked through, an unset `${VAR}` is set aside between two noncharacters.
+# While defaults are worked through, a chosen `${VAR}` is set aside between two noncharacters.
 _SET_ASIDE = re.compile("\ufdd0(\\w+)\ufdd1")
 
 
@@ -69,20 +70,21 @@ class Variables:
 
     def _copy(self, value: Any, document: Document, path: FieldPath) -> Any:
         if isinstance(value, dict):
-            return {
-                key: item
-                if _is_final(item) or _has_own_placeholders(key)
-                else self._copy(item, document, (*path, key))
-                for key, item in value.items()
-            }
+            copy = dict(value)
+            for key, item in value.items():
+                is_open = "{" in item if type(item) is str else isinstance(item, _COLLECTIONS)
+                if is_open and not _has_own_placeholders(key):
+                    copy[key] = self._copy(item, document, (*path, key))
+            return copy
         if isinstance(value, list):
             return [self._copy(item, document, (*path, at)) for at, item in enumerate(value)]
-        if _is_final(value):
+        if not isinstance(value, str) or "{" not in value:
             return value
         try:
             return self._text(value, ())
         except _Runaway as fault:
-            raise self._error(document, path, fault) from None
+            cause = f"{field_name(path)}: {fault}" if path else str(fault)
+            raise document.error(path, cause) from None
 
     def _text(self, text: str, chain: tuple[str, ...]) -> str:
         if "${" in text:
@@ -99,7 +101,7 @@ class Variables:
         return self._filled[name]
 
     def _with_given(self, text: str) -> str:
-        """Works from the inside out. A value is set aside too, so that it is not read again."""
+        """Works from the inside out. A value is not read for more `${…}`."""
         for _ in range(MAX_CHAIN):
             text, count = _INNERMOST_GIVEN.subn(self._chosen, text)
             if not count:
@@ -118,17 +120,13 @@ class Variables:
     def _shown(self, name: str, value: str) -> str:
         if not self._hide_secrets:
             return value
-        return HIDDEN if is_secret_name(name) or _SECRET_VARIABLE.search(name) else redact(value)
+        return HIDDEN if _is_secret(name) else redact(value)
 
     def _spend(self, text: str) -> str:
         self._budget -= len(text)
         if self._budget < 0:
             raise _Runaway(f"placeholders expand past the limit of {MAX_FILLED:,} characters")
         return text
-
-    @staticmethod
-    def _error(document: Document, path: FieldPath, fault: _Runaway) -> BadInput:
-        return document.error(path, f"{field_name(path)}: {fault}" if path else str(fault))
 
 
 def unfilled(text: str) -> list[str]:
@@ -140,8 +138,9 @@ def unfilled(text: str) -> list[str]:
     return list(dict.fromkeys(found.strip("${}") for found in _UNFILLED.findall(text)))
 
 
-def _is_final(value: Any) -> bool:
-    return "{" not in value if isinstance(value, str) else not isinstance(value, dict | list)
+@lru_cache(maxsize=1024)
+def _is_secret(name: str) -> bool:
+    return is_secret_name(name) or _SECRET_VARIABLE.search(name) is not None
 
 
 def _has_own_placeholders(key: str) -> bool:

@@ -40,7 +40,7 @@ def table_ref(text: str, scope: Scope) -> Ref:
     >>> table_ref("table:`prod`.payments.Charges", Scope("sales")).tries
     ('dataset:prod.payments.charges', 'dataset:payments.charges')
     """
-    *qualifiers, table = table_parts(text) or [text]
+    *qualifiers, table = table_parts(text) or [redact(text)]
     if not qualifiers:
         bare = ids.dataset(None, table)
         in_system = ids.dataset(scope.domain, scope.system, table)
@@ -70,6 +70,8 @@ def product_ref(text: str, scope: Scope) -> Ref:
         return _ref(text, [location_alias(text)], location_alias(text), redact(text))
     parts = table_parts(text)
     if len(parts) != 3 or has_table_prefix(text) or _is_catalog(parts[0], scope):
+        return table_ref(text, scope)
+    if scope.plain_layer(parts[1]) in LAYERS:
         return table_ref(text, scope)
     exact, table = ids.dataset(*parts), parts[2]
     if ids.part(parts[0]) == ids.part(scope.domain):
@@ -115,7 +117,7 @@ def location_alias(path: str) -> str:
 
 
 def table_parts(text: str) -> list[str]:
-    return ids.split_name(without_table_prefix(text))
+    return ids.split_name(redact(without_table_prefix(text)))
 
 
 def has_table_prefix(text: str) -> bool:

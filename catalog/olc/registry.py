@@ -247,7 +247,7 @@ def _handed_down(
 
 def _filled_system(document: Document, variables: Variables) -> dict[str, Any]:
     """In the registry, a layer's placeholder means the plain word, whatever tables call it."""
-    plain = variables.within(**{f"{layer}_layer": layer for layer in LAYERS})
+    plain = variables.within(None, **{f"{layer}_layer": layer for layer in LAYERS})
     return {
         key: (plain if key == "contracts" else variables).fill(value, document, (key,))
         for key, value in document.data.items()

@@ -28,6 +28,7 @@ _EXPECTED = {
     "mapping": "keys and values",
     "tuple": "a list",
 }
+_SCALARS = frozenset({str, bool, int, float})
 _UNION_BRANCHES = ("int", "float", "bool")
 
 
@@ -92,7 +93,9 @@ def _doubts(block: Block, path: FieldPath) -> Iterator[tuple[FieldPath, str, str
             yield (*path, key), UNKNOWN_VALUE, message, close
     for key in sorted(block.model_fields_set):
         value = block.__dict__.get(key)
-        if isinstance(value, tuple | dict):
+        if type(value) in _SCALARS:
+            continue
+        if isinstance(value, (tuple, dict)):
             for step, item in enumerate(value) if isinstance(value, tuple) else value.items():
                 if Block in type(item).__mro__:
                     yield from _doubts(item, (*path, key, step))

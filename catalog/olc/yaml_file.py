@@ -9,6 +9,7 @@ import re
 import stat
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -45,6 +46,8 @@ _STANDARD = "tag:yaml.org,2002:"
 _TEXT_TAGS = ("!", f"{_STANDARD}str", f"{_STANDARD}timestamp")
 _PLAIN_TAGS = tuple(_STANDARD + kind for kind in ("int", "float", "bool", "null", "map", "seq"))
 _FIELD_STEP = re.compile(r"\[(\d+)\]|([^.\[]+)")
+_BARE_PLACEHOLDER = re.compile(r"\s\{\w+\}\Z")
+_NO_BREAK_SPACE = re.compile(r"(?:^ *-?|:)\xa0|\xa0:", re.MULTILINE)
 _MERGE_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -113,11 +116,11 @@ class Document:
         node: Any = self.data
         line = 1
         for step in _steps(field) if isinstance(field, str) else field:
-            in_map = isinstance(node, _Map) and step in node
-            if in_map or (isinstance(node, _List) and isinstance(step, int) and step < len(node)):
+            try:
                 line, node = node.lines[step], node[step]
-            elif step not in (0, "_all"):  # a lone item for a list; a setting for every layer
-                return line, _ABSENT
+            except (AttributeError, LookupError, TypeError):
+                if step not in (0, "_all"):  # a lone item for a list; a setting for every layer
+                    return line, _ABSENT
         return line, node
 
 
@@ -127,6 +130,11 @@ def field_name(path: FieldPath) -> str:
     >>> field_name(("links", 0, "path"))
     'links[0].path'
     """
+    return _field_name(*path)
+
+
+@lru_cache(maxsize=4096)
+def _field_name(*path: str | int) -> str:
     return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in path).removeprefix(".")
 
 
@@ -192,6 +200,10 @@ class _Builder:
         return data
 
     def _value(self, event: Any, depth: int) -> Any:
+        if type(event) is ScalarEvent and event.anchor is event.tag is None:  # most values
+            text = event.value
+            self._weight += _VALUE_WEIGHT + len(text)
+            return text if event.style else _scalar(text)
         if type(event) is AliasEvent:
             return self._alias(event, depth)
         if event.anchor is None:
@@ -285,7 +297,7 @@ def _scalar(text: str) -> Any:
 
 
 def _steps(field: str) -> FieldPath:
-    return [int(index) if index else key for index, key in _FIELD_STEP.findall(field)]
+    return tuple(int(index) if index else key for index, key in _FIELD_STEP.findall(field))
 
 
 def _encoding(content: bytes) -> str:
@@ -308,10 +320,23 @@ def _syntax_error(file: TextFile, error: yaml.YAMLError) -> BadInput:
         cause = f"broken YAML: the control character U+{character:04X} is not allowed"
         return BadInput(cause, file=file.shown, line=line)
     assert isinstance(error, yaml.MarkedYAMLError)
-    assert error.problem_mark is not None
-    mark, cause = error.problem_mark, f"broken YAML: {error.problem}"
-    if error.context and error.context_mark and error.context_mark.line != mark.line:
-        cause += f", {error.context} that starts on line {error.context_mark.line + 1}"
-    if file.text[mark.index : mark.index + 1] == "\t":
-        cause += "; indent with spaces, not tabs"
-    return BadInput(cause, file=file.shown, line=mark.line + 1)
+    mark: Any = error.problem_mark
+    start: Any = error.context_mark
+    cause = f"broken YAML: {error.problem}"
+    if start and start.line != mark.line:
+        cause += f", {error.context} that starts on line {start.line + 1}"
+    return BadInput(cause + _hint(file.text, mark.index), file=file.shown, line=mark.line + 1)
+
+
+def _hint(text: str, fault: int) -> str:
+    """The usual reasons for which text that looks like YAML is not."""
+    if text.startswith("\t", fault):
+        return "; indent with spaces, not tabs"
+    if text.startswith("```", fault):
+        return "; remove the Markdown fence"
+    if _BARE_PLACEHOLDER.search(text[max(fault - 100, 0) : fault]):
+        return "; quote a value that starts with '{'"
+    if space := _NO_BREAK_SPACE.search(text):
+        line = text.count("\n", 0, space.start()) + 1
+        return f"; line {line} has a no-break space where YAML needs a plain one"
+    return ""

@@ -1,5 +1,7 @@
 """What one contract says."""
 
+from typing import cast
+
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Unit
 from catalog.model.kinds import EdgeKind
@@ -78,23 +80,24 @@ def _add_columns(draft: Draft, loaded: LoadedContract) -> None:
 def _column_props(column: FieldDefinition, in_key: bool) -> Props:
     """A flag that is false is left out."""
     parent = column.foreign_key
-    details = given(
-        phi=column.phi or None,
-        sensitive=column.sensitive or None,
-        foreign_key=parent and f"{parent.contract}.{parent.column}",
-        security_groups=list(column.security_groups),
-    )
-    return given(
-        type=column.type,
-        description=column.description,
-        required=column.required or None,
-        primary_key=in_key or None,
-        pii=column.protected or None,
-        classification=column.classification,
-        masking=column.masking,
-        tags=sorted(set(column.tags)),
-        details=details,
-    )
+    details = {
+        "phi": column.phi,
+        "sensitive": column.sensitive,
+        "foreign_key": parent and f"{parent.contract}.{parent.column}",
+        "security_groups": list(column.security_groups),
+    }
+    props = {
+        "type": column.type,
+        "description": column.description and redact(column.description),
+        "required": column.required,
+        "primary_key": in_key,
+        "pii": column.protected,
+        "classification": column.classification,
+        "masking": column.masking,
+        "tags": sorted(set(column.tags)),
+        "details": {key: value for key, value in details.items() if value},
+    }
+    return cast(Props, {key: value for key, value in props.items() if value})
 
 
 def _add_place(draft: Draft, loaded: LoadedContract) -> str | None:

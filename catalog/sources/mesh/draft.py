@@ -121,7 +121,7 @@ def storable(value: Any) -> Any:
         return redact(value)
     if isinstance(value, dict):
         return {k: HIDDEN if _is_secret_key(k) else storable(item) for k, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [storable(item) for item in value]
     return float(value) if isinstance(value, float) else value
 
