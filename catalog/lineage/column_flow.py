@@ -126,15 +126,16 @@ class _Builder:
         start, end = edge.start, edge.end
         logic = self._logic(end)
         reads = [read for read in logic.get("reads", ()) if _declares(edge, read["field"])]
-        if reads or (start, end) in self._pairs[EdgeKind.DERIVES]:
-            yield Hop(_entering(start), _entering(end), edge, None, Reveals.NOTHING)
-            for read in reads:
-                yield from self._passed_by_name(edge, read)
-        elif not logic.get("opaque"):
+        reason = logic.get("opaque")
+        opaque = reason and f"the logic of {self._name(end)} is opaque: {reason}"
+        if opaque and not (reads and all(read.get("lists_columns") for read in reads)):
+            yield _possibly(edge, opaque)
+        elif reads or (start, end) in self._pairs[EdgeKind.DERIVES]:
+            yield Hop(_entering(start), _entering(end), edge, opaque, Reveals.NOTHING)
+        else:
             yield _possibly(edge, f"no column lineage leads from {self._name(start)}")
-        narrowed = reads and all(read.get("lists_columns") for read in reads)
-        if (reason := logic.get("opaque")) and not narrowed:
-            yield _possibly(edge, f"the logic of {self._name(end)} is opaque: {reason}")
+        for read in reads:
+            yield from self._passed_by_name(edge, read)
 
     def _passed_by_name(self, edge: Edge, read: dict[str, Any]) -> Iterator[Hop]:
         """Same-name pass-through of the columns that one of the two tables does not declare."""

@@ -80,7 +80,9 @@ def _search(
                     continue
                 doubt, coarse = arrival.doubt or hop.doubt, arrival.tables_only or _only_orders(hop)
                 onward = _Arrival(arrival.depth + 1, shown, hop.edge, doubt, coarse)
-                next_level.append((far, flow.region.holder(far.node) if coarse else far.node, onward))
+                next_level.append(
+                    (far, flow.region.holder(far.node) if coarse else far.node, onward)
+                )
         level = deque(next_level)
     return arrivals
 

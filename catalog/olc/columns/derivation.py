@@ -15,6 +15,7 @@ from catalog.olc.columns.relation import (
     Rest,
     Reveals,
     distinct,
+    merged,
 )
 from catalog.olc.columns.rules import Check, checks
 from catalog.olc.columns.sql import trace_query
@@ -27,6 +28,8 @@ from catalog.olc.transformations import Filter
 from catalog.olc.yaml_file import FieldPath, field_name
 
 SOURCE = "source"
+
+_STAMPED = "stamped by the run"
 
 
 class Output(NamedTuple):
@@ -89,8 +92,13 @@ class _Deriver:
         checked = self._relation
         self._relation = _converted(checked, self._parsed_fields())
         self._run("post")
+        stamps = self._stamped_fields()
         for check in checks(self._contract):
-            self._check(check, checked, self._relation)
+            if stamps.isdisjoint(check.columns):
+                self._check(check, checked, self._relation)
+        self._relation = self._relation.with_columns(
+            Column(name, (), _STAMPED) for name in sorted(stamps)
+        )
         self._write()
         self._lineage.conditions += (
             Condition(each, self._condition_fields[each]) for each in self._relation.conditions
@@ -215,10 +223,10 @@ class _Deriver:
             if late or check.cast
             else [before]
         )
-        columns = [_found(stage, name) for stage in stages for name in check.columns]
+        columns = [stage.find_optional(name) for stage in stages for name in check.columns]
         for link, name in check.linked:
             table = self._links.get(fold(link)) or Relation.of_table(link, complete=False)
-            columns.append(_found(table, name))
+            columns.append(table.find_optional(name))
             lineage.conditions += (Condition(each, check.field) for each in table.conditions)
             self._mark_read([link], check.field)
         for column in filter(None, columns):
@@ -243,7 +251,7 @@ class _Deriver:
         stamps = self._contract.lineage
         for name in stamps.preserve_upstream if stamps.enabled else ():
             preserved = stamps.preserved_name(name)
-            if preserved in self._declared and (column := _found(self._relation, name)):
+            if preserved in self._declared and (column := self._relation.find_optional(name)):
                 carried = self._relation.with_columns([column._replace(name=preserved)])
                 self._advance(carried, ("lineage", "preserve_upstream"))
 
@@ -257,7 +265,7 @@ class _Deriver:
         self._depend([*tracked, *changed_at], Derivation.GROUPS, "a new version on a change", path)
 
         def made(name: str, formula: str, sources: Iterable[str], reveals: Reveals) -> Column:
-            found = filter(None, (_found(self._relation, each) for each in sources))
+            found = filter(None, (self._relation.find_optional(each) for each in sources))
             inputs = (
                 i.through(Derivation.COMPUTED, formula, reveals) for c in found for i in c.inputs
             )
@@ -279,14 +287,14 @@ class _Deriver:
     def _depend(
         self, names: Iterable[str], derivation: Derivation, text: str, path: FieldPath
     ) -> None:
-        columns = filter(None, (_found(self._relation, name) for name in names))
+        columns = filter(None, (self._relation.find_optional(name) for name in names))
         used = (each for column in columns for each in column.used(derivation, text))
         self._advance(self._relation.where(used), path)
 
     def _finish(self) -> None:
         lineage, relation, fields = self._lineage, self._relation, self._contract.model.fields
         for index, declared in enumerate(fields):
-            if column := _found(relation, declared.name):
+            if column := relation.find_optional(declared.name):
                 path = self._made_by.get(fold(declared.name), ("model", "fields", index))
                 lineage.outputs.append(Output(column._replace(name=declared.name), path, True))
         keeps = not fields or self._contract.effective_schema_policy.unknown_fields == "allow"
@@ -303,6 +311,12 @@ class _Deriver:
         for used, path, _ in lineage.conditions:
             self._mark_read({used.table} - lineage.read, path)
 
+    def _stamped_fields(self) -> set[str]:
+        """The provenance columns that the contract also declares as fields."""
+        config = self._contract.lineage
+        names = {name for key, name in config if key.endswith("_column_name")}
+        return names.intersection(self._declared) if config.enabled else set()
+
     def _parsed_fields(self) -> set[str]:
         return {fold(each.name) for each in self._contract.model.fields if is_parsed(each.type)}
 
@@ -311,20 +325,14 @@ class _Deriver:
         return [each.name for each in self._contract.model.fields]
 
 
-def _found(relation: Relation, name: str) -> Column | None:
-    """A column that the contract may name whether or not its input has it."""
-    column = relation.find(name)
-    return column if column is None or relation.named(name) else column.as_candidate()
-
-
 def _converted(relation: Relation, names: set[str]) -> Relation:
     columns = (c._replace(typed=True) if fold(c.name) in names else c for c in relation.columns)
     return replace(relation, columns=tuple(columns))
 
 
 def _is_made_between(name: str, before: Relation, after: Relation) -> bool:
-    made = after.find(name)
-    if made is None or before.named(name):
+    made = after.named(name)
+    if not made or before.named(name):
         return False
     had = {(each.table, fold(name)) for column in before.unnamed(name) for each in column.inputs}
-    return not any((each.table, fold(each.column)) in had for each in made.inputs)
+    return not any((each.table, fold(each.column)) in had for each in merged(made).inputs)

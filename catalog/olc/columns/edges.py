@@ -24,9 +24,8 @@ def column_edges(
     """The edges into the named columns of a table that a query makes, from those of `tables`."""
     ends: list[tuple[str | ColumnRef, Iterable[Input]]] = [(dataset_id, relation.conditions)]
     for name in names:
-        if column := relation.find(name):
-            made = column if relation.named(name) else column.as_candidate()
-            ends.append((ColumnRef(dataset_id, name), made.inputs))
+        if column := relation.find_optional(name):
+            ends.append((ColumnRef(dataset_id, name), column.inputs))
     for end, inputs in ends:
         for each in inputs:
             if each.table in tables:

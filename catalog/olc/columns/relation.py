@@ -7,7 +7,7 @@ and a `rest` that stands for all those that it does not.
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from catalog.model.ids import fold
@@ -133,6 +133,12 @@ class Relation:
             return merged(known)
         return one_of(self.unnamed(name))
 
+    def find_optional(self, name: str) -> Column | None:
+        """As `find`, for a name that may be used whether or not the table has it."""
+        if known := self.named(name):
+            return merged(known)
+        return _candidate(self.rest, name)
+
     def everything(self) -> list[Column]:
         """All columns, with one standing for each rest."""
         return [*self.columns, *(rest.column(EVERY_COLUMN) for rest in self.rest)]
@@ -195,6 +201,12 @@ def distinct(inputs: Iterable[Input]) -> tuple[Input, ...]:
             each = min(other, each, key=_remoteness)._replace(candidate=candidate)
         best[key] = each
     return tuple(best.values())
+
+
+@lru_cache(maxsize=8192)  # most columns of most contracts take this way
+def _candidate(rest: tuple[Rest, ...], name: str) -> Column | None:
+    column = one_of(Relation(rest=rest).unnamed(name))
+    return column and column.as_candidate()
 
 
 def _remoteness(each: Input) -> tuple[int, int]:

@@ -7,7 +7,7 @@
 [('city', 'groups')]
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -41,25 +41,11 @@ def trace_query(
     `tables` gives what is known of the tables read, by dotted name without quotes, in any letter
     case: all of a table's column names, or a Relation, such as an earlier step's result.
     """
-    known = {fold(name): (name, table) for name, table in (tables or {}).items()}
-    read: dict[str, Relation] = {}
-
-    def read_table(parts: Sequence[str]) -> Relation:
-        written = ".".join(parts)
-        name, table = known.setdefault(
-            fold(written), (written, Relation.of_table(written, complete=False))
-        )
-        if not isinstance(table, Relation):
-            table = Relation.of_table(name, table, complete=True)
-        return read.setdefault(name, table)
-
-    try:
-        with _as_untraceable():
-            queries = Queries(_dialect(dialect), read_table)
-            relation = queries.trace(_query_of(_parse(sql, dialect)))
-    except Untraceable as reason:
-        return QueryLineage(Relation(), tuple(read), str(reason))
-    return QueryLineage(relation, tuple(read), "; ".join(dict.fromkeys(queries.doubts)) or None)
+    relations = tuple(
+        (name, it if isinstance(it, Relation) else Relation.of_table(name, it, complete=True))
+        for name, it in (tables or {}).items()
+    )
+    return _trace(sql, dialect, relations)
 
 
 def trace_expression(
@@ -69,22 +55,42 @@ def trace_expression(
 
     Raises Untraceable.
     """
-
-    def read_table(parts: Sequence[str]) -> Relation:
-        written = ".".join(parts)
-        for known, table in tables.items():
-            if fold(known) == fold(written):
-                return table
-        return Relation.of_table(written, complete=False)
-
     alias, subject = next(iter(tables.items()))
     with _as_untraceable():
-        queries = Queries(_dialect(dialect), read_table)
+        queries = Queries(_dialect(dialect), _Tables(tables.items()).read)
         scope = Scope(tables=[(fold(alias), subject)])
         column = queries.within(scope).column(_parse(sql, dialect).unalias(), name)
     if queries.doubts:
         raise Untraceable(queries.doubts[0])
     return column
+
+
+class _Tables:
+    """Finds a table by its name in any letter case, and remembers which were asked for."""
+
+    def __init__(self, known: Iterable[tuple[str, Relation]]) -> None:
+        self._known = {fold(name): (name, table) for name, table in known}
+        self.asked_for: dict[str, None] = {}
+
+    def read(self, parts: Sequence[str]) -> Relation:
+        written = ".".join(parts)
+        unknown = written, Relation.of_table(written, complete=False)
+        name, table = self._known.setdefault(fold(written), unknown)
+        self.asked_for[name] = None
+        return table
+
+
+@lru_cache(maxsize=256)  # generated contracts repeat their SQL
+def _trace(sql: str, dialect: str | None, known: tuple[tuple[str, Relation], ...]) -> QueryLineage:
+    tables = _Tables(known)
+    try:
+        with _as_untraceable():
+            queries = Queries(_dialect(dialect), tables.read)
+            relation = queries.trace(_query_of(_parse(sql, dialect)))
+    except Untraceable as reason:
+        return QueryLineage(Relation(), tuple(tables.asked_for), str(reason))
+    doubts = "; ".join(dict.fromkeys(queries.doubts))
+    return QueryLineage(relation, tuple(tables.asked_for), doubts or None)
 
 
 @cache
