@@ -1,0 +1,103 @@
+"""`catalog.connectors`: load from WFS, REST and Google Sheets."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ingest_jobs.files import ReadOptions
+from ingest_jobs.web import load
+from ingest_jobs.web.auth import Auth
+from ingest_jobs.web.client import Client, Patience, parse_url
+from ingest_jobs.web.report import LoadReport
+from ingest_jobs.web.rest import Paging, RestPages
+from ingest_jobs.web.sheets import Tab
+from ingest_jobs.web.wfs import WfsPages, WfsQuery, endpoint
+
+if TYPE_CHECKING:
+    from catalog.service.catalog import Catalog
+
+__all__ = ["Auth", "Connectors", "LoadReport", "Paging", "Patience"]
+
+
+class Connectors:
+    """Each load replaces its tables in one transaction, or fails and leaves them as they were.
+
+    `replace` lets it take over a table that was loaded from something else.
+    """
+
+    def __init__(self, catalog: "Catalog") -> None:
+        self._catalog = catalog
+
+    def wfs(
+        self,
+        url: str,
+        layer: str | None = None,
+        *,
+        table: str | None = None,
+        version: str | None = None,
+        crs: str | None = None,
+        sort_by: str | None = None,
+        page_size: int = 1000,
+        auth: Auth | None = None,
+        patience: Patience | None = None,
+        replace: bool = False,
+        by: str | None = None,
+    ) -> LoadReport:
+        """Load one layer of a WFS 1.1 or 2.0, by default into `s_wfs.<layer>`."""
+        pasted = parse_url(url)
+        query = WfsQuery(layer, version, crs, sort_by, page_size).completed_from(pasted)
+        with (
+            Client(endpoint(pasted), auth, patience) as client,
+            self._catalog.warehouse.writing() as warehouse,
+        ):
+            target = load.Target(warehouse, table, replace, by)
+            return load.load_wfs(target, client, WfsPages(client, query))
+
+    def rest(
+        self,
+        url: str,
+        *,
+        table: str | None = None,
+        records: str | None = None,
+        paging: Paging | None = None,
+        keep_json: Sequence[str] = (),
+        headers: Mapping[str, str] | None = None,
+        auth: Auth | None = None,
+        patience: Patience | None = None,
+        replace: bool = False,
+        by: str | None = None,
+    ) -> LoadReport:
+        """Load every page of a JSON API, by default into `s_rest.<last part of the path>`.
+
+        `records` is the dotted path of the list in a reply. `keep_json` are paths in a record
+        whose values stay whole, as JSON.
+        """
+        headers = {"Accept": "application/json, */*;q=0.1", **(headers or {})}
+        with (
+            Client(parse_url(url), auth, patience, headers) as client,
+            self._catalog.warehouse.writing() as warehouse,
+        ):
+            pages = RestPages(client, paging or Paging(), records)
+            return load.load_rest(
+                load.Target(warehouse, table, replace, by), client, pages, keep_json
+            )
+
+    def sheet(
+        self,
+        link: str,
+        *,
+        table: str | None = None,
+        gid: str | int | None = None,
+        options: ReadOptions | None = None,
+        auth: Auth | None = None,
+        patience: Patience | None = None,
+        replace: bool = False,
+        by: str | None = None,
+    ) -> LoadReport:
+        """Load one tab of a Google Sheet, by default into `s_sheets.sheet_<id>_<gid>`."""
+        tab = Tab.of(link, gid)
+        with (
+            Client(tab.csv_url, auth, patience) as client,
+            self._catalog.warehouse.writing() as warehouse,
+        ):
+            target = load.Target(warehouse, table, replace, by)
+            return load.load_sheet(target, client, tab, options or ReadOptions())

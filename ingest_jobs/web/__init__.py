@@ -1,0 +1,1 @@
+"""Tables from web services: WFS, REST and Google Sheets."""

@@ -1,0 +1,169 @@
+"""What a REST reply says around its records: where they are, how many, and what comes next."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from catalog.model.errors import RunFailed
+
+Path = tuple[str, ...]
+
+# Names are compared in lower case, without punctuation.
+_RECORDS = {"data", "items", "results", "records", "value", "features", "rows", "entries", "hits"}
+_NOT_RECORDS = {"links", "errors", "warnings", "messages", "included"}
+_ABOUT_PAGING = {
+    *("meta", "metadata", "responsemetadata", "paging", "pagination", "page", "pageinfo"),
+    *("info", "links", "cursor", "cursors", "next", "total"),
+}
+_TOTAL = {
+    *("total", "totalcount", "totalitems", "totalresults", "totalrecords", "totalelements"),
+    *("totalentries", "totalsize", "numbermatched", "numfound", "odatacount"),
+}
+_PAGE_COUNT = {"totalpages", "pagecount", "lastpage", "pages", "nbpages"}
+_MORE = {"hasmore", "hasnext", "hasnextpage", "more", "moreresults", "exceededtransferlimit"}
+_NEXT = {
+    *("next", "nexturl", "nextlink", "nextpageurl", "nextpage", "odatanextlink", "nextrecordsurl"),
+    *("nextcursor", "nextpagetoken", "nexttoken", "continuationtoken", "nextoffset"),
+}
+_CURSOR = {"cursor", "endcursor", "after"}  # some services send these on the last page too
+_URL = re.compile(r"https?://|\.{0,2}/|[\w./-]*\?")
+
+
+def parse_path(text: str) -> Path:
+    """`meta.next`, `$.meta.next` or `data[*]` as keys. `$` alone is the whole reply."""
+    return tuple(filter(None, text.removeprefix("$").removesuffix("[*]").split(".")))
+
+
+def show_path(path: Path) -> str:
+    return "$" + "".join(f".{key}" if key.isidentifier() else f"[{key!r}]" for key in path)
+
+
+def value_at(value: Any, path: Path) -> Any:
+    """Raises LookupError. A key may itself hold dots, and a number indexes a list."""
+    if not path:
+        return value
+    if isinstance(value, list) and re.fullmatch(r"-?\d+", path[0]):
+        return value_at(value[int(path[0])], path[1:])
+    if isinstance(value, dict):
+        for length in range(1, len(path) + 1):
+            if (key := ".".join(path[:length])) in value:
+                return value_at(value[key], path[length:])
+    raise LookupError(path)
+
+
+def reported_error(body: Any) -> Any:
+    """The part of a reply that reports a failure, or None."""
+    if not isinstance(body, dict):
+        return None
+    fields = {_plain(key): value for key, value in body.items()}
+    for name in ("error", "errors", "errormessage", "fault"):
+        if fields.get(name):
+            return fields[name]
+    failed = str(fields.get("status")).lower() in ("error", "fail", "failed", "failure")
+    return body if failed or False in (fields.get("success"), fields.get("ok")) else None
+
+
+def find_records(body: Any, source: str) -> Path:
+    """The path of the one list that can be the records."""
+    lists = dict(_lists(body, ()))
+    usual = [path for path in lists if not path or _plain(path[-1]) in _RECORDS]
+    filled = [path for path, items in lists.items() if items and isinstance(items[0], dict)]
+    candidates = [path for path in usual if lists[path]] or filled or usual or list(lists)
+    if len(candidates) == 1:
+        return candidates[0]
+    found = f"has lists at {', '.join(map(show_path, candidates))}" if lists else "has no list"
+    raise RunFailed(
+        f"{source}: the reply {found}. Say where the records are with --records; "
+        "--records '$' loads the whole reply as one record."
+    )
+
+
+class Envelope:
+    """A reply's fields other than its records, under the names that services commonly use."""
+
+    def __init__(self, body: Any, records: Path) -> None:
+        self._body = body
+        self._records = records
+
+    def total(self, on_this_page: int) -> int | None:
+        if (total := as_count(self._first(_TOTAL))) is not None:
+            return total
+        count = as_count(self._first({"count"}))  # as often the page's size as the total
+        return count if count is not None and count > on_this_page else None
+
+    @property
+    def page_count(self) -> int | None:
+        return as_count(self._first(_PAGE_COUNT))
+
+    @property
+    def more(self) -> bool | None:
+        """Whether another page follows, if the reply says."""
+        if isinstance(flag := self._first(_MORE), bool):
+            return flag
+        pointers = [value for name, value in self._fields if name in _NEXT]
+        filled = (any(each.values()) if isinstance(each, dict) else each for each in pointers)
+        return any(filled) if pointers else None
+
+    @property
+    def next_url(self) -> str | None:
+        for name, value in self._fields:
+            if name == "links" and isinstance(value, list):
+                links = (each for each in value if isinstance(each, dict))
+                value = next((each for each in links if each.get("rel") == "next"), None)
+            elif name not in _NEXT:
+                continue
+            if isinstance(value, dict):
+                value = value.get("href") or value.get("url") or value.get("link")
+            if isinstance(value, str) and _URL.match(value):
+                return value
+        return None
+
+    @property
+    def cursor(self) -> Any:
+        return self._first(_NEXT) or self._first(_CURSOR)
+
+    @property
+    def has_cursor_field(self) -> bool:
+        return any(name in _NEXT | _CURSOR for name, _ in self._fields)
+
+    def other_lists(self) -> list[Path]:
+        lists = _lists(self._body, ()) if self._records else ()
+        return [
+            path for path, items in lists if items and ".".join(path) != ".".join(self._records)
+        ]
+
+    def _first(self, names: set[str]) -> Any:
+        values = (value for name, value in self._fields if name in names)
+        return next((value for value in values if not isinstance(value, dict | list)), None)
+
+    @cached_property
+    def _fields(self) -> list[tuple[str, Any]]:
+        return list(self._fields_of(self._body, ())) if self._records else []
+
+    def _fields_of(self, value: Any, path: Path) -> Iterator[tuple[str, Any]]:
+        if not isinstance(value, dict) or path == self._records:
+            return
+        yield from ((_plain(key), member) for key, member in value.items())
+        for key, member in value.items():
+            inner = (*path, key)
+            if _plain(key) in _ABOUT_PAGING or inner == self._records[: len(inner)]:
+                yield from self._fields_of(member, inner)
+
+
+def as_count(value: Any) -> int | None:
+    text = str(value).strip()
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None
+
+
+def _lists(value: Any, path: Path) -> Iterator[tuple[Path, list[Any]]]:
+    if isinstance(value, list):
+        yield path, value
+    elif isinstance(value, dict):
+        for key, member in value.items():
+            if _plain(key) not in _NOT_RECORDS:
+                yield from _lists(member, (*path, key))
+
+
+def _plain(key: str) -> str:
+    return re.sub(r"[\W_]", "", key).lower()

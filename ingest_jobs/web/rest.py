@@ -1,0 +1,255 @@
+"""Every page of a JSON API, by page number, offset, cursor or link."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import count
+from typing import Any
+
+import httpx
+
+from catalog.model.errors import BadInput, RunFailed
+from ingest_jobs.web import exact_json
+from ingest_jobs.web.client import Client, Rejected, Reply
+from ingest_jobs.web.envelope import (
+    Envelope,
+    as_count,
+    find_records,
+    parse_path,
+    reported_error,
+    show_path,
+    value_at,
+)
+from ingest_jobs.web.pages import Page, Tally, json_body
+
+
+class Style(StrEnum):
+    AUTO = "auto"  # follows links, and fails if there is more that no link leads to
+    PAGE = "page"
+    OFFSET = "offset"
+    CURSOR = "cursor"
+    LINK = "link"
+    NONE = "none"
+
+
+@dataclass(frozen=True)
+class Paging:
+    """How to get from one page to the next. Paths are dotted, and found if not given."""
+
+    style: str = Style.AUTO
+    param: str | None = None  # carries the page number, offset or cursor; named after the style
+    start: int | None = None  # the first page number or offset
+    size: int | None = None
+    size_param: str = "limit"
+    next_path: str | None = None  # of the next cursor or URL
+    total_path: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.style not in list(Style):
+            raise BadInput(f"'{self.style}' is not a way of paging. Use {', '.join(Style)}.")
+        if self.size is not None and self.size < 1:
+            raise BadInput("The page size must be at least 1.")
+        if self.param and self.style not in (Style.PAGE, Style.OFFSET, Style.CURSOR):
+            raise BadInput("--page-param needs --paging page, offset or cursor.")
+
+
+@dataclass(frozen=True)
+class _Fetched:
+    reply: Reply
+    body: Any
+    envelope: Envelope
+    page: Page
+
+
+class RestPages:
+    """Iterating fetches the pages, and fails unless they are complete."""
+
+    def __init__(self, client: Client, paging: Paging, records: str | None = None) -> None:
+        self.notes: list[str] = []
+        self._client = client
+        self._paging = paging
+        self._records = None if records is None else parse_path(records)
+        self._param = paging.param or str(paging.style)
+        self._url = client.url
+        if paging.size:
+            self._url = self._url.copy_set_param(paging.size_param, paging.size)
+        self._tally = Tally("Check --paging and --page-param against the service's documentation.")
+        self._unloaded: dict[str, None] = {}
+
+    @property
+    def records_path(self) -> str:
+        return show_path(self._records or ()) + "[*]"
+
+    def __iter__(self) -> Iterator[Page]:
+        styles = {Style.PAGE: self._numbered, Style.OFFSET: self._by_offset}
+        for page in styles.get(Style(self._paging.style), self._chained)():
+            self._tally.add(page)
+            yield page
+        self.notes += self._tally.finish(self._client.shown(self._url))
+        if self._unloaded:
+            self.notes.append(f"Lists beside the records, not loaded: {', '.join(self._unloaded)}.")
+
+    def _numbered(self) -> Iterator[Page]:
+        start = self._start()
+        yield from self._counted(count(1 if start is None else start))
+        if start is None and (not self._tally.reached_total or self._tally.received == 0):
+            yield from self._page_zero()
+
+    def _page_zero(self) -> Iterator[Page]:
+        """Services number pages from 0 or from 1, and none says which."""
+        try:
+            page = self._fetch(self._url.copy_set_param(self._param, 0)).page
+        except Rejected as error:
+            if error.reply.status not in (200, 400, 404, 416, 422):
+                raise RunFailed(f"{error} If pages start at 1, say so with --start 1.") from None
+            return
+        if page.records and not self._tally.has_seen(page):
+            self.notes.append("Page 0 has records of its own, which were loaded too.")
+            yield page
+
+    def _by_offset(self) -> Iterator[Page]:
+        start = self._start() or 0
+        return self._counted(start + self._tally.received for _ in count())
+
+    def _start(self) -> int | None:
+        if self._paging.start is not None:
+            return self._paging.start
+        return as_count(self._url.params.get(self._param))
+
+    def _counted(self, positions: Iterator[int]) -> Iterator[Page]:
+        """Goes on past a short page, since a server may cap the size without saying so."""
+        sizes: list[int] = []
+        for position in positions:
+            try:
+                fetched = self._fetch(self._url.copy_set_param(self._param, position))
+            except Rejected as error:
+                looked_last = self._tally.reached_total or (sizes and sizes[-1] < sizes[0])
+                if looked_last and error.reply.status in (400, 404, 416):
+                    return
+                raise
+            if self._tally.reached_total and self._tally.has_seen(fetched.page):
+                return
+            yield fetched.page
+            sizes.append(len(fetched.page.records))
+            if self._is_last(fetched):
+                return
+
+    def _is_last(self, fetched: _Fetched) -> bool:
+        more = fetched.envelope.more
+        if more and not fetched.page.records and self._paging.style == Style.OFFSET:
+            raise RunFailed(f"{fetched.reply.source}: the page is empty, but says there is more.")
+        if more is not None:
+            return not more
+        # A "total" that equals the first page's size may be no more than that size.
+        counted = self._tally.reached_total and self._tally.pages > 1
+        return counted or not fetched.page.records
+
+    def _chained(self) -> Iterator[Page]:
+        url: httpx.URL | None = self._url
+        asked = set()
+        while url is not None:
+            if url in asked:
+                raise RunFailed(
+                    f"{self._client.shown(url)}: the server repeated a cursor or link, "
+                    "so its pages go round in a circle."
+                )
+            asked.add(url)
+            fetched = self._fetch(url)
+            yield fetched.page
+            by_cursor = self._paging.style == Style.CURSOR
+            url = self._after_cursor(fetched) if by_cursor else self._after_link(fetched)
+            if url is None:
+                self._check_nothing_follows(fetched)
+
+    def _after_cursor(self, fetched: _Fetched) -> httpx.URL | None:
+        if self._paging.next_path:
+            cursor = self._given_next(fetched, self._paging.next_path)
+        else:
+            cursor = fetched.envelope.cursor
+            if self._tally.pages == 1 and not fetched.envelope.has_cursor_field:
+                self.notes.append("The reply has no cursor. If it should, name it with --next.")
+        said_last = fetched.envelope.more is False
+        if cursor in (None, "") or said_last or not (fetched.page.records or fetched.envelope.more):
+            return None
+        return self._url.copy_set_param(self._param, str(cursor))
+
+    def _after_link(self, fetched: _Fetched) -> httpx.URL | None:
+        if self._paging.style == Style.NONE:
+            return None
+        if self._paging.next_path:
+            link = self._given_next(fetched, self._paging.next_path)
+        else:
+            link = fetched.reply.next_link or fetched.envelope.next_url
+        if not link:
+            return None
+        try:
+            url = fetched.reply.url.join(str(link))
+        except httpx.InvalidURL:
+            raise self._client.rejection(fetched.reply, "bad next link", str(link)) from None
+        if self._client.credentials and not self._client.is_home(url):
+            raise RunFailed(
+                f"{fetched.reply.source}: the next page is at {self._client.shown(url)}, and "
+                "credentials are never sent to another origin. Use --paging page, offset or cursor."
+            )
+        return url
+
+    def _given_next(self, fetched: _Fetched, path: str) -> Any:
+        try:
+            return value_at(fetched.body, parse_path(path))
+        except LookupError:
+            if self._tally.pages == 1:
+                self.notes.append(f"The reply has no {path}, so it was taken as the only page.")
+            return None
+
+    def _check_nothing_follows(self, fetched: _Fetched) -> None:
+        envelope = fetched.envelope
+        more = envelope.more or (envelope.page_count or 0) > self._tally.pages
+        unguided = self._paging.style == Style.AUTO and self._tally.pages == 1
+        if self._paging.style == Style.NONE:
+            if more or fetched.reply.next_link or envelope.next_url:
+                self.notes.append("The server has more pages, which --paging none left unread.")
+            self._tally.total = self._tally.received
+        elif more or (unguided and envelope.more is None and envelope.cursor):
+            raise RunFailed(
+                f"{fetched.reply.source}: the reply says that there is more, but not how to get "
+                "it. Set --paging (page, offset or cursor), --page-param and --next."
+            )
+        elif unguided and self._tally.total is None:
+            self.notes.append("One page was read. If the service has more, set --paging.")
+
+    def _fetch(self, url: httpx.URL) -> _Fetched:
+        reply = self._client.get(url)
+        if reply.status == 204:
+            return _Fetched(reply, None, Envelope(None, ()), Page(reply.source, []))
+        body = json_body(self._client, reply)
+        if (error := reported_error(body)) is not None:
+            what = f"the server sent an error with status {reply.status}"
+            raise self._client.rejection(reply, what, exact_json.dumps(error))
+        if self._records is None:
+            self._records = find_records(body, reply.source)
+        envelope = Envelope(body, self._records)
+        self._unloaded |= dict.fromkeys(map(show_path, envelope.other_lists()))
+        records = self._required(reply, body, self._records)
+        if not isinstance(records, list | dict | None):
+            raise self._client.rejection(reply, f"{show_path(self._records)} is not a list")
+        records = [records] if isinstance(records, dict) else records or []
+        total = self._total(reply, body, envelope, len(records))
+        return _Fetched(reply, body, envelope, Page(reply.source, records, total))
+
+    def _total(self, reply: Reply, body: Any, envelope: Envelope, on_page: int) -> int | None:
+        if not self._paging.total_path:
+            in_header = as_count(reply.headers.get("x-total-count") or reply.headers.get("x-total"))
+            return envelope.total(on_page) if in_header is None else in_header
+        if self._tally.pages:  # some services count on the first page only
+            return None
+        total = as_count(self._required(reply, body, parse_path(self._paging.total_path)))
+        if total is None:
+            raise self._client.rejection(reply, f"{self._paging.total_path} is not a count")
+        return total
+
+    def _required(self, reply: Reply, body: Any, path: tuple[str, ...]) -> Any:
+        try:
+            return value_at(body, path)
+        except LookupError:
+            what = f"the reply has nothing at {show_path(path)}"
+            raise self._client.rejection(reply, what, exact_json.dumps(body)) from None

@@ -1,0 +1,53 @@
+import pytest
+
+from ingest_jobs.web.sheets import Tab
+from tests.ingest_jobs.web.servers import Answer
+
+CSV = "Zip,Town,Visits\r\n01234,Łódź,3\r\n,,\r\n99999,Bern,4"
+ID = "1AbCdEfGhIjKlMnOpQrStUvWxYz"
+
+
+def test_a_pasted_link_loads_its_tab_through_the_redirect(cli, serve, sql):
+    content = serve(lambda _: Answer(CSV, headers={"Content-Type": "text/csv"}))
+    docs = serve(lambda _: Answer("", 307, {"Location": f"{content.url}/signed"}))
+    link = f"{docs.url}/spreadsheets/d/{ID}/edit?gid=0#gid=42"
+    result = cli("ingest", "sheet", link, "--table", "s_ops.towns")
+
+    assert "3 read = 2 written + 1 filtered" in result.out
+    source = f"{docs.url}/spreadsheets/d/{ID}/export?format=csv&gid=42"
+    assert sql("SELECT Zip, Town, Visits, _lakelogic_source FROM s_ops.towns") == [
+        ("01234", "Łódź", 3, source),
+        ("99999", "Bern", 4, source),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (Answer("<!DOCTYPE html><title>Sign in</title>"), "probably private"),
+        (Answer("<div>Sign in</div>", headers={"Content-Type": "text/html"}), "probably private"),
+        (Answer("<html>", 401), "is private"),
+        (Answer("<html>", 400), "no such tab"),
+        (Answer(""), "empty"),
+    ],
+)
+def test_what_is_not_the_sheet_is_not_loaded(cli, serve, sql, answer, message):
+    result = cli("ingest", "sheet", f"{serve(lambda _: answer).url}/spreadsheets/d/{ID}")
+    assert result.code != 0
+    assert message in result.err
+    assert sql("FROM duckdb_tables() WHERE schema_name = 's_sheets'") == []
+
+
+@pytest.mark.parametrize(
+    ("link", "path"),
+    [
+        (ID, f"{ID}/export?format=csv"),
+        (f"https://docs.google.com/spreadsheets/u/1/d/{ID}/edit", f"{ID}/export?format=csv"),
+        (
+            f"https://docs.google.com/spreadsheets/d/e/{ID}/pubhtml?gid=7",
+            f"e/{ID}/pub?output=csv&single=true&gid=7",
+        ),
+    ],
+)
+def test_the_spellings_of_a_link(link, path):
+    assert str(Tab.of(link).csv_url) == f"https://docs.google.com/spreadsheets/d/{path}"
