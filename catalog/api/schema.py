@@ -11,6 +11,7 @@ from catalog.api.browse import BrowseQuery
 from catalog.api.context import Cohort
 from catalog.api.lineage import LineageQuery
 from catalog.api.ownership import OwnershipQuery
+from catalog.api.pii import PiiQuery
 from catalog.api.staleness import Mutation, StalenessQuery
 
 _CACHED_QUERIES = 256
@@ -22,7 +23,9 @@ class _Schema(strawberry.Schema):
 
 
 schema = _Schema(
-    query=merge_types("Query", (LineageQuery, OwnershipQuery, BrowseQuery, StalenessQuery)),
+    query=merge_types(
+        "Query", (LineageQuery, OwnershipQuery, BrowseQuery, StalenessQuery, PiiQuery)
+    ),
     mutation=Mutation,
     types=list(Cohort.types.values()),
     extensions=[lambda: ParserCache(_CACHED_QUERIES), lambda: ValidationCache(_CACHED_QUERIES)],

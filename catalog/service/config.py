@@ -1,31 +1,103 @@
 """The optional lineage.yaml, which names the sources so that a sync job is just `lineage sync`."""
 
+import os
+import re
 from datetime import timedelta
+from functools import cached_property
 from pathlib import Path
 
-from msgspec import Struct
-
+from catalog.model import ids
+from catalog.model.errors import BadInput
 from catalog.model.kinds import SourceKind
+from catalog.olc.block import Block, Many
+from catalog.olc.validation import doubts, validated
+from catalog.olc.yaml_file import Document, TextFile, parse, read_text
+
+_DURATION = re.compile(r"(\d{1,6})\s*([mhd])|never", re.IGNORECASE)
+_UNITS = {"m": "minutes", "h": "hours", "d": "days"}
 
 
-class SourceConfig(Struct, forbid_unknown_fields=True):
+class SourceConfig(Block):
+    """One entry of `sources`. Exactly one of its places is set."""
+
     mesh: str | None = None
     app_db: str | None = None
-    app_db_env: str | None = None
-    overdue_after: timedelta | None = timedelta(days=7)
+    app_db_env: str | None = None  # names the variable that holds the URL, and so the password
+    overdue_after: str = "7d"
 
-    def kind_and_location(self, folder: Path) -> tuple[SourceKind, str]:
-        raise NotImplementedError
+    @property
+    def places(self) -> dict[str, str]:
+        settings = {key: getattr(self, key) for key in KIND_OF_PLACE}
+        return {key: value for key, value in settings.items() if value is not None}
+
+    @property
+    def patience(self) -> timedelta | None:
+        match = _DURATION.fullmatch(self.overdue_after)
+        if not match or not match[1]:
+            return None
+        return timedelta(**{_UNITS[match[2].lower()]: int(match[1])})
 
 
-class Config(Struct, forbid_unknown_fields=True):
-    folder: Path = Path()
+KIND_OF_PLACE = {"mesh": SourceKind.MESH, "app_db": SourceKind.APP, "app_db_env": SourceKind.APP}
+
+
+class CheckConfig(Block):
+    ignore: Many[str] = []
+    baseline: str | None = None
+
+
+class Config(Block):
     environment: str | None = None
-    variables: dict[str, str] = {}
-    ledger: str | None = None
+    set: dict[str, str] = {}
     sources: dict[str, SourceConfig] = {}
-    spellings: dict[str, str] = {}
+    ledger: str | None = None  # the name under which this home's runs are synced
+    teams: dict[str, Many[str]] = {}  # a team or person → other spellings of it
+    check: CheckConfig = CheckConfig()
+
+    _folder: Path = Path()
+
+    @property
+    def folder(self) -> Path:
+        """Where the file is. Its paths are relative to this."""
+        return self._folder
+
+    @cached_property
+    def spellings(self) -> dict[str, str]:
+        """The id that each other spelling would have → the id that it should have."""
+        pairs = (
+            (ids.principal(other), ids.principal(team))
+            for team, others in self.teams.items()
+            for other in others
+        )
+        return {other: team for other, team in pairs if other != team}
 
 
-def load_config(file: Path | None) -> Config:
-    return Config()
+def load_config(file: Path | None = None) -> Config:
+    """From `file`, else from `LINEAGE_CONFIG`, else from ./lineage.yaml if there is one."""
+    named = file or os.environ.get("LINEAGE_CONFIG")
+    usual = (path for path in (Path("lineage.yaml"), Path("lineage.yml")) if path.exists())
+    path = Path(named) if named else next(usual, None)
+    if path is None:
+        return Config()
+    document = parse(TextFile(path.resolve(), path.name, str(path), read_text(path, str(path))))
+    config = validated(Config, document.data, document)
+    _check(config, document)
+    config._folder = path.resolve().parent
+    return config
+
+
+def _check(config: Config, document: Document) -> None:
+    # Contracts drift, but this format is ours: a misspelt key would drop a source in silence.
+    for doubt in doubts(config, document, ""):
+        raise BadInput(doubt.message, file=document.file.shown, line=doubt.line)
+    for name, source in config.sources.items():
+        if len(source.places) != 1:
+            choices = ", ".join(KIND_OF_PLACE)
+            raise document.error(("sources", name), f"'{name}' needs exactly one of {choices}")
+        if not _DURATION.fullmatch(source.overdue_after):
+            cause = "overdue_after should look like 30m, 12h, 7d or never"
+            raise document.error(("sources", name, "overdue_after"), cause)
+    for team, others in config.teams.items():
+        spelt = {config.spellings.get(ids.principal(other)) for other in others}
+        if ids.principal(team) in config.spellings or spelt - {None, ids.principal(team)}:
+            raise document.error(("teams", team), f"'{team}' shares a spelling with another team")

@@ -1,4 +1,4 @@
-"""Decides which sources a sync reads: those that the caller names, or those in lineage.yaml."""
+"""Decides which sources a sync reads: those that the caller gives, or those in lineage.yaml."""
 
 import os
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from pathlib import Path
 from catalog.model.claims import Claims
 from catalog.model.errors import BadInput
 from catalog.model.kinds import SourceKind
-from catalog.service.config import Config, SourceConfig
+from catalog.service.config import KIND_OF_PLACE, Config, SourceConfig
 from catalog.service.syncing import Source
 from catalog.store.protocol import Store
 from catalog.store.shelves import SOURCES
@@ -20,20 +20,12 @@ class SourceFinder:
     environment: str | None = None
     variables: Mapping[str, str] | None = None
 
-    def given(self, locations: Mapping[SourceKind, str], name: str | None) -> list[Source]:
+    def given(self, places: Mapping[SourceKind, str], name: str | None) -> list[Source]:
         """The first takes `name`, and any others add their kind to it, as in `sales-app`."""
         sources: list[Source] = []
-        for kind, location in locations.items():
+        for kind, place in places.items():
             own_name = f"{name}-{kind}" if name is not None and sources else name
-            source = self._source(kind, location, own_name)
-            # What lineage.yaml names is the same source when it is given by its path.
-            twins = (
-                replace(source, name=twin.name, overdue_after=twin.overdue_after)
-                for twin in self.configured()
-                if twin.kind is kind
-                and (twin.location == source.location if name is None else twin.name == own_name)
-            )
-            sources.append(next(twins, source))
+            sources.append(self._as_configured(self._source(kind, place, own_name)))
         return sources
 
     def configured(self, name: str | None = None) -> list[Source]:
@@ -41,34 +33,42 @@ class SourceFinder:
         if name is not None and name not in entries:
             known = ", ".join(entries) or "none"
             raise BadInput(f"say what to sync as '{name}'; lineage.yaml names these: {known}")
-        return [self._from_config(each, entries[each]) for each in entries if name in (None, each)]
+        return [self._from_entry(each, entries[each]) for each in entries if name in (None, each)]
 
-    def _from_config(self, name: str, entry: SourceConfig) -> Source:
-        if entry.app_db_env is None:
-            kind, location = entry.kind_and_location(self.config.folder)
-            source = self._source(kind, location, name)
-        elif url := os.environ.get(entry.app_db_env):
-            source = self._source(SourceKind.APP, url, name)
+    def _as_configured(self, source: Source) -> Source:
+        """A source that lineage.yaml names is still that source when it is given by its place."""
+        for twin in self.configured():
+            same = twin.name == source.name if source.name else twin.location == source.location
+            if same and twin.kind is source.kind:
+                return replace(source, name=twin.name, overdue_after=twin.overdue_after)
+        return source
+
+    def _from_entry(self, name: str, entry: SourceConfig) -> Source:
+        ((key, place),) = entry.places.items()
+        if key == "app_db_env":
+            url = os.environ.get(place)
+            source = self._source(SourceKind.APP, url, name) if url else _unset(name, place)
         else:
-            cause = f"the source '{name}' needs the environment variable {entry.app_db_env}"
-            source = Source(SourceKind.APP, lambda: _fail(BadInput(cause)), name)
-        return replace(source, overdue_after=entry.overdue_after)
+            is_url = "://" in place
+            place = place if is_url else str(self.config.folder / Path(place).expanduser())
+            source = self._source(KIND_OF_PLACE[key], place, name)
+        return replace(source, overdue_after=entry.patience)
 
-    def _source(self, kind: SourceKind, location: str, name: str | None) -> Source:
+    def _source(self, kind: SourceKind, place: str, name: str | None) -> Source:
         # Each reader is imported when it is used, as each brings a large library.
         if kind is SourceKind.APP:
-            from catalog.sources.app import read_app
+            from catalog.sources.app.reader import app_location, read_app
 
-            return Source(kind, lambda: read_app(location), name, _app_location(location))
+            return Source(kind, lambda: read_app(place), name, app_location(place))
         from catalog.sources.mesh import read_mesh
 
         environment = self.environment or self.config.environment
-        variables = {**self.config.variables, **(self.variables or {})}
+        variables = {**self.config.set, **(self.variables or {})}
         return Source(
             kind,
-            lambda: read_mesh(Path(location), environment=environment, variables=variables),
+            lambda: read_mesh(Path(place), environment=environment, variables=variables),
             name,
-            str(Path(location).resolve()),
+            str(Path(place).resolve()),
         )
 
 
@@ -86,9 +86,10 @@ def ledger_source(store: Store, home: Path, name: str | None) -> Source | None:
     return Source(SourceKind.LEDGER, read, name, overdue_after=None)
 
 
-def _app_location(location: str) -> str:
-    return location
+def _unset(name: str, variable: str) -> Source:
+    """Fails when it is read, so that the failure shows in the source's health."""
 
+    def read() -> Claims:
+        raise BadInput(f"the source '{name}' needs the environment variable {variable}")
 
-def _fail(error: BadInput) -> Claims:
-    raise error
+    return Source(SourceKind.APP, read, name)
