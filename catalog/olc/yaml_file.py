@@ -242,6 +242,7 @@ class _Builder:
         lines = mapping.lines = {}
         merged: list[_Map] = []
         while type(event := self._next()) is not MappingEndEvent:
+            line = event.start_mark.line + 1
             if type(event) is not ScalarEvent:
                 self._refuse(event, "a key must be text; quote a value that starts with '{'")
             key = event.value
@@ -252,7 +253,7 @@ class _Builder:
             if key == _MERGE and not event.style:
                 merged += self._mergeable(event, value)
             else:
-                mapping[key], lines[key] = value, event.start_mark.line + 1
+                mapping[key], lines[key] = value, line
         for other in merged:
             for key in other:
                 if key not in lines:
@@ -320,8 +321,8 @@ def _syntax_error(file: TextFile, error: yaml.YAMLError) -> BadInput:
         cause = f"broken YAML: the control character U+{character:04X} is not allowed"
         return BadInput(cause, file=file.shown, line=line)
     assert isinstance(error, yaml.MarkedYAMLError)
-    mark: Any = error.problem_mark
-    start: Any = error.context_mark
+    mark, start = error.problem_mark, error.context_mark
+    assert mark is not None
     cause = f"broken YAML: {error.problem}"
     if start and start.line != mark.line:
         cause += f", {error.context} that starts on line {start.line + 1}"
