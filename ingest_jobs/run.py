@@ -65,6 +65,7 @@ class Run:
         self.entries: list[Entry] = []  # once it has committed
         self._warehouse = warehouse
         self._db: DuckDBPyConnection | None = None
+        self._asked_for_db = False
         self._held = ExitStack()
         self._drafts: dict[str, tuple[Entry, Sequence[Input | StagedFile] | None]] = {}
 
@@ -72,6 +73,7 @@ class Run:
     def db(self) -> DuckDBPyConnection:
         """The connection, inside the run's transaction, with the schema of `table` in place."""
         if self._db is None:
+            self._asked_for_db = True
             database = self._warehouse.database
             self._held.enter_context(database.table_lock(self.table.id))
             db = self._held.enter_context(self._warehouse.write())
@@ -256,7 +258,9 @@ class Run:
                 self._db.rollback()
         cause = redact(str(error) if isinstance(error, LineageError) else first_line(error))
         try:
-            self._record_failure(cause)
+            # A run that gave up waiting for the warehouse must not queue again to say so.
+            if self._db is not None or not self._asked_for_db:
+                self._record_failure(cause)
         except (LineageError, duckdb.Error) as second:
             self._warehouse.notify(f"The failed run could not be recorded: {first_line(second)}")
         if isinstance(error, duckdb.Error):

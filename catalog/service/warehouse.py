@@ -45,8 +45,10 @@ class WarehouseService:
         """The warehouse, for runs that reach the graph when the block ends, failed ones too."""
         try:
             yield self._warehouse
-        finally:
+        except Exception:  # but not Ctrl-C, after which nobody wants to wait
             self._sync()
+            raise
+        self._sync()
 
     def ingest(
         self,

@@ -13,6 +13,7 @@ from catalog.model.errors import BadInput, IncompatibleFormat, Refused, RunFaile
 from catalog.model.runs import Outcome
 from ingest_jobs.entries import Counts, EndpointInput, SchemaChange
 from ingest_jobs.ledger import Ledger
+from ingest_jobs.query import query
 from ingest_jobs.sql import Table, literal, quote
 from ingest_jobs.warehouse import Warehouse
 from tests.ingest_jobs.jobs import derive, digest, load_csv, rows_of, write
@@ -184,8 +185,9 @@ def test_a_run_waits_for_another_process_and_says_so(warehouse, monday, tuesday)
     messages = []
     with python(script, warehouse.path) as holder:
         holder.stdout.readline()
+        impatient = Warehouse(warehouse.home, lock_timeout=0, notify=messages.append)
         with pytest.raises(Unavailable, match="still holds"):
-            Warehouse(warehouse.home, lock_timeout=0).history(ORDERS)
+            load_csv(impatient, ORDERS, tuesday)
 
         def release(message):
             messages.append(message)
@@ -367,3 +369,17 @@ def test_text_stays_text_in_sql(text):
     name = text.replace("\0", "0")
     relation = duckdb.sql(f"SELECT {literal(text)} AS {quote(name)}")
     assert (relation.columns, relation.fetchall()) == ([name], [(text,)])
+
+
+def test_a_view_of_parquet_in_the_home_is_versioned_and_readable(warehouse):
+    def publish(name, number):
+        file = literal(str(warehouse.home / name))
+        with warehouse.run(ORDERS, kind="contract") as run:
+            run.db.execute(f"COPY (SELECT {number} AS n) TO {file}")
+            run.db.execute(f"CREATE OR REPLACE VIEW {ORDERS.sql} AS FROM read_parquet({file})")
+            run.wrote(ORDERS, Counts(1, 1), mode="overwrite", stamp=None)
+        return run.entries[0].changed
+
+    changed = [publish("a.parquet", 1), publish("b.parquet", 1), publish("c.parquet", 2)]
+    assert changed == [True, False, True]
+    assert query(warehouse, "FROM s_shop.orders").records() == [{"n": 2}]
