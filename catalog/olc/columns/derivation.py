@@ -177,15 +177,21 @@ class _Deriver:
             if not transformation.kinds:
                 self._lineage.doubts.append((path, "this kind of step is unknown"))
             for kind in transformation.kinds:
-                step = Step(self._relation, self._links, self._contract.dataset)
-                self._advance(
-                    step.apply(kind, getattr(transformation, kind)), (*path, kind), step.doubt
-                )
-                self._mark_read(step.tables_read, (*path, kind))
-                if step.removes:
-                    self._lineage.removals.append(
-                        Removal(field_name(path), kind, step.removes, path)
-                    )
+                self._apply(kind, getattr(transformation, kind), path)
+
+    def _apply(self, kind: str, settings: object, path: FieldPath) -> None:
+        step, removals = (
+            Step(self._relation, self._links, self._contract.dataset),
+            self._lineage.removals,
+        )
+        self._advance(step.apply(kind, settings), (*path, kind), step.doubt)
+        self._mark_read(step.tables_read, (*path, kind))
+        if step.removes:
+            removals.append(Removal(field_name(path), kind, step.removes, path))
+        for column, type_ in step.parsed:
+            cast = f"CAST({column.name} AS {type_})"
+            removals.append(Removal(f"{column.name}_type", "rule", cast, (*path, kind)))
+            self._filter_by(column, cast, (*path, kind), type_)
 
     def _advance(self, relation: Relation, path: FieldPath, doubt: str | None = None) -> None:
         for column in relation.columns:
@@ -210,44 +216,39 @@ class _Deriver:
                 self._lineage.unlinked[key] = path
 
     def _check(self, check: Check, before: Relation, after: Relation) -> None:
-        """A rule runs between the two phases, or at the end if only then has it its columns."""
         lineage = self._lineage
         lineage.removals.append(Removal(check.name, "rule", check.expression, check.field))
         if check.doubt:
             lineage.doubts.append((check.field, check.doubt))
-        late = any(_is_made_between(name, before, after) for name in check.columns)
-        stages = (
-            [after]
-            if check.phase == "post"
-            else [before, after]
-            if late or check.cast
-            else [before]
-        )
-        columns = [stage.find_optional(name) for stage in stages for name in check.columns]
+        columns = [
+            each for name in check.columns for each in _as_checked(check, name, before, after)
+        ]
         for link, name in check.linked:
             table = self._links.get(fold(link)) or Relation.of_table(link, complete=False)
-            columns.append(table.find_optional(name))
+            columns += filter(None, [table.find_optional(name)])
             lineage.conditions += (Condition(each, check.field) for each in table.conditions)
             self._mark_read([link], check.field)
-        for column in filter(None, columns):
-            if not (check.cast and column.typed):
-                lineage.conditions += (
-                    Condition(
-                        each.through(Derivation.FILTERS, check.expression),
-                        check.field,
-                        check.cast if each.derivation is Derivation.COPIED else None,
-                    )
-                    for each in column.inputs
-                )
+        for column in columns:
+            self._filter_by(column, check.expression, check.field, check.cast)
+
+    def _filter_by(self, column: Column, test: str, path: FieldPath, cast: str | None) -> None:
+        if cast and column.typed:
+            return
+        for each in column.inputs:
+            unless_typed = (
+                cast if each.derivation is Derivation.COPIED and is_parsed(cast) else None
+            )
+            used = each.through(Derivation.FILTERS, test)
+            self._lineage.conditions.append(Condition(used, path, unless_typed))
 
     def _write(self) -> None:
         output, path = self._contract.materialization, ("materialization",)
-        keys = self._contract.primary_key or self._contract.natural_key
+        keys = self._key()
         if output.strategy in ("merge", "scd2") and keys:
             text = f"{output.strategy} on {', '.join(keys)}"
             self._depend(keys, Derivation.GROUPS, text, ("primary_key",))
         if output.strategy == "scd2":
-            self._keep_history(self._contract.natural_key or keys, (*path, "scd2"))
+            self._keep_history(keys, (*path, "scd2"))
         stamps = self._contract.lineage
         for name in stamps.preserve_upstream if stamps.enabled else ():
             preserved = stamps.preserved_name(name)
@@ -255,9 +256,18 @@ class _Deriver:
                 carried = self._relation.with_columns([column._replace(name=preserved)])
                 self._advance(carried, ("lineage", "preserve_upstream"))
 
+    def _key(self) -> Sequence[str]:
+        """What tells rows apart as they arrive, so not the columns that SCD2 adds."""
+        contract, added = self._contract, set()
+        if contract.materialization.strategy == "scd2":
+            scd2 = contract.materialization.scd2 or Scd2()
+            added = {fold(scd2.surrogate_key), fold(scd2.effective_from_field)}
+        primary = [name for name in contract.primary_key if fold(name) not in added]
+        return primary or contract.natural_key
+
     def _keep_history(self, keys: Sequence[str], path: FieldPath) -> None:
         scd2 = self._contract.materialization.scd2 or Scd2()
-        changed_at = [*filter(None, [scd2.timestamp_field or scd2.change_date_field])]
+        changed_at = [scd2.timestamp_field or scd2.change_date_field or scd2.effective_from_field]
         times = (scd2.effective_from_field, scd2.effective_to_field)
         counters = (scd2.current_flag_field, scd2.version_column, scd2.change_reason_column)
         generated = {scd2.surrogate_key, *times, *counters}
@@ -328,6 +338,16 @@ class _Deriver:
 def _converted(relation: Relation, names: set[str]) -> Relation:
     columns = (c._replace(typed=True) if fold(c.name) in names else c for c in relation.columns)
     return replace(relation, columns=tuple(columns))
+
+
+def _as_checked(check: Check, name: str, before: Relation, after: Relation) -> list[Column]:
+    """A column as a rule sees it: before the post steps, after them, or both."""
+    early, final = before.find_optional(name), after.find_optional(name)
+    if check.cast or (check.phase == "pre" and _is_made_between(name, before, after)):
+        seen = [early] if early is final else [early, final]
+    else:
+        seen = [early or final] if check.phase == "pre" else [final or early]
+    return [column for column in seen if column]
 
 
 def _is_made_between(name: str, before: Relation, after: Relation) -> bool:

@@ -103,7 +103,7 @@ class Expressions:
                 relation = self.subquery(node, self.scope)
                 yield from relation.conditions
                 columns = [] if isinstance(node.parent, exp.Exists) else relation.everything()
-            elif isinstance(node, exp.Column | exp.Star | exp.Columns):
+            elif isinstance(node, exp.Column | exp.Star | exp.Columns | exp.PositionalColumn):
                 columns = self._columns(node)
             else:
                 pending.extend(reversed(list(self._parts(node, use))))

@@ -11,6 +11,8 @@ from catalog.olc.columns.expressions import Expressions
 from catalog.olc.columns.relation import Column, Derivation, Input, Relation, Rest, merged
 from catalog.olc.columns.scope import Scope, Untraceable
 
+_TABLES = (exp.Table, exp.Subquery)
+_GENERATORS = (exp.Explode, exp.Unnest, exp.Inline)
 _UNTRACED_CLAUSES = {
     "pivots": "PIVOT or UNPIVOT",
     "match": "MATCH_RECOGNIZE",
@@ -36,6 +38,8 @@ class Queries:
                 return self._select(node, scope)
             case exp.SetOperation():
                 relation = self._set_operation(node, scope)
+            case exp.Subquery() if isinstance(node.this, _TABLES) and node.this.args.get("joins"):
+                raise Untraceable("a join in brackets, with an alias of its own, is not traced")
             case exp.Subquery():
                 relation = self.trace(node.this, scope)
             case exp.Values() | exp.Table():
@@ -79,8 +83,8 @@ class Queries:
     def _selected(self, item: exp.Expr, scope: Scope) -> Relation:
         if item.is_star and isinstance(item, exp.Star | exp.Column):
             return self._star(item, scope)
-        if isinstance(item.unalias(), exp.Columns):
-            raise Untraceable("COLUMNS(…) picks its columns when it runs")
+        if isinstance(item.unalias(), exp.Columns) or _is_star_like(item):
+            raise Untraceable("COLUMNS(…) and * LIKE pick their columns when they run")
         if isinstance(item, exp.Aliases):
             node, names = item.this, [alias.name for alias in item.aliases]
         else:
@@ -91,8 +95,10 @@ class Queries:
         if not isinstance(item, exp.Column):
             scope.aliases.update((fold(column.name), column) for column in columns)
         # EXPLODE makes rows, so what it explodes bears on every column.
-        if node.find(exp.Explode, exp.Unnest, exp.Inline) and not node.find(exp.Query):
+        if node.find(*_GENERATORS) and not node.find(exp.Query):
             scope.multipliers += columns[0].used(Derivation.JOINS, columns[0].formula)
+            if node is item:  # the engine names its columns
+                return Relation(rest=(Rest(None, inputs=columns[0].inputs),))
         return Relation(columns)
 
     def _star(self, item: exp.Star | exp.Column, scope: Scope) -> Relation:
@@ -129,7 +135,7 @@ class Queries:
         return conditions
 
     def _enter(self, node: exp.Expr, scope: Scope) -> list[Input]:
-        if isinstance(node, exp.Subquery) and not node.alias and isinstance(node.this, exp.Table):
+        if isinstance(node, exp.Subquery) and not node.alias and isinstance(node.this, _TABLES):
             conditions = self._enter(node.this, scope)  # joins in brackets
         else:
             relation = self._table(node, scope)
@@ -140,6 +146,8 @@ class Queries:
         return conditions
 
     def _join(self, join: exp.Join, scope: Scope) -> list[Input]:
+        if join.kind == "ARRAY":
+            raise Untraceable("ARRAY JOIN is not traced")
         left = replace(scope, outer=None, tables=list(scope.tables))
         conditions = self._enter(join.this, scope)
         right = Scope(tables=scope.tables[len(left.tables) :])
@@ -228,8 +236,10 @@ class Queries:
         """An order matters only where it decides which rows are kept."""
         unique = node.args.get("distinct")
         picks_first = isinstance(unique, exp.Distinct) and unique.args.get("on")
-        order = node.args.get("order")
-        if order and (picks_first or node.args.get("limit") or node.args.get("offset")):
+        order, limit = node.args.get("order"), node.args.get("limit")
+        for key in limit.expressions if limit else ():  # LIMIT 1 BY key
+            yield from self._key(key, Derivation.GROUPS, selected, scope)
+        if order and (picks_first or limit or node.args.get("offset")):
             for key in order.expressions:
                 if key.this.name.upper() == "ALL":
                     yield from _compared(Relation(tuple(selected)), Derivation.FILTERS, "ALL")
@@ -308,6 +318,10 @@ def _renamed(relation: Relation, names: Sequence[str]) -> Relation:
         each._replace(name=name) for each, name in zip(relation.columns, names, strict=False)
     ]
     return replace(relation, columns=(*renamed, *relation.columns[len(names) :]))
+
+
+def _is_star_like(item: exp.Expr) -> bool:
+    return isinstance(item, exp.Binary) and item.left.is_star
 
 
 def _position(node: exp.Expr) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from catalog.olc.columns.relation import Relation
@@ -20,7 +21,7 @@ class Check(NamedTuple):
     expression: str
     columns: tuple[str, ...]
     linked: tuple[tuple[str, str], ...] = ()  # (link, column)
-    phase: str = "pre"
+    phase: str | None = None  # with none, it is about the table's column as that ends up
     cast: str | None = None  # the type that a value must convert to
     doubt: str | None = None
 
@@ -33,6 +34,10 @@ def checks(contract: Contract) -> Iterator[Check]:
             yield from _rule(rule, (*path, "rules", number))
     for index, rule in enumerate(contract.quality.row_rules):
         yield from _rule(rule, ("quality", "row_rules", index))
+    fact = contract.materialization.fact
+    for earlier, later in pairwise(fact.milestone_dates if fact else ()):
+        where = ("materialization", "fact", "milestone_dates")
+        yield Check(f"{later}_milestone", where, f"{earlier} <= {later}", (earlier, later))
 
 
 def _constraints(
@@ -63,7 +68,8 @@ def _rule(rule: RowRule, path: FieldPath) -> Iterator[Check]:
         if _removes_rows(labels.severity or rule.severity):
             name = labels.name or rule.name or f"{columns[0]}_{kind}"
             keys = tuple((linked[0], key) for key in linked[1:])
-            yield Check(name, path, expression, columns, keys, rule.phase)
+            phase = rule.phase if "phase" in rule.model_fields_set else None
+            yield Check(name, path, expression, columns, keys, phase)
 
     if rule.sql and _removes_rows(rule.severity):
         columns, linked, doubt = _read_by(rule.sql)

@@ -124,7 +124,8 @@ def _as_untraceable() -> Iterator[None]:
         at = error.errors[0] if error.errors else None
         place = f" near '{at['highlight']}', on its line {at['line']}" if at else ""
         raise Untraceable(f"the SQL cannot be parsed{place}") from error
-    except SqlglotError as error:
+    # sqlglot accepts some malformed SQL, and hands back a tree with parts missing.
+    except (SqlglotError, AttributeError, IndexError, TypeError) as error:
         raise Untraceable("the SQL cannot be parsed") from error
     except RecursionError as error:
         raise Untraceable("the SQL is nested too deeply") from error

@@ -1,8 +1,8 @@
 """What each kind of transformation does to the lineage of a table's columns."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from catalog.model.ids import fold
 from catalog.olc import transformations as kinds
@@ -24,6 +24,13 @@ DIALECT = "spark"
 UNKNOWN = Relation(rest=(Rest(None),))
 
 
+class Parsed(NamedTuple):
+    """A column that a step reads as another type. A row in which it cannot be is quarantined."""
+
+    column: Column
+    type: str
+
+
 @dataclass
 class Step:
     """One transformation, applied to `source`. Each kind is the method of its name."""
@@ -33,6 +40,7 @@ class Step:
     own_name: str | None = None  # what else SQL may call the source
     tables_read: list[str] = field(default_factory=list)  # besides the source
     removes: str | None = None  # how it removes rows, if it does
+    parsed: list[Parsed] = field(default_factory=list)
     doubt: str | None = None
 
     def apply(self, kind: str, settings: Any) -> Relation:
@@ -102,7 +110,8 @@ class Step:
     # Steps that compute a column from others in its row
 
     def cast(self, step: kinds.Cast) -> Relation:
-        columns = zip(self._columns(step.columns), step.columns.values(), strict=True)
+        columns = list(map(Parsed, self._columns(step.columns), step.columns.values()))
+        self.parsed += (each for each in columns if is_parsed(each.type))
         return self.source.with_columns(
             _computed(each.name, f"CAST({each.formula} AS {type_})", [each], is_parsed(type_))
             for each, type_ in columns
@@ -129,14 +138,18 @@ class Step:
         return self._call(step.output or step.field, "MAP_VALUES", [step.field])
 
     def json_extract(self, step: kinds.JsonExtract) -> Relation:
-        typed = is_parsed(step.cast)
-        return self._call(step.field, "JSON_EXTRACT", [step.source], step.path, typed=typed)
+        made = self._call(step.field, "JSON_EXTRACT", [step.source], step.path)
+        self._parse([step.source], "json")
+        if step.cast and is_parsed(step.cast):
+            self.parsed.append(Parsed(_column_of(made, step.field), step.cast))
+        return made
 
     def bucket(self, step: kinds.Bucket) -> Relation:
         return self._call(step.field, "BUCKET", [step.source], *(each.label for each in step.bins))
 
     def date_diff(self, step: kinds.DateDiff) -> Relation:
         dates = [step.from_col, step.to_col]
+        self._parse(dates, "timestamp")
         return self._call(step.field, "DATE_DIFF", dates, step.unit, typed=True)
 
     # Steps that make more rows, or fewer
@@ -147,6 +160,7 @@ class Step:
 
     def date_range_explode(self, step: kinds.DateRangeExplode) -> Relation:
         dates = [step.start_col, *filter(None, [step.end_col])]
+        self._parse(dates, "date")
         made = self._call(step.output, "DATE_RANGE", dates, step.interval, typed=True)
         return _multiplied(made, step.output)
 
@@ -159,13 +173,11 @@ class Step:
     def lookup(self, step: kinds.Lookup) -> Relation:
         link, matching = self._matched(step.reference, step.on, step.key)
         value = _with_default(_column_of(link, step.value), step.default_value)
-        # A lookup keeps every row once, so its keys bear on its own column alone.
-        inputs = distinct([*value.inputs, *matching])
-        return self.source.with_columns([value._replace(name=step.field, inputs=inputs)])
+        return self.source.with_columns([value._replace(name=step.field)]).where(matching)
 
     def join(self, step: kinds.Join) -> Relation:
         link, matching = self._matched(step.reference, step.on, step.key)
-        if step.type not in ("left", "full", "outer"):
+        if not step.type.startswith(("left", "full", "outer")):
             self.removes = f"{step.type} join on {step.on} = {step.reference}.{step.key}"
         added = (
             _with_default(_column_of(link, name), step.defaults.get(name))._replace(
@@ -177,20 +189,18 @@ class Step:
 
     def pivot(self, step: kinds.Pivot) -> Relation:
         keys = self._columns(step.pivot_cols or filter(None, [step.pivot_col]))
-        labels = [step.value_aliases.get(str(v), str(v)) for v in step.values or step.pivot_values]
-        named: list[Column] = []
-        unnamed: list[Input] = []
+        totals: list[Column] = []
         for value in self._columns(step.value_cols or filter(None, [step.value_col])):
             function = step.aggs.get(value.name, step.agg).upper()
             total = _made("", function, [value], Derivation.AGGREGATED)
-            picks = _used(keys, Derivation.FILTERS, total.formula)
-            total = total._replace(inputs=distinct([*total.inputs, *picks]))
-            if labels and not step.name_template:
-                named += [total._replace(name=f"{value.name}{step.separator}{x}") for x in labels]
-            else:
-                unnamed += total.inputs
-        grouped = self._grouped(self._columns(step.id_vars), named)
-        return replace(grouped, rest=(Rest(None, inputs=distinct(unnamed)),) if unnamed else ())
+            inputs = distinct([*total.inputs, *_used(keys, Derivation.FILTERS, total.formula)])
+            totals += (
+                total._replace(name=_pivot_name(step, value.name, str(label)), inputs=inputs)
+                for label in step.values or step.pivot_values
+            )
+        if not totals:
+            raise Untraceable("the pivot does not list the columns that it makes")
+        return self._grouped(self._columns(step.id_vars), totals)
 
     def unpivot(self, step: kinds.Unpivot) -> Relation:
         listed = self._columns(step.value_vars or step.value_cols)
@@ -217,6 +227,9 @@ class Step:
 
     def _columns(self, names: Iterable[str]) -> list[Column]:
         return [self._column(name) for name in names]
+
+    def _parse(self, names: Iterable[str], type_: str) -> None:
+        self.parsed += (Parsed(column, type_) for column in self._columns(names))
 
     def _each(self, function: str, names: Iterable[str]) -> Relation:
         return self.source.with_columns(_made(c.name, function, [c]) for c in self._columns(names))
@@ -274,10 +287,19 @@ def _made(
     name: str, function: str, columns: list[Column], derivation: Derivation = Derivation.COMPUTED
 ) -> Column:
     formula = f"{function}({_formulas(columns)})"
-    reveals = Reveals.NOTHING if function == "COUNT" else Reveals.VALUE
+    reveals = Reveals.NOTHING if "COUNT" in function else Reveals.VALUE
     inputs = (each.through(derivation, formula, reveals) for c in columns for each in c.inputs)
     return Column(
         name, distinct(inputs), formula, typed=function in ("COUNT", "SUM", "AVG", "MEAN")
+    )
+
+
+def _pivot_name(step: kinds.Pivot, value: str, label: str) -> str:
+    template = step.name_template or f"{{value_col}}{step.separator}{{pivot_alias}}"
+    return (
+        template.replace("{value_col}", value)
+        .replace("{pivot_value}", label)
+        .replace("{pivot_alias}", step.value_aliases.get(label, label))
     )
 
 

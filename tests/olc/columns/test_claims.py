@@ -39,7 +39,7 @@ STEPS = [
     (
         "lookup: {field: x, reference: ref, 'on': k, key: id, value: v}",
         "a x",
-        "a=s.a:copied x=r.v:copied x=s.k:joins x=r.id:joins",
+        "a=s.a:copied x=r.v:copied t=s.k:joins t=r.id:joins",
     ),
     ("filter: {sql: b > 0}", "a", "a=s.a:copied t=s.b:filters"),
     ("deduplicate: {by: [k], sort_by: [d]}", "a", "a=s.a:copied t=s.k:groups t=s.d:filters"),
@@ -52,6 +52,7 @@ STEPS = [
     ("select: {columns: [a]}", "a b", "a=s.a:copied"),
     ("drop: {columns: [B]}", "a b", "a=s.a:copied"),
     ("cast: {columns: {a: string}}", "a", "a=s.a:computed"),
+    ("cast: {columns: {a: int}}", "a", "a=s.a:computed t=s.a:filters"),
     ("trim: {fields: [a]}", "a b", "a=s.a:computed b=s.b:copied"),
     ("lower: {fields: [a]}", "a", "a=s.a:computed"),
     ("upper: {fields: [a]}", "a", "a=s.a:computed"),
@@ -79,14 +80,18 @@ STEPS = [
         "k key value",
         "k=s.k:copied value=s.a:computed value=s.b:computed",
     ),
-    ("json_extract: {field: x, source: a, path: $.b}", "x", "x=s.a:computed"),
+    ("json_extract: {field: x, source: a, path: $.b}", "x", "x=s.a:computed t=s.a:filters"),
     (
         "date_range_explode: {output: x, start_col: a, end_col: b}",
         "x",
-        "x=s.a:computed x=s.b:computed t=s.a:joins t=s.b:joins",
+        "x=s.a:computed x=s.b:computed t=s.a:joins t=s.b:joins t=s.a:filters t=s.b:filters",
     ),
     ("bucket: {field: x, source: a, bins: [{label: low, lt: 1}]}", "x", "x=s.a:computed"),
-    ("date_diff: {field: x, from_col: a, to_col: b}", "x", "x=s.a:computed x=s.b:computed"),
+    (
+        "date_diff: {field: x, from_col: a, to_col: b}",
+        "x",
+        "x=s.a:computed x=s.b:computed t=s.a:filters t=s.b:filters",
+    ),
     (
         "sql: 'SELECT s.*, ref.v FROM source s JOIN ref ON k = ref.id'",
         "a v",

@@ -71,6 +71,10 @@ CASES = {
     "SELECT t.address.city AS c, geo.lat AS l FROM t": "c=t.address:computed l=t.geo:computed",
     "SELECT TRANSFORM(xs, x -> x + n) AS ys FROM t": "ys=t.xs:computed ys=t.n:computed",
     "SELECT a + 1 AS b, b * 2 AS c FROM t": "b=t.a:computed c=t.a:computed c=t.b?:computed",
+    "SELECT t.a FROM ((t JOIN u ON t.k = u.k) JOIN v ON v.j = 1)": (
+        "a=t.a:copied rows=t.k:joins rows=u.k:joins rows=v.j:joins"
+    ),
+    "SELECT f FROM (SELECT INLINE(xs) FROM t)": "f=t.xs:computed rows=t.xs:joins",
     "SELECT HASH(*) AS h FROM t": "h=t.*:computed",
     "SELECT n, a FROM t, VALUES (1), (2) AS v(n)": "a=t.a:copied",
     "SELECT db.s.t.a FROM db.s.t": "a=db.s.t.a:copied",
@@ -81,6 +85,8 @@ CASES = {
 }
 
 DIALECT_CASES = [
+    ("duckdb", "SELECT #1 AS a FROM t", "a=t.*:computed"),
+    ("clickhouse", "SELECT a FROM t LIMIT 1 BY k", "a=t.a:copied rows=t.k:groups"),
     ("duckdb", "SELECT x FROM t, UNNEST(xs) AS u(x)", "x=t.xs:computed rows=t.xs:joins"),
     ("bigquery", "SELECT x FROM t, UNNEST(t.xs) AS x", "x=t.xs:computed rows=t.xs:joins"),
     (
@@ -183,6 +189,8 @@ def test_how_much_of_a_value_an_expression_reveals(expression, reveals):
         ("SELECT * FROM t UNION ALL SELECT * FROM u", "by position"),
         ("SELECT a FROM t NATURAL JOIN u", "NATURAL JOIN"),
         ("SELECT * FROM t PIVOT (SUM(v) FOR k IN ('a'))", "PIVOT"),
+        ("SELECT a FROM (t JOIN u ON t.k = u.k) z", "join in brackets"),
+        ("SELECT * LIKE 'a%' FROM t", "LIKE"),
         ("SELECT COLUMNS('a.*') FROM t", "COLUMNS"),
         ("SELECT * FROM read_csv('s3://key:secret@bucket/x')", "the function READ_CSV"),
         ("SELECT *, COUNT(*) FROM t GROUP BY 1", "number 1"),
