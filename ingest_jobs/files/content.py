@@ -101,7 +101,7 @@ def checked_format(file: OpenFile) -> Format:
     if found not in _EXPECTED[format]:
         content = f"It looks like {found}" if found else "It does not begin like one"
         raise file.fault(
-            f"This is not a {format.upper()} file. {content}. "
+            f"This is not {format.upper()}. {content}. "
             "Export it again, or pass --format if only its name is wrong."
         )
     return format

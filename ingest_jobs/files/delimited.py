@@ -12,10 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-import duckdb
-
 from ingest_jobs.files.encoding import Encoding, detect_encoding, read_lines
-from ingest_jobs.files.extract import Extract, OpenFile, count, excerpt, path_literal
+from ingest_jobs.files.extract import SCAN_ERRORS, Extract, OpenFile, count, excerpt, path_literal
 from ingest_jobs.files.header import ROWS_SEARCHED, Header, Row, find_header
 from ingest_jobs.files.inference import infer_types
 from ingest_jobs.files.options import Format
@@ -45,7 +43,7 @@ def read_delimited(file: OpenFile) -> list[Extract]:
         raise file.fault("The file is empty: it has no header and no rows.")
     header = find_header(file, top)
     if _is_regular(dialect, header, top):
-        with suppress(duckdb.InvalidInputException):
+        with suppress(*SCAN_ERRORS):
             table = _scanned(file, dialect, header)
             return [infer_types(file, table, trust_sample=trust_sample)]
     dialect = replace(dialect, encoding=detect_encoding(file))

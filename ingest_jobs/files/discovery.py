@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from catalog.model.errors import BadInput
-from ingest_jobs.files.content import format_of
+from ingest_jobs.files.content import format_of, without_gzip
 
 
 @dataclass
@@ -27,7 +27,8 @@ def find_files(paths: Iterable[str | PathLike[str]]) -> Found:
                 files.append(match)
                 continue
             for path in _below(match):
-                (files if format_of(path.name) else found.passed_over).append(path)
+                is_data = format_of(path.name) and without_gzip(path.name).suffix.lower() != ".txt"
+                (files if is_data else found.passed_over).append(path)
         if not files:
             raise BadInput("Holds no file of a format that can be loaded.", file=given)
         found.files += files

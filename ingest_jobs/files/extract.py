@@ -6,11 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
 
-from duckdb import DuckDBPyConnection, DuckDBPyRelation
+from duckdb import (
+    ConversionException,
+    DuckDBPyConnection,
+    DuckDBPyRelation,
+    InvalidInputException,
+    NotImplementedException,
+)
 
 from catalog.model.errors import BadInput
 from ingest_jobs.files.options import ReadOptions
 from ingest_jobs.sql import literal, quote
+
+# How DuckDB turns down a file that it is scanning.
+SCAN_ERRORS = (ConversionException, InvalidInputException, NotImplementedException)
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,8 @@ def find_header(file: OpenFile, rows: Sequence[Row]) -> Header:
         return Header(0, [""] * max(len(row.cells) for row in rows), [])
     if wanted is None:
         at = _first_below_titles(rows)
+        if _has_second_header(rows[at:]) and _has_many_gaps(rows[at], rows[at + 1]):
+            at += 1  # the first only groups the columns
     elif wanted in (lines := [row.line for row in rows]):
         at = lines.index(wanted)
     else:
@@ -62,7 +64,27 @@ def find_header(file: OpenFile, rows: Sequence[Row]) -> Header:
             f"Line {header.line} was taken as the header, although {excerpt(value)} looks like "
             "a value. If there is no header, pass --header-row 0."
         )
+    if wanted is None and _has_second_header(rows[at:]):
+        notes.append(
+            f"Line {rows[at + 1].line} looks like a second header, or units, and is loaded as a "
+            "row. --header-row makes it the header."
+        )
     return Header(header.line, header.cells, notes)
+
+
+def _has_second_header(rows: Sequence[Row]) -> bool:
+    """Whether the second row has only words, even in columns that have only values below it."""
+    if len(rows) < 4 or any(map(_is_value, rows[1].filled)):
+        return False
+    columns = list(zip(*(row.cells for row in rows[1:]), strict=False))
+    above_values = [top for top, *below in columns if all(_VALUE.fullmatch(c) for c in below)]
+    return len(columns) > 1 and any(
+        top.strip() and not _VALUE.fullmatch(top.strip()) for top in above_values
+    )
+
+
+def _has_many_gaps(row: Row, below: Row) -> bool:
+    return len(row.filled) * 2 <= len(below.filled)
 
 
 def _first_below_titles(rows: Sequence[Row]) -> int:

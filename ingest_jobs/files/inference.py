@@ -11,6 +11,8 @@ from ingest_jobs.files.text_table import TextTable
 from ingest_jobs.sql import literal
 
 SAMPLE_ROWS = 2048
+SAMPLE_CELLS = 100_000
+_IS_TOTAL = "c0 IN ('Total', 'TOTAL', 'total', 'Total:', 'Totals', 'Grand Total', 'Grand total')"
 _DECIMAL_MARKS = {".", ","}
 _DATE_ORDERS = set(map(str, DateOrder))
 
@@ -37,7 +39,7 @@ class Column:
 
 
 def infer_types(file: OpenFile, table: TextTable, *, trust_sample: bool = False) -> Extract:
-    names, renamings = column_names(file, (column.label for column in table.columns))
+    names, notes = column_names(file, (column.label for column in table.columns))
     columns = [_column(file, table, position, name) for position, name in enumerate(names)]
     _narrow_by_sample(file, table, columns)
     _choose(file, table, columns)
@@ -45,13 +47,16 @@ def infer_types(file: OpenFile, table: TextTable, *, trust_sample: bool = False)
         rows, empty_rows = None, 0
         source = _guarded(file, table, columns)
     else:
-        rows, empty_rows = _narrow_by_every_row(file, table, columns)
+        rows, empty_rows, total = _narrow_by_every_row(file, table, columns)
+        if total:
+            place = _located(table, 0, total)
+            notes.append(f"{place} may mark a row of totals. It is loaded like any other row.")
         _choose(file, table, columns)
         columns = [column for column in columns if column.is_named or column.has_values] or columns
         typed = _with_values(table, columns, lambda column: column.text)
         source = f"{typed} WHERE {_has_a_value(table)}"
     fields = [_field(file, table, column) for column in columns]
-    notes = [*table.notes, *renamings]
+    notes = [*table.notes, *notes]
     return Extract(file.connection, source, fields, rows, empty_rows, table.sheet, notes)
 
 
@@ -93,7 +98,7 @@ def _narrow_by_sample(file: OpenFile, table: TextTable, columns: Sequence[Column
         FROM (
             SELECT unnest(range({len(columns)})) AS position, unnest([{cells}]) AS raw,
                    {_trimmed(_unless_null(file, "raw"))} AS text
-            FROM (FROM {table.source} LIMIT {SAMPLE_ROWS})
+            FROM (FROM {table.source} LIMIT {min(SAMPLE_ROWS, SAMPLE_CELLS // len(columns))})
         )
         WHERE text IS NOT NULL GROUP BY position
     """).fetchall()
@@ -101,28 +106,31 @@ def _narrow_by_sample(file: OpenFile, table: TextTable, columns: Sequence[Column
         column, fits = columns[position], dict(zip(readings, counts, strict=True))
         column.has_values, column.is_padded = True, is_padded
         best = max(column.candidates, key=fits.__getitem__, default=None)
-        column.likeliest = best if best and fits[best] * 2 >= values else None
+        column.likeliest = best if best and fits[best] * 3 >= values else None
         column.candidates = [reading for reading in column.candidates if fits[reading] == values]
 
 
 def _narrow_by_every_row(
     file: OpenFile, table: TextTable, columns: Sequence[Column]
-) -> tuple[int, int]:
-    """Drop each reading that some value does not fit. Returns the full and the empty rows."""
+) -> tuple[int, int, str | None]:
+    """Drop each reading that some value does not fit.
+
+    Returns the number of rows with a value, the number without, and the label of a row of totals.
+    """
     measures = []
     for column in columns:
         tests = [f"bool_and({r.test(column.text)}) FILTER ({column.text} NOTNULL)"
                  for r in column.candidates]  # fmt: skip
         measures += [f"bool_or({_unless_null(file, column.raw)} NOTNULL)", f"[{', '.join(tests)}]"]
-    rows, full, *measured = file.probe.execute(
-        f"SELECT count(*), count(*) FILTER ({_has_a_value(table)}), {', '.join(measures)} "
-        f"FROM {table.source}"
+    rows, full, total, *measured = file.probe.execute(
+        f"SELECT count(*), count(*) FILTER ({_has_a_value(table)}), "
+        f"any_value(c0) FILTER ({_IS_TOTAL}), {', '.join(measures)} FROM {table.source}"
     ).fetchall()[0]
     for column, has_values, fits in zip(columns, measured[::2], measured[1::2], strict=True):
         column.has_values = bool(has_values) or table.has_schema
         if not table.has_schema:
             column.candidates = [r for r, fit in zip(column.candidates, fits, strict=True) if fit]
-    return full, rows - full
+    return full, rows - full, total
 
 
 def _has_a_value(table: TextTable) -> str:
@@ -175,6 +183,8 @@ def _guarded(file: OpenFile, table: TextTable, columns: Sequence[Column]) -> str
         return _unless_null(file, column.raw)
 
     guards = [c.reading.guard(text(c), c.typed) for c in columns if c.reading]
+    if not columns[0].reading:
+        guards.append(f"({_IS_TOTAL}) IS NOT TRUE")
     foreseen = " AND ".join([_has_a_value(table), *guards])
     return (
         f"{_with_values(table, columns, text)} "
@@ -207,5 +217,9 @@ def _first(file: OpenFile, table: TextTable, column: Column, condition: str) -> 
         f"SELECT {column.raw} FROM {table.source} "
         f"WHERE {column.text} IS NOT NULL AND {condition} LIMIT 1"
     ).fetchall()[0]
-    line = table.line_of(column.position, value)
+    return _located(table, column.position, value)
+
+
+def _located(table: TextTable, position: int, value: str) -> str:
+    line = table.line_of(position, value)
     return excerpt(value) + (f" on line {line}" if line else "")

@@ -24,7 +24,7 @@ from ingest_jobs.files.text_table import Spool, TextColumn, TextTable
 MAX_DOCUMENT_SIZE = 1 << 30  # a document is held in memory; JSON Lines is streamed
 _SPACE = re.compile(r"[ \t\r\n]*")
 _READINGS = {
-    "text": readings.ISO_TIMES,
+    "text": (*readings.ISO_TIMES, *readings.OTHER_TIMES),
     "numbers": readings.MARKED_NUMBERS,
     "booleans": readings.certain("BOOLEAN"),
     "nested values": readings.certain("JSON"),
@@ -220,21 +220,20 @@ class _Columns:
 
     def row(self, line: int | None, record: dict[Member, Any]) -> tuple[int | None, dict[int, str]]:
         values = {}
-        for member, value in record.items():
-            position = self.positions.get(member)
-            if position is None:
-                position = self._add(member)
-            if value is not None:
-                try:
+        try:
+            for member, value in record.items():
+                position = self.positions[member] if member in self.positions else self._add(member)
+                if value is not None:
                     kind, values[position] = _as_text(value)
-                except UnicodeEncodeError:
-                    raise self._file.fault("Has half of a Unicode character.", line) from None
-                self._kinds[position].add(kind)
+                    self._kinds[position].add(kind)
+        except UnicodeEncodeError:
+            raise self._file.fault("Has half of a Unicode character.", line) from None
         return line, values
 
     def _add(self, member: Member) -> int:
         if len(self._kinds) == MAX_COLUMNS:
             raise LimitExceeded(f"{self._file.name}: Has more than {MAX_COLUMNS:,} columns.")
+        member[1].encode()  # fails for a key that could not name a column
         self._kinds.append(set())
         return self.positions.setdefault(member, len(self.positions))
 

@@ -29,7 +29,7 @@ def read_file(
     `name` stands for the path in messages, and its suffix gives the format.
 
     With `trust_sample`, a large CSV file is typed from its first rows and is not counted. Its
-    relation then raises a `duckdb.Error` at any row that does not fit those types exactly, and
+    relation then raises one of `SCAN_ERRORS` at any row that does not fit those types exactly, and
     the caller is to read the file again without.
     """
     with TemporaryDirectory(prefix="lineage-") as scratch, connection.cursor() as probe:

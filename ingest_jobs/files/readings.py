@@ -20,7 +20,9 @@ class Reading:
     shortcut: str | None = None
 
     def test(self, text: str) -> str:
-        return f"({self.fits} AND {self.value} IS NOT NULL)".replace("$", text)
+        return f"(CASE WHEN {self.fits} THEN {self.value} NOTNULL ELSE false END)".replace(
+            "$", text
+        )
 
     def convert(self, text: str) -> str:
         return self.value.replace("$", text)
@@ -57,6 +59,7 @@ def _without(marks: str) -> str:
     return f"regexp_replace($, '[{marks}]', '', 'g')"
 
 
+_PRINTS_THE_SAME = "@::VARCHAR = $"
 _WHOLE = r"-?(0|[1-9]\d*)"
 _EXPONENT = r"([eE][-+]\d\d?|[eE][-+][12]\d\d)?"  # signed, since 12E3 is as likely a code
 _SPACES = r" \x{a0}\x{202f}’''"
@@ -66,15 +69,12 @@ def _grouped(marks: str) -> str:
     return rf"({_WHOLE}|-?[1-9]\d{{0,2}}([{marks}]\d{{3}})+)"
 
 
-INTEGER = Reading(
-    "BIGINT",
-    _matches(_WHOLE),
-    _cast("BIGINT"),
-)
+INTEGER = Reading("BIGINT", _matches(_WHOLE), _cast("BIGINT"), shortcut=_PRINTS_THE_SAME)
 DECIMAL_POINT = Reading(
     "DOUBLE",
     *_double(rf"({_WHOLE}(\.\d+)?|-?\.\d+){_EXPONENT}"),
     convention=".",
+    shortcut="strlen($) <= 15 AND " + _matches(rf"{_WHOLE}(\.\d+)?"),
 )
 POINT_NUMBERS = (
     INTEGER,
@@ -118,11 +118,18 @@ BOOLEAN = Reading(
     _cast("BOOLEAN"),
 )
 
-_DAY = r"[1-9]\d{3}-\d\d-\d\d"
+_DAY = r"\d{4}-\d\d-\d\d"
 _TIME = r"\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?"
 ISO_TIMES = (
-    Reading("DATE", _matches(_DAY), _cast("DATE")),
-    Reading("TIMESTAMP", _matches(f"{_DAY}([T ]{_TIME})?"), _cast("TIMESTAMP")),
+    Reading(
+        "DATE", _matches(_DAY), _cast("DATE"), shortcut=f"strlen($) = 10 AND {_PRINTS_THE_SAME}"
+    ),
+    Reading(
+        "TIMESTAMP",
+        _matches(f"{_DAY}([T ]{_TIME})?"),
+        _cast("TIMESTAMP"),
+        shortcut=f"strlen($) = 19 AND {_PRINTS_THE_SAME}",
+    ),
     Reading(
         "TIMESTAMP WITH TIME ZONE",
         _matches(rf"{_DAY}[T ]{_TIME}(Z| UTC| ?[-+]\d\d(:?\d\d)?)"),
@@ -162,7 +169,10 @@ OTHER_TIMES = (
 ANY = (*POINT_NUMBERS, *COMMA_NUMBERS, BOOLEAN, *ISO_TIMES, *OTHER_TIMES)
 
 # For formats that say themselves which values are numbers.
-MARKED_NUMBERS = (INTEGER, Reading("DOUBLE", *_double(rf"{_WHOLE}(\.\d+)?([eE][-+]?[12]?\d?\d)?")))
+MARKED_NUMBERS = (
+    INTEGER,
+    Reading("DOUBLE", *_double(rf"{_WHOLE}(\.\d+)?([eE][-+]?[012]?\d?\d)?|NaN|-?Infinity")),
+)
 
 
 def certain(type: str) -> tuple[Reading, ...]:

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import duckdb
 from duckdb import DuckDBPyConnection
 
 from catalog.model.errors import BadInput
-from ingest_jobs.files.extract import Field
+from ingest_jobs.files.extract import SCAN_ERRORS, Field
 from ingest_jobs.files.parts import Part
 from ingest_jobs.files.plan import Plan
 from ingest_jobs.provenance import Stamp
@@ -158,7 +157,7 @@ class TableWriter:
     def _scan(self, part: Part, statement: str) -> list[tuple[int, ...]]:
         try:
             return self._db.execute(statement).fetchall()
-        except duckdb.InvalidInputException as error:
+        except SCAN_ERRORS as error:
             if part.extract.rows is None:
                 raise UnlikeSample from error
             raise

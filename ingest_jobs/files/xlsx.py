@@ -15,7 +15,7 @@ from openpyxl import load_workbook
 
 from ingest_jobs.files import readings
 from ingest_jobs.files.content import check_expansion
-from ingest_jobs.files.extract import Extract, OpenFile, count
+from ingest_jobs.files.extract import Extract, OpenFile, count, excerpt
 from ingest_jobs.files.header import ROWS_SEARCHED, Row, find_header
 from ingest_jobs.files.inference import infer_types
 from ingest_jobs.files.text_table import Spool, TextColumn, TextTable
@@ -84,12 +84,14 @@ def _read_sheets(file: OpenFile, book: Any, formulas: Any) -> tuple[list[TextTab
             notes.append(f"Sheet {name!r} was not asked for, and is not loaded.")
         elif name not in worksheets:
             notes.append(f"Sheet {name!r} is a chart, and is not loaded.")
-        elif table := _Sheet(file, worksheets[name], formulas and formulas[name]).read():
-            tables.append(table)
         else:
-            notes.append(f"Sheet {name!r} is empty.")
+            sheet = _Sheet(file, worksheets[name], formulas and formulas[name])
+            if table := sheet.read():
+                tables.append(table)
+            else:
+                notes.append(f"Sheet {name!r} {sheet.why_no_table}.")
     if not tables:
-        raise file.fault("The workbook is empty." if wanted is None else f"{wanted!r} is empty.")
+        raise file.fault(f"There is no table to load. {' '.join(notes)}")
     return tables, notes
 
 
@@ -98,6 +100,7 @@ class _Sheet:
     file: OpenFile
     values: Any
     formulas: Any
+    why_no_table: str = "is empty"
     width: int = 0
     uncomputed: int = 0
     last_fraction: dict[int, int] = field(default_factory=dict)  # column → line
@@ -107,6 +110,9 @@ class _Sheet:
         rows = self._rows()
         top = list(islice(rows, ROWS_SEARCHED + (self.file.options.header_row or 0)))
         if not top:
+            return None
+        if len(top) == 1 and len(top[0].filled) == 1 and self.file.options.header_row is None:
+            self.why_no_table = f"has only the text {excerpt(top[0].filled[0])}, and is not loaded"
             return None
         width = max(len(row.cells) for row in top)
         top = [Row(line, cells + [""] * (width - len(cells))) for line, cells in top]
