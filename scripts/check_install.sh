@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Install the project with plain pip, away from the checkout, and check that the demo works there.
+#
+#   scripts/check_install.sh dist/*.whl
+#   scripts/check_install.sh "git+file://$PWD"
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+package=$1
+[[ -e $package ]] && package=$(realpath "$package")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+unset PYTHONPATH LINEAGE_HOME NEO4J_URI
+
+python3 -m venv venv
+venv/bin/pip install --quiet --no-compile --constraint "$root/constraints.txt" "$package"
+venv/bin/lineage demo --no-serve
+venv/bin/lineage impact bronze_orders --json > impact.json
+grep -q "Revenue dashboard" impact.json
+echo "The demo works when installed from $1"
