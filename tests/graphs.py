@@ -1,5 +1,7 @@
 """Small catalogs written in a line. `a>b` means that table b is derived from table a."""
 
+from itertools import pairwise
+
 from catalog.model import ids
 from catalog.model.claims import Claims, EdgeClaim, Evidence, NodeClaim, Ref, Unit
 from catalog.model.kinds import Direction, EdgeKind, NodeKind, SourceKind
@@ -34,7 +36,7 @@ def tables(text, **more):
         names = word.replace("~", ">").split(">")
         for name in names:
             units.setdefault(name, Unit([table_claim(name)]))
-        for start, end in zip(names, names[1:], strict=False):
+        for start, end in pairwise(names):
             units[end].edges.append(
                 edge(table(start), kind, table(end), file=f"{end}.yaml", line=1)
             )

@@ -245,7 +245,7 @@ def _possibly(edge: Edge, doubt: str) -> Hop:
 def _revealed(evidence: Evidence) -> Reveals:
     if evidence.derivation in _INDIRECT:
         return Reveals.NOTHING
-    return Reveals(evidence.details.get("reveals", Reveals.VALUE))
+    return Reveals(evidence.details["reveals"]) if "reveals" in evidence.details else Reveals.VALUE
 
 
 def _declares(edge: Edge, field: str) -> bool:

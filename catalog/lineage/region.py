@@ -41,22 +41,26 @@ class Region:
     @classmethod
     def around(cls, view: View, node: Node, *directions: Direction) -> "Region":
         """All that lies in these directions from a node's table."""
-        region, seen = cls(view), set[object]()
-        for direction in directions:
-            part = cls(view)
-            frontier = {holder_of(node)}
-            # One round, unless a column's edge leads to a table that no table's edge does.
-            while frontier:
-                walks = view.reader.walk(frontier, TABLE_FLOW, direction)
-                edges = part._add(frontier.union(*walks.values()), direction)
-                beyond = {edge.link.far(direction) for edge in edges} - part.table_of.keys()
-                frontier = set(map(holder_of, view.nodes(beyond - part.holders).values()))
-                frontier -= part.holders
-            region.holders |= part.holders
-            region.columns |= part.columns
-            region.table_of |= part.table_of
-            region.edges += [edge for edge in part.edges if edge.link not in seen]
-            seen.update(edge.link for edge in part.edges)
+        region, *others = (cls._towards(view, node, direction) for direction in directions)
+        for other in others:
+            known = {edge.link for edge in region.edges}
+            region.holders |= other.holders
+            region.columns |= other.columns
+            region.table_of |= other.table_of
+            region.edges += (edge for edge in other.edges if edge.link not in known)
+        return region
+
+    @classmethod
+    def _towards(cls, view: View, node: Node, direction: Direction) -> "Region":
+        region, frontier = cls(view), {holder_of(node)}
+        downstream = direction is Direction.DOWNSTREAM
+        # One round, unless a column's edge leads to a table that no table's edge does.
+        while frontier:
+            walks = view.reader.walk(frontier, TABLE_FLOW, direction)
+            edges = region._add(frontier.union(*walks.values()), direction)
+            ends = {edge.end if downstream else edge.start for edge in edges}
+            beyond = view.nodes(ends - region.table_of.keys() - region.holders)
+            frontier = set(map(holder_of, beyond.values())) - region.holders
         return region
 
     @classmethod

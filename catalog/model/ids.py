@@ -8,6 +8,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from urllib.parse import unquote
 
 from catalog.model.kinds import NodeKind
@@ -43,6 +44,7 @@ def split_name(name: str) -> list[str]:
     return [unquoted(part) for part in _DOTTED_PART.findall(name)]
 
 
+@lru_cache(maxsize=65_536)
 def part(text: str | None) -> str:
     """One part of an id."""
     name = fold(unquoted(text or ""))

@@ -6,6 +6,8 @@ from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 
+from pydantic import Field
+
 from catalog.model import ids
 from catalog.model.errors import BadInput
 from catalog.model.kinds import SourceKind
@@ -42,16 +44,16 @@ KIND_OF_PLACE = {"mesh": SourceKind.MESH, "app_db": SourceKind.APP, "app_db_env"
 
 
 class CheckConfig(Block):
-    ignore: Many[str] = []
+    ignore: Many[str] = ()
     baseline: str | None = None
 
 
 class Config(Block):
     environment: str | None = None
-    set: dict[str, str] = {}
-    sources: dict[str, SourceConfig] = {}
+    set: dict[str, str] = Field(default_factory=dict)
+    sources: dict[str, SourceConfig] = Field(default_factory=dict)
     ledger: str | None = None  # the name under which this home's runs are synced
-    teams: dict[str, Many[str]] = {}  # a team or person → other spellings of it
+    teams: dict[str, Many[str]] = Field(default_factory=dict)  # a name → its other spellings
     check: CheckConfig = CheckConfig()
 
     _folder: Path = Path()

@@ -12,7 +12,9 @@ from catalog.model.kinds import EdgeKind
 
 EDGE_KINDS = {kind.value: kind for kind in EdgeKind}
 
-_NAME_KEY_LENGTH = 1000  # Neo4j cannot index values of more than about 8 kB.
+# Neo4j's range indexes take values of about 8 kB, and its text indexes of 32 kB.
+MAX_SEARCHED_BYTES = 30_000
+_NAME_KEY_LENGTH = 1000
 _SEARCHED = ("title", "description", "content", "tags", "addresses", "entity", "classification")
 _SEARCHED_WITH_KEY = ("pii", "compliance", "retention")
 
@@ -59,13 +61,15 @@ def plain_props(node: Node) -> dict[str, Any]:
 
 
 def search_text(node: Node) -> str:
+    """Each distinct word once, those of the name first."""
     words = [node.name, ids.key_of(node.id)]
     for key, value in node.props.items():
         if key in _SEARCHED:
             words.extend(_words(value))
         elif key in _SEARCHED_WITH_KEY:
             words.extend(_words({key: value}))
-    return ids.fold(" ".join(words))
+    distinct = " ".join(dict.fromkeys(ids.fold(" ".join(words)).split()))
+    return distinct.encode()[:MAX_SEARCHED_BYTES].decode(errors="ignore")
 
 
 def _words(value: object) -> Iterator[str]:

@@ -40,6 +40,8 @@ class Neo4jStore:
         self._where = redact(uri)
         self._database = database
         try:
+            if not uri.startswith(("bolt", "neo4j")):
+                raise ValueError
             self._driver = neo4j.GraphDatabase.driver(
                 uri,
                 auth=(username, password) if password else None,

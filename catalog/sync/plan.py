@@ -61,7 +61,8 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
 
     had = known.node_count if known else 0
     gained, lost = _declared_change(diff, name)
-    if not request.force:
+    # The ledger is our own record, read whole or not at all, so its removals are always meant.
+    if not request.force and claims.kind is not SourceKind.LEDGER:
         guards.check_removal(name, had, lost)
 
     for run in claims.runs:

@@ -1,0 +1,145 @@
+"""What both stores promise."""
+
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from threading import Event
+
+import pytest
+
+from catalog import Catalog
+from catalog.model.claims import NodeClaim, Unit
+from catalog.model.errors import BadInput, IncompatibleFormat, TimedOut, Unavailable
+from catalog.model.kinds import NodeKind
+from catalog.store.protocol import FORMAT, Write
+from catalog.store.shelves import Shelf, key
+from tests.graphs import claims, edge, table, table_claim, tables, whole_graph
+
+AWKWARD = 'O\'Brien "$x" `y` \\ }) DETACH DELETE n // <b>\0 名前 🙂'
+
+
+def test_text_stays_text(catalog):
+    props = {"description": AWKWARD * 2000, "tags": [AWKWARD], "details": {AWKWARD: [1, None]}}
+    unit = Unit(
+        [table_claim(AWKWARD, **props)], [edge(table(AWKWARD), "FEEDS", table("b"), note=AWKWARD)]
+    )
+    catalog.sync_claims(claims(unit))
+    impact = catalog.impact(table(AWKWARD))
+    assert (impact.start.name, impact.start.props) == (AWKWARD, props)
+    assert impact.hits[0].via.evidence[0].note == AWKWARD
+    assert catalog.search("o'brien 名前").items == [impact.start]
+
+
+def test_a_reader_never_sees_two_revisions(catalog):
+    def sync(title):
+        catalog.sync_claims(claims(Unit([table_claim(f"t{i}", title=title) for i in range(1500)])))
+
+    def titles(view):
+        everything = view.reader.ids(NodeKind.DATASET)
+        halves = (everything[::2], everything[1::2])
+        return {
+            node.props["title"] for half in halves for node in view.nodes(half).values()
+        }, view.revision
+
+    def keep_reading():
+        seen = []
+        while not done.is_set():
+            seen.append(catalog.read(titles))
+        return seen
+
+    sync("1")
+    done = Event()
+    with ThreadPoolExecutor() as pool:
+        readers = [pool.submit(keep_reading) for _ in range(2)]
+        try:
+            for revision in range(2, 8):
+                sync(str(revision))
+        finally:
+            done.set()
+    answers = [answer for reader in readers for answer in reader.result()]
+    assert all(found == {str(revision)} for found, revision in answers)
+    assert len({revision for _, revision in answers}) > 1
+
+
+def test_a_question_that_a_sync_overtakes_still_gets_one_revision(catalog):
+    catalog.sync_claims(tables("a"))
+    pending = [tables("a b")]
+
+    def twice(view):
+        before = view.reader.ids(NodeKind.DATASET)
+        while pending:
+            catalog.sync_claims(pending.pop())
+        return sorted(before), sorted(view.reader.ids(NodeKind.DATASET))
+
+    before, after = catalog.read(twice)
+    assert before == after
+
+
+def test_writers_take_turns_from_the_very_first(catalog):
+    def sync(number):
+        return catalog.sync_claims(tables(f"hub>t{number}"), f"s{number}").revision
+
+    with ThreadPoolExecutor(6) as pool:
+        assert sorted(pool.map(sync, range(6))) == [1, 2, 3, 4, 5, 6]
+    assert catalog.impact("hub").total == len(catalog.node("hub").sources) == 6
+
+
+def test_a_write_that_fails_halfway_leaves_nothing(catalog):
+    catalog.sync_claims(tables("a>b"))
+    before = whole_graph(catalog)
+    doomed = Write(removed_edges=list(before[1]), records={"key": object()})
+    with pytest.raises((sqlite3.Error, TypeError, ValueError)):
+        catalog.write(lambda view: (doomed, None))
+    assert whole_graph(catalog) == before
+
+
+def test_a_timeout_is_its_own_error(catalog):
+    def endless(view):
+        while True:
+            view.reader.ids(NodeKind.DATASET)
+
+    catalog.sync_claims(tables("a"))
+    with pytest.raises(TimedOut):
+        catalog.read(endless, timeout=0.05)
+    assert catalog.revision == 1
+
+
+def test_records_are_scanned_in_order_within_their_prefix(catalog):
+    shelf, write = Shelf("test", int), Write()
+    for number in (1, 2, 10):
+        shelf.put(write, key("a", number), number)
+        shelf.put(write, key("a b", number), -number)
+    catalog.write(lambda view: (write, None))
+
+    def scan(**options):
+        return list(catalog.read(lambda view: shelf.scan(view.reader, "a", **options)).values())
+
+    assert scan() == [1, 2, 10]
+    assert scan(after=key("a", 1), limit=1) == [2]
+    assert scan(after=key("a", 10), reverse=True) == [2, 1]
+
+
+def test_a_question_creates_no_file(tmp_path):
+    with Catalog(tmp_path / "home") as catalog:
+        assert catalog.sources() == []
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_newer_embedded_store_is_refused_untouched(tmp_path):
+    file = tmp_path / "catalog.sqlite"
+    with Catalog(tmp_path) as catalog:
+        catalog.sync_claims(claims(Unit([NodeClaim("group:g")])))
+    with closing(sqlite3.connect(file)) as connection:
+        connection.execute(f"PRAGMA user_version = {FORMAT + 1}")
+    before = file.read_bytes()
+    with Catalog(tmp_path) as catalog, pytest.raises(IncompatibleFormat):
+        catalog.sync_claims(tables("a"), "named")
+    assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize(("content", "error"), [(b"", BadInput), (b"not sqlite" * 99, Unavailable)])
+def test_another_file_in_the_stores_place_is_named_and_kept(tmp_path, content, error):
+    (tmp_path / "catalog.sqlite").write_bytes(content)
+    with Catalog(tmp_path) as catalog, pytest.raises(error, match=r"catalog\.sqlite"):
+        catalog.sync_claims(tables("a"))
+    assert (tmp_path / "catalog.sqlite").read_bytes() == content
