@@ -1,0 +1,1 @@
+"""The exports that people download from Spotify, Apple Health, LinkedIn and Substack."""
