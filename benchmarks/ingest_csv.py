@@ -12,8 +12,9 @@ the same 13 columns (8 of data, 5 of stamps) in a new DuckDB file.
 - ingest_files: the same without the command line and the graph. It shows where the time goes, and
   has no target.
 - lakelogic: `run_source` and `materialize` of a contract with the 8 typed fields, lineage on and no
-  rules, on each of its two local engines. It does not hash or copy. Install it in an environment
-  of its own: `uv venv VENV && uv pip install -p VENV lakelogic`.
+  rules, on each of its two local engines. It does not hash or copy. It is slow, so it runs once;
+  it needs about 1 GB for a million rows. Install it in an environment of its own:
+  `uv venv VENV && uv pip install -p VENV lakelogic`.
 """
 
 import argparse
@@ -141,6 +142,8 @@ def compare(rows: int, repeats: int, lakelogic: str | None) -> dict[str, Cost]:
         expected = None
         for _ in range(repeats):
             for name, command in sides.items():
+                if name.startswith("lakelogic") and costs[name]:
+                    continue
                 cost, left = measure(command)
                 expected = expected or [rows, 13, left[2]]
                 if left != expected:

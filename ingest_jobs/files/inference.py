@@ -41,7 +41,8 @@ class Column:
 def infer_types(file: OpenFile, table: TextTable, *, trust_sample: bool = False) -> Extract:
     names, notes = column_names(file, (column.label for column in table.columns))
     columns = [_column(file, table, position, name) for position, name in enumerate(names)]
-    _narrow_by_sample(file, table, columns)
+    sample_size = min(SAMPLE_ROWS, SAMPLE_CELLS // len(columns))
+    _try_every_reading(file, f"(FROM {table.source} LIMIT {sample_size})", columns)
     _choose(file, table, columns)
     if trust_sample and all(map(_sample_suffices, columns)):
         rows, empty_rows = None, 0
@@ -88,17 +89,17 @@ def _unless_null(file: OpenFile, text: str) -> str:
     return f"(CASE WHEN trim({text}) NOT IN ({markers}) THEN {text} END)"
 
 
-def _narrow_by_sample(file: OpenFile, table: TextTable, columns: Sequence[Column]) -> None:
-    """Try every reading on the first rows, so that few need trying on all of them."""
+def _try_every_reading(file: OpenFile, rows: str, columns: Sequence[Column]) -> None:
+    """Keep the readings that fit these rows. The query does not grow with the table's width."""
     readings = list(dict.fromkeys(r for column in columns for r in column.candidates))
-    fitting = "".join(f", count(*) FILTER ({reading.test('text')})" for reading in readings)
+    fitting = "".join(f", count_if({reading.test('text')})" for reading in readings)
     cells = ", ".join(column.raw for column in columns)
     profile = file.probe.execute(f"""
         SELECT position, count(*), bool_or(raw <> text) {fitting}
         FROM (
             SELECT unnest(range({len(columns)})) AS position, unnest([{cells}]) AS raw,
                    {_trimmed(_unless_null(file, "raw"))} AS text
-            FROM (FROM {table.source} LIMIT {min(SAMPLE_ROWS, SAMPLE_CELLS // len(columns))})
+            FROM {rows}
         )
         WHERE text IS NOT NULL GROUP BY position
     """).fetchall()
@@ -113,24 +114,38 @@ def _narrow_by_sample(file: OpenFile, table: TextTable, columns: Sequence[Column
 def _narrow_by_every_row(
     file: OpenFile, table: TextTable, columns: Sequence[Column]
 ) -> tuple[int, int, str | None]:
-    """Drop each reading that some value does not fit.
+    """Confirm what the sample suggests, and start again with each column where it misled.
 
     Returns the number of rows with a value, the number without, and the label of a row of totals.
     """
-    measures = []
-    for column in columns:
-        tests = [f"bool_and({r.test(column.text)}) FILTER ({column.text} NOTNULL)"
-                 for r in column.candidates]  # fmt: skip
-        measures += [f"bool_or({_unless_null(file, column.raw)} NOTNULL)", f"[{', '.join(tests)}]"]
-    rows, full, total, *measured = file.probe.execute(
-        f"SELECT count(*), count(*) FILTER ({_has_a_value(table)}), "
-        f"any_value(c0) FILTER ({_IS_TOTAL}), {', '.join(measures)} FROM {table.source}"
-    ).fetchall()[0]
-    for column, has_values, fits in zip(columns, measured[::2], measured[1::2], strict=True):
-        column.has_values = bool(has_values) or table.has_schema
-        if not table.has_schema:
-            column.candidates = [r for r, fit in zip(column.candidates, fits, strict=True) if fit]
+    # No FILTER clauses: DuckDB's memory grows with the square of their number.
+    measures = [
+        "count(*)",
+        f"count(CASE WHEN {_has_a_value(table)} THEN 1 END)",
+        f"any_value(CASE WHEN {_IS_TOTAL} THEN c0 END)",
+        *(f"bool_or({_surprises(file, column)})" for column in columns),
+    ]
+    query = f"SELECT {', '.join(measures)} FROM {table.source}"
+    rows, full, total, *surprises = file.probe.execute(query).fetchall()[0]
+    misled = [column for column, surprise in zip(columns, surprises, strict=True) if surprise]
+    if misled:
+        _try_every_reading(file, table.source, misled)
+    for column in misled:
+        if not column.has_values:  # it has only spaces
+            column.has_values, column.candidates = True, []
     return full, rows - full, total
+
+
+def _surprises(file: OpenFile, column: Column) -> str:
+    """SQL that is true of a value that could change the choice of the column's reading."""
+    if not column.has_values:
+        return f"{_unless_null(file, column.raw)} NOTNULL"
+    if not column.candidates:
+        return "false"
+    best_by_convention = {reading.convention: reading for reading in reversed(column.candidates)}
+    leaders = best_by_convention.values() if _conventions(column) else column.candidates[:1]
+    fits = " AND ".join(reading.test(column.text) for reading in leaders)
+    return f"{column.text} NOTNULL AND NOT ({fits})"
 
 
 def _has_a_value(table: TextTable) -> str:
@@ -156,7 +171,8 @@ def _choose(file: OpenFile, table: TextTable, columns: Sequence[Column]) -> None
             if not settled and candidates[0] == DECIMAL_POINT:
                 settled = {table.usual_decimal}
             candidates = [r for r in candidates if {r.convention} == settled]
-        column.reading = candidates[0] if candidates and column.has_values else None
+        is_typed = column.has_values or table.has_schema
+        column.reading = candidates[0] if candidates and is_typed else None
 
 
 def _sample_suffices(column: Column) -> bool:

@@ -125,3 +125,8 @@ def test_a_shortcut_lets_through_no_value_that_would_change(reading):
     with duckdb.connect() as db:
         assert db.sql(passed).fetchall()
         assert db.sql(f"{passed} AND NOT {reading.test('t')}").fetchall() == []
+
+
+def test_a_wide_sparse_table(read):
+    header = ",".join(f"h{n}" for n in range(900))
+    assert read(f"{header}\n{'1,,x,' * 299}1,,x\n").rows == [(1, None, "x") * 300]
