@@ -1,0 +1,86 @@
+"""Writes the plan for an engine, levelling the places where the two would give different rows."""
+
+from sqlglot import exp
+from sqlglot.errors import ErrorLevel, UnsupportedError
+
+from catalog.model.errors import Unsupported
+from ingest_jobs.contracts.expressions import filled
+
+# Functions of the plan's own, for what sqlglot does not translate. Arguments are `a`, `b`, `c`.
+_FUNCTIONS = {
+    "LINEAGE_ROW_ID": ("ROW_NUMBER() OVER ()", "MONOTONICALLY_INCREASING_ID()"),
+    "LINEAGE_FROM_HEX": ("CAST('0x' || $a AS BIGINT)", "CAST(CONV(:a, 16, 10) AS BIGINT)"),
+    "LINEAGE_ADD_SECONDS": (
+        r"REGEXP_REPLACE($a, $b, '\1:00\2')",
+        "REGEXP_REPLACE(:a, :b, '$1:00$2')",
+    ),
+    "LINEAGE_IS_JSON": ("JSON_VALID($a)", "TRY_PARSE_JSON(:a) IS NOT NULL"),
+    "LINEAGE_JSON_LIST": (
+        "CASE WHEN JSON_VALID($a) THEN CASE WHEN JSON_TYPE($a) = 'ARRAY' "
+        "THEN JSON_EXTRACT_STRING($a, '$[*]') END END",
+        "FROM_JSON(:a, 'array<string>')",
+    ),
+    "LINEAGE_DAYS": (
+        "CAST(GENERATE_SERIES($a, $b, TO_DAYS($c)) AS DATE[])",
+        "SEQUENCE(:a, :b, MAKE_DT_INTERVAL(:c))",
+    ),
+}
+
+# Spark cuts off a fraction that DuckDB would round.
+_TO_INTEGER = (
+    "CASE WHEN REGEXP_MATCHES(TYPEOF($x), '^(DOUBLE|FLOAT|DECIMAL)') "
+    "AND TRY_CAST($x AS DOUBLE) % 1 <> 0 THEN $whole ELSE $cast END"
+)
+
+
+def for_duckdb(tree: exp.Expr) -> str:
+    root = exp.Paren(this=tree.copy())
+    for node in reversed(list(root.this.dfs())):
+        if (levelled := _as_duckdb(node)) is not node:
+            node.replace(levelled)
+    return _written(root.this, "duckdb")
+
+
+def for_spark(tree: exp.Expr) -> str:
+    root = exp.Paren(this=tree.copy())
+    for node in reversed(list(root.this.dfs())):
+        if isinstance(node, exp.Div):
+            node.replace(exp.Anonymous(this="TRY_DIVIDE", expressions=[node.left, node.right]))
+        elif isinstance(node, exp.Anonymous) and node.name in _FUNCTIONS:
+            node.replace(_call(node, _FUNCTIONS[node.name][1], "spark"))
+    return _written(root.this, "spark")
+
+
+def _as_duckdb(node: exp.Expr) -> exp.Expr:
+    match node:
+        case exp.Anonymous() if node.name in _FUNCTIONS:
+            return _call(node, _FUNCTIONS[node.name][0], "duckdb")
+        case exp.Cast():
+            return _cast(node)
+        case exp.TsOrDsToDate():
+            node.set("safe", None)
+    return node
+
+
+def _cast(node: exp.Cast) -> exp.Expr:
+    """A plain CAST fails on a bad value, as in Spark 4; sqlglot would have it give NULL."""
+    kind = exp.TryCast if node.args.get("safe") else exp.Cast
+    cast = kind(this=node.this.copy(), to=node.to.copy())
+    if node.to.is_type("timestamptz", "timestampltz"):
+        return exp.Cast(this=cast, to=exp.DataType.build("timestamp"))
+    if node.to.is_type(*exp.DataType.INTEGER_TYPES) and not isinstance(node.this, exp.Null):
+        whole = filled("TRUNC(TRY_CAST($x AS DOUBLE))", "duckdb", {"x": node.this})
+        parts = {"x": node.this, "whole": kind(this=whole, to=node.to.copy()), "cast": cast}
+        return filled(_TO_INTEGER, "duckdb", parts)
+    return cast
+
+
+def _call(node: exp.Anonymous, template: str, dialect: str) -> exp.Expr:
+    return exp.paren(filled(template, dialect, dict(zip("abc", node.expressions, strict=False))))
+
+
+def _written(tree: exp.Expr, dialect: str) -> str:
+    try:
+        return tree.sql(dialect, comments=False, unsupported_level=ErrorLevel.RAISE, copy=False)
+    except UnsupportedError as error:
+        raise Unsupported(f"its SQL cannot be translated for {dialect}: {error}") from error

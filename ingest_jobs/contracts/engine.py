@@ -1,0 +1,64 @@
+"""All that the plan asks of an engine."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, Protocol
+
+from duckdb import DuckDBPyConnection
+from sqlglot import exp
+
+from ingest_jobs.contracts.casts import Type
+from ingest_jobs.contracts.strategies import SALT_VARIABLE
+from ingest_jobs.entries import Entry
+from ingest_jobs.sql import Table
+
+if TYPE_CHECKING:
+    from ingest_jobs.contracts.writes import Write
+
+Schema = dict[str, Type]
+
+# From the first quote to the last, since the value may hold quotes of its own.
+_QUOTED = re.compile(r"""'.*'|".*"|['"].*|(?<![\w(])\d[\d.:-]{3,}""")
+
+
+class EngineError(Exception):
+    """SQL that an engine refused, or data on which it failed."""
+
+    def __init__(self, cause: str, *, of_data: bool) -> None:
+        """An engine quotes the value on which it failed, and that may be one that is to be masked."""
+        if of_data:
+            cause = _QUOTED.sub("…", cause.partition(" Input: ")[0])
+        salt = os.environ.get(SALT_VARIABLE)
+        super().__init__(cause.replace(salt, "…") if salt else cause)
+
+
+class Engine(Protocol):
+    """One run's scratch space on an engine. Relations in it are known by name."""
+
+    def reading(self) -> AbstractContextManager[DuckDBPyConnection]:
+        """A connection to the warehouse, which sees one state of it, for finding the inputs."""
+
+    def adopt(self, db: DuckDBPyConnection, query: str) -> tuple[str, Schema]:
+        """The rows of a DuckDB query, which need not outlast `db`."""
+
+    def open(self, db: DuckDBPyConnection, table: Table, last: Entry | None) -> tuple[str, Schema]:
+        """A table of the warehouse, given the last run that wrote it."""
+
+    def define(self, query: exp.Query, *, keep: bool) -> tuple[str, Schema]:
+        """A query as a relation. With `keep` it is computed once, however often it is read."""
+
+    def fetch(self, query: exp.Query) -> list[tuple[Any, ...]]: ...
+
+    def apply(self, name: str, functions: Mapping[str, Callable[[str], str]]) -> str:
+        """A relation with the values of some text columns passed through Python functions."""
+
+    def prepare(self, write: "Write") -> dict[str, Any]:
+        """Does the slow part of a write, out of sight. Returns what the ledger is to keep of it."""
+
+    def publish(self, write: "Write") -> None:
+        """Makes a prepared write part of the run's transaction."""
+
+    def close(self) -> None:
+        """Called after the run has committed or failed."""

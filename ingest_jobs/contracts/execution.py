@@ -1,0 +1,222 @@
+"""One run of a plan on one engine, from its inputs to its entries in the ledger."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from catalog.model.errors import RunFailed
+from ingest_jobs.contracts import ties
+from ingest_jobs.contracts.dataset_rules import DatasetRule, Outcome
+from ingest_jobs.contracts.engine import Engine
+from ingest_jobs.contracts.flow import Flow
+from ingest_jobs.contracts.frames import Frame
+from ingest_jobs.contracts.masking import Masking, Origin
+from ingest_jobs.contracts.options import RunOptions
+from ingest_jobs.contracts.places import at
+from ingest_jobs.contracts.plan import Plan
+from ingest_jobs.contracts.quarantine import quarantine_of, quarantine_write, quarantined
+from ingest_jobs.contracts.reading import Reader
+from ingest_jobs.contracts.shaping import Shaper
+from ingest_jobs.contracts.sources import Memory, Source, loads_increments, skips_read_files
+from ingest_jobs.contracts.stamping import Stamper
+from ingest_jobs.contracts.storing import Storer
+from ingest_jobs.contracts.strategies import KEEP_EQUALITY, Mask
+from ingest_jobs.contracts.writes import Target, Write, replacing
+from ingest_jobs.entries import Counts, Entry
+from ingest_jobs.ledger import Ledger
+from ingest_jobs.run import Run
+
+
+class Skipped(Exception):
+    """There is nothing to do. The message says why."""
+
+
+@dataclass
+class Execution:
+    plan: Plan
+    options: RunOptions
+    run: Run
+    engine: Engine
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # of the readers; these may quote a value
+    outcomes: list[Outcome] = field(default_factory=list)
+    replaced: list[Entry] = field(default_factory=list)  # the entries that this run's follow
+
+    def execute(self, sources: Sequence[Source]) -> None:
+        plan = self.plan
+        reader, flow, target, rejects = self._read(sources)
+        masking = Masking(plan.fields, reader.masked)
+        stamper = Stamper(plan, self.run, reader.origin, reader.preserve, flow.stamps)
+        generated = (
+            stamper.columns
+            | flow.stamps
+            | {n.lower() for n in (plan.dimension.columns if plan.dimension else ())}
+        )
+        shaper = Shaper(plan, flow, masking, generated)
+        shaper.shape()
+
+        with at(plan.loaded, "materialization"):
+            if plan.dimension:
+                plan.dimension.date_rows(flow, self.run.started_at)
+            plain = flow.rows = stamper.unhidden(flow.rows)
+            secrets = masking.secrets(plain, *(each.rows for each in flow.rejected))
+            flow.rows, masked = masking.apply(plain, secrets)
+            storer = Storer(plan, flow, stamper, target, masked)
+            write = storer.write(afresh=self.options.full_refresh)
+        self._check_quarantine(flow)
+        self._judge(flow, plain, write, masked)
+
+        self.warnings += [*flow.warnings, *ties.doomed_joins(plain, reader.masked)]
+        masked_here = [name for name in masked if masked[name] != masking.arrived(plain, name)]
+        self.run.inputs += [
+            ties.tied(each, plain, flow.mapping, masked_here) for each in reader.tables
+        ]
+        self.run.details |= {
+            "steps": shaper.steps,
+            "dropped_columns": shaper.dropped,
+            **write.details,
+        }
+        state = reader.state | {
+            "fingerprint": plan.fingerprint,
+            "strategy": plan.strategy,
+            "key": list(plan.key),
+            "masked": dict(storer.target.masked),
+        }
+        with at(plan.loaded, "quarantine"):
+            aside = self._quarantine(flow, rejects, stamper, masking, secrets, masked)
+            aside_state = aside and self.engine.prepare(aside[0]) | {"masked": dict(aside[1])}
+        with at(plan.loaded, "materialization"):
+            state |= self.engine.prepare(write)
+            self._publish(write)
+            self._declare(write, flow.counts, stamper, state)
+            if aside and aside_state:
+                self._publish(aside[0])
+                number = flow.counts.quarantined
+                self.run.wrote(
+                    aside[0].table,
+                    Counts(read=number, written=number),
+                    mode=aside[0].mode,
+                    stamp=stamper.stamp(aside[1], always_run_id=True),
+                    quarantine_of=plan.table,
+                    state=aside_state,
+                )
+
+    def _read(self, sources: Sequence[Source]) -> tuple[Reader, Flow, Target, Target]:
+        plan, options = self.plan, self.options
+        with self.engine.reading() as db:
+            memory = Memory(Ledger(db), plan.table)
+            if not sources[0].table and not sources[0].files:
+                self._nothing_to_read(f"there is no file at {sources[0].place}", always=True)
+            if skips_read_files(plan, options) and memory.is_current(plan, sources, options):
+                raise Skipped("nothing new in its inputs" if sources[0].table else "no new files")
+            reader = Reader(plan, options, self.run, self.engine, db, memory, notes=self.notes)
+            flow = reader.read(sources)
+            keeps = not options.full_refresh
+            appends = keeps and plan.contract.quarantine.write_mode == "append"
+            with at(plan.loaded, "materialization"):
+                target = reader.target(plan.table, keep=keeps and plan.strategy != "overwrite")
+                rejects = reader.target(quarantine_of(plan.table), keep=appends)
+        if not flow.counts.read:
+            self._nothing_to_read(f"{sources[0].name} has no rows to read", always=False)
+        changed = (
+            memory.last
+            and memory.last.state.get("fingerprint", plan.fingerprint) != plan.fingerprint
+        )
+        if changed and skips_read_files(plan, options):
+            self.warnings.append(
+                "The contract has changed. Earlier rows are rebuilt only by --full-refresh."
+            )
+        elif (
+            target.rows
+            and sources[0].table
+            and plan.strategy == "append"
+            and not loads_increments(plan, options)
+        ):
+            self.warnings.append(
+                f"All of {sources[0].table} was appended again: `load_mode` is full."
+            )
+        return reader, flow, target, rejects
+
+    def _nothing_to_read(self, cause: str, *, always: bool) -> None:
+        source = self.plan.contract.source
+        behavior = source.empty_behavior if source else None
+        if behavior == "fail":
+            raise RunFailed(
+                f"{self.plan.table} was not written: {cause}, and `empty_behavior` is fail."
+            )
+        if always or behavior == "skip":
+            raise Skipped(cause)
+
+    def _check_quarantine(self, flow: Flow) -> None:
+        settings, number = self.plan.contract.quarantine, flow.counts.quarantined
+        if number and (settings.fail_on_quarantine or not settings.enabled):
+            names = {check.name for each in flow.rejected for check in each.failed.values()}
+            rules = ", ".join(f"{n} ({rows:,})" for n, rows in flow.by_rule.items() if n in names)
+            why = (
+                "`fail_on_quarantine` is set" if settings.enabled else "the quarantine is disabled"
+            )
+            raise RunFailed(
+                f"{self.plan.table} was not written: {number:,} row(s) fail {rules}, and {why}."
+            )
+
+    def _judge(self, flow: Flow, plain: Frame, write: Write, masked: Mapping[str, str]) -> None:
+        for place, rule in self.plan.dataset_rules:
+            with at(self.plan.loaded, place):
+                rows = write.result if self._is_of_table(rule, masked) else plain
+                self.outcomes.append(rule.judge(flow, rows))
+        self.run.details["dataset_rules"] = [
+            {"name": each.name, "passed": each.passed, "value": each.value}
+            for each in self.outcomes
+        ]
+        failed = [each for each in self.outcomes if not each.passed]
+        fatal = [str(each) for each in failed if each.blocks]
+        if fatal and self.plan.contract.quality.fail_pipeline_on_dataset_error:
+            raise RunFailed(f"{self.plan.table} was not written: {'; '.join(fatal)}.")
+        self.warnings += [f"{each}." for each in failed]
+
+    def _is_of_table(self, rule: DatasetRule, masked: Mapping[str, str]) -> bool:
+        """Most rules judge this run's rows. These can only be judged on the table as it will be."""
+        named = {name.lower() for name in rule.columns}
+        if dimension := self.plan.dimension:
+            return bool(named & {name.lower() for name in dimension.columns})
+        hidden = {name.lower() for name, how in masked.items() if how not in KEEP_EQUALITY}
+        return rule.is_unique and not named & hidden
+
+    def _quarantine(
+        self,
+        flow: Flow,
+        target: Target,
+        stamper: Stamper,
+        masking: Masking,
+        secrets: Mapping[Origin, Mask],
+        masked: Mapping[str, str],
+    ) -> tuple[Write, Mapping[str, str]] | None:
+        reasons = self.plan.contract.quarantine.include_error_reason
+        parts = [
+            quarantined(each, stamper, masking, secrets, with_reasons=reasons)
+            for each in flow.rejected
+        ]
+        if not parts and target.last and target.rows is None and target.last.rows_in_table:
+            # It is to be replaced, and this run has nothing for it.
+            none = flow.rows.then(flow.rows.select().where("FALSE"))
+            return replacing(target, stamper.stamped(none, masked, always_run_id=True)), masked
+        return quarantine_write(target, parts, self.plan.masks, masked, stamper.columns)
+
+    def _publish(self, write: Write) -> None:
+        self.engine.publish(write)
+        self.replaced += [write.last] if write.last else []
+
+    def _declare(
+        self, write: Write, counts: Counts, stamper: Stamper, state: dict[str, Any]
+    ) -> None:
+        # A list, because a mapping would have the value of a column named `token` hidden.
+        masked = [{"column": name, "strategy": how} for name, how in state["masked"].items()]
+        self.run.wrote(
+            write.table,
+            counts,
+            mode=write.mode,
+            stamp=stamper.stamp(state["masked"]),
+            schema_evolution=self.plan.contract.effective_schema_policy.model_dump(),
+            details={"masked": masked, "warnings": self.warnings},
+            state=state,
+        )

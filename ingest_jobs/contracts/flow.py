@@ -1,0 +1,171 @@
+"""A run part-way through its plan: the rows that are left, and an account of all the others."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+from sqlglot import exp
+
+from ingest_jobs.contracts import casts, queries
+from ingest_jobs.contracts.expressions import all_of, any_of, column, count_where, sql
+from ingest_jobs.contracts.frames import HIDDEN, Frame
+from ingest_jobs.entries import Counts, RowMapping
+
+WayOut = Literal["filtered", "deduplicated", "aggregated"]
+_Tree = TypeVar("_Tree", bound=exp.Expr)
+_SCREENING = f"{HIDDEN}screening_"
+
+
+@dataclass(frozen=True)
+class Check:
+    """A condition on one row, which fails when it is false or NULL."""
+
+    name: str
+    passes: exp.Expr
+    text: str
+    category: str = "correctness"
+    blocks: bool = True  # otherwise the row stays, and is counted in a warning
+    columns: tuple[str, ...] = ()
+    unconverted: str | None = None  # the hidden column with a value that could not be converted
+
+
+@dataclass(frozen=True)
+class Rejected:
+    """Rows for the quarantine. `failed` names, for each check, the column that says it failed."""
+
+    rows: Frame
+    failed: Mapping[str, Check]
+    masked: Mapping[str, str] | None = None  # given if the run had masked them already
+
+
+@dataclass
+class Flow:
+    rows: Frame
+    count: int
+    links: Mapping[str, Frame] = field(default_factory=dict)  # by lower-cased name
+    source_names: Sequence[str] = ("source",)
+    twins: frozenset[str] = frozenset()  # the links that read the source's own table
+    stamps: frozenset[str] = frozenset()  # upstream provenance columns, lower-cased
+    mapping: RowMapping = "kept"
+    rejected: list[Rejected] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    tally: Counter[str] = field(default_factory=Counter)
+    by_rule: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        self.tally["read"] = self.count
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(written=self.count, by_rule=dict(self.by_rule), **self.tally)
+
+    @property
+    def business_columns(self) -> list[str]:
+        return [name for name in self.rows.visible if name.lower() not in self.stamps]
+
+    def bound(self, tree: _Tree, rows: Frame | None = None) -> _Tree:
+        """A contract's SQL, reading the current rows as `source`, and the links."""
+        frames = dict.fromkeys(self.source_names, rows or self.rows) | dict(self.links)
+        return queries.bound(tree, frames, self.stamps)
+
+    def expression(self, tree: exp.Expr, *, or_null: bool = False) -> exp.Expr:
+        """A contract's expression over one row, in which `source.x` means `x`."""
+        tree = exp.paren(tree)
+        for node in tree.find_all(exp.Column):
+            if not node.parent_select and node.table.lower() in self.source_names:
+                node.set("table", None)
+        return self.bound(queries.with_numbers(tree, self.rows, or_null=or_null))
+
+    def set(self, values: Mapping[str, exp.Expr]) -> None:
+        self.rows = self.rows.set(values, self.links.values())
+
+    def remove(self, number: int, way: WayOut, name: str) -> None:
+        self.count -= number
+        self.tally[way] += number
+        if number and way != "aggregated":
+            self.by_rule[name] += number
+
+    def add(self, number: int) -> None:
+        self.count += number
+        self.tally["added"] += number
+
+    def become(self, rows: Frame, way: WayOut, name: str) -> None:
+        """Goes on with these rows, and puts any that are missing down to `name`."""
+        self.rows, lost = rows, self.count - rows.count()
+        self.remove(max(lost, 0), way, name)
+        self.add(max(-lost, 0))
+
+    def keep_where(self, condition: exp.Expr, way: WayOut, name: str) -> None:
+        self.become(self.rows.then(self.rows.select().where(condition), keep=True), way, name)
+
+    def lose_track(self, mapping: RowMapping) -> None:
+        """From here on, a row no longer stands for one row of the source."""
+        if self.mapping != "unknown":
+            self.mapping = mapping
+
+    def convert(self, types: Mapping[str, casts.Type]) -> list[Check]:
+        """Casts columns, and returns the checks that catch the values that did not convert."""
+        rows, values, checks = self.rows, {}, []
+        for name, want in types.items():
+            have = rows.type_of(name)
+            if have == want:
+                continue
+            values[name] = rows.as_type(name, want)
+            if not casts.cannot_fail(have, want):
+                lost = f"{_SCREENING}lost_{len(checks)}"
+                values[lost] = sql(
+                    "CASE WHEN :new IS NULL THEN NULLIF(TRIM(:old), '') END",
+                    new=values[name],
+                    old=rows.text(name),
+                )
+                passes = sql(":lost IS NULL", lost=column(lost))
+                text = f"{name} cannot be read as {want.sql('duckdb').lower()}"
+                checks.append(Check(f"{name}_type", passes, text, "schema", True, (name,), lost))
+        if values:
+            self.rows = rows.then(rows.select(rows.replacing(values)))
+        return checks
+
+    def screen(self, checks: Sequence[Check], masked: Mapping[str, str] | None = None) -> None:
+        """Sets aside the rows that fail a check."""
+        if not checks:
+            return
+        flags = {f"{_SCREENING}{number}": check for number, check in enumerate(checks)}
+        values = {flag: _fails(check, checks) for flag, check in flags.items()}
+        flagged = self.rows.then(self.rows.select(self.rows.replacing(values)), keep=True)
+        blocking = {flag: check for flag, check in flags.items() if check.blocks}
+        rejected = any_of(map(column, blocking))
+        total, *failures = flagged.measure(*map(count_where, [rejected, *map(column, flags)]))
+        for check, number in zip(checks, failures, strict=True):
+            if number and check.blocks:
+                self.by_rule[check.name] += number
+            elif number:
+                self.warnings.append(f"{number:,} row(s) fail {check.name}, which only warns.")
+        if total:
+            rows = flagged.then(flagged.select().where(rejected))
+            self.rejected.append(Rejected(rows, blocking, masked))
+        self.count -= total
+        self.tally["quarantined"] += total
+        kept = flagged.columns(name for name in flagged.schema if not name.startswith(_SCREENING))
+        self.rows = flagged.then(flagged.select(kept).where(exp.not_(rejected)))
+
+
+def _fails(check: Check, checks: Sequence[Check]) -> exp.Expr:
+    """A value that did not convert is one fault, and not also one of each rule that reads it."""
+    read = {name.lower() for name in check.columns}
+    converted = [
+        other.passes
+        for other in checks
+        if other.unconverted and not check.unconverted and other.columns[0].lower() in read
+    ]
+    return all_of([sql("NOT COALESCE(:passes, FALSE)", passes=check.passes), *converted])
+
+
+@dataclass(frozen=True)
+class Action:
+    """What one transformation does. `writes` are the columns that it may change; None is all."""
+
+    apply: Callable[[Flow, str], None]  # given the step's name
+    writes: Sequence[str] | None = None
+    sql: Sequence[exp.Expr] = ()  # the contract's own, to be checked for the tables that it reads
+    links: Sequence[str] = ()  # those that it names otherwise

@@ -1,0 +1,35 @@
+"""The Parquet folders behind the tables that Spark wrote. Each belongs to one run."""
+
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
+
+from catalog.model import ids
+from ingest_jobs.entries import Entry
+from ingest_jobs.sql import Table
+
+ROOT = "parquet"
+_ABANDONED_AFTER_SECONDS = 24 * 3600
+
+
+def folder_for(table: Table, run_id: str) -> str:
+    """Relative to the home folder, as the ledger records it."""
+    return f"{ROOT}/{quote(ids.key_of(table.id), safe='').replace('%', '~')}/{run_id}"
+
+
+def published(entry: Entry | None) -> list[str]:
+    """The folders that hold a table's rows. There are none if DuckDB wrote it last."""
+    return list(entry.state.get("folders", [])) if entry else []
+
+
+def tidy(home: Path, before: Entry | None, after: Entry) -> None:
+    """Removes the folders that a commit has replaced, and those that killed runs left."""
+    live = {home / folder for folder in published(after)}
+    replaced = {home / folder for folder in published(before)}
+    for folder in (home / folder_for(after.table, after.run_id)).parent.glob("*"):
+        with suppress(OSError):
+            abandoned = time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_SECONDS
+            if folder not in live and (abandoned or folder in replaced):
+                shutil.rmtree(folder)

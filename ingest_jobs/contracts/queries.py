@@ -1,0 +1,210 @@
+"""Points a contract's own SQL at the plan's relations, and threads hidden columns through it."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import TypeVar
+
+from sqlglot import exp
+
+from catalog.model.errors import BadInput
+from ingest_jobs.contracts import casts
+from ingest_jobs.contracts.expressions import column
+from ingest_jobs.contracts.frames import Frame
+
+_Tree = TypeVar("_Tree", bound=exp.Expr)
+_FRAME = "frame"  # marks, in `meta`, the SELECT that stands for a frame
+_GENERATORS = (exp.Explode, exp.Unnest, exp.GenerateSeries, exp.Inline)
+
+
+def check_tables(tree: exp.Expr, known: Collection[str]) -> None:
+    """SQL that read anything but the contract's inputs would have a lineage that nobody knows."""
+    for node in _tables(tree):
+        if node.db or node.name.lower() not in known:
+            name = node.this.sql() if not node.name else ".".join(p.name for p in node.parts)
+            raise BadInput(
+                f"the SQL reads {name}, which is not among its inputs ({', '.join(known)}). "
+                "Declare it under `links`"
+            )
+
+
+def tables_read(tree: exp.Expr) -> set[str]:
+    return {node.name.lower() for node in _tables(tree)}
+
+
+def bound(tree: _Tree, frames: Mapping[str, Frame], stamps: Collection[str] = ()) -> _Tree:
+    """A copy that reads these frames by their names, and sees none of their hidden columns.
+
+    It sees an upstream's `stamps` only if it names them, so that they do not spoil `DISTINCT *`.
+    """
+    tree = tree.copy()
+    unnamed = set(stamps) - {node.name.lower() for node in tree.find_all(exp.Identifier)}
+    for node in list(_tables(tree)):
+        frame = frames[node.name.lower()]
+        inner = frame.select(frame.columns(n for n in frame.visible if n.lower() not in unnamed))
+        inner.meta[_FRAME] = frame.name
+        alias = node.args.get("alias") or exp.TableAlias(this=node.this)
+        rest = {key: node.args.get(key) for key in ("joins", "laterals", "pivots", "sample")}
+        node.replace(exp.Subquery(this=inner, alias=alias, **rest))
+    return tree
+
+
+def with_numbers(tree: exp.Expr, frame: Frame, *, or_null: bool = False) -> exp.Expr:
+    """Spark reads text as a number in `text * 2` and `text > 0`, where DuckDB has to be told.
+
+    Text that is no number fails the query, or with `or_null` is NULL.
+    """
+
+    def is_text(node: exp.Expr) -> bool:
+        name = isinstance(node, exp.Column) and not node.parent_select and frame.find(node.name)
+        return bool(name) and casts.is_text(frame.type_of(node.name))
+
+    def wants_number(node: exp.Expr) -> bool:
+        parent = node.parent
+        if isinstance(parent, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Mod | exp.Neg):
+            return not parent.find(exp.Interval)
+        ordered = isinstance(parent, exp.GT | exp.GTE | exp.LT | exp.LTE | exp.Between)
+        equal = isinstance(parent, exp.EQ | exp.NEQ | exp.In)
+        others = parent.iter_expressions() if parent and (ordered or equal) else ()
+        return any(each.is_number for each in others)
+
+    tree = tree.copy()
+    for node in list(tree.find_all(exp.Column)):
+        if is_text(node) and wants_number(node):
+            lenient = frame.as_type(node.name, casts.DOUBLE)
+            node.replace(lenient if or_null else exp.cast(node, casts.DOUBLE))
+    return tree
+
+
+def aggregates(select_: exp.Select) -> bool:
+    """Whether a SELECT makes one row of several."""
+    if select_.args.get("group") or select_.args.get("having"):
+        return True
+    return any(
+        each.parent_select is select_ and not _is_windowed(each)
+        for item in select_.expressions
+        for each in item.find_all(exp.AggFunc)
+    )
+
+
+def _is_windowed(function: exp.Expr) -> bool:
+    while isinstance(function.parent, exp.Filter | exp.IgnoreNulls | exp.RespectNulls):
+        function = function.parent
+    return isinstance(function.parent, exp.Window) and function.arg_key == "this"
+
+
+@dataclass(frozen=True)
+class Carrier:
+    """Adds hidden columns to each SELECT on the way from a frame to a query's result."""
+
+    frames: Collection[str]  # the relations that have them
+    columns: Mapping[str, casts.Type]
+
+    def carry(self, query: exp.Query) -> exp.Query | None:
+        """None if no row of the result comes from just one row of those frames."""
+        query = query.copy()
+        return query if self._through(query, count()) else None
+
+    def _through(self, query: exp.Expr, serial: Iterator[int]) -> bool:
+        if isinstance(query, exp.Subquery):
+            plain = not query.alias_column_names and not query.args.get("pivots")
+            return plain and self._through(query.this, serial)
+        if isinstance(query, exp.Union) and not query.args.get("distinct"):
+            return self._through_union(query, serial)
+        if not isinstance(query, exp.Select):
+            return False
+        if _FRAME in query.meta:
+            found = query.meta[_FRAME] in self.frames
+            query.select(*(column(name) for name in self.columns if found), copy=False)
+            return found
+        if aggregates(query) or _sees_whole_rows(query):
+            return False
+        for source in _sources(query):
+            if self._through_source(source, serial):
+                alias = source.alias_or_name or None
+                if not any(_is_star_of(item, alias) for item in query.expressions):
+                    query.select(*(column(name, alias) for name in self.columns), copy=False)
+                return True
+        return False
+
+    def _through_source(self, source: exp.Expr, serial: Iterator[int]) -> bool:
+        cte = _cte_of(source) if isinstance(source, exp.Table) else None
+        if cte is None:
+            return isinstance(source, exp.Subquery) and self._through(source, serial)
+        assert cte.parent is not None
+        renames = cte.alias_column_names or source.alias_column_names or source.args.get("pivots")
+        if renames or cte.parent.args.get("recursive"):
+            return False
+        # On a copy, since the query's other uses of it may count on its columns.
+        twin, siblings = cte.copy(), cte.parent.expressions
+        name = exp.to_identifier(f"__carrying_{next(serial)}")
+        twin.set("alias", exp.TableAlias(this=name))
+        at = next(n for n, each in enumerate(siblings) if each is cte) + 1
+        cte.parent.set("expressions", [*siblings[:at], twin, *siblings[at:]])
+        if not self._through(twin.this, serial):
+            twin.pop()
+            return False
+        source.set("alias", source.args.get("alias") or exp.TableAlias(this=source.this))
+        source.set("this", name.copy())
+        return True
+
+    def _through_union(self, union: exp.Union, serial: Iterator[int]) -> bool:
+        branches = {
+            side: self._through(union.args[side], serial) for side in ("this", "expression")
+        }
+        if not any(branches.values()):
+            return False
+        for side, carries in branches.items():
+            names = [column(name) for name in self.columns]
+            star = exp.Star(except_=names) if carries else exp.Star()
+            last = [
+                column(name) if carries else exp.alias_(casts.null(type_), name, quoted=True)
+                for name, type_ in self.columns.items()
+            ]
+            branch = exp.Subquery(this=union.args[side], alias=exp.TableAlias(this="branch"))
+            union.set(side, exp.Select(expressions=[star, *last]).from_(branch, copy=False))
+        return True
+
+
+def _tables(tree: exp.Expr) -> Iterator[exp.Table]:
+    for node in tree.find_all(exp.Table):
+        if not isinstance(node.this, _GENERATORS) and not _cte_of(node):
+            yield node
+
+
+def _cte_of(node: exp.Table) -> exp.CTE | None:
+    """The CTE that a name means. A CTE sees only those before it, unless it is recursive."""
+    inner: exp.Expr = node
+    while not node.db and (outer := inner.parent):
+        visible: Sequence[exp.CTE] = []
+        if isinstance(outer, exp.With):
+            visible = outer.expressions[: None if outer.args.get("recursive") else inner.index]
+        elif isinstance(outer, exp.Query) and not isinstance(inner, exp.With):
+            visible = outer.ctes
+        for cte in visible:
+            if cte.alias.lower() == node.name.lower():
+                return cte
+        inner = outer
+    return None
+
+
+def _sources(query: exp.Select) -> list[exp.Expr]:
+    from_ = query.args.get("from_")
+    joins = query.args.get("joins") or []
+    joined = [join.this for join in joins if join.kind not in ("SEMI", "ANTI")]
+    return [from_.this, *joined] if from_ else []
+
+
+def _is_star_of(item: exp.Expr, alias: str | None) -> bool:
+    qualified = isinstance(item, exp.Column) and item.table.lower() == (alias or "").lower()
+    return isinstance(item, exp.Star) or (qualified and item.is_star)
+
+
+def _sees_whole_rows(query: exp.Select) -> bool:
+    """Whether one more column would change the result, as with DISTINCT or `HASH(*)`."""
+    distinct = query.args.get("distinct")
+    return bool(distinct and not distinct.args.get("on")) or any(
+        star.parent_select is query and not isinstance(function, exp.Count)
+        for star in query.find_all(exp.Star)
+        if (function := star.find_ancestor(exp.Func)) and function.parent_select is query
+    )

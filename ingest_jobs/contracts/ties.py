@@ -1,0 +1,58 @@
+"""What ties a written row to the rows that it came from, and the joins that cannot match."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+
+from msgspec.structs import replace
+
+from catalog.olc.columns.relation import Derivation, Input
+from ingest_jobs.contracts import casts
+from ingest_jobs.contracts.frames import Frame
+from ingest_jobs.contracts.masking import Origin, origin_of
+from ingest_jobs.entries import RowMapping, TableInput
+
+_PLAIN_EQUALITY = re.compile(r"[\w.`]+ = [\w.`]+")
+
+
+def tied(
+    seen: TableInput, rows: Frame, mapping: RowMapping, changed: Collection[str]
+) -> TableInput:
+    """An input as `lineage trace` needs it. `changed` are the columns that this run masked."""
+    copies = {
+        name: inputs[0]
+        for name in rows.visible
+        if name not in changed and not casts.is_nested(rows.type_of(name))
+        if len(inputs := rows.inputs_of(name)) == 1 and inputs[0].derivation is Derivation.COPIED
+    }
+    keys = {name: each.column for name, each in copies.items() if each.table == seen.node}
+    if seen.role == "source":
+        return replace(seen, rows=mapping, keys=keys if mapping != "unknown" else {})
+    joined = {
+        name: own.column
+        for pair in _joined(rows)
+        for own, other in (pair, pair[::-1])
+        for name, each in copies.items()
+        if own.table == seen.node and origin_of(each) == origin_of(other)
+    }
+    return replace(seen, rows=mapping, keys=(joined or keys) if mapping != "unknown" else {})
+
+
+def doomed_joins(rows: Frame, masked: Mapping[Origin, str]) -> Iterator[str]:
+    """A join of a masked column with a plain one runs well, and matches nothing."""
+    for pair in _joined(rows):
+        hows = [masked.get(origin_of(each), "plain") for each in pair]
+        if hows[0] != hows[1]:
+            a, b = (
+                f"{each.table.removeprefix('dataset:')}.{each.column} ({how})"
+                for each, how in zip(pair, hows, strict=True)
+            )
+            yield f"{a} is joined to {b}. They are not masked alike, so no row will match."
+
+
+def _joined(rows: Frame) -> list[tuple[Input, Input]]:
+    clauses = defaultdict(list)
+    for each in rows.lineage.conditions:
+        if each.derivation is Derivation.JOINS and _PLAIN_EQUALITY.fullmatch(each.expression or ""):
+            clauses[each.expression].append(each)
+    return [(pair[0], pair[1]) for pair in clauses.values() if len(pair) == 2]
