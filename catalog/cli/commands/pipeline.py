@@ -1,0 +1,141 @@
+"""`plan`, `run` and `export`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from catalog.cli.app import LOAD, app
+from catalog.cli.console import (
+    Environment,
+    Home,
+    Json,
+    Variables,
+    open_catalog,
+    print_json,
+    variables_of,
+)
+
+
+class Engine(StrEnum):
+    DUCKDB = "duckdb"
+    SPARK = "spark"
+
+
+Mesh = Annotated[
+    Path, typer.Argument(metavar="MESH", help="A mesh, a domain, a system or one contract.")
+]
+Select = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--select",
+        "-s",
+        metavar="SELECTOR",
+        help="name, +name, name+, domain:D, system:S, layer:L or tag:T. May be repeated.",
+    ),
+]
+Exclude = Annotated[
+    list[str] | None, typer.Option("--exclude", metavar="SELECTOR", help="Leave these out.")
+]
+Outdated = Annotated[
+    bool, typer.Option("--outdated", help="Only what is out of date, and what follows from it.")
+]
+LandingRoot = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="A local folder that stands for the mesh's landing zone."),
+]
+EngineOption = Annotated[
+    Engine, typer.Option("--engine", case_sensitive=False, help="What runs the SQL.")
+]
+
+
+@app.command(rich_help_panel=LOAD)
+def plan(
+    mesh: Mesh,
+    select: Select = None,
+    exclude: Exclude = None,
+    outdated: Outdated = False,
+    landing_root: LandingRoot = None,
+    environment: Environment = None,
+    variables: Variables = None,
+    as_json: Json = False,
+    home: Home = None,
+) -> None:
+    """The order in which contracts run: waves, the critical path, and each edge's reason."""
+    from catalog.cli import plans
+
+    with open_catalog(home) as catalog:
+        planned = catalog.pipeline.plan(
+            mesh,
+            select=select or (),
+            exclude=exclude or (),
+            outdated=outdated,
+            environment=environment,
+            variables=variables_of(variables),
+            landing_root=landing_root,
+        )
+    if as_json:
+        print_json(plans.plan_shape(planned))
+    else:
+        plans.print_plan(planned)
+
+
+@app.command(rich_help_panel=LOAD)
+def run(
+    mesh: Mesh,
+    select: Select = None,
+    exclude: Exclude = None,
+    outdated: Outdated = False,
+    input: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Read this instead of the one contract's source."),
+    ] = None,
+    landing_root: LandingRoot = None,
+    environment: Environment = None,
+    variables: Variables = None,
+    jobs: Annotated[
+        int, typer.Option("--jobs", "-j", min=1, help="How many contracts may run at once.")
+    ] = 4,
+    engine: EngineOption = Engine.DUCKDB,
+    force: Annotated[bool, typer.Option("--force", help="Run what is up to date too.")] = False,
+    full_refresh: Annotated[
+        bool, typer.Option("--full-refresh", help="Read everything again, and replace each table.")
+    ] = False,
+    pipeline_run_id: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID",
+            envvar="LINEAGE_PIPELINE_RUN_ID",
+            help="The id that the runs share; a new one if not given.",
+        ),
+    ] = None,
+    as_json: Json = False,
+    home: Home = None,
+) -> None:
+    """Build contracts' tables, each as soon as its parents are built. A rerun resumes."""
+    from catalog.cli import runs
+
+    with open_catalog(home) as catalog, runs.LiveProgress(stderr=as_json) as progress:
+        report = catalog.pipeline.run(
+            mesh,
+            select=select or (),
+            exclude=exclude or (),
+            outdated=outdated,
+            environment=environment,
+            variables=variables_of(variables),
+            landing_root=landing_root,
+            input=input,
+            engine=engine.value,
+            jobs=jobs,
+            force=force,
+            full_refresh=full_refresh,
+            pipeline_run_id=pipeline_run_id,
+            watcher=progress,
+        )
+    if as_json:
+        print_json(runs.report_shape(report))
+    else:
+        runs.print_summary(report)
+    if not report.ok:
+        raise typer.Exit(1)

@@ -1,0 +1,63 @@
+"""A plan, as text and as JSON."""
+
+from collections import defaultdict
+
+from catalog.cli.console import counted, say
+from catalog.cli.shapes import Shape, camel
+from catalog.model import ids
+from catalog.pipeline.plan import Absence, Dependency, Plan
+
+
+def plan_shape(plan: Plan) -> Shape:
+    return {
+        "waves": plan.waves,
+        "total": len(plan.steps),
+        "criticalPath": plan.critical_path,
+        "steps": [camel(step) for step in plan.steps.values()],
+        "edges": [_edge_shape(edge) for edge in plan.edges],
+        "inputs": [camel(each) for each in plan.inputs.values()],
+        "inputEdges": [_edge_shape(edge) for edge in plan.input_edges],
+        "gaps": [camel(gap) for gap in plan.gaps],
+    }
+
+
+def print_plan(plan: Plan) -> None:
+    if not plan.steps:
+        say("Nothing is out of date.")
+        return
+    arriving = defaultdict(list)
+    for edge in (*plan.edges, *plan.input_edges):
+        arriving[edge.child].append(edge)
+    for number, wave in enumerate(plan.waves, 1):
+        say((f"Wave {number}", "bold"), f": {counted(len(wave), 'contract')}")
+        for step in wave:
+            say("  ", (ids.key_of(step), "cyan"))
+            for edge in arriving[step]:
+                say("    ", _relation(plan, edge), (f"  {edge.reason}", "dim"))
+        say()
+    say((f"{counted(len(plan.steps), 'contract')} in {counted(len(plan.waves), 'wave')}.", "bold"))
+    say("Critical path: ", " → ".join(map(ids.key_of, plan.critical_path)))
+    if unlisted := sum(edge.reads and not edge.in_depends_on for edge in plan.edges):
+        say(f"Read, but missing from depends_on: {counted(unlisted, 'edge')}, kept in the order.")
+    for gap in plan.gaps:
+        say(("warning: ", "yellow"), gap.message)
+
+
+def _relation(plan: Plan, edge: Dependency) -> str:
+    outside = plan.inputs.get(edge.parent)
+    if outside is None:
+        return f"{'reads' if edge.reads else 'after'} {ids.key_of(edge.parent)}"
+    name = outside.name if outside.absence is Absence.EXTERNAL else ids.key_of(outside.id)
+    return f"{'reads' if edge.reads else 'needs'} {name} ({outside.absence})"
+
+
+def _edge_shape(edge: Dependency) -> Shape:
+    return {
+        "from": edge.parent,
+        "to": edge.child,
+        "reads": edge.reads,
+        "inDependsOn": edge.in_depends_on,
+        "reason": edge.reason,
+        "evidence": edge.evidence,
+        "through": edge.through,
+    }

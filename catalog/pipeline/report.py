@@ -1,0 +1,81 @@
+"""What became of each step of a pipeline run."""
+
+from collections import Counter
+from dataclasses import dataclass
+from enum import StrEnum
+
+from catalog.model import ids
+from catalog.pipeline.plan import Plan, Step
+from ingest_jobs.contracts.options import RunResult
+from ingest_jobs.entries import Counts
+
+_ROW_COUNTS = [name for name in Counts.__struct_fields__ if name != "by_rule"]
+
+
+class Status(StrEnum):
+    BUILT = "built"
+    UP_TO_DATE = "up-to-date"
+    FAILED = "failed"
+    REFUSED = "refused"  # the contract uses something that we do not implement
+    SKIPPED = "skipped"  # something upstream failed or was refused
+
+
+@dataclass(frozen=True)
+class StepResult:
+    step: Step
+    status: Status
+    blocked_by: tuple[str, ...] = ()  # the failed or refused steps, however far upstream
+    message: str | None = None
+    run: RunResult | None = None
+    seconds: float = 0.0
+
+    @property
+    def ok(self) -> bool:
+        return self.status in (Status.BUILT, Status.UP_TO_DATE)
+
+    @property
+    def blocks_with(self) -> tuple[str, ...]:
+        """The steps to blame if this one's children cannot run."""
+        return () if self.ok else self.blocked_by or (self.step.id,)
+
+    @property
+    def detail(self) -> str:
+        if self.blocked_by:
+            return f"it needs {' and '.join(map(ids.key_of, self.blocked_by))}"
+        return self.message or (str(self.run.counts) if self.run else "")
+
+
+@dataclass(frozen=True)
+class RunReport:
+    pipeline_run_id: str
+    plan: Plan
+    results: list[StepResult]
+
+    @property
+    def ok(self) -> bool:
+        return all(each.ok for each in self.results)
+
+    @property
+    def tally(self) -> dict[Status, int]:
+        counted = Counter(each.status for each in self.results)
+        return {status: counted[status] for status in Status}
+
+    @property
+    def rows(self) -> Counts:
+        """The sum over the contracts that were built."""
+        counts = [each.run.counts for each in self.results if each.run]
+        totals = {name: sum(getattr(each, name) for each in counts) for name in _ROW_COUNTS}
+        return Counts(**totals, by_rule={})
+
+    @property
+    def headline(self) -> str:
+        parts = (f"{n} {status.replace('-', ' ')}" for status, n in self.tally.items() if n)
+        return ", ".join(parts) or "nothing to run"
+
+    def __str__(self) -> str:
+        troubles = (
+            f"{ids.key_of(each.step.id)} {each.status}: {each.detail}"
+            for each in self.results
+            if not each.ok
+        )
+        return "\n".join([self.headline, *troubles])

@@ -1,0 +1,198 @@
+"""`catalog.pipeline`: plan, run and export a mesh's contracts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import monotonic
+from uuid import uuid4
+
+from catalog.lineage.view import View
+from catalog.model.errors import BadInput, LineageError, MissingExtra, Unsupported
+from catalog.model.secrets import redact
+from catalog.olc.mesh import LoadedContract, Mesh, load_mesh
+from catalog.pipeline.declared import read_declared
+from catalog.pipeline.execution import Watcher, execute
+from catalog.pipeline.plan import Plan, Step
+from catalog.pipeline.planner import make_plan, with_descendants
+from catalog.pipeline.report import RunReport, Status, StepResult
+from catalog.pipeline.selection import Selection
+from catalog.service.catalog import Catalog
+from catalog.sources.mesh import read_mesh
+from catalog.store.sqlite import SqliteStore
+from ingest_jobs.contracts.options import EngineName, RunOptions
+from ingest_jobs.contracts.runner import is_up_to_date, refusal, run_contract
+from ingest_jobs.warehouse import Warehouse
+
+StrPath = str | PathLike[str]
+Selectors = str | Sequence[str]
+
+DEFAULT_JOBS = 4
+
+
+class Pipeline:
+    """`mesh` is a mesh, a domain, a system or one contract. It need not have been synced."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def plan(
+        self,
+        mesh: StrPath,
+        *,
+        select: Selectors = (),
+        exclude: Selectors = (),
+        outdated: bool = False,
+        environment: str | None = None,
+        variables: Mapping[str, str] | None = None,
+        landing_root: StrPath | None = None,
+    ) -> Plan:
+        """With `outdated`, only what `run` would build, and what is downstream of that."""
+        files = self._files(mesh, environment, variables)
+        options = RunOptions(landing_root=_path(landing_root))
+        jobs = _Jobs(files.load(), Warehouse(self._catalog.home), options)
+        return files.plan(_selection(select, exclude), jobs if outdated else None)
+
+    def run(
+        self,
+        mesh: StrPath,
+        *,
+        select: Selectors = (),
+        exclude: Selectors = (),
+        outdated: bool = False,
+        environment: str | None = None,
+        variables: Mapping[str, str] | None = None,
+        landing_root: StrPath | None = None,
+        input: StrPath | None = None,
+        engine: EngineName = "duckdb",
+        jobs: int = DEFAULT_JOBS,
+        force: bool = False,
+        full_refresh: bool = False,
+        pipeline_run_id: str | None = None,
+        by: str | None = None,
+        watcher: Watcher | None = None,
+    ) -> RunReport:
+        """Build what is not up to date or, with `force` or `full_refresh`, all that is selected.
+
+        A contract that fails is in the report, and does not raise: look at `report.ok`.
+        """
+        if jobs < 1:
+            raise BadInput("--jobs must be at least 1")
+        run_id = pipeline_run_id or str(uuid4())
+        options = RunOptions(
+            engine=engine,
+            input=_path(input),
+            landing_root=_path(landing_root),
+            full_refresh=full_refresh,
+            pipeline_run_id=run_id,
+            by=by,
+        )
+        files = self._files(mesh, environment, variables)
+        work = _Jobs(files.load(), Warehouse(self._catalog.home), options, force or full_refresh)
+        plan = files.plan(_selection(select, exclude), work if outdated else None)
+        if input is not None and len(plan.steps) > 1:
+            raise BadInput(f"--input is for one contract, not {len(plan.steps)}; use --select")
+        with self._catalog.warehouse.writing() as warehouse:
+            work = replace(work, warehouse=warehouse)
+            return RunReport(run_id, plan, execute(plan, work.run, jobs, watcher or Watcher()))
+
+    def _files(
+        self, mesh: StrPath, environment: str | None, variables: Mapping[str, str] | None
+    ) -> "_MeshFiles":
+        config = self._catalog.config
+        given = {**config.set, **(variables or {})}
+        return _MeshFiles(Path(mesh), environment or config.environment, given)
+
+
+@dataclass(frozen=True)
+class _Jobs:
+    """Runs the contracts of one mesh, one step at a time."""
+
+    mesh: Mesh
+    warehouse: Warehouse
+    options: RunOptions
+    force: bool = False
+
+    def is_current(self, table: str) -> bool:
+        contract = self._contract(table)
+        return is_up_to_date(self.warehouse, contract, mesh=self.mesh, options=self.options)
+
+    def run(self, step: Step) -> StepResult:
+        started = monotonic()
+        try:
+            result = self._attempt(step)
+        except MissingExtra:
+            raise  # every other step would say the same
+        except Unsupported as error:
+            result = StepResult(step, Status.REFUSED, message=str(error))
+        except LineageError as error:
+            result = StepResult(step, Status.FAILED, message=str(error))
+        except Exception as error:  # a fault of ours must not stop the other branches either
+            cause = redact(f"{type(error).__name__}: {error}")
+            result = StepResult(step, Status.FAILED, message=cause)
+        return replace(result, seconds=monotonic() - started)
+
+    def _attempt(self, step: Step) -> StepResult:
+        contract = self._contract(step.id)
+        if reason := refusal(contract, self.options):
+            return StepResult(step, Status.REFUSED, message=f"{contract.file} {reason}")
+        if not self.force and self.is_current(step.id):
+            return StepResult(step, Status.UP_TO_DATE)
+        run = run_contract(self.warehouse, contract, mesh=self.mesh, options=self.options)
+        if run.skipped:
+            return StepResult(step, Status.UP_TO_DATE, message=run.skipped)
+        return StepResult(step, Status.BUILT, run=run)
+
+    def _contract(self, table: str) -> LoadedContract:
+        writers = (each for each in self.mesh.contracts if each.dataset_id == table)
+        return max(writers, key=lambda each: each.enabled)
+
+
+@dataclass(frozen=True)
+class _MeshFiles:
+    path: Path
+    environment: str | None
+    variables: Mapping[str, str]
+
+    def load(self) -> Mesh:
+        return load_mesh(self.path, environment=self.environment, variables=self.variables)
+
+    def plan(self, selection: Selection, unless_current: _Jobs | None = None) -> Plan:
+        def question(view: View) -> Plan:
+            # Whoever names one contract's file means it to run, registered or not.
+            declared = read_declared(view, unregistered=self._is_one_contract)
+            if not declared.enabled:
+                off = ", ".join(f"{each} is {why}" for each, why in declared.switched_off.items())
+                raise BadInput(f"no contract is enabled{off and ': '}{off}", file=self.path)
+            chosen = selection.tables(declared)
+            if unless_current:
+                behind = [each for each in sorted(chosen) if not unless_current.is_current(each)]
+                chosen &= with_descendants(declared, behind)
+            return make_plan(view, declared, chosen)
+
+        with self._linked() as scratch:
+            return scratch.read(question)
+
+    @property
+    def _is_one_contract(self) -> bool:
+        return self.path.is_file() and self.path.stem.lower() not in ("_system", "_domain")
+
+    @contextmanager
+    def _linked(self) -> Iterator[Catalog]:
+        """A throwaway catalog of these files alone, so that names resolve as in any sync."""
+        claims = read_mesh(self.path, environment=self.environment, variables=self.variables)
+        with TemporaryDirectory(prefix="lineage-plan-") as folder:
+            store = SqliteStore(Path(folder, "plan.sqlite"))
+            with Catalog(folder, store=store) as scratch:
+                scratch.sync_claims(claims)
+                yield scratch
+
+
+def _selection(select: Selectors, exclude: Selectors) -> Selection:
+    return Selection(*([each] if isinstance(each, str) else each for each in (select, exclude)))
+
+
+def _path(path: StrPath | None) -> Path | None:
+    return None if path is None else Path(path)
