@@ -60,7 +60,8 @@ class InputFile:
         if self.staged.format != Format.XLSX:
             return [Part(self, table)]
         parts, taken = [], set()
-        for position, extract in enumerate(self.extracts()):
+        covers_last = sorted(self.extracts(), key=lambda extract: len(extract.fields) == 1)
+        for position, extract in enumerate(covers_last):
             name = table.name
             if position:
                 name += "_" + (_slug(extract.sheet or "") or "sheet")

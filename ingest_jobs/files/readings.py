@@ -16,7 +16,7 @@ class Reading:
     value: str  # NULL, never an error, for text that does not fit
     convention: str | None = None  # the decimal mark or date order that it assumes
     note: str | None = None  # worth telling the user, if this reading is chosen
-    # A cheap test for the commonest spellings. It implies `fits` if the value, `@`, is not NULL.
+    # A cheap test for the commonest spellings. It implies `test`. `@` is the converted value.
     shortcut: str | None = None
 
     def test(self, text: str) -> str:
@@ -29,10 +29,10 @@ class Reading:
 
     def guard(self, text: str, value: str) -> str:
         """As `test`, for a value that is already converted. True for NULL text."""
-        fits = self.fits
+        fits = f"{self.fits} AND {value} NOTNULL"
         if self.shortcut:
-            fits = f"CASE WHEN {self.shortcut.replace('@', value)} THEN true ELSE {fits} END"
-        return f"CASE WHEN {value} ISNULL THEN $ ISNULL ELSE {fits} END".replace("$", text)
+            fits = f"{self.shortcut.replace('@', value)} OR {fits}"
+        return f"({fits} OR $ ISNULL)".replace("$", text)
 
 
 def _matches(pattern: str) -> str:

@@ -87,6 +87,12 @@ def test_every_sheet_is_accounted_for(cli, write):
     assert "s_files.book_costs still has rows from an earlier version" in result["notes"][0]
 
 
+def test_a_cover_sheet_does_not_take_the_table(cli, write):
+    write("book.xlsx", workbook(About=[["Q1"], ["Draft"]], Sales=[["a", "b"], [1, 2]]))
+    tables = {f["sheet"]: f["table"] for f in cli("ingest", "book.xlsx", "--json").json["files"]}
+    assert tables == {"Sales": "s_files.book", "About": "s_files.book_about"}
+
+
 def test_sheets_can_be_loaded_one_by_one_into_one_table(cli, write):
     write("book.xlsx", workbook(Jan=[["a"], [1]], Feb=[["a"], [2]]))
     for sheet in ("Jan", "feb", "Jan"):
