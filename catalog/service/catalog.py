@@ -18,7 +18,6 @@ from catalog.lineage.reach import Filter, Reach
 from catalog.lineage.refs import PRINCIPALS, find
 from catalog.lineage.view import Memo, View
 from catalog.model.claims import Claims
-from catalog.model.errors import BadInput
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Node
 from catalog.model.kinds import Direction, NodeKind, SourceKind
@@ -208,6 +207,8 @@ class Catalog:
         mesh: StrPath | None = None,
         *,
         app_db: StrPath | None = None,
+        dbt: StrPath | None = None,
+        openlineage: StrPath | None = None,
         name: str | None = None,
         environment: str | None = None,
         variables: Mapping[str, str] | None = None,
@@ -216,21 +217,22 @@ class Catalog:
         progress: "Progress | None" = None,
     ) -> list["SyncReport"]:
         """Sync what is given, or else what lineage.yaml names, and then the run ledger."""
-        from catalog.service.sources import SourceFinder, ledger_source
+        from catalog.service.sources import SourceFinder, sync_all
         from catalog.service.syncing import Syncer
 
-        finder = SourceFinder(self.config, environment, variables)
-        given = {SourceKind.MESH: mesh, SourceKind.APP: app_db}
-        locations = {kind: str(place) for kind, place in given.items() if place is not None}
-        sources = finder.given(locations, name) if locations else finder.configured(name)
-        if ledger := ledger_source(self.store, self.home, self.config.ledger):
-            sources.append(ledger)
-        if not sources:
-            raise BadInput(
-                "nothing to sync: give a folder of contracts or --app-db, "
-                "or name the sources in lineage.yaml"
-            )
-        return Syncer(self.store, self.config.spellings, force, dry_run, progress).sync(sources)
+        places = {
+            SourceKind.MESH: mesh,
+            SourceKind.APP: app_db,
+            SourceKind.DBT: dbt,
+            SourceKind.OPENLINEAGE: openlineage,
+        }
+        return sync_all(
+            SourceFinder(self.config, environment, variables),
+            Syncer(self.store, self.config.spellings, force, dry_run, progress),
+            self.home,
+            {kind: str(place) for kind, place in places.items() if place is not None},
+            name,
+        )
 
     def sync_claims(
         self, claims: Claims, name: str | None = None, *, force: bool = False, dry_run: bool = False

@@ -9,9 +9,10 @@ from catalog.model.claims import Claims
 from catalog.model.errors import BadInput
 from catalog.model.kinds import SourceKind
 from catalog.service.config import KIND_OF_PLACE, Config, SourceConfig
-from catalog.service.syncing import Source
+from catalog.service.syncing import Source, Syncer
 from catalog.store.protocol import Store
 from catalog.store.shelves import SOURCES
+from catalog.sync.plan import SyncReport
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,24 @@ class SourceFinder:
             name,
             str(Path(place).resolve()),
         )
+
+
+def sync_all(
+    finder: SourceFinder,
+    syncer: Syncer,
+    home: Path,
+    places: Mapping[SourceKind, str],
+    name: str | None,
+) -> list[SyncReport]:
+    sources = finder.given(places, name) if places else finder.configured(name)
+    if ledger := ledger_source(syncer.store, home, finder.config.ledger):
+        sources.append(ledger)
+    if not sources:
+        raise BadInput(
+            "nothing to sync: give a folder of contracts, --app-db, --dbt or --openlineage, "
+            "or name the sources in lineage.yaml"
+        )
+    return syncer.sync(sources)
 
 
 def ledger_source(store: Store, home: Path, name: str | None) -> Source | None:
