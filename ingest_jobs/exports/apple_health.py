@@ -231,5 +231,6 @@ CONNECTOR = Connector(
     expects="export.xml",
     recognises=lambda member: _is_main_file(member) or is_named(member, r"route_.*\.gpx"),
     reader_for=_reader_for,
+    is_huge=True,
     identity=lambda member: "the health data" if _is_main_file(member) else member.path.name,
 )

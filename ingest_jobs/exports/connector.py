@@ -58,6 +58,11 @@ Found = TextRows | JsonRows | Note
 Reader = Callable[[Member, Path], Iterator[Found]]  # the path is a scratch folder
 
 
+def original_name(member: Member) -> str:
+    """Without the ` (1)` that a browser gives a second download."""
+    return re.sub(r" ?\(\d+\)", "", member.path.name)
+
+
 @dataclass(frozen=True)
 class Connector:
     name: str
@@ -66,7 +71,8 @@ class Connector:
     expects: str  # for the message when an export has no file that `recognises` matches
     recognises: Callable[[Member], bool]
     reader_for: Callable[[Member], Reader | str]  # or why the file is not loaded
-    identity: Callable[[Member], str] = lambda member: member.path.name  # once in an export
+    identity: Callable[[Member], str] = original_name  # what an export has only one of
+    is_huge: bool = False  # millions of short rows, to be written within a fixed memory
     dlt_flattens: bool = False  # its child tables come from JsonRows
 
     @property

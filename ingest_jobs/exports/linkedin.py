@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 from ingest_jobs.exports.archive import Member
-from ingest_jobs.exports.connector import Connector, Reader, TableSpec, is_named
+from ingest_jobs.exports.connector import Connector, Reader, TableSpec, is_named, original_name
 from ingest_jobs.exports.linkedin_analytics import read_workbook
 from ingest_jobs.exports.tabular import read_csv
 from ingest_jobs.web.names import snake_case
@@ -55,4 +55,5 @@ CONNECTOR = Connector(
     expects="Connections.csv, messages.csv, Profile.csv or analytics workbook",
     recognises=_recognises,
     reader_for=_reader_for,
+    identity=lambda member: "analytics" if is_named(member, _WORKBOOK) else original_name(member),
 )

@@ -16,7 +16,7 @@ from ingest_jobs.exports.items import Items
 from ingest_jobs.exports.pipeline import Item, normalise
 from ingest_jobs.exports.publish import Publisher, Written
 from ingest_jobs.exports.rules import Evolution, Rule
-from ingest_jobs.exports.scratch import own_columns
+from ingest_jobs.exports.scratch import own_columns, root_of
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.run import Run
 from ingest_jobs.sql import Table, columns_of
@@ -27,6 +27,8 @@ from ingest_jobs.web.workspace import workspace
 
 KIND = "export"
 MAX_TABLES = 500
+# The rows that two exports share would be taken for true repeats within one.
+_SEVERAL = "as several exports would. Load each by itself."
 _PUBLISHING = {"memory_limit": "'160MB'", "threads": "1", "preserve_insertion_order": "false"}
 
 
@@ -62,12 +64,13 @@ def load_export(
         publisher = Publisher(
             run.db, connector.schema, run.stamp(), offered, kept, list(existing), replace
         )
-        until_committed.enter_context(_within_memory(warehouse))
+        if connector.is_huge:
+            until_committed.enter_context(_within_memory(warehouse))
         outcomes = publisher.publish([files[m.file].source + m.part for m in export.readers])
         notes = export.notes + [note for each in outcomes for note in _notes_on(each)]
         run.details |= {"notes": notes, "not_loaded": _as_records(export.not_loaded)}
         for written in outcomes:
-            used = export.files_of[written.table.name.partition("__")[0]]
+            used = export.files_of(written.table.name)
             _declare(
                 run, written, rules, [ConnectorInput(connector.name), *map(files.__getitem__, used)]
             )
@@ -80,9 +83,10 @@ class _Export:
 
     readers: dict[Member, Reader]
     not_loaded: dict[str, str]  # a file → why
+    usual: set[Member]  # those by which the connector knows its export
     folder: Path
     notes: list[str] = field(default_factory=list)
-    files_of: dict[str, dict[Path, None]] = field(default_factory=dict)  # by table
+    members_of: dict[str, dict[Member, None]] = field(default_factory=dict)  # by table
 
     @classmethod
     def of(
@@ -93,23 +97,20 @@ class _Export:
         skip: Sequence[str],
         folder: Path,
     ) -> "_Export":
-        export = cls({}, {}, folder)
+        export = cls({}, {}, set(filter(connector.recognises, members)), folder)
         for member in members:
             reader = _reason_to_skip(member, skip) or connector.reader_for(member)
             if isinstance(reader, str):
                 export.not_loaded[printable(str(member.path))] = reader
             else:
                 export.readers[member] = reader
-        if not any(map(connector.recognises, members)):
+        if not export.usual:
             cause = f"This is not an export from {connector.title}: it has no {connector.expects}."
             raise BadInput(cause, file=path)
-        names = Counter(connector.identity(m) for m in export.readers if connector.recognises(m))
+        names = Counter(connector.identity(m) for m in export.readers if m in export.usual)
         for name, times in names.most_common(1):
-            if times > 1:  # their common rows would be taken for true repeats
-                cause = (
-                    f"Holds {name} {times} times, as several exports would. Load each by itself."
-                )
-                raise BadInput(cause, file=path)
+            if times > 1:
+                raise BadInput(f"Holds {name} {times} times, {_SEVERAL}", file=path)
         return export
 
     def items(self) -> Iterator[Item]:
@@ -127,13 +128,23 @@ class _Export:
                 )
                 if len(prepared):
                     rows += len(prepared)
-                    self.files_of.setdefault(found.table.name, {})[member.file] = None
-                    if len(self.files_of) > MAX_TABLES:
-                        raise member.fault(f"The export has more than {MAX_TABLES} tables.")
+                    self._note_origin(found.table.name, member)
                     yield found.table, prepared
             if not rows:
                 self.not_loaded[printable(str(member.path))] = "it has no rows"
         self.notes += items.notes
+
+    def _note_origin(self, table: str, member: Member) -> None:
+        members = self.members_of.setdefault(table, {})
+        members[member] = None
+        first = next(iter(members))
+        if member in self.usual and member.path.parent != first.path.parent:
+            raise member.fault(f"Has the same kind of rows as {first.path}, {_SEVERAL}")
+        if len(self.members_of) > MAX_TABLES:
+            raise member.fault(f"The export has more than {MAX_TABLES} tables.")
+
+    def files_of(self, table: str) -> list[Path]:
+        return list(dict.fromkeys(member.file for member in self.members_of[root_of(table)]))
 
 
 def _reason_to_skip(member: Member, patterns: Sequence[str]) -> str | None:

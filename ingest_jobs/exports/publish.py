@@ -14,7 +14,7 @@ from duckdb import DuckDBPyConnection
 from catalog.model.errors import Refused
 from ingest_jobs.entries import Counts, Mode
 from ingest_jobs.exports.connector import HASH, ID, KEY, LIST_INDEX, MEMBER, PARENT_ID, VARIANT
-from ingest_jobs.exports.scratch import ScratchTable, own_columns, parent_of
+from ingest_jobs.exports.scratch import ScratchTable, own_columns, parent_of, root_of
 from ingest_jobs.provenance import Stamp
 from ingest_jobs.sql import Table, columns_of, count_rows, literal, quote
 
@@ -63,7 +63,7 @@ class Publisher:
         """`sources` is the source column's value for each member of the export, by its number."""
         self.db.register(_SOURCES, pa.table({"member": range(len(sources)), "source": sources}))
         tables = sorted({*self.offered, *self.existing})  # a parent sorts before its children
-        touched = [name for name in tables if _root_of(name) in self.offered]
+        touched = [name for name in tables if root_of(name) in self.offered]
         outcomes = [self._publish(name) for name in touched]
         return [each for each in outcomes if each.read or each.mode != "append"]
 
@@ -159,7 +159,7 @@ class Publisher:
         }
 
     def _remove_outdated(self, written: Written) -> None:
-        root = _root_of(written.table.name)
+        root = root_of(written.table.name)
         if self.replace:
             self.db.execute(f"DELETE FROM {written.table.sql}")
             written.mode = "overwrite"
@@ -194,10 +194,6 @@ class Publisher:
             JOIN {_SOURCES} AS sources ON sources.member = fate.member
             WHERE fate.fate <> 'known'
         """)
-
-
-def _root_of(name: str) -> str:
-    return name.partition("__")[0]
 
 
 def _fates(name: str) -> str:

@@ -29,6 +29,10 @@ def parent_of(table: str, tables: Iterable[str]) -> str | None:
     return max((each for each in tables if table.startswith(f"{each}__")), key=len, default=None)
 
 
+def root_of(table: str) -> str:
+    return table.partition("__")[0]
+
+
 def own_columns(columns: dict[str, str]) -> dict[str, str]:
     """The columns that came from the export. All that we and dlt add start with `_`."""
     return {name: type_ for name, type_ in columns.items() if not name.startswith("_")}

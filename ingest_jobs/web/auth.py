@@ -68,7 +68,10 @@ class Credentials:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    return bool(value) and (is_secret_name(name) or name.lower() in ("key", "auth"))
+    """`key` is as often something else, and scrubbing `key=1` would ruin every URL."""
+    return (
+        bool(value) if is_secret_name(name) else name.lower() in ("key", "auth") and len(value) > 7
+    )
 
 
 def _spellings(secret: str) -> set[str]:

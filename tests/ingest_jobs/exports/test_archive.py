@@ -40,6 +40,8 @@ BAD = {
     "empty member": (holding({"endsong_1.json": ""}), "endsong_1.json: The file is empty"),
     "mislabelled member": (holding({"endsong_1.json": [{"a": 1}]}), "it has no ts"),
     "two exports": (holding({"old/endsong_0.json": []}), "several exports"),
+    "downloaded twice": (holding({"endsong_0 (1).json": []}), "several exports"),
+    "two folders": (holding({"b/endsong_2.json": PLAYS["endsong_0.json"]}), "several exports"),
     "another service": (lambda zipped: zipped({"posts.csv": "a"}), "not an export from Spotify"),
     "no rows": (lambda zipped: zipped({"endsong_0.json": []}), "has no rows"),
 }
