@@ -69,9 +69,6 @@ class PiiReport(Struct, frozen=True):
     sightings: list[Sighting]
     gaps: list[Gap]
 
-    def __len__(self) -> int:
-        return len(self.sightings)
-
     @property
     def exposures(self) -> list[Sighting]:
         return [each for each in self.sightings if each.exposed]

@@ -1,6 +1,6 @@
 """What one contract says."""
 
-from typing import cast
+from typing import Any, cast
 
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Unit
@@ -8,6 +8,7 @@ from catalog.model.kinds import EdgeKind
 from catalog.model.props import Props
 from catalog.model.secrets import redact
 from catalog.olc import neighbours
+from catalog.olc.columns.claims import column_claims
 from catalog.olc.contract import FieldDefinition
 from catalog.olc.loaded import LoadedContract
 from catalog.olc.neighbours import folded, given
@@ -17,16 +18,18 @@ from catalog.sources.mesh.registries import domain_claim, system_claim
 
 def contract_unit(loaded: LoadedContract) -> Unit:
     draft = Draft(loaded.document, loaded.findings)
-    _add_table(draft, loaded)
+    columns = column_claims(loaded)
+    _add_table(draft, loaded, columns.logic)
     _add_columns(draft, loaded)
     parent = _add_place(draft, loaded)
     _add_owners(draft, loaded)
     _add_upstream(draft, loaded, parent)
     _add_downstream(draft, loaded)
-    return draft.unit()
+    unit = draft.unit()
+    return Unit(unit.nodes + columns.nodes, unit.edges + columns.edges, unit.findings)
 
 
-def _add_table(draft: Draft, loaded: LoadedContract) -> None:
+def _add_table(draft: Draft, loaded: LoadedContract, logic: dict[str, Any]) -> None:
     contract, info = loaded.contract, loaded.contract.info
     shared = given(
         title=info.title,
@@ -54,6 +57,7 @@ def _add_table(draft: Draft, loaded: LoadedContract) -> None:
         addresses=sorted(map(redact, loaded.addresses)),
         compliance=storable(loaded.compliance),
         retention=storable(loaded.retention),
+        logic=logic,
         details=details,
     )
     version = info.version if "version" in info.model_fields_set else contract.version

@@ -67,11 +67,17 @@ def test_flags_and_findings(whole):
     assert sum(".depends_on" in field for field in fields) == 40
 
 
+def without_files(value):
+    if isinstance(value, dict):
+        return {key: without_files(item) for key, item in value.items() if key != "file"}
+    return list(map(without_files, value)) if isinstance(value, list) else value
+
+
 def without_places(graph):
     """Files are named from the folder that was synced, and sources differ by design."""
     nodes, edges, findings = graph
     return (
-        {key: (node.name, node.props | {"file": None}) for key, node in nodes.items()},
+        {key: (node.name, without_files(node.props)) for key, node in nodes.items()},
         {key: sorted((e.field, e.line) for e in edge.evidence) for key, edge in edges.items()},
         Counter((each.code, each.node, each.line) for each in findings),
     )
