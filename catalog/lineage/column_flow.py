@@ -132,10 +132,19 @@ class _Builder:
             yield _possibly(edge, opaque)
         elif reads or (start, end) in self._pairs[EdgeKind.DERIVES]:
             yield Hop(_entering(start), _entering(end), edge, opaque, Reveals.NOTHING)
+        elif self._is_loaded_whole(edge):
+            yield Hop(_leaving(start), _entering(end), edge)
         else:
             yield _possibly(edge, f"no column lineage leads from {self._name(start)}")
         for read in reads:
             yield from self._passed_by_name(edge, read)
+
+    def _is_loaded_whole(self, edge: Edge) -> bool:
+        """A file or an endpoint with no columns, whose rows are known to be in the table."""
+        is_source = edge.start.startswith(NodeKind.SOURCE.prefix)
+        by_a_run = any((each.row or "").startswith(NodeKind.RUN.prefix) for each in edge.evidence)
+        is_hashed = edge.start in self._nodes and "sha256" in self._nodes[edge.start].props
+        return is_source and (by_a_run or is_hashed) and not self._region.columns[edge.start]
 
     def _passed_by_name(self, edge: Edge, read: dict[str, Any]) -> Iterator[Hop]:
         """Same-name pass-through of the columns that one of the two tables does not declare."""

@@ -166,6 +166,12 @@ def test_a_column_is_followed_from_the_source_system(mesh):
     }
 
 
+def test_a_column_leads_back_to_the_file_that_was_loaded(cli, sqlite_catalog, tmp_path):
+    (tmp_path / "orders.csv").write_text("id,amount\n1,5\n")
+    assert cli("ingest", "orders.csv", "--table", "s_shop.orders").code == 0
+    assert reached(sqlite_catalog.origins("s_shop.orders", column="amount")) == {"orders.csv"}
+
+
 def test_analyses_by_what_is_known_of_their_sql(mesh):
     catalog = mesh(a=contract("x y"))
     known = {
