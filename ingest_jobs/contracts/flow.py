@@ -106,7 +106,8 @@ class Flow:
 
     def convert(self, types: Mapping[str, casts.Type]) -> list[Check]:
         """Casts columns, and returns the checks that catch the values that did not convert."""
-        rows, values, checks = self.rows, {}, []
+        rows, values = self.rows, {}
+        checks: list[Check] = []
         for name, want in types.items():
             have = rows.type_of(name)
             if have == want:

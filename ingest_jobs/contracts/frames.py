@@ -100,7 +100,7 @@ class Frame:
     def derive(self, query: exp.Query, others: Iterable["Frame"] = (), keep: bool = False) -> Self:
         """The result of a query that may compute, rename or mix columns of this and `others`."""
         result = self.then(query, keep=keep)
-        read = {frame.name: frame for frame in (self, *others)}
+        read: dict[str, Frame] = {self.name: self, **{frame.name: frame for frame in others}}
         lineages = {name: frame.lineage for name, frame in read.items()}
         traced = trace_query(query.sql(DIALECT), DIALECT, lineages)
         found = traced.relation.columns

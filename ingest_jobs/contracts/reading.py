@@ -105,7 +105,7 @@ class Reader:
         link = source.link
         assert link is not None
         if same_as_source:
-            rows = same_as_source
+            rows = same_as_source.then(same_as_source.select())  # so that SQL tells them apart
         elif source.table:
             rows, _ = self._table(source.table, link=True)
         else:

@@ -230,7 +230,7 @@ def _run_query(flow: Flow, name: str, tree: exp.Query) -> None:
         flow.lose_track("unknown")
     if carrying(flow.rows):
         way: WayOut = "deduplicated" if _ranks_rows(tree) else "filtered"
-        _multiply(flow, name, lambda rows: carrying(rows) or tree, way)
+        _multiply(flow, name, lambda rows: carrying(rows) or flow.bound(tree, rows), way)
     elif by_twin := carrying(flow.rows, (flow.links[each] for each in flow.twins)):
         flow.become(flow.rows.derive(by_twin, links, keep=True), "filtered", name)
     else:

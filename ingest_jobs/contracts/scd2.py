@@ -247,7 +247,7 @@ class Dimension:
         if not (name := self.surrogate):
             return rows
         parts = [sql("COALESCE(:x, '')", x=rows.text(each)) for each in (*self.key, self.start)]
-        seed = exp.func("CONCAT_WS", exp.convert("|"), *parts, dialect="spark")
+        seed: exp.Expr = exp.func("CONCAT_WS", exp.convert("|"), *parts, dialect="spark")
         if self.config.surrogate_key_strategy == "uuid":
             seed = sql("CAST(UUID() AS STRING)")
         number = "CAST(LINEAGE_FROM_HEX(LEFT(SHA2(:x, 256), 15)) AS BIGINT)"

@@ -50,7 +50,7 @@ def find_sources(plan: Plan, mesh: Mesh, options: RunOptions) -> list[Source]:
         if options.input:
             files, others = landing.files_at(options.input, None, None)
             found.append(
-                Source("source", None, None, options.input, files, others, source and source.format)
+                Source("source", None, None, options.input, files, others, source.format if source else None)
             )
         elif source and source.path:
             found.append(_source("source", declared[None], source.path, plan, mesh, options))
@@ -96,7 +96,7 @@ class Memory:
     def unread(self, files: Iterable[Path]) -> list[Path]:
         """The files whose bytes no run has read as its source, each once."""
         seen = {sha256 for entry in self._runs for sha256 in entry.state.get("files", ())}
-        fresh = {}
+        fresh: dict[str, Path] = {}
         for file in files:
             if self.sha256(file) not in seen:
                 fresh.setdefault(self.sha256(file), file)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from duckdb import DuckDBPyConnection
-from py4j.protocol import Py4JError
+from py4j.protocol import Py4JError  # type: ignore[import-untyped, unused-ignore]
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, SparkSession, functions
 from sqlglot import exp

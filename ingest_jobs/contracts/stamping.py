@@ -64,6 +64,6 @@ class Stamper:
         values = rows.columns(rows.visible)
         for name, value in stamp.values(self.origin).items():
             values[name] = exp.Literal.string(value) if value else casts.null(casts.TEXT)
-        if (name := stamp.names.get("source")) and rows.find(SOURCE):
-            values[name] = sql("COALESCE(:file, :all)", file=rows[SOURCE], all=values[name])
+        if (source := stamp.names.get("source")) and rows.find(SOURCE):
+            values[source] = sql("COALESCE(:file, :all)", file=rows[SOURCE], all=values[source])
         return rows.then(rows.select(values))
