@@ -94,7 +94,7 @@ class Reach:
 
     def ordering_only(self, hits: Iterable[str]) -> set[str]:
         """Those of the hits that no data reaches: they are only scheduled after the start."""
-        if self._data_only or self.start.kind is NodeKind.COLUMN:
+        if self._data_only:
             return set()
         return set(hits).difference(self._data_walk.depths)
 
@@ -105,7 +105,7 @@ class Reach:
     def _walk(self, data_only: bool, max_depth: int | None) -> Walk:
         def walk() -> Walk:
             if self.start.kind is NodeKind.COLUMN:
-                return column_reach(self.view, self.start, self.direction, max_depth)
+                return column_reach(self.view, self.start, self.direction, max_depth, data_only)
             kinds = TABLE_DATA_FLOW if data_only else TABLE_FLOW
             return stored_walk(self.view, self.start.id, kinds, self.direction, max_depth)
 

@@ -29,6 +29,9 @@ if TYPE_CHECKING:
     from catalog.service.config import Config
     from catalog.service.connectors import Connectors
     from catalog.service.exports import Exports
+    from catalog.service.governance import Governance
+    from catalog.service.history import History
+    from catalog.service.monitoring import Monitoring
     from catalog.service.pipeline import Pipeline
     from catalog.service.syncing import Progress
     from catalog.service.warehouse import WarehouseService
@@ -292,6 +295,27 @@ class Catalog:
         from catalog.service.pipeline import Pipeline
 
         return Pipeline(self)
+
+    @cached_property
+    def governance(self) -> "Governance":
+        """Check a mesh, and learn what a change to it would break."""
+        from catalog.service.governance import Governance
+
+        return Governance(self)
+
+    @cached_property
+    def monitoring(self) -> "Monitoring":
+        """Service levels, why a number may be wrong, and who can see PII."""
+        from catalog.service.monitoring import Monitoring
+
+        return Monitoring(self)
+
+    @cached_property
+    def history(self) -> "History":
+        """What changed, and the catalog as it was."""
+        from catalog.service.history import History
+
+        return History(self)
 
     def _lineage(
         self,
