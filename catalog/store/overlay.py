@@ -1,0 +1,146 @@
+"""The catalog as it would be after a write that is never made."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+
+from catalog.model.graph import Edge, Link, Node
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.store import encoding
+from catalog.store.levels import distances
+from catalog.store.protocol import Matches, Reader, State, Where, Write
+
+
+class Overlay:
+    """A `Reader` that answers as `base` would once `write` was committed. Overlays can be stacked.
+
+    Its state is the one that the commit would have, which a real commit may later take too. So a
+    View of an overlay must not share the catalog's Memo.
+    """
+
+    def __init__(self, base: Reader, write: Write) -> None:
+        self._base = base
+        self._nodes = {node.id: node for node in write.added_nodes + write.changed_nodes}
+        self._edges = {edge.link: edge for edge in write.added_edges + write.changed_edges}
+        self._records = dict(write.records)
+        # Whatever `base` says of these no longer holds.
+        self._hidden_nodes = self._nodes.keys() | write.removed_nodes
+        self._hidden_edges = self._edges.keys() | write.removed_edges
+        revision = base.state.revision if write.revision is None else write.revision
+        self.state = State(base.state.catalog, revision, base.state.commit + 1)
+
+    def nodes(self, ids: Collection[str]) -> dict[str, Node]:
+        own = {each: self._nodes[each] for each in ids if each in self._nodes}
+        return self._base.nodes(self._showing(ids)) | own
+
+    def ids(self, kind: NodeKind) -> list[str]:
+        own = [each for each in self._nodes if each.startswith(kind.prefix)]
+        return self._showing(self._base.ids(kind)) + own
+
+    def named(self, name: str) -> list[str]:
+        wanted = encoding.name_key(name)
+        own = [node.id for node in self._nodes.values() if encoding.name_key(node.name) == wanted]
+        return self._showing(self._base.named(name)) + own
+
+    def having(self, ids: Collection[str], where: Where) -> list[str]:
+        own = [each for each in self._nodes.keys() & ids if _has(self._nodes[each], where)]
+        return self._base.having(self._showing(ids), where) + own
+
+    def links(
+        self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> list[Link]:
+        stored = self._base.links(ids, kinds, direction)
+        own = [edge.link for edge in self._leading_on(ids, kinds, direction)]
+        return [link for link in stored if link not in self._hidden_edges] + own
+
+    def edges(
+        self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> list[Edge]:
+        stored = self._base.edges(ids, kinds, direction)
+        own = list(self._leading_on(ids, kinds, direction))
+        return [edge for edge in stored if edge.link not in self._hidden_edges] + own
+
+    def edges_at(self, links: Collection[Link]) -> dict[Link, Edge]:
+        stored = self._base.edges_at([link for link in links if link not in self._hidden_edges])
+        return stored | {link: self._edges[link] for link in links if link in self._edges}
+
+    def dead_ends(
+        self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> list[str]:
+        leading_on = {link.near(direction) for link in self.links(ids, kinds, direction)}
+        return self.having(set(ids) - leading_on, {})
+
+    def walk(
+        self, starts: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> dict[str, dict[str, int]]:
+        return {start: distances(self, start, kinds, direction) for start in starts}
+
+    def search(self, text: str, kinds: Sequence[NodeKind], offset: int, limit: int) -> Matches:
+        query = _Query(text, kinds)
+        hidden = sum(map(query.matches, self._base.nodes(self._hidden_nodes).values()))
+        stored = self._base.search(text, kinds, 0, offset + limit + hidden)
+        own = list(filter(query.matches, self._nodes.values()))
+        best = sorted([*self._base.nodes(self._showing(stored.ids)).values(), *own], key=query.rank)
+        page = [node.id for node in best[offset : offset + limit]]
+        return Matches(stored.total - hidden + len(own), page)
+
+    def records(self, keys: Collection[str]) -> dict[str, str]:
+        stored = self._base.records([key for key in keys if key not in self._records])
+        return stored | {key: own for key in keys if (own := self._records.get(key)) is not None}
+
+    def scan(
+        self, low: str, high: str, limit: int | None = None, reverse: bool = False
+    ) -> list[tuple[str, str]]:
+        own = {key: value for key, value in self._records.items() if low <= key < high}
+        enough = None if limit is None else limit + len(own)  # Each of ours may hide one.
+        merged = dict(self._base.scan(low, high, enough, reverse)) | own
+        kept = [(key, value) for key, value in merged.items() if value is not None]
+        return sorted(kept, reverse=reverse)[:limit]
+
+    def _showing(self, ids: Collection[str]) -> list[str]:
+        return [each for each in ids if each not in self._hidden_nodes]
+
+    def _leading_on(
+        self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> Iterator[Edge]:
+        for node_id in set(ids):
+            edges = self._by_near_end.get((direction, node_id), ())
+            yield from (edge for edge in edges if edge.kind in kinds)
+
+    @cached_property
+    def _by_near_end(self) -> dict[tuple[Direction, str], list[Edge]]:
+        index = defaultdict(list)
+        for edge in self._edges.values():
+            index[Direction.DOWNSTREAM, edge.start].append(edge)
+            index[Direction.UPSTREAM, edge.end].append(edge)
+        return index
+
+
+def _has(node: Node, where: Where) -> bool:
+    props = encoding.plain_props(node)
+    return all(props.get(key) in values for key, values in where.items())
+
+
+class _Query:
+    """Finds and ranks nodes as the stores do."""
+
+    def __init__(self, text: str, kinds: Sequence[NodeKind]) -> None:
+        self._words = encoding.search_words(text)
+        self._name = encoding.name_key(text.strip())
+        self._kinds = kinds
+
+    def matches(self, node: Node) -> bool:
+        if node.kind not in self._kinds:
+            return False
+        searched = encoding.search_text(node)
+        return all(word in searched for word in self._words)
+
+    def rank(self, node: Node) -> tuple[bool, bool, int, bool, str]:
+        name = encoding.name_key(node.name)
+        return (
+            name != self._name,
+            self._words[0] not in name,
+            self._kinds.index(node.kind),
+            not name.startswith(self._name),
+            node.id,
+        )
