@@ -11,6 +11,7 @@ from strawberry.tools import merge_types
 from catalog import api
 from catalog.api import nodes  # noqa: F401  (registers the type of each kind of node)
 from catalog.api.context import Cohort
+from catalog.api.plain_lists import PlainListExecutor
 from catalog.api.staleness import Mutation
 
 _CACHED_QUERIES = 256
@@ -40,6 +41,7 @@ def _roots() -> tuple[type, ...]:
 schema = _Schema(
     query=merge_types("Query", _roots()),
     mutation=Mutation,
+    execution_context_class=PlainListExecutor,
     types=list(Cohort.types.values()),
     extensions=[lambda: ParserCache(_CACHED_QUERIES), lambda: ValidationCache(_CACHED_QUERIES)],
 )

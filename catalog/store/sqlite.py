@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
 
+from msgspec import json
+
 from catalog.model.errors import BadInput, IncompatibleFormat, Unavailable
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.store import encoding
 from catalog.store.deadline import Deadline
 from catalog.store.encoding import to_json
-from catalog.store.levels import distances
 from catalog.store.protocol import FORMAT, Matches, Reader, State, Where, Write
 
 T = TypeVar("T")
@@ -180,7 +181,22 @@ class SqliteReader:
     def walk(
         self, starts: Collection[str], kinds: Collection[EdgeKind], direction: Direction
     ) -> dict[str, dict[str, int]]:
-        return {start: distances(self, start, kinds, direction) for start in starts}
+        near, far = _NEAR_END[direction], _NEAR_END[direction.opposite]
+        step = f"SELECT json_group_array({far}) FROM edges "
+            f"WHERE {near} IN {_EACH} AND +kind IN {_EACH}"
+        wanted = _array(kinds)
+
+        def distances(start: str) -> dict[str, int]:
+            depths, frontier, depth = {start: 0}, {start}, 0
+            while frontier:
+                depth += 1
+                (reached,) = self._column(step, _array(frontier), wanted)
+                frontier = set(json.decode(reached)).difference(depths)
+                depths |= dict.fromkeys(frontier, depth)
+            del depths[start]
+            return depths
+
+        return {start: distances(start) for start in starts}
 
     def search(self, text: str, kinds: Sequence[NodeKind], offset: int, limit: int) -> Matches:
         words = encoding.search_words(text)

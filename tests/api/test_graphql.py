@@ -26,7 +26,8 @@ FIRST_QUERY = """
 """
 PAGE = """query ($after: String, $ref: String = "a") { impact(ref: $ref) {
     totalCount
-    hits(first: 2, after: $after) { nodes { node { name } } pageInfo { hasNextPage endCursor } } } }"""
+    hits(first: 2, after: $after) {
+      nodes { node { name } } pageInfo { hasNextPage endCursor } } } }"""
 
 
 def client_of(catalog, **options):

@@ -1,0 +1,133 @@
+"""A short cut through the GraphQL executor for lists whose selections are plain.
+
+The executor spends about 20 µs on each field, on arguments, paths and coroutines, which is most
+of the time of a long answer. A selection with no arguments and no directives needs none of that,
+so it is compiled to functions, once a request. Anything else, errors included, takes the usual way.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
+from typing import Any, cast
+
+from graphql import (
+    FieldNode,
+    FragmentSpreadNode,
+    GraphQLEnumType,
+    GraphQLField,
+    GraphQLInterfaceType,
+    GraphQLList,
+    GraphQLNonNull,
+    GraphQLObjectType,
+    GraphQLResolveInfo,
+    GraphQLScalarType,
+    InlineFragmentNode,
+    SelectionSetNode,
+)
+from strawberry.schema.schema import StrawberryGraphQLCoreExecutionContext
+
+from catalog.model.errors import LineageError
+
+Complete = Callable[[Any], Any]
+
+
+class _NotPlain(Exception):
+    pass
+
+
+class PlainListExecutor(StrawberryGraphQLCoreExecutionContext):
+    def complete_list_value(self, *arguments: Any) -> Any:
+        list_type, _, info, _, items, *_ = arguments
+        try:
+            return _Compiler(info).value(list_type, info.field_nodes)(items)
+        except (_NotPlain, LineageError):
+            return super().complete_list_value(*arguments)
+
+
+class _Compiler:
+    def __init__(self, info: GraphQLResolveInfo) -> None:
+        self._schema = info.schema
+        self._fragments = info.fragments
+
+    def value(self, of_type: Any, fields: Sequence[FieldNode]) -> Complete:
+        required = isinstance(of_type, GraphQLNonNull)
+        present = self._present(of_type.of_type if required else of_type, fields)
+
+        def complete(value: Any) -> Any:
+            if value is not None:
+                return present(value)
+            if required:
+                raise _NotPlain
+            return None
+
+        return complete
+
+    def _present(self, of_type: Any, fields: Sequence[FieldNode]) -> Complete:
+        if isinstance(of_type, GraphQLList):
+            item = self.value(of_type.of_type, fields)
+            return lambda items: [item(each) for each in items]
+        if isinstance(of_type, GraphQLScalarType | GraphQLEnumType):
+            return of_type.coerce_output_value
+        plans: dict[type, list[tuple[str, Complete, Complete]]] = {}
+
+        def complete(source: Any) -> dict[str, Any]:
+            if (plan := plans.get(type(source))) is None:
+                plan = plans[type(source)] = self._plan(of_type, source, fields)
+            return {key: finish(resolve(source)) for key, resolve, finish in plan}
+
+        return complete
+
+    def _plan(
+        self, of_type: Any, source: Any, fields: Sequence[FieldNode]
+    ) -> list[tuple[str, Complete, Complete]]:
+        if not isinstance(of_type, GraphQLObjectType):
+            of_type = self._schema.get_type(source.__strawberry_definition__.name)
+        by_key: dict[str, list[FieldNode]] = {}
+        spread: set[str] = set()
+        for field in fields:
+            for each in self._selected(of_type, field.selection_set, spread):
+                by_key.setdefault((each.alias or each.name).value, []).append(each)
+        plan: list[tuple[str, Complete, Complete]] = []
+        for key, same in by_key.items():
+            if (name := same[0].name.value) == "__typename":
+                plan.append((key, lambda _: of_type.name, str))
+            else:
+                declared = of_type.fields[name]
+                plan.append((key, _resolver(declared), self.value(declared.type, same)))
+        return plan
+
+    def _selected(
+        self, of_type: GraphQLObjectType, selections: SelectionSetNode | None, spread: set[str]
+    ) -> Iterator[FieldNode]:
+        for selection in selections.selections if selections else ():
+            if selection.directives:
+                raise _NotPlain
+            if isinstance(selection, FieldNode):
+                yield selection
+                continue
+            fragment = cast(InlineFragmentNode, selection)
+            if isinstance(selection, FragmentSpreadNode):
+                if selection.name.value in spread:
+                    continue
+                spread.add(selection.name.value)
+                fragment = cast(InlineFragmentNode, self._fragments[selection.name.value])
+            if self._applies(fragment, of_type):
+                yield from self._selected(of_type, fragment.selection_set, spread)
+
+    def _applies(self, fragment: InlineFragmentNode, of_type: GraphQLObjectType) -> bool:
+        if fragment.type_condition is None:
+            return True
+        condition = self._schema.get_type(fragment.type_condition.name.value)
+        if isinstance(condition, GraphQLInterfaceType):
+            return condition in of_type.interfaces
+        return condition is of_type
+
+
+def _resolver(declared: GraphQLField) -> Complete:
+    field = declared.extensions.get("strawberry-definition")
+    if field is None or declared.args or field.extensions:
+        raise _NotPlain
+    if field.base_resolver is None:
+        return attrgetter(field.python_name)
+    if len(field.base_resolver.signature.parameters) != 1:
+        raise _NotPlain
+    return cast(Complete, field.base_resolver.wrapped_func)
