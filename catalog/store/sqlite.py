@@ -182,8 +182,10 @@ class SqliteReader:
         self, starts: Collection[str], kinds: Collection[EdgeKind], direction: Direction
     ) -> dict[str, dict[str, int]]:
         near, far = _NEAR_END[direction], _NEAR_END[direction.opposite]
-        step = f"SELECT json_group_array({far}) FROM edges "
+        step = (
+            f"SELECT json_group_array({far}) FROM edges "
             f"WHERE {near} IN {_EACH} AND +kind IN {_EACH}"
+        )
         wanted = _array(kinds)
 
         def distances(start: str) -> dict[str, int]:
