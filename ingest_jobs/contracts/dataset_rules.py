@@ -55,7 +55,7 @@ def dataset_rule(rule: quality.DatasetRule) -> DatasetRule:
     labels = rule.unique or rule.null_ratio or rule.row_count_between or rule
     name, fatal = labels.name or rule.name, blocks(labels.severity or rule.severity)
     if unique := rule.unique:
-        # The format's conformance cases name it after its columns, whatever `name` stands beside it.
+        # The format's conformance cases name it after its columns, even beside a `name`.
         name = unique.name or f"{'_'.join(unique.fields)}_unique"
         return _unique(name, unique.fields, fatal)
     if ratio := rule.null_ratio:

@@ -27,7 +27,7 @@ class EngineError(Exception):
     """SQL that an engine refused, or data on which it failed."""
 
     def __init__(self, cause: str, *, of_data: bool) -> None:
-        """An engine quotes the value on which it failed, and that may be one that is to be masked."""
+        """An engine quotes the value on which it failed, which may be one that is to be masked."""
         if of_data:
             cause = _QUOTED.sub("…", cause.partition(" Input: ")[0])
         salt = os.environ.get(SALT_VARIABLE)

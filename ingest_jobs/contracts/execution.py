@@ -67,6 +67,8 @@ class Execution:
         self._judge(flow, plain, write, masked)
 
         self.warnings += [*flow.warnings, *ties.doomed_joins(plain, reader.masked)]
+        if plain.doubt and masked:
+            self.warnings.append(f"Masks followed column names alone, because {plain.doubt}.")
         masked_here = [name for name in masked if masked[name] != masking.arrived(plain, name)]
         self.run.inputs += [
             ties.tied(each, plain, flow.mapping, masked_here) for each in reader.tables
@@ -116,22 +118,13 @@ class Execution:
             with at(plan.loaded, "materialization"):
                 target = reader.target(plan.table, keep=keeps and plan.strategy != "overwrite")
                 rejects = reader.target(quarantine_of(plan.table), keep=appends)
-        if not flow.counts.read:
+        then = memory.last.state.get("fingerprint") if memory.last else None
+        adds_again = plan.strategy == "append" and not loads_increments(plan, options)
+        if then not in (None, plan.fingerprint) and skips_read_files(plan, options):
+            self.warnings.append("The contract has changed; --full-refresh rebuilds earlier rows.")
+        elif not flow.counts.read:
             self._nothing_to_read(f"{sources[0].name} has no rows to read", always=False)
-        changed = (
-            memory.last
-            and memory.last.state.get("fingerprint", plan.fingerprint) != plan.fingerprint
-        )
-        if changed and skips_read_files(plan, options):
-            self.warnings.append(
-                "The contract has changed. Earlier rows are rebuilt only by --full-refresh."
-            )
-        elif (
-            target.rows
-            and sources[0].table
-            and plan.strategy == "append"
-            and not loads_increments(plan, options)
-        ):
+        if adds_again and target.rows and sources[0].table:
             self.warnings.append(
                 f"All of {sources[0].table} was appended again: `load_mode` is full."
             )

@@ -41,6 +41,7 @@ class Frame:
     name: str
     schema: Schema
     lineage: Relation = field(default_factory=Relation)
+    doubt: str | None = None  # why `lineage` is a guess, which errs towards too many inputs
 
     @property
     def visible(self) -> list[str]:
@@ -101,11 +102,12 @@ class Frame:
         """The result of a query that may compute, rename or mix columns of this and `others`."""
         result = self.then(query, keep=keep)
         read: dict[str, Frame] = {self.name: self, **{frame.name: frame for frame in others}}
-        lineages = {name: frame.lineage for name, frame in read.items()}
+        lineages = {name: frame._whole_lineage() for name, frame in read.items()}
         traced = trace_query(query.sql(DIALECT), DIALECT, lineages)
         found = traced.relation.columns
         if traced.opaque or traced.relation.rest or len(found) != len(result.schema):
             found = tuple(_untraced(name, read.values()) for name in result.schema)
+            result = replace(result, doubt=traced.opaque or "its columns cannot be listed")
         named = (
             each._replace(name=n, formula=n) for each, n in zip(found, result.schema, strict=True)
         )
@@ -131,6 +133,11 @@ class Frame:
 
     def count(self) -> int:
         return int(self.measure(sql("COUNT(*)"))[0])
+
+    def _whole_lineage(self) -> Relation:
+        """A column that the plan itself added, such as a row number, comes from no input."""
+        columns = (Column(name, self.inputs_of(name), name) for name in self.schema)
+        return Relation(tuple(columns), (), self.lineage.conditions)
 
     @cached_property
     def _spellings(self) -> dict[str, str]:

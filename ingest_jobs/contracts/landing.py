@@ -2,7 +2,7 @@
 
 import glob
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from pathlib import Path
@@ -130,8 +130,12 @@ def load(
     format_: str | None,
     *,
     numbered: bool = False,
+    secret: Collection[str] = (),
 ) -> Loaded:
-    """All rows, each with its file. Files of one shape share a temporary table."""
+    """All rows, each with its file. Files of one shape share a temporary table.
+
+    A note on a column may quote its values, so there are none on those that are `secret`.
+    """
     loaded = Loaded()
     tables: dict[tuple[tuple[str, str], ...], str] = {}
     names: dict[str, str] = {}
@@ -155,7 +159,9 @@ def load(
                     db.execute(f"CREATE TEMP TABLE {tables[shape]} AS {rows}")
                 loaded.rows += extract.rows or 0
                 loaded.empty_rows += extract.empty_rows
-                loaded.notes += [f"{file.original.name}: {note}" for note in extract.notes]
+                hidden = {each.note for each in extract.fields if each.name.lower() in secret}
+                notes = (note for note in extract.notes if note not in hidden)
+                loaded.notes += [f"{file.original.name}: {note}" for note in notes]
     loaded.query = _united(
         db, list(tables.values()), [*names.values(), SOURCE, *[POSITION][:numbered]]
     )

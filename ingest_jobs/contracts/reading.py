@@ -129,7 +129,10 @@ class Reader:
         options = landing.read_options(given, text, all_text=all_text)
         files = [self.run.stage(path) for path in paths]
         numbered = self.plan.needs_order and not source.link
-        loaded = landing.load(self.db, files, options, source.format, numbered=numbered)
+        secret = {*self.plan.masks, *(n for n, each in self.plan.fields.items() if each.protected)}
+        loaded = landing.load(
+            self.db, files, options, source.format, numbered=numbered, secret=secret
+        )
         if not staged:
             del self.run.inputs[-len(files) :]
         self.notes += loaded.notes if staged else []

@@ -50,7 +50,15 @@ def find_sources(plan: Plan, mesh: Mesh, options: RunOptions) -> list[Source]:
         if options.input:
             files, others = landing.files_at(options.input, None, None)
             found.append(
-                Source("source", None, None, options.input, files, others, source.format if source else None)
+                Source(
+                    "source",
+                    None,
+                    None,
+                    options.input,
+                    files,
+                    others,
+                    source.format if source else None,
+                )
             )
         elif source and source.path:
             found.append(_source("source", declared[None], source.path, plan, mesh, options))

@@ -1,4 +1,4 @@
-"""Runs the plan on PySpark. Rows go to a new Parquet folder, which the ledger's commit publishes."""
+"""Runs the plan on PySpark. Rows go to a new Parquet folder, and the commit publishes it."""
 
 import os
 import shutil

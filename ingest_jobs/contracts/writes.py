@@ -140,7 +140,7 @@ def merging(
     kept: Iterable[str],
     ignored: Iterable[str],
 ) -> Write:
-    """An update leaves the `kept` columns alone. A row that differs only in `ignored` is left whole."""
+    """An update leaves the `kept` columns alone. A change in `ignored` alone is no update."""
     key = [new.spelled(name) for name in key]
     kept = {name.lower() for name in kept}
     unimportant = kept | {name.lower() for name in (*key, *ignored)}

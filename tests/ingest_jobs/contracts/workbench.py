@@ -77,7 +77,7 @@ def rows_of(warehouse, table):
 
 
 def run_mesh(warehouse, mesh, options):
-    """Runs each enabled contract after those that it reads. Returns results and refusals by table."""
+    """Runs each enabled contract after those that it reads. Gives results and refusals."""
     results, refused = {}, {}
 
     def build(contract):
