@@ -1,11 +1,14 @@
 """A plan, as text and as JSON."""
 
+import re
 from collections import defaultdict
 
 from catalog.cli.console import counted, say
 from catalog.cli.shapes import Shape, camel
 from catalog.model import ids
 from catalog.pipeline.plan import Absence, Dependency, Plan
+
+_FIELD_NOISE = re.compile(r"^contracts\[\d+\]\.|\[\d+\]|\.(?:path|table|contract)$")
 
 
 def plan_shape(plan: Plan) -> Shape:
@@ -33,7 +36,7 @@ def print_plan(plan: Plan) -> None:
         for step in wave:
             say("  ", (ids.key_of(step), "cyan"))
             for edge in arriving[step]:
-                say("    ", _relation(plan, edge), (f"  {edge.reason}", "dim"))
+                say("    ", _relation(plan, edge), (f"  {_briefly(edge)}", "dim"))
         say()
     say((f"{counted(len(plan.steps), 'contract')} in {counted(len(plan.waves), 'wave')}.", "bold"))
     say("Critical path: ", " → ".join(map(ids.key_of, plan.critical_path)))
@@ -49,6 +52,13 @@ def _relation(plan: Plan, edge: Dependency) -> str:
         return f"{'reads' if edge.reads else 'after'} {ids.key_of(edge.parent)}"
     name = outside.name if outside.absence is Absence.EXTERNAL else ids.key_of(outside.id)
     return f"{'reads' if edge.reads else 'needs'} {name} ({outside.absence})"
+
+
+def _briefly(edge: Dependency) -> str:
+    """The fields alone, since they are in the child's own contract or registry."""
+    if edge.through:
+        return edge.reason
+    return ", ".join(dict.fromkeys(_FIELD_NOISE.sub("", each.field) for each in edge.evidence))
 
 
 def _edge_shape(edge: Dependency) -> Shape:

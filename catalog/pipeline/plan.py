@@ -7,6 +7,7 @@ from msgspec import Struct
 from catalog.model.claims import Evidence
 
 _READING_FIELDS = ("source", "links")
+_ORDERING_FIELD = ".depends_on"
 
 
 class Step(Struct, frozen=True):
@@ -54,7 +55,12 @@ class Dependency(Struct, frozen=True):
 
     @property
     def in_depends_on(self) -> bool:
-        return any(".depends_on" in each.field for each in self.evidence)
+        return any(_ORDERING_FIELD in each.field for each in self.evidence)
+
+    @property
+    def ordering_only(self) -> bool:
+        """Whether nothing says that data flows from the parent straight to the child."""
+        return all(_ORDERING_FIELD in each.field for each in self.evidence)
 
     @property
     def reason(self) -> str:

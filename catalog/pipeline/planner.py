@@ -11,8 +11,9 @@ from catalog.lineage.owners import email_of, owners_of
 from catalog.lineage.view import View
 from catalog.model import findings, ids
 from catalog.model.errors import BadInput, Refused
-from catalog.pipeline.declared import Declared
+from catalog.pipeline.declared import Declared, read_declared
 from catalog.pipeline.plan import Absence, Dependency, Gap, Input, Plan, Step
+from catalog.pipeline.selection import Selection
 
 _WHY_ABSENT = {
     Absence.DISABLED: "is disabled",
@@ -63,10 +64,15 @@ def make_plan(view: View, declared: Declared, chosen: set[str]) -> Plan:
     )
 
 
-def behind_in_graph(view: View, declared: Declared) -> set[str]:
-    """The tables that the graph knows to be outdated, or has never seen built."""
-    causes = outdated_by(view, declared.enabled)
-    return {each for each in causes if causes[each] or "version" not in view.node(each).props}
+def plan_of_catalog(view: View, selection: Selection, outdated: bool, source: str | None) -> Plan:
+    """The graph knows which tables were never built or read old inputs, but not of new files."""
+    declared = read_declared(view, source)
+    chosen = selection.tables(declared)
+    if outdated:
+        causes = outdated_by(view, chosen)
+        behind = [e for e in chosen if causes[e] or "version" not in declared.nodes[e].props]
+        chosen &= with_descendants(declared, behind)
+    return make_plan(view, declared, chosen)
 
 
 def with_descendants(declared: Declared, tables: Collection[str]) -> set[str]:

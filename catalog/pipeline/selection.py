@@ -75,10 +75,10 @@ def _with_relatives(term: str, declared: Declared) -> set[str]:
 
 def _matching(subject: str, declared: Declared) -> set[str]:
     method, colon, value = subject.partition(":")
-    if not colon or ids.is_id(ids.fold(subject)):
-        return _named(subject, declared)
-    spellings = _METHODS.get(method.lower())
+    spellings = _METHODS.get(method.lower()) if colon else None
     if spellings is None:
+        if not colon or method.lower() in ("dataset", "source"):
+            return _named(subject, declared)
         known = ", ".join(f"{each}:" for each in _METHODS)
         raise BadInput(f"the selector '{subject}' is of no known kind; use a name or {known}")
     tables = [declared.nodes[each] for each in (*declared.enabled, *declared.switched_off)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,10 +12,11 @@ from uuid import uuid4
 
 from catalog.lineage.view import View
 from catalog.model.errors import BadInput, LineageError, MissingExtra, Unsupported
-from catalog.model.secrets import redact
+from catalog.model.secrets import is_secret_name, redact
 from catalog.olc.mesh import LoadedContract, Mesh, load_mesh
 from catalog.pipeline.declared import read_declared
 from catalog.pipeline.execution import Watcher, execute
+from catalog.pipeline.export import Export, Exporter, Scheduling, Target
 from catalog.pipeline.plan import Plan, Step
 from catalog.pipeline.planner import make_plan, with_descendants
 from catalog.pipeline.report import RunReport, Status, StepResult
@@ -52,7 +54,7 @@ class Pipeline:
         """With `outdated`, only what `run` would build, and what is downstream of that."""
         files = self._files(mesh, environment, variables)
         options = RunOptions(landing_root=_path(landing_root))
-        jobs = _Jobs(files.load(), Warehouse(self._catalog.home), options)
+        jobs = _Jobs(files, Warehouse(self._catalog.home), options)
         return files.plan(_selection(select, exclude), jobs if outdated else None)
 
     def run(
@@ -90,13 +92,47 @@ class Pipeline:
             by=by,
         )
         files = self._files(mesh, environment, variables)
-        work = _Jobs(files.load(), Warehouse(self._catalog.home), options, force or full_refresh)
+        work = _Jobs(files, Warehouse(self._catalog.home), options, force or full_refresh)
         plan = files.plan(_selection(select, exclude), work if outdated else None)
         if input is not None and len(plan.steps) > 1:
             raise BadInput(f"--input is for one contract, not {len(plan.steps)}; use --select")
         with self._catalog.warehouse.writing() as warehouse:
             work = replace(work, warehouse=warehouse)
             return RunReport(run_id, plan, execute(plan, work.run, jobs, watcher or Watcher()))
+
+    def export(
+        self,
+        target: Target,
+        mesh: StrPath,
+        scheduling: Scheduling | None = None,
+        *,
+        select: Selectors = (),
+        exclude: Selectors = (),
+        environment: str | None = None,
+        variables: Mapping[str, str] | None = None,
+    ) -> Export:
+        """Files for a scheduler, or a picture. Nothing is written until `Export.write`."""
+        files = self._files(mesh, environment, variables)
+        # A task starts in another folder and may not find lineage.yaml, so it is told the values.
+        secrets = sorted(
+            name
+            for name, value in files.variables.items()
+            if name not in (variables or {}) and (is_secret_name(name) or redact(value) != value)
+        )
+        arguments = ["--env", files.environment] if files.environment else []
+        for name in sorted(files.variables.keys() - secrets):
+            arguments += ["--set", f"{name}={files.variables[name]}"]
+        exported = Exporter(
+            plan=files.plan(_selection(select, exclude)),
+            mesh=files.mesh,
+            contracts=files.contracts,
+            path=files.path,
+            home=self._catalog.home,
+            arguments=tuple(arguments),
+            scheduling=scheduling or Scheduling(),
+        ).export(target)
+        left_out = (f"{name} in lineage.yaml is a credential, and was left out" for name in secrets)
+        return replace(exported, warnings=[*exported.warnings, *left_out])
 
     def _files(
         self, mesh: StrPath, environment: str | None, variables: Mapping[str, str] | None
@@ -110,14 +146,14 @@ class Pipeline:
 class _Jobs:
     """Runs the contracts of one mesh, one step at a time."""
 
-    mesh: Mesh
+    files: "_MeshFiles"
     warehouse: Warehouse
     options: RunOptions
     force: bool = False
 
     def is_current(self, table: str) -> bool:
-        contract = self._contract(table)
-        return is_up_to_date(self.warehouse, contract, mesh=self.mesh, options=self.options)
+        contract = self.files.contracts[table]
+        return is_up_to_date(self.warehouse, contract, mesh=self.files.mesh, options=self.options)
 
     def run(self, step: Step) -> StepResult:
         started = monotonic()
@@ -135,19 +171,15 @@ class _Jobs:
         return replace(result, seconds=monotonic() - started)
 
     def _attempt(self, step: Step) -> StepResult:
-        contract = self._contract(step.id)
+        contract = self.files.contracts[step.id]
         if reason := refusal(contract, self.options):
             return StepResult(step, Status.REFUSED, message=f"{contract.file} {reason}")
         if not self.force and self.is_current(step.id):
             return StepResult(step, Status.UP_TO_DATE)
-        run = run_contract(self.warehouse, contract, mesh=self.mesh, options=self.options)
+        run = run_contract(self.warehouse, contract, mesh=self.files.mesh, options=self.options)
         if run.skipped:
             return StepResult(step, Status.UP_TO_DATE, message=run.skipped)
         return StepResult(step, Status.BUILT, run=run)
-
-    def _contract(self, table: str) -> LoadedContract:
-        writers = (each for each in self.mesh.contracts if each.dataset_id == table)
-        return max(writers, key=lambda each: each.enabled)
 
 
 @dataclass(frozen=True)
@@ -156,8 +188,15 @@ class _MeshFiles:
     environment: str | None
     variables: Mapping[str, str]
 
-    def load(self) -> Mesh:
+    @cached_property
+    def mesh(self) -> Mesh:
         return load_mesh(self.path, environment=self.environment, variables=self.variables)
+
+    @cached_property
+    def contracts(self) -> dict[str, LoadedContract]:
+        """By table. Where several write one, the enabled one."""
+        ranked = sorted(self.mesh.contracts, key=lambda each: each.enabled)
+        return {each.dataset_id: each for each in ranked}
 
     def plan(self, selection: Selection, unless_current: _Jobs | None = None) -> Plan:
         def question(view: View) -> Plan:

@@ -1,9 +1,10 @@
 """`impact`, `origins` and `path`."""
 
 from collections.abc import Callable
+from enum import StrEnum
 from itertools import groupby
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +13,10 @@ from catalog.cli.console import Column, Home, Json, RefArgument, open_catalog, p
 from catalog.model.errors import BadInput
 from catalog.model.kinds import Direction, NodeKind
 
+if TYPE_CHECKING:
+    from catalog.lineage.reach import Reach
+    from catalog.lineage.view import View
+
 Kinds = Annotated[
     list[NodeKind] | None,
     typer.Option("--kind", case_sensitive=False, metavar="KIND", help="Only nodes of this kind."),
@@ -19,6 +24,11 @@ Kinds = Annotated[
 DataOnly = Annotated[
     bool, typer.Option("--data-only", help="Leave out what is only scheduled before or after.")
 ]
+
+
+class Drawing(StrEnum):
+    MERMAID = "mermaid"
+    DOT = "dot"
 
 
 def _reach_command(direction: Direction) -> Callable[..., None]:
@@ -45,16 +55,23 @@ def _reach_command(direction: Direction) -> Callable[..., None]:
         csv: Annotated[
             Path | None, typer.Option(metavar="FILE", help="Write every hit as CSV; - prints it.")
         ] = None,
+        drawing: Annotated[
+            Drawing | None,
+            typer.Option("--format", case_sensitive=False, help="Print the answer as a picture."),
+        ] = None,
         as_json: Json = False,
         home: Home = None,
     ) -> None:
         from catalog.cli import shapes
-        from catalog.lineage.reach import Filter
+        from catalog.lineage.reach import Filter, Reach
+        from catalog.lineage.refs import find
         from catalog.lineage.spreadsheet import lineage_csv
 
         csv_to_stdout = csv == Path("-")
         if csv_to_stdout and as_json:
             raise BadInput("--json and `--csv -` both print the answer; choose one")
+        if drawing and (as_json or csv or paths):
+            raise BadInput("--format draws the answer, and cannot go with --json, --csv or --paths")
         only = Filter(
             tuple(kind or ()),
             tuple(domain or ()),
@@ -63,6 +80,14 @@ def _reach_command(direction: Direction) -> Callable[..., None]:
             verified,
             decision,
         )
+        if drawing:
+
+            def reach(view: "View") -> Reach:
+                start = find(view, ref, column)
+                return Reach(view, start, direction, only, data_only=data_only, max_depth=depth)
+
+            _draw(reach, drawing, home)
+            return
         with open_catalog(home) as catalog:
             ask = catalog.impact if direction is Direction.DOWNSTREAM else catalog.origins
             answer = ask(ref, column=column, only=only, data_only=data_only, max_depth=depth)
@@ -81,6 +106,24 @@ def _reach_command(direction: Direction) -> Callable[..., None]:
             display.print_lineage(answer, with_evidence=paths)
 
     return command
+
+
+def _draw(ask: Callable[["View"], "Reach"], drawing: Drawing, home: Path | None) -> None:
+    """The picture goes to stdout, and what it cannot show to stderr."""
+    from catalog.cli import display
+    from catalog.lineage.gaps import Gap, gaps_of
+    from catalog.pipeline.pictures import Picture
+
+    def question(view: "View") -> tuple[Picture, list[Gap]]:
+        reach = ask(view)
+        return Picture.of_reach(reach), gaps_of(reach)
+
+    with open_catalog(home) as catalog:
+        picture, gaps = catalog.read(question)
+    print(picture.dot() if drawing is Drawing.DOT else picture.mermaid(), end="")
+    for warning in picture.mermaid_warnings() if drawing is Drawing.MERMAID else ():
+        say(("warning: ", "yellow"), warning, stderr=True)
+    display.print_gaps(gaps, stderr=True)
 
 
 app.command("impact", help="What does this affect, and whom should I tell?", rich_help_panel=ASK)(

@@ -14,13 +14,23 @@ from catalog.cli.console import (
     Variables,
     open_catalog,
     print_json,
+    say,
     variables_of,
 )
+from catalog.model.errors import BadInput
 
 
 class Engine(StrEnum):
     DUCKDB = "duckdb"
     SPARK = "spark"
+
+
+class Target(StrEnum):
+    AIRFLOW = "airflow"
+    COMPOSER = "composer"
+    DAGSTER = "dagster"
+    MERMAID = "mermaid"
+    DOT = "dot"
 
 
 Mesh = Annotated[
@@ -139,3 +149,76 @@ def run(
         runs.print_summary(report)
     if not report.ok:
         raise typer.Exit(1)
+
+
+@app.command(rich_help_panel=LOAD)
+def export(
+    target: Annotated[Target, typer.Argument(case_sensitive=False, help="What to write.")],
+    mesh: Mesh,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "--output", "-o", help="A file or a folder; printed if not given."),
+    ] = None,
+    select: Select = None,
+    exclude: Exclude = None,
+    name: Annotated[str | None, typer.Option(help="The name of the DAG or the job.")] = None,
+    schedule: Annotated[
+        str | None,
+        typer.Option(metavar="CRON", help="In UTC, or @daily, or none. Else the contracts' own."),
+    ] = None,
+    retries: Annotated[int, typer.Option(min=0, help="How often a task is tried again.")] = 2,
+    retry_delay: Annotated[
+        int, typer.Option(min=0, metavar="SECONDS", help="The wait before each retry.")
+    ] = 300,
+    command: Annotated[
+        str,
+        typer.Option(
+            help="What a task runs in place of `lineage`, as in `ssh etl lineage {quoted}`."
+        ),
+    ] = "lineage",
+    mesh_path: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Where that command finds the mesh.")
+    ] = None,
+    landing_root: LandingRoot = None,
+    environment: Environment = None,
+    variables: Variables = None,
+    engine: EngineOption = Engine.DUCKDB,
+    as_json: Json = False,
+    home: Home = None,
+) -> None:
+    """Write the plan for Airflow, Cloud Composer or Dagster, or draw it."""
+    from catalog.pipeline.export import Scheduling
+
+    if target is Target.COMPOSER and out is None:
+        raise BadInput("Composer takes several files; name a folder for them with --out")
+    scheduling = Scheduling(
+        name=name,
+        schedule=schedule,
+        retries=retries,
+        retry_delay_seconds=retry_delay,
+        command=command,
+        mesh_path=mesh_path,
+        home=home,
+        landing_root=landing_root,
+        engine=engine.value,
+    )
+    with open_catalog(home) as catalog:
+        exported = catalog.pipeline.export(
+            target.value,
+            mesh,
+            scheduling,
+            select=select or (),
+            exclude=exclude or (),
+            environment=environment,
+            variables=variables_of(variables),
+        )
+    written = [str(path) for path in exported.write(out)] if out else []
+    for warning in exported.warnings:
+        say(("warning: ", "yellow"), warning, stderr=True)
+    if as_json:
+        print_json({"text": exported.text, "files": written, "warnings": exported.warnings})
+    elif written:
+        more = f" and {len(written) - 1} more files under {out}" if written[1:] else ""
+        say(f"Wrote {written[0]}{more}.")
+    else:
+        print(exported.text, end="")

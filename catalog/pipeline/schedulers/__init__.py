@@ -1,0 +1,1 @@
+"""Files for Airflow, Cloud Composer and Dagster, in which each task runs `lineage run`."""
