@@ -1,0 +1,1 @@
+"""The Lineage Map: static files, which talk only to `/graphql`."""

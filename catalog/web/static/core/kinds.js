@@ -1,0 +1,69 @@
+// What each kind of node is called, and how it is told apart.
+
+import { count, sentence } from "./format.js";
+
+/** Enough of a node to name and draw it. */
+export const BRIEF = `fragment brief on Node {
+  id name layer domain placeholder
+  ... on Source { sourceType: type }
+  ... on Consumer { consumerType: type }
+  ... on Insight { decision verified published }
+}`;
+
+/** What `stalenessOf` needs. */
+export const STALENESS = `fragment staleness on Node {
+  marks { id } flaggedBy { id } outdatedBy { version }
+}`;
+
+const NAMES = {
+  SOURCE: ["origin"],
+  DATASET: ["table"],
+  CONSUMER: ["consumer"],
+  ANALYSIS: ["analysis", "analyses"],
+  USER: ["person", "people"],
+};
+
+export const kindOfId = (id) => id.slice(0, id.indexOf(":")).toUpperCase();
+
+export function countOfKind(value, kind) {
+  return count(value, ...(NAMES[kind] ?? [kind.toLowerCase()]));
+}
+
+export function pluralOf(kind) {
+  const [one, many = `${one}s`] = NAMES[kind] ?? [kind];
+  return sentence(many);
+}
+
+/** The key of a node's colour, icon and shape. */
+export function lookOf(node) {
+  if (node.decision) return "decision";
+  return node.sourceType === "file" ? "file" : kindOfId(node.id).toLowerCase();
+}
+
+export function labelOf(node) {
+  const kind = kindOfId(node.id);
+  if (node.decision) return "Decision";
+  if (node.parents?.length === 0) return "Observation";
+  if (kind === "DATASET" && node.layer) return sentence(`${node.layer} table`);
+  if (node.sourceType?.toLowerCase() === "api") return "API";
+  return sentence(node.sourceType ?? node.consumerType ?? NAMES[kind]?.[0] ?? kind);
+}
+
+/** The classes that give a node its colour. */
+export function toneOf(node) {
+  const metal = lookOf(node) === "dataset" && ["bronze", "silver", "gold"].includes(node.layer);
+  return `tone-${metal ? node.layer : lookOf(node)}`;
+}
+
+/** Where it lives: its domain, or a column's table. */
+export function homeOf(node) {
+  const isColumn = kindOfId(node.id) === "COLUMN";
+  return isColumn ? node.id.slice("column:".length, node.id.lastIndexOf("#")) : node.domain;
+}
+
+/** The gravest of the three stale states that a node is in, if any. */
+export function stalenessOf(node) {
+  if (node.marks?.length) return "stale";
+  if (node.flaggedBy?.length) return "flagged";
+  return node.outdatedBy?.length ? "outdated" : null;
+}

@@ -1,0 +1,45 @@
+// All of a view's state is in its address, `#/view?name=value`, so links and Back just work.
+
+import { kindOfId } from "./kinds.js";
+
+const REFRESH = "lineage:refresh";
+
+/** A list becomes a repeated parameter; null and undefined are left out. */
+export function href(view, values = {}, base = "") {
+  const params = new URLSearchParams(base);
+  for (const [name, value] of Object.entries(values)) {
+    params.delete(name);
+    for (const each of [value ?? []].flat()) params.append(name, each);
+  }
+  const text = params.toString().replaceAll("%3A", ":").replaceAll("%2F", "/");
+  return `#/${view}${text && "?"}${text}`;
+}
+
+export function route() {
+  const [, view = "", search = ""] = location.hash.match(/^#\/([^?]*)\??(.*)$/) ?? [];
+  return { view, params: new URLSearchParams(search) };
+}
+
+/** The present address, with some values changed. */
+export function changed(values) {
+  const { view, params } = route();
+  return href(view, values, params);
+}
+
+export function go(address) {
+  location.hash = address;
+}
+
+/** Shows the present view again, after something was written. */
+export const refresh = () => dispatchEvent(new Event(REFRESH));
+
+export function onRoute(show) {
+  addEventListener("hashchange", () => show(route()));
+  addEventListener(REFRESH, () => show({ ...route(), refreshed: true }));
+  show(route());
+}
+
+/** A node's own page. */
+export function toNode({ id }) {
+  return href(["USER", "GROUP"].includes(kindOfId(id)) ? "owner" : "map", { ref: id });
+}

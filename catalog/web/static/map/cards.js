@@ -1,0 +1,166 @@
+// Draws one card or group. A part that can be clicked names its action in `data-act`.
+
+import { s } from "../core/dom.js";
+import { count, number } from "../core/format.js";
+import { countOfKind, labelOf, lookOf, stalenessOf, toneOf } from "../core/kinds.js";
+import { glyph } from "../ui/icons.js";
+import { GROUP_PAGE } from "./address.js";
+import { outline } from "./shapes.js";
+import { shortened, widthOf, wrapped } from "./text.js";
+
+// These match map.css.
+const NAME_FONT = "600 13.5px";
+const LABEL_FONT = "600 11px";
+const ROW_FONT = "400 12px";
+const TAG_FONT = "700 10px";
+
+const INSET = 14;
+const FIRST_LINE = 40;
+const LINE_HEIGHT = 17;
+const PII_TAGS = { UNMASKED: "PII", POSSIBLE: "PII?", MASKED: "PII masked" };
+
+/** `sides` says, for each direction, whether the card is "grouped" or "expanded" there. */
+export function drawCard(card, map, sides) {
+  const { node, x, y, height } = card;
+  const width = map.cardWidth;
+  const staleness = stalenessOf(node);
+  const shape = outline(lookOf(node), width, height);
+  const states = [staleness, node.verified && "verified", node.published && "published"];
+  const label = [`${labelOf(node)}: ${node.name}`, ...states].filter(Boolean).join(", ");
+  return s(
+    "g.card",
+    {
+      class: [toneOf(node), staleness, node.placeholder && "undeclared"],
+      transform: `translate(${x} ${y})`,
+      ...button("select", node.id, label),
+    },
+    s("title", label),
+    s("path.halo", { d: shape }),
+    s("path.body", { d: shape }),
+    head(card, width),
+    rows(card, map),
+    staleness && tag(staleness.toUpperCase(), width - 18, -8, "state"),
+    pill(card, "UPSTREAM", card.hiddenUpstream, sides.UPSTREAM, 0),
+    pill(card, "DOWNSTREAM", card.hiddenDownstream, sides.DOWNSTREAM, width),
+  );
+}
+
+export function drawGroup({ id, x, y, height, counts }, { cardWidth: width }) {
+  const total = counts.reduce((sum, each) => sum + each.count, 0);
+  const name = counts.length > 1 ? count(total, "node") : countOfKind(total, counts[0].kind);
+  const sheet = (offset) => ({
+    d: outline("dataset", width - 8, height - 8),
+    transform: `translate(${offset} ${offset})`,
+  });
+  return s(
+    "g.card.group.tone-stack",
+    { transform: `translate(${x} ${y})`, ...button("group", id, `Group: ${name}`) },
+    s("title", counts.map((each) => countOfKind(each.count, each.kind)).join(", ")),
+    s("path.halo", sheet(0)),
+    [8, 4, 0].map((offset) => s("path.body", sheet(offset))),
+    glyph("stack", INSET, 13, 17),
+    s("text.total", { x: INSET + 24, y: 27 }, shortened(name, width - 54, "700 16px")),
+    s(
+      "g.action",
+      { "data-act": "members" },
+      s("rect", { x: INSET - 2, y: 36, width: width - 32, height: 20, rx: 6 }),
+      s("text", { x: width / 2 - 4, y: 50 }, `Show ${Math.min(GROUP_PAGE, total)} on the map`),
+    ),
+  );
+}
+
+function button(act, id, label) {
+  return { role: "button", tabindex: -1, "aria-label": label, "data-act": act, "data-id": id };
+}
+
+function head({ node, headHeight, rows, columnCount }, width) {
+  const look = lookOf(node);
+  const left = ["source", "analysis"].includes(look) ? INSET + 4 : INSET;
+  const room = width - left - (["decision", "analysis"].includes(look) ? 16 : 10);
+  const maxLines = Math.floor((headHeight - FIRST_LINE) / LINE_HEIGHT) + 1;
+  const lines = wrapped(node.name, room, maxLines, NAME_FONT);
+  const top = ((maxLines - lines.length) * LINE_HEIGHT) / 2;
+  const ticks = [node.published && "published", node.verified && "check"].filter(Boolean);
+  const label = shortened(labelOf(node), room - (columnCount ? 58 : 20 + ticks.length * 17), LABEL_FONT);
+  return s(
+    "g.head",
+    { transform: `translate(0 ${top})` },
+    glyph(look, left, 10, 13),
+    s("text.label", { x: left + 18, y: 20.5 }, label),
+    lines.map((line, i) => s("text.name", { x: left, y: FIRST_LINE + i * LINE_HEIGHT }, line)),
+    ticks.map((name, i) => s("g.tick", glyph(name, left + room - 16 - i * 17, 10, 13))),
+    columnCount > 0 && columnsToggle(columnCount, rows.length > 0, width - (look === "file" ? 16 : 7)),
+  );
+}
+
+function columnsToggle(columnCount, isOpen, right) {
+  const width = widthOf(number(columnCount), LABEL_FONT) + 23;
+  return s(
+    "g.action.toggle",
+    { "data-act": "unfold", transform: `translate(${right - width} 7)` },
+    s("title", count(columnCount, "column")),
+    s("rect", { width, height: 19, rx: 5 }),
+    s("text", { x: (width - 12) / 2, y: 13.5 }, number(columnCount)),
+    glyph(isOpen ? "up" : "down", width - 15, 4, 11),
+  );
+}
+
+function rows({ rows, y: top, headHeight, columnCount }, { cardWidth: width, rowHeight }) {
+  if (!rows.length) return null;
+  const hidden = columnCount - rows.length;
+  const bottom = headHeight + rows.length * rowHeight;
+  return [
+    s("path.rule", { d: `M0 ${headHeight - 1}H${width}` }),
+    rows.map((row) => drawRow(row, row.y - top, width, rowHeight)),
+    hidden > 0 &&
+      s("text.others", { x: INSET, y: bottom + 14 }, `+ ${count(hidden, "other column")}`),
+  ];
+}
+
+function drawRow({ id, name, type, pii }, y, width, height) {
+  const room = width - INSET - 10;
+  const spare = Math.min(60, room - widthOf(name, ROW_FONT) - 8);
+  const aside = pii ? PII_TAGS[pii] : type && spare > 28 ? shortened(type, spare, "400 10px") : "";
+  const nameRoom = pii ? room - widthOf(aside, TAG_FONT) - 12 : room;
+  return s(
+    "g.row",
+    { "data-act": "column", "data-id": id, transform: `translate(0 ${y})` },
+    s("title", [name, type, PII_TAGS[pii]].filter(Boolean).join(" · ")),
+    s("rect", { x: 4, width: width - 8, height: height - 1, rx: 4 }),
+    s("text.column", { x: INSET, y: 15 }, shortened(name, nameRoom, ROW_FONT)),
+    pii
+      ? tag(aside, width - 7, 2.5, `pii-${pii.toLowerCase()}`)
+      : s("text.type", { x: width - 10, y: 15 }, aside),
+  );
+}
+
+function tag(text, right, y, kind) {
+  const width = widthOf(text, TAG_FONT) + 11;
+  return s(
+    "g.tag",
+    { class: kind, transform: `translate(${right - width} ${y})` },
+    s("rect", { width, height: 16, rx: 8 }),
+    s("text", { x: width / 2, y: 11.6 }, text),
+  );
+}
+
+/** The number of neighbours that are not shown; or, once they are, the way back. */
+function pill({ headHeight }, direction, hidden, state, x) {
+  const collapses = state === "expanded";
+  if (state === "grouped" || !(hidden || collapses)) return null;
+  const text = collapses && !hidden ? "−" : `+${number(hidden)}`;
+  const width = Math.max(18, widthOf(text, TAG_FONT) + 10);
+  const left = x ? x - 5 : 5 - width;
+  const side = direction.toLowerCase();
+  return s(
+    "g.pill",
+    {
+      "data-act": collapses ? "collapse" : "expand",
+      "data-direction": direction,
+      transform: `translate(${left} ${headHeight / 2 + 6})`,
+    },
+    s("title", collapses ? `Fold ${side} away` : `Show ${number(hidden)} more ${side}`),
+    s("rect", { width, height: 18, rx: 9 }),
+    s("text", { x: width / 2, y: 12.6 }, text),
+  );
+}

@@ -1,0 +1,28 @@
+// The picture as an SVG file that needs no style sheet.
+
+import { s } from "../core/dom.js";
+
+const MARGIN = 40;
+const PAINT = ["fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-linejoin", "stroke-linecap", "opacity"];
+const TYPE = ["font-size", "font-weight", "text-anchor"];
+
+export function svgFile({ element, map }) {
+  const copy = element.cloneNode(true);
+  const originals = element.querySelectorAll("*");
+  copy.querySelectorAll("*").forEach((part, index) => {
+    const style = getComputedStyle(originals[index]);
+    const names = { g: ["opacity"], title: [], text: [...PAINT, ...TYPE] }[part.tagName] ?? PAINT;
+    for (const name of names) part.setAttribute(name, style.getPropertyValue(name));
+  });
+  for (const part of copy.querySelectorAll(".reach")) part.remove();
+
+  const page = getComputedStyle(element.closest(".canvas"));
+  const size = { width: map.width + 2 * MARGIN, height: map.height + 2 * MARGIN };
+  const file = s(
+    "svg",
+    { ...size, viewBox: `0 0 ${size.width} ${size.height}`, "font-family": page.fontFamily },
+    s("rect", { ...size, fill: page.backgroundColor }),
+    s("g", { transform: `translate(${MARGIN} ${MARGIN})` }, copy),
+  );
+  return new XMLSerializer().serializeToString(file);
+}

@@ -1,0 +1,43 @@
+// What the shapes, lines and keys mean.
+
+import { h, s } from "../core/dom.js";
+import { KEYS } from "./keyboard.js";
+import { outline } from "./shapes.js";
+
+const LOOKS = {
+  source: "Origin",
+  file: "File",
+  dataset: "Table",
+  consumer: "Consumer",
+  analysis: "Analysis",
+  insight: "Insight",
+  decision: "Decision",
+  page: "Page",
+};
+
+const sample = (...parts) => s("svg", { viewBox: "-1 -1 26 16", "aria-hidden": "true" }, parts);
+
+export function legend() {
+  const shape = ([look, label]) => {
+    const body = s("path.body", { d: outline(look, 24, 14, 0.32) });
+    return h("li", sample(s("g.card", { class: `tone-${look}` }, body)), label);
+  };
+  const line = (label, attributes) =>
+    h("li", sample(s("g.wire", attributes, s("path.stroke", { d: "M0 7H24" }))), label);
+  return h(
+    "footer.legend",
+    h(
+      "ul",
+      { "aria-label": "Legend" },
+      Object.entries(LOOKS).map(shape),
+      line("Upstream", { "data-light": "upstream" }),
+      line("Downstream", { "data-light": "downstream" }),
+      line("Indirect", { class: "ordering" }),
+    ),
+    h(
+      "details.keys",
+      h("summary", "Keys"),
+      h("dl.facts.floating", KEYS.map(([key, meaning]) => [h("dt", h("kbd", key)), h("dd", meaning)])),
+    ),
+  );
+}

@@ -1,0 +1,38 @@
+// Fits text to a card, since SVG does not wrap.
+
+const ruler = new OffscreenCanvas(1, 1).getContext("2d");
+const family = getComputedStyle(document.documentElement).getPropertyValue("--sans");
+
+export function widthOf(text, font) {
+  if (ruler.chosen !== font) ruler.font = `${(ruler.chosen = font)} ${family}`;
+  return ruler.measureText(text).width;
+}
+
+export function shortened(text, width, font) {
+  if (widthOf(text, font) <= width) return text;
+  return `${longestStart(text, width - widthOf("…", font), font).trimEnd()}…`;
+}
+
+/** Breaks after spaces and the separators in names. What does not fit ends in an ellipsis. */
+export function wrapped(text, width, maxLines, font) {
+  const lines = [];
+  let rest = text;
+  while (lines.length < maxLines - 1 && widthOf(rest, font) > width) {
+    const fitting = longestStart(rest, width, font);
+    const whole = rest[fitting.length] === " " ? fitting : fitting.match(/^.+[ _./-]/)?.[0];
+    lines.push(whole ?? fitting);
+    rest = rest.slice(lines.at(-1).length).trimStart();
+  }
+  return [...lines, shortened(rest, width, font)];
+}
+
+function longestStart(text, width, font) {
+  const letters = [...text.slice(0, 200)];
+  let [low, high] = [1, letters.length];
+  while (low < high) {
+    const middle = Math.ceil((low + high) / 2);
+    if (widthOf(letters.slice(0, middle).join(""), font) <= width) low = middle;
+    else high = middle - 1;
+  }
+  return letters.slice(0, low).join("");
+}

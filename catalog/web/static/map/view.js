@@ -1,0 +1,106 @@
+// The map view: keeps the picture, its lighting and the side panel in step with the address.
+
+import { download, fill, h } from "../core/dom.js";
+import { kindOfId } from "../core/kinds.js";
+import { go, href, refresh } from "../core/router.js";
+import { Panel } from "../panel/panel.js";
+import { empty, failure, loading } from "../ui/states.js";
+import * as address from "./address.js";
+import { Canvas } from "./canvas.js";
+import { svgFile } from "./export.js";
+import { legend } from "./legend.js";
+import { fetchMap } from "./query.js";
+import { Scene } from "./scene.js";
+import { tally, toolbar } from "./toolbar.js";
+
+const NOTHING_YET = "The catalog is empty. Run “lineage sync” or “lineage demo” to fill it.";
+
+export function mapView() {
+  const view = new MapView();
+  return { element: view.element, show: (params, refreshed) => view.show(params, refreshed) };
+}
+
+class MapView {
+  #canvas = new Canvas((action) => this.#act(action));
+  #panel = new Panel();
+  #bar = h("div.bar");
+  #tally = h("div.tally", { role: "status" });
+  #notice = h("div.notice");
+  #drawn = null; // the variables of the picture on the canvas
+  #anchor = null; // the card that was last acted on
+  #turn = 0;
+
+  constructor() {
+    this.#canvas.element.append(this.#tally, this.#notice);
+    const stage = h("div.stage", this.#bar, this.#canvas.element, legend());
+    const onkeydown = ({ key }) => key === "Escape" && go(address.selectingNothing());
+    this.element = h("div.map-view", { onkeydown }, stage, this.#panel.element);
+  }
+
+  async show(params, refreshed) {
+    const turn = ++this.#turn;
+    const variables = address.variablesOf(params);
+    let scene = this.#canvas.scene;
+    if (refreshed || JSON.stringify(variables) !== JSON.stringify(this.#drawn)) {
+      fill(this.#notice, loading());
+      try {
+        scene = new Scene(await fetchMap(variables), variables.expand);
+      } catch (error) {
+        if (turn === this.#turn) this.#fail(error);
+        return;
+      }
+    }
+    if (turn === this.#turn) this.#present(scene, variables, params, refreshed);
+  }
+
+  #present(scene, variables, params, refreshed) {
+    const { map } = scene;
+    const isArea = map.focus && ["DOMAIN", "SYSTEM"].includes(kindOfId(map.focus.id));
+    const selection = address.selectionOf(params, isArea ? null : map.focus);
+    fill(this.#notice, !map.cards.length && empty(map.focus ? "It has no tables." : NOTHING_YET));
+    fill(this.#bar, toolbar(map, variables.steps, () => this.#export()));
+    fill(this.#tally, tally(map));
+    this.element.classList.remove("failed");
+    this.#panel.show(selection, scene, refreshed); // first, since it takes room from the canvas
+    scene.light(selection);
+
+    const chosen = selection?.node ?? selection?.group;
+    const anchor = this.#anchor ?? chosen ?? map.focus?.id;
+    if (scene !== this.#canvas.scene) {
+      const sameView = ["ref", "steps"].every((name) => variables[name] === this.#drawn?.[name]);
+      const kept = this.#canvas.show(scene, anchor);
+      if (!sameView || !(kept || refreshed)) this.#canvas.frame(chosen ?? map.focus?.id);
+    }
+    if (scene.boxOf(anchor)) this.#canvas.camera.reveal(scene.boxOf(anchor));
+    this.#drawn = variables;
+    this.#anchor = null;
+  }
+
+  /** The picture of another address must not pass for this one's. */
+  #fail(error) {
+    this.element.classList.add("failed");
+    fill(this.#notice, failure(error, refresh));
+  }
+
+  #act({ act, id, card, direction, from, to }) {
+    const group = this.#canvas.scene.map.groups.find((each) => each.id === card);
+    const next = {
+      select: () => address.selectingNode(id),
+      centre: () => href("map", { ref: id }),
+      column: () => address.selectingColumn(id),
+      edge: () => address.selectingEdge(from, to),
+      group: () => address.selectingGroup(id),
+      unfold: () => address.togglingColumns(card),
+      expand: () => address.expanding(card, direction),
+      collapse: () => address.collapsing(card, direction),
+      members: () => address.expanding(group.hubId, group.direction, address.GROUP_PAGE),
+    }[act]();
+    if (next !== location.hash) this.#anchor = act === "members" ? group.hubId : card;
+    go(next);
+  }
+
+  #export() {
+    const { scene } = this.#canvas;
+    download(`${scene.map.focus?.name ?? "lineage"}.svg`, "image/svg+xml", svgFile(scene));
+  }
+}

@@ -1,0 +1,83 @@
+// The start: search, the domains, the decisions, and whatever needs attention.
+
+import { query } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { count, number } from "../core/format.js";
+import { BRIEF, STALENESS, pluralOf, toneOf } from "../core/kinds.js";
+import { go, href, toNode } from "../core/router.js";
+import { PAGE, paged } from "../ui/paged.js";
+import { searchBox } from "../ui/search.js";
+import { empty, later } from "../ui/states.js";
+import { badge, card, nodeRow, tile } from "../ui/widgets.js";
+import { findingsCard, sourcesCard, staleCard } from "./attention.js";
+
+const LAYERS = ["bronze", "silver", "gold"];
+
+const OVERVIEW = `{
+  overview {
+    counts { kind count }
+    domains {
+      tableCount staleCount findingCount layers { layer count }
+      domain { id name description owners { principal { name } } }
+    }
+  }
+}`;
+const DECISIONS = `query ($after: String) {
+  overview { decisions(first: 6, after: $after) { ${PAGE} nodes { ...brief ...staleness } } }
+} ${BRIEF} ${STALENESS}`;
+
+export function homePage() {
+  const search = searchBox({
+    label: "Find a table, column, dashboard, insight or person",
+    onPick: (node) => go(toNode(node)),
+    listsAll: true,
+  });
+  return [
+    h("section.hero", h("h1", "Where did this number come from?"), search),
+    later(domains),
+    h(
+      "div.halves",
+      h("div.pile", later(decisionsCard), later(findingsCard)),
+      h("div.pile", later(staleCard), later(sourcesCard)),
+    ),
+  ];
+}
+
+async function domains() {
+  const { overview } = await query(OVERVIEW);
+  const present = overview.counts.filter((each) => each.count > 0);
+  if (!present.length) {
+    const [sync, demo] = ["lineage sync", "lineage demo"].map((command) => h("code", command));
+    return empty("The catalog is empty.", h("p", "Run ", sync, " to fill it, or try ", demo, "."));
+  }
+  const total = ({ kind, count }) => h("li", h("b", number(count)), pluralOf(kind));
+  return [h("ul.totals", present.map(total)), h("div.domains", overview.domains.map(domainCard))];
+}
+
+function domainCard({ domain, tableCount, staleCount, findingCount, layers }) {
+  const rank = ({ layer }) => (LAYERS.includes(layer) ? LAYERS.indexOf(layer) : LAYERS.length);
+  const ordered = layers.toSorted((a, b) => rank(a) - rank(b));
+  const share = ({ layer, count }) =>
+    h("span", { class: toneOf({ id: "dataset:", layer }), style: { flexGrow: count } });
+  const owners = [...new Set(domain.owners.map((owner) => owner.principal.name))];
+  return h(
+    "a.box.domain",
+    { href: href("map", { ref: domain.id }) },
+    h("div.line", tile(domain), h("span.words", h("h2", domain.name), h("small", owners.join(", ") || "No owner"))),
+    h("div.shares", ordered.map(share)),
+    h("small", ordered.map(({ layer, count }) => `${number(count)} ${layer ?? "in no layer"}`).join(" · ")),
+    h(
+      "div.line",
+      badge(count(tableCount, "table")),
+      staleCount > 0 && badge(`${number(staleCount)} stale`, "warn"),
+      findingCount > 0 && badge(count(findingCount, "finding"), "info"),
+    ),
+  );
+}
+
+async function decisionsCard() {
+  const fetchPage = async (after) => (await query(DECISIONS, { after })).overview.decisions;
+  const first = await fetchPage(null);
+  const row = (node) => nodeRow(node);
+  return first.totalCount > 0 && card("Decisions", first.totalCount, paged({ first, fetchPage, row }));
+}

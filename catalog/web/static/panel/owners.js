@@ -1,0 +1,35 @@
+// Who answers for a node, and why.
+
+import { query } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { kindOfId } from "../core/kinds.js";
+import { later } from "../ui/states.js";
+import { WHY, principalRow, whyOf } from "../ui/ownership.js";
+import { section } from "./parts.js";
+
+export const OWNERSHIP = `fragment ownership on Node {
+  ownership { principal { id name contacts } ...why }
+} ${WHY}`;
+
+const NEXT_OWNERS = `query ($ref: String!) {
+  impact(ref: $ref, maxDepth: 1) { ownersToNotify { principal { id name contacts } } }
+}`;
+
+export function ownersSection(node) {
+  const byPrincipal = Map.groupBy(node.ownership, (tie) => tie.principal.id);
+  const rows = [...byPrincipal.values()].map((ties) =>
+    principalRow(ties[0].principal, [...new Set(ties.map(whyOf))].join("; ")),
+  );
+  const isOrigin = kindOfId(node.id) === "SOURCE";
+  return section(
+    "Owners",
+    rows.length ? rows : h("p.hint", "No owner is declared."),
+    !rows.length && isOrigin && later(() => ownersOfWhatItFeeds(node)),
+  );
+}
+
+/** A file seldom has an owner of its own, and these are the people to ask about it. */
+async function ownersOfWhatItFeeds({ id }) {
+  const { impact } = await query(NEXT_OWNERS, { ref: id });
+  return impact.ownersToNotify.map(({ principal }) => principalRow(principal, "Owns what it feeds"));
+}

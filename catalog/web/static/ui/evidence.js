@@ -1,0 +1,26 @@
+// Who declared an edge, and where.
+
+import { h } from "../core/dom.js";
+import { place } from "../core/format.js";
+import { badge, facts } from "./widgets.js";
+
+export const EVIDENCE = `fragment evidence on Evidence {
+  source field file line row inferred note expression derivation
+}`;
+
+const code = (text) => text && h("code", text);
+
+export function evidenceFacts(evidence) {
+  return facts([
+    ["Declared in", code(place(evidence))],
+    ["Field", [code(evidence.field), evidence.inferred && [" ", badge("Inferred", "warn")]]],
+    ["Row", code(evidence.row)],
+    ["Expression", code(evidence.expression)],
+    ["How", evidence.derivation],
+    ["Note", evidence.note],
+    ["Source", evidence.source],
+  ]);
+}
+
+/** In one line. */
+export const evidenceLine = (evidence) => code(place(evidence) || evidence.field);

@@ -1,0 +1,98 @@
+// Search as you type: a combobox over the `search` field.
+
+import { query } from "../core/api.js";
+import { fill, h } from "../core/dom.js";
+import { count, number } from "../core/format.js";
+import { BRIEF } from "../core/kinds.js";
+import { go, href } from "../core/router.js";
+import { icon } from "./icons.js";
+import { failure } from "./states.js";
+import { nodeLabel } from "./widgets.js";
+
+const PAUSE_MS = 90;
+const SEARCH = `query ($text: String!, $kinds: [NodeKind!]) {
+  search(text: $text, kinds: $kinds, first: 8) { totalCount nodes { ...brief } }
+} ${BRIEF}`;
+
+let boxes = 0;
+
+/** With `listsAll`, the last option leads to the page of every match. */
+export function searchBox({ label, onPick, kinds = null, value = "", shortcut, listsAll }) {
+  const id = `matches-${++boxes}`;
+  const list = h("div.matches", { id, role: "listbox", "aria-label": "Matches", hidden: true });
+  const input = h("input", {
+    value,
+    placeholder: label,
+    role: "combobox",
+    autocomplete: "off",
+    spellcheck: "false",
+    "aria-label": label,
+    "aria-controls": id,
+    "aria-expanded": "false",
+  });
+  let options = [];
+  let active = 0;
+  let pending = null; // the search for what is typed now
+
+  function open(content) {
+    list.hidden = !content;
+    input.ariaExpanded = String(Boolean(content));
+    options = [...fill(list, content).querySelectorAll("[role=option]")];
+    options.forEach((option, index) => (option.id = `${id}-${index}`));
+    activate(0);
+  }
+
+  function activate(index) {
+    active = (index + options.length) % options.length || 0;
+    options.forEach((option, each) => (option.ariaSelected = String(each === active)));
+    input.setAttribute("aria-activedescendant", options[active]?.id ?? "");
+  }
+
+  function option(content, choose) {
+    const onclick = () => ((input.value = value), input.blur(), choose());
+    return h("div.node-row", { role: "option", onclick }, content);
+  }
+
+  function matches({ nodes, totalCount }, text) {
+    const more = totalCount - nodes.length;
+    const seeAll = () => go(href("search", { text }));
+    return [
+      nodes.map((node) => option(nodeLabel(node), () => onPick(node))),
+      !totalCount && h("p.hint", `Nothing matches “${text}”.`),
+      more > 0 && listsAll && option(`See all ${count(totalCount, "match", "matches")}`, seeAll),
+      more > 0 && !listsAll && h("p.hint", `${number(more)} more. Keep typing.`),
+    ];
+  }
+
+  async function search(text) {
+    const isCurrent = () => input.value.trim() === text && document.activeElement === input;
+    await new Promise((resume) => setTimeout(resume, PAUSE_MS));
+    if (!isCurrent()) return;
+    const content = await query(SEARCH, { text, kinds }).then((d) => matches(d.search, text), failure);
+    if (isCurrent()) open(content);
+  }
+
+  input.addEventListener("input", () => {
+    if (input.value.trim()) pending = search(input.value.trim());
+    else open(null);
+  });
+  input.addEventListener("keydown", async (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (step) event.preventDefault(), activate(active + step);
+    if (event.key === "Escape") input.blur();
+    if (event.key === "Enter") await pending, options[active]?.click();
+  });
+  input.addEventListener("focus", () => input.select());
+  input.addEventListener("blur", () => open(null));
+  list.addEventListener("mousedown", (event) => event.preventDefault()); // keeps the focus
+  if (shortcut) focusOnKey(input, shortcut);
+  return h("div.search", icon("search"), input, shortcut && h("kbd", shortcut), list);
+}
+
+function focusOnKey(input, key) {
+  addEventListener("keydown", (event) => {
+    if (event.key !== key || event.target.closest("input, textarea, dialog")) return;
+    event.preventDefault();
+    input.focus();
+  });
+}

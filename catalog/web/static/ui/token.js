@@ -1,0 +1,19 @@
+// Asks for the bearer token of a server that wants one.
+
+import { h } from "../core/dom.js";
+import { askInDialog, field } from "./dialog.js";
+
+export function askForToken(refused) {
+  // A header can carry only printable ASCII.
+  const input = h("input", { name: "token", type: "password", required: true, pattern: "[ -~]+" });
+  return askInDialog({
+    title: "Sign in",
+    content: [
+      refused && h("p.callout.bad", { role: "alert" }, "The server refused that token."),
+      h("p", "This catalog needs an access token. It is kept in this tab until you close it."),
+      field("Access token", input),
+    ],
+    action: "Sign in",
+    submit: ({ token }) => token.trim(),
+  });
+}
