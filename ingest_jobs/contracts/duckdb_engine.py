@@ -63,7 +63,7 @@ class DuckDBEngine:
     def prepare(self, write: Write) -> dict[str, Any]:
         in_place = write.in_place and not stored.is_view(self._run.db, write.table)
         rows = (write.added if in_place else write.result).name
-        if write.reads_itself:
+        if write.key or (not in_place and write.result is not write.added):  # it reads the table
             rows, _ = self._create("TABLE", f"SELECT * FROM {rows}")
         self._prepared[write.table] = rows, in_place
         return {}

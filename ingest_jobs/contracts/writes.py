@@ -56,11 +56,6 @@ class Write:
     key: Sequence[str] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
 
-    @property
-    def reads_itself(self) -> bool:
-        """Whether the rows to be written depend on the table as it is."""
-        return bool(self.key) or (not self.in_place and self.result is not self.added)
-
 
 def remasked(target: Target, masked: Mapping[str, str], masks: Mapping[str, Mask]) -> Target:
     """The target with any mask that is new since its rows were written applied to them too."""

@@ -69,7 +69,7 @@ def test_a_run_that_stops_before_its_commit_changes_nothing(bench, monkeypatch):
     bench.contract("materialization: {strategy: overwrite}")
     first = bench.run([{"a": 1}])
 
-    def killed(*_):
+    def killed(*_, **__):
         assert list(bench.warehouse.home.glob("parquet/*/*/part-*.parquet"))[1:]
         raise KeyboardInterrupt
 
