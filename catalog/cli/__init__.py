@@ -1,10 +1,14 @@
 """The `lineage` command."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # A sync or a long walk makes millions of objects that stay alive, and by default the
+    # collector looks them over after every 700.
+    gc.set_threshold(100_000, 20, 100)
     from catalog.cli.app import run
 
     sys.exit(run(sys.argv[1:] if arguments is None else arguments))

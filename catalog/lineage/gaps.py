@@ -11,6 +11,7 @@ from catalog.model import findings
 from catalog.model.findings import Finding
 from catalog.model.kinds import TABLE_DATA_FLOW, Direction, NodeKind
 from catalog.model.records import Health
+from catalog.store.protocol import FindsLooseEnds, LooseEnds
 from catalog.store.shelves import FINDINGS, SOURCES
 
 _NAMED_IN_A_MESSAGE = 5
@@ -57,36 +58,40 @@ _BLIND_ANALYSES = {
 
 
 def gaps_of(reach: Reach) -> list[Gap]:
-    view, direction = reach.view, reach.direction
-    met = {reach.start.id, *reach.walk.depths}
-    return [
-        *_limits(reach),
-        *node_gaps(view, met, direction),
-        *source_gaps(view),
-    ]
+    view, walk = reach.view, reach.walk
+    met = {reach.start.id, *walk.depths}
+    whole_walk = reach.start.kind is not NodeKind.COLUMN and not walk.cut_short
+    if whole_walk and isinstance(view.reader, FindsLooseEnds):
+        ends = view.reader.loose_ends(walk.start, walk.kinds, walk.direction)
+        beyond = _beyond(view, met, ends, walk.direction)
+    else:
+        beyond = node_gaps(view, met, walk.direction)
+    return [*_limits(reach), *beyond, *source_gaps(view)]
 
 
 def node_gaps(view: View, met: set[str], direction: Direction) -> Iterator[Gap]:
-    """Where the graph may go on beyond the nodes that a walk met."""
+    """Where the graph may go on beyond these nodes. A column counts as its table."""
     columns = view.nodes(each for each in met if each.startswith("column:"))
     met = met.difference(columns) | {c.props.get("dataset", c.id) for c in columns.values()}
     placeholders = view.reader.having(met, {"placeholder": [True]})
-    yield from _gap(GapCode.PLACEHOLDER, "Referred to, but declared by no source", placeholders)
-
     tables = {each for each in met if each.startswith("dataset:")}.difference(placeholders)
-    yield from _gap(
-        *_DEAD_ENDS[direction], view.reader.dead_ends(tables, TABLE_DATA_FLOW, direction)
-    )
+    ends = LooseEnds(placeholders, view.reader.dead_ends(tables, TABLE_DATA_FLOW, direction))
+    return _beyond(view, met, ends, direction)
 
+
+def _beyond(view: View, met: set[str], ends: LooseEnds, direction: Direction) -> Iterator[Gap]:
+    yield from _gap(
+        GapCode.PLACEHOLDER, "Referred to, but declared by no source", ends.placeholders
+    )
+    yield from _gap(*_DEAD_ENDS[direction], ends.tables)
     yield from _uncertain_references(view, met)
     for code, (gap_code, text) in _BLIND_ANALYSES.items():
         blind = {finding.node for finding in _findings(view, code) if finding.node}
         # Upstream, only those on the way matter. Downstream, any of them may read a table met.
         if direction is Direction.UPSTREAM:
-            blind &= met
-        elif not tables and not placeholders:
-            blind = set()
-        yield from _gap(gap_code, text, blind)
+            yield from _gap(gap_code, text, blind & met)
+        elif any(each.startswith("dataset:") for each in met):
+            yield from _gap(gap_code, text, blind)
 
 
 def source_gaps(view: View) -> Iterator[Gap]:

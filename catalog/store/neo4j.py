@@ -9,6 +9,7 @@ only while a commit is being applied, and a killed writer leaves nothing to clea
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -28,6 +29,7 @@ T = TypeVar("T")
 
 _BATCH = 10_000
 _UNLOCKED_ATTEMPTS = 2
+_BUSY_SECONDS = 0.25
 _CONNECTION_LOST = (exceptions.ServiceUnavailable, exceptions.SessionExpired)
 
 
@@ -39,6 +41,8 @@ class Neo4jStore:
     ) -> None:
         self._where = redact(uri)
         self._database = database
+        self._last_state: State | None = None
+        self._settled_at: float | None = None  # when two looks in a row last agreed
         try:
             if not uri.startswith(("bolt", "neo4j")):
                 raise ValueError
@@ -57,17 +61,17 @@ class Neo4jStore:
         deadline = Deadline(timeout)
         with self._session(deadline) as session:
             run = _auto_commit(session, deadline)
-            state = self._open(run)
+            state = self._probable_state() or self._open(run)
             for _ in range(_UNLOCKED_ATTEMPTS):
                 before = state
                 try:
                     answer = question(Neo4jReader(run, before))
                 except Exception:
                     # A read that a commit overlapped can fail in any way.
-                    if (state := self._state(run)) == before:
+                    if (state := self._open(run)) == before:
                         raise
                 else:
-                    if (state := self._state(run)) == before:
+                    if (state := self._open(run)) == before:
                         return answer
             # Writers keep overtaking this question, so hold their commits back for its length.
             with session.begin_transaction(timeout=deadline.remaining()) as transaction:
@@ -82,6 +86,7 @@ class Neo4jStore:
                 run = _within(transaction, no_limit)
                 write, result = plan(Neo4jReader(run, self._checked(run("write/begin"))))
                 _apply(run, write)
+                self._settled_at = None
                 transaction.commit()
                 return result
 
@@ -99,7 +104,15 @@ class Neo4jStore:
                 _create(run, name)
             run("write/create_catalog", catalog=uuid4().hex, format=FORMAT)
             return self._state(run)
-        return self._checked(found)
+        state = self._checked(found)
+        self._settled_at = monotonic() if state == self._last_state else None
+        self._last_state = state
+        return state
+
+    def _probable_state(self) -> State | None:
+        """On a busy server with no writer, one request's last look serves as the next's first."""
+        settled_at = self._settled_at
+        return self._last_state if settled_at and monotonic() - settled_at < _BUSY_SECONDS else None
 
     def _state(self, run: Run) -> State:
         return self._checked(run("read/state"))

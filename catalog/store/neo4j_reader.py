@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.store import encoding
-from catalog.store.protocol import Matches, State, Where
+from catalog.store.protocol import LooseEnds, Matches, State, Where
 
 _NO_LIMIT = 2**31 - 2
 
@@ -66,6 +66,13 @@ class Neo4jReader:
             reached[start] = dict(zip(ids, depths, strict=True))
             reached[start].pop(start, None)
         return reached
+
+    def loose_ends(
+        self, start: str, kinds: Collection[EdgeKind], direction: Direction
+    ) -> LooseEnds:
+        return LooseEnds(
+            *self._run(f"read/loose_ends_{direction}", start=start, kinds=_names(kinds))
+        )
 
     def search(self, text: str, kinds: Sequence[NodeKind], offset: int, limit: int) -> Matches:
         words = encoding.search_words(text)

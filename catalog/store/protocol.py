@@ -1,7 +1,7 @@
 """What a store must do. Every read takes a batch, so round trips do not grow with an answer."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
 from msgspec import Struct
 
@@ -28,6 +28,11 @@ class State(Struct, frozen=True):
 class Matches(Struct, frozen=True):
     total: int
     ids: list[str]
+
+
+class LooseEnds(Struct, frozen=True):
+    placeholders: list[str]
+    tables: list[str]  # declared, but no data leads on from them
 
 
 class Write(Struct):
@@ -94,6 +99,16 @@ class Reader(Protocol):
         self, low: str, high: str, limit: int | None = None, reverse: bool = False
     ) -> list[tuple[str, str]]:
         """The records with `low <= key < high`, in the order of their keys."""
+
+
+@runtime_checkable
+class FindsLooseEnds(Protocol):
+    """A reader for which walking again is cheaper than `having` and `dead_ends` of a walk."""
+
+    def loose_ends(
+        self, start: str, kinds: Collection[EdgeKind], direction: Direction
+    ) -> LooseEnds:
+        """Those among `start` and all that these table-level edges reach from it."""
 
 
 class Store(Protocol):

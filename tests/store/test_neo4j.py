@@ -14,7 +14,9 @@ from tests.stores import cypher, driver_of
 
 PARAMETERS = {
     **{name: [] for name in ("ids", "keys", "links", "rows", "words")},
-    **dict.fromkeys(["prefix", "name", "low", "high", "phrase", "longest", "catalog"], "text"),
+    **dict.fromkeys(
+        ["prefix", "name", "low", "high", "phrase", "longest", "catalog", "start"], "text"
+    ),
     **dict.fromkeys(["limit", "offset", "revision", "format"], 1),
     "where": {},
     "order": {},
@@ -45,6 +47,7 @@ def test_no_statement_scans_the_graph_and_walks_prune(neo4j_catalog, neo4j):
         assert "Scan" not in planned(neo4j, name).replace("NodeIndexContainsScan", ""), name
     for direction in ("downstream", "upstream"):
         assert "Pruning,BFS" in planned(neo4j, f"read/walk_{direction}")
+        assert "Pruning,BFS" in planned(neo4j, f"read/loose_ends_{direction}")
 
 
 def test_unrelated_nodes_cost_a_walk_nothing(neo4j_catalog, neo4j):

@@ -127,6 +127,9 @@ def check_against_fresh_build(catalog, current):
         for source in sorted(current, reverse=True):
             sync(fresh, source, current[source])
         assert whole_graph(catalog) == whole_graph(fresh)
+        for each in fresh.nodes(NodeKind.DATASET)[:2]:
+            assert catalog.impact(each.id).gaps == fresh.impact(each.id).gaps
+            assert catalog.origins(each.id).gaps == fresh.origins(each.id).gaps
 
 
 def test_any_sequence_of_syncs_gives_the_graph_of_the_latest_claims(catalog, request):
