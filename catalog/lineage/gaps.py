@@ -28,6 +28,10 @@ class GapCode(StrEnum):
     UNREADABLE_SQL = "UNREADABLE_SQL"
     SOURCE_FAILING = "SOURCE_FAILING"
     SOURCE_OVERDUE = "SOURCE_OVERDUE"
+    NO_RUN = "NO_RUN"
+    UNKNOWN_LOGIC = "UNKNOWN_LOGIC"
+    UNKNOWN_SLO = "UNKNOWN_SLO"
+    BEFORE_HISTORY = "BEFORE_HISTORY"
 
 
 class Gap(Struct, frozen=True):
@@ -80,18 +84,18 @@ def node_gaps(view: View, met: set[str], direction: Direction) -> Iterator[Gap]:
 
 
 def _beyond(view: View, met: set[str], ends: LooseEnds, direction: Direction) -> Iterator[Gap]:
-    yield from _gap(
+    yield from gap_about(
         GapCode.PLACEHOLDER, "Referred to, but declared by no source", ends.placeholders
     )
-    yield from _gap(*_DEAD_ENDS[direction], ends.tables)
+    yield from gap_about(*_DEAD_ENDS[direction], ends.tables)
     yield from _uncertain_references(view, met)
     for code, (gap_code, text) in _BLIND_ANALYSES.items():
         blind = {finding.node for finding in _findings(view, code) if finding.node}
         # Upstream, only those on the way matter. Downstream, any of them may read a table met.
         if direction is Direction.UPSTREAM:
-            yield from _gap(gap_code, text, blind & met)
+            yield from gap_about(gap_code, text, blind & met)
         elif any(each.startswith("dataset:") for each in met):
-            yield from _gap(gap_code, text, blind)
+            yield from gap_about(gap_code, text, blind)
 
 
 def source_gaps(view: View) -> Iterator[Gap]:
@@ -128,7 +132,7 @@ def _findings(view: View, code: str) -> Collection[Finding]:
     return view.per_commit(("findings", code), lambda: FINDINGS.scan(view.reader, code)).values()
 
 
-def _gap(code: GapCode, text: str, nodes: Collection[str]) -> Iterator[Gap]:
+def gap_about(code: GapCode, text: str, nodes: Collection[str]) -> Iterator[Gap]:
     if nodes:
         ordered = tuple(sorted(nodes))
         named = ", ".join(ordered[:_NAMED_IN_A_MESSAGE])

@@ -6,6 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from catalog.model import time
+from catalog.model.findings import Finding
 from catalog.model.graph import Claimed, Edge, Link
 from catalog.model.kinds import SourceKind
 
@@ -111,3 +112,5 @@ class Changes(Struct, frozen=True):
 
     nodes: tuple[NodeChange, ...] = ()
     edges: tuple[EdgeChange, ...] = ()
+    raised: tuple[Finding, ...] = ()
+    cleared: tuple[Finding, ...] = ()
