@@ -109,7 +109,7 @@ class MapRouteLine:
     start: strawberry.ID = copied("The id of the column or node where it starts.", "edge.start")
     end: strawberry.ID = copied("And where it ends.", "edge.end")
     side: Direction = copied("Whether it lies before or after the column.", "side")
-    direct: bool = copied("False if it only filters, joins or groups, or is uncertain.", "direct")
+    direct: bool = copied("The value itself comes or goes this way, for certain.", "direct")
     points: list[int] = described(_POINTS)
 
     @resolved("Where the step, or the edge that implies it, is declared.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from catalog.lineage.layout.heights import Extent, level
@@ -10,8 +10,8 @@ from catalog.lineage.layout.layers import Pair, assign_layers, neighbours, witho
 from catalog.lineage.layout.order import order_layers
 
 WIDTH = 184
-PITCH = WIDTH + 60  # from one layer to the next
 
+_WIDEST_GAP = 420
 _BOX_MARGIN = 10
 _LANE = Extent(7, 7)
 _PART_MARGIN = 56
@@ -45,9 +45,9 @@ class Drawing:
             self.lanes[edge] = [Point(at.x + x, at.y + y) for at in lanes]
 
 
-def draw(boxes: Mapping[str, Box], edges: Sequence[tuple[str, str]]) -> Drawing:
+def draw(boxes: Mapping[str, Box], edges: Sequence[tuple[str, str]], gap: int) -> Drawing:
     """The same input always gives the same drawing, so a shared link shows the same picture."""
-    parts = [_draw_connected(boxes, *part) for part in _connected_parts(list(boxes), edges)]
+    parts = [_draw_connected(boxes, *part, gap) for part in _connected_parts(list(boxes), edges)]
     parts.sort(key=lambda part: (-part.width, -part.height))
     total = sum(part.height + _PART_MARGIN for part in parts)
     tallest = max((part.height for part in parts), default=0)
@@ -75,7 +75,9 @@ def _connected_parts(
         yield list(index), sorted({(index[a], index[b]) for a, b in edges if a in index})
 
 
-def _draw_connected(boxes: Mapping[str, Box], keys: list[str], pairs: list[Pair]) -> Drawing:
+def _draw_connected(
+    boxes: Mapping[str, Box], keys: list[str], pairs: list[Pair], gap: int
+) -> Drawing:
     forward = without_cycles(len(keys), pairs)
     layer_of = assign_layers(len(keys), forward)
     ways = _ways(forward, layer_of)
@@ -87,9 +89,10 @@ def _draw_connected(boxes: Mapping[str, Box], keys: list[str], pairs: list[Pair]
     extents += [_LANE] * (len(layer_of) - len(keys))
     heights = level(order_layers(layer_of, parents, children), extents, parents, children)
     top = min(height - extent.above for height, extent in zip(heights, extents, strict=True))
-    at = [Point(layer * PITCH, round(y - top)) for layer, y in zip(layer_of, heights, strict=True)]
+    lefts = _lefts(layer_of, steps, heights, gap)
+    at = [Point(lefts[layer], round(y - top)) for layer, y in zip(layer_of, heights, strict=True)]
     return Drawing(
-        width=max(layer_of) * PITCH + WIDTH,
+        width=lefts[-1] + WIDTH,
         height=round(
             max(point.y + extent.below for point, extent in zip(at, extents, strict=True))
         ),
@@ -113,6 +116,15 @@ def _ways(pairs: list[Pair], layer_of: list[int]) -> list[list[int]]:
                 layer_of.append(layer)
         ways.append([start, *(lanes[start, layer] for layer in passed), end])
     return ways
+
+
+def _lefts(layer_of: list[int], steps: list[Pair], heights: list[float], gap: int) -> list[int]:
+    """Where each layer starts. A gap with many steep edges is wider, so they can be told apart."""
+    climbs = [0.0] * max(layer_of)
+    for start, end in steps:
+        climbs[layer_of[start]] += abs(heights[end] - heights[start])
+    gaps = (min(_WIDEST_GAP, gap + round(climb / 45)) for climb in climbs)
+    return list(accumulate((WIDTH + each for each in gaps), initial=0))
 
 
 def _packed(parts: list[Drawing], height: int) -> Drawing:

@@ -54,7 +54,7 @@ def _middle(values: list[float]) -> float:
 
 
 def _rising(values: Sequence[float]) -> list[float]:
-    """The nearest sequence that never falls (isotonic regression): nodes that collide move as one."""
+    """The nearest rising sequence (isotonic regression). Nodes that meet move as one."""
     blocks: list[tuple[float, int]] = []
     for mean in values:
         size = 1

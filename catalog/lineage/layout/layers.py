@@ -47,7 +47,7 @@ def assign_layers(count: int, pairs: Sequence[Pair]) -> list[int]:
         layer[node] = max((layer[each] + 1 for each in parents[node]), default=0)
     for _ in range(_TIGHTENING_ROUNDS):
         for node in reversed(order):
-            if children[node] and len(children[node]) >= len(parents[node]):
+            if len(children[node]) > len(parents[node]):
                 layer[node] = min(layer[each] for each in children[node]) - 1
         for node in order:
             if len(parents[node]) > len(children[node]):

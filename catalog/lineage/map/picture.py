@@ -20,7 +20,8 @@ ROW_HEIGHT = 22
 
 _HEAD_HEIGHT = 36  # without its lines of text
 _LINE_HEIGHT = 17
-_LETTERS_IN_A_LINE = 19
+_LETTERS_IN_A_LINE = 20
+_GAP, _ROUTE_GAP = 56, 88  # between layers
 _GROUP = Box(72, 36)
 _MAX_EXPANSIONS = 200
 
@@ -101,7 +102,8 @@ def picture(view: View, request: Request) -> Picture:
     boxes = {each: _box(head, rows.get(each, []), columns[each]) for each, head in heads.items()}
     boxes |= dict.fromkeys(map(_group_id, groups), _GROUP)
     kinds = _kinds_between(scope.links()) | {_group_edge(side): [] for side in groups}
-    drawing = draw(boxes, list(kinds))
+    steps = [step for step in route.steps if all(each in nodes for each in route.cards_of(step))]
+    drawing = draw(boxes, [*kinds, *map(route.cards_of, steps)], _ROUTE_GAP if steps else _GAP)
     cards = [
         Card(
             each,
@@ -125,11 +127,7 @@ def picture(view: View, request: Request) -> Picture:
             for side, counts in groups.items()
         ],
         lines=[Line(*pair, each, pen.between(*pair)) for pair, each in kinds.items()],
-        route=[
-            RouteLine(step, pen.between(step.edge.start, step.edge.end))
-            for step in route.steps
-            if pen.reaches(step.edge.start) and pen.reaches(step.edge.end)
-        ],
+        route=[RouteLine(step, pen.between(step.edge.start, step.edge.end)) for step in steps],
         route_left_out=sum(each not in pen.anchors for each in route.holders),
         hidden_count=len({each for neighbours in hidden.values() for each in neighbours}),
         members_left_out=scope.members_left_out,
@@ -197,9 +195,6 @@ class _Pen:
             for index, row in enumerate(card.rows):
                 middle = card.row_top(index) + ROW_HEIGHT // 2
                 self.anchors[row.column.id] = Point(card.at.x, middle)
-
-    def reaches(self, key: str) -> bool:
-        return self._holders.get(key, key) in self.anchors
 
     def between(self, start: str, end: str) -> list[Point]:
         cards = self._holders.get(start, start), self._holders.get(end, end)

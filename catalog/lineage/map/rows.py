@@ -1,6 +1,7 @@
 """The columns that a map's tables show, and the route of one of them."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -11,7 +12,7 @@ from catalog.lineage.pii import Sighting, pii_report
 from catalog.lineage.reach import Reach
 from catalog.lineage.region import holder_of, is_column
 from catalog.lineage.view import View
-from catalog.model.graph import Edge, Node
+from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import COLUMN_FLOW, Direction
 from catalog.olc.columns.relation import Derivation
 
@@ -46,6 +47,9 @@ class Route:
     holders: dict[str, str] = field(default_factory=dict)  # each node on it → the card that has it
     steps: list[Step] = field(default_factory=list)
 
+    def cards_of(self, step: Step) -> tuple[str, str]:
+        return self.holders[step.edge.start], self.holders[step.edge.end]
+
 
 def route_of(view: View, column: Node) -> Route:
     steps = [step for side in Direction for step in _steps(view, column, side)]
@@ -78,11 +82,23 @@ def _steps(view: View, column: Node, side: Direction) -> list[Step]:
         if edge.link.far(side) in met and is_column(edge.start):
             edges.setdefault(edge.link, edge)
 
-    def is_direct(edge: Edge) -> bool:
-        gives_value = any(each.derivation not in _INDIRECT for each in edge.evidence)
-        return gives_value and edge.link.far(side) not in walk.doubts
+    direct = _carrying_value(column.id, edges.values(), side, walk.doubts)
+    return [Step(edges[link], side, link in direct) for link in sorted(edges)]
 
-    return [Step(edges[link], side, is_direct(edges[link])) for link in sorted(edges)]
+
+def _carrying_value(
+    start: str, edges: Iterable[Edge], side: Direction, doubtful: Container[str]
+) -> set[Link]:
+    """The edges that are reached from `start` with no filter, join or doubt on the way."""
+    onward = defaultdict(list)
+    for edge in edges:
+        gives_value = any(each.derivation not in _INDIRECT for each in edge.evidence)
+        if gives_value and edge.link.far(side) not in doubtful:
+            onward[edge.link.near(side)].append(edge.link)
+    links = onward.pop(start, [])
+    for link in links:
+        links += onward.pop(link.far(side), [])
+    return set(links)
 
 
 def _pii(column: Node, sightings: list[Sighting]) -> PiiState | None:

@@ -25,6 +25,9 @@ const NAMES = {
 
 export const kindOfId = (id) => id.slice(0, id.indexOf(":")).toUpperCase();
 
+/** A domain or system, which data does not flow through. */
+export const isArea = ({ id }) => ["DOMAIN", "SYSTEM"].includes(kindOfId(id));
+
 export function countOfKind(value, kind) {
   return count(value, ...(NAMES[kind] ?? [kind.toLowerCase()]));
 }
@@ -45,8 +48,9 @@ export function labelOf(node) {
   if (node.decision) return "Decision";
   if (node.parents?.length === 0) return "Observation";
   if (kind === "DATASET" && node.layer) return sentence(`${node.layer} table`);
-  if (node.sourceType?.toLowerCase() === "api") return "API";
-  return sentence(node.sourceType ?? node.consumerType ?? NAMES[kind]?.[0] ?? kind);
+  if (node.consumerType === "table") return "Consuming table";
+  const type = node.sourceType ?? node.consumerType ?? NAMES[kind]?.[0] ?? kind;
+  return sentence(type).replace(/\b(api|ml|wfs|rest|bi)\b/gi, (short) => short.toUpperCase());
 }
 
 /** The classes that give a node its colour. */

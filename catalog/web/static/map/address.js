@@ -3,7 +3,7 @@
 import { changed, route } from "../core/router.js";
 
 const NOTHING_SELECTED = { select: null, from: null, to: null, group: null };
-export const GROUP_PAGE = 20;
+export const GROUP_PAGE = 10;
 
 /** The arguments of the `map` field. */
 export function variablesOf(params) {

@@ -63,15 +63,14 @@ export class Camera {
     this.moveTo(this.size.width / 2 - x * scale, this.size.height / 2 - y * scale, scale);
   }
 
-  /** As near to centred on a box as leaves no empty band beside the picture. */
-  frame(box, picture, scale) {
-    const along = (centre, length, room) => {
-      const half = (room / 2 - MARGIN) / scale;
-      return length < 2 * half ? length / 2 : clamp(centre, half, length - half);
+  /** Pans just enough that no part of the picture is out of view while there is room for it. */
+  settle(picture) {
+    const along = (start, length, room) => {
+      const last = room - MARGIN - length * this.scale;
+      return clamp(start, Math.min(MARGIN, last), Math.max(MARGIN, last));
     };
     const { width, height } = this.size;
-    const x = along(box.x + box.width / 2, picture.width, width);
-    this.centreOn(x, along(box.port, picture.height, height), scale);
+    this.moveTo(along(this.x, picture.width, width), along(this.y, picture.height, height));
   }
 
   /** Pans just enough to bring a box into view; of a tall one, its top. */

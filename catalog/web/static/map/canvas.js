@@ -54,8 +54,11 @@ export class Canvas {
   frame(id) {
     const { map } = this.scene;
     const box = this.scene.boxOf(id);
-    if (!box || this.camera.scaleToFit(map) >= SMALLEST_FIRST_SCALE) this.fit();
-    else this.camera.frame(box, map, READING_SCALE);
+    if (!box || this.camera.scaleToFit(map) >= SMALLEST_FIRST_SCALE) return this.fit();
+    const { camera } = this;
+    const fitsInHeight = map.height * READING_SCALE < camera.size.height;
+    camera.centreOn(box.x + box.width / 2, fitsInHeight ? map.height / 2 : box.port, READING_SCALE);
+    camera.settle(map);
   }
 
   fit() {
@@ -76,6 +79,7 @@ export class Canvas {
   #moved() {
     const { x, y, scale } = this.camera;
     this.#world.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
+    this.element.classList.toggle("far", scale < SMALLEST_FIRST_SCALE);
     this.#minimap.follow(this.camera);
   }
 

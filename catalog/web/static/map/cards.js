@@ -6,10 +6,9 @@ import { countOfKind, labelOf, lookOf, stalenessOf, toneOf } from "../core/kinds
 import { glyph } from "../ui/icons.js";
 import { GROUP_PAGE } from "./address.js";
 import { outline } from "./shapes.js";
-import { shortened, widthOf, wrapped } from "./text.js";
+import { fitted, shortened, widthOf } from "./text.js";
 
 // These match map.css.
-const NAME_FONT = "600 13.5px";
 const LABEL_FONT = "600 11px";
 const ROW_FONT = "400 12px";
 const TAG_FONT = "700 10px";
@@ -19,8 +18,8 @@ const FIRST_LINE = 40;
 const LINE_HEIGHT = 17;
 const PII_TAGS = { UNMASKED: "PII", POSSIBLE: "PII?", MASKED: "PII masked" };
 
-/** `sides` says, for each direction, whether the card is "grouped" or "expanded" there. */
-export function drawCard(card, map, sides) {
+/** `opened` says if it is `unfolded`, and in which directions it is `expanded` and `grouped`. */
+export function drawCard(card, map, opened) {
   const { node, x, y, height } = card;
   const width = map.cardWidth;
   const staleness = stalenessOf(node);
@@ -37,11 +36,11 @@ export function drawCard(card, map, sides) {
     s("title", label),
     s("path.halo", { d: shape }),
     s("path.body", { d: shape }),
-    head(card, width),
+    head(card, width, opened.unfolded),
     rows(card, map),
     staleness && tag(staleness.toUpperCase(), width - 18, -8, "state"),
-    pill(card, "UPSTREAM", card.hiddenUpstream, sides.UPSTREAM, 0),
-    pill(card, "DOWNSTREAM", card.hiddenDownstream, sides.DOWNSTREAM, width),
+    pill(card, "UPSTREAM", card.hiddenUpstream, opened, 0),
+    pill(card, "DOWNSTREAM", card.hiddenDownstream, opened, width),
   );
 }
 
@@ -73,23 +72,22 @@ function button(act, id, label) {
   return { role: "button", tabindex: -1, "aria-label": label, "data-act": act, "data-id": id };
 }
 
-function head({ node, headHeight, rows, columnCount }, width) {
+function head({ node, headHeight, columnCount }, width, unfolded) {
   const look = lookOf(node);
   const left = ["source", "analysis"].includes(look) ? INSET + 4 : INSET;
   const room = width - left - (["decision", "analysis"].includes(look) ? 16 : 10);
   const maxLines = Math.floor((headHeight - FIRST_LINE) / LINE_HEIGHT) + 1;
-  const lines = wrapped(node.name, room, maxLines, NAME_FONT);
-  const top = ((maxLines - lines.length) * LINE_HEIGHT) / 2;
+  const { lines, size } = fitted(node.name, room, maxLines);
+  const top = FIRST_LINE + ((maxLines - lines.length) * LINE_HEIGHT) / 2;
   const ticks = [node.published && "published", node.verified && "check"].filter(Boolean);
   const label = shortened(labelOf(node), room - (columnCount ? 58 : 20 + ticks.length * 17), LABEL_FONT);
   return s(
     "g.head",
-    { transform: `translate(0 ${top})` },
     glyph(look, left, 10, 13),
     s("text.label", { x: left + 18, y: 20.5 }, label),
-    lines.map((line, i) => s("text.name", { x: left, y: FIRST_LINE + i * LINE_HEIGHT }, line)),
+    lines.map((line, i) => s("text.name", { x: left, y: top + i * LINE_HEIGHT, "font-size": size }, line)),
     ticks.map((name, i) => s("g.tick", glyph(name, left + room - 16 - i * 17, 10, 13))),
-    columnCount > 0 && columnsToggle(columnCount, rows.length > 0, width - (look === "file" ? 16 : 7)),
+    columnCount > 0 && columnsToggle(columnCount, unfolded, width - (look === "file" ? 16 : 7)),
   );
 }
 
@@ -145,19 +143,21 @@ function tag(text, right, y, kind) {
 }
 
 /** The number of neighbours that are not shown; or, once they are, the way back. */
-function pill({ headHeight }, direction, hidden, state, x) {
-  const collapses = state === "expanded";
-  if (state === "grouped" || !(hidden || collapses)) return null;
-  const text = collapses && !hidden ? "−" : `+${number(hidden)}`;
+function pill({ height }, direction, hidden, { expanded, grouped }, x) {
+  const collapses = expanded.includes(direction);
+  const uncounted = grouped.includes(direction) ? 0 : hidden; // a group shows its own count
+  if (!uncounted && !collapses) return null;
+  const rest = uncounted ? ` ${number(uncounted)} do not fit` : "";
+  const text = collapses ? `−${rest}` : `+${number(uncounted)}`;
   const width = Math.max(18, widthOf(text, TAG_FONT) + 10);
-  const left = x ? x - 5 : 5 - width;
+  const left = x ? x + 5 - width : -5;
   const side = direction.toLowerCase();
   return s(
     "g.pill",
     {
       "data-act": collapses ? "collapse" : "expand",
       "data-direction": direction,
-      transform: `translate(${left} ${headHeight / 2 + 6})`,
+      transform: `translate(${left} ${height - 9})`,
     },
     s("title", collapses ? `Fold ${side} away` : `Show ${number(hidden)} more ${side}`),
     s("rect", { width, height: 18, rx: 9 }),

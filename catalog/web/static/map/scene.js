@@ -11,11 +11,16 @@ export class Scene {
   #lines;
   #route;
 
-  constructor(map, expansions = []) {
+  constructor(map, { expand = [], unfold = [] } = {}) {
     this.map = map;
-    const sides = sidesOf(map, expansions);
     for (const card of map.cards) {
-      this.#add(card.node.id, card, drawCard(card, map, sides.get(card.node.id) ?? {}));
+      const { id } = card.node;
+      const opened = {
+        unfolded: unfold.includes(id),
+        expanded: expand.filter((each) => each.id === id).map((each) => each.direction),
+        grouped: map.groups.filter((each) => each.hubId === id).map((each) => each.direction),
+      };
+      this.#add(id, card, drawCard(card, map, opened));
     }
     for (const group of map.groups) this.#add(group.id, group, drawGroup(group, map));
     this.#lines = map.lines.map((line) => drawLine(line, onlyOrders(line) && "ordering"));
@@ -79,13 +84,13 @@ export class Scene {
   #routeLights({ node, from, to }) {
     const lights = new Map();
     const meet = (id, light) => {
-      if (this.#rows.has(id)) lights.set(this.#rows.get(id), light);
+      if (light && this.#rows.has(id)) lights.set(this.#rows.get(id), light);
       lights.set(this.boxOf(id), "met");
     };
     for (const line of this.#route) {
       const side = line.side.toLowerCase();
       lights.set(line, line.start === from && line.end === to ? "selected" : side);
-      for (const id of [line.start, line.end]) meet(id, side);
+      for (const id of [line.start, line.end]) meet(id, line.direct && side);
     }
     if (node) meet(node, "selected");
     return lights;
@@ -120,12 +125,4 @@ function drawLine(line, classes) {
     s("path.arrow", { d: arrowhead(line.points) }),
   );
   return { ...line, element };
-}
-
-function sidesOf(map, expansions) {
-  const sides = new Map();
-  const note = (id, direction, state) => sides.set(id, { ...sides.get(id), [direction]: state });
-  for (const { hubId, direction } of map.groups) note(hubId, direction, "grouped");
-  for (const { id, direction } of expansions) note(id, direction, "expanded");
-  return sides;
 }

@@ -1,5 +1,7 @@
 // Fits text to a card, since SVG does not wrap.
 
+const NAME_SIZES = [13.5, 12.5, 11.5];
+
 const ruler = new OffscreenCanvas(1, 1).getContext("2d");
 const family = getComputedStyle(document.documentElement).getPropertyValue("--sans");
 
@@ -13,8 +15,18 @@ export function shortened(text, width, font) {
   return `${longestStart(text, width - widthOf("…", font), font).trimEnd()}…`;
 }
 
+/** A name in bold, at the largest size at which all of it fits, if there is one. */
+export function fitted(name, width, maxLines) {
+  let lines;
+  for (const size of NAME_SIZES) {
+    lines = wrapped(name, width, maxLines, `600 ${size}px`);
+    if (name.endsWith(lines.at(-1))) return { lines, size };
+  }
+  return { lines, size: NAME_SIZES.at(-1) };
+}
+
 /** Breaks after spaces and the separators in names. What does not fit ends in an ellipsis. */
-export function wrapped(text, width, maxLines, font) {
+function wrapped(text, width, maxLines, font) {
   const lines = [];
   let rest = text;
   while (lines.length < maxLines - 1 && widthOf(rest, font) > width) {

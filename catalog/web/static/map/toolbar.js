@@ -2,20 +2,19 @@
 
 import { h } from "../core/dom.js";
 import { count, number } from "../core/format.js";
-import { kindOfId } from "../core/kinds.js";
+import { isArea } from "../core/kinds.js";
 import { changed } from "../core/router.js";
 import { icon } from "../ui/icons.js";
 import { badge, heading, nodeTabs } from "../ui/widgets.js";
 
 const STEPS = [1, 2, 3, null];
-const CATALOG = { id: "domain:", name: "The whole catalog" };
+const CATALOG = { id: "catalog:", name: "The whole catalog" };
 
 export function toolbar(map, steps, onExport) {
   const { focus } = map;
-  const isArea = !focus || ["DOMAIN", "SYSTEM"].includes(kindOfId(focus.id));
   return heading(
     focus ?? CATALOG,
-    !isArea && [stepChoice(steps), nodeTabs(focus.id, "map")],
+    focus && !isArea(focus) && [stepChoice(steps), nodeTabs(focus.id, "map")],
     h("button", { onclick: onExport, title: "Export as SVG" }, icon("download"), "SVG"),
   );
 }

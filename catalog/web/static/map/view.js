@@ -1,7 +1,7 @@
 // The map view: keeps the picture, its lighting and the side panel in step with the address.
 
 import { download, fill, h } from "../core/dom.js";
-import { kindOfId } from "../core/kinds.js";
+import { isArea } from "../core/kinds.js";
 import { go, href, refresh } from "../core/router.js";
 import { Panel } from "../panel/panel.js";
 import { empty, failure, loading } from "../ui/states.js";
@@ -44,7 +44,7 @@ class MapView {
     if (refreshed || JSON.stringify(variables) !== JSON.stringify(this.#drawn)) {
       fill(this.#notice, loading());
       try {
-        scene = new Scene(await fetchMap(variables), variables.expand);
+        scene = new Scene(await fetchMap(variables), variables);
       } catch (error) {
         if (turn === this.#turn) this.#fail(error);
         return;
@@ -55,8 +55,7 @@ class MapView {
 
   #present(scene, variables, params, refreshed) {
     const { map } = scene;
-    const isArea = map.focus && ["DOMAIN", "SYSTEM"].includes(kindOfId(map.focus.id));
-    const selection = address.selectionOf(params, isArea ? null : map.focus);
+    const selection = address.selectionOf(params, map.focus && isArea(map.focus) ? null : map.focus);
     fill(this.#notice, !map.cards.length && empty(map.focus ? "It has no tables." : NOTHING_YET));
     fill(this.#bar, toolbar(map, variables.steps, () => this.#export()));
     fill(this.#tally, tally(map));
@@ -70,6 +69,7 @@ class MapView {
       const sameView = ["ref", "steps"].every((name) => variables[name] === this.#drawn?.[name]);
       const kept = this.#canvas.show(scene, anchor);
       if (!sameView || !(kept || refreshed)) this.#canvas.frame(chosen ?? map.focus?.id);
+      else if (!refreshed) this.#canvas.camera.settle(map);
     }
     if (scene.boxOf(anchor)) this.#canvas.camera.reveal(scene.boxOf(anchor));
     this.#drawn = variables;
@@ -95,7 +95,7 @@ class MapView {
       collapse: () => address.collapsing(card, direction),
       members: () => address.expanding(group.hubId, group.direction, address.GROUP_PAGE),
     }[act]();
-    if (next !== location.hash) this.#anchor = act === "members" ? group.hubId : card;
+    if (next !== location.hash) this.#anchor = card;
     go(next);
   }
 

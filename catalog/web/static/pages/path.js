@@ -8,7 +8,7 @@ import { changed, go, href } from "../core/router.js";
 import { Canvas } from "../map/canvas.js";
 import { fetchMap } from "../map/query.js";
 import { Scene } from "../map/scene.js";
-import { EVIDENCE, evidenceLine } from "../ui/evidence.js";
+import { EVIDENCE, evidencePlaces } from "../ui/evidence.js";
 import { icon } from "../ui/icons.js";
 import { searchBox } from "../ui/search.js";
 import { empty, later } from "../ui/states.js";
@@ -71,7 +71,7 @@ async function picture(paths) {
 }
 
 function routeCard({ length, nodes, edges }, index, scene) {
-  const arrival = ({ kind, evidence }) => h("div.line.hop", h("small", words(kind)), evidence.map(evidenceLine));
+  const arrival = ({ kind, evidence }) => h("div.line.hop", h("small", words(kind)), evidencePlaces(evidence));
   const step = (node) => h("li", edges.filter((edge) => edge.to.id === node.id).map(arrival), nodeRow(node));
   const element = card(`Route ${index + 1} · ${count(length, "step")}`, null, h("ol.steps", nodes.map(step)));
   const path = nodes.map(({ id }) => id);

@@ -4,7 +4,7 @@ import { query } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { words } from "../core/format.js";
 import { BRIEF } from "../core/kinds.js";
-import { EVIDENCE, evidenceLine } from "../ui/evidence.js";
+import { EVIDENCE, evidencePlaces } from "../ui/evidence.js";
 import { PAGE, paged } from "../ui/paged.js";
 import { nodeLink } from "../ui/widgets.js";
 import { drawer, rowOnMap, section } from "./parts.js";
@@ -34,7 +34,7 @@ function filesFirst(page) {
 export function edgesDrawer({ id: ref }) {
   const end = (node) => (node.id === ref ? "This" : nodeLink(node));
   const row = ({ kind, from, to, evidence }) =>
-    h("div.entry", h("p", end(from), ` ${words(kind)} `, end(to)), evidence.map(evidenceLine));
+    h("div.entry", h("p", end(from), ` ${words(kind)} `, end(to)), evidencePlaces(evidence));
   const fetchPage = async (after) => (await query(EDGES, { ref, after })).edges;
   return drawer("Edges", null, () => paged({ fetchPage, row, none: "It has no edges." }));
 }

@@ -59,9 +59,12 @@ export async function nodePanel(ref, isShown) {
   ];
 }
 
+/** An insight's name is its text cut short, so a brief text is better shown whole. */
+const titleOf = ({ name, content }) => (/^[^\n*`]{1,200}$/.test(content ?? "") ? content : name);
+
 function header(node) {
   const kind = h("small", [labelOf(node), homeOf(node)].filter(Boolean).join(" · "));
-  return h("header", tile(node), h("div.words", kind, h("h2", node.name)));
+  return h("header", tile(node), h("div.words", kind, h("h2", titleOf(node))));
 }
 
 function actions(node, upstream, downstream) {
@@ -78,9 +81,10 @@ function actions(node, upstream, downstream) {
 }
 
 /** An insight's text is Markdown, and is shown as it was typed but for bold. */
-function prose({ name, content, description }) {
+function prose(node) {
+  const { content, description } = node;
   const text = content ?? description;
-  if (!text || text === name) return null;
+  if (!text || text === titleOf(node)) return null;
   const pieces = content ? text.split(/\*\*(.+?)\*\*/) : [text];
   return h("p.prose", pieces.map((piece, index) => (index % 2 ? h("strong", piece) : piece)));
 }

@@ -18,7 +18,7 @@ const NEXT_OWNERS = `query ($ref: String!) {
 export function ownersSection(node) {
   const byPrincipal = Map.groupBy(node.ownership, (tie) => tie.principal.id);
   const rows = [...byPrincipal.values()].map((ties) =>
-    principalRow(ties[0].principal, [...new Set(ties.map(whyOf))].join("; ")),
+    principalRow(ties[0].principal, reasons(ties)),
   );
   const isOrigin = kindOfId(node.id) === "SOURCE";
   return section(
@@ -26,6 +26,12 @@ export function ownersSection(node) {
     rows.length ? rows : h("p.hint", "No owner is declared."),
     !rows.length && isOrigin && later(() => ownersOfWhatItFeeds(node)),
   );
+}
+
+/** One reason for each group that they are in, whatever roles they have there. */
+function reasons(ties) {
+  const distinct = new Map(ties.map((tie) => [tie.through?.name ?? whyOf(tie), whyOf(tie)]));
+  return [...distinct.values()].join(" · ");
 }
 
 /** A file seldom has an owner of its own, and these are the people to ask about it. */

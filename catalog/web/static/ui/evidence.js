@@ -22,5 +22,7 @@ export function evidenceFacts(evidence) {
   ]);
 }
 
-/** In one line. */
-export const evidenceLine = (evidence) => code(place(evidence) || evidence.field);
+/** Only the places, each once. */
+export function evidencePlaces(evidence) {
+  return [...new Set(evidence.map((each) => place(each) || each.field))].map(code);
+}

@@ -32,9 +32,10 @@ const PATHS = {
   arrow: "M2.5 8h11M9.5 4l4 4-4 4",
   down: "M4 6l4 4 4-4",
   up: "M4 10l4-4 4 4",
-  swap: "M2.5 5h11l-3-3M13.5 11h-11l3 3",
   theme: "M13.5 9.6A5.8 5.8 0 0 1 6.4 2.5a5.8 5.8 0 1 0 7.1 7.1z",
 };
+
+PATHS.catalog = PATHS.stack;
 
 const pathOf = (name) => PATHS[name] ?? RING;
 

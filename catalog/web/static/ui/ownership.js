@@ -1,7 +1,7 @@
 // A person or group, and why they answer for something.
 
 import { h } from "../core/dom.js";
-import { sentence } from "../core/format.js";
+import { sentence, words } from "../core/format.js";
 import { labelOf } from "../core/kinds.js";
 import { toNode } from "../core/router.js";
 import { tile } from "./widgets.js";
@@ -13,7 +13,7 @@ export const WHY = `fragment why on Ownership {
 export function whyOf({ role, reason, inheritedFrom: from, through }) {
   if (through) return `${sentence(role)} of ${through.name}`;
   if (from) return `${sentence(role)}, from the ${labelOf(from).toLowerCase()} ${from.name}`;
-  return reason === "DECLARED" ? `${sentence(role)}, declared` : sentence(role);
+  return reason === "DECLARED" ? `Declared ${words(role)}` : sentence(role);
 }
 
 export function principalRow(principal, note, aside) {
