@@ -1,13 +1,14 @@
 """What was built from content that has since changed. Derived from data, never from marks."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from msgspec import Struct
 
 from catalog.lineage.view import View
 from catalog.model.graph import Link, Node
 from catalog.model.kinds import TABLE_DATA_FLOW, Direction, EdgeKind, NodeKind
+from catalog.model.versions import has_seen
 from catalog.store.levels import levels
 from catalog.store.shelves import ACCEPTED, key
 
@@ -82,15 +83,15 @@ def _missed_changes(
     view: View, region: set[str], links: list[Link]
 ) -> Iterator[tuple[str, Outdated]]:
     nodes = view.nodes(each for each in region if each.startswith(("dataset:", "insight:")))
-    nodes |= view.nodes(
-        read for node in nodes.values() for read in node.props.get("input_versions", ())
-    )
+    read = {table for node in nodes.values() for table in node.props.get("input_versions", ())}
+    nodes |= view.nodes(read)
+    merged_into = _merged(read - nodes.keys(), nodes.values())
     latest = {each: change for each, node in nodes.items() if (change := _latest_change(node))}
 
-    # Tables are compared by version, since two runs can share one tick of the clock.
     for node in nodes.values():
-        for table, version in node.props.get("input_versions", {}).items():
-            if table in latest and latest[table].version != version:
+        for name, version in node.props.get("input_versions", {}).items():
+            table = merged_into.get(name, name)
+            if table in latest and not has_seen(version, nodes[table].props["version"]):
                 yield node.id, latest[table]
 
     # An insight records no version, only when it was made.
@@ -103,6 +104,13 @@ def _missed_changes(
             for table in tables_of[link.start]:
                 if made < latest[table].changed_at:
                     yield link.end, latest[table]
+
+
+def _merged(names: set[str], nodes: Iterable[Node]) -> dict[str, str]:
+    """The node that each of these tables has become, since a run elsewhere named it."""
+    if not names:
+        return {}
+    return {alias: node.id for node in nodes for alias in names.intersection(node.aliases)}
 
 
 def _latest_change(table: Node) -> Outdated | None:

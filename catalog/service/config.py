@@ -11,9 +11,10 @@ from pydantic import Field
 from catalog.model import ids
 from catalog.model.errors import BadInput
 from catalog.model.kinds import SourceKind
-from catalog.olc.block import Block, Many
+from catalog.olc.block import Block, Many, Name
 from catalog.olc.validation import doubts, validated
 from catalog.olc.yaml_file import Document, TextFile, parse, read_text
+from catalog.sources.namespaces import Rule
 
 _DURATION = re.compile(r"(\d{1,6})\s*([mhd])|never", re.IGNORECASE)
 _UNITS = {"m": "minutes", "h": "hours", "d": "days"}
@@ -25,6 +26,8 @@ class SourceConfig(Block):
     mesh: str | None = None
     app_db: str | None = None
     app_db_env: str | None = None  # names the variable that holds the URL, and so the password
+    dbt: str | None = None
+    openlineage: str | None = None
     overdue_after: str = "7d"
 
     @property
@@ -40,7 +43,21 @@ class SourceConfig(Block):
         return timedelta(**{_UNITS[match[2].lower()]: int(match[1])})
 
 
-KIND_OF_PLACE = {"mesh": SourceKind.MESH, "app_db": SourceKind.APP, "app_db_env": SourceKind.APP}
+KIND_OF_PLACE = {
+    "mesh": SourceKind.MESH,
+    "app_db": SourceKind.APP,
+    "app_db_env": SourceKind.APP,
+    "dbt": SourceKind.DBT,
+    "openlineage": SourceKind.OPENLINEAGE,
+}
+
+
+class NamespaceConfig(Block):
+    """One entry of `namespaces`: which tables of OpenLineage or dbt are ours, by which names."""
+
+    namespace: Name
+    prefix: str = ""
+    becomes: str = ""
 
 
 class CheckConfig(Block):
@@ -54,6 +71,7 @@ class Config(Block):
     sources: dict[str, SourceConfig] = Field(default_factory=dict)
     ledger: str | None = None  # the name under which this home's runs are synced
     teams: dict[str, Many[str]] = Field(default_factory=dict)  # a name → its other spellings
+    namespaces: Many[NamespaceConfig] = ()
     check: CheckConfig = CheckConfig()
 
     _folder: Path = Path()
@@ -62,6 +80,10 @@ class Config(Block):
     def folder(self) -> Path:
         """Where the file is. Its paths are relative to this."""
         return self._folder
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        return [Rule(each.namespace, each.prefix, each.becomes) for each in self.namespaces]
 
     @cached_property
     def spellings(self) -> dict[str, str]:

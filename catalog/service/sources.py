@@ -61,6 +61,17 @@ class SourceFinder:
             from catalog.sources.app.reader import app_location, read_app
 
             return Source(kind, lambda: read_app(place), name, app_location(place))
+        location = str(Path(place).resolve())
+        if kind is SourceKind.DBT:
+            from catalog.sources.dbt.reader import read_dbt
+
+            return Source(kind, lambda: read_dbt(Path(place), self.config.rules), name, location)
+        if kind is SourceKind.OPENLINEAGE:
+            from catalog.service.openlineage import Receiver
+            from catalog.sources.openlineage.reader import read_events
+
+            receiver = Receiver(self.config.rules, self.config.spellings)
+            return Source(kind, lambda: receiver.plans(read_events(Path(place))), name, location)
         from catalog.sources.mesh import read_mesh
 
         environment = self.environment or self.config.environment
@@ -69,7 +80,7 @@ class SourceFinder:
             kind,
             lambda: read_mesh(Path(place), environment=environment, variables=variables),
             name,
-            str(Path(place).resolve()),
+            location,
         )
 
 
@@ -83,12 +94,19 @@ def sync_all(
     sources = finder.given(places, name) if places else finder.configured(name)
     if ledger := ledger_source(syncer.store, home, finder.config.ledger):
         sources.append(ledger)
-    if not sources:
+    remaps = bool(finder.config.rules) and not places and name is None
+    if not sources and not remaps:
         raise BadInput(
             "nothing to sync: give a folder of contracts, --app-db, --dbt or --openlineage, "
             "or name the sources in lineage.yaml"
         )
-    return syncer.sync(sources)
+    reports = syncer.sync(sources)
+    if remaps:
+        from catalog.service.openlineage import Receiver
+
+        receiver = Receiver(finder.config.rules, finder.config.spellings)
+        reports += map(syncer.commit, syncer.store.read(receiver.remapping))
+    return reports
 
 
 def ledger_source(store: Store, home: Path, name: str | None) -> Source | None:

@@ -16,6 +16,7 @@ from catalog.model.secrets import redact
 from catalog.store import shelves
 from catalog.store.protocol import Reader, Store, Write
 from catalog.sync import guards
+from catalog.sync.merges import move_runs
 from catalog.sync.plan import SyncReport, SyncRequest, plan_failure, plan_forget, plan_sync
 from catalog.sync.units import Units, digest
 
@@ -26,13 +27,18 @@ DEFAULT_OVERDUE_AFTER = timedelta(days=7)
 Progress = Callable[[str, int, int], None]
 """Called with a source's name, how many of its changed units are read, and how many there are."""
 
+Plan = Callable[[Reader], tuple[Write, SyncReport]]
+
 
 @dataclass(frozen=True)
 class Source:
-    """One thing to sync. With no name, it goes by its kind and is tied to where it was read."""
+    """One thing to sync. With no name, it goes by its kind and is tied to where it was read.
+
+    A file of OpenLineage events claims nothing itself: it is read as a plan for each of its jobs.
+    """
 
     kind: SourceKind
-    read: Callable[[], Claims]
+    read: Callable[[], Claims | list[Plan]]
     name: str | None = None
     location: str | None = None  # as given, for telling which unnamed source failed
     overdue_after: timedelta | None = DEFAULT_OVERDUE_AFTER
@@ -52,11 +58,15 @@ class Syncer:
 
     def sync(self, sources: Sequence[Source]) -> list[SyncReport]:
         """Reads every source before writing any, so that bad input leaves the graph as it was."""
-        requests = [self._attempt(source, partial(self._prepare, source)) for source in sources]
+        prepared = [self._attempt(source, partial(self._prepare, source)) for source in sources]
         return [
-            self._attempt(source, partial(self._commit, request))
-            for source, request in zip(sources, requests, strict=True)
+            self._attempt(source, partial(self.commit, plan))
+            for source, plans in zip(sources, prepared, strict=True)
+            for plan in plans
         ]
+
+    def commit(self, plan: Plan) -> SyncReport:
+        return self.store.read(plan)[1] if self.dry_run else self.store.write(plan)
 
     def forget(self, name: str) -> SyncReport:
         def plan(reader: Reader) -> tuple[Write, SyncReport]:
@@ -64,13 +74,22 @@ class Syncer:
                 return plan_forget(reader, source)
             raise UnknownRef(name, list(shelves.SOURCES.scan(reader)))
 
-        return self.store.read(plan)[1] if self.dry_run else self.store.write(plan)
+        return self.commit(plan)
 
-    def _prepare(self, source: Source) -> SyncRequest:
+    def _prepare(self, source: Source) -> list[Plan]:
+        guards.check_name(source.effective_name)
+        found = source.read()
+        if isinstance(found, Claims):
+            return [partial(_plan, self._request(source, found))]
+        if source.name is None:
+            return found
+        # A named file of events is a source too, so that its health is known.
+        nothing = Claims(source.kind, {}, source.location)
+        return [*found, partial(_plan, self._request(source, nothing))]
+
+    def _request(self, source: Source, claims: Claims) -> SyncRequest:
         """Does the slow part, parsing what changed, while other writers can still work."""
         name, named = source.effective_name, source.name is not None
-        guards.check_name(name)
-        claims = source.read()
         deferred = any(isinstance(unit, DeferredUnit) for unit in claims.units.values())
         units = Units(claims, self.spellings, _readers_digest() if deferred else "")
 
@@ -84,10 +103,6 @@ class Syncer:
         )
         overdue_after = source.overdue_after and source.overdue_after.total_seconds()
         return SyncRequest(name, claims, units, named, self.force, overdue_after or None)
-
-    def _commit(self, request: SyncRequest) -> SyncReport:
-        plan = partial(plan_sync, request=request)
-        return self.store.read(plan)[1] if self.dry_run else self.store.write(plan)
 
     def _attempt(self, source: Source, step: Callable[[], T]) -> T:
         try:
@@ -111,6 +126,12 @@ class Syncer:
         if is_this_source:
             cause = redact(str(error))
             self.store.write(lambda reader: (plan_failure(reader, name, source.kind, cause), None))
+
+
+def _plan(request: SyncRequest, reader: Reader) -> tuple[Write, SyncReport]:
+    write, report = plan_sync(reader, request)
+    move_runs(reader, write)
+    return write, report
 
 
 @cache

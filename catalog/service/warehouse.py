@@ -15,6 +15,7 @@ from catalog.model import ids
 from catalog.model.errors import AmbiguousRef, BadInput, LineageError, UnknownRef
 from catalog.model.graph import Node
 from catalog.model.kinds import DATA_FLOW, Direction, NodeKind
+from catalog.service.openlineage_out import emitting
 from ingest_jobs.entries import UPLOADS, Entry, FileInput, Mode, Verification
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.loading import load
@@ -43,12 +44,14 @@ class WarehouseService:
     @contextmanager
     def writing(self) -> Iterator[Warehouse]:
         """The warehouse, for runs that reach the graph when the block ends, failed ones too."""
-        try:
-            yield self._warehouse
-        except Exception:  # but not Ctrl-C, after which nobody wants to wait
+        # Events go out last, so that a catalog that is its own receiver knows their runs.
+        with emitting(self._warehouse) as warehouse:
+            try:
+                yield warehouse
+            except Exception:  # but not Ctrl-C, after which nobody wants to wait
+                self._sync()
+                raise
             self._sync()
-            raise
-        self._sync()
 
     def ingest(
         self,

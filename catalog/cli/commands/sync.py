@@ -38,6 +38,12 @@ def sync(
     app_db: Annotated[
         str | None, typer.Option(metavar="URL", help="A PostgreSQL URL or a DuckDB file.")
     ] = None,
+    dbt: Annotated[
+        Path | None, typer.Option(metavar="MANIFEST", help="A dbt manifest.json, or its project.")
+    ] = None,
+    openlineage: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="OpenLineage events: a file or a folder.")
+    ] = None,
     name: Annotated[
         str | None, typer.Option(help="The source's name, the same from any checkout.")
     ] = None,
@@ -55,6 +61,8 @@ def sync(
         reports = catalog.sync(
             mesh,
             app_db=app_db,
+            dbt=dbt,
+            openlineage=openlineage,
             name=name,
             environment=environment,
             variables=variables_of(variables),
@@ -62,7 +70,8 @@ def sync(
             dry_run=dry_run,
             progress=progress,
         )
-    _print_reports(reports, dry_run, as_json)
+        revision = reports[-1].revision if reports else catalog.revision
+    _print_reports(reports, revision, dry_run, as_json)
 
 
 @app.command(rich_help_panel=KEEP)
@@ -74,7 +83,8 @@ def forget(
 ) -> None:
     """Retire a source. What only it declared leaves the graph; marks and history stay."""
     with open_catalog(home) as catalog:
-        _print_reports([catalog.forget(name, dry_run=dry_run)], dry_run, as_json)
+        report = catalog.forget(name, dry_run=dry_run)
+    _print_reports([report], report.revision, dry_run, as_json)
 
 
 @app.command(rich_help_panel=KEEP)
@@ -129,7 +139,9 @@ def findings(
         say((counted(len(found), "finding"), "bold"))
 
 
-def _print_reports(reports: "list[SyncReport]", dry_run: bool, as_json: bool) -> None:
+def _print_reports(
+    reports: "list[SyncReport]", revision: int, dry_run: bool, as_json: bool
+) -> None:
     from catalog.cli import display, shapes
 
     if as_json:
@@ -137,8 +149,10 @@ def _print_reports(reports: "list[SyncReport]", dry_run: bool, as_json: bool) ->
             shapes.camel(report) | {"newFindings": [*map(shapes.finding, report.new_findings)]}
             for report in reports
         ]
-        print_json({"dryRun": dry_run, "revision": reports[-1].revision, "sources": each_source})
+        print_json({"dryRun": dry_run, "revision": revision, "sources": each_source})
         return
+    if not reports:
+        say("Every OpenLineage job already follows the namespaces of lineage.yaml.")
     for report in reports:
         if not report.changed:
             say((report.source, "bold"), ": unchanged")

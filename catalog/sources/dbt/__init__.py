@@ -1,0 +1,1 @@
+"""A dbt project, as its manifest.json describes it."""

@@ -1,0 +1,194 @@
+"""Makes one unit of each table and of each reader in a manifest."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, cast
+
+from msgspec.structs import replace
+
+from catalog.model import ids
+from catalog.model.claims import Claims, EdgeClaim, Evidence, NodeClaim, Unit
+from catalog.model.findings import Finding, Severity
+from catalog.model.kinds import EdgeKind, SourceKind
+from catalog.model.props import Props
+from catalog.model.secrets import redact
+from catalog.sources.dbt.columns import Columns
+from catalog.sources.dbt.manifest import Column, Documented, Manifest, Resource, load_manifest
+from catalog.sources.dbt.project import Project
+from catalog.sources.namespaces import Rule
+from catalog.sources.principals import principal_claim
+
+LEFT_OUT = "dbt-left-out"
+DISABLED = "dbt-disabled"
+OPAQUE = "dbt-opaque-model"
+STALE_COLUMN = "dbt-column-not-selected"
+
+
+def read_dbt(path: Path, rules: Sequence[Rule] = ()) -> Claims:
+    manifest = load_manifest(path)
+    project = Project(manifest, rules)
+    columns = Columns(project)
+    units = {key: _table_unit(each, project, columns) for key, each in project.tables.items()}
+    units |= {key: _reader_unit(each, project) for key, each in project.readers.items()}
+    units |= {each.unique_id: _group_unit(each) for each in project.groups.values()}
+    units["manifest"] = Unit(findings=list(_left_out(manifest, project)))
+    return Claims(SourceKind.DBT, units, location=str(path.resolve()))
+
+
+def _table_unit(table: Resource, project: Project, columns: Columns) -> Unit:
+    claim, traced, unit = project.claims[table.unique_id], columns.traced[table.unique_id], Unit()
+    props = _described(table) | _given(
+        type=table.kind,
+        file=table.original_file_path,
+        addresses=[] if table.ephemeral else [redact(".".join(table.relation))],
+        details=_given(dbt_id=table.unique_id, materialized=_materialized(table)),
+    )
+    if table.kind in ("model", "snapshot"):
+        props |= _given(logic=columns.logic(table, _add_inputs(unit, table, project, columns)))
+        compiled = table.compiled_code or table.compiled_sql
+        unit.edges += columns.edges(table, _at(table, "compiled_code" if compiled else "raw_code"))
+        unit.findings += _doubts(table, claim.id, columns)
+    _add_node(unit, table, claim, props)
+    documented = {ids.part(each.name): each for each in (table.columns or {}).values()}
+    for position, (key, name) in enumerate(traced.names.items()):
+        column = NodeClaim(ids.column(claim.id, name), name, {"dataset": claim.id})
+        _add_node(unit, table, column, _column_props(documented.get(key), position))
+        evidence = _at(table, "columns", inferred=key not in documented)
+        unit.edges.append(EdgeClaim(claim.id, EdgeKind.HAS_COLUMN, column.id, evidence))
+    _add_owners(unit, claim.id, table)
+    return unit
+
+
+def _add_node(unit: Unit, table: Resource, claim: NodeClaim, props: Props) -> None:
+    """What is said of a table that is built elsewhere ranks last, and so yields to its builder."""
+    described = replace(claim, props=claim.props | props)
+    if table.kind == "source" or not table.original_file_path:
+        unit.nodes += [replace(claim, name=None), replace(described, placeholder=True)]
+    else:
+        unit.nodes.append(described)
+
+
+def _add_inputs(unit: Unit, table: Resource, project: Project, columns: Columns) -> dict[str, str]:
+    """Returns the field that declares each input."""
+    node, fields = project.claims[table.unique_id].id, {}
+    for number, parent in enumerate(project.parents(table)):
+        # A model can read a metric, and then reads what the metric does.
+        fields[parent] = f"depends_on.nodes[{number}]"
+        for start in _tables_behind(parent, project):
+            if start not in project.claims or project.claims[start].id != node:
+                evidence = _at(table, fields[parent])
+                unit.edges.append(EdgeClaim(project.end(start), EdgeKind.FEEDS, node, evidence))
+    for number, name in enumerate(columns.read_by_name(table)):
+        fields[name] = f"sql.tables[{number}]"
+        evidence = _at(table, fields[name], inferred=True, note="named with no ref() or source()")
+        unit.edges.append(EdgeClaim(columns.end(table, name), EdgeKind.FEEDS, node, evidence))
+    return fields
+
+
+def _tables_behind(unique_id: str, project: Project) -> list[str]:
+    found = [unique_id]
+    for each in found:
+        if each in project.readers:
+            found += [more for more in project.parents(project.readers[each]) if more not in found]
+    return [each for each in found if each not in project.readers]
+
+
+def _doubts(table: Resource, node: str, columns: Columns) -> Iterator[Finding]:
+    traced, file = columns.traced[table.unique_id], table.original_file_path
+    if traced.query.opaque and file:
+        message = f"the column lineage of {table.name} is opaque: {redact(traced.query.opaque)}"
+        yield Finding(OPAQUE, Severity.INFO, message, node, file)
+    for column in (table.columns or {}).values():
+        # `address.city` documents a field of a struct.
+        spellings = (column.name, column.name.partition(".")[0])
+        if not any(ids.part(each) in traced.names for each in spellings):
+            message = f"{table.name} documents the column '{column.name}', and does not select it"
+            yield Finding(STALE_COLUMN, Severity.WARNING, message, node, file)
+
+
+def _reader_unit(reader: Resource, project: Project) -> Unit:
+    claim = project.claims[reader.unique_id]
+    props = _described(reader) | _given(
+        title=reader.label,
+        url=reader.url and redact(reader.url),
+        file=reader.original_file_path,
+        details={"dbt_id": reader.unique_id},
+    )
+    unit = Unit([replace(claim, props=claim.props | props)])
+    for number, parent in enumerate(project.parents(reader)):
+        evidence = _at(reader, f"depends_on.nodes[{number}]")
+        unit.edges.append(EdgeClaim(project.end(parent), EdgeKind.SERVES, claim.id, evidence))
+    _add_owners(unit, claim.id, reader)
+    return unit
+
+
+def _group_unit(group: Resource) -> Unit:
+    unit = Unit([NodeClaim(ids.group(group.name), group.name)])
+    _add_owners(unit, ids.group(group.name), group)
+    return unit
+
+
+def _add_owners(unit: Unit, node: str, resource: Resource) -> None:
+    owner, settings = resource.owner, (resource.source_meta or {}) | resource.settings
+    declared = {
+        "owner": owner and (owner.email or owner.name),
+        "group": resource.group or (resource.config and resource.config.group),
+        "meta.owner": settings.get("owner") or settings.get("owners"),
+    }
+    for field, written in declared.items():
+        for principal in filter(None, map(principal_claim, _names(written))):
+            if principal.id != node:
+                role = "team" if field == "group" else "owner"
+                # A slot of its own, so that it hides no owner that a contract inherits.
+                evidence = _at(resource, field, role=role, slot="dbt")
+                unit.nodes.append(principal)
+                unit.edges.append(EdgeClaim(node, EdgeKind.OWNED_BY, principal.id, evidence))
+
+
+def _names(written: object) -> list[str]:
+    """`meta` is free-form: an owner may be text, a mapping, or a list of either."""
+    if isinstance(written, list):
+        return [name for each in written for name in _names(each)]
+    if isinstance(written, dict):
+        return _names(written.get("email") or written.get("name"))
+    return [redact(written)] if isinstance(written, str) else []
+
+
+def _left_out(manifest: Manifest, project: Project) -> Iterator[Finding]:
+    kinds = Counter(each.kind for k, each in project.resources.items() if k not in project.claims)
+    if kinds:
+        listed = ", ".join(f"{kind} ({count})" for kind, count in sorted(kinds.items()))
+        message = f"these kinds of dbt node hold no data, and are not in the graph: {listed}"
+        yield Finding(LEFT_OUT, Severity.INFO, message)
+    for each in manifest.switched_off():
+        if each.kind != "test" and each.unique_id not in project.resources:
+            message = f"{each.unique_id} is disabled, and is not in the graph"
+            yield Finding(DISABLED, Severity.INFO, message, file=each.original_file_path)
+
+
+def _column_props(column: Column | None, position: int) -> Props:
+    documented = _described(column) | _given(type=column.data_type) if column else Props()
+    return documented | {"position": position}
+
+
+def _described(thing: Documented) -> Props:
+    settings, tags = thing.settings, thing.all_tags
+    flagged = settings.get("pii") is True or settings.get("contains_pii") is True
+    return _given(
+        description=redact(thing.description or ""),
+        tags=tags,
+        pii=flagged or "pii" in map(ids.fold, tags),
+    )
+
+
+def _materialized(table: Resource) -> str | None:
+    return table.config.materialized if table.config else None
+
+
+def _at(resource: Resource, field: str, **more: Any) -> Evidence:
+    return Evidence(field, resource.original_file_path, **more)
+
+
+def _given(**values: Any) -> Props:
+    return cast(Props, {key: value for key, value in values.items() if value})

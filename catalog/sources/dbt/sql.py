@@ -1,0 +1,79 @@
+"""A model's SQL: as dbt compiled it, or else with the plainest of its Jinja filled in."""
+
+import re
+from collections.abc import Sequence
+
+from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect
+
+from catalog.olc.columns.scope import Untraceable
+from catalog.sources.dbt.manifest import Resource
+
+_DIALECTS = {
+    "alloydb": "postgres",
+    "glue": "spark",
+    "greenplum": "postgres",
+    "mariadb": "mysql",
+    "sqlserver": "tsql",
+    "synapse": "tsql",
+}
+_STRING = r"""(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')"""
+_TAG = re.compile(
+    rf"""\{{\#.*?\#\}}
+      | \{{\{{-?\s*config\s*\((?:{_STRING}|[^"'])*?\)\s*-?\}}\}}
+      | \{{\{{-?(?P<expression>.*?)-?\}}\}}
+      | \{{%[-+]?(?P<statement>.*?)[-+]?%\}}""",
+    re.DOTALL | re.VERBOSE,
+)
+_CALL = re.compile(
+    r"""(?P<function>ref|source)\s*\(\s*
+        (?:["'](?P<scope>[^"']+)["']\s*,\s*)? ["'](?P<name>[^"']+)["']\s*
+        (?:,\s*(?:v|version)\s*=\s*["']?(?P<version>[\w.]+)["']?\s*)? ,?\s*\)""",
+    re.VERBOSE,
+)
+# The body of `if is_incremental()` is kept: it only adds a condition.
+_HARMLESS = re.compile(r"if\s+is_incremental\(\s*\)|endif|snapshot\s+\w+|endsnapshot")
+_INJECTED = re.compile(r"\b__dbt__cte__(\w+\s+as\s*\()", re.IGNORECASE)
+
+
+def dialect_of(adapter: str | None) -> str | None:
+    """None is plain SQL, for an adapter that the parser does not know."""
+    name = _DIALECTS.get(adapter or "", adapter)
+    return name if name and Dialect.get(name) else None
+
+
+def sql_of(model: Resource, parents: Sequence[Resource], dialect: str | None) -> str:
+    """Raises Untraceable."""
+    if model.language not in (None, "sql"):
+        raise Untraceable(f"it is a {model.language} model")
+    if compiled := model.compiled_code or model.compiled_sql:
+        # dbt pastes in each ephemeral model as a CTE. Set aside, it is read as any parent is.
+        return _INJECTED.sub(r"__dbt__unused__\1", compiled)
+    if not (raw := model.raw_code or model.raw_sql):
+        raise Untraceable("the manifest holds no SQL for it")
+
+    def filled(tag: re.Match[str]) -> str:
+        expression, statement = tag["expression"], tag["statement"]
+        if expression is None and (statement is None or _HARMLESS.fullmatch(statement.strip())):
+            return " "
+        if expression and (table := _named(expression.strip(), model, parents)):
+            return ".".join(exp.to_identifier(each, True).sql(dialect) for each in table.relation)
+        raise Untraceable("only dbt can fill in its Jinja; sync the manifest of `dbt compile`")
+
+    return _TAG.sub(filled, raw)
+
+
+def _named(expression: str, model: Resource, parents: Sequence[Resource]) -> Resource | None:
+    if expression == "this":
+        return model
+    if not (call := _CALL.fullmatch(expression)):
+        return None
+    found = [
+        each
+        for each in parents
+        if each.name == call["name"]
+        and (each.kind == "source") == (call["function"] == "source")
+        and call["scope"] in (None, each.source_name or each.package_name)
+        and call["version"] in (None, str(each.version))
+    ]
+    return found[0] if len(found) == 1 else None
