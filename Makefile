@@ -5,10 +5,10 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 INSTALL := $(UV) pip install --quiet --python .venv --constraints constraints.txt --editable .
 
-.PHONY: help demo test lint format wheel lock clean
+.PHONY: help demo test lint format references wheel lock clean
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-7s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
 
 demo: .venv/.runtime ## Build the example and serve it; ARGS go to `lineage demo`
 	$(BIN)/lineage demo $(ARGS)
@@ -25,6 +25,9 @@ lint: .venv/.development ## Check style, types and the direction of imports
 format: .venv/.development ## Format the code, and fix what ruff can
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+references: .venv/.development ## Write docs/schema.graphql and docs/commands.md from the code
+	$(BIN)/python scripts/write_references.py
 
 wheel: $(UV) ## Build the source archive, and the wheel from it, into dist/
 	$(UV) build --quiet --clear --python $(PYTHON)

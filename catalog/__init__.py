@@ -8,21 +8,23 @@ with Catalog() as catalog:
         print(hit.depth, hit.node.name)
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from catalog.model.errors import LineageError
 from catalog.model.kinds import EdgeKind, NodeKind
 
 if TYPE_CHECKING:
+    from catalog.lineage.reach import Filter
     from catalog.service.catalog import Catalog
 
-__all__ = ["Catalog", "EdgeKind", "LineageError", "NodeKind"]
+__all__ = ["Catalog", "EdgeKind", "Filter", "LineageError", "NodeKind"]
+
+# Imported on demand, so that the lower layers can be imported without the upper ones.
+_MODULE_OF = {"Catalog": "catalog.service.catalog", "Filter": "catalog.lineage.reach"}
 
 
 def __getattr__(name: str) -> Any:
-    # Imported on demand, so that the lower layers can be imported without the upper ones.
-    if name == "Catalog":
-        from catalog.service.catalog import Catalog
-
-        return Catalog
+    if name in _MODULE_OF:
+        return getattr(import_module(_MODULE_OF[name]), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

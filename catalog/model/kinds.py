@@ -40,7 +40,7 @@ class EdgeKind(StrEnum):
 
     GOVERNS = "GOVERNS"  # Contract → Dataset
     HAS_COLUMN = "HAS_COLUMN"  # Dataset or Source → Column
-    PART_OF = "PART_OF"  # Dataset or Source → System → Domain
+    PART_OF = "PART_OF"  # file or quarantine → Dataset; Dataset or Source → System → Domain
     OWNED_BY = "OWNED_BY"  # anything → User or Group
     CREATED_BY = "CREATED_BY"  # anything → User
     VERIFIED_BY = "VERIFIED_BY"  # Insight or Page → User

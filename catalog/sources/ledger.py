@@ -101,9 +101,14 @@ def _table_unit(state: _TableState) -> Unit:
     for entry in (*runs, state.latest):
         unit.nodes.append(_run_node(entry))
         unit.edges.append(_edge(ids.run(entry.run_id), EdgeKind.WROTE, table.id, entry))
-    for node, (entry, _) in sorted(state.reads.items()):
+    # By being part of a contract's table, its files and its quarantine have that table's owners.
+    for node, (entry, read) in sorted(state.reads.items()):
         if node != table.id:
             unit.edges.append(_edge(node, EdgeKind.FEEDS, table.id, entry))
+        if entry.kind == _CONTRACT and isinstance(read, FileInput) and not entry.quarantine_of:
+            unit.edges.append(_edge(node, EdgeKind.PART_OF, table.id, entry))
+    if success and success.quarantine_of:
+        unit.edges.append(_edge(table.id, EdgeKind.PART_OF, success.quarantine_of.id, success))
     if success and success.kind != _CONTRACT:
         _add_columns(unit, success)
         _add_loader(unit, table.id, success)

@@ -12,7 +12,7 @@ from catalog.lineage.spreadsheet import lineage_csv
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Unit
 from tests.graphs import claims, edge, table, table_claim, tables
-from tests.shared_data import ROOT, shared
+from tests.shared_data import shared
 
 FIRST_QUERY = """
 { impact(ref: "silver_rideflow_trips", kinds: [CONSUMER, INSIGHT]) {
@@ -190,11 +190,6 @@ def test_an_internal_error_shows_no_internals(sqlite_catalog, monkeypatch):
     response = execute(sqlite_catalog, "{ sources { name } }")
     assert code_of(response) == "INTERNAL"
     assert "secret detail" not in str(response)
-
-
-def test_the_committed_schema_is_the_served_one():
-    committed = (ROOT / "docs" / "schema.graphql").read_text()
-    assert committed == f"{schema}\n", "run `make schema`, and check that nothing was removed"
 
 
 def test_every_field_and_argument_has_a_description():
