@@ -28,7 +28,9 @@ def changes_of(diff: GraphDiff) -> Changes:
         for link, (before, after) in diff.edges.items()
         if not (before and after and _edge_gist(before) == _edge_gist(after))
     )
-    return Changes(tuple(nodes), tuple(edges))
+    raised = findings_not_in(diff.raised, diff.cleared)
+    cleared = findings_not_in(diff.cleared, diff.raised)
+    return Changes(tuple(nodes), tuple(edges), tuple(raised), tuple(cleared))
 
 
 def findings_not_in(
@@ -47,14 +49,20 @@ def counts_of(changes: Sequence[NodeChange | EdgeChange]) -> Counts:
 
 
 def save_changes(write: Write, revision: int, changes: Changes) -> None:
-    longest = max(len(changes.nodes), len(changes.edges))
-    for number, first in enumerate(range(0, longest, _CHANGES_PER_RECORD)):
-        part = slice(first, first + _CHANGES_PER_RECORD)
-        CHANGES.put(write, key(revision, number), Changes(changes.nodes[part], changes.edges[part]))
+    lists = (changes.nodes, changes.edges, changes.raised, changes.cleared)
+    for number, first in enumerate(range(0, max(map(len, lists)), _CHANGES_PER_RECORD)):
+        at = slice(first, first + _CHANGES_PER_RECORD)
+        part = Changes(
+            changes.nodes[at], changes.edges[at], changes.raised[at], changes.cleared[at]
+        )
+        CHANGES.put(write, key(revision, number), part)
 
 
 def _node_gist(node: Node) -> object:
-    return node.name, node.props | {"line": 0}, node.aliases, node.sources, node.placeholder
+    logic = node.props.get("logic", {})
+    filters = [each | {"line": 0} for each in logic.get("filters", ())]
+    props = node.props | {"line": 0, "logic": logic | {"filters": filters}}
+    return node.name, props, node.aliases, node.sources, node.placeholder
 
 
 def _edge_gist(edge: Edge) -> object:

@@ -1,0 +1,1 @@
+"""Why a number may be wrong."""

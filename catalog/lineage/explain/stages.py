@@ -1,0 +1,48 @@
+"""Each table on the way: its last run, and the rules by which that run lost rows."""
+
+from msgspec import Struct
+
+from catalog.lineage.history.runs import last_success
+from catalog.model.graph import Node
+from catalog.model.runs import Run
+
+
+class Rule(Struct, frozen=True):
+    """A filter, a deduplication or a row rule. `rows_removed` is None where nobody counted."""
+
+    name: str
+    kind: str | None
+    expression: str | None  # None for a cause that the run names and the contract does not
+    rows_removed: int | None
+    file: str | None = None
+    line: int | None = None
+
+
+class Stage(Struct, frozen=True):
+    table: Node
+    depth: int
+    run: Run | None  # the last that succeeded, whose rows are in the table
+    rules: list[Rule]
+    changed_since_run: bool  # its rules are not those that the run applied
+
+
+def stage_of(table: Node, depth: int, runs: list[Run], logic_changed_at: str | None) -> Stage:
+    run = last_success(runs)
+    changed = bool(run and logic_changed_at and logic_changed_at > run.finished_at)
+    counts = dict(run.rows_removed_by) if run else {}
+    # A contract's run names only the rules that removed rows; other engines count none.
+    counted_all = run is not None and run.details.get("kind") == "contract" and not changed
+    declared = table.props.get("logic", {}).get("filters", ())
+    rules = [
+        Rule(
+            each["name"],
+            each["kind"],
+            each["expression"],
+            None if changed else counts.pop(each["name"], 0 if counted_all else None),
+            each.get("file"),
+            each.get("line"),
+        )
+        for each in declared
+    ]
+    rules += (Rule(name, None, None, rows) for name, rows in counts.items())
+    return Stage(table, depth, run, rules, changed)

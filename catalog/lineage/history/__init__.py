@@ -1,0 +1,1 @@
+"""What changed, and the catalog as it was."""

@@ -1,0 +1,94 @@
+"""How a node or an edge differs from what it was, one field at a time."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from msgspec import Struct, json, to_builtins
+
+from catalog.model.graph import Edge, Node
+
+# Fields that move because another does, and are told only when they move alone.
+_BOOKKEEPING = ("logic.reads", "input_versions", "version.", "aliases", "updated_at")
+_SHAPES_THE_DATA = ("type", "required", "primary_key", "masking", "enabled", "details.strategy")
+
+
+class FieldChange(Struct, frozen=True):
+    """None is a value that was not set."""
+
+    field: str
+    before: Any
+    after: Any
+
+    def __str__(self) -> str:
+        return f"{self.field}: {_shown(self.before)} → {_shown(self.after)}"
+
+    @property
+    def bookkeeping(self) -> bool:
+        is_level = self.field.startswith("slo.") and ".level" in self.field
+        return is_level or self.field.startswith(_BOOKKEEPING)
+
+    @property
+    def shapes_the_data(self) -> bool:
+        is_logic = self.field.startswith(("logic.", "rule ")) and not self.bookkeeping
+        return is_logic or self.field in _SHAPES_THE_DATA
+
+
+def node_differences(before: Node, after: Node) -> list[FieldChange]:
+    return _differences(_node_fields(before), _node_fields(after))
+
+
+def edge_differences(before: Edge, after: Edge) -> list[FieldChange]:
+    return _differences(_edge_fields(before), _edge_fields(after))
+
+
+def told(fields: Iterable[FieldChange]) -> str:
+    fields = list(fields)
+    return "; ".join(map(str, [each for each in fields if not each.bookkeeping] or fields))
+
+
+def one_or_all(values: Iterable[Any]) -> Any:
+    """None for no value, the value for one, and else the distinct values."""
+    distinct = list({_shown(each): each for each in values}.values())
+    return distinct if len(distinct) > 1 else next(iter(distinct), None)
+
+
+def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[FieldChange]:
+    return [
+        FieldChange(field, before.get(field), after.get(field))
+        for field in sorted(before.keys() | after.keys())
+        if before.get(field) != after.get(field)
+    ]
+
+
+def _node_fields(node: Node) -> dict[str, Any]:
+    fields = dict(_flat({"name": node.name, **node.props, "line": None}))
+    for rule in fields.pop("logic.filters", ()):
+        field = f"rule {rule['name']}"
+        fields[field] = one_or_all(filter(None, (fields.get(field), rule["expression"])))
+    return fields | {"aliases": node.aliases, "sources": node.sources}
+
+
+def _edge_fields(edge: Edge) -> dict[str, Any]:
+    declarations = [dict(_flat(to_builtins(each) | {"line": None})) for each in edge.evidence]
+    return {
+        field: one_or_all(each[field] for each in declarations if field in each)
+        for field in set().union(*declarations)
+    }
+
+
+def _flat(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _flat(value, f"{prefix}{name}.")
+        elif value is not None:
+            yield f"{prefix}{name}", value
+
+
+def _shown(value: Any) -> str:
+    if value is None or value == []:
+        return "(none)"
+    if isinstance(value, list):
+        return ", ".join(map(_shown, value))
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return " ".join(value.split()) if isinstance(value, str) else json.encode(value).decode()

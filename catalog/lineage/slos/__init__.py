@@ -1,0 +1,1 @@
+"""Service levels, judged by the runs that the catalog has recorded."""
