@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from catalog.cli.console import counted, say
 from catalog.cli.shapes import Shape, camel
-from catalog.model import ids
+from catalog.pipeline.names import shown
 from catalog.pipeline.plan import Absence, Dependency, Plan
 
 _FIELD_NOISE = re.compile(r"^contracts\[\d+\]\.|\[\d+\]|\.(?:path|table|contract)$")
@@ -34,12 +34,12 @@ def print_plan(plan: Plan) -> None:
     for number, wave in enumerate(plan.waves, 1):
         say((f"Wave {number}", "bold"), f": {counted(len(wave), 'contract')}")
         for step in wave:
-            say("  ", (ids.key_of(step), "cyan"))
+            say("  ", (shown(step), "cyan"))
             for edge in arriving[step]:
                 say("    ", _relation(plan, edge), (f"  {_briefly(edge)}", "dim"))
         say()
     say((f"{counted(len(plan.steps), 'contract')} in {counted(len(plan.waves), 'wave')}.", "bold"))
-    say("Critical path: ", " → ".join(map(ids.key_of, plan.critical_path)))
+    say("Critical path: ", " → ".join(map(shown, plan.critical_path)))
     if unlisted := sum(edge.reads and not edge.in_depends_on for edge in plan.edges):
         say(f"Read, but missing from depends_on: {counted(unlisted, 'edge')}, kept in the order.")
     for gap in plan.gaps:
@@ -49,8 +49,8 @@ def print_plan(plan: Plan) -> None:
 def _relation(plan: Plan, edge: Dependency) -> str:
     outside = plan.inputs.get(edge.parent)
     if outside is None:
-        return f"{'reads' if edge.reads else 'after'} {ids.key_of(edge.parent)}"
-    name = outside.name if outside.absence is Absence.EXTERNAL else ids.key_of(outside.id)
+        return f"{'reads' if edge.reads else 'after'} {shown(edge.parent)}"
+    name = outside.name if outside.absence is Absence.EXTERNAL else shown(outside.id)
     return f"{'reads' if edge.reads else 'needs'} {name} ({outside.absence})"
 
 

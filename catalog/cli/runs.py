@@ -7,8 +7,8 @@ from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElaps
 
 from catalog.cli.console import console, counted, say, text
 from catalog.cli.shapes import Shape, camel
-from catalog.model import ids
 from catalog.pipeline.execution import Watcher
+from catalog.pipeline.names import shown
 from catalog.pipeline.plan import Plan, Step
 from catalog.pipeline.report import RunReport, Status, StepResult
 from ingest_jobs.entries import Counts
@@ -52,7 +52,7 @@ class LiveProgress(Watcher):
         self._spinners.start()
 
     def started(self, step: Step) -> None:
-        name = text(ids.key_of(step.id)).plain
+        name = text(shown(step.id)).plain
         self._running[step.id] = self._spinners.add_task(name, total=None)
 
     def finished(self, result: StepResult) -> None:
@@ -62,7 +62,7 @@ class LiveProgress(Watcher):
         place = f"[{self._done:>{len(str(self._total))}}/{self._total}] "
         status = (f"{result.status:<10} ", _STYLES[result.status])
         detail = f": {result.detail}" if result.detail else ""
-        self._console.print(text((place, "dim"), status, ids.key_of(result.step.id), detail))
+        self._console.print(text((place, "dim"), status, shown(result.step.id), detail))
         if run := result.run:
             for rule, rows in run.counts.by_rule.items():
                 self._console.print(text((f"    {rule}: {counted(rows, 'row')}", "dim")))
@@ -77,10 +77,10 @@ def print_summary(report: RunReport) -> None:
     for result in report.results:
         if result.status in (Status.FAILED, Status.REFUSED):
             label = (f"{result.status}: ", _STYLES[result.status])
-            say(label, f"{ids.key_of(result.step.id)}: {result.detail}")
+            say(label, f"{shown(result.step.id)}: {result.detail}")
             for each in report.results:
                 if result.step.id in each.blocked_by:
-                    say(f"  skipped because of it: {ids.key_of(each.step.id)}")
+                    say(f"  skipped because of it: {shown(each.step.id)}")
     if report.tally[Status.FAILED]:
         say("What failed is as it was. Run the same command again to resume.")
 

@@ -34,6 +34,7 @@ class Scheduling:
     home: Path | None = None  # else the catalog's; on Composer, the workers' LINEAGE_HOME
     landing_root: Path | None = None
     engine: EngineName = "duckdb"
+    force: bool = False  # tasks run even if their tables are up to date
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,8 @@ class Exporter:
             arguments += ["--landing-root", str(given.landing_root.absolute())]
         if given.engine != "duckdb":
             arguments += ["--engine", given.engine]
+        if given.force:
+            arguments.append("--force")
         return Deployment(
             name=self._name,
             command=given.command,

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
-from urllib.parse import unquote
 
 from catalog.lineage.reach import Reach
 from catalog.model import ids
 from catalog.model.graph import Node
 from catalog.model.kinds import COLUMN_FLOW, Direction, EdgeKind, NodeKind
-from catalog.pipeline.names import distinct, plain
+from catalog.pipeline.names import distinct, plain, shown
 from catalog.pipeline.plan import Absence, Plan
 
 # Mermaid's default `maxEdges` and `maxTextSize`.
@@ -66,11 +65,11 @@ class Picture:
         boxes = [
             Box(each.id, each.name)
             if each.absence is Absence.EXTERNAL
-            else Box(each.id, f"{_qualified(each.id)} ({each.absence})", Look.FAINT)
+            else Box(each.id, f"{shown(each.id)} ({each.absence})", Look.FAINT)
             for each in plan.inputs.values()
         ]
         boxes += (
-            Box(step, _qualified(step), Look.FOCUS if step in plan.critical_path else Look.PLAIN)
+            Box(step, shown(step), Look.FOCUS if step in plan.critical_path else Look.PLAIN)
             for step in plan.steps
         )
         edges = (*plan.input_edges, *plan.edges)
@@ -135,14 +134,10 @@ class Picture:
         return distinct({box.id: plain(box.id) for box in self.boxes})
 
 
-def _qualified(table_id: str) -> str:
-    return unquote(ids.key_of(table_id).removeprefix(f"{ids.MISSING}."))
-
-
 def _label(node: Node, doubtful: bool) -> str:
     name = node.name
     if node.kind is NodeKind.DATASET:
-        name = _qualified(node.id)
+        name = shown(node.id)
     elif node.kind is NodeKind.COLUMN and (table := node.props.get("dataset")):
         name = f"{ids.default_name(table)}.{name}"
     return name + " (undeclared)" * node.placeholder + " (possibly)" * doubtful

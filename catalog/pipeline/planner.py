@@ -9,16 +9,17 @@ from catalog.lineage import listings
 from catalog.lineage.outdated import outdated_by
 from catalog.lineage.owners import email_of, owners_of
 from catalog.lineage.view import View
-from catalog.model import findings, ids
+from catalog.model import findings
 from catalog.model.errors import BadInput, Refused
 from catalog.pipeline.declared import Declared, read_declared
+from catalog.pipeline.names import shown
 from catalog.pipeline.plan import Absence, Dependency, Gap, Input, Plan, Step
 from catalog.pipeline.selection import Selection
 
 _WHY_ABSENT = {
     Absence.DISABLED: "is disabled",
     Absence.UNREGISTERED: "is not registered in its system",
-    Absence.NO_CONTRACT: "has no contract here",
+    Absence.NO_CONTRACT: "is not among these contracts",
 }
 
 
@@ -187,7 +188,7 @@ def _absent_parents(
             why = f"could be any of {', '.join(meanings[edge.parent])}"
         verb = "reads" if edge.reads else "comes after"
         message = (
-            f"{ids.key_of(edge.child)} {verb} {ids.key_of(edge.parent)}, which {why}, "
+            f"{shown(edge.child)} {verb} {shown(edge.parent)}, which {why}, "
             f"so the plan does not wait for it: {edge.reason}"
         )
         yield Gap(f"PARENT_{absence.name}", message, (edge.parent, edge.child))

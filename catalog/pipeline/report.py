@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
 
-from catalog.model import ids
+from catalog.pipeline.names import shown
 from catalog.pipeline.plan import Plan, Step
 from ingest_jobs.contracts.options import RunResult
 from ingest_jobs.entries import Counts
@@ -41,7 +41,7 @@ class StepResult:
     @property
     def detail(self) -> str:
         if self.blocked_by:
-            return f"it needs {' and '.join(map(ids.key_of, self.blocked_by))}"
+            return f"it needs {' and '.join(map(shown, self.blocked_by))}"
         return self.message or (str(self.run.counts) if self.run else "")
 
 
@@ -74,7 +74,7 @@ class RunReport:
 
     def __str__(self) -> str:
         troubles = (
-            f"{ids.key_of(each.step.id)} {each.status}: {each.detail}"
+            f"{shown(each.step.id)} {each.status}: {each.detail}"
             for each in self.results
             if not each.ok
         )

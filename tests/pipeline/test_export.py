@@ -27,12 +27,12 @@ def test_an_export_depends_on_nothing_but_its_input(cli, tmp_path):
 
 def test_tasks_are_told_what_the_export_was_told(cli, tmp_path):
     (tmp_path / "lineage.yaml").write_text("environment: prod\nset: {A: one, API_TOKEN: hunter2}")
-    options = ("--set", "B=it's", "--engine", "spark", "--landing-root", "in")
+    options = ("--set", "B=it's", "--engine", "spark", "--landing-root", "in", "--force")
     result = cli("export", "airflow", EXAMPLE, *options)
     assert constants(result.out)["ARGUMENTS"] == [
         *(str(EXAMPLE), "--env", "prod", "--set", "A=one", "--set", "B=it's"),
         *("--home", str(tmp_path / "home"), "--landing-root", str(tmp_path / "in")),
-        *("--engine", "spark"),
+        *("--engine", "spark", "--force"),
     ]
     assert "API_TOKEN in lineage.yaml is a credential" in result.err
 

@@ -55,6 +55,7 @@ LandingRoot = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="A local folder that stands for the mesh's landing zone."),
 ]
+Force = Annotated[bool, typer.Option("--force", help="Run what is up to date too.")]
 EngineOption = Annotated[
     Engine, typer.Option("--engine", case_sensitive=False, help="What runs the SQL.")
 ]
@@ -108,7 +109,7 @@ def run(
         int, typer.Option("--jobs", "-j", min=1, help="How many contracts may run at once.")
     ] = 4,
     engine: EngineOption = Engine.DUCKDB,
-    force: Annotated[bool, typer.Option("--force", help="Run what is up to date too.")] = False,
+    force: Force = False,
     full_refresh: Annotated[
         bool, typer.Option("--full-refresh", help="Read everything again, and replace each table.")
     ] = False,
@@ -183,6 +184,7 @@ def export(
     environment: Environment = None,
     variables: Variables = None,
     engine: EngineOption = Engine.DUCKDB,
+    force: Force = False,
     as_json: Json = False,
     home: Home = None,
 ) -> None:
@@ -201,6 +203,7 @@ def export(
         home=home,
         landing_root=landing_root,
         engine=engine.value,
+        force=force,
     )
     with open_catalog(home) as catalog:
         exported = catalog.pipeline.export(

@@ -2,8 +2,7 @@
 
 from string import Template
 
-from catalog.model import ids
-from catalog.pipeline.names import distinct, plain
+from catalog.pipeline.names import distinct, plain, shown
 from catalog.pipeline.plan import Plan
 from catalog.pipeline.schedulers.deployment import Deployment
 from catalog.pipeline.schedulers.python_text import RUN_CONTRACT, Value, assignment, settings
@@ -62,7 +61,7 @@ with DAG(
 
 
 def dag_file(plan: Plan, deployment: Deployment) -> str:
-    task_ids = distinct({step: _task_id(step) for step in plan.steps})
+    task_ids = distinct({step: plain(shown(step), also=".-") for step in plan.steps})
     parents = plan.parents()
     contracts: dict[str, Value] = {
         task_ids[step.id]: {
@@ -78,7 +77,3 @@ def dag_file(plan: Plan, deployment: Deployment) -> str:
         contracts=assignment("CONTRACTS", contracts),
         run_contract=RUN_CONTRACT,
     )
-
-
-def _task_id(table_id: str) -> str:
-    return plain(ids.key_of(table_id).removeprefix(f"{ids.MISSING}."), also=".-")
