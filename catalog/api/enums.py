@@ -3,6 +3,7 @@
 import strawberry
 
 from catalog.lineage.gaps import GapCode
+from catalog.lineage.history.loads import Timing
 from catalog.lineage.owners import Reason
 from catalog.model.findings import Severity
 from catalog.model.kinds import Direction, EdgeKind, NodeKind, SourceKind
@@ -19,3 +20,4 @@ strawberry.enum(MarkAction, description="What someone did about staleness.")
 strawberry.enum(GapCode, description="Why an answer may be incomplete.")
 strawberry.enum(Reason, name="OwnershipReason", description="Why someone answers for a node.")
 strawberry.enum(Outcome, name="RunOutcome", description="How a run ended.")
+strawberry.enum(Timing, name="LoadTiming", description="When data came in, against an analysis.")

@@ -21,6 +21,7 @@ from catalog.api.fields import (
 from catalog.api.graph import Edge, Node, Principal
 from catalog.lineage import gaps, neighborhood, paths, responsibility
 from catalog.lineage.answers import whole_lineage
+from catalog.lineage.history.loads import Timing
 from catalog.lineage.paging import Pager
 from catalog.lineage.reach import Filter, Reach
 from catalog.lineage.refs import find
@@ -65,6 +66,10 @@ class _PageOfHits:
     def ordering_only(self) -> set[str]:
         return self.reach.ordering_only(self._ids)
 
+    @cached_property
+    def loaded(self) -> dict[str, Timing]:
+        return self.reach.load_timing(self._ids)
+
 
 @strawberry.type(description="One node that a walk reached.")
 class Hit:
@@ -81,6 +86,10 @@ class Hit:
     @resolved("No data reaches it; it is only scheduled before or after.")
     def ordering_only(self) -> bool:
         return self.node_id in self.page.ordering_only
+
+    @resolved("For a Source among an insight's origins: when it came in, against the analysis.")
+    def loaded(self) -> Timing | None:
+        return self.page.loaded.get(self.node_id)
 
     @resolved("A shortest path, in the order in which data flows.")
     def path(self) -> list[Edge]:

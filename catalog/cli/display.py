@@ -8,6 +8,7 @@ from rich.text import Text
 from catalog.cli.console import counted, print_table, say, show, text
 from catalog.lineage.answers import Hit, Lineage
 from catalog.lineage.gaps import Gap
+from catalog.lineage.history.loads import Timing
 from catalog.lineage.owners import Ownership, Reason
 from catalog.lineage.responsibility import Notification
 from catalog.lineage.spreadsheet import cited
@@ -26,6 +27,11 @@ _COLOURS = {
 }
 _SEVERITY_STYLES = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.INFO: "dim"}
 _PLURALS = {NodeKind.ANALYSIS: "analyses"}
+_LOADED = {
+    Timing.BEFORE: "loaded before the analysis",
+    Timing.AFTER: "loaded after the analysis",
+    Timing.UNKNOWN: "not known whether loaded before the analysis",
+}
 _DEEPEST_INDENT = 20  # Beyond this a tree stops moving right, and says the depth instead.
 
 
@@ -146,6 +152,7 @@ def _remarks(hit: Hit) -> Text:
         *filter(None, expressions),
         *(["ordering only"] if hit.ordering_only else []),
         *(["inferred link"] if hit.via.inferred else []),
+        *([_LOADED[hit.loaded]] if hit.loaded and "sha256" in hit.node.props else []),
         *([f"possibly: {hit.doubt}"] if hit.doubt else []),
     ]
     return text(*((f"  [{remark}]", "yellow") for remark in remarks))

@@ -98,6 +98,7 @@ def _hit(it: Hit) -> Shape:
         "depth": it.depth,
         "certain": it.certain,
         **({"doubt": it.doubt} if it.doubt else {}),
+        **({"loaded": it.loaded} if it.loaded else {}),
         "orderingOnly": it.ordering_only,
         "owners": list(dict.fromkeys(owner.principal.id for owner in it.owners)),
         "via": edge(it.via),

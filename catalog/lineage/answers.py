@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from catalog.lineage import listings
 from catalog.lineage.gaps import Gap, gaps_of
+from catalog.lineage.history.loads import Timing
 from catalog.lineage.marks import flagged_by, marks_on
 from catalog.lineage.outdated import Outdated, outdated_by
 from catalog.lineage.owners import Ownership, owners_of, ownership_paths
@@ -27,6 +28,7 @@ class Hit(Struct, frozen=True):
     ordering_only: bool
     doubt: str | None  # why it is only possibly reached
     owners: list[Ownership]
+    loaded: Timing | None = None  # of an insight's origin: before or after its analysis
 
     @property
     def id(self) -> str:
@@ -89,6 +91,7 @@ def whole_lineage(reach: Reach) -> Lineage:
     nodes = view.nodes([reach.start.id, *arrivals])
     owners = owners_of(view, found)
     ordering_only = reach.ordering_only(found)
+    loaded = reach.load_timing(found)
     hits = [
         Hit(
             nodes[each],
@@ -97,6 +100,7 @@ def whole_lineage(reach: Reach) -> Lineage:
             each in ordering_only,
             walk.doubts.get(each),
             owners[each],
+            loaded.get(each),
         )
         for each in found
     ]

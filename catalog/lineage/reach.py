@@ -1,12 +1,13 @@
 """Impact and origins: the same walk, along the edges or against them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from msgspec import Struct
 
 from catalog.lineage.columns import column_reach
+from catalog.lineage.history.loads import Timing, load_timing
 from catalog.lineage.view import View
 from catalog.lineage.walks import Walk, stored_walk
 from catalog.model import ids
@@ -97,6 +98,11 @@ class Reach:
         if self._data_only:
             return set()
         return set(hits).difference(self._data_walk.depths)
+
+    def load_timing(self, hits: Collection[str]) -> dict[str, Timing]:
+        """For an insight's origins, which Sources were loaded before its analysis."""
+        upstream = self.direction is Direction.UPSTREAM
+        return load_timing(self.view, self.start, hits) if upstream else {}
 
     @cached_property
     def _data_walk(self) -> Walk:
