@@ -43,8 +43,14 @@ def table(name: str, alias: str | None = None) -> exp.Table:
 
 def select(values: Mapping[str, exp.Expr], source: str, alias: str | None = None) -> exp.Select:
     """`SELECT value AS name, … FROM source`."""
-    items = [exp.alias_(value, name, quoted=True) for name, value in values.items()]
-    return exp.Select(expressions=items).from_(table(source, alias), copy=False)
+    items = [
+        value.copy()
+        if isinstance(value, exp.Column) and value.name == name
+        else exp.alias_(value, name, quoted=True)
+        for name, value in values.items()
+    ]
+    # With no alias, Spark would read `FROM source WHERE (flag)` as giving it one.
+    return exp.Select(expressions=items).from_(table(source, alias or source), copy=False)
 
 
 def first_true(

@@ -17,7 +17,7 @@ from catalog.olc.placeholders import unfilled
 from ingest_jobs.contracts import casts, stored
 from ingest_jobs.contracts.dialects import for_duckdb
 from ingest_jobs.contracts.expressions import column, select
-from ingest_jobs.contracts.frames import POSITION, SOURCE
+from ingest_jobs.contracts.frames import POSITION, SOURCE, is_hidden
 from ingest_jobs.files import DateOrder, Extract, Format, ReadOptions, find_files, read_file
 from ingest_jobs.files.content import format_of
 from ingest_jobs.sql import literal, quote
@@ -144,6 +144,8 @@ def load(
         chosen = replace(options, format=FORMATS[format_ or ""][0]) if unknown else options
         with read_file(db, file.original, chosen, name=file.source) as extracts:
             for extract in extracts:
+                for name in filter(is_hidden, (each.name for each in extract.fields)):
+                    raise BadInput(f"the column name {name} is reserved", file=file.source)
                 names |= {
                     each.name.lower(): names.get(each.name.lower(), each.name)
                     for each in extract.fields

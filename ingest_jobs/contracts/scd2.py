@@ -91,6 +91,9 @@ class Dimension:
 
     def date_rows(self, flow: Flow, now: str) -> None:
         """Adds its columns, with the start set to when each row's values came into effect."""
+        if self.unknown:  # whose key is NULL
+            keyed = any_of(sql(":x IS NOT NULL", x=flow.rows[name]) for name in self.key)
+            flow.screen([Check(f"{self.key[0]}_required", keyed, "it has no key", "completeness")])
         clock = self._clock or flow.rows.find(self.start)
         type_ = self.columns[self.start]
         start = constant(now[:10] if type_ == casts.DATE else now, type_)
@@ -215,7 +218,7 @@ class Dimension:
         current = history.select(history.columns([*new.schema, _AT, _OLD])).where(
             sql(":x = 1", x=column(_LAST))
         )
-        return new.then(union_all([current, branch(new, False)]))
+        return new.then(union_all([current, branch(new, False)]), keep=True)
 
     def _dated(self, rows: Frame, key: Sequence[str]) -> Frame:
         config, order = self.config, [(_ISLAND, False)]

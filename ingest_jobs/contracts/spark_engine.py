@@ -1,7 +1,10 @@
 """Runs the plan on PySpark. Rows go to a new Parquet folder, and the commit publishes it."""
 
+import glob
 import os
+import re
 import shutil
+import sys
 import tempfile
 import threading
 import uuid
@@ -39,6 +42,8 @@ _LOCAL = {
     "spark.ui.showConsoleProgress": "false",
     "spark.log.level": "OFF",  # Spark logs the values on which a task failed
     "spark.sql.shuffle.partitions": str(os.cpu_count() or 1),
+    # Never written to. Spark would otherwise make one in the working folder.
+    "spark.sql.warehouse.dir": str(Path(tempfile.gettempdir(), "lineage-spark-warehouse")),
 }
 # What the plan's meaning depends on.
 _SEMANTICS = {
@@ -117,7 +122,7 @@ class SparkEngine:
         if (now and now.sequence) != (write.last and write.last.sequence):
             raise RunFailed(f"Another run wrote {write.table} meanwhile. Run this again.")
         files = ", ".join(
-            literal(_escaped(file, "[{}]"))
+            literal(glob.escape(str(file)))
             for folder in self._folders[write.table]
             for file in sorted((self._warehouse.home / folder).glob("*.parquet"))
         )
@@ -140,7 +145,7 @@ class SparkEngine:
             f"{for_spark(exp.to_identifier(name, quoted=True))} {for_spark(portable(type_))}"
             for name, type_ in schema.items()
         )
-        return self._spark.read.schema(fields).parquet(*(_escaped(p, "\\{}") for p in paths))
+        return self._spark.read.schema(fields).parquet(*map(_escaped, paths))
 
     def _register(self, frame: DataFrame) -> tuple[str, Schema]:
         name = next(self._names)
@@ -154,17 +159,22 @@ class SparkEngine:
 
 def _session() -> SparkSession:
     with _STARTING:
-        builder = SparkSession.builder
-        submitted = "PYSPARK_GATEWAY_PORT" in os.environ or "PYSPARK_SUBMIT_ARGS" in os.environ
+        with suppress(PySparkException):
+            return _own(SparkSession.active())
         try:
-            try:
-                return _own(SparkSession.active())
-            except PySparkException:
-                settings = {} if submitted else _LOCAL | {"spark.sql.warehouse.dir": _unused_dir()}
-                return _own(builder.appName("lineage").config(map=dict(settings)).getOrCreate())
+            return _own(_started())
         except (PySparkException, Py4JError, OSError) as error:
             cause = first_line(error)
             raise Unavailable(f"Spark did not start; it needs Java 17 or later. {cause}") from error
+
+
+def _started() -> SparkSession:
+    builder = SparkSession.builder.appName("lineage")
+    if "PYSPARK_GATEWAY_PORT" in os.environ or "PYSPARK_SUBMIT_ARGS" in os.environ:
+        return builder.getOrCreate()
+    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    return builder.config(map=dict(_LOCAL)).getOrCreate()
 
 
 @cache
@@ -176,11 +186,6 @@ def _own(shared: SparkSession) -> SparkSession:
     return session
 
 
-def _unused_dir() -> str:
-    """Spark would otherwise make `spark-warehouse` in the working folder."""
-    return str(Path(tempfile.gettempdir()) / "lineage-spark-warehouse")
-
-
 def _udf(function: Callable[[str], str]) -> Callable[[str], Any]:
     return functions.udf(lambda v: None if v is None else function(v), "string", useArrow=False)
 
@@ -189,10 +194,9 @@ def _type_of(name: str) -> Type:
     return Type.build("null" if name == "void" else name, dialect="spark", udt=True)
 
 
-def _escaped(path: Path, pattern: str) -> str:
-    """Both engines take a path as a glob."""
-    special = "*?[" if pattern.startswith("[") else "*?[]{}\\"
-    return "".join(pattern.format(each) if each in special else each for each in str(path))
+def _escaped(path: Path) -> str:
+    """Spark reads a path as a glob."""
+    return re.sub(r"[*?\[\]{}]", r"\\\g<0>", str(path))
 
 
 @contextmanager
@@ -200,5 +204,8 @@ def _engine_errors() -> Iterator[None]:
     try:
         yield
     except (PySparkException, Py4JError) as error:
-        cause = first_line(error).partition(" SQLSTATE")[0]
+        cause = first_line(error)
+        if java := getattr(error, "java_exception", None):  # otherwise it says only what was called
+            cause = java.toString().partition("\n")[0]
+        cause = cause.partition(" SQLSTATE")[0]
         raise EngineError(cause, of_data=not isinstance(error, AnalysisException)) from None

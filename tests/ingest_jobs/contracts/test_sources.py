@@ -228,3 +228,18 @@ def test_what_is_not_supported_is_refused_by_name(bench, text, named):
     with pytest.raises(Unsupported, match=r"^t\.yaml:6: t uses"):
         bench.run()
     assert not bench.warehouse.exists()
+
+
+def test_a_file_with_only_a_header_gives_an_empty_table_of_the_declared_types(bench):
+    bench.contract(fields="id:int day:date")
+    result = bench.run("id,day\n")
+    assert (result.entry.columns, bench.rows()) == ({"id": "BIGINT", "day": "DATE"}, [])
+
+
+def test_no_note_quotes_a_value_of_a_pii_column(bench):
+    bench.contract(
+        "model: {fields: [{name: born, type: date, pii: true}, {name: seen, type: date}]}"
+    )
+    [note] = bench.run("born,seen\n01/02/1990,03/04/2026\n").warnings
+    assert "03/04/2026" in note
+    assert "1990" not in repr(bench.rows("t_quarantine"))

@@ -164,3 +164,9 @@ def test_contracts_run_in_threads(bench):
             )
         )
     assert [bench.values("id", name) for name in names] == [[name] for name in names]
+
+
+def test_a_row_with_no_key_does_not_become_the_unknown_member(bench):
+    bench.contract(SCD2 % "unknown_member: true")
+    result = bench.run([member(1, "free", 1), member(None, "pro", 1)])
+    assert (result.counts.by_rule, bench.values("tier")) == ({"id_required": 1}, ["free", None])
