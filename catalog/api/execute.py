@@ -11,13 +11,15 @@ from strawberry.types.graphql import OperationType
 
 from catalog import Catalog
 from catalog.api.context import Context, WriteWanted
+from catalog.api.failures import Internal, Response, extensions, failure
+from catalog.api.limits import MAX_NODES, Budget, Overrun, check_query
 from catalog.api.schema import schema
 from catalog.lineage.view import View
-from catalog.model.errors import BadInput, LineageError, TimedOut
+from catalog.model.access import ONLY_STEWARDS
+from catalog.model.errors import BadInput, Forbidden, LineageError, TimedOut
+from catalog.store.deadline import Deadline
 
 log = logging.getLogger(__name__)
-
-Response = dict[str, Any]
 
 
 def execute(
@@ -29,42 +31,52 @@ def execute(
     author: str | None = None,
     read_only: bool = False,
     timeout: float | None = None,
+    limited: bool = False,
 ) -> Response:
-    """The standard `{"data": …, "errors": […]}`. Each error has a code in its `extensions`."""
+    """The standard `{"data": …, "errors": […]}`. Each error has a code in its `extensions`.
+
+    A server sets `limited`. Whoever holds the store itself may ask what they like.
+    """
     written: dict[str | int, object] = {}
     allowed = [OperationType.QUERY] if read_only else [OperationType.QUERY, OperationType.MUTATION]
+    deadline = Deadline(timeout)
 
     def answer(view: View) -> Response:
-        result = schema.execute_sync(
-            query,
-            dict(variables or {}),
-            Context(view, author, written),
-            operation_name=operation_name,
-            allowed_operation_types=allowed,
-        )
+        view.once(Budget, lambda: Budget(deadline, MAX_NODES if limited else None))
+        try:
+            result = schema.execute_sync(
+                query,
+                dict(variables or {}),
+                Context(view, author, written),
+                operation_name=operation_name,
+                allowed_operation_types=allowed,
+            )
+        except Overrun as overrun:
+            raise overrun.error from None
         errors = [_formatted(error) for error in result.errors or ()]
         return {"data": result.data, "errors": errors} if errors else {"data": result.data}
 
     try:
+        if limited:
+            check_query(schema._schema, query, operation_name, variables or {})
         while True:
             try:
-                return catalog.read(answer, timeout)
+                return catalog.read(answer, deadline.remaining())
             except WriteWanted as wanted:
                 written[wanted.field] = _carry_out(wanted, catalog)
-    except InvalidOperationTypeError:
-        return failure(BadInput("send mutations by POST; there are no subscriptions"))
+    except InvalidOperationTypeError as error:
+        if error.operation_type is OperationType.MUTATION:
+            return failure(Forbidden(ONLY_STEWARDS))
+        return failure(BadInput("there are no subscriptions"))
     except (MissingQueryError, CannotGetOperationTypeError):
         return failure(BadInput("the request has no such operation"))
+    except TimedOut:
+        return failure(deadline.error())  # The store knew only of the time that was left.
     except LineageError as error:
         return failure(error)
     except Exception:
         log.exception("A GraphQL request failed")
-        message = "Internal error. The server's log has the details."
-        return {"data": None, "errors": [{"message": message, "extensions": {"code": "INTERNAL"}}]}
-
-
-def failure(error: LineageError) -> Response:
-    return {"data": None, "errors": [{"message": str(error), "extensions": _extensions(error)}]}
+        return failure(Internal())
 
 
 def _carry_out(wanted: WriteWanted, catalog: Catalog) -> object:
@@ -77,13 +89,8 @@ def _carry_out(wanted: WriteWanted, catalog: Catalog) -> object:
 def _formatted(error: GraphQLError) -> dict[str, Any]:
     cause = error.original_error
     if isinstance(cause, LineageError) and not isinstance(cause, TimedOut):
-        return {**error.formatted, "extensions": _extensions(cause)}
-    if error.path is None or cause is None:
+        return {**error.formatted, "extensions": extensions(cause)}
+    if cause is None or (error.path is None and isinstance(cause, GraphQLError)):
         return {**error.formatted, "extensions": {"code": "INVALID_QUERY"}}
     # The store must see its own failures, and none of them may leave half an answer.
     raise cause
-
-
-def _extensions(error: LineageError) -> dict[str, Any]:
-    candidates = getattr(error, "candidates", None)
-    return {"code": error.code, "candidates": candidates} if candidates else {"code": error.code}

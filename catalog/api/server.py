@@ -1,16 +1,40 @@
 """The web application."""
 
-from typing import Any
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
 
 from fastapi import FastAPI, Request, Response
-from fastapi.concurrency import run_in_threadpool
-from msgspec import DecodeError, Struct, json
+from msgspec import Struct
+from prometheus_client import CONTENT_TYPE_LATEST
 
 from catalog import Catalog
-from catalog.api.execute import execute, failure
-from catalog.model.errors import BadInput, LineageError
+from catalog.api.execute import execute
+from catalog.api.failures import failure
+from catalog.api.http.bodies import decoded
+from catalog.api.http.cli_routes import CliEndpoints, check_source
+from catalog.api.http.exposure import Exposure
+from catalog.api.http.gate import Gate
+from catalog.api.http.keyring import Keyring
+from catalog.api.http.metrics import Metrics
+from catalog.api.http.recorder import Recorder
+from catalog.api.http.replies import graphql_reply, refusal, reply, visit_of
+from catalog.api.openlineage import openlineage_router
+from catalog.model.errors import LineageError, TimedOut
+from catalog.service.remote.calls import PREFIX
+from catalog.web.routes import router as map_router
+
+T = TypeVar("T")
 
 DEFAULT_TIMEOUT_SECONDS = 30.0
+
+_READY_SECONDS = 3.0
+_GRACE_SECONDS = 1.0
+_QUERIES_AT_ONCE = 40
+_ROUTES = ["/", "/static", "/graphql", "/api/v1/lineage", "/healthz", "/readyz", "/metrics"]
+_ROUTES += [f"{PREFIX}/{name}" for name in CliEndpoints.NAMES]
 
 
 class GraphQLRequest(Struct, rename="camel"):
@@ -19,36 +43,71 @@ class GraphQLRequest(Struct, rename="camel"):
     operation_name: str | None = None
 
 
-def create_app(catalog: Catalog, *, timeout: float = DEFAULT_TIMEOUT_SECONDS) -> FastAPI:
+def create_app(
+    catalog: Catalog, *, timeout: float = DEFAULT_TIMEOUT_SECONDS, exposure: Exposure | None = None
+) -> FastAPI:
+    exposure = exposure or Exposure()
+    metrics = Metrics(catalog)
+    # Probes have a thread of their own, so that they neither wait for queries nor pile up.
+    queries, probes = ThreadPoolExecutor(_QUERIES_AT_ONCE), ThreadPoolExecutor(1)
     # FastAPI's own documentation pages load from a CDN, so they are off.
-    app = FastAPI(title="lineage", openapi_url=None)
+    app = FastAPI(title="lineage", openapi_url=None, redirect_slashes=False)
 
-    @app.post("/graphql")
     async def graphql(request: Request) -> Response:
-        try:
-            if request.headers.get("content-type", "").partition(";")[0] != "application/json":
-                raise DecodeError("the Content-Type must be application/json")
-            asked = json.decode(await request.body(), type=GraphQLRequest)
-        except DecodeError as error:
-            return _json(failure(BadInput(f"not a GraphQL request: {error}")), 400)
-        answer = await run_in_threadpool(
-            execute, catalog, asked.query, asked.variables, asked.operation_name, timeout=timeout
+        asked, token = decoded(await request.body(), GraphQLRequest), visit_of(request.scope).token
+        work = partial(
+            execute,
+            catalog,
+            asked.query,
+            asked.variables,
+            asked.operation_name,
+            author=token.name if token else None,
+            read_only=token is not None and not token.may_mark,
+            timeout=timeout,
+            limited=True,
         )
-        return _json(answer)
-
-    @app.get("/healthz")
-    async def alive() -> Response:
-        return _json({"status": "ok"})
-
-    @app.get("/readyz")
-    def ready() -> Response:
         try:
-            return _json({"status": "ok", "revision": catalog.revision})
-        except LineageError as error:
-            return _json({"status": "unavailable", "code": error.code}, 503)
+            return graphql_reply(request.scope, await _within(timeout, queries, work))
+        except TimedOut as error:
+            return graphql_reply(request.scope, failure(error))
 
+    async def alive(_: Request) -> Response:
+        return reply({"status": "ok"})
+
+    async def ready(_: Request) -> Response:
+        ask = partial(catalog.read, lambda view: view.revision, _READY_SECONDS)
+        try:
+            return reply({"status": "ok", "revision": await _within(_READY_SECONDS, probes, ask)})
+        except LineageError as error:
+            return reply({"status": "unavailable", "code": error.code}, 503)
+
+    def scrape(_: Request) -> Response:
+        return Response(metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
+
+    @app.exception_handler(LineageError)
+    async def refuse(request: Request, error: LineageError) -> Response:
+        return refusal(request.scope, error)
+
+    app.add_route("/graphql", graphql, ["POST"])
+    app.add_route("/healthz", alive)
+    app.add_route("/readyz", ready)
+    app.add_route("/metrics", scrape)
+    app.include_router(openlineage_router(catalog, _authorize))
+    app.include_router(CliEndpoints(catalog, timeout).router())
+    app.include_router(map_router)
+    app.add_middleware(Gate, exposure, Keyring(catalog.store, needs_token=exposure.needs_token))
+    app.add_middleware(Recorder, metrics, _ROUTES)
     return app
 
 
-def _json(body: object, status: int = 200) -> Response:
-    return Response(json.encode(body), status, media_type="application/json")
+def _authorize(request: Request, source: str) -> None:
+    check_source(visit_of(request.scope).token, source)
+
+
+async def _within(seconds: float, threads: Executor, work: Callable[[], T]) -> T:
+    """The work keeps to its own time limit. This covers a full queue, and a store that hangs."""
+    try:
+        async with asyncio.timeout(seconds + _GRACE_SECONDS):
+            return await asyncio.get_running_loop().run_in_executor(threads, work)
+    except TimeoutError:
+        raise TimedOut(seconds) from None

@@ -59,6 +59,18 @@ class Refused(LineageError):
     code = "REFUSED"
 
 
+class Unauthenticated(LineageError):
+    """A request with no token, or with one that the server does not accept."""
+
+    code = "UNAUTHENTICATED"
+
+
+class Forbidden(LineageError):
+    """A request that this caller may not make."""
+
+    code = "FORBIDDEN"
+
+
 class Unsupported(LineageError):
     """A feature of the input that we do not implement, and so must not pass over."""
 
@@ -115,6 +127,30 @@ class LimitExceeded(LineageError):
     """An input or a request past a stated limit."""
 
     code = "LIMIT_EXCEEDED"
+
+
+class BodyTooLarge(LimitExceeded):
+    code = "BODY_TOO_LARGE"
+
+
+class QueryTooLong(LimitExceeded):
+    code = "QUERY_TOO_LONG"
+
+
+class QueryTooDeep(LimitExceeded):
+    code = "QUERY_TOO_DEEP"
+
+
+class TooManyAliases(LimitExceeded):
+    code = "TOO_MANY_ALIASES"
+
+
+class QueryTooCostly(LimitExceeded):
+    code = "QUERY_TOO_COSTLY"
+
+
+class AnswerTooLarge(LimitExceeded):
+    code = "ANSWER_TOO_LARGE"
 
 
 class IncompatibleFormat(LineageError):

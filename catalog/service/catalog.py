@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from catalog.lineage import answers, listings, marking, responsibility
+from catalog.lineage import answers, listings, responsibility
 from catalog.lineage.answers import Answerable, Lineage, Profile
 from catalog.lineage.marks import open_marks
 from catalog.lineage.neighborhood import Neighborhood, neighborhood
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from catalog.service.monitoring import Monitoring
     from catalog.service.pipeline import Pipeline
     from catalog.service.syncing import Progress
+    from catalog.service.tokens import Tokens
     from catalog.service.warehouse import WarehouseService
     from catalog.sync.plan import SyncReport
 
@@ -185,8 +186,9 @@ class Catalog:
         self, ref: str, reason: str, *, by: str | None = None, column: str | None = None
     ) -> Mark:
         """Mark a node, which flags everything downstream of it."""
-        author = by or current_user()
-        return self.write(lambda view: marking.plan_mark(view, ref, reason, author, column))
+        from catalog.service.changes import MarkStale
+
+        return self.store.write(MarkStale(ref, reason, by or current_user(), column))
 
     def resolve(
         self,
@@ -198,10 +200,9 @@ class Catalog:
         mark: str | None = None,
     ) -> list[MarkEvent]:
         """Clear a node's marks, or one `mark`. With none, accept the changes that outdate it."""
-        author = by or current_user()
-        return self.write(
-            lambda view: marking.plan_resolve(view, ref, author, reason, column, mark)
-        )
+        from catalog.service.changes import Resolve
+
+        return self.store.write(Resolve(ref, by or current_user(), reason, column, mark))
 
     # Syncing
 
@@ -316,6 +317,13 @@ class Catalog:
         from catalog.service.history import History
 
         return History(self)
+
+    @cached_property
+    def tokens(self) -> "Tokens":
+        """Make, list and revoke the server's tokens."""
+        from catalog.service.tokens import Tokens
+
+        return Tokens(self.store)
 
     def _lineage(
         self,

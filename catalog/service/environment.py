@@ -13,7 +13,12 @@ def default_home() -> Path:
 
 
 def open_store(home: Path) -> Store:
-    """Neo4j if `NEO4J_URI` is set, and otherwise the embedded store in the home folder."""
+    """The server at `LINEAGE_URL`, or Neo4j at `NEO4J_URI`, or else the store in `home`."""
+    if url := os.environ.get("LINEAGE_URL"):
+        from catalog.service.remote.store import RemoteStore
+
+        token = os.environ.get("LINEAGE_TOKEN", "").strip() or None
+        return RemoteStore(url, token, allow_http=os.environ.get("LINEAGE_ALLOW_HTTP") == "1")
     if not (uri := os.environ.get("NEO4J_URI")):
         return SqliteStore(home / "catalog.sqlite")
     from catalog.store.neo4j import Neo4jStore
@@ -24,6 +29,11 @@ def open_store(home: Path) -> Store:
         os.environ.get("NEO4J_PASSWORD"),
         os.environ.get("NEO4J_DATABASE") or None,
     )
+
+
+def is_remote(store: Store) -> bool:
+    """Asks the store, since importing its class would cost a local command an HTTP library."""
+    return getattr(store, "remote", False)
 
 
 def current_user() -> str:

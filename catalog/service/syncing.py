@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from catalog.model.claims import Claims, DeferredUnit
-from catalog.model.errors import LineageError, UnknownRef
+from catalog.model.errors import LineageError
 from catalog.model.kinds import SourceKind
 from catalog.model.secrets import redact
+from catalog.service.changes import Forget, NoteFailure, Sync
 from catalog.store import shelves
 from catalog.store.protocol import Reader, Store, Write
 from catalog.sync import guards
-from catalog.sync.merges import move_runs
-from catalog.sync.plan import SyncReport, SyncRequest, plan_failure, plan_forget, plan_sync
+from catalog.sync.plan import SyncReport, SyncRequest
 from catalog.sync.units import Units, digest
 
 T = TypeVar("T")
@@ -69,23 +69,18 @@ class Syncer:
         return self.store.read(plan)[1] if self.dry_run else self.store.write(plan)
 
     def forget(self, name: str) -> SyncReport:
-        def plan(reader: Reader) -> tuple[Write, SyncReport]:
-            if source := shelves.source_shelf(name).one(reader, name):
-                return plan_forget(reader, source)
-            raise UnknownRef(name, list(shelves.SOURCES.scan(reader)))
-
-        return self.commit(plan)
+        return self.commit(Forget(name))
 
     def _prepare(self, source: Source) -> list[Plan]:
         guards.check_name(source.effective_name)
         found = source.read()
         if isinstance(found, Claims):
-            return [partial(_plan, self._request(source, found))]
+            return [Sync(self._request(source, found))]
         if source.name is None:
             return found
         # A named file of events is a source too, so that its health is known.
         nothing = Claims(source.kind, {}, source.location)
-        return [*found, partial(_plan, self._request(source, nothing))]
+        return [*found, Sync(self._request(source, nothing))]
 
     def _request(self, source: Source, claims: Claims) -> SyncRequest:
         """Does the slow part, parsing what changed, while other writers can still work."""
@@ -124,14 +119,7 @@ class Syncer:
             same_place = source.name is not None or known.location == source.location
             is_this_source = same_place and known.kind is source.kind
         if is_this_source:
-            cause = redact(str(error))
-            self.store.write(lambda reader: (plan_failure(reader, name, source.kind, cause), None))
-
-
-def _plan(request: SyncRequest, reader: Reader) -> tuple[Write, SyncReport]:
-    write, report = plan_sync(reader, request)
-    move_runs(reader, write)
-    return write, report
+            self.store.write(NoteFailure(name, source.kind, redact(str(error))))
 
 
 @cache

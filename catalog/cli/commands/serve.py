@@ -1,6 +1,7 @@
 """`serve` and `query`."""
 
 import sys
+from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
@@ -14,13 +15,45 @@ Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 picks a free one.")]
 
 
+class LogLevel(StrEnum):
+    DEBUG = "debug"
+    INFO = "info"
+    WARNING = "warning"
+
+
 @app.command(rich_help_panel=OPERATE)
-def serve(host: Host = "127.0.0.1", port: Port = 8000, home: Home = None) -> None:
-    """Serve the map at / and GraphQL at /graphql."""
+def serve(
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    workers: Annotated[int, typer.Option(min=1, max=64, help="How many processes answer.")] = 1,
+    timeout: Annotated[float, typer.Option(min=0.001, help="Seconds allowed for a query.")] = 30,
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A name by which a proxy reaches it. May be repeated."),
+    ] = None,
+    require_token: Annotated[
+        bool, typer.Option("--require-token", help="Ask for a token even before one is made.")
+    ] = False,
+    log_level: Annotated[
+        LogLevel | None,
+        typer.Option(help="`info` logs each request, and is the default except on a terminal."),
+    ] = None,
+    home: Home = None,
+) -> None:
+    """Serve the map at / and GraphQL at /graphql. Any address but loopback needs a token."""
     from catalog.api import serve as server
 
     with open_catalog(home) as catalog:
-        server.serve(catalog, host, port)
+        server.serve(
+            catalog,
+            host,
+            port,
+            workers=workers,
+            timeout=timeout,
+            allowed_hosts=allow_host or (),
+            require_token=require_token,
+            log_level=log_level or (LogLevel.WARNING if sys.stderr.isatty() else LogLevel.INFO),
+        )
 
 
 @app.command(rich_help_panel=ASK)

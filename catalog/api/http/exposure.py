@@ -1,0 +1,54 @@
+"""Who can reach the server, and so what it must ask of them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+
+from catalog.model.access import is_loopback
+from catalog.model.errors import BadInput, Forbidden
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """The default suits a laptop: loopback, and no token needed until one has been made."""
+
+    needs_token: bool = False
+    hosts: frozenset[str] | None = frozenset()  # its names besides loopback's; None for any
+
+    @classmethod
+    def of(cls, host: str, names: Collection[str] = (), *, require_token: bool = False) -> Self:
+        """Of a server that listens on `host`, and that a proxy may know by other `names`."""
+        hosts = frozenset(map(_host_name, names))
+        if "" in hosts:
+            raise BadInput("--allow-host takes a host's name, such as lineage.example.com")
+        if is_loopback(host):
+            return cls(require_token or bool(hosts), hosts)
+        return cls(True, hosts or None)
+
+    def check_host(self, headers: Headers) -> None:
+        """A page can point its own name at 127.0.0.1, but the Host header gives it away."""
+        name = _host_name(headers.get("host", ""))
+        if self.hosts is not None and not is_loopback(name) and name not in self.hosts:
+            raise Forbidden("The server does not answer to this host name. See --allow-host.")
+
+
+def check_origin(headers: Headers) -> None:
+    """Browsers say who asks, in headers that no page can set. Other clients send neither."""
+    if (site := headers.get("sec-fetch-site")) is not None:
+        is_own = site in ("same-origin", "none")
+    else:
+        origin = headers.get("origin")
+        is_own = origin is None or origin.partition("://")[2] == headers.get("host")
+    if not is_own:
+        raise Forbidden("A page on another origin may not use this server.")
+
+
+def _host_name(authority: str) -> str:
+    try:
+        parts = urlsplit(f"//{authority}")
+    except ValueError:
+        return ""
+    return parts.hostname or "" if parts.netloc == authority and "@" not in authority else ""

@@ -1,0 +1,64 @@
+"""Roles, and what a token allows."""
+
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from ipaddress import ip_address
+
+from msgspec import Struct
+
+from catalog.model import time
+from catalog.model.errors import Forbidden
+
+TOKEN_PREFIX = "lineage_"  # lets a secret scanner, and our own log, tell a token by sight
+ONLY_STEWARDS = "Only a steward or an admin may mark and resolve, and this token is a viewer's."
+
+
+class Role(StrEnum):
+    VIEWER = "viewer"  # asks
+    STEWARD = "steward"  # also marks and resolves
+    ADMIN = "admin"  # also syncs and forgets any source
+
+
+class Token(Struct, frozen=True):
+    """All that is known of a token but its secret."""
+
+    id: str
+    name: str  # the author of its marks
+    role: Role
+    sources: tuple[str, ...]  # if any, it may sync these and no others, whatever its role
+    created_at: str
+    created_by: str
+    expires_at: str | None = None
+    revoked_at: str | None = None
+
+    @property
+    def active(self) -> bool:
+        expired = self.expires_at is not None and self.expires_at <= time.now()
+        return self.revoked_at is None and not expired
+
+    @property
+    def may_mark(self) -> bool:
+        return self.role is not Role.VIEWER
+
+    @property
+    def may_sync(self) -> bool:
+        return bool(self.sources) or self.role is Role.ADMIN
+
+    def check_source(self, name: str) -> None:
+        """Refuses a source that this token may not sync or forget."""
+        patterns = self.sources or (["*"] if self.role is Role.ADMIN else [])
+        if not any(_matches(name, each) for each in patterns):
+            allowed = f"only {', '.join(self.sources)}" if self.sources else "no source"
+            raise Forbidden(f"This token may sync {allowed}, and so not '{name}'.")
+
+
+def is_loopback(host: str) -> bool:
+    """By its spelling alone: what a name resolves to is in somebody else's hands."""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _matches(name: str, pattern: str) -> bool:
+    return fnmatchcase(name, pattern.replace("[", "[[]").replace("?", "[?]"))

@@ -1,0 +1,91 @@
+"""Bearer tokens: whom the server lets in, and what each may do."""
+
+import secrets
+from collections.abc import Sequence
+from datetime import timedelta
+from hashlib import sha256
+
+from msgspec.structs import replace
+
+from catalog.model import ids, time
+from catalog.model.access import TOKEN_PREFIX, Role, Token
+from catalog.model.errors import BadInput, Refused
+from catalog.model.kinds import NodeKind
+from catalog.service.environment import current_user
+from catalog.store.protocol import Reader, Store, Write
+from catalog.store.shelves import Shelf
+
+_MAX_NAME_LENGTH = 200
+
+
+TOKENS = Shelf("token", Token)  # the secret's hash
+
+
+def hashed(secret: str) -> str:
+    """A secret has 256 random bits, so a slow or salted hash would add nothing."""
+    return sha256(secret.encode()).hexdigest()
+
+
+class Tokens:
+    """Needs the store itself: a server never shows or changes tokens."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def create(
+        self,
+        name: str,
+        role: Role = Role.VIEWER,
+        *,
+        sources: Sequence[str] = (),
+        lifetime: timedelta | None = None,
+    ) -> tuple[Token, str]:
+        """The token and its secret, which cannot be had again. `*` in a source is any text."""
+        now, secret = time.now(), TOKEN_PREFIX + secrets.token_urlsafe(32)
+        token = Token(
+            id=secrets.token_hex(4),
+            name=_one_line("a token's name", name),
+            role=Role(role),
+            sources=tuple(map(_pattern, sources)),
+            created_at=now,
+            created_by=current_user(),
+            expires_at=None if lifetime is None else time.stamp(time.parse(now) + lifetime),
+        )
+        write = Write()
+        TOKENS.put(write, hashed(secret), token)
+        self._store.write(lambda _: (write, None))
+        return token, secret
+
+    def all(self) -> list[Token]:
+        """Oldest first, the revoked and the expired included."""
+        return sorted(self._store.read(TOKENS.scan).values(), key=lambda token: token.created_at)
+
+    def revoke(self, which: str) -> list[Token]:
+        """Revokes the token with this id, or every token with this name."""
+
+        def plan(reader: Reader) -> tuple[Write, list[Token]]:
+            write, revoked = Write(), []
+            for digest, token in TOKENS.scan(reader).items():
+                if which in (token.id, token.name) and token.revoked_at is None:
+                    # The record stays, so that revoking the last token opens no server.
+                    revoked.append(replace(token, revoked_at=time.now()))
+                    TOKENS.put(write, digest, revoked[-1])
+            if not revoked:
+                raise Refused("No token in use has that id or name. See `lineage token list`.")
+            return write, revoked
+
+        return self._store.write(plan)
+
+
+def _one_line(what: str, text: str) -> str:
+    text = text.strip()
+    if not text or not text.isprintable() or len(text) > _MAX_NAME_LENGTH:
+        raise BadInput(f"{what} is one line of 1 to {_MAX_NAME_LENGTH} characters")
+    return text
+
+
+def _pattern(source: str) -> str:
+    """A job's source is named by the job's id, which is case-folded."""
+    source = _one_line("a source's name", source)
+    folded = ids.fold(source)
+    return folded if folded.startswith(NodeKind.JOB.prefix) else source
