@@ -26,6 +26,10 @@ _POLL_SECONDS = 0.05
 _PATIENCE_SECONDS = 0.5  # a wait shorter than this is not worth a message
 
 
+class WarehouseBusy(Unavailable):
+    """Another process kept the file for longer than the caller would wait."""
+
+
 class Database:
     """One DuckDB file, as this process holds it."""
 
@@ -109,7 +113,7 @@ class Database:
                     raise Unavailable(f"Cannot open {self.path}: {first_line(error)}") from error
             waited = time.monotonic() - started
             if timeout is not None and waited >= timeout:
-                raise Unavailable(f"Another process still holds {self.path} after {timeout:g} s.")
+                raise WarehouseBusy(f"Another process still holds {self.path} after {timeout:g} s.")
             if waited > _PATIENCE_SECONDS and not told:
                 notify(f"Waiting for another process to release {self.path}")
                 told = True

@@ -7,13 +7,16 @@ before and after it reads: if the count is the same, no commit overlapped the re
 only while a commit is being applied, and a killed writer leaves nothing to clean up.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from time import monotonic
 from typing import Any, TypeVar
 from uuid import uuid4
 
 import neo4j
+from msgspec.structs import asdict
 from neo4j import exceptions
 
 from catalog.model.errors import BadInput, IncompatibleFormat, Unavailable
@@ -24,9 +27,12 @@ from catalog.store.deadline import Deadline
 from catalog.store.neo4j_reader import Neo4jReader, Run, link_row
 from catalog.store.protocol import FORMAT, Reader, State, Write
 from catalog.store.statements import names_in, statement
+from catalog.store.upkeep import Condition
 
 T = TypeVar("T")
 
+_OLDEST_SUPPORTED = "5.26"  # the first with labels and types as parameters
+_INDEX_NAME = re.compile(r"(\w+) IF NOT EXISTS")
 _BATCH = 10_000
 _UNLOCKED_ATTEMPTS = 2
 _BUSY_SECONDS = 0.25
@@ -79,26 +85,57 @@ class Neo4jStore:
                 return question(Neo4jReader(run, self._state(run)))
 
     def write(self, plan: Callable[[Reader], tuple[Write, T]]) -> T:
+        with self._writers_turn() as (run, reader):
+            write, result = plan(reader)
+            _apply(run, write)
+            run("write/finish", revision=write.revision)
+            return result
+
+    def read_once(self, question: Callable[[Reader], T]) -> T:
+        with self._writers_turn() as (_, reader):
+            return question(reader)
+
+    def replace(self, contents: Callable[[Reader], Iterable[Write]], state: State) -> None:
+        with self._writers_turn() as (run, reader):
+            writes = contents(reader)
+            (ids,) = run("write/clear_edges", kinds=list(encoding.EDGE_KINDS))
+            run("write/clear_records")
+            for write in chain([Write(removed_nodes=ids)], writes):
+                _apply(run, write)
+            run("write/finish_restore", format=FORMAT, **asdict(state))
+
+    def condition(self, *, deep: bool = False) -> Condition:
+        no_limit = Deadline(None)
+        with self._session(no_limit) as session:
+            run = _auto_commit(session, no_limit)
+            self._open(run)
+            version, edition = run("admin/version")
+            (present,) = run("admin/indexes")
+            stored_format = run("read/state")[0]
+        needed = _INDEX_NAME.findall("".join(map(statement, names_in("schema"))))
+        missing = [name for name in needed if name not in present]
+        return Condition(
+            f"Neo4j {edition}", version, _OLDEST_SUPPORTED, self._where, stored_format, missing
+        )
+
+    def close(self) -> None:
+        self._driver.close()
+
+    @contextmanager
+    def _writers_turn(self) -> Iterator[tuple[Run, Reader]]:
+        """A transaction that no other writer overlaps, committed when the block ends."""
         no_limit = Deadline(None)
         with self._session(no_limit) as session:
             self._open(_auto_commit(session, no_limit))
             with session.begin_transaction() as transaction:
                 run = _within(transaction, no_limit)
-                write, result = plan(Neo4jReader(run, self._checked(run("write/begin"))))
-                _apply(run, write)
+                yield run, Neo4jReader(run, self._checked(run("write/begin")))
                 self._settled_at = None
                 transaction.commit()
-                return result
-
-    def close(self) -> None:
-        self._driver.close()
 
     def _open(self, run: Run) -> State:
         """The current state, after setting the database up if it has no catalog yet."""
-        try:
-            found = run("read/state")
-        except _CONNECTION_LOST:
-            found = run("read/state")  # A pooled connection may predate a restart.
+        found = run("read/state")
         if found is None:
             for name in names_in("schema"):
                 _create(run, name)
@@ -157,7 +194,11 @@ class Neo4jStore:
 def _auto_commit(session: neo4j.Session, deadline: Deadline) -> Run:
     def run(name: str, /, **parameters: Any) -> Any:
         query = neo4j.Query(statement(name), timeout=deadline.remaining())
-        return _only_record(session.run(query, parameters))
+        try:
+            return _only_record(session.run(query, parameters))
+        except _CONNECTION_LOST:
+            # A pooled connection may predate a restart. All these statements can be repeated.
+            return _only_record(session.run(query, parameters))
 
     return run
 
@@ -197,7 +238,6 @@ def _apply(run: Run, write: Write) -> None:
     each_batch("change_edges", write.changed_edges, _edge_row)
     each_batch("remove_records", [key for key, value in records if value is None], str)
     each_batch("put_records", [each for each in records if each[1] is not None], list)
-    run("write/finish", revision=write.revision)
 
 
 def _node_row(node: Node) -> list[object]:

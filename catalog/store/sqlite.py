@@ -1,13 +1,15 @@
 """The embedded store. In WAL mode, one process syncs while others read a snapshot."""
 
+import re
 import sqlite3
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
 
 from msgspec import json
+from msgspec.structs import astuple
 
 from catalog.model.errors import BadInput, IncompatibleFormat, Unavailable
 from catalog.model.graph import Edge, Link, Node
@@ -16,9 +18,11 @@ from catalog.store import encoding
 from catalog.store.deadline import Deadline
 from catalog.store.encoding import to_json
 from catalog.store.protocol import FORMAT, Matches, Reader, State, Where, Write
+from catalog.store.upkeep import Condition
 
 T = TypeVar("T")
 
+_OLDEST_SUPPORTED = "3.31"
 _WRITER_WAIT_SECONDS = 600
 _SCHEMA = f"""
     PRAGMA journal_mode = WAL;
@@ -58,8 +62,38 @@ class SqliteStore:
         with self._transaction("BEGIN IMMEDIATE", no_limit) as connection:
             write, result = plan(SqliteReader(connection, no_limit))
             _apply(connection, write)
+            connection.execute(
+                "UPDATE catalog SET commits = commits + 1, revision = coalesce(?, revision)",
+                [write.revision],
+            )
             connection.execute("COMMIT")
             return result
+
+    def read_once(self, question: Callable[[Reader], T]) -> T:
+        return self.read(question)
+
+    def replace(self, contents: Callable[[Reader], Iterable[Write]], state: State) -> None:
+        no_limit = Deadline(None)
+        with self._transaction("BEGIN IMMEDIATE", no_limit) as connection:
+            writes = contents(SqliteReader(connection, no_limit))
+            for table in ("catalog", "nodes", "edges", "records"):
+                connection.execute(f"DELETE FROM {table}")
+            for write in writes:
+                _apply(connection, write)
+            connection.execute("INSERT INTO catalog VALUES (?, ?, ?)", astuple(state))
+            connection.execute("COMMIT")
+
+    def condition(self, *, deep: bool = False) -> Condition:
+        about = ("SQLite", sqlite3.sqlite_version, _OLDEST_SUPPORTED, str(self._path))
+        if not self._path.exists():
+            return Condition(*about, FORMAT, [])
+        with self._transaction("BEGIN", Deadline(None)) as connection:
+            (stored_format,) = connection.execute("PRAGMA user_version").fetchone()
+            present = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+            faults = connection.execute("PRAGMA integrity_check(5)").fetchall() if deep else []
+        needed = re.findall(r"CREATE INDEX (\w+)", _SCHEMA)
+        missing = [name for name in needed if name not in present]
+        return Condition(*about, stored_format, missing, [f for (f,) in faults if f != "ok"])
 
     def close(self) -> None:
         while self._idle:
@@ -276,10 +310,6 @@ def _apply(connection: sqlite3.Connection, write: Write) -> None:
     records = write.records.items()
     run("DELETE FROM records WHERE key = ?", ((key,) for key, value in records if value is None))
     run("REPLACE INTO records VALUES (?, ?)", (each for each in records if each[1] is not None))
-    connection.execute(
-        "UPDATE catalog SET commits = commits + 1, revision = coalesce(?, revision)",
-        [write.revision],
-    )
 
 
 def _node_row(node: Node) -> tuple[str, ...]:

@@ -1,0 +1,1 @@
+"""A catalog and its home folder as one archive, and back."""

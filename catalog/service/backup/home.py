@@ -1,0 +1,88 @@
+"""Which files of a home folder are its state, and how to keep them still."""
+
+import glob
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from catalog.model.errors import BadInput
+from catalog.model.runs import Outcome
+from ingest_jobs import staging
+from ingest_jobs.contracts import folders, stored
+from ingest_jobs.ledger import Ledger
+from ingest_jobs.sql import Table, literal
+from ingest_jobs.warehouse import FILE_NAME, Warehouse
+
+PREFIX = "home/"  # of the home's files in an archive
+RESTORING = ".restoring"
+# The warehouse's log must never meet another warehouse, so it goes first.
+WAREHOUSE_PARTS = (f"{FILE_NAME}.wal", staging.FOLDER, folders.ROOT, FILE_NAME)
+
+# The embedded store travels as a graph; the rest is scratch space and locks.
+_NOT_STATE = (
+    *("catalog.sqlite", "catalog.sqlite-*", "work", f"{staging.FOLDER}/incoming", RESTORING),
+    *("*.lock", "*.draft", "*.draft-*", "warehouse.new*", f"{FILE_NAME}.*.tmp", "lost+found"),
+)
+
+
+def is_state(name: str) -> bool:
+    """`name` is relative to the home."""
+    depth = name.count("/")
+    return not any(each.count("/") == depth and fnmatchcase(name, each) for each in _NOT_STATE)
+
+
+@contextmanager
+def held_still(home: Path) -> Iterator[DuckDBPyConnection | None]:
+    """While this is open no run, of any process, can commit. None: there is no warehouse."""
+    warehouse = Warehouse(home)
+    if not warehouse.exists():
+        yield None
+        return
+    with warehouse.sandbox() as db:
+        yield db
+
+
+def state_files(home: Path, db: DuckDBPyConnection | None) -> Iterator[str]:
+    """Of Spark's folders, only those that a table reads: others come and go with their runs."""
+    tops = sorted(path.name for path in home.glob("*") if path.name != folders.ROOT)
+    parquet = [folder for each in spark_tables(db).values() for folder in each] if db else []
+    for name in (*tops, *parquet):
+        yield from _files_at(home, name)
+
+
+def spark_tables(db: DuckDBPyConnection) -> dict[Table, list[str]]:
+    """The tables that are views of Parquet folders, with those folders."""
+    return {
+        entry.table: folders.published(entry)
+        for entry in Ledger(db).newest()
+        if entry.outcome is Outcome.SUCCEEDED
+        and folders.published(entry)
+        and stored.is_view(db, entry.table)
+    }
+
+
+def point_views_at(home: Path, db: DuckDBPyConnection) -> None:
+    """A view names its files by their whole path, which differs in another home."""
+    for table, its_folders in spark_tables(db).items():
+        files = (file for each in its_folders for file in sorted((home / each).glob("*.parquet")))
+        listed = ", ".join(literal(glob.escape(str(file))) for file in files)
+        db.execute(
+            f"CREATE OR REPLACE VIEW {table.sql} AS "
+            f"SELECT * FROM read_parquet([{listed}], hive_partitioning = false)"
+        )
+
+
+def _files_at(home: Path, name: str) -> Iterator[str]:
+    path = home / name
+    if not is_state(name):
+        return
+    if path.is_file():
+        yield name
+    elif path.is_dir() and not path.parent.resolve().is_relative_to(path.resolve()):
+        for child in sorted(path.iterdir()):
+            yield from _files_at(home, f"{name}/{child.name}")
+    else:
+        raise BadInput("is missing, or neither a file nor a folder that can be saved", file=path)

@@ -1,0 +1,228 @@
+"""The checks of `lineage doctor`. None of them changes the catalog."""
+
+import os
+import re
+import shutil
+import zlib
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from importlib.util import find_spec
+from pathlib import Path
+
+import duckdb
+from msgspec import Struct
+
+from catalog.model.errors import IncompatibleFormat, LineageError
+from catalog.model.kinds import SourceKind
+from catalog.model.records import Health
+from catalog.model.secrets import redact
+from catalog.service.backup.home import spark_tables
+from catalog.service.backup.restore import UNFINISHED, is_half_restored
+from catalog.service.catalog import Catalog
+from catalog.service.doctor.relinking import differences
+from catalog.store.upkeep import upkeep
+from ingest_jobs.database import WarehouseBusy
+from ingest_jobs.ledger import Ledger
+from ingest_jobs.sql import first_line
+from ingest_jobs.warehouse import FILE_NAME, Warehouse
+
+_MEGABYTE = 1_000_000
+_NEEDED_BYTES = 20 * _MEGABYTE
+_COMFORTABLE_BYTES = 1_000 * _MEGABYTE
+_LOCK_WAIT_SECONDS = 0.4
+_EXAMPLES = 5
+_EXTRAS = {"dlt": "dlt", "polars": "polars", "spark": "pyspark"}
+_FROM_BACKUP = "move it aside and run `lineage restore --force` with the last backup"
+
+
+class Status(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAULT = "fault"
+    SKIPPED = "skipped"
+
+
+class Check(Struct, frozen=True):
+    name: str
+    status: Status
+    message: str
+    remedy: str | None = None
+
+
+def examine(catalog: Catalog, *, deep: bool = False) -> list[Check]:
+    """With `deep`, also links every stored unit afresh, which takes as long as a first sync."""
+    store = _attempt(
+        "store",
+        lambda: _store(catalog, deep),
+        f"Check the NEO4J_ variables or --home. If the file is damaged, {_FROM_BACKUP}.",
+    )
+    readable = all(check.status is not Status.FAULT for check in store if check.name == "store")
+
+    def from_store(name: str, checks: Callable[[Catalog], Iterator[Check]]) -> list[Check]:
+        if not readable:
+            return [Check(name, Status.SKIPPED, "not checked, as the store cannot be read")]
+        return _attempt(name, lambda: checks(catalog), "Run `lineage doctor --deep` again.")
+
+    return [
+        *store,
+        *from_store("sources", _sources),
+        *(from_store("graph", _graph) if deep else []),
+        *_attempt(
+            "warehouse",
+            lambda: _warehouse(catalog, readable),
+            f"If {FILE_NAME} is damaged, {_FROM_BACKUP}.",
+        ),
+        *_attempt("disk", lambda: _disk(catalog.home), "Check --home and LINEAGE_HOME."),
+        *_attempt("config", lambda: _config(catalog), "Correct the file."),
+        _extras(),
+    ]
+
+
+def _attempt(name: str, checks: Callable[[], Iterator[Check]], remedy: str) -> list[Check]:
+    try:
+        return list(checks())
+    except IncompatibleFormat as error:
+        return [Check(name, Status.FAULT, str(error), "Upgrade lineage-catalog.")]
+    except (LineageError, OSError, duckdb.Error) as error:
+        return [Check(name, Status.FAULT, first_line(error), remedy)]
+
+
+def _store(catalog: Catalog, deep: bool) -> Iterator[Check]:
+    found = upkeep(catalog.store).condition(deep=deep)
+    about = f"{found.product} {found.version} at {found.where}"
+    if _numbers(found.version) < _numbers(found.oldest_supported):
+        remedy = f"Upgrade it to {found.oldest_supported} or later."
+        yield Check("store", Status.FAULT, f"{about} is too old", remedy)
+    elif found.damage:
+        message = f"{about} is damaged: {'; '.join(found.damage)}"
+        yield Check("store", Status.FAULT, message, f"To recover, {_FROM_BACKUP}.")
+    else:
+        message = f"{about}, format {found.format}, revision {catalog.revision}"
+        yield Check("store", Status.OK, message)
+    if found.missing_indexes:
+        remedy = (
+            "On Neo4j, run the statements in cypher/schema/. On SQLite, back up and restore into "
+            "a new home."
+        )
+        yield Check("indexes", Status.FAULT, f"missing: {', '.join(found.missing_indexes)}", remedy)
+    else:
+        yield Check("indexes", Status.OK, "all are there")
+    if is_half_restored(catalog):
+        yield Check("restore", Status.FAULT, UNFINISHED, "Run the same `lineage restore` again.")
+
+
+def _sources(catalog: Catalog) -> Iterator[Check]:
+    known = catalog.sources()
+    for source in known:
+        last = f"last synced {source.last_success}" if source.last_success else "never synced"
+        retire = f"or retire it with `lineage forget {source.name}`."
+        if source.health is Health.FAILING:
+            message = f"'{source.name}' ({last}) is failing: {source.error}"
+            yield Check("sources", Status.FAULT, message, f"Mend that and sync it, {retire}")
+        elif source.health is Health.OVERDUE:
+            message = f"'{source.name}' is overdue: {last}"
+            yield Check("sources", Status.FAULT, message, f"See why its job stopped, {retire}")
+    if not known:
+        yield Check("sources", Status.WARNING, "none has been synced", "Run `lineage sync FOLDER`.")
+    elif all(source.health is Health.OK for source in known):
+        yield Check("sources", Status.OK, f"{len(known)} in good health")
+
+
+def _graph(catalog: Catalog) -> Iterator[Check]:
+    try:
+        found = upkeep(catalog.store).read_once(differences)
+    except (ValueError, zlib.error) as error:
+        found = [f"something stored cannot be decoded ({error})"]
+    if not found:
+        yield Check("graph", Status.OK, "equal to a fresh linking of its sources' claims")
+        return
+    more = f"; and {len(found) - _EXAMPLES:,} more" if len(found) > _EXAMPLES else ""
+    remedy = (
+        "Something else has written to the store. Restore the last backup; or, for what is only "
+        "missing, `lineage forget` its source and sync that again."
+    )
+    yield Check("graph", Status.FAULT, "; ".join(found[:_EXAMPLES]) + more, remedy)
+
+
+def _warehouse(catalog: Catalog, store_is_readable: bool) -> Iterator[Check]:
+    warehouse = Warehouse(catalog.home, lock_timeout=_LOCK_WAIT_SECONDS)
+    if not warehouse.exists():
+        yield Check("warehouse", Status.OK, f"there is none in {catalog.home}")
+        return
+    try:
+        with warehouse.read() as db:
+            ledger = Ledger(db)
+            identity, last = ledger.warehouse_id(), ledger.last_sequence()
+            kept = [file.staged for file in ledger.staged_files()]
+            kept += [folder for folders in spark_tables(db).values() for folder in folders]
+            if store_is_readable:  # While no run can commit, so that the two can be compared.
+                yield _ledger(catalog, identity, last)
+    except WarehouseBusy:
+        message = f"another process holds {warehouse.path}, so it and its ledger were not checked"
+        remedy = "A job is running, or a DuckDB shell was left open: other jobs wait for it."
+        yield Check("warehouse", Status.WARNING, message, remedy)
+        return
+    if lost := [name for name in kept if not (warehouse.home / name).exists()]:
+        message = f"{len(lost):,} of the files that it keeps are gone, such as {lost[0]}"
+        remedy = "Load those files again, or restore the last backup."
+        yield Check("warehouse", Status.FAULT, message, remedy)
+    else:
+        yield Check("warehouse", Status.OK, f"{warehouse.path} opens, and has all its files")
+
+
+def _ledger(catalog: Catalog, identity: str, last: int) -> Check:
+    bookmarks = (
+        (source.bookmark or "").partition(":")
+        for source in catalog.sources()
+        if source.kind is SourceKind.LEDGER
+    )
+    synced = max((int(n) for warehouse, _, n in bookmarks if warehouse == identity), default=0)
+    if synced == last:
+        return Check("ledger", Status.OK, "the graph has every run")
+    message = f"the ledger is at entry {last:,}, and the graph at entry {synced:,}"
+    return Check("ledger", Status.FAULT, message, "Run `lineage sync`.")
+
+
+def _disk(home: Path) -> Iterator[Check]:
+    folder = next(each for each in (home.absolute(), *home.absolute().parents) if each.exists())
+    free = shutil.disk_usage(folder).free
+    message = f"{free // _MEGABYTE:,} MB free at {folder}"
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        remedy = "Questions may still work. To sync or load, choose another --home or user."
+        yield Check("disk", Status.FAULT, f"{folder} is not a folder that can be written", remedy)
+    elif free < _COMFORTABLE_BYTES:
+        status = Status.FAULT if free < _NEEDED_BYTES else Status.WARNING
+        yield Check("disk", status, message, "Make room, or restore a backup on a larger disk.")
+    else:
+        yield Check("disk", Status.OK, message)
+
+
+def _config(catalog: Catalog) -> Iterator[Check]:
+    config, faults = catalog.config, []
+    for name, source in config.sources.items():
+        ((key, place),) = source.places.items()
+        if key == "app_db_env":
+            if not os.environ.get(place):
+                message = f"the source '{name}' needs the variable {place}"
+                faults.append(Check("config", Status.WARNING, message, "Set it where syncs run."))
+        elif "://" not in place and not (config.folder / Path(place).expanduser()).exists():
+            message = f"the source '{name}' is at {redact(place)}, which does not exist"
+            faults.append(Check("config", Status.FAULT, message, "Correct it in lineage.yaml."))
+    named = f"sources named in lineage.yaml: {len(config.sources)}"
+    yield from faults or [Check("config", Status.OK, named)]
+
+
+def _extras() -> Check:
+    installed = [extra for extra, module in _EXTRAS.items() if find_spec(module)]
+    message = f"installed: {', '.join(installed) or 'none'}"
+    if "spark" in installed and not (os.environ.get("JAVA_HOME") or shutil.which("java")):
+        return Check(
+            "extras", Status.WARNING, f"{message}; Spark finds no Java", "Install Java 17."
+        )
+    if absent := [extra for extra in _EXTRAS if extra not in installed]:
+        return Check("extras", Status.OK, message, f"For more: pip install '.[{','.join(absent)}]'")
+    return Check("extras", Status.OK, message)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]

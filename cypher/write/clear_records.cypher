@@ -1,0 +1,3 @@
+// Before a restore: removes every record.
+MATCH (record:LineageRecord)
+DETACH DELETE record
