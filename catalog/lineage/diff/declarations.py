@@ -1,0 +1,127 @@
+"""Changes that show best in the graph: inputs, consumers, the order of runs, and owners."""
+
+from collections.abc import Collection, Iterator
+
+from catalog.lineage.diff.changes import Change, ChangeCode
+from catalog.lineage.diff.pair import differences
+from catalog.lineage.view import View
+from catalog.model import ids
+from catalog.model.claims import Evidence
+from catalog.model.graph import Edge, Link, Node
+from catalog.model.kinds import EdgeKind, NodeKind
+from catalog.store.protocol import Write
+
+_VERBS = {
+    EdgeKind.FEEDS: "feeds",
+    EdgeKind.PRECEDES: "runs before",
+    EdgeKind.SERVES: "serves",
+    EdgeKind.PART_OF: "is part of",
+    EdgeKind.OWNED_BY: "is owned by",
+}
+_WITHOUT_A_CONTRACT = (NodeKind.CONSUMER, NodeKind.SOURCE, NodeKind.SYSTEM, NodeKind.DOMAIN)
+_TOLD_ELSEWHERE = {"file", "line", "compliance", "retention"}  # the last two, for each table
+_INPUT_FIELDS = ("source", "links[")
+
+_Declared = dict[tuple[Link, str], Evidence]
+"""By the edge, and the key under which it is written."""
+
+
+class Declarations:
+    """What one source says differently after a write, leaving out the tables that came or went."""
+
+    def __init__(
+        self, before: View, after: View, write: Write, source: str, skipped: Collection[str]
+    ) -> None:
+        self._before, self._after, self._write = before, after, write
+        self._source = source
+        self._skipped = skipped
+        self._skipped_names = set(map(ids.default_name, skipped))
+
+    def changes(self) -> Iterator[Change]:
+        old, new = self._declared(self._before), self._declared(self._after)
+        gone = {key: at for key, at in old.items() if key not in new}
+        came = {key: at for key, at in new.items() if key not in old}
+        for (link, field), at in gone.items():
+            if field in _INPUT_FIELDS:
+                yield self._input_change(link, at, came)
+            else:
+                yield self._change(link, at, added=False)
+        for (link, _), at in came.items():
+            yield self._change(link, at, added=True)
+        yield from self._node_changes()
+
+    def _declared(self, view: View) -> _Declared:
+        written = self._write.added_edges + self._write.changed_edges
+        links = [
+            link
+            for link in sorted([*self._write.removed_edges, *(edge.link for edge in written)])
+            if link.kind in _VERBS and link.start not in self._skipped
+            if link.end not in self._skipped
+        ]
+        edges = view.reader.edges_at(links)
+        return {
+            (link, _key(at)): at
+            for link in links
+            for at in (edges[link].evidence if link in edges else ())
+            if at.source == self._source and not self._is_incidental(view, edges[link], at)
+        }
+
+    def _is_incidental(self, view: View, edge: Edge, at: Evidence) -> bool:
+        """Follows from a change that is reported by itself."""
+        other = self._after if view is self._before else self._before
+        about_itself = edge.kind in (EdgeKind.OWNED_BY, EdgeKind.PART_OF)
+        # A reference to a table that came or went is a placeholder on the other side.
+        start = view.node(edge.start)
+        stands_in = start.placeholder and ids.fold(start.name) in self._skipped_names
+        return at.inferred or stands_in or (about_itself and not other.nodes([edge.start]))
+
+    def _input_change(self, link: Link, at: Evidence, came: _Declared) -> Change:
+        """Takes from `came` the input that replaces this one, if any does."""
+        table, was = self._name(self._before, link.end), self._name(self._before, link.start)
+        successors = (key for key in came if (key[0].end, key[1]) == (link.end, _key(at)))
+        if successor := next(successors, None):
+            at, now = came.pop(successor), self._name(self._after, successor[0].start)
+            was, now = (link.start, successor[0].start) if was == now else (was, now)
+            message = f"{table}: read {was}, and now reads {now}"
+        elif self._after.reader.edges_at([link]):
+            return self._change(link, at, added=False)
+        else:
+            message = f"{table}: no longer reads {was}"
+        return Change(ChangeCode.INPUT_CHANGED, link.end, message, at.file, at.line)
+
+    def _change(self, link: Link, at: Evidence, *, added: bool) -> Change:
+        view = self._after if added else self._before
+        start, end = self._name(view, link.start), self._name(view, link.end)
+        message = f"{'now' if added else 'no longer'} declared: {start} {_VERBS[link.kind]} {end}"
+        if link.kind is EdgeKind.OWNED_BY:
+            code, message = ChangeCode.OWNER_CHANGED, f"{message} ({at.role})"
+        else:
+            code = ChangeCode.DECLARATION_ADDED if added else ChangeCode.DECLARATION_REMOVED
+        about = link.start if link.kind in (EdgeKind.OWNED_BY, EdgeKind.PART_OF) else link.end
+        return Change(code, about, message, at.file, at.line)
+
+    def _node_changes(self) -> Iterator[Change]:
+        nodes = [each for each in self._write.changed_nodes if each.kind in _WITHOUT_A_CONTRACT]
+        olds = self._before.nodes(each.id for each in nodes)
+        for node in sorted(nodes, key=lambda node: node.id):
+            keys = {path[0] for path, _, _ in differences(olds[node.id].props, node.props)}
+            if told := sorted(keys - _TOLD_ELSEWHERE):
+                matters = node.kind is NodeKind.SOURCE and "path" in told
+                code = ChangeCode.SETTING_CHANGED if matters else ChangeCode.DESCRIPTION_CHANGED
+                message = f"the {node.kind.lower()} {node.name}: {', '.join(told)} changed"
+                yield Change(code, node.id, message, *self._place(node))
+
+    def _place(self, node: Node) -> tuple[str | None, int | None]:
+        own = (claim.props for claim in node.claims if claim.source == self._source)
+        return next(((p["file"], p.get("line")) for p in own if "file" in p), (None, None))
+
+    @staticmethod
+    def _name(view: View, node_id: str) -> str:
+        node = view.nodes([node_id]).get(node_id)
+        return node.name if node else node_id
+
+
+def _key(at: Evidence) -> str:
+    """Moving an entry within its list changes nothing."""
+    head, bracket, _ = at.field.partition(".")[0].partition("[")
+    return at.role or head + bracket

@@ -1,0 +1,238 @@
+"""`check` and `diff`: a folder of contracts, judged against the catalog without changing it."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, TypeVar
+
+from msgspec.structs import replace
+
+from catalog.lineage.checks.baseline import Entry, not_in, read_baseline, write_baseline
+from catalog.lineage.checks.findings import Concern, all_findings, gist
+from catalog.lineage.checks.report import CheckReport, Coverage, sifted
+from catalog.lineage.diff.changes import Change
+from catalog.lineage.diff.contracts import contract_changes, registry_changes
+from catalog.lineage.diff.damage import Damage, DiffReport
+from catalog.lineage.diff.declarations import Declarations
+from catalog.lineage.gaps import source_gaps
+from catalog.lineage.view import View
+from catalog.model.errors import BadInput
+from catalog.model.findings import Finding, reading_order
+from catalog.olc.yaml_file import parse
+from catalog.service.rehearsal import Draft, Rehearsal, folder_of, read_draft, shown
+from catalog.service.standing import Folder
+from catalog.service.versions import find_versions
+from catalog.store.protocol import Reader
+from catalog.store.shelves import SOURCES
+from catalog.store.sqlite import SqliteStore
+
+if TYPE_CHECKING:
+    from catalog.service.catalog import Catalog
+
+T = TypeVar("T")
+StrPath = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class _Found:
+    findings: list[Finding]
+    elsewhere: int
+    coverage: Coverage
+
+
+class Governance:
+    """Both questions take `name`, `environment` and `variables` as a sync does.
+
+    With `alone`, or where nothing has been synced, the folder is judged by itself.
+    """
+
+    def __init__(self, catalog: "Catalog") -> None:
+        self._catalog = catalog
+        self._config = catalog.config
+
+    def check(
+        self,
+        mesh: StrPath | None = None,
+        *,
+        strict: bool = False,
+        everything: bool = False,
+        ignore: Collection[str] = (),
+        baseline: StrPath | None = None,
+        update_baseline: bool = False,
+        name: str | None = None,
+        environment: str | None = None,
+        variables: Mapping[str, str] | None = None,
+        alone: bool = False,
+    ) -> CheckReport:
+        """The findings that concern a folder, or with `everything` the whole catalog's too."""
+        ignored, file = {*ignore, *self._config.check.ignore}, self._baseline_file(baseline)
+        if update_baseline and file is None:
+            raise BadInput("say which file to write: --baseline FILE, or check.baseline")
+        accepted = read_baseline(file) if file and not update_baseline else Counter[Entry]()
+        path = self._usual_folder(name) if mesh is None else Path(mesh)
+        draft = self._reader(environment, variables, alone)(path)
+        violations = _violations(draft) if strict else []
+        try:
+            folder = folder_of(path.resolve(), [draft])
+        except BadInput as error:
+            if update_baseline or not _explains(violations, error):
+                raise
+            # Neither ignoring nor a baseline may pass a folder that was not checked.
+            note = f"Only the format was checked, since a contract cannot be read: {error}"
+            return sifted(violations, (), Counter(), 0, Coverage(None, [], [note]))
+
+        own_name = name or self._configured_name(folder)
+        found = self._ask(alone, lambda it: _check(it, folder, own_name, draft, everything))
+        findings = sorted([*violations, *found.findings], key=reading_order)
+        if file and update_baseline:
+            write_baseline(file, (each for each in findings if each.code not in ignored))
+            accepted = read_baseline(file)
+        return sifted(findings, ignored, accepted, found.elsewhere, found.coverage)
+
+    def diff(
+        self,
+        old: StrPath,
+        new: StrPath,
+        *,
+        path: StrPath | None = None,
+        ignore: Collection[str] = (),
+        name: str | None = None,
+        environment: str | None = None,
+        variables: Mapping[str, str] | None = None,
+        alone: bool = False,
+    ) -> DiffReport:
+        """What changed, and what that breaks. A side is a folder, a git ref, or `REF:FOLDER`."""
+        read, drafts = self._reader(environment, variables, alone), []
+        with TemporaryDirectory(prefix="lineage-diff-") as scratch:
+            versions = find_versions(
+                str(old), str(new), Path(scratch), path, lambda: self._usual_folder(name)
+            )
+            for version in versions:
+                with version.errors_named():
+                    drafts.append(read(version.copy))
+                    drafts[-1].contracts()  # so that a fault is raised here
+        before, after = drafts
+        folder = folder_of(versions[1].location, [after, before])
+        own_name = name or self._configured_name(folder)
+        changes = list(contract_changes(before.files, after.files))
+        if before.layout and after.layout:
+            changes += registry_changes(before.layout, after.layout)
+        ignored = {*ignore, *self._config.check.ignore}
+        report = self._ask(
+            alone,
+            lambda it: _diff(Rehearsal(it, folder, own_name), before, after, changes, ignored),
+        )
+        notes = [*report.coverage.notes, *(note for each in versions for note in each.notes)]
+        return replace(report, coverage=replace(report.coverage, notes=notes))
+
+    def _reader(
+        self, environment: str | None, variables: Mapping[str, str] | None, alone: bool
+    ) -> Callable[[Path | None], Draft]:
+        sources = self._ask(alone, SOURCES.scan).values()
+        held = next((each.environment for each in sources if each.environment), None)
+        chosen = environment or self._config.environment or held
+        if held not in (None, chosen):
+            raise BadInput(
+                f"the catalog holds the environment '{held}', not '{chosen}'; "
+                f"pass --env {held}, or --no-catalog"
+            )
+        values = {**self._config.set, **(variables or {})}
+        return lambda path: read_draft(path, chosen, values, self._config.spellings)
+
+    def _ask(self, alone: bool, question: Callable[[Reader], T]) -> T:
+        if not alone:
+            return self._catalog.store.read(question)
+        with TemporaryDirectory() as nowhere:
+            return SqliteStore(Path(nowhere, "catalog.sqlite")).read(question)
+
+    def _configured_meshes(self) -> dict[str, Path]:
+        return {
+            name: (self._config.folder / Path(entry.mesh).expanduser()).resolve()
+            for name, entry in self._config.sources.items()
+            if entry.mesh is not None
+        }
+
+    def _configured_name(self, folder: Folder) -> str | None:
+        meshes = self._configured_meshes()
+        return next((name for name, path in meshes.items() if path == folder.location), None)
+
+    def _usual_folder(self, name: str | None) -> Path:
+        meshes = self._configured_meshes()
+        chosen = [meshes[name]] if name is not None and name in meshes else list(meshes.values())
+        if len(chosen) > 1:
+            raise BadInput(f"lineage.yaml has several meshes; pass --name {' or '.join(meshes)}")
+        return Path(shown(chosen[0])) if chosen else Path()
+
+    def _baseline_file(self, given: StrPath | None) -> Path | None:
+        if given is not None:
+            return Path(given)
+        configured = self._config.check.baseline
+        return Path(shown(self._config.folder / configured)) if configured else None
+
+
+def _violations(draft: Draft) -> list[Finding]:
+    from catalog.olc.strict import strict_findings
+
+    files = {each.file.path: each.file for each in draft.files}
+    found = (
+        replace(finding, file=shown(path))
+        for path, file in files.items()
+        for finding in strict_findings(parse(file))
+    )
+    return sorted(found, key=reading_order)
+
+
+def _explains(violations: Sequence[Finding], error: BadInput) -> bool:
+    broken = Path(error.file or "").resolve()
+    return any(Path(each.file or "").resolve() == broken for each in violations)
+
+
+def _check(
+    catalog: Reader, folder: Folder, name: str | None, draft: Draft, everything: bool
+) -> _Found:
+    rehearsal = Rehearsal(catalog, folder, name)
+    laid = rehearsal.lay(draft)
+    view = View(laid.reader)
+    concern, findings = Concern(view, rehearsal.source, draft.tables()), all_findings(view)
+    kept = findings
+    if not everything and not all(each in concern for each in findings):
+        # What the folder causes in another team's files concerns it too.
+        known = set(map(gist, all_findings(View(catalog))))
+        kept = [each for each in findings if each in concern or gist(each) not in known]
+    located = list(dict.fromkeys(map(rehearsal.located, kept)))
+    notes = [*rehearsal.coverage.notes, *(gap.message for gap in source_gaps(view))]
+    return _Found(located, len(findings) - len(kept), replace(rehearsal.coverage, notes=notes))
+
+
+def _diff(
+    rehearsal: Rehearsal, old: Draft, new: Draft, changes: list[Change], ignore: Collection[str]
+) -> DiffReport:
+    first = rehearsal.lay(old)
+    second = rehearsal.lay(new, over=first.reader)
+    before, after = View(first.reader), View(second.reader)
+    came_or_went = old.tables() ^ new.tables()
+    declarations = Declarations(before, after, second.write, rehearsal.source, came_or_went)
+    changes = [*changes, *declarations.changes()]
+    introduced = _introduced(first.reader, second.reader)
+
+    damage = Damage(before, after)
+    assessed = [damage.assess(each) for each in changes if each.code not in ignore]
+    assessed = [replace(each, finding=rehearsal.located(each.finding)) for each in assessed]
+    codes = [*(each.code.value for each in changes), *(each.code for each in introduced)]
+    return DiffReport(
+        sorted(assessed, key=lambda each: reading_order(each.finding)),
+        [rehearsal.located(each) for each in introduced if each.code not in ignore],
+        dict(Counter(code for code in codes if code in ignore)),
+        damage.whom_to_tell(each for each in assessed if each.breaking),
+        damage.gaps(),
+        rehearsal.coverage,
+    )
+
+
+def _introduced(before: Reader, after: Reader) -> list[Finding]:
+    """The old findings serve as a baseline, so that one which has only moved is not new."""
+    known = Counter(map(Entry.of, all_findings(View(before))))
+    return not_in(known, all_findings(View(after)))
