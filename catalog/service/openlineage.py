@@ -24,7 +24,7 @@ from catalog.sources.openlineage.structure import structure_unit
 from catalog.sources.openlineage.tables import table_claim
 from catalog.store.protocol import Reader, Write
 from catalog.store.shelves import JOB_SOURCES, MANIFESTS, NAMES, RUNS, SOURCES, UNITS, Shelf, key
-from catalog.sync.merges import move_runs
+from catalog.sync.merges import UNMERGED, move_runs
 from catalog.sync.plan import SyncReport, SyncRequest, plan_sync
 from catalog.sync.units import Units, digest
 
@@ -82,31 +82,36 @@ class Receiver:
         request = SyncRequest(job, claims, Units(claims, self.spellings), force=True)
         write, report = plan_sync(reader, request)
         move_runs(reader, write)
-        for record_key in superseded:
-            RUNS.remove(write, record_key)
-        for record_key, record in self._records(reader, job, runs.values()).items():
-            RUNS.put(write, record_key, record)
+        _replace_runs(write, superseded, self._records(reader, job, runs.values()))
         _JOBS.put(write, job, state)
         for name, run in runs.items():
             _JOB_RUNS.put(write, key(job, name), run)
         return write, report
 
-    def _records(self, reader: Reader, job: str, runs: Iterable[RunState]) -> dict[str, Run]:
-        """The runs' records by key, each under the node that its table is now."""
+    def _records(self, reader: Reader, job: str, runs: Iterable[RunState]) -> list[tuple[str, Run]]:
+        """The runs' records, each with the id of the node that its table is now."""
 
         def providers(name: str) -> list[Provider]:
             record = NAMES.one(reader, name)
             return [each for each, _ in record.providers] if record else []
 
-        records = {}
+        records = []
         for run in runs:
             claims = (table_claim(each, self.rules) for each in run.outputs.values())
             same_as = {claim.id: claim.same_as for claim in claims}
             for record in run_records(job, run, self.rules):
                 own = Provider(record.dataset, SourceKind.OPENLINEAGE.rank, same_as[record.dataset])
-                table = true_id(own, providers)
-                records[key(table, record.finished_at, record.id)] = replace(record, dataset=table)
+                records.append((true_id(own, providers), record))
         return records
+
+
+def _replace_runs(write: Write, old: list[tuple[str, Run]], new: list[tuple[str, Run]]) -> None:
+    for table, run in old:
+        RUNS.remove(write, key(table, run.finished_at, run.id))
+    for table, run in new:
+        RUNS.put(write, key(table, run.finished_at, run.id), replace(run, dataset=table))
+        if table == run.dataset:
+            UNMERGED.put(write, table, True)
 
 
 def _load(

@@ -10,16 +10,14 @@ from typing import Any
 from urllib.parse import urlsplit
 from uuid import NAMESPACE_URL, UUID, uuid5
 
-import duckdb
 from msgspec import json
 
-from catalog.model.errors import LineageError
 from catalog.model.runs import Outcome
 from catalog.model.secrets import redact
 from ingest_jobs.entries import ConnectorInput, EndpointInput, Entry, FileInput, Input
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.run import Run
-from ingest_jobs.sql import Table
+from ingest_jobs.sql import Table, first_line
 from ingest_jobs.warehouse import Warehouse
 
 Json = dict[str, Any]
@@ -69,8 +67,8 @@ def _emit(warehouse: _Watched, url: str) -> None:
     try:
         events = list(_events(warehouse)) if warehouse.runs and warehouse.exists() else []
         problem = _send(events, url) if events else None
-    except (LineageError, duckdb.Error) as error:
-        problem = f"the ledger could not be read: {error}"
+    except Exception as error:  # The rows are safe by now, whatever this is.
+        problem = f"no event was sent: {first_line(error)}"
     if problem:
         warehouse.notify(redact(f"OpenLineage at {url}: {problem}. The run is not affected."))
 

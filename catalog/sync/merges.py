@@ -1,22 +1,31 @@
 """Keeps a table's run history with it when it turns out to be another source's table."""
 
+from collections import defaultdict
+
 from msgspec.structs import replace
 
-from catalog.model.kinds import NodeKind
 from catalog.store.protocol import Reader, Write
-from catalog.store.shelves import RUNS, key
+from catalog.store.shelves import NAMES, RUNS, Shelf, key
+
+# The ids under which runs elsewhere are filed, while no other source's table answers to them.
+# Such an id need not be a node: a job's earlier runs may have written other tables than it does.
+UNMERGED = Shelf("unmerged-runs", bool)
 
 
 def move_runs(reader: Reader, write: Write) -> None:
-    """Adds to a planned sync. A table has merged if its id goes, and stays as one table's alias."""
-    gone = {each for each in write.removed_nodes if each.startswith(NodeKind.DATASET.prefix)}
-    if not gone:
-        return
-    heirs: dict[str, set[str]] = {}
+    """Adds to a planned sync: runs go to the one table of which their id has become an alias."""
+    removed = set(write.removed_nodes)
+    heirs = defaultdict(set)
     for node in (*write.added_nodes, *write.changed_nodes):
-        for alias in gone.intersection(node.aliases):
-            heirs.setdefault(alias, set()).add(node.id)
-    for table, (heir, *rivals) in heirs.items():
-        for old_key, run in {} if rivals else RUNS.scan(reader, table).items():
-            RUNS.remove(write, old_key)
-            RUNS.put(write, key(heir, run.finished_at, run.id), replace(run, dataset=heir))
+        for alias in node.aliases:
+            if alias in removed or key(NAMES.name, alias) in write.records:
+                heirs[alias].add(node.id)
+    tables = UNMERGED.get(reader, heirs).keys() if heirs else ()
+    still_nodes = reader.nodes(tables).keys() - removed if tables else ()
+    for table in tables:
+        heir, *rivals = heirs[table]
+        if not rivals and table not in still_nodes:
+            UNMERGED.remove(write, table)
+            for old_key, run in RUNS.scan(reader, table).items():
+                RUNS.remove(write, old_key)
+                RUNS.put(write, key(heir, run.finished_at, run.id), replace(run, dataset=heir))

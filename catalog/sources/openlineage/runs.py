@@ -34,7 +34,7 @@ def runs_unit(job_id: str, state: JobState, rules: Sequence[Rule]) -> Unit:
         unit.edges += [EdgeClaim(node.id, EdgeKind.WROTE, claims[key].id, evidence) for key in keys]
     if success:
         read = _input_versions(success, state.shape or success, rules)
-        for key, table in success.outputs.items():
+        for key, table in sorted(success.outputs.items()):
             props = Props(version=_version(success, table), input_versions=read)
             claims[key] = replace(claims[key], props=props)
     unit.nodes += claims.values()
@@ -47,7 +47,7 @@ def run_records(job_id: str, run: RunState, rules: Sequence[Rule]) -> Iterator[R
         return
     read = [(table_claim(table, rules), table) for _, table in sorted(run.inputs.items())]
     inputs = tuple(RunInput(each.id, each.name, _named_version(table)) for each, table in read)
-    for table in run.outputs.values():
+    for _, table in sorted(run.outputs.items()):
         statistics = table.latest.facets.output_statistics
         yield Run(
             id=ids.run(run.id),

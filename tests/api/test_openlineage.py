@@ -1,0 +1,252 @@
+"""The real client against a real server, and our own runs as its other client."""
+
+import json
+import socket
+import threading
+from contextlib import contextmanager
+
+import httpx
+import pytest
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from jsonschema import Draft202012Validator
+from openlineage.client import OpenLineageClient, event_v2
+from openlineage.client.facet_v2 import (
+    column_lineage_dataset,
+    output_statistics_output_dataset,
+    ownership_job,
+    schema_dataset,
+)
+from openlineage.client.transport.http import HttpConfig, HttpTransport
+from referencing import Registry, Resource
+
+from catalog import Catalog
+from catalog.api.openlineage import openlineage_router
+from catalog.model.errors import Forbidden, LineageError
+from catalog.service import openlineage_out
+from catalog.sources.openlineage.reader import MAX_BODY_BYTES
+from tests.graphs import whole_graph
+from tests.shared_data import ROOT, shared
+from tests.sources.openlineage.events import DATABASE, at, configured, event, feeds, node, run_id
+
+
+@contextmanager
+def serving(app):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = uvicorn.Server(uvicorn.Config(app, log_level="critical", lifespan="off"))
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def receiver(catalog, authorize=lambda request, source: None):
+    app = FastAPI()
+    app.include_router(openlineage_router(catalog, authorize))
+    return serving(app)
+
+
+def stub(answer):
+    """A receiver that calls `answer(headers, event)` for its status."""
+    app = FastAPI()
+
+    @app.post("/api/v1/lineage")
+    def lineage(request: Request, body: dict):
+        return Response(status_code=answer(request.headers, body))
+
+    return serving(app)
+
+
+@pytest.mark.parametrize("compression", [None, "gzip"])
+def test_the_real_client(catalog, compression):
+    seen = []
+
+    def authorize(request, source):
+        seen.append((request.headers["authorization"], source))
+
+    owners = ownership_job.OwnershipJobFacet([ownership_job.Owner("team:data")])
+    job, run = event_v2.Job("spark", "load", {"ownership": owners}), event_v2.Run(run_id("r"))
+    fare = column_lineage_dataset.InputField(DATABASE, "a", "fare")
+    columns = schema_dataset.SchemaDatasetFacet([schema_dataset.SchemaDatasetFacetFields("total")])
+    lineage = column_lineage_dataset.ColumnLineageDatasetFacet(
+        {"total": column_lineage_dataset.Fields([fare])}
+    )
+    rows = output_statistics_output_dataset.OutputStatisticsOutputDatasetFacet(rowCount=12)
+    a = event_v2.InputDataset(DATABASE, "a")
+    b = event_v2.OutputDataset(
+        DATABASE,
+        "b",
+        facets={"schema": columns, "columnLineage": lineage},
+        outputFacets={"outputStatistics": rows},
+    )
+    c = event_v2.StaticDataset(DATABASE, "c", facets={"schema": columns})
+    start, complete = event_v2.RunState.START, event_v2.RunState.COMPLETE
+    with receiver(catalog, authorize) as url:
+        auth = {"type": "api_key", "apiKey": "k"}
+        config = HttpConfig.from_dict({"url": url, "compression": compression, "auth": auth})
+        client = OpenLineageClient(transport=HttpTransport(config))
+        for each in (
+            event_v2.RunEvent(eventType=start, eventTime=at(1), run=run, job=job, inputs=[a]),
+            event_v2.RunEvent(eventType=complete, eventTime=at(2), run=run, job=job, outputs=[b]),
+            event_v2.DatasetEvent(eventTime=at(3), dataset=c),
+            event_v2.JobEvent(
+                eventTime=at(4),
+                job=event_v2.Job("airflow", "copy"),
+                inputs=[event_v2.InputDataset(DATABASE, "b")],
+                outputs=[event_v2.OutputDataset(DATABASE, "c")],
+            ),
+        ):
+            client.emit(each)
+        client.close()
+    assert seen[0] == ("Bearer k", "job:spark/load")
+    assert feeds(catalog) == {"a>b", "b>c"}
+    assert "total" in {hit.node.name for hit in catalog.impact(node("a"), column="fare").hits}
+    assert [each.rows_written for each in catalog.show(node("b")).recent_runs] == [12]
+    assert catalog.node("group:data").name == "data"
+
+
+def test_a_refused_request_writes_nothing(sqlite_catalog):
+    def authorize(request, source):
+        if source != "job:spark/load":
+            raise Forbidden(f"not {source}")
+
+    good = event("COMPLETE", "r", 1, ["a"], ["b"])
+    as_json = {"Content-Type": "application/json"}
+    with receiver(sqlite_catalog, authorize) as url, httpx.Client(base_url=url) as client:
+        refused = [
+            client.post("/api/v1/lineage", **request)
+            for request in (
+                {"json": [good, event("START", "x", 1, job="theirs")]},
+                {"json": [good, {}]},
+                {"content": json.dumps(good)},
+                {"content": b" " * (MAX_BODY_BYTES + 1), "headers": as_json},
+            )
+        ]
+        assert [each.status_code for each in refused] == [403, 400, 415, 413]
+        assert "eventTime" in refused[1].json()["errors"][0]["message"]
+        assert sqlite_catalog.sources() == []
+        accepted = client.post("/api/v1/lineage", json=good)
+    assert (accepted.status_code, accepted.json()) == (201, {"events": 1, "revision": 1})
+
+
+def check_against_the_specification(event):
+    files = shared("openlineage", "spec").rglob("*.json")
+    schemas = [json.loads(file.read_text()) for file in files]
+    registry = Registry().with_resources((s["$id"], Resource.from_contents(s)) for s in schemas)
+
+    def check(value):
+        if isinstance(value, dict) and (url := value.get("schemaURL") or value.get("_schemaURL")):
+            formats = Draft202012Validator.FORMAT_CHECKER
+            Draft202012Validator({"$ref": url}, registry=registry, format_checker=formats).validate(
+                value
+            )
+        if isinstance(value, dict | list):
+            for each in value.values() if isinstance(value, dict) else value:
+                check(each)
+
+    assert event["schemaURL"].endswith("/RunEvent")
+    check(event)
+
+
+def ingest(catalog, folder, rows="id,city\n1,Oslo\n2,Rome\n"):
+    (folder / "trips.csv").write_text(rows)
+    catalog.warehouse.ingest(folder / "trips.csv", table="s_taxi.trips")
+
+
+def test_our_runs_emit_valid_events(sqlite_catalog, tmp_path, monkeypatch):
+    events = []
+
+    def answer(headers, event):
+        events.append(event)
+        return 200 if headers["authorization"] == "Bearer k" else 401
+
+    with stub(answer) as url:
+        monkeypatch.setenv("OPENLINEAGE_URL", url)
+        monkeypatch.setenv("OPENLINEAGE_API_KEY", "k")
+        ingest(sqlite_catalog, tmp_path)
+        ingest(sqlite_catalog, tmp_path)  # nothing new, and so no run
+        with (
+            pytest.raises(LineageError),
+            sqlite_catalog.warehouse.writing() as warehouse,
+            warehouse.run("s_taxi.trips", kind="frame", pipeline_run_id="manual__1") as run,
+        ):
+            run.db.execute("SELECT missing")
+    assert [each["eventType"] for each in events] == ["START", "COMPLETE", "START", "FAIL"]
+    for each in events:
+        check_against_the_specification(each)
+    (file,), (table,) = events[1]["inputs"], events[1]["outputs"]
+    assert file["name"].endswith("trips.csv")
+    assert (table["namespace"], table["name"]) == ("lineage://lineage", "s_taxi.trips")
+    assert table["outputFacets"]["outputStatistics"]["rowCount"] == 2
+    assert [each["name"] for each in table["facets"]["schema"]["fields"]][:2] == ["id", "city"]
+    assert "missing" in events[3]["run"]["facets"]["errorMessage"]["message"]
+
+
+def run_example(catalog, **options):
+    report = catalog.pipeline.run(ROOT / "contracts", select=["+silver_batches"], **options)
+    assert report.ok
+
+
+def test_our_own_events_coming_back_change_nothing(sqlite_catalog, monkeypatch):
+    asked = []
+    catalog = configured(sqlite_catalog, "namespaces:\n  - namespace: lineage://lineage\n")
+    with receiver(catalog, lambda request, source: asked.append(source)) as url:
+        monkeypatch.setenv("OPENLINEAGE_URL", url)
+        monkeypatch.setattr(openlineage_out, "PATIENCE_SECONDS", 60)
+        run_example(catalog)
+    assert len(asked) == 4
+    assert [each.name for each in catalog.sources()] == ["ledger"]
+    assert catalog.outdated() == {}
+
+
+def test_a_mesh_run_elsewhere_is_monitored(sqlite_catalog, tmp_path, monkeypatch):
+    central = configured(sqlite_catalog, "namespaces:\n  - namespace: lineage://lineage\n")
+    central.sync(ROOT / "contracts")
+    with receiver(central) as url, Catalog(tmp_path / "worker") as worker:
+        monkeypatch.setenv("OPENLINEAGE_URL", url)
+        monkeypatch.setattr(openlineage_out, "PATIENCE_SECONDS", 60)
+        run_example(worker)
+        version = central.node("silver_batches").props["version"]
+        run_example(worker, force=True)  # The same rows again are no new version.
+        there, here = worker.show("silver_batches"), central.show("silver_batches")
+    assert [(r.id, r.rows_written) for r in here.recent_runs] == [
+        (r.id, r.rows_written) for r in there.recent_runs
+    ]
+    assert len(here.recent_runs) == 2
+    for key in ("id", "at"):
+        assert here.node.props["version"][key] == there.node.props["version"][key] == version[key]
+    assert central.outdated() == {}
+    assert not [each for each in whole_graph(central)[2] if each.code in ("cycle", "conflict")]
+
+
+@contextmanager
+def dead():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        yield f"http://etl:hunter2@127.0.0.1:{unused.getsockname()[1]}"
+
+
+@contextmanager
+def silent():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
+@contextmanager
+def misspelt():
+    yield "not a url"
+
+
+@pytest.mark.parametrize("where", [dead, silent, misspelt, lambda: stub(lambda *_: 500)])
+def test_no_receiver_can_fail_a_run(sqlite_catalog, tmp_path, monkeypatch, capsys, where):
+    monkeypatch.setattr(openlineage_out, "PATIENCE_SECONDS", 0.3)
+    with where() as url:
+        monkeypatch.setenv("OPENLINEAGE_URL", url)
+        ingest(sqlite_catalog, tmp_path)
+    warning = capsys.readouterr().err
+    assert "2 of 2 events were not delivered" in warning
+    assert "hunter2" not in warning
+    assert sqlite_catalog.node("s_taxi.trips").props["details"]["rows"] == 2

@@ -1,0 +1,348 @@
+import json
+from itertools import permutations
+from tempfile import TemporaryDirectory
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from catalog import Catalog
+from catalog.lineage import listings
+from catalog.model import ids
+from catalog.model.claims import NodeClaim, Unit
+from catalog.model.kinds import NodeKind, SourceKind
+from catalog.service.openlineage import _JOB_RUNS, _JOBS
+from catalog.store.shelves import RUNS
+from tests.graphs import claims, edge, table_claim, whole_graph
+from tests.sources.openlineage.events import (
+    DATABASE,
+    MAPPING,
+    at,
+    configured,
+    dataset,
+    event,
+    feeds,
+    field,
+    node,
+    run_id,
+    schema,
+    send,
+)
+
+
+def everything(catalog):
+    history = catalog.read(lambda view: RUNS.scan(view.reader))
+    return whole_graph(catalog), history, catalog.outdated()
+
+
+def runs(catalog, table):
+    return catalog.read(lambda view: listings.runs(view, table)[0])
+
+
+def reached(answer):
+    return {hit.node.id for hit in answer.hits}
+
+
+def test_start_names_the_inputs_and_complete_the_rows(catalog):
+    parent = {"run": {"runId": run_id("dag")}}
+    send(catalog, event("COMPLETE", "r", 5, outputs=[dataset("b", rows=7)]))
+    send(catalog, event("START", "r", 1, ["a"], parent=parent))
+    assert feeds(catalog) == {"a>b"}
+    (run,) = runs(catalog, node("b"))
+    assert (run.started_at, run.finished_at, run.rows_written) == (at(1), at(5), 7)
+    assert (run.job, run.pipeline_run_id) == ("job:spark/load", run_id("dag"))
+    assert [each.node for each in run.inputs] == [node("a")]
+    (source,) = catalog.sources()
+    assert (source.name, source.overdue_after_seconds) == ("job:spark/load", None)
+
+
+@pytest.mark.parametrize(
+    ("later", "expected"),
+    [
+        ([("COMPLETE", ["c"], ["b"])], {"c>b"}),
+        ([("START", ["c"], ["b"]), ("COMPLETE", [], [])], {"c>b"}),
+        ([("START", ["c"], ["b"])], {"a>b"}),
+        ([("START", ["c"], ["b"]), ("FAIL", [], [])], {"a>b"}),
+        ([("ABORT", ["c"], ["d"])], {"a>b"}),
+        ([("COMPLETE", [], [])], {"a>b"}),
+        ([("COMPLETE", [], ["b"])], {"a>b"}),
+        ([("COMPLETE", ["c"], [])], {"a>b"}),
+        ([("COMPLETE", ["c", "b"], ["b"])], {"c>b"}),
+    ],
+)
+def test_only_a_complete_run_with_edges_replaces_them(sqlite_catalog, later, expected):
+    send(sqlite_catalog, event("COMPLETE", "first", 1, ["a"], ["b"]))
+    for minute, (kind, inputs, outputs) in enumerate(later, 2):
+        send(sqlite_catalog, event(kind, "second", minute, inputs, outputs))
+    assert feeds(sqlite_catalog) == expected
+    assert sqlite_catalog.findings() == []
+
+
+def test_a_large_job_may_shrink_and_leaves_other_jobs_alone(sqlite_catalog):
+    send(sqlite_catalog, event("COMPLETE", "x", 1, ["t1"], ["b"], job="other"))
+    send(sqlite_catalog, event("COMPLETE", "1", 1, [f"t{n}" for n in range(60)], ["b"]))
+    send(sqlite_catalog, event("COMPLETE", "2", 2, ["t0"], ["b"]))
+    assert feeds(sqlite_catalog) == {"t0>b", "t1>b"}
+
+
+def test_a_stream_and_a_job_event_need_no_complete_run(sqlite_catalog):
+    streaming = {"jobType": {"processingType": "STREAMING"}}
+    send(sqlite_catalog, event(None, None, 1, ["a"], ["b"]))
+    assert (feeds(sqlite_catalog), sqlite_catalog.nodes(NodeKind.RUN)) == ({"a>b"}, [])
+    send(sqlite_catalog, event("RUNNING", "r", 2, ["c"], ["b"], job_facets=streaming))
+    assert feeds(sqlite_catalog) == {"c>b"}
+
+
+def test_a_failure_shows_beside_the_last_success(sqlite_catalog):
+    send(sqlite_catalog, event("COMPLETE", "good", 1, ["a"], ["b"]))
+    send(sqlite_catalog, event("START", "bad", 2, ["a"], ["b"]))
+    send(sqlite_catalog, event("FAIL", "bad", 3, errorMessage={"message": "disk full"}))
+    assert [(each.outcome, each.error) for each in runs(sqlite_catalog, node("b"))] == [
+        ("failed", "disk full"),
+        ("succeeded", None),
+    ]
+    assert {each.props["status"] for each in sqlite_catalog.nodes(NodeKind.RUN)} == {
+        "failed",
+        "succeeded",
+    }
+    assert sqlite_catalog.node(node("b")).props["version"]["at"] == at(1)
+
+
+def test_a_repeat_makes_no_revision_and_a_forgotten_job_starts_afresh(sqlite_catalog):
+    done = event("COMPLETE", "r", 5, ["a"], ["b"])
+    assert [send(sqlite_catalog, done)[0].changed for _ in range(2)] == [True, False]
+    sqlite_catalog.forget("job:spark/load")
+    send(sqlite_catalog, event("COMPLETE", "earlier", 1, ["c"], ["d"]))
+    assert feeds(sqlite_catalog) == {"c>d"}
+
+
+_FACETS = st.fixed_dictionaries(
+    {},
+    optional={
+        "schema": st.sampled_from([schema("x"), schema("x", "y"), {"_deleted": True}]),
+        "version": st.sampled_from([{"datasetVersion": "1"}, {"datasetVersion": "2"}]),
+        "ownership": st.sampled_from([{"owners": [{"name": each}]} for each in ("red", "blue")]),
+        "columnLineage": st.just({"fields": {"x": {"inputFields": [field("a", "x")]}}}),
+    },
+)
+_DATASET = st.builds(
+    lambda name, rows, facets: dataset(name, rows, **facets),
+    st.sampled_from(["a", "A", "b", "lake.d.c"]),
+    st.sampled_from([None, 0, 9]),
+    _FACETS,
+)
+_RUN_EVENT = st.builds(
+    lambda job, run, **more: event(run=run and job + run, job=job, **more),
+    kind=st.sampled_from(["START", "RUNNING", "COMPLETE", "COMPLETE", "FAIL", "ABORT", None]),
+    job=st.sampled_from(["j", "j", "k"]),
+    run=st.sampled_from(["1", "2", "3", None]),
+    minute=st.integers(0, 3),
+    inputs=st.lists(_DATASET, max_size=2),
+    outputs=st.lists(_DATASET, max_size=2),
+    job_facets=st.sampled_from([None, None, {"jobType": {"processingType": "STREAMING"}}]),
+)
+_DATASET_EVENT = st.builds(
+    lambda it, n: {"eventTime": at(n), "dataset": it}, _DATASET, st.integers(0, 1)
+)
+
+
+@settings(max_examples=40, phases=[Phase.generate])  # Shrinking would take minutes.
+@given(
+    st.lists(_RUN_EVENT, min_size=4, max_size=10), st.lists(_DATASET_EVENT, max_size=2), st.data()
+)
+def test_order_and_repeats_never_matter(of_runs, of_datasets, data):
+    events = of_runs + of_datasets
+    repeats = data.draw(st.lists(st.sampled_from(events), max_size=3))
+    shuffled = data.draw(st.permutations([*events, *repeats, "contract"]))
+    contract = claims(Unit([NodeClaim("dataset:sales.c", aliases=("dataset:d.c",))]))
+    with TemporaryDirectory() as a, TemporaryDirectory() as b, Catalog(a) as one, Catalog(b) as two:
+        at_once, one_by_one = configured(one), configured(two)
+        at_once.sync_claims(contract)
+        send(at_once, *events)
+        for each in shuffled:
+            one_by_one.sync_claims(contract) if each == "contract" else send(one_by_one, each)
+        assert everything(one_by_one) == everything(at_once)
+
+
+def test_column_lineage_and_what_it_leaves_unsaid(sqlite_catalog):
+    lineage = {
+        "fields": {
+            "total": {"inputFields": [field("a", "fare", subtype="AGGREGATION")]},
+            "password": {"inputFields": [field("a", "email", masking=True)]},
+        },
+        "dataset": [field("a", "city", "INDIRECT", "FILTER")],
+    }
+    read = dataset("a", schema=schema("fare", "email", "city", "unused"))
+    written = dataset("b", schema=schema("total", "password", "mystery"), columnLineage=lineage)
+    send(sqlite_catalog, event("COMPLETE", "r", 1, [read], [written]))
+
+    def affected(column):
+        hits = sqlite_catalog.impact(node("a"), column=column).hits
+        return {hit.node.name for hit in hits if hit.node.kind is NodeKind.COLUMN}
+
+    assert affected("fare") == {"total", "mystery"}
+    assert affected("email") == {"password", "mystery"}
+    assert affected("city") == {"total", "password", "mystery"}
+    assert affected("unused") == {"mystery"}
+    evidence = {
+        link.end: each.evidence[0]
+        for link, each in whole_graph(sqlite_catalog)[1].items()
+        if link.kind == "DERIVES"
+    }
+    assert evidence[ids.column(node("b"), "total")].derivation == "aggregated"
+    assert evidence[ids.column(node("b"), "password")].details == {"reveals": "hash"}
+    assert "no column lineage" in evidence[ids.column(node("b"), "mystery")].details["doubt"]
+
+
+def test_a_reader_yields_to_the_writer_on_a_columns_type(sqlite_catalog):
+    send(sqlite_catalog, event("COMPLETE", "r", 2, [dataset("b", schema=schema("x"))], ["c"], "a"))
+    assert sqlite_catalog.node(node("b"), column="x").props["type"] == "text"
+    written = dataset("b", schema=schema("x", type_="varchar"))
+    send(sqlite_catalog, event("COMPLETE", "w", 1, ["a"], [written], "z"))
+    assert sqlite_catalog.node(node("b"), column="x").props["type"] == "varchar"
+    assert sqlite_catalog.findings() == []
+
+
+def test_a_jobs_owners_answer_for_an_output_that_has_none(sqlite_catalog):
+    owned = dataset("c", ownership={"owners": [{"name": "user:ada@example.com"}]})
+    team = {"ownership": {"owners": [{"name": "team:Data", "type": "MAINTAINER"}]}}
+    send(sqlite_catalog, event("COMPLETE", "r", 1, ["a"], ["b", owned], job_facets=team))
+    links = whole_graph(sqlite_catalog)[1].values()
+    assert {(e.start, e.end, e.inferred) for e in links if e.kind == "OWNED_BY"} == {
+        ("job:spark/load", "group:data", False),
+        (node("b"), "group:data", True),
+        (node("c"), "user:ada@example.com", False),
+    }
+
+
+def test_a_dataset_event_describes_a_table_and_can_take_that_back(sqlite_catalog):
+    def describe(minute, facet):
+        send(sqlite_catalog, {"eventTime": at(minute), "dataset": dataset("a", schema=facet)})
+        return [each.name for each in sqlite_catalog.nodes(NodeKind.COLUMN)]
+
+    assert describe(1, schema("x")) == ["x"]
+    assert describe(3, {"_deleted": True}) == []
+    assert describe(2, schema("late")) == []
+    assert sqlite_catalog.nodes(NodeKind.JOB) == []
+
+
+def test_no_credential_is_stored(sqlite_catalog):
+    login = "postgres://etl:hunter2@db.example.com:5432"
+    lineage = {"fields": {"x": {"inputFields": [field("a", "x") | {"namespace": login}]}}}
+    written = dataset("b", columnLineage=lineage, documentation={"description": login})
+    facets = {
+        "sourceCodeLocation": {"url": "https://hunter2@git.example.com/jobs"},
+        "sql": {"query": "CREATE USER etl PASSWORD 'hunter2'"},
+    }
+    read = {"namespace": login, "name": "a", "facets": {"dataSource": {"uri": login}}}
+    error = {"message": "jdbc:sqlserver://db;password=hunter2"}
+    send(sqlite_catalog, event("FAIL", "r", 1, [read], [written], "j", facets, errorMessage=error))
+    assert reached(sqlite_catalog.impact(node("a"))) == {node("b")}
+    assert "hunter2" not in repr(everything(sqlite_catalog))
+    assert "hunter2" not in repr(sqlite_catalog.read(_folded_states))
+
+
+def _folded_states(view):
+    states = [_JOBS.scan(view.reader), _JOB_RUNS.scan(view.reader)]
+    assert all(states)
+    return states
+
+
+def contract(name, *aliases):
+    table = f"dataset:sales.{name}"
+    column = NodeClaim(ids.column(table, "x"), "x", {"dataset": table, "type": "long"})
+    return Unit(
+        [NodeClaim(table, name, aliases=aliases), column], [edge(table, "HAS_COLUMN", column.id)]
+    )
+
+
+@pytest.mark.parametrize("order", [*permutations(range(3))])
+def test_a_mapped_table_is_the_contracts_whichever_comes_first(sqlite_catalog, order):
+    catalog = configured(sqlite_catalog)
+    lineage = {"fields": {"x": {"inputFields": [field("lake.silver.a", "x")]}}}
+    gold = dataset("lake.gold.b", 3, schema=schema("x"), columnLineage=lineage)
+    mesh = claims(contract("a", "dataset:silver.a"), contract("b", "dataset:gold.b"))
+    steps = [
+        lambda: catalog.sync_claims(mesh),
+        lambda: send(catalog, event("COMPLETE", "1", 1, ["lake.silver.a"], [gold], "gold")),
+        lambda: send(catalog, event("COMPLETE", "2", 2, ["raw"], ["lake.silver.a"], "silver")),
+    ]
+    for step in order:
+        steps[step]()
+    a, b = "dataset:sales.a", "dataset:sales.b"
+    assert {each.id for each in catalog.nodes(NodeKind.DATASET)} == {node("raw"), a, b}
+    assert reached(catalog.impact(node("raw"))) == {a, b}
+    assert reached(catalog.impact(a, column="x")) == {"column:sales.b#x"}
+    assert catalog.node(node("lake.gold.b"), column="x").props["type"] == "long"
+    assert [(each.dataset, each.rows_written) for each in runs(catalog, b)] == [(b, 3)]
+    assert len(everything(catalog)[1]) == 2
+    assert {table: [c.table for c in why] for table, why in catalog.outdated().items()} == {b: [a]}
+
+
+def test_without_a_rule_only_the_very_same_place_is_the_same_table(sqlite_catalog):
+    stored_at = ids.external_dataset("s3://lake", "silver/a")
+    sqlite_catalog.sync_claims(claims(contract("a", stored_at), contract("b")))
+    folder = {"namespace": "s3://lake", "name": "/silver/a/"}
+    send(sqlite_catalog, event("COMPLETE", "r", 1, [folder], ["sales.b"]))
+    assert reached(sqlite_catalog.impact("dataset:sales.a")) == {node("sales.b")}
+
+
+def test_a_rule_may_match_a_symlink(sqlite_catalog):
+    link = {"identifiers": [{"namespace": DATABASE, "name": "lake.sales.b", "type": "TABLE"}]}
+    folder = {"namespace": "s3://lake", "name": "x/y", "facets": {"symlinks": link}}
+    send(configured(sqlite_catalog), event("COMPLETE", "r", 1, ["a"], [folder]))
+    assert reached(sqlite_catalog.impact(node("a"))) == {"dataset:sales.b"}
+
+
+def test_a_new_rule_reaches_jobs_already_known(sqlite_catalog):
+    sqlite_catalog.sync_claims(claims(Unit([table_claim("b")])))
+    send(sqlite_catalog, event("COMPLETE", "r", 1, ["a"], ["lake.d.b"]))
+    catalog = configured(sqlite_catalog, MAPPING)
+    assert [each.source for each in catalog.sync()] == ["job:spark/load"]
+    assert reached(catalog.impact(node("a"))) == {"dataset:d.b"}
+    assert len(runs(catalog, "dataset:d.b")) == 1
+    assert catalog.sync() == []
+
+
+def versioned(name, version):
+    return dataset(name, version={"datasetVersion": version}) if version else name
+
+
+@pytest.mark.parametrize(
+    ("written_at", "written", "read", "outdated"),
+    [
+        (4, None, None, False),
+        (5, None, None, False),  # within one tick of the reader's start
+        (6, None, None, True),  # while the reader ran
+        (9, "2", "2", False),
+        (4, "2", "1", True),
+        (4, None, "1", False),  # a version that cannot be compared leaves it to the clock
+        (9, None, "1", True),
+        (9, "2", None, True),
+    ],
+)
+def test_versions_say_what_is_outdated_or_else_time(
+    sqlite_catalog, written_at, written, read, outdated
+):
+    send(
+        sqlite_catalog,
+        event("START", "read", 5, [versioned("a", read)], job="reader"),
+        event("COMPLETE", "read", 7, [], ["b"], job="reader"),
+        event("COMPLETE", "write", written_at, ["raw"], [versioned("a", written)]),
+    )
+    assert list(sqlite_catalog.outdated()) == [node("b")] * outdated
+
+
+def test_a_named_file_has_health_of_its_own(cli, tmp_path, sqlite_catalog):
+    (tmp_path / "lineage.yaml").write_text("sources:\n  spark:\n    openlineage: events.jsonl\n")
+    (tmp_path / "events.jsonl").write_text(json.dumps(event("COMPLETE", "r", 1, ["a"], ["b"])))
+    assert cli("sync", "--dry-run", "--json").json["sources"][0]["changed"]
+    assert sqlite_catalog.sources() == []
+    assert cli("sync").code == 0
+    (tmp_path / "events.jsonl").unlink()
+    assert cli("sync").code == 2
+    assert [(each.name, each.kind, each.health) for each in sqlite_catalog.sources()] == [
+        ("spark", SourceKind.OPENLINEAGE, "failing"),
+        ("job:spark/load", SourceKind.OPENLINEAGE, "ok"),
+    ]
+    assert feeds(sqlite_catalog) == {"a>b"}
