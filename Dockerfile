@@ -15,4 +15,5 @@ EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s \
     CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
 ENTRYPOINT ["lineage"]
-CMD ["serve", "--host", "0.0.0.0", "--port", "8000"]
+# Nobody gets in until `lineage token create` has been run, here or anywhere on the same store.
+CMD ["serve", "--host", "0.0.0.0", "--port", "8000", "--require-token"]

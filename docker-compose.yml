@@ -2,7 +2,9 @@
 #
 #   docker compose up --wait
 #   docker compose exec api lineage demo --no-serve
+#   docker compose exec api lineage token create me --role admin
 #
+# The API asks for the token that the last command prints. Only its hash is kept, in Neo4j.
 # The default passwords are for a laptop. Set NEO4J_PASSWORD and POSTGRES_PASSWORD anywhere else.
 
 services:

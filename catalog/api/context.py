@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 import strawberry
 
 from catalog import Catalog
-from catalog.api.limits import Budget
+from catalog.api.limits import budget_in_force
 from catalog.lineage.view import View
 from catalog.model import graph, ids
 from catalog.model.errors import LineageError
@@ -55,7 +55,7 @@ class Cohort:
 
     def __init__(self, view: View, node_ids: Iterable[str]) -> None:
         self.view = view
-        self._budget = view.once(Budget, Budget)
+        self._budget = budget_in_force.get()
         self._ids = list(dict.fromkeys(node_ids))
         self._nodes: dict[str, graph.Node] | None = None
         self._answers: dict[object, tuple[Mapping[str, Any], Cohort]] = {}
@@ -65,7 +65,8 @@ class Cohort:
 
     def one(self, node_id: str) -> "Node":
         """The GraphQL object for a member, of the type that its kind has."""
-        self._budget.spend_node()
+        if self._budget:
+            self._budget.spend_node()
         return self.types[ids.kind_of(node_id)](id=strawberry.ID(node_id), cohort=self)
 
     def principal(self, node_id: str) -> "Principal":

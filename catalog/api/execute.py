@@ -12,7 +12,7 @@ from strawberry.types.graphql import OperationType
 from catalog import Catalog
 from catalog.api.context import Context, WriteWanted
 from catalog.api.failures import Internal, Response, extensions, failure
-from catalog.api.limits import MAX_NODES, Budget, Overrun, check_query
+from catalog.api.limits import MAX_NODES, Budget, check_query
 from catalog.api.schema import schema
 from catalog.lineage.view import View
 from catalog.model.access import ONLY_STEWARDS
@@ -42,8 +42,7 @@ def execute(
     deadline = Deadline(timeout)
 
     def answer(view: View) -> Response:
-        view.once(Budget, lambda: Budget(deadline, MAX_NODES if limited else None))
-        try:
+        with Budget(deadline, MAX_NODES if limited else None).in_force():
             result = schema.execute_sync(
                 query,
                 dict(variables or {}),
@@ -51,8 +50,6 @@ def execute(
                 operation_name=operation_name,
                 allowed_operation_types=allowed,
             )
-        except Overrun as overrun:
-            raise overrun.error from None
         errors = [_formatted(error) for error in result.errors or ()]
         return {"data": result.data, "errors": errors} if errors else {"data": result.data}
 

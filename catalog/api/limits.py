@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -63,7 +65,7 @@ _CLOSING = (TokenKind.BRACE_R, TokenKind.BRACKET_R)
 _CACHED_QUERIES = 256
 
 
-class Overrun(BaseException):
+class _Overrun(BaseException):
     """Not an Exception, since the executor would note that against one field and carry on."""
 
     def __init__(self, error: LineageError) -> None:
@@ -74,21 +76,35 @@ class Overrun(BaseException):
 class Budget:
     """Ends an answer that outgrows its estimate. Every cycle in the schema passes a node."""
 
-    deadline: Deadline | None = None
-    max_nodes: int | None = None
+    deadline: Deadline
+    max_nodes: int | None
     spent: int = 0
+
+    @contextmanager
+    def in_force(self) -> Iterator[None]:
+        earlier = budget_in_force.set(self)
+        try:
+            yield
+        except _Overrun as overrun:
+            raise overrun.error from None
+        finally:
+            budget_in_force.reset(earlier)
 
     def spend_node(self) -> None:
         self.spent += 1
         if self.max_nodes is not None and self.spent > self.max_nodes:
-            raise Overrun(
+            raise _Overrun(
                 AnswerTooLarge(
                     f"The answer would name more than {self.max_nodes:,} nodes, counting repeats. "
                     "Ask for smaller pages, or nest fewer lists."
                 )
             )
-        if self.spent % 256 == 0 and self.deadline and self.deadline.passed():
-            raise Overrun(self.deadline.error())
+        if self.spent % 256 == 0 and self.deadline.passed():
+            raise _Overrun(self.deadline.error())
+
+
+# Not kept on the View, since a question about the past makes Views of its own.
+budget_in_force: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 
 def check_query(

@@ -1,6 +1,7 @@
 """The store behind `LINEAGE_URL`. Questions run here, and changes are planned by the server."""
 
 from collections.abc import Callable
+from threading import RLock
 from typing import TypeVar, cast
 
 from catalog.model.errors import Unavailable
@@ -19,14 +20,28 @@ class RemoteStore:
 
     def __init__(self, url: str, token: str | None = None, *, allow_http: bool = False) -> None:
         self.client = Client(url, token, allow_http=allow_http)
+        self._turn = RLock()
 
     def read(self, question: Callable[[Reader], T], timeout: float | None = None) -> T:
+        # An overtaken attempt may leave mixed results in the Memo, under a state that has passed.
+        # In turns, no other question can still be at that state.
+        with self._turn:
+            return self._read(question, Deadline(timeout))
+
+    def write(self, plan: Callable[[Reader], tuple[Write, T]]) -> T:
+        from catalog.service.remote.sending import send  # A question needs none of this.
+
+        return cast(T, send(self, plan))
+
+    def close(self) -> None:
+        self.client.close()
+
+    def _read(self, question: Callable[[Reader], T], deadline: Deadline) -> T:
         """The server keeps nothing between requests, so a write can overtake a question.
 
         The next attempt then sends all of the question's calls as one request, which no write can
         split. So steady writes starve only a question whose calls they keep changing.
         """
-        deadline = Deadline(timeout)
         expected: list[Call] = []
         for _ in range(_ATTEMPTS):
             reader = RemoteReader(self.client, expected, deadline)
@@ -43,11 +58,3 @@ class RemoteStore:
             f"What this question reads changed during each of {_ATTEMPTS} attempts, so there is "
             "no answer from one revision. Try again, or send it to the server as GraphQL."
         )
-
-    def write(self, plan: Callable[[Reader], tuple[Write, T]]) -> T:
-        from catalog.service.remote.sending import send  # A question needs none of this.
-
-        return cast(T, send(self, plan))
-
-    def close(self) -> None:
-        self.client.close()
