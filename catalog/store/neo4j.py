@@ -98,11 +98,11 @@ class Neo4jStore:
     def replace(self, contents: Callable[[Reader], Iterable[Write]], state: State) -> None:
         with self._writers_turn() as (run, reader):
             writes = contents(reader)
-            (ids,) = run("write/clear_edges", kinds=list(encoding.EDGE_KINDS))
-            run("write/clear_records")
+            (ids,) = run("admin/clear_edges", kinds=list(encoding.EDGE_KINDS))
+            run("admin/clear_records")
             for write in chain([Write(removed_nodes=ids)], writes):
                 _apply(run, write)
-            run("write/finish_restore", format=FORMAT, **asdict(state))
+            run("admin/finish_restore", format=FORMAT, **asdict(state))
 
     def condition(self, *, deep: bool = False) -> Condition:
         no_limit = Deadline(None)
