@@ -6,6 +6,7 @@ import typer
 
 from catalog.cli.app import ASK, app
 from catalog.cli.commands.lineage import Kinds
+from catalog.cli.commands.log import WHEN
 from catalog.cli.console import (
     Home,
     Json,
@@ -24,15 +25,20 @@ def owners(
     upstream: Annotated[
         bool, typer.Option("--upstream", help="Also for everything that it comes from.")
     ] = False,
+    at: Annotated[str | None, typer.Option(metavar="WHEN", help=f"As it was then: {WHEN}")] = None,
     as_json: Json = False,
     home: Home = None,
 ) -> None:
     """Who answers for a node, and why."""
     from catalog.cli import display, shapes
+    from catalog.lineage.history.moments import readable
     from catalog.lineage.owners import email_of
 
     with open_catalog(home) as catalog:
-        chain = catalog.owners(ref, upstream=upstream)
+        if at is None:
+            point, chain = None, catalog.owners(ref, upstream=upstream)
+        else:
+            point, chain = catalog.history.owners(ref, at, upstream=upstream)
     if as_json:
         own, *above = (
             {
@@ -42,8 +48,11 @@ def owners(
             }
             for each in chain
         )
-        print_json(own | {"upstream": above} if upstream else own)
+        then = {"at": point.moment, "revision": point.revision} if point else {}
+        print_json(own | then | ({"upstream": above} if upstream else {}))
         return
+    if point:
+        say((f"As of {readable(point.moment)} (revision {point.revision})", "bold"))
     for each in chain:
         say("\n" if each.depth else "", display.label(each.node))
         for tie in each.ties:

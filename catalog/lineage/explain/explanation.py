@@ -1,5 +1,6 @@
 """The whole answer to "why might this number be wrong?"."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -10,7 +11,7 @@ from catalog.lineage.explain.formulas import Derivations, Formula
 from catalog.lineage.explain.stages import Stage, stage_of
 from catalog.lineage.explain.suspects import Cause, Clue
 from catalog.lineage.gaps import Gap, GapCode, gap_about, node_gaps, source_gaps
-from catalog.lineage.history.entries import Action, Entry
+from catalog.lineage.history.entries import Entry
 from catalog.lineage.history.log import log_of
 from catalog.lineage.history.moments import When
 from catalog.lineage.history.past import now_in
@@ -19,7 +20,7 @@ from catalog.lineage.history.runs import last_success, recent_runs
 from catalog.lineage.history.steps import table_of
 from catalog.lineage.pii_audit import Owner
 from catalog.lineage.reach import Reach
-from catalog.lineage.region import READER_KINDS, TABLE_KINDS, holder_of, is_column
+from catalog.lineage.region import READER_KINDS, TABLE_KINDS, holder_of
 from catalog.lineage.slos.checks import SloState
 from catalog.lineage.slos.report import owners_with_contacts, table_checks
 from catalog.lineage.view import View
@@ -67,7 +68,7 @@ class _Inquiry:
         self._start = start
         self._since = opening_at(view.reader, since, now_in(view))
         self._derivations = Derivations(view, start)
-        self._columns = self._derivations.bearing()
+        self._bearing = self._derivations.bearing()
 
         reach = Reach(view, view.node(holder_of(start)), Direction.UPSTREAM)
         self._depths = {reach.start.id: 0} | reach.walk.depths
@@ -101,21 +102,21 @@ class _Inquiry:
         ran = (run.finished_at for runs in self._runs.values() if (run := last_success(runs)))
         since = min([self._since.moment, now_in(self._view), *ran])
         log = log_of(self._view, self._above[holder_of(self._start)], upstream=True, since=since)
-        return [entry for entry in log.entries if entry.shapes_the_data]
+        return [
+            each for each in log.entries if each.shapes_the_data and not each.no_longer_upstream
+        ]
 
     def _stages(self) -> Iterator[Stage]:
-        changed_at = {
-            entry.node: entry.at
-            for entry in reversed(self._changes)
-            if any(each.field.startswith("rule ") for each in entry.fields)
-        }
+        changes = defaultdict(list)
+        for entry in self._changes:
+            changes[entry.node].append(entry)
         for table in self._tables:
             node, depth = self._above[table], self._depths[table]
-            yield stage_of(node, depth, self._runs[table], changed_at.get(table))
+            yield stage_of(node, depth, self._runs[table], changes[table])
 
     def _clues(self) -> Iterator[Clue]:
         view, above = self._view, self._above.values()
-        yield from suspects.marks(view, [*self._above, *sorted(self._columns)])
+        yield from suspects.marks(view, sorted(self._above.keys() | self._bearing))
         yield from suspects.altered_files(above)
         yield from suspects.failed_runs(self._runs)
         yield from suspects.outdated_inputs(view, self._start, above)
@@ -126,9 +127,8 @@ class _Inquiry:
     def _is_recent_and_bears(self, entry: Entry) -> bool:
         if entry.revision is None or entry.revision.number <= self._since.revision:
             return False
-        # Of a column that is gone, nothing says any more what it bore on.
-        may_be_ruled_out = is_column(entry.node or "") and entry.action is not Action.REMOVED
-        return entry.node in self._columns or not may_be_ruled_out
+        table = table_of(entry.node or "", None)
+        return table is None or table in self._bearing or entry.node in self._bearing
 
     def _ranked(self, clues: list[Clue]) -> list[Suspect]:
         mentioned = [each for clue in clues for each in (clue.node, table_of(clue.node, None))]

@@ -9,7 +9,7 @@ from catalog.lineage.region import Region, is_column, is_table
 from catalog.lineage.view import View
 from catalog.model.claims import Evidence
 from catalog.model.graph import Node
-from catalog.model.kinds import Direction, EdgeKind
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.olc.columns.relation import Derivation, Reveals
 
 _UP = Direction.UPSTREAM
@@ -38,14 +38,14 @@ class Derivations:
         self._flow = ColumnFlow(self.region)
 
     def bearing(self) -> set[str]:
-        """The columns that can bear on the node, by their values or by the rows that they pick."""
+        """The columns that can bear on the node, and the tables of which any column can."""
         seen = {Place(self._start.id, Part.ANY if is_table(self._start.id) else Part.ITSELF)}
         pending = list(seen)
         while pending:
             found = {hop.start for hop in self._flow.hops(pending.pop(), _UP)} - seen
             seen |= found
             pending += found
-        return {place.node for place in seen if is_column(place.node)}
+        return {place.node for place in seen if place.part is not Part.ROWS}
 
     def formulas(self) -> list[Formula]:
         """Each column once, the nearest first."""
@@ -110,6 +110,8 @@ class Derivations:
         if not hops and not expression:
             hops = self._whole_inputs(table)
         doubt = logic.get("opaque") or next((hop.doubt for hop in hops if hop.doubt), None)
+        if table.startswith(NodeKind.SOURCE.prefix):
+            doubt = None  # The trail is not expected to go on beyond an origin.
         inputs = list(dict.fromkeys(hop.start.node for hop in hops))
         place = (
             making[0]

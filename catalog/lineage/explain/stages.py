@@ -1,7 +1,10 @@
 """Each table on the way: its last run, and the rules by which that run lost rows."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
+from catalog.lineage.history.entries import Entry
 from catalog.lineage.history.runs import last_success
 from catalog.model.graph import Node
 from catalog.model.runs import Run
@@ -26,23 +29,28 @@ class Stage(Struct, frozen=True):
     changed_since_run: bool  # its rules are not those that the run applied
 
 
-def stage_of(table: Node, depth: int, runs: list[Run], logic_changed_at: str | None) -> Stage:
+def stage_of(table: Node, depth: int, runs: list[Run], changes: Iterable[Entry]) -> Stage:
+    """A rule that has changed since the run is not given the count of the rule that it was."""
     run = last_success(runs)
-    changed = bool(run and logic_changed_at and logic_changed_at > run.finished_at)
+    changed = {
+        each.rule
+        for entry in changes
+        for each in entry.fields
+        if each.rule and run and entry.at > run.finished_at
+    }
     counts = dict(run.rows_removed_by) if run else {}
     # A contract's run names only the rules that removed rows; other engines count none.
-    counted_all = run is not None and run.details.get("kind") == "contract" and not changed
-    declared = table.props.get("logic", {}).get("filters", ())
+    unnamed = 0 if run and run.details.get("kind") == "contract" else None
     rules = [
         Rule(
             each["name"],
             each["kind"],
             each["expression"],
-            None if changed else counts.pop(each["name"], 0 if counted_all else None),
+            None if each["name"] in changed else counts.pop(each["name"], unnamed),
             each.get("file"),
             each.get("line"),
         )
-        for each in declared
+        for each in table.props.get("logic", {}).get("filters", ())
     ]
     rules += (Rule(name, None, None, rows) for name, rows in counts.items())
-    return Stage(table, depth, run, rules, changed)
+    return Stage(table, depth, run, rules, bool(changed))

@@ -8,7 +8,11 @@ from msgspec import Struct, json, to_builtins
 from catalog.model.graph import Edge, Node
 
 # Fields that move because another does, and are told only when they move alone.
-_BOOKKEEPING = ("logic.reads", "input_versions", "version.", "aliases", "updated_at")
+_BOOKKEEPING = ("logic.reads", "input_versions", "version.", "aliases", "updated_at", "position")
+# Fields that say who declares a node or an edge, and where.
+_DECLARATION = ("sources", "source", "file", "field", "row", "inferred")
+_TOLD_IN_A_MESSAGE = 6
+_RULE = "rule "
 _SHAPES_THE_DATA = ("type", "required", "primary_key", "masking", "enabled", "details.strategy")
 
 
@@ -25,12 +29,21 @@ class FieldChange(Struct, frozen=True):
     @property
     def bookkeeping(self) -> bool:
         is_level = self.field.startswith("slo.") and ".level" in self.field
-        return is_level or self.field.startswith(_BOOKKEEPING)
+        return is_level or self.only_moves or self.field.startswith(_BOOKKEEPING)
+
+    @property
+    def only_moves(self) -> bool:
+        return self.field in _DECLARATION
 
     @property
     def shapes_the_data(self) -> bool:
-        is_logic = self.field.startswith(("logic.", "rule ")) and not self.bookkeeping
+        is_logic = self.field.startswith(("logic.", _RULE)) and not self.bookkeeping
         return is_logic or self.field in _SHAPES_THE_DATA
+
+    @property
+    def rule(self) -> str | None:
+        """The name of the filter or rule, if this is one."""
+        return self.field.removeprefix(_RULE) if self.field.startswith(_RULE) else None
 
 
 def node_differences(before: Node, after: Node) -> list[FieldChange]:
@@ -42,8 +55,11 @@ def edge_differences(before: Edge, after: Edge) -> list[FieldChange]:
 
 
 def told(fields: Iterable[FieldChange]) -> str:
-    fields = list(fields)
-    return "; ".join(map(str, [each for each in fields if not each.bookkeeping] or fields))
+    """The first few, those that shape the data before the others, and a count of the rest."""
+    fields = sorted(fields, key=lambda each: not each.shapes_the_data)
+    fields = [each for each in fields if not each.bookkeeping] or fields
+    rest = len(fields) - _TOLD_IN_A_MESSAGE
+    return "; ".join(map(str, fields[:_TOLD_IN_A_MESSAGE])) + f"; and {rest} more" * (rest > 0)
 
 
 def one_or_all(values: Iterable[Any]) -> Any:
@@ -63,7 +79,7 @@ def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Fi
 def _node_fields(node: Node) -> dict[str, Any]:
     fields = dict(_flat({"name": node.name, **node.props, "line": None}))
     for rule in fields.pop("logic.filters", ()):
-        field = f"rule {rule['name']}"
+        field = _RULE + rule["name"]
         fields[field] = one_or_all(filter(None, (fields.get(field), rule["expression"])))
     return fields | {"aliases": node.aliases, "sources": node.sources}
 

@@ -1,10 +1,11 @@
 """What one revision did, in plain words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from catalog.lineage.history.differences import (
     FieldChange,
@@ -39,7 +40,7 @@ class Entry(Struct, frozen=True):
 
     at: str
     action: Action
-    node: str | None  # None for a finding about no node
+    node: str | None  # None where it is about no one node
     message: str
     fields: tuple[FieldChange, ...] = ()
     link: Link | None = None  # the edge, if it is an edge that came, went or changed
@@ -73,10 +74,11 @@ _QUOTED = (NodeKind.CONSUMER, NodeKind.ANALYSIS, NodeKind.INSIGHT, NodeKind.PAGE
 
 def mark_entry(event: MarkEvent, name: Callable[[str], str]) -> Entry:
     subject = _quoted(event.node, name(event.node))
+    changed = name(event.table or event.node)
     did = {
         MarkAction.MARKED: f"marked {subject} stale",
         MarkAction.RESOLVED: f"cleared a mark on {subject}",
-        MarkAction.ACCEPTED: f"accepted, for {subject}, a change to {name(event.table or event.node)}",
+        MarkAction.ACCEPTED: f"accepted, for {subject}, a change to {changed}",
     }[event.action]
     message = f"{event.by} {did}" + (f": {event.reason}" if event.reason else "")
     return Entry(event.at, Action(event.action), event.node, message, by=event.by)
@@ -91,10 +93,15 @@ class Teller:
         self._whole = {n for n, sides in step.nodes.items() if sides.came_or_went and concerns(n)}
         self._columns = Counter(map(self._table_of, self._whole))
         self._edges: Counter[str] = Counter()
+        self._moved: Counter[str] = Counter()
+        self._loads: set[str] = set()  # the files whose loading has an entry
 
     def entries(self) -> list[Entry]:
         of_edges = list(self._edge_entries())  # First, since it counts the edges that it folds.
         about_graph = sorted([*self._node_entries(), *of_edges], key=self._reading_order)
+        if moved := _listed(self._moved):
+            message = f"Only where they are declared changed for {moved}"
+            about_graph.append(self._entry(Action.CHANGED, None, message))
         return [*about_graph, *self._finding_entries()]
 
     def _node_entries(self) -> Iterator[Entry]:
@@ -104,13 +111,14 @@ class Teller:
                 continue  # A run is told by its edge to the table.
             if sides.before and sides.after:
                 yield from self._changed(sides.before, sides.after)
-            elif kind is not NodeKind.CONTRACT and self._table_of(node_id) not in self._whole:
+            elif kind is NodeKind.CONTRACT or node_id in self._loads:
+                continue  # So are these.
+            elif self._table_of(node_id) not in self._whole:
                 yield self._came_or_went(sides)
 
     def _came_or_went(self, sides: Sides[Node]) -> Entry:
         node = sides.latest
-        counts = {"column": self._columns[node.id], "edge": self._edges[node.id]}
-        parts = " and ".join(f"{n:,} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n)
+        parts = _listed({"column": self._columns[node.id], "edge": self._edges[node.id]})
         action = Action.ADDED if sides.after else Action.REMOVED
         message = f"{action.title()} {self._described(node)}" + (f", with {parts}" if parts else "")
         is_logic = node.kind in (NodeKind.DATASET, NodeKind.COLUMN) and not node.placeholder
@@ -129,6 +137,8 @@ class Teller:
                 message = f"{name} is no longer declared, but is still referred to"
             action = Action.REMOVED if after.placeholder else Action.ADDED
             yield self._entry(action, after.id, message, fields, shapes=after.placeholder)
+        elif fields and all(each.only_moves for each in fields):
+            self._moved["node"] += 1
         elif fields:
             is_logic = after.kind in (NodeKind.DATASET, NodeKind.COLUMN)
             shapes = is_logic and any(each.shapes_the_data for each in fields)
@@ -138,8 +148,9 @@ class Teller:
     def _what_changed(self, node: Node, fields: list[FieldChange]) -> str:
         if not any(each.field == "version.id" for each in fields):
             return f"Changed {self._described(node)}: {told(fields)}"
-        rows = [FieldChange("rows", f.before, f.after) for f in fields if f.field == "details.rows"]
-        return f"{self._name(node.id)} has new content" + (f" ({told(rows)})" if rows else "")
+        others = [f for f in fields if not f.bookkeeping and f.field != "details.loaded_by"]
+        also = told(replace(f, field=f.field.removeprefix("details.")) for f in others)
+        return f"{self._name(node.id)} has new content" + (f" ({also})" if also else "")
 
     def _edge_entries(self) -> Iterator[Entry]:
         derivations = defaultdict(list)
@@ -152,6 +163,8 @@ class Teller:
             elif subject in self._whole or table in self._whole:
                 if link.kind not in (EdgeKind.HAS_COLUMN, EdgeKind.GOVERNS):
                     self._edges[table if table and table in self._whole else subject] += 1
+            elif link.kind is EdgeKind.DERIVES and self._is_undeclared_now(subject):
+                continue  # That entry says it all.
             elif link.kind is EdgeKind.DERIVES:
                 derivations[subject].append(sides)
             else:
@@ -164,13 +177,16 @@ class Teller:
         names["end"] = self._name(link.end)
         if sides.before and sides.after:
             fields = edge_differences(sides.before, sides.after)
-            # Each run that reads an input signs its edge, and the run has its own entry.
-            if _not_by_runs(sides.before) != _not_by_runs(sides.after):
+            if not all(each.only_moves for each in fields):
                 edge = f"the {link.kind} edge from {names['start']} to {names['end']}"
-                message = f"Changed {edge}" + (f": {told(fields)}" if fields else "")
+                message = f"Changed {edge}: {told(fields)}"
                 yield self._entry(Action.CHANGED, subject, message, fields, link)
+            elif _not_by_runs(sides.before) != _not_by_runs(sides.after):
+                self._moved["edge"] += 1  # Each run signs its inputs' edges, and is told itself.
             return
         is_load = link.kind is EdgeKind.FEEDS and link.start.startswith("source:file/")
+        if is_load:
+            self._loads.add(link.start)
         telling = (_LOADS if is_load else _TELLINGS[link.kind])[sides.after is None]
         roles = dict.fromkeys(each.role for each in sides.latest.evidence if each.role)
         message = telling.format(**names) + (f", as {' and '.join(roles)}" if roles else "")
@@ -195,6 +211,13 @@ class Teller:
             what = f"how {self._name(subject)} is made"
             message = f"Changed {what}: {told(fields)}"
             yield self._entry(Action.CHANGED, subject, message, fields, shapes=True)
+        elif not rules:
+            self._moved["edge"] += len(changed)
+
+    def _is_undeclared_now(self, node_id: str) -> bool:
+        sides = self._step.nodes.get(node_id, Sides(None, None))
+        was_declared = sides.before is not None and not sides.before.placeholder
+        return was_declared and sides.latest.placeholder
 
     def _rules_of(self, table: str) -> set[str]:
         """The rules that the table's own entry tells of."""
@@ -243,7 +266,7 @@ class Teller:
 
     def _described(self, node: Node) -> str:
         noun = "table" if node.kind is NodeKind.DATASET else node.kind.lower()
-        if node.kind in (NodeKind.SOURCE, NodeKind.CONSUMER):
+        if node.kind is NodeKind.CONSUMER or node.props.get("type") == "file":
             noun = node.props.get("type", noun).replace("_", " ")
         return f"the {'undeclared ' * node.placeholder}{noun} {self._name(node.id)}"
 
@@ -260,6 +283,10 @@ class Teller:
         kind, action = list(NodeKind).index(ids.kind_of(holder)), list(Action).index(entry.action)
         own = "" if node_id == holder else node_id
         return not entry.shapes_the_data, kind, holder, own, action, entry.message
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    return " and ".join(f"{n:,} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n)
 
 
 def _quoted(node_id: str, name: str) -> str:

@@ -67,7 +67,7 @@ def _periods(view: View, above: set[str]) -> dict[str, _Period]:
 def _first_loads(view: View, feeds: list[Edge]) -> list[tuple[Edge, str | None]]:
     """The app dates its loads. A run's edge names only the last run that read the file."""
     by_runs = {edge.end for edge in feeds if any(map(_is_a_run, edge.evidence))}
-    times = defaultdict(list)
+    times: defaultdict[tuple[str, str], list[str | None]] = defaultdict(list)
     for table, runs in runs_of(view, by_runs, None).items():
         for run in runs:
             for read in run.inputs if run.outcome is Outcome.SUCCEEDED else ():

@@ -72,9 +72,10 @@ class _Synced:
 
     def __init__(self, view: View, start: Node | None, upstream: bool, first: int, last: int):
         later = changes_after(view.reader, first)
-        self.scope = scope = start and scope_of(view.reader, start, later, last, upstream=upstream)
+        scope = scope_of(view.reader, start, later, last, upstream=upstream) if start else None
+        self.scope = scope
         if scope:
-            later = {number: scope.narrowed(changes) for number, changes in later.items()}
+            later = scope.narrowed(later)
         concerns = scope.has if scope else lambda _: True
         self.entries = [
             _placed(entry, scope)

@@ -59,15 +59,21 @@ class Scope:
         holder = self._holder(node_id)
         return self.upstream and holder in self.members and holder not in self.members_now
 
-    def narrowed(self, changes: Changes) -> Changes:
-        edges = tuple(change for change in changes.edges if self.has_link(change.link))
-        ends = {end for change in edges for end in (change.link.start, change.link.end)}
-        return Changes(
-            tuple(each for each in changes.nodes if each.id in ends or self.has(each.id)),
-            edges,
-            tuple(each for each in changes.raised if each.node and self.has(each.node)),
-            tuple(each for each in changes.cleared if each.node and self.has(each.node)),
-        )
+    def narrowed(self, later: Mapping[int, Changes]) -> dict[int, Changes]:
+        """The changes that concern it, and all those to the far ends of its edges."""
+        edges = {
+            n: tuple(c for c in each.edges if self.has_link(c.link)) for n, each in later.items()
+        }
+        ends = {end for each in edges.values() for c in each for end in (c.link.start, c.link.end)}
+        return {
+            number: Changes(
+                tuple(each for each in changes.nodes if each.id in ends or self.has(each.id)),
+                edges[number],
+                tuple(each for each in changes.raised if each.node and self.has(each.node)),
+                tuple(each for each in changes.cleared if each.node and self.has(each.node)),
+            )
+            for number, changes in later.items()
+        }
 
     def _holder(self, node_id: str) -> str:
         if node_id.startswith(NodeKind.CONTRACT.prefix):

@@ -1,7 +1,7 @@
 """Judges each setting of one table's service levels by its runs. No I/O."""
 
 import statistics
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import timedelta
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from catalog.model.runs import Outcome, Run
 
 AVAILABILITY_DAYS = 30
 
+_READING_ORDER = ("freshness", "row_count", "availability", "quality")
 _LOAD_STAMP_PREFIX = "_lakelogic_"
 _COUNTED = {
     "counts_good": ("rows_written", "wrote"),
@@ -70,7 +71,11 @@ class _Verdict(NamedTuple):
 
 def checks_of(slo: Mapping[str, Any], runs: list[Run], now: str) -> list[SloCheck]:
     """`runs` are the table's recent ones, the latest first."""
-    return [check for name in slo for check in _Objective(name, slo[name], runs, now).checks()]
+    names = [
+        *(name for name in _READING_ORDER if name in slo),
+        *sorted(slo.keys() - _READING_ORDER),
+    ]
+    return [check for name in names for check in _Objective(name, slo[name], runs, now).checks()]
 
 
 def duration(minutes: float) -> str:
@@ -91,12 +96,13 @@ class _Objective:
         self._runs = runs
         self._now = time.parse(now)
         self._success = last_success(runs)
-        self._judges = {
+        judges: dict[str, dict[str, Callable[[float], _Verdict]]] = {
             "freshness": {"max_delay_minutes": self._delay},
             "row_count": {"min_rows": self._min_rows, "max_rows": self._max_rows},
             "availability": {"min_ratio": self._availability},
             "quality": {"min_good_ratio": self._good, "max_quarantine_ratio": self._quarantined},
-        }.get(name, {})
+        }
+        self._judges = judges.get(name, {})
 
     def checks(self) -> Iterator[SloCheck]:
         if not self._judges:
