@@ -1,12 +1,13 @@
 """Orders the nodes of each layer so that few edges cross. Every edge joins adjacent layers."""
 
-from bisect import bisect_right, insort
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Sequence
 
 Adjacency = Sequence[Sequence[int]]
 
 _SWEEPS = 8
 _SWAPPING_PASSES = 3
+_EDGES_SWEPT = 30_000  # a very dense picture gets fewer sweeps, and so takes no longer
 
 
 def order_layers(
@@ -14,9 +15,10 @@ def order_layers(
 ) -> list[list[int]]:
     """The best of several barycentre sweeps, from a depth-first order at either end."""
     candidates = []
+    sweeps = max(1, min(_SWEEPS, _EDGES_SWEPT // (1 + sum(map(len, children)))))
     for back, onward in ((parents, children), (children, parents)):
         order = _Order(layer_of, parents, children, _depth_first(back, onward))
-        for sweep in range(_SWEEPS):
+        for sweep in range(sweeps):
             order.sweep(rightwards=(sweep % 2 == 0) == (onward is children))
             order.swap_neighbours()
             candidates.append((order.crossings(), [list(layer) for layer in order.layers]))
@@ -65,8 +67,8 @@ class _Order:
         for layer in self.layers:
             ends = {
                 node: (
-                    [place[each] for each in self._parents[node]],
-                    [place[each] for each in self._children[node]],
+                    sorted([place[each] for each in self._parents[node]]),
+                    sorted([place[each] for each in self._children[node]]),
                 )
                 for node in layer
             }
@@ -93,9 +95,9 @@ class _Order:
 
 
 def _gain_of_swap(upper: Adjacency, lower: Adjacency) -> int:
+    """How many fewer edges would cross, given the sorted places of each node's neighbours."""
     gain = 0
     for ours, theirs in zip(upper, lower, strict=True):
         for one in ours:
-            for other in theirs:
-                gain += (one > other) - (one < other)
+            gain += bisect_left(theirs, one) - (len(theirs) - bisect_right(theirs, one))
     return gain

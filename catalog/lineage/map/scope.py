@@ -55,13 +55,17 @@ class Scope:
             return
         self.add([holder_of(focus)])
         frontiers = {direction: [holder_of(focus)] for direction in Direction}
+        visited = {direction: {holder_of(focus)} for direction in Direction}
         depth = 0
         while any(frontiers.values()):
             depth += 1
             for direction, frontier in frontiers.items():
                 limit = steps[direction]
                 near = frontier if limit is None or depth <= limit else []
-                frontiers[direction] = self._step(near, direction, FIRST_NODES)
+                # In a cycle, a node that one direction has shown must still be walked by the other.
+                reached = self._step(near, direction, FIRST_NODES)
+                frontiers[direction] = [each for each in reached if each not in visited[direction]]
+                visited[direction].update(reached)
 
     def add(self, node_ids: Iterable[str], room: int = MAX_NODES) -> list[str]:
         """Returns those that are new and that there was room for."""
@@ -113,9 +117,10 @@ class Scope:
         return taken
 
     def _step(self, frontier: Collection[str], direction: Direction, room: int) -> list[str]:
+        """Shows the frontier's neighbours, but for a hub's, and returns all that are shown."""
         self._load(frontier, direction)
-        reached = []
-        for side in (Side(each, direction) for each in frontier):
+        sides = [Side(each, direction) for each in frontier]
+        for side in sides:
             by_kind = defaultdict(list)
             for each in self._hidden(side):
                 by_kind[ids.kind_of(each)].append(each)
@@ -123,8 +128,9 @@ class Scope:
                 if len(alike) > FAN_OUT:
                     self._grouped[side] = None
                 else:
-                    reached += self.add(alike, room)
-        return reached
+                    self.add(alike, room)
+        far = dict.fromkeys(link.far(direction) for side in sides for link in self._links[side])
+        return [each for each in far if each in self.shown]
 
     def _hidden(self, side: Side) -> list[str]:
         far = dict.fromkeys(link.far(side.direction) for link in self._links[side])

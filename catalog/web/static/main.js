@@ -5,6 +5,7 @@ import { h } from "./core/dom.js";
 import { go, onRoute, toNode } from "./core/router.js";
 import { mapView } from "./map/view.js";
 import { consolePage } from "./pages/console.js";
+import { explainPage } from "./pages/explain.js";
 import { homePage } from "./pages/home.js";
 import { ownerPage, ownersPage, unownedPage } from "./pages/owners.js";
 import { pathPage } from "./pages/path.js";
@@ -13,13 +14,14 @@ import { searchPage } from "./pages/search.js";
 import { searchBox } from "./ui/search.js";
 import { empty, load } from "./ui/states.js";
 import { themeButton } from "./ui/theme.js";
-import { askForToken } from "./ui/token.js";
+import { askForToken, signOutButton } from "./ui/token.js";
 
 const VIEWS = new Map([
   ["", page(homePage)],
   ["map", mapView],
   ["impact", page(impactPage)],
   ["origins", page(originsPage)],
+  ["explain", page(explainPage)],
   ["path", page(pathPage)],
   ["owners", page(ownersPage)],
   ["owner", page(ownerPage)],
@@ -57,6 +59,6 @@ const search = searchBox({
   onPick: (node) => go(toNode(node)),
   listsAll: true,
 });
-document.querySelector(".top").append(search, themeButton());
+document.querySelector(".top").append(search, themeButton(), signOutButton);
 onUnauthorized(askForToken);
 onRoute(show);

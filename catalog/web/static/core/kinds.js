@@ -5,6 +5,7 @@ import { count, sentence } from "./format.js";
 /** Enough of a node to name and draw it. */
 export const BRIEF = `fragment brief on Node {
   id name layer domain placeholder
+  ... on Column { dataset { name } }
   ... on Source { sourceType: type }
   ... on Consumer { consumerType: type }
   ... on Insight { decision verified published }
@@ -60,10 +61,10 @@ export function toneOf(node) {
 }
 
 /** Where it lives: its domain, or a column's table. */
-export function homeOf(node) {
-  const isColumn = kindOfId(node.id) === "COLUMN";
-  return isColumn ? node.id.slice("column:".length, node.id.lastIndexOf("#")) : node.domain;
-}
+export const homeOf = (node) => node.dataset?.name ?? node.domain;
+
+/** A column's name with its table's. */
+export const fullName = ({ dataset, name }) => (dataset ? `${dataset.name}.${name}` : name);
 
 /** The gravest of the three stale states that a node is in, if any. */
 export function stalenessOf(node) {

@@ -75,7 +75,8 @@ export class Camera {
 
   /** Pans just enough to bring a box into view; of a tall one, its top. */
   reveal(box) {
-    const shift = (start, length, room) => Math.max(MARGIN - start, Math.min(0, room - MARGIN - start - length));
+    const shift = (start, length, room) =>
+      Math.max(MARGIN - start, Math.min(0, room - MARGIN - start - length));
     const { x, y, scale, size } = this;
     this.panBy(
       shift(x + box.x * scale, box.width * scale, size.width),

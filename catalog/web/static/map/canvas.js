@@ -37,7 +37,8 @@ export class Canvas {
   /** The card `anchor` stays where it is on the screen, while the rest moves around it. */
   show(scene, anchor) {
     const [before, after] = [this.scene?.boxOf(anchor), scene.boxOf(anchor)];
-    const focused = this.#world.contains(document.activeElement) && document.activeElement.dataset.id;
+    const focused =
+      this.#world.contains(document.activeElement) && document.activeElement.dataset.id;
     this.scene = scene;
     fill(this.#world, scene.element);
     this.#minimap.show(scene.map);

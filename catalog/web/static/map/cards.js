@@ -80,12 +80,18 @@ function head({ node, headHeight, columnCount }, width, unfolded) {
   const { lines, size } = fitted(node.name, room, maxLines);
   const top = FIRST_LINE + ((maxLines - lines.length) * LINE_HEIGHT) / 2;
   const ticks = [node.published && "published", node.verified && "check"].filter(Boolean);
-  const label = shortened(labelOf(node), room - (columnCount ? 58 : 20 + ticks.length * 17), LABEL_FONT);
+  const label = shortened(
+    labelOf(node),
+    room - (columnCount ? 58 : 20 + ticks.length * 17),
+    LABEL_FONT,
+  );
   return s(
     "g.head",
     glyph(look, left, 10, 13),
     s("text.label", { x: left + 18, y: 20.5 }, label),
-    lines.map((line, i) => s("text.name", { x: left, y: top + i * LINE_HEIGHT, "font-size": size }, line)),
+    lines.map((line, i) =>
+      s("text.name", { x: left, y: top + i * LINE_HEIGHT, "font-size": size }, line),
+    ),
     ticks.map((name, i) => s("g.tick", glyph(name, left + room - 16 - i * 17, 10, 13))),
     columnCount > 0 && columnsToggle(columnCount, unfolded, width - (look === "file" ? 16 : 7)),
   );

@@ -3,8 +3,27 @@
 import { s } from "../core/dom.js";
 
 const MARGIN = 40;
-const PAINT = ["fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-linejoin", "stroke-linecap", "opacity"];
+const PAINT = [
+  "fill",
+  "stroke",
+  "stroke-width",
+  "stroke-dasharray",
+  "stroke-linejoin",
+  "stroke-linecap",
+  "opacity",
+];
 const TYPE = ["font-size", "font-weight", "text-anchor"];
+
+/** Mixed colours compute to `color(srgb …)`, which drawing programs do not read. */
+function portable(value) {
+  const [, channels, alpha] = value.match(/^color\(srgb ([^/)]+)(?:\/ ([^)]+))?\)$/) ?? [];
+  if (!channels) return value;
+  const rgb = channels
+    .trim()
+    .split(" ")
+    .map((each) => Math.round(each * 255));
+  return alpha ? `rgba(${rgb}, ${alpha})` : `rgb(${rgb})`;
+}
 
 export function svgFile({ element, map }) {
   const copy = element.cloneNode(true);
@@ -12,7 +31,7 @@ export function svgFile({ element, map }) {
   copy.querySelectorAll("*").forEach((part, index) => {
     const style = getComputedStyle(originals[index]);
     const names = { g: ["opacity"], title: [], text: [...PAINT, ...TYPE] }[part.tagName] ?? PAINT;
-    for (const name of names) part.setAttribute(name, style.getPropertyValue(name));
+    for (const name of names) part.setAttribute(name, portable(style.getPropertyValue(name)));
   });
   for (const part of copy.querySelectorAll(".reach")) part.remove();
 

@@ -1,6 +1,7 @@
 // What the shapes, lines and keys mean.
 
 import { h, s } from "../core/dom.js";
+import { icon } from "../ui/icons.js";
 import { KEYS } from "./keyboard.js";
 import { outline } from "./shapes.js";
 
@@ -14,6 +15,13 @@ const LOOKS = {
   decision: "Decision",
   page: "Page",
 };
+
+const SIGNS = [
+  ["check", "Verified"],
+  ["published", "Published"],
+  ["plus", "Neighbours that are not shown"],
+  ["down", "Columns"],
+];
 
 const sample = (...parts) => s("svg", { viewBox: "-1 -1 26 16", "aria-hidden": "true" }, parts);
 
@@ -36,8 +44,12 @@ export function legend() {
     ),
     h(
       "details.keys",
-      h("summary", "Keys"),
-      h("dl.facts.floating", KEYS.map(([key, meaning]) => [h("dt", h("kbd", key)), h("dd", meaning)])),
+      h("summary", "Help"),
+      h(
+        "dl.facts.floating",
+        SIGNS.map(([name, meaning]) => [h("dt", icon(name)), h("dd", meaning)]),
+        KEYS.map(([key, meaning]) => [h("dt", h("kbd", key)), h("dd", meaning)]),
+      ),
     ),
   );
 }

@@ -27,10 +27,16 @@ export class Minimap {
 
   follow({ x, y, scale, size }) {
     if (!this.#map) return;
-    const seen = { x: -x / scale, y: -y / scale, width: size.width / scale, height: size.height / scale };
+    const seen = {
+      x: -x / scale,
+      y: -y / scale,
+      width: size.width / scale,
+      height: size.height / scale,
+    };
     for (const [name, value] of Object.entries(seen)) this.#window.setAttribute(name, value);
     const { width, height } = this.#map;
-    const whole = x >= 0 && y >= 0 && seen.x + seen.width >= width && seen.y + seen.height >= height;
+    const whole =
+      x >= 0 && y >= 0 && seen.x + seen.width >= width && seen.y + seen.height >= height;
     this.element.classList.toggle("needed", !whole);
   }
 }

@@ -28,7 +28,15 @@ export class Scene {
       drawLine(line, ["route", line.side.toLowerCase(), !line.direct && "indirect"]),
     );
     const layers = [this.#lines, this.#route, [...this.boxes.values()]];
-    this.element = s("g.scene", layers.map((each) => s("g", each.map(({ element }) => element))));
+    this.element = s(
+      "g.scene",
+      layers.map((each) =>
+        s(
+          "g",
+          each.map(({ element }) => element),
+        ),
+      ),
+    );
   }
 
   /** The box of a card or group, or of the card that shows a column. */
@@ -71,14 +79,21 @@ export class Scene {
     if (from) return this.#lightsAlong([from, to]);
     const box = this.boxes.get(node ?? group);
     if (!box) return new Map();
-    return new Map([...this.#spread(box.id, "upstream"), ...this.#spread(box.id, "downstream"), [box, "selected"]]);
+    return new Map([
+      ...this.#spread(box.id, "upstream"),
+      ...this.#spread(box.id, "downstream"),
+      [box, "selected"],
+    ]);
   }
 
   #lightsAlong(ids) {
     const next = new Map(ids.map((id, index) => [id, ids[index + 1]]));
     const lines = this.#lines.filter(({ start, end }) => next.get(start) === end);
     const boxes = ids.map((id) => this.boxes.get(id)).filter(Boolean);
-    return new Map([...lines.map((each) => [each, "selected"]), ...boxes.map((each) => [each, "met"])]);
+    return new Map([
+      ...lines.map((each) => [each, "selected"]),
+      ...boxes.map((each) => [each, "met"]),
+    ]);
   }
 
   #routeLights({ node, from, to }) {

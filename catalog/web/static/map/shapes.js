@@ -9,7 +9,8 @@ function rounded(w, h, [a, b, c, d], u) {
   );
 }
 
-const folded = (w, h, u) => `M0 0H${w - 14 * u}L${w} ${14 * u}V${h}H0zM${w - 14 * u} 0v${14 * u}H${w}`;
+const folded = (w, h, u) =>
+  `M0 0H${w - 14 * u}L${w} ${14 * u}V${h}H0zM${w - 14 * u} 0v${14 * u}H${w}`;
 
 // `u` scales the details, for the legend's small copies.
 const OUTLINES = {
@@ -17,7 +18,8 @@ const OUTLINES = {
   file: folded,
   dataset: (w, h, u) => rounded(w, h, [7, 7, 7, 7], u),
   consumer: (w, h, u) => rounded(w, h, [5, 22, 22, 5], u),
-  analysis: (w, h, u) => `M${11 * u} 0H${w - 11 * u}L${w} ${h / 2}L${w - 11 * u} ${h}H${11 * u}L0 ${h / 2}z`,
+  analysis: (w, h, u) =>
+    `M${11 * u} 0H${w - 11 * u}L${w} ${h / 2}L${w - 11 * u} ${h}H${11 * u}L0 ${h / 2}z`,
   insight: (w, h, u) => rounded(w, h, [16, 16, 16, 0], u),
   decision: (w, h, u) => `M0 0H${w - 16 * u}L${w} ${h / 2}L${w - 16 * u} ${h}H0z`,
   page: (w, h, u) => `M0 0H${w}V${h}H0zM${6 * u} 0V${h}`,

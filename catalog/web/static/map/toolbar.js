@@ -32,6 +32,15 @@ export function tally(map) {
 
 function stepChoice(current) {
   const choice = (steps) =>
-    h("a", { href: changed({ steps }), "aria-current": steps === current && "true" }, steps ?? "All");
-  return h("nav.segments", { "aria-label": "Steps each way" }, h("span", "Steps"), STEPS.map(choice));
+    h(
+      "a",
+      { href: changed({ steps }), "aria-current": steps === current && "true" },
+      steps ?? "All",
+    );
+  return h(
+    "nav.segments",
+    { "aria-label": "Steps each way" },
+    h("span", "Steps"),
+    STEPS.map(choice),
+  );
 }

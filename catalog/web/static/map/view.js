@@ -55,9 +55,15 @@ class MapView {
 
   #present(scene, variables, params, refreshed) {
     const { map } = scene;
-    const selection = address.selectionOf(params, map.focus && isArea(map.focus) ? null : map.focus);
+    const selection = address.selectionOf(
+      params,
+      map.focus && isArea(map.focus) ? null : map.focus,
+    );
     fill(this.#notice, !map.cards.length && empty(map.focus ? "It has no tables." : NOTHING_YET));
-    fill(this.#bar, toolbar(map, variables.steps, () => this.#export()));
+    fill(
+      this.#bar,
+      toolbar(map, variables.steps, () => this.#export()),
+    );
     fill(this.#tally, tally(map));
     this.element.classList.remove("failed");
     this.#panel.show(selection, scene, refreshed); // first, since it takes room from the canvas

@@ -39,8 +39,19 @@ export async function consolePage(params) {
   const runButton = h("button.primary", { onclick: run, title: "Ctrl+Enter" }, "Run");
   return h(
     "div.console",
-    h("header.heading", h("h1", "Console"), h("div.buttons", h("small", "Examples"), Object.entries(EXAMPLES).map(example))),
-    h("section.box.editor", { onkeydown }, h("h2", "Query", runButton), text, h("h3", "Variables"), variables),
+    h(
+      "header.heading",
+      h("h1", "Console"),
+      h("div.buttons", h("small", "Examples"), Object.entries(EXAMPLES).map(example)),
+    ),
+    h(
+      "section.box.editor",
+      { onkeydown },
+      h("h2", "Query", runButton),
+      text,
+      h("h3", "Variables"),
+      variables,
+    ),
     h("section.box.result", { "aria-label": "Answer" }, h("h2", "Answer"), result),
     schemaDocs(),
   );
@@ -57,6 +68,7 @@ function parsed(variables) {
 function coloured(response) {
   const text = JSON.stringify(response, null, 2);
   if (text.length > LONGEST_COLOURED) return h("pre", text);
-  const token = (piece, index) => (index % 2 ? h(piece.endsWith(":") ? "span.key" : "span.string", piece) : piece);
+  const token = (piece, index) =>
+    index % 2 ? h(piece.endsWith(":") ? "span.key" : "span.string", piece) : piece;
   return h("pre", text.split(JSON_TOKEN).map(token));
 }

@@ -9,7 +9,7 @@ import { PAGE, paged } from "../ui/paged.js";
 import { searchBox } from "../ui/search.js";
 import { empty, later } from "../ui/states.js";
 import { badge, card, nodeRow, tile } from "../ui/widgets.js";
-import { findingsCard, sourcesCard, staleCard } from "./attention.js";
+import { findingsCard, slosCard, sourcesCard, staleCard } from "./attention.js";
 
 const LAYERS = ["bronze", "silver", "gold"];
 
@@ -37,8 +37,8 @@ export function homePage() {
     later(domains),
     h(
       "div.halves",
-      h("div.pile", later(decisionsCard), later(findingsCard)),
-      h("div.pile", later(staleCard), later(sourcesCard)),
+      h("div.pile", later(decisionsCard), later(findingsCard), later(sourcesCard)),
+      h("div.pile", later(slosCard), later(staleCard)),
     ),
   ];
 }
@@ -63,9 +63,16 @@ function domainCard({ domain, tableCount, staleCount, findingCount, layers }) {
   return h(
     "a.box.domain",
     { href: href("map", { ref: domain.id }) },
-    h("div.line", tile(domain), h("span.words", h("h2", domain.name), h("small", owners.join(", ") || "No owner"))),
+    h(
+      "div.line",
+      tile(domain),
+      h("span.words", h("h2", domain.name), h("small", owners.join(", ") || "No owner")),
+    ),
     h("div.shares", ordered.map(share)),
-    h("small", ordered.map(({ layer, count }) => `${number(count)} ${layer ?? "in no layer"}`).join(" · ")),
+    h(
+      "small",
+      ordered.map(({ layer, count }) => `${number(count)} ${layer ?? "in no layer"}`).join(" · "),
+    ),
     h(
       "div.line",
       badge(count(tableCount, "table")),
@@ -78,6 +85,8 @@ function domainCard({ domain, tableCount, staleCount, findingCount, layers }) {
 async function decisionsCard() {
   const fetchPage = async (after) => (await query(DECISIONS, { after })).overview.decisions;
   const first = await fetchPage(null);
-  const row = (node) => nodeRow(node);
-  return first.totalCount > 0 && card("Decisions", first.totalCount, paged({ first, fetchPage, row }));
+  return (
+    first.totalCount > 0 &&
+    card("Decisions", first.totalCount, paged({ first, fetchPage, row: nodeRow }))
+  );
 }

@@ -6,7 +6,7 @@ import { number, sentence } from "../core/format.js";
 import { BRIEF, STALENESS, pluralOf } from "../core/kinds.js";
 import { href } from "../core/router.js";
 import { WHY, principalRow, whyOf } from "../ui/ownership.js";
-import { PAGE, paged } from "../ui/paged.js";
+import { PAGE, listCard } from "../ui/paged.js";
 import { later } from "../ui/states.js";
 import { card, facts, heading, nodeRow } from "../ui/widgets.js";
 
@@ -33,15 +33,11 @@ const UNOWNED = `query ($after: String) {
   unowned(first: 100, after: $after) { ${PAGE} nodes { ...brief } }
 } ${BRIEF}`;
 
-async function listCard(title, fetchPage, row, none) {
-  const first = await fetchPage(null);
-  return card(title, first.totalCount, paged({ first, fetchPage, row, none }));
-}
-
 export function ownersPage() {
   const list = (kind) => {
     const fetchPage = async (after) => (await query(PRINCIPALS, { kind, after })).search;
-    return later(() => listCard(pluralOf(kind), fetchPage, (each) => principalRow(each), "None is declared."));
+    const row = (each) => principalRow(each);
+    return later(() => listCard(pluralOf(kind), { fetchPage, row, none: "None is declared." }));
   };
   const unowned = h("a.button", { href: href("unowned") }, "What has no owner");
   query("{ unowned(first: 0) { totalCount } }").then(
@@ -70,12 +66,16 @@ export async function ownerPage(params) {
     heading(principal),
     h(
       "div.with-side",
-      later(() => listCard("Answers for", fetchPage, row, "They answer for nothing.")),
+      later(() => listCard("Answers for", { fetchPage, row, none: "They answer for nothing." })),
       h(
         "div.pile",
         card("About", null, h("div.entry", about)),
         related.length > 0 &&
-          card(groups ? "Groups" : "Members", related.length, related.map((each) => principalRow(each))),
+          card(
+            groups ? "Groups" : "Members",
+            related.length,
+            related.map((each) => principalRow(each)),
+          ),
       ),
     ),
   ];
@@ -85,6 +85,8 @@ export function unownedPage() {
   const fetchPage = async (after) => (await query(UNOWNED, { after })).unowned;
   return [
     h("header.heading", h("h1", "What has no owner")),
-    later(() => listCard("Nobody answers for", fetchPage, (node) => nodeRow(node), "Everything has an owner.")),
+    later(() =>
+      listCard("Nobody answers for", { fetchPage, row: nodeRow, none: "Everything has an owner." }),
+    ),
   ];
 }

@@ -32,13 +32,20 @@ export async function pathPage(params) {
   return [
     h("header.heading", h("h1", "Path")),
     h("div.pickers", pickers[0], icon("arrow"), pickers[1]),
-    from && to ? later(() => routes(from, to, limit)) : empty("Pick two nodes to see the routes between them."),
+    from && to
+      ? later(() => routes(from, to, limit))
+      : empty("Pick two nodes to see the routes between them."),
   ];
 }
 
 async function picker(name, label, ref) {
   // If the name is not found, the routes say why.
-  const value = ref ? await query(NAME, { ref }).then(({ node }) => node.name, () => ref) : "";
+  const value = ref
+    ? await query(NAME, { ref }).then(
+        ({ node }) => node.name,
+        () => ref,
+      )
+    : "";
   return searchBox({ label, value, kinds: KINDS, onPick: ({ id }) => go(changed({ [name]: id })) });
 }
 
@@ -46,17 +53,26 @@ async function routes(from, to, limit) {
   const { paths, hasMore, reversed, gaps } = (await query(PATHS, { from, to, limit })).paths;
   if (!paths.length) return [empty("No route between these two is declared."), gapList(gaps)];
   const canvas = await picture(paths);
-  const more = limit < MOST ? h("a", { href: changed({ all: 1 }) }, `Show up to ${MOST}`) : "Only these are listed.";
+  const more =
+    limit < MOST
+      ? h("a", { href: changed({ all: 1 }) }, `Show up to ${MOST}`)
+      : "Only these are listed.";
   return [
     h(
       "div.line.summary",
-      h("strong", hasMore ? `The ${count(paths.length, "shortest route")}` : count(paths.length, "route")),
+      h(
+        "strong",
+        hasMore ? `The ${count(paths.length, "shortest route")}` : count(paths.length, "route"),
+      ),
       hasMore && h("span", "There are more. ", more),
       reversed && h("span", "Data flows the other way, and so do these routes."),
     ),
     h("div.box.figure", canvas.element),
     gapList(gaps),
-    h("div.routes", paths.map((path, index) => routeCard(path, index, canvas.scene))),
+    h(
+      "div.routes",
+      paths.map((path, index) => routeCard(path, index, canvas.scene)),
+    ),
   ];
 }
 
@@ -71,11 +87,19 @@ async function picture(paths) {
 }
 
 function routeCard({ length, nodes, edges }, index, scene) {
-  const arrival = ({ kind, evidence }) => h("div.line.hop", h("small", words(kind)), evidencePlaces(evidence));
-  const step = (node) => h("li", edges.filter((edge) => edge.to.id === node.id).map(arrival), nodeRow(node));
-  const element = card(`Route ${index + 1} · ${count(length, "step")}`, null, h("ol.steps", nodes.map(step)));
+  const arrival = ({ kind, evidence }) =>
+    h("div.line.hop", h("small", words(kind)), evidencePlaces(evidence));
+  const step = (node) =>
+    h("li", edges.filter((edge) => edge.to.id === node.id).map(arrival), nodeRow(node));
+  const element = card(
+    `Route ${index + 1} · ${count(length, "step")}`,
+    null,
+    h("ol.steps", nodes.map(step)),
+  );
   const path = nodes.map(({ id }) => id);
-  for (const type of ["pointerenter", "focusin"]) element.addEventListener(type, () => scene.light({ path }));
-  for (const type of ["pointerleave", "focusout"]) element.addEventListener(type, () => scene.light(null));
+  for (const type of ["pointerenter", "focusin"])
+    element.addEventListener(type, () => scene.light({ path }));
+  for (const type of ["pointerleave", "focusout"])
+    element.addEventListener(type, () => scene.light(null));
   return element;
 }

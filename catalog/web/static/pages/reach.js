@@ -50,21 +50,35 @@ async function reachPage(field, params) {
     problem,
     h(
       "div.line.summary",
-      h("strong", totalCount ? `${WORDING[field].verb} ${count(totalCount, "node")}` : "None declared"),
+      h(
+        "strong",
+        totalCount ? `${WORDING[field].verb} ${count(totalCount, "node")}` : "None declared",
+      ),
       counts.map((each) => badge(countOfKind(each.count, each.kind))),
       dataOnlySwitch(asked.dataOnly),
     ),
     h(
       "div.with-side",
-      h("div.pile", counts.map((each) => hitsCard(field, asked, each))),
-      h("div.pile", gapList(answer.gaps), totalCount > 0 && ownersCard(WORDING[field].owners, answer)),
+      h(
+        "div.pile",
+        counts.map((each) => hitsCard(field, asked, each)),
+      ),
+      h(
+        "div.pile",
+        gapList(answer.gaps),
+        totalCount > 0 && ownersCard(WORDING[field].owners, answer),
+      ),
     ),
   ];
 }
 
 function dataOnlySwitch(checked) {
   const onchange = () => (location.hash = changed({ dataOnly: checked ? null : 1 }));
-  return h("label.switch", h("input", { type: "checkbox", checked, onchange }), "Leave out what is only scheduled");
+  return h(
+    "label.switch",
+    h("input", { type: "checkbox", checked, onchange }),
+    "Leave out what is only scheduled",
+  );
 }
 
 function hitsCard(field, asked, { kind, count: total }) {
@@ -83,7 +97,9 @@ function hitsCard(field, asked, { kind, count: total }) {
 function hitRow({ node, depth, orderingOnly, doubt }) {
   const owners = [...new Set(node.owners.map((owner) => owner.principal.name))];
   return nodeRow(node, {
-    note: [count(depth, "step"), owners.join(", ") || "no owner", doubt].filter(Boolean).join(" · "),
+    note: [count(depth, "step"), owners.join(", ") || "no owner", doubt]
+      .filter(Boolean)
+      .join(" · "),
     aside: [orderingOnly && badge("Ordering only"), doubt && badge("Possibly", "warn")],
   });
 }

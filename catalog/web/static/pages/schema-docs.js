@@ -18,7 +18,8 @@ fragment ref on __Type { kind name ofType { kind name ofType { kind name ofType 
 
 export function schemaDocs() {
   const body = h("div.scrolls");
-  const open = (name) => load(body, async () => typeDocs((await query(TYPE, { name })).__type, link));
+  const open = (name) =>
+    load(body, async () => typeDocs((await query(TYPE, { name })).__type, link));
   const link = (name) => h("button.link", { onclick: () => open(name) }, name);
   open("Query");
   return h("section.box.docs", h("h2", "Schema", link("Query"), link("Mutation")), body);
@@ -37,10 +38,19 @@ function typeDocs({ name, description, fields, inputFields, enumValues, possible
       "li.entry",
       signature(each),
       h("p", each.description),
-      each.args?.length > 0 && h("details", h("summary", "Arguments"), h("ul", each.args.map(argument))),
+      each.args?.length > 0 &&
+        h("details", h("summary", "Arguments"), h("ul", each.args.map(argument))),
     );
   return [
-    h("div.entry", h("strong", name), h("p", description), h("div.line", possibleTypes?.map((each) => link(each.name)))),
+    h(
+      "div.entry",
+      h("strong", name),
+      h("p", description),
+      h(
+        "div.line",
+        possibleTypes?.map((each) => link(each.name)),
+      ),
+    ),
     h("ul.rows", (fields ?? inputFields ?? enumValues ?? []).map(member)),
   ];
 }

@@ -2,7 +2,7 @@
 
 import { query } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { BRIEF, homeOf } from "../core/kinds.js";
+import { BRIEF, fullName } from "../core/kinds.js";
 import { go, href } from "../core/router.js";
 import { selectingColumn } from "../map/address.js";
 import { PAGE, paged } from "../ui/paged.js";
@@ -18,7 +18,7 @@ const COLUMNS = `query ($ref: String!) {
 const PII = `query ($ref: String!, $after: String) {
   pii(ref: $ref) {
     sightings(first: 20, after: $after) {
-      ${PAGE} nodes { exposed masking certain field { id name } node { ...brief } }
+      ${PAGE} nodes { exposed masking certain field { ...brief } node { ...brief } }
     }
   }
 } ${BRIEF}`;
@@ -26,7 +26,10 @@ const PII = `query ($ref: String!, $after: String) {
 export function columnsDrawer({ id: ref, columns }) {
   return drawer("Columns", columns.length, async () => {
     const { node } = await query(COLUMNS, { ref });
-    return h("ul.rows", node.columns.map((column) => h("li", columnRow(column))));
+    return h(
+      "ul.rows",
+      node.columns.map((column) => h("li", columnRow(column))),
+    );
   });
 }
 
@@ -35,19 +38,31 @@ function columnRow({ id, name, type, description, pii, masking, primaryKey }) {
   return h(
     "a.node-row",
     { href: href("map", { ref: id }), onclick },
-    h("span.words", h("span.name", name), h("small", [type, description].filter(Boolean).join(" · "))),
-    h("span.aside", primaryKey && badge("Key"), pii && badge("PII", "pii"), masking && badge(masking)),
+    h(
+      "span.words",
+      h("span.name", name),
+      h("small", [type, description].filter(Boolean).join(" · ")),
+    ),
+    h(
+      "span.aside",
+      primaryKey && badge("Key"),
+      pii && badge("PII", "pii"),
+      masking && badge(masking),
+    ),
   );
 }
 
 export async function piiSection({ id: ref }) {
   const fetchPage = async (after) => (await query(PII, { ref, after })).pii.sightings;
   const first = await fetchPage(null);
-  return first.totalCount > 0 && section("Where its PII goes", paged({ first, fetchPage, row: sighting }));
+  return (
+    first.totalCount > 0 &&
+    section("Where its PII goes", paged({ first, fetchPage, row: sighting }))
+  );
 }
 
 function sighting({ node, field, masking, certain }) {
   const state = masking ? badge("Masked", "good", masking) : badge(certain ? "PII" : "PII?", "pii");
-  const note = field.id !== node.id && `from ${homeOf(field) ?? ""}.${field.name}`;
+  const note = field.id !== node.id && `from ${fullName(field)}`;
   return nodeRow(node, { note, aside: state });
 }

@@ -21,9 +21,11 @@ const EDGES = `query ($ref: String!, $after: String) {
 } ${EVIDENCE}`;
 
 export async function originsSection({ id: ref }, isShown) {
-  const fetchPage = async (after) => filesFirst((await query(ORIGINS, { ref, after })).origins.hits);
+  const fetchPage = async (after) =>
+    filesFirst((await query(ORIGINS, { ref, after })).origins.hits);
   const first = await fetchPage(null);
-  const row = ({ node }) => rowOnMap(node, isShown, { note: node.sha256 && `${node.sha256.slice(0, 12)}…` });
+  const row = ({ node }) =>
+    rowOnMap(node, isShown, { note: node.sha256 && `${node.sha256.slice(0, 12)}…` });
   return first.totalCount > 0 && section("Comes from", paged({ first, fetchPage, row }));
 }
 
@@ -32,7 +34,7 @@ function filesFirst(page) {
 }
 
 export function edgesDrawer({ id: ref }) {
-  const end = (node) => (node.id === ref ? "This" : nodeLink(node));
+  const end = (node) => (node.id === ref ? h("b", node.name) : nodeLink(node));
   const row = ({ kind, from, to, evidence }) =>
     h("div.entry", h("p", end(from), ` ${words(kind)} `, end(to)), evidencePlaces(evidence));
   const fetchPage = async (after) => (await query(EDGES, { ref, after })).edges;

@@ -20,14 +20,19 @@ const EDGE = `query ($from: String!, $to: String!, $include: [ID!]) {
 export async function edgePanel(from, to, map, isShown) {
   const found = await query(EDGE, { from, to, include: [to] });
   const joins = ({ start, end }) => start === from && end === to;
-  const steps = map.route.filter(joins).map(({ evidence }) => ({ kind: "column lineage", evidence }));
+  const steps = map.route
+    .filter(joins)
+    .map(({ evidence }) => ({ kind: "column lineage", evidence }));
   const edges = found.map.lines.find(joins)?.edges ?? steps.slice(0, 1);
   return [
     h("header", h("span.tile.tone-stack", icon("arrow")), h("div.words", h("h2", "Edge"))),
     section("From", rowOnMap(found.from, isShown)),
     section("To", rowOnMap(found.to, isShown)),
     edges.map(({ kind, evidence }) =>
-      section(sentence(kind), evidence.map((each) => h("div.inset", evidenceFacts(each)))),
+      section(
+        sentence(kind),
+        evidence.map((each) => h("div.inset", evidenceFacts(each))),
+      ),
     ),
     !edges.length && empty("No edge joins these two now."),
   ];

@@ -7,7 +7,15 @@ import { BRIEF, homeOf, kindOfId, labelOf, lookOf } from "../core/kinds.js";
 import { href } from "../core/router.js";
 import { markStale } from "../ui/stale.js";
 import { later } from "../ui/states.js";
-import { badgesOf, facts, findingRow, jsonFacts, nodeLink, outsideLink, tile } from "../ui/widgets.js";
+import {
+  badgesOf,
+  facts,
+  findingRow,
+  jsonFacts,
+  nodeLink,
+  outsideLink,
+  tile,
+} from "../ui/widgets.js";
 import { columnsDrawer, piiSection } from "./columns.js";
 import { edgesDrawer, originsSection } from "./connections.js";
 import { historyDrawer, runsDrawer } from "./history.js";
@@ -23,7 +31,7 @@ const NODE = `query ($ref: String!) {
     ...brief ...warnings ...ownership ...origin
     description tags system file line details sources
     findings { code severity message file line }
-    ... on Dataset { title slo compliance retention enabled columns { id } }
+    ... on Dataset { title compliance retention enabled columns { id } }
     ... on Source { columns { id } }
     ... on Column { type classification masking dataset { id name } }
     ... on Consumer { platform url refresh sla columnsUsed }
@@ -48,7 +56,7 @@ export async function nodePanel(ref, isShown) {
     kind === "COLUMN" && later(() => piiSection(node)),
     origins.totalCount > 0 && later(() => originsSection(node, isShown)),
     ["INSIGHT", "ANALYSIS"].includes(kind) && later(() => reasoningSection(node, isShown)),
-    kind === "DATASET" && serviceLevels(node),
+    kind === "DATASET" && later(() => serviceLevels(node)),
     section("About", about(node)),
     section("Findings", node.findings.map(findingRow)),
     node.columns?.length > 0 && columnsDrawer(node),
@@ -69,14 +77,15 @@ function header(node) {
 
 function actions(node, upstream, downstream) {
   const link = (view, label, total) =>
-    h("a.button", { href: href(view, { ref: node.id }) }, label, total >= 0 && h("span.total", number(total)));
+    h("a.button", { href: href(view, { ref: node.id }) }, label, h("span.total", number(total)));
   return h(
     "div.actions",
     link("origins", "Origins", upstream),
     link("impact", "Impact", downstream),
     h("button", { onclick: () => markStale(node) }, "Mark stale"),
-    h("a", { href: href("map", { ref: node.id }) }, "Centre the map here"),
+    h("a", { href: href("map", { ref: node.id }) }, "Centre here"),
     h("a", { href: href("path", { from: node.id }) }, "Find a path"),
+    h("a", { href: href("explain", { ref: node.id }) }, "Why may it be wrong?"),
   );
 }
 
@@ -86,7 +95,10 @@ function prose(node) {
   const text = content ?? description;
   if (!text || text === titleOf(node)) return null;
   const pieces = content ? text.split(/\*\*(.+?)\*\*/) : [text];
-  return h("p.prose", pieces.map((piece, index) => (index % 2 ? h("strong", piece) : piece)));
+  return h(
+    "p.prose",
+    pieces.map((piece, index) => (index % 2 ? h("strong", piece) : piece)),
+  );
 }
 
 function about(node) {

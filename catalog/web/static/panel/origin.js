@@ -39,5 +39,8 @@ function lastCheck(verification) {
 
 function flatteningTable(log) {
   const keys = [...new Set(log.flatMap(Object.keys))];
-  return table(keys.map(sentence), log.map((line) => keys.map((key) => jsonFacts(line[key]))));
+  return table(
+    keys.map(sentence),
+    log.map((line) => keys.map((key) => jsonFacts(line[key]))),
+  );
 }

@@ -37,5 +37,7 @@ function reasons(ties) {
 /** A file seldom has an owner of its own, and these are the people to ask about it. */
 async function ownersOfWhatItFeeds({ id }) {
   const { impact } = await query(NEXT_OWNERS, { ref: id });
-  return impact.ownersToNotify.map(({ principal }) => principalRow(principal, "Owns what it feeds"));
+  return impact.ownersToNotify.map(({ principal }) =>
+    principalRow(principal, "Owns what it feeds"),
+  );
 }

@@ -17,7 +17,12 @@ export class Panel {
   constructor() {
     const onclick = () => go(selectingNothing());
     const close = h("button.quiet.close", { onclick, "aria-label": "Close" }, icon("close"));
-    this.element = h("aside.panel", { "aria-label": "Details", hidden: true }, close, this.#content);
+    this.element = h(
+      "aside.panel",
+      { "aria-label": "Details", hidden: true },
+      close,
+      this.#content,
+    );
   }
 
   show(selection, scene, refreshed) {

@@ -19,7 +19,9 @@ export async function reasoningSection({ id: ref }, isShown) {
   const { node, origins, impact } = await query(REASONING, { ref });
   const pages = [origins.hits, impact.hits];
   const [before, after] = pages.map((page) => page.nodes.map((hit) => hit.node));
-  const found = [...before.reverse(), node, ...after].filter(({ id }) => kindOfId(id) === "INSIGHT");
+  const found = [...before.reverse(), node, ...after].filter(
+    ({ id }) => kindOfId(id) === "INSIGHT",
+  );
   const insights = new Map(found.map((each) => [each.id, each]));
   const leftOut = pages.reduce((sum, page) => sum + page.totalCount - page.nodes.length, 0);
   const row = (each, note) => {
@@ -38,7 +40,8 @@ export async function reasoningSection({ id: ref }, isShown) {
 function branches(insights, row) {
   const listed = new Set();
   const parentsOf = ({ parents }) => parents.filter(({ id }) => insights.has(id));
-  const isReady = (each) => !listed.has(each.id) && parentsOf(each).every(({ id }) => listed.has(id));
+  const isReady = (each) =>
+    !listed.has(each.id) && parentsOf(each).every(({ id }) => listed.has(id));
   const all = [...insights.values()];
 
   function branch(insight) {

@@ -1,6 +1,13 @@
-// A table's service levels.
+// A table's service levels, judged by its runs.
 
-import { jsonFacts } from "../ui/widgets.js";
+import { query } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { CHECKS, checkRow } from "../ui/slos.js";
 import { section } from "./parts.js";
 
-export const serviceLevels = ({ slo }) => section("Service levels", jsonFacts(slo));
+const SLOS = `query ($ref: String!) { slos(ref: $ref) { tables { nodes { ${CHECKS} } } } }`;
+
+export async function serviceLevels({ id: ref }) {
+  const [table] = (await query(SLOS, { ref })).slos.tables.nodes;
+  return section("Service levels", table?.checks.map(checkRow) ?? h("p.hint", "None is promised."));
+}

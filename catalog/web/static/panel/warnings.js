@@ -15,7 +15,8 @@ export const WARNINGS = `fragment warnings on Node {
 export function warnings(node) {
   const { marks, flaggedBy, outdatedBy } = node;
   const cause = (mark) => ["Flagged by ", mark.node ? nodeLink(mark.node) : mark.nodeId];
-  const change = ({ table, changedAt }) => h("p", nodeLink(table), ` changed on ${time(changedAt)}.`);
+  const change = ({ table, changedAt }) =>
+    h("p", nodeLink(table), ` changed on ${time(changedAt)}.`);
   return [
     marks.map((mark) => markCallout(mark, "bad", "Marked stale")),
     flaggedBy.map((mark) => markCallout(mark, "warn", cause(mark))),

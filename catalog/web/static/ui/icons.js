@@ -15,7 +15,8 @@ const PATHS = {
   decision: "M3.5 14V2.5h9L10.3 5.5l2.2 3h-9",
   page: "M8 4C6.5 2.8 4.5 2.7 2 3v9.5c2.5-.3 4.5-.2 6 1 1.5-1.2 3.5-1.3 6-1V3c-2.5-.3-4.5-.2-6 1v9.5",
   user: "M8 2.2a2.8 2.8 0 1 0 0 5.6 2.8 2.8 0 0 0 0-5.6zM2.8 14c.4-5 10-5 10.4 0",
-  group: "M6 3a2.4 2.4 0 1 0 0 4.8A2.4 2.4 0 0 0 6 3zM1.5 13.5c.3-4.5 8.7-4.5 9 0M10.8 3.2c2.4.8 2.4 3.6 0 4.4M12.3 10.3c1.3.6 2 1.6 2.2 3.2",
+  group:
+    "M6 3a2.4 2.4 0 1 0 0 4.8A2.4 2.4 0 0 0 6 3zM1.5 13.5c.3-4.5 8.7-4.5 9 0M10.8 3.2c2.4.8 2.4 3.6 0 4.4M12.3 10.3c1.3.6 2 1.6 2.2 3.2",
   domain: "M2.5 2.5h4.3v4.3H2.5zM9.2 2.5h4.3v4.3H9.2zM2.5 9.2h4.3v4.3H2.5zM9.2 9.2h4.3v4.3H9.2z",
   system: "M2 2.5h12V7H2zM2 9h12v4.5H2zM4.5 4.75H5M4.5 11.25H5",
   job: `${RING}M6.7 5.5v5l4-2.5z`,
@@ -45,5 +46,8 @@ export function icon(name) {
 
 /** An icon within a drawing. */
 export function glyph(name, x, y, size) {
-  return s("path.glyph", { d: pathOf(name), transform: `translate(${x} ${y}) scale(${size / 16})` });
+  return s("path.glyph", {
+    d: pathOf(name),
+    transform: `translate(${x} ${y}) scale(${size / 16})`,
+  });
 }

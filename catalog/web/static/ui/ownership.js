@@ -18,12 +18,18 @@ export function whyOf({ role, reason, inheritedFrom: from, through }) {
 
 export function principalRow(principal, note, aside) {
   const { name, contacts } = principal;
-  const reach = contacts.length ? contacts.filter((each) => each !== name).join(", ") : "No known address";
+  const reach = contacts.length
+    ? contacts.filter((each) => each !== name).join(", ")
+    : "No known address";
   return h(
     "a.node-row",
     { href: toNode(principal) },
     tile(principal),
-    h("span.words", h("span.name", name), [note, reach].map((text) => (text ? h("small", text) : null))),
+    h(
+      "span.words",
+      h("span.name", name),
+      [note, reach].map((text) => (text ? h("small", text) : null)),
+    ),
     h("span.aside", aside),
   );
 }

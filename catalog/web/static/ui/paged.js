@@ -4,12 +4,20 @@ import { fill, h } from "../core/dom.js";
 import { number } from "../core/format.js";
 import { refresh } from "../core/router.js";
 import { empty, failure, later, loading } from "./states.js";
+import { card } from "./widgets.js";
 
 export const PAGE = "totalCount pageInfo { hasNextPage endCursor }";
 
+/** The list in a box, with its total. */
+export async function listCard(title, list) {
+  const first = await list.fetchPage(null);
+  return card(title, first.totalCount, paged({ ...list, first }));
+}
+
 /** `fetchPage(after)` gives a connection; `first` is its first page, if that is at hand. */
 export function paged({ fetchPage, row, none, first }) {
-  if (!first) return later(async () => paged({ fetchPage, row, none, first: await fetchPage(null) }));
+  if (!first)
+    return later(async () => paged({ fetchPage, row, none, first: await fetchPage(null) }));
   if (!first.nodes.length) return empty(none);
   const list = h("ul.rows");
   const footer = h("div.more");

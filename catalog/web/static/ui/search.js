@@ -10,6 +10,7 @@ import { failure } from "./states.js";
 import { nodeLabel } from "./widgets.js";
 
 const PAUSE_MS = 90;
+const ID_PREFIX = /^(dataset|column|source|consumer|analysis|insight|page|user|group):/; // not indexed
 const SEARCH = `query ($text: String!, $kinds: [NodeKind!]) {
   search(text: $text, kinds: $kinds, first: 8) { totalCount nodes { ...brief } }
 } ${BRIEF}`;
@@ -68,7 +69,10 @@ export function searchBox({ label, onPick, kinds = null, value = "", shortcut, l
     const isCurrent = () => input.value.trim() === text && document.activeElement === input;
     await new Promise((resume) => setTimeout(resume, PAUSE_MS));
     if (!isCurrent()) return;
-    const content = await query(SEARCH, { text, kinds }).then((d) => matches(d.search, text), failure);
+    const content = await query(SEARCH, { text: text.replace(ID_PREFIX, ""), kinds }).then(
+      (d) => matches(d.search, text),
+      failure,
+    );
     if (isCurrent()) open(content);
   }
 
@@ -78,9 +82,9 @@ export function searchBox({ label, onPick, kinds = null, value = "", shortcut, l
   });
   input.addEventListener("keydown", async (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step) event.preventDefault(), activate(active + step);
+    if (step) (event.preventDefault(), activate(active + step));
     if (event.key === "Escape") input.blur();
-    if (event.key === "Enter") await pending, options[active]?.click();
+    if (event.key === "Enter") (await pending, options[active]?.click());
   });
   input.addEventListener("focus", () => input.select());
   input.addEventListener("blur", () => open(null));

@@ -29,29 +29,41 @@ const RESOLVE = `mutation ($ref: String!, $markId: ID, $reason: String, $by: Str
 
 export function markStale(node) {
   const reason = h("textarea", { name: "reason", rows: 2, required: true });
-  return write(MARK, { ref: node.id }, {
-    title: `Mark ${node.name} stale`,
-    content: [field("Reason", reason), authorField(), later(() => preview(node.id))],
-    action: "Mark stale",
-    tone: "danger",
-  });
+  return write(
+    MARK,
+    { ref: node.id },
+    {
+      title: `Mark ${node.name} stale`,
+      content: [field("Reason", reason), authorField(), later(() => preview(node.id))],
+      action: "Mark stale",
+      tone: "danger",
+    },
+  );
 }
 
 export function resolveMark(mark) {
-  return write(RESOLVE, { ref: mark.nodeId, markId: mark.id }, {
-    title: "Resolve this mark",
-    content: [h("blockquote", mark.reason), noteField(), authorField()],
-    action: "Resolve",
-  });
+  return write(
+    RESOLVE,
+    { ref: mark.nodeId, markId: mark.id },
+    {
+      title: "Resolve this mark",
+      content: [h("blockquote", mark.reason), noteField(), authorField()],
+      action: "Resolve",
+    },
+  );
 }
 
 export function acceptChanges(node) {
   const meaning = "It stops being outdated until one of its inputs changes again.";
-  return write(RESOLVE, { ref: node.id }, {
-    title: `Accept the changes behind ${node.name}`,
-    content: [h("p", meaning), noteField(), authorField()],
-    action: "Accept",
-  });
+  return write(
+    RESOLVE,
+    { ref: node.id },
+    {
+      title: `Accept the changes behind ${node.name}`,
+      content: [h("p", meaning), noteField(), authorField()],
+      action: "Accept",
+    },
+  );
 }
 
 async function write(mutation, variables, dialog) {
@@ -76,9 +88,10 @@ async function preview(ref) {
     h(
       "div.line",
       impact.counts.map((each) => badge(countOfKind(each.count, each.kind))),
-      decisions.totalCount > 0 && badge(`among them ${count(decisions.totalCount, "decision")}`, "warn"),
+      decisions.totalCount > 0 &&
+        badge(`among them ${count(decisions.totalCount, "decision")}`, "warn"),
     ),
-    h("div.scrolls", list, gapList(impact.gaps)),
+    h("div.scrolls", gapList(impact.gaps), list),
   );
 }
 

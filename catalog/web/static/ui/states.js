@@ -1,6 +1,6 @@
 // Loading, empty and failed, the same everywhere.
 
-import { ApiError, forgetToken, hasToken } from "../core/api.js";
+import { ApiError } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { toNode } from "../core/router.js";
 import { icon } from "./icons.js";
@@ -24,21 +24,13 @@ export const empty = (text, ...more) => h("div.empty", h("p", text), more);
 export function failure(error, retry) {
   if (!(error instanceof ApiError)) console.error(error);
   const { code, message, candidates = [] } = error;
-  const withAnotherToken = () => (forgetToken(), retry());
   return h(
     "div.failure",
     { role: "alert" },
     h("strong", icon("warning"), TITLES[code] ?? "That did not work"),
     h("p", message),
     candidates.map((id) => h("a", { href: toNode({ id }) }, id)),
-    retry &&
-      h(
-        "div.buttons",
-        h("button", { type: "button", onclick: retry }, "Try again"),
-        code === "FORBIDDEN" &&
-          hasToken() &&
-          h("button", { type: "button", onclick: withAnotherToken }, "Use another token"),
-      ),
+    retry && h("div.buttons", h("button", { type: "button", onclick: retry }, "Try again")),
   );
 }
 

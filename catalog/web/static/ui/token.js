@@ -1,12 +1,23 @@
 // Asks for the bearer token of a server that wants one.
 
+import { forgetToken, hasToken } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { askInDialog, field } from "./dialog.js";
 
-export function askForToken(refused) {
+const signOut = () => (forgetToken(), location.reload());
+
+export const signOutButton = h("button", { onclick: signOut, hidden: !hasToken() }, "Sign out");
+
+export async function askForToken(refused) {
   // A header can carry only printable ASCII.
-  const input = h("input", { name: "token", type: "password", required: true, pattern: "[ -~]+" });
-  return askInDialog({
+  const input = h("input", {
+    name: "token",
+    type: "password",
+    autocomplete: "off",
+    required: true,
+    pattern: "[ -~]+",
+  });
+  const given = await askInDialog({
     title: "Sign in",
     content: [
       refused && h("p.callout.bad", { role: "alert" }, "The server refused that token."),
@@ -16,4 +27,6 @@ export function askForToken(refused) {
     action: "Sign in",
     submit: ({ token }) => token.trim(),
   });
+  signOutButton.hidden = !given;
+  return given;
 }

@@ -32,7 +32,12 @@ export function nodeLabel(node, note) {
 
 /** A node as one line of a list. */
 export function nodeRow(node, { note, to = toNode(node), aside } = {}) {
-  return h("a.node-row", { href: to }, nodeLabel(node, note), h("span.aside", aside, badgesOf(node)));
+  return h(
+    "a.node-row",
+    { href: to },
+    nodeLabel(node, note),
+    h("span.aside", aside, badgesOf(node)),
+  );
 }
 
 export const nodeLink = (node, to = toNode(node)) => h("a", { href: to }, node.name);
@@ -44,13 +49,22 @@ export function outsideLink(url) {
 }
 
 export function card(title, total, ...content) {
-  return h("section.box", h("h2", title, total !== null && h("span.total", number(total))), content);
+  return h(
+    "section.box",
+    h("h2", title, total !== null && h("span.total", number(total))),
+    content,
+  );
 }
 
 /** Pairs of a label and a value. One with no value is left out. */
 export function facts(pairs) {
   const known = pairs.filter(([, value]) => (value || value === 0) && value.length !== 0);
-  return known.length ? h("dl.facts", known.map(([k, v]) => [h("dt", k), h("dd", v)])) : null;
+  return known.length
+    ? h(
+        "dl.facts",
+        known.map(([k, v]) => [h("dt", k), h("dd", v)]),
+      )
+    : null;
 }
 
 /** Any JSON value, as nested facts. */
@@ -64,8 +78,15 @@ export function jsonFacts(value) {
 }
 
 export function table(headings, rows) {
-  const line = (cell, values) => h("tr", values.map((value) => h(cell, [value])));
-  const body = h("tbody", rows.map((row) => line("td", row)));
+  const line = (cell, values) =>
+    h(
+      "tr",
+      values.map((value) => h(cell, [value])),
+    );
+  const body = h(
+    "tbody",
+    rows.map((row) => line("td", row)),
+  );
   return h("div.scrolls", h("table", h("thead", line("th", headings)), body));
 }
 
@@ -73,24 +94,43 @@ export function table(headings, rows) {
 export function gapList(gaps) {
   if (!gaps.length) return null;
   const title = h("strong", icon("warning"), "This answer may be incomplete");
-  return h("div.callout.warn", title, h("ul", gaps.map((gap) => h("li", gap.message))));
+  return h(
+    "div.callout.warn",
+    title,
+    h(
+      "ul",
+      gaps.map((gap) => h("li", gap.message)),
+    ),
+  );
 }
 
 export function findingRow(finding) {
   const { severity, code, message, node } = finding;
   return h(
     "div.entry",
-    h("div.line", badge(words(code), SEVERITY_TONES[severity], sentence(severity)), node && nodeLink(node)),
+    h(
+      "div.line",
+      badge(words(code), SEVERITY_TONES[severity], sentence(severity)),
+      node && nodeLink(node),
+    ),
     h("p", message),
     finding.file && h("code", place(finding)),
   );
 }
 
-/** The three views of one node. */
+/** The views of one node. */
 export function nodeTabs(ref, current) {
   const tab = (view) =>
-    h("a", { href: href(view, { ref }), "aria-current": view === current && "page" }, sentence(view));
-  return h("nav.segments", { "aria-label": "Views of this node" }, ["map", "origins", "impact"].map(tab));
+    h(
+      "a",
+      { href: href(view, { ref }), "aria-current": view === current && "page" },
+      sentence(view),
+    );
+  return h(
+    "nav.segments",
+    { "aria-label": "Views of this node" },
+    ["map", "origins", "impact", "explain"].map(tab),
+  );
 }
 
 export function heading(node, ...actions) {
