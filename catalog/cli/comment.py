@@ -14,7 +14,7 @@ from catalog.model.findings import Finding
 
 MAX_CHARACTERS = 60_000  # GitHub refuses a comment of more than 65,536.
 
-_PLAIN_WORD = re.compile(r"\(?[^\W_]+(?:'[^\W_]+)?\)?[,.;:]?")
+_PLAIN_WORD = re.compile(r"[(']?[^\W_]+(?:'[^\W_]+)?[)']?[,.;:]?")
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _BACKTICKS = re.compile(r"`+")
 

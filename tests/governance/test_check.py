@@ -148,6 +148,15 @@ def test_a_baseline_that_cannot_be_read_is_refused_untouched(cli, tmp_path, cont
     assert (tmp_path / "known.json").read_text() == content
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_baseline_that_an_editor_saved_again_reads_the_same(cli, tmp_path, encoding):
+    arguments = "check", sales(tmp_path / "s", MISSPELT), "--baseline", "known.json", "--json"
+    cli(*arguments, "--update-baseline")
+    file = tmp_path / "known.json"
+    file.write_text(file.read_text("utf-8"), encoding, newline="\r\n")
+    assert cli(*arguments).json["baselined"] == 1
+
+
 def test_a_contract_that_cannot_be_read_never_passes(cli, tmp_path):
     mesh = sales(tmp_path / "sales", (ORDERS, "required: true", "required: [1]"))
     assert cli("check", mesh).code == 2

@@ -139,6 +139,27 @@ def test_a_lost_flag_also_ends_the_masking(diff):
     assert codes(diff((ORDERS, "pii: true, ", ""))) == ["masking-loosened", "pii-flag-removed"]
 
 
+def test_a_new_required_column_may_cost_rows(diff):
+    result = diff((ORDERS, "quality:", "    - {name: more, required: true}\nquality:"))
+    tightened, added = result.json["changes"]
+    assert (result.code, added["code"]) == (0, "column-added")
+    assert affected(tightened) == {"daily": False, "Units": False, "Takings": False}
+
+
+def test_a_table_that_moves_breaks_its_readers(cli, tmp_path):
+    old, new = (
+        sales(
+            tmp_path / side,
+            (SYSTEM, "contracts:", f"storage: {{domain_catalog: {side}.s}}\ncontracts:"),
+        )
+        for side in ("old", "new")
+    )
+    changes = cli("diff", old, new, "--json").json["changes"]
+    assert [(c["code"], c["file"], c["line"]) for c in changes] == [
+        ("address-changed", f"new/{SYSTEM}", 4)
+    ] * 2
+
+
 def test_a_new_measure_breaks_nothing(diff):
     field = (DAILY, "transformations:", "    - {name: n, type: long}\ntransformations:")
     assert codes(diff(field, (DAILY, "AS revenue", "AS revenue, COUNT(id) AS n"))) == [

@@ -29,6 +29,7 @@ _RULES = {
     ChangeCode.GRAIN_CHANGED: "primary_key natural_key model.grain_key materialization.strategy",
 }
 _CODE_OF = {tuple(path.split(".")): code for code in _RULES for path in _RULES[code].split()}
+_RETENTION: list[Setting] = [("compliance", "retention"), ("retention",)]
 _SQL_KEYS = ("sql", "query", "filter")
 
 
@@ -43,8 +44,9 @@ def setting_changes(pair: Pair) -> Iterator[Change]:
                 after
             )
             grouped[ChangeCode.DESCRIPTION_CHANGED if described else code, path[0]].append(path)
-    for (code, _), paths in grouped.items():
-        yield pair.of_setting(code, f"{', '.join(map('.'.join, paths))} changed", *paths)
+    for (code, block), paths in grouped.items():
+        written = _RETENTION if block == "retention" else paths
+        yield pair.of_setting(code, f"{', '.join(map('.'.join, paths))} changed", *written)
     yield from _address_changes(pair)
 
 
