@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from catalog import Catalog
 from catalog.api.execute import execute
-from catalog.lineage.history.loads import load_timing
 from catalog.lineage.history.moments import span_of
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Unit
@@ -202,7 +201,7 @@ def test_what_is_no_time_is_refused(when):
         span_of(when, moment("2026-03-31 12:00"))
 
 
-def test_files_loaded_before_an_analysis_are_told_from_later_ones(sqlite_catalog):
+def test_files_loaded_before_an_analysis_are_told_from_later_ones(sqlite_catalog, cli):
     analysis, insight = ids.analysis("1"), ids.insight("1")
     uploads = {"early": "03-01", "during": "03-11", "late": "03-20", "undated": None}
     by_runs = ("reloaded", "appended", "unrecorded")
@@ -226,9 +225,8 @@ def test_files_loaded_before_an_analysis_are_told_from_later_ones(sqlite_catalog
     )
 
     def timing(start):
-        hits = [hit.id for hit in sqlite_catalog.origins(start).hits]
-        found = sqlite_catalog.read(lambda view: load_timing(view, view.node(start), hits))
-        return {ids.default_name(each): verdict for each, verdict in found.items()}
+        hits = cli("origins", start, "--json").json["hits"]
+        return {hit["name"]: hit["loaded"] for hit in hits if hit.get("loaded")}
 
     assert timing(insight) == {
         **dict.fromkeys(["early", "reloaded"], "before"),
@@ -236,3 +234,6 @@ def test_files_loaded_before_an_analysis_are_told_from_later_ones(sqlite_catalog
         **dict.fromkeys(["during", "undated", "unrecorded"], "unknown"),
     }
     assert timing(table("a")) == {}
+    query = '{ origins(ref: "insight:1") { hits { nodes { node { name } loaded } } } }'
+    hits = execute(sqlite_catalog, query)["data"]["origins"]["hits"]["nodes"]
+    assert {h["node"]["name"]: h["loaded"].lower() for h in hits if h["loaded"]} == timing(insight)
