@@ -27,7 +27,10 @@ def models(count: int) -> dict[str, str]:
         layer = number - number % _WIDTH
         sql = "select 1 as id, 'a' as kind, 2 as amount"
         if layer:
-            left, right = number - _WIDTH, random.randrange(layer - _WIDTH, layer)
+            left, right = (
+                number - _WIDTH,
+                layer - _WIDTH + (number + random.randrange(1, _WIDTH)) % _WIDTH,
+            )
             sql = (
                 "select a.id, a.kind, a.amount + b.amount as amount "
                 f"from {{{{ ref('m{left}') }}}} a join {{{{ ref('m{right}') }}}} b on a.id = b.id"

@@ -17,6 +17,7 @@ from tests.sources.openlineage.events import (
 )
 
 CONTRACT = """
+version: 1.0.0
 info: {{title: {name}, domain: sales, table_name: {name}, owner: sales@example.com}}
 source: {{type: table, path: "table:{reads}"}}
 model: {{fields: [{{name: {column}, type: long}}]}}

@@ -30,6 +30,12 @@ from tests.shared_data import ROOT, shared
 from tests.sources.openlineage.events import DATABASE, at, configured, event, feeds, node, run_id
 
 
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """So that a busy machine does not pass for a slow receiver."""
+    monkeypatch.setattr(openlineage_out, "PATIENCE_SECONDS", 60)
+
+
 @contextmanager
 def serving(app):
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -190,12 +196,25 @@ def run_example(catalog, **options):
     assert report.ok
 
 
+def test_a_pipelines_runs_emit_valid_events_under_one_parent(sqlite_catalog, monkeypatch):
+    events = []
+    with stub(lambda _, event: events.append(event) or 200) as url:
+        monkeypatch.setenv("OPENLINEAGE_URL", url)
+        run_example(sqlite_catalog)
+    for each in events:
+        check_against_the_specification(each)
+    bronze, silver = (each for each in events if each["eventType"] == "COMPLETE")
+    assert bronze["run"]["facets"]["parent"] == silver["run"]["facets"]["parent"]
+    (read,) = silver["inputs"]
+    (written,) = (each for each in bronze["outputs"] if each["name"] == read["name"])
+    assert len({each["facets"]["version"]["datasetVersion"] for each in (read, written)}) == 1
+
+
 def test_our_own_events_coming_back_change_nothing(sqlite_catalog, monkeypatch):
     asked = []
     catalog = configured(sqlite_catalog, "namespaces:\n  - namespace: lineage://lineage\n")
     with receiver(catalog, lambda request, source: asked.append(source)) as url:
         monkeypatch.setenv("OPENLINEAGE_URL", url)
-        monkeypatch.setattr(openlineage_out, "PATIENCE_SECONDS", 60)
         run_example(catalog)
     assert len(asked) == 4
     assert [each.name for each in catalog.sources()] == ["ledger"]
@@ -207,7 +226,6 @@ def test_a_mesh_run_elsewhere_is_monitored(sqlite_catalog, tmp_path, monkeypatch
     central.sync(ROOT / "contracts")
     with receiver(central) as url, Catalog(tmp_path / "worker") as worker:
         monkeypatch.setenv("OPENLINEAGE_URL", url)
-        monkeypatch.setattr(openlineage_out, "PATIENCE_SECONDS", 60)
         run_example(worker)
         version = central.node("silver_batches").props["version"]
         run_example(worker, force=True)  # The same rows again are no new version.

@@ -164,6 +164,8 @@ def load_manifest(path: Path) -> Manifest:
             raise BadInput("there is no manifest.json here; run `dbt compile` first", file=path)
         path = found
     text = json_text.read_text(path, MAX_BYTES)
+    if not text or text.isspace():
+        raise BadInput("not a dbt manifest: the file is empty", file=path)
     _check_version(_decoded(text, _Header, path).metadata, path)
     return _decoded(text, Manifest, path)
 

@@ -16,7 +16,7 @@ _RAW_SCHEMA = "s_"
 
 class Project:
     def __init__(self, manifest: Manifest, rules: Sequence[Rule]) -> None:
-        self.adapter = manifest.metadata.adapter_type or "dbt"
+        self.adapter = ids.part(manifest.metadata.adapter_type or "dbt")
         self.resources = manifest.resources()
         self.tables = {k: each for k, each in self.resources.items() if each.kind in TABLES}
         self.readers = {k: each for k, each in self.resources.items() if each.kind in READERS}

@@ -180,6 +180,23 @@ def test_a_table_named_without_ref_is_read_too(sqlite_catalog, tmp_path):
     assert columns(sqlite_catalog.impact("orders", column="price")) == {"m#price"}
 
 
+def test_walks_pass_through_metrics_and_functions(sqlite_catalog, tmp_path):
+    path = manifest(
+        tmp_path,
+        model("a", "select 1 as x"),
+        model("orders", "", "semantic_model", ["model.shop.a"]),
+        model("revenue", "", "metric", ["semantic_model.shop.orders"]),
+        model("board", "", "exposure", ["metric.shop.revenue"], type="dashboard"),
+        model("from_metric", "select 1 as y", parents=["metric.shop.revenue"]),
+        model("lookup", "", "function", ["model.shop.a"]),
+        model("from_function", "select lookup(1) as y", parents=["function.shop.lookup"]),
+    )
+    sqlite_catalog.sync(dbt=path)
+    reached = {"orders", "revenue", "board", "from_metric", "from_function"}
+    assert names(sqlite_catalog.impact("a")) == reached
+    assert codes(sqlite_catalog) == ["dbt-left-out"]
+
+
 def test_a_cycle_syncs_with_a_finding(sqlite_catalog, tmp_path):
     a, b = model("a", "select x from {{ ref('b') }}"), model("b", "select x from {{ ref('a') }}")
     sqlite_catalog.sync(dbt=manifest(tmp_path, a, b))
@@ -190,7 +207,7 @@ def test_a_cycle_syncs_with_a_finding(sqlite_catalog, tmp_path):
     ("spoil", "cause"),
     [
         (lambda text: text[:-30], "manifest.json:1: not JSON"),
-        (lambda text: "", "not a dbt manifest"),
+        (lambda text: "", "the file is empty"),
         (lambda text: "{}", "no metadata.dbt_schema_version"),
         (lambda text: text.replace("manifest/v12", "run-results/v6"), "dbt's run-results file"),
         (lambda text: text.replace("v12", "v13"), "reads up to version 12"),
