@@ -14,7 +14,17 @@ from functools import partial
 from neo4j import Session
 
 from benchmarks.catalogs import CALENDARS, ENTRIES, entry, fill
-from benchmarks.harness import Client, Report, deployment, duration, medians, note, seconds, serving
+from benchmarks.harness import (
+    Client,
+    Deployment,
+    Report,
+    deployment,
+    duration,
+    medians,
+    note,
+    seconds,
+    serving,
+)
 from tests.stores import driver_of
 
 STORES = ("Neo4j", "SQLite")
@@ -46,16 +56,15 @@ def main() -> None:
     sizes = sorted(parser.parse_args().nodes)
     report = Report()
     with ExitStack() as stack:
+        catalogs = {
+            (size, store): _filled(stack, size, store) for size in sizes for store in STORES
+        }
         sessions, clients = {}, {}
-        for size in sizes:
-            for store in STORES:
-                where = stack.enter_context(deployment(store, "4g" if size > 200_000 else "2g"))
-                loading = seconds(partial(fill, where.catalog, size))
-                note(f"{size:,} nodes into {store}: {duration(loading)}")
-                clients[size, store] = Client(stack.enter_context(serving(where)))
-                if where.neo4j:
-                    driver = stack.enter_context(driver_of(where.neo4j))
-                    sessions[size] = stack.enter_context(driver.session(database="neo4j"))
+        for (size, store), where in catalogs.items():
+            clients[size, store] = Client(stack.enter_context(serving(where)))
+            if where.neo4j:
+                driver = stack.enter_context(driver_of(where.neo4j))
+                sessions[size] = stack.enter_context(driver.session(database="neo4j"))
 
         def contenders(query: str) -> Contenders:
             bare: Contenders = {
@@ -67,6 +76,13 @@ def main() -> None:
         largest = {key: work for key, work in contenders(LEAN).items() if key[0] == sizes[-1]}
         _large_answer(report, largest, {store: clients[sizes[-1], store] for store in STORES})
     report.print()
+
+
+def _filled(stack: ExitStack, size: int, store: str) -> Deployment:
+    where = stack.enter_context(deployment(store, "4g" if size > 200_000 else "2g"))
+    loading = seconds(partial(fill, where.catalog, size))
+    note(f"{size:,} nodes into {store}: {duration(loading)}")
+    return where
 
 
 def _small_answers(report: Report, sizes: list[int], lean: Contenders, full: Contenders) -> None:
