@@ -18,7 +18,7 @@ from catalog.api.fields import (
     described,
     resolved,
 )
-from catalog.api.graph import Node
+from catalog.api.graph import Node, Principal
 from catalog.api.history import WHEN
 from catalog.api.lineage import Gap
 from catalog.lineage.explain import explanation, formulas, stages, suspects
@@ -34,7 +34,8 @@ strawberry.enum(suspects.Cause, name="SuspectCause", description="The likeliest 
 @strawberry.type(description="Something that may have made the number wrong.")
 class Suspect:
     record: strawberry.Private[explanation.Suspect]
-    node: Node = described("Where. Its `owners` are the people to ask.")
+    node: Node = described("Where.")
+    owners: list[Principal] = described("Its owners; for an origin with none, its tables'.")
     cause: suspects.Cause = copied("Of which kind.", "cause")
     message: str = copied("What happened to the node.", "message")
     at: str | None = copied("When, in ISO 8601 and UTC; null for a service level.", "at")
@@ -92,8 +93,16 @@ class Explanation:
     @resolved("The likeliest first.")
     def suspects(self, first: First = 50, after: After = None) -> Connection[Suspect]:
         def convert(page: Sequence[explanation.Suspect]) -> list[Suspect]:
-            cohort = Cohort(self.view, (each.node.id for each in page))
-            return [Suspect(record=each, node=cohort.one(each.node.id)) for each in page]
+            nodes = Cohort(self.view, (each.node.id for each in page))
+            people = Cohort(self.view, (o.principal.id for each in page for o in each.owners))
+            return [
+                Suspect(
+                    record=each,
+                    node=nodes.one(each.node.id),
+                    owners=[people.principal(owner.principal.id) for owner in each.owners],
+                )
+                for each in page
+            ]
 
         found = self.record.suspects
         # Marks and time change the list without a revision, so its name is its order.

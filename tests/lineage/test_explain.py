@@ -109,6 +109,7 @@ def test_suspects_are_ranked_by_cause_and_then_by_nearness(catalog, clock):
             edge(file.id, "FEEDS", table("far")),
             edge(table("earlier"), "PRECEDES", table("top")),
             edge(table("top"), "FEEDS", table("below")),
+            edge(table("far"), "OWNED_BY", ids.user("bo@example.com")),
             edge(table("failed"), "OWNED_BY", ids.user("ann@example.com")),
         ]
         catalog.sync_claims(claims(Unit([*nodes, file], edges)))
@@ -132,7 +133,7 @@ def test_suspects_are_ranked_by_cause_and_then_by_nearness(catalog, clock):
         catalog.mark_stale(table(name), "odd")
 
     query = """{ explain(ref: "top") { gaps { code } stages { totalCount }
-        suspects { nodes { cause message node { name owners { principal { email } } } } } } }"""
+        suspects { nodes { cause message node { name } owners { email } } } } }"""
     answer = execute(catalog, query)["data"]["explain"]
     suspects = answer["suspects"]["nodes"]
     assert [(each["cause"], each["node"]["name"]) for each in suspects] == [
@@ -148,7 +149,8 @@ def test_suspects_are_ranked_by_cause_and_then_by_nearness(catalog, clock):
         ("MARK", "earlier"),
     ]
     assert suspects[3]["message"].endswith("rows of 2026-03-29 11:00 UTC: disk full")
-    assert suspects[3]["node"]["owners"] == [{"principal": {"email": "ann@example.com"}}]
+    asked = [each["owners"] for each in suspects[2:4]]
+    assert asked == [[{"email": "bo@example.com"}], [{"email": "ann@example.com"}]]
     assert answer["stages"]["totalCount"] == len(chain)
     assert {gap["code"] for gap in answer["gaps"]} == {"UNKNOWN_LOGIC", "NO_RUN", "PLACEHOLDER"}
 

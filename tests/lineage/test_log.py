@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from catalog import Catalog
 from catalog.api.execute import execute
-from catalog.model.claims import Unit
+from catalog.model.claims import NodeClaim, Unit
 from tests.graphs import bare_ref, claims, edge, table, table_claim, tables
 from tests.olc.columns.meshes import contract, write_mesh
 from tests.timelines import clock  # noqa: F401
@@ -141,6 +141,19 @@ def test_a_neighbour_that_left_and_was_later_removed_keeps_its_name(sqlite_catal
     for graph in ("a", "a>Next", "a Next", "a"):
         sqlite_catalog.sync_claims(tables(graph))
     assert told(sqlite_catalog, "a", since=1) == ["Next no longer reads a", "Next now reads a"]
+
+
+def test_files_that_verify_as_before_are_counted_and_the_others_told(sqlite_catalog):
+    for day, statuses in (("01", "intact intact intact"), ("02", "intact altered intact")):
+        checks = ({"status": each, "at": f"2026-03-{day}"} for each in statuses.split())
+        files = [
+            NodeClaim(f"source:file/{n}", props={"verification": c}) for n, c in enumerate(checks)
+        ]
+        sqlite_catalog.sync_claims(claims(Unit(files)))
+    assert told(sqlite_catalog, since=1) == [
+        "Changed the source 1: verification.status: intact → altered",
+        "Verified 2 files again, with the same result",
+    ]
 
 
 NAMES = "abcdef"

@@ -26,7 +26,7 @@ from catalog.lineage.slos.report import owners_with_contacts, table_checks
 from catalog.lineage.view import View
 from catalog.model.errors import BadInput
 from catalog.model.graph import Node
-from catalog.model.kinds import Direction, NodeKind
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
 
 RECENTLY = "7d"
 
@@ -137,7 +137,7 @@ class _Inquiry:
             present.get(clue.node) or present.get(table_of(clue.node, None) or "") or self._start
             for clue in clues
         ]
-        owners = owners_with_contacts(self._view, {node.id for node in nodes})
+        owners = self._whom_to_ask({node.id for node in nodes})
         beyond = max(self._depths.values()) + 1
         found = [
             Suspect(
@@ -154,6 +154,17 @@ class _Inquiry:
         found.sort(key=lambda each: each.at or "", reverse=True)
         found.sort(key=lambda s: (s.ordering_only, _LIKELIEST_FIRST.index(s.cause), s.depth))
         return found
+
+    def _whom_to_ask(self, node_ids: set[str]) -> dict[str, list[Owner]]:
+        """For an origin that nobody owns, such as a file, the owners of what it feeds."""
+        owners = owners_with_contacts(self._view, node_ids)
+        unowned = [n for n in node_ids if not owners[n] and n.startswith(NodeKind.SOURCE.prefix)]
+        feeds = self._view.reader.links(unowned, [EdgeKind.FEEDS], Direction.DOWNSTREAM)
+        on_the_way = sorted(link for link in feeds if link.end in self._above)
+        of_fed = owners_with_contacts(self._view, {link.end for link in on_the_way})
+        for origin, _, fed in on_the_way:
+            owners[origin] += [each for each in of_fed[fed] if each not in owners[origin]]
+        return owners
 
     def _gaps(self, stages: list[Stage]) -> Iterator[Gap]:
         view = self._view

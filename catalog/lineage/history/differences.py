@@ -9,6 +9,7 @@ from catalog.model.graph import Edge, Node
 
 # Fields that move because another does, and are told only when they move alone.
 _BOOKKEEPING = ("logic.reads", "input_versions", "version.", "aliases", "updated_at", "position")
+VERIFIED_AT = "verification.at"
 # Fields that say who declares a node or an edge, and where.
 _DECLARATION = ("sources", "source", "file", "field", "row", "inferred")
 _TOLD_IN_A_MESSAGE = 6
@@ -29,7 +30,7 @@ class FieldChange(Struct, frozen=True):
     @property
     def bookkeeping(self) -> bool:
         is_level = self.field.startswith("slo.") and ".level" in self.field
-        return is_level or self.only_moves or self.field.startswith(_BOOKKEEPING)
+        return is_level or self.only_moves or self.field.startswith((*_BOOKKEEPING, VERIFIED_AT))
 
     @property
     def only_moves(self) -> bool:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from catalog.lineage.history.differences import (
+    VERIFIED_AT,
     FieldChange,
     edge_differences,
     node_differences,
@@ -94,6 +95,7 @@ class Teller:
         self._columns = Counter(map(self._table_of, self._whole))
         self._edges: Counter[str] = Counter()
         self._moved: Counter[str] = Counter()
+        self._verified_again = 0
         self._loads: set[str] = set()  # the files whose loading has an entry
 
     def entries(self) -> list[Entry]:
@@ -101,6 +103,9 @@ class Teller:
         about_graph = sorted([*self._node_entries(), *of_edges], key=self._reading_order)
         if moved := _listed(self._moved):
             message = f"Only where they are declared changed for {moved}"
+            about_graph.append(self._entry(Action.CHANGED, None, message))
+        if files := _listed({"file": self._verified_again}):
+            message = f"Verified {files} again, with the same result"
             about_graph.append(self._entry(Action.CHANGED, None, message))
         return [*about_graph, *self._finding_entries()]
 
@@ -137,6 +142,8 @@ class Teller:
                 message = f"{name} is no longer declared, but is still referred to"
             action = Action.REMOVED if after.placeholder else Action.ADDED
             yield self._entry(action, after.id, message, fields, shapes=after.placeholder)
+        elif [each.field for each in fields] == [VERIFIED_AT]:
+            self._verified_again += 1
         elif fields and all(each.only_moves for each in fields):
             self._moved["node"] += 1
         elif fields:
