@@ -333,6 +333,17 @@ def test_versions_say_what_is_outdated_or_else_time(
     assert list(sqlite_catalog.outdated()) == [node("b")] * outdated
 
 
+@pytest.mark.parametrize(("rows", "state"), [(10, "met"), (9, "breached"), (None, "unknown")])
+def test_a_run_elsewhere_counts_for_a_contracts_slo(sqlite_catalog, rows, state):
+    catalog = configured(sqlite_catalog)
+    send(catalog, event("COMPLETE", "r", 1, ["a"], [dataset("lake.gold.b", rows)]))
+    slo = {"row_count": {"min_rows": 10}}
+    catalog.sync_claims(
+        claims(Unit([NodeClaim("dataset:d.b", "b", {"slo": slo}, ("dataset:gold.b",))]))
+    )
+    assert [each.state for each in catalog.monitoring.slos().tables] == [state]
+
+
 def test_a_named_file_has_health_of_its_own(cli, tmp_path, sqlite_catalog):
     (tmp_path / "lineage.yaml").write_text("sources:\n  spark:\n    openlineage: events.jsonl\n")
     (tmp_path / "events.jsonl").write_text(json.dumps(event("COMPLETE", "r", 1, ["a"], ["b"])))
