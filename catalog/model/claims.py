@@ -62,6 +62,7 @@ class Ref(Struct, frozen=True, omit_defaults=True, tag="table"):
     text: str
     tries: tuple[str, ...]
     otherwise: NodeClaim
+    guesses: tuple[str, ...] = ()  # the `tries` that ignore part of the text: inferred matches
 
 
 class ColumnRef(Struct, frozen=True, omit_defaults=True, tag="column"):

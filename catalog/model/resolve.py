@@ -1,6 +1,6 @@
 """The rule by which an id or alias finds its node. Syncs and questions share it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 
 from msgspec import Struct
 
@@ -23,9 +23,17 @@ def nodes_answering(name: str, providers: Providers, above_rank: int | None = No
     return sorted({true_id(each, providers) for each in owners or eligible})
 
 
+def first_answer(
+    names: Iterable[str], providers: Providers, above_rank: int | None = None
+) -> tuple[str, list[str]]:
+    """The first of the names to which any node answers, and those nodes."""
+    for name in names:
+        if found := nodes_answering(name, providers, above_rank):
+            return name, found
+    return "", []
+
+
 def true_id(provider: Provider, providers: Providers) -> str:
     """A node's id, unless it is the same as exactly one node of a more authoritative source."""
-    for name in provider.same_as:
-        if found := nodes_answering(name, providers, provider.rank):
-            return found[0] if len(found) == 1 else provider.node
-    return provider.node
+    _, found = first_answer(provider.same_as, providers, provider.rank)
+    return found[0] if len(found) == 1 else provider.node

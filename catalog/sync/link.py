@@ -12,7 +12,7 @@ from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Ref
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Claimed, Link
 from catalog.model.kinds import PLACEHOLDER_RANK, EdgeKind, NodeKind
-from catalog.model.resolve import Provider, nodes_answering, true_id
+from catalog.model.resolve import Provider, first_answer
 from catalog.store.shelves import StoredUnit
 from catalog.sync.names import Meaning
 
@@ -37,6 +37,7 @@ class _End:
     stand_in: NodeClaim | None = None  # the node to add, as nothing declares one
     candidates: Collection[str] = ()  # what a stand-in might have meant
     table: "_End | None" = None  # of a column
+    guessed: bool = False
 
 
 def link_unit(stored: StoredUnit, meaning: Callable[[str], Meaning]) -> Linked:
@@ -51,13 +52,12 @@ class _Linker:
         self._look_up = meaning
         self._linked = Linked()
         self._true_ids: dict[str, str] = {}
-        self._resolved: dict[tuple[str, ...], list[str]] = {}
+        self._resolved: dict[tuple[str, ...], tuple[str, list[str]]] = {}
 
     def link(self) -> Linked:
         for claim in self._unit.nodes:
             if claim.same_as:
-                provider = Provider(claim.id, self._rank, claim.same_as)
-                self._true_ids[claim.id] = true_id(provider, self._providers)
+                self._identify(claim)
         for claim in self._unit.nodes:
             self._add_node(self._redirected(claim))
         for edge in self._unit.edges:
@@ -66,6 +66,15 @@ class _Linker:
             self._report(finding)
         self._add_unclaimed_ends()
         return self._linked
+
+    def _identify(self, claim: NodeClaim) -> None:
+        _, found = first_answer(claim.same_as, self._providers, self._rank)
+        if len(found) == 1:
+            self._true_ids[claim.id] = found[0]
+        elif found:
+            message = f"{claim.id} could be any of {', '.join(found)}, so is joined to none"
+            code, candidates = findings.AMBIGUOUS_REFERENCE, (*found, claim.id)
+            self._report(Finding(code, Severity.ERROR, message, claim.id, candidates=candidates))
 
     def _redirected(self, claim: NodeClaim) -> NodeClaim:
         """The claim, moved to the node that its own, or its table, is the same as."""
@@ -88,6 +97,9 @@ class _Linker:
             return
         evidence = claim.evidence
         for written, landed in ends:
+            if landed.guessed and isinstance(written, Ref):
+                note = f"No table has the address '{written.text}'; it was matched by its name."
+                evidence = replace(evidence, inferred=True, note=evidence.note or note)
             if landed.stand_in:
                 self._add_stand_in(written, landed, claim.evidence)
                 if isinstance(written, ColumnRef) and written.optional:
@@ -104,11 +116,10 @@ class _Linker:
         if isinstance(written, str):
             return _End(self._true_ids.get(written, written))
         if written.tries not in self._resolved:
-            answers = (nodes_answering(name, self._providers) for name in written.tries)
-            self._resolved[written.tries] = next(filter(None, answers), [])
-        found = self._resolved[written.tries]
+            self._resolved[written.tries] = first_answer(written.tries, self._providers)
+        name, found = self._resolved[written.tries]
         if len(found) == 1:
-            return _End(found[0])
+            return _End(found[0], guessed=name in written.guesses)
         return _End(written.otherwise.id, written.otherwise, found)
 
     def _column(self, written: ColumnRef) -> _End | None:

@@ -233,3 +233,12 @@ def test_what_no_store_could_hold_is_refused_before_any_write(catalog):
     with pytest.raises(UnknownRef):
         catalog.forget("nothing")
     assert catalog.revision == 0
+
+
+def test_a_table_that_could_be_either_of_two_contracts_joins_neither_and_says_so(sqlite_catalog):
+    twins = [NodeClaim(f"dataset:{domain}.a", aliases=("dataset:db.s.a",)) for domain in "xy"]
+    model = NodeClaim("dataset:dbt/a", same_as=("dataset:db.s.a",))
+    sqlite_catalog.sync_claims(claims(Unit(twins)))
+    sqlite_catalog.sync_claims(claims(Unit([model]), kind=SourceKind.DBT))
+    assert len(sqlite_catalog.nodes(NodeKind.DATASET)) == 3
+    assert "UNCERTAIN_REFERENCE" in gap_codes(sqlite_catalog.impact("x.a"))
