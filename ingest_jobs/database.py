@@ -1,5 +1,6 @@
 """The warehouse's file: open only while in use, shared by threads, queued for by processes."""
 
+import glob
 import os
 import threading
 import time
@@ -127,8 +128,10 @@ class Database:
                     raise Unavailable(f"{self.path} has no ledger: no run has written to it.")
                 Ledger(root).create()
             if not self._writable:
+                # A view of Parquet files names them as patterns, with any `[` or `*` escaped.
+                home = str(self.path.parent)
                 root.execute(
-                    f"SET allowed_directories = [{literal(str(self.path.parent))}];"
+                    f"SET allowed_directories = [{literal(home)}, {literal(glob.escape(home))}];"
                     "SET enable_external_access = false; SET lock_configuration = true"
                 )
         except BaseException:
@@ -150,8 +153,10 @@ class Database:
                     leftover.unlink(missing_ok=True)
                 with _attach(draft, writable=True) as db:
                     Ledger(db).create()
+                    # Closing does this too, but keeps quiet if the disk is full.
+                    db.execute("CHECKPOINT")
                 draft.replace(self.path)
-        except (OSError, duckdb.IOException) as error:
+        except (OSError, duckdb.Error) as error:
             raise BadInput(f"cannot create the warehouse: {error}", file=self.path) from error
 
 

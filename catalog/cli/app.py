@@ -88,6 +88,13 @@ def run(arguments: Sequence[str]) -> int:
     except OSError as error:
         cause = BadInput(error.strerror or str(error), file=error.filename)
         return _report(cause, as_json="--json" in arguments)
+    except UnicodeEncodeError as error:
+        # Such bytes may name a file, so they are refused only once something needs them as text.
+        garbled = [each for each in arguments if error.object[error.start] in each]
+        if not garbled:
+            raise
+        cause = BadInput(f"the argument {garbled[0]!a} is not valid text in {error.encoding}")
+        return _report(cause, as_json="--json" in arguments)
     return 0
 
 

@@ -18,8 +18,9 @@ MISSING = "-"
 _KINDS = {kind.prefix[:-1]: kind for kind in NodeKind}
 _QUOTES = {"`": "`", '"': '"', "[": "]"}
 _RESERVED = re.compile(r"[%/#\x00-\x1f\x7f]")
-_DOTTED_PART = re.compile(r'(?:`[^`]*`|"[^"]*"|\[[^\]]*\]|\$\{[^}]*\}|[^.])+')
-_EMAIL = re.compile(r"[^@\s<>]+@[^@\s<>]+\.[^@\s<>]+")
+# Bounded, or each of many unclosed brackets would be followed to the end of the text.
+_DOTTED_PART = re.compile(r'(?:`[^`]*`|"[^"]*"|\[[^\]]{0,255}+\]|\$\{[^}]{0,255}+\}|[^.])+')
+_EMAIL = re.compile(r"[^@\s<>]+@[^@\s<>][^@\s<>.]*\.[^@\s<>]+")
 
 
 def fold(text: str) -> str:

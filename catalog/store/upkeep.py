@@ -40,5 +40,5 @@ class Upkeep(Protocol):
 
 def upkeep(store: Store) -> Upkeep:
     if not isinstance(store, Upkeep):
-        raise Unsupported("This needs the SQLite or Neo4j store itself.")
+        raise Unsupported("This needs the store itself. Run it on the server, without LINEAGE_URL.")
     return store

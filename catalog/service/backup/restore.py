@@ -49,6 +49,7 @@ def is_half_restored(catalog: Catalog) -> bool:
 def _replace(
     catalog: Catalog, archive: Archive, files: list[str], scratch: Path, force: bool
 ) -> None:
+    store = upkeep(catalog.store)
     ours = {name.partition("/")[0] for name in files} - {*home.WAREHOUSE_PARTS}
     names = [*sorted(ours), *home.WAREHOUSE_PARTS]
 
@@ -71,7 +72,7 @@ def _replace(
     state = State(uuid4().hex, archive.backup.revision, archive.backup.commit)
     with home.held_still(catalog.home):
         (scratch / _NOTES / state.catalog).touch()
-        upkeep(catalog.store).replace(contents, state)
+        store.replace(contents, state)
         _swap(catalog.home.resolve(), scratch, names)
 
 

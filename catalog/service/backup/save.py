@@ -18,7 +18,7 @@ from ingest_jobs.warehouse import FILE_NAME
 
 def back_up(catalog: Catalog, file: str | PathLike[str], *, force: bool = False) -> Backup:
     """Saves the store and the home folder as they are at one moment. `force` replaces `file`."""
-    path = Path(file)
+    path, store = Path(file), upkeep(catalog.store)
     _check_destination(catalog, path, force)
     if is_half_restored(catalog):
         raise Refused(UNFINISHED)
@@ -31,7 +31,7 @@ def back_up(catalog: Catalog, file: str | PathLike[str], *, force: bool = False)
                 )
             return reader.state, graph.pack(reader, archive)
 
-        state, counts = upkeep(catalog.store).read_once(pack_graph)
+        state, counts = store.read_once(pack_graph)
         files = list(home.state_files(catalog.home, db))
         if db is None and FILE_NAME in files:
             raise Unavailable("A first load began during the backup. Run the backup again.")

@@ -20,6 +20,7 @@ from catalog.service.backup.home import spark_tables
 from catalog.service.backup.restore import UNFINISHED, is_half_restored
 from catalog.service.catalog import Catalog
 from catalog.service.doctor.relinking import differences
+from catalog.service.environment import is_remote
 from catalog.store.upkeep import upkeep
 from ingest_jobs.database import WarehouseBusy
 from ingest_jobs.ledger import Ledger
@@ -54,14 +55,14 @@ def examine(catalog: Catalog, *, deep: bool = False) -> list[Check]:
     store = _attempt(
         "store",
         lambda: _store(catalog, deep),
-        f"Check the NEO4J_ variables or --home. If the file is damaged, {_FROM_BACKUP}.",
+        f"Check LINEAGE_URL, the NEO4J_ variables or --home. If the file is damaged, {_FROM_BACKUP}.",
     )
     readable = all(check.status is not Status.FAULT for check in store if check.name == "store")
 
     def from_store(name: str, checks: Callable[[Catalog], Iterator[Check]]) -> list[Check]:
         if not readable:
             return [Check(name, Status.SKIPPED, "not checked, as the store cannot be read")]
-        return _attempt(name, lambda: checks(catalog), "Run `lineage doctor --deep` again.")
+        return _attempt(name, lambda: checks(catalog), "Mend that, and check again.")
 
     return [
         *store,
@@ -88,6 +89,10 @@ def _attempt(name: str, checks: Callable[[], Iterator[Check]], remedy: str) -> l
 
 
 def _store(catalog: Catalog, deep: bool) -> Iterator[Check]:
+    if is_remote(catalog.store):
+        yield Check("store", Status.OK, f"the server answers, at revision {catalog.revision}")
+        yield Check("indexes", Status.SKIPPED, "not checked through a server")
+        return
     found = upkeep(catalog.store).condition(deep=deep)
     about = f"{found.product} {found.version} at {found.where}"
     if _numbers(found.version) < _numbers(found.oldest_supported):
