@@ -55,7 +55,7 @@ def examine(catalog: Catalog, *, deep: bool = False) -> list[Check]:
     store = _attempt(
         "store",
         lambda: _store(catalog, deep),
-        f"Check LINEAGE_URL, the NEO4J_ variables or --home. If the file is damaged, {_FROM_BACKUP}.",
+        f"Check LINEAGE_URL, NEO4J_URI or --home. If the file is damaged, {_FROM_BACKUP}.",
     )
     readable = all(check.status is not Status.FAULT for check in store if check.name == "store")
 
