@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from catalog.model import ids
 from catalog.model.findings import Finding
-from catalog.olc.contract import Contract
+from catalog.olc.contract import MASKS, NO_MASK, Contract, FieldDefinition
 from catalog.olc.references import Scope
 from catalog.olc.registry import misplaced
-from catalog.olc.validation import closest, did_you_mean, doubts, finding_at
+from catalog.olc.validation import UNKNOWN_VALUE, closest, did_you_mean, doubts, finding_at
 from catalog.olc.yaml_file import Document, FieldPath, field_name
 
 UNREGISTERED = "unregistered-contract"
@@ -49,7 +49,7 @@ def _format(contract: Contract) -> Iterator[_Doubt]:
             message = f"the extension '{key}' has no namespace, as in com.example.{key}"
             yield ("extensions", key), MALFORMED_VALUE, message
     for index, link in enumerate(contract.links):
-        if not (link.path or link.table):
+        if not (link.path or link.table or link.query):
             message = f"the link '{link.name}' has no path or table, so what it reads is unknown"
             yield ("links", index), MISSING_KEY, message
 
@@ -64,11 +64,23 @@ def _columns(contract: Contract, document: Document) -> Iterator[_Doubt]:
         if column.protected and column.masking is None and document.has((*path, "masking")):
             message = f"masking of '{column.name}' is null, which masks nothing; write 'nullify'"
             yield (*path, "masking"), MALFORMED_VALUE, f"{message} to blank the column"
+        yield from _idle_masking(column, (*path, "masking"))
     for index, name in enumerate(contract.primary_key):
         if declared and ids.fold(name) not in declared:
             message = f"primary_key names '{name}', which the model does not declare"
             hint = did_you_mean(closest(name, declared))
             yield ("primary_key", index), UNDECLARED_KEY_COLUMN, message + hint
+
+
+def _idle_masking(column: FieldDefinition, path: FieldPath) -> Iterator[_Doubt]:
+    if column.masking in NO_MASK or column.mask:
+        return
+    said = f"masking of '{column.name}' is '{column.masking}', which"
+    if column.protected:
+        hint = did_you_mean(closest(column.masking or "", MASKS))
+        yield path, UNKNOWN_VALUE, f"{said} is no strategy, so it counts as unmasked{hint}"
+    else:
+        yield path, MALFORMED_VALUE, f"{said} masks nothing without `pii: true`"
 
 
 def _service_levels(contract: Contract) -> Iterator[_Doubt]:

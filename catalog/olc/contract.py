@@ -20,6 +20,21 @@ from catalog.olc.quality import Quality, RowRule
 from catalog.olc.slo import ServiceLevels
 from catalog.olc.transformations import Transformation
 
+MASKS = (
+    "hash",
+    "redact",
+    "partial",
+    "nullify",
+    "encrypt",
+    "tokenize",
+    "null",
+    "sha256",
+    "tokenise",
+)
+NO_MASK = (None, "", "none")
+
+_PII_LABELS = frozenset({"pii", "phi"})
+
 
 class Info(Block):
     title: str | None = None
@@ -75,6 +90,17 @@ class FieldDefinition(Block):
     def protected(self) -> bool:
         """Whether any of the three flags that make `masking` apply is set."""
         return self.pii or self.phi or self.sensitive
+
+    @property
+    def is_pii(self) -> bool:
+        """A tag or a classification says so too, though only a flag makes `masking` apply."""
+        labels = (each.strip().lower() for each in (*self.tags, self.classification or ""))
+        return self.protected or not _PII_LABELS.isdisjoint(labels)
+
+    @property
+    def mask(self) -> str | None:
+        """`masking`, if it is a strategy and applies."""
+        return self.masking if self.protected and self.masking in MASKS else None
 
 
 class Model(Block):

@@ -44,6 +44,20 @@ class Input(Neighbour):
 
     name: str  # what the contract's SQL calls it
     link: Link | None = None
+    is_query: bool = False  # a query over the mesh, with no table of its own
+
+    @property
+    def is_table(self) -> bool:
+        """Whether it is in the mesh, so that its `query` may name the tables beside it."""
+        return self.is_query or (isinstance(self.node, Ref) and self.node.otherwise.placeholder)
+
+    def covers(self, table: str, loaded: LoadedContract) -> bool:
+        """Whether a table in this input's `query` is the input itself."""
+        if not isinstance(self.node, Ref) or not self.is_table:
+            return not self.is_query
+        if ids.fold(table) in map(ids.fold, (self.name, self.node.otherwise.name or "")):
+            return True
+        return not set(self.node.tries).isdisjoint(loaded.ref(table).tries)
 
 
 @dataclass(frozen=True)
@@ -63,10 +77,11 @@ class Reader(Neighbour):
 
 
 def inputs(loaded: LoadedContract) -> Iterator[Input]:
-    """A link that gives neither a path nor a table is left out; the contract has a finding."""
+    """A link that gives neither a path nor a table is left out."""
     if source := loaded.contract.source:
         field = ("source", "path") if source.path else ("source",)
-        yield Input(_source_node(loaded, source), field, "source")
+        is_query = bool(source.query) and not source.path and source.type in ("table", None)
+        yield Input(_source_node(loaded, source), field, "source", is_query=is_query)
     for index, link in enumerate(loaded.contract.links):
         if link.table:
             yield Input(loaded.ref(link.table), ("links", index, "table"), link.name, link)

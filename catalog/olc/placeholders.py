@@ -15,7 +15,11 @@ _COLLECTIONS = (dict, list)
 _NAMED = re.compile(r"(?<![${])\{([A-Za-z_]\w*)\}")
 _INNERMOST_GIVEN = re.compile(r"\$\{([A-Za-z_]\w*)(?::?-((?:[^{}]|(?<!\$)\{\w+\})*))?\}")
 _UNFILLED = re.compile(r"\$\{[A-Za-z_]\w*|(?<!\{)\{[A-Za-z_]\w*\}")
-_SECRET_VARIABLE = re.compile(r"(?i:secret|passw|(?:^|_)(?:pass|pwd|salt)$)|(?:^|_)KEY$")
+_SECRET_VARIABLE = re.compile(
+    r"(?i:secret|passw|passphrase|webhook"
+    r"|(?:^|_)(?:pass|pwd?|salt|pepper|tok|pat|jwt|auth|bearer|creds?|cookie|sas|sig)$)"
+    r"|(?:^|_)KEY$"
+)
 # While defaults are worked through, a chosen `${VAR}` is set aside between two noncharacters.
 _SET_ASIDE = re.compile("\ufdd0(\\w+)\ufdd1")
 

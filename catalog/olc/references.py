@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Ref
 from catalog.model.props import Props
@@ -49,16 +51,19 @@ def table_ref(text: str, scope: Scope) -> Ref:
         return _ref(text, tries, bare, table)
     schema = qualifiers[-1]
     exact, short = ids.dataset(*qualifiers, table), ids.dataset(schema, table)
+    guesses: tuple[str, ...] = ()
     if scope.plain_layer(schema) not in LAYERS:
         tries, domain = [exact, short], schema
     elif _is_own_catalog(qualifiers[:-1], scope):
         own = ids.dataset(scope.domain, schema, table)
         tries, domain = [exact, own, short] if qualifiers[:-1] else [own, short], None
+        if qualifiers[:-1] and not _is_known(qualifiers[-2], scope):  # it may be another domain
+            guesses = (own, short) if scope.domain else ()
     else:  # in `payments.silver.charges`, the first part may be another domain
         return _ref(text, [exact], exact, table)
     if scope.domain is None:  # among contracts with no domain, only the table's name tells
         tries.append(ids.dataset(None, None, table))
-    return _ref(text, tries, short, table, domain)
+    return replace(_ref(text, tries, short, table, domain), guesses=guesses)
 
 
 def product_ref(text: str, scope: Scope) -> Ref:
@@ -139,9 +144,11 @@ def _is_catalog(name: str, scope: Scope) -> bool:
 
 
 def _is_own_catalog(qualifiers: list[str], scope: Scope) -> bool:
-    if not qualifiers or scope.catalog is None:
-        return True
-    return _is_catalog(qualifiers[-1], scope) or ids.part(qualifiers[-1]) == ids.part(scope.domain)
+    return not qualifiers or scope.catalog is None or _is_known(qualifiers[-1], scope)
+
+
+def _is_known(name: str, scope: Scope) -> bool:
+    return _is_catalog(name, scope) or ids.part(name) == ids.part(scope.domain)
 
 
 def _ref(text: str, tries: list[str], stand_in: str, name: str, domain: str | None = None) -> Ref:

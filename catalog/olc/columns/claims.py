@@ -6,6 +6,7 @@ from typing import Any
 
 from catalog.model import ids
 from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Ref
+from catalog.model.findings import UNREADABLE_SQL, Finding
 from catalog.model.ids import fold
 from catalog.model.kinds import EdgeKind
 from catalog.model.secrets import redact
@@ -15,6 +16,7 @@ from catalog.olc.columns.edges import derives
 from catalog.olc.columns.relation import EVERY_COLUMN, Derivation, Input
 from catalog.olc.contract import UpstreamSource
 from catalog.olc.loaded import LoadedContract
+from catalog.olc.validation import finding_at
 from catalog.olc.yaml_file import FieldPath, field_name
 
 
@@ -23,6 +25,7 @@ class ColumnClaims:
     nodes: list[NodeClaim]  # the columns that steps make and the table keeps, though undeclared
     edges: list[EdgeClaim]
     logic: dict[str, Any]  # the Dataset's `logic` property; see docs/column-lineage.md
+    findings: list[Finding]
 
 
 def column_claims(loaded: LoadedContract) -> ColumnClaims:
@@ -49,7 +52,12 @@ class _Claimer:
             *self._listed_by_origins(),
             *self._listed_by_consumers(),
         ]
-        return ColumnClaims(list(map(self._column, undeclared)), edges, self._logic())
+        findings = list(map(self._unreadable, self._lineage.unreadable))
+        return ColumnClaims(list(map(self._column, undeclared)), edges, self._logic(), findings)
+
+    def _unreadable(self, path: FieldPath) -> Finding:
+        message = f"the SQL of {field_name(path)} may read tables that cannot be told from it"
+        return finding_at(self._loaded.document, path, UNREADABLE_SQL, message, self._dataset)
 
     def _all_uses(self) -> Iterator[tuple[Input, str | ColumnRef, Evidence]]:
         evidence, inferred = self._loaded.evidence, self._loaded.contract.source is None
@@ -77,7 +85,7 @@ class _Claimer:
     def _tables_named_in_sql(self) -> Iterator[EdgeClaim]:
         """Tables that a step reads by their own names, with no link."""
         for key, path in self._lineage.unlinked.items():
-            evidence = self._loaded.evidence(path, inferred=True)
+            evidence = self._loaded.evidence(path, inferred=True, details={"named": key})
             yield EdgeClaim(self._lineage.tables[key], EdgeKind.FEEDS, self._dataset, evidence)
 
     def _listed_by_links(self) -> Iterator[EdgeClaim]:
@@ -159,7 +167,9 @@ class _Claimer:
         narrowed = {f"links[{index}]" for index, link in links if link.columns}
         for key in self._lineage.tables:
             named_at = self._lineage.unlinked.get(key)
-            read: dict[str, Any] = {"field": field_name(named_at) if named_at else key}
+            read: dict[str, Any] = (
+                {"field": field_name(named_at), "named": key} if named_at else {"field": key}
+            )
             if rests := [rest.without for rest in self._lineage.passed if rest.table == key]:
                 read["passes_all_but"] = sorted(frozenset.intersection(*rests))
             if key in narrowed:

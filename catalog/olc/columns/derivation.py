@@ -20,6 +20,7 @@ from catalog.olc.columns.relation import (
 from catalog.olc.columns.rules import Check, checks
 from catalog.olc.columns.sql import trace_query
 from catalog.olc.columns.steps import DIALECT, UNKNOWN, Step
+from catalog.olc.columns.tables import tables_named
 from catalog.olc.columns.types import is_parsed
 from catalog.olc.contract import Link, Source
 from catalog.olc.loaded import LoadedContract
@@ -69,6 +70,7 @@ class ContractLineage:
     passed: list[Rest] = field(default_factory=list)  # what else reaches the end, by name
     keeps_undeclared: bool = False
     doubts: list[tuple[FieldPath, str]] = field(default_factory=list)  # what is opaque, and why
+    unreadable: list[FieldPath] = field(default_factory=list)  # SQL that may read more tables
 
 
 def contract_lineage(loaded: LoadedContract) -> ContractLineage:
@@ -83,6 +85,7 @@ class _Deriver:
         self._relation = Relation()
         self._links: dict[str, Relation] = {}
         self._link_keys: dict[str, str] = {}
+        self._inputs: dict[str, neighbours.Input] = {}
         self._made_by: dict[str, FieldPath] = {}
         self._condition_fields: dict[Input, FieldPath] = {}
 
@@ -110,10 +113,12 @@ class _Deriver:
         lineage, source = self._lineage, self._contract.source
         for each in neighbours.inputs(self._loaded):
             key = field_name(each.field[:2]) if each.link else SOURCE
-            lineage.tables[key] = each.end
-            if each.link:
-                self._links[fold(each.name)] = self._linked(key, each.link, each.field[:2])
-                self._link_keys[fold(each.name)] = key
+            lineage.tables[key], self._inputs[key] = each.end, each
+        for index, link in enumerate(self._contract.links):
+            key = field_name(("links", index))
+            if key in self._inputs or link.query:
+                self._links[fold(link.name)] = self._linked(key, link, ("links", index))
+                self._link_keys[fold(link.name)] = key
         if source:
             lineage.sources = [SOURCE]
         else:  # whatever the contract says that it comes from stands in
@@ -131,26 +136,34 @@ class _Deriver:
             if getattr(self._contract, key):
                 lineage.doubts.append(((key,), "it runs code that is outside the contract"))
                 self._relation = UNKNOWN.where(self._relation.conditions)
+        if self._contract.logic:
+            step = self._step()
+            step.name_tables(self._contract.logic)
+            self._note_tables(step, ("logic",))
 
     def _linked(self, key: str, link: Link, path: FieldPath) -> Relation:
         step = Step(self._queried(key, link.query, (*path, "query")), {}, link.name)
         if link.filter:
             step.source = step.apply("filter", Filter(sql=link.filter))
             self._note(step.source, (*path, "filter"), step.doubt)
+            self._note_tables(step, (*path, "filter"))
         if not link.columns:
             return step.source
         columns = filter(None, map(step.source.find, link.columns))
         return Relation(tuple(columns), (), step.source.conditions)
 
     def _queried(self, key: str, query: str | None, path: FieldPath) -> Relation:
-        """An input's own `query` runs where the input lives, so its tables are all that input."""
+        """A `query` runs where its input lives. Outside the mesh, all its tables are that input."""
         table = Relation.of_table(key, complete=False)
         if not query:
             return table
-        traced = trace_query(
-            query, DIALECT, dict.fromkeys(trace_query(query, DIALECT).tables, table)
-        )
+        named, declared = tables_named(query, DIALECT), self._inputs.get(key)
+        own = [name for name in named.names if declared and declared.covers(name, self._loaded)]
+        traced = trace_query(query, DIALECT, dict.fromkeys(own, table))
         self._note(traced.relation, path, traced.opaque)
+        self._mark_named((name for name in named.names if name not in own), path)
+        if not named.complete and (declared is None or declared.is_table):
+            self._lineage.unreadable.append(path)
         return UNKNOWN if traced.opaque else traced.relation
 
     def _pick_rows(self, source: Source) -> None:
@@ -180,18 +193,18 @@ class _Deriver:
                 self._apply(kind, getattr(transformation, kind), path)
 
     def _apply(self, kind: str, settings: object, path: FieldPath) -> None:
-        step, removals = (
-            Step(self._relation, self._links, self._contract.dataset),
-            self._lineage.removals,
-        )
+        step, removals = self._step(), self._lineage.removals
         self._advance(step.apply(kind, settings), (*path, kind), step.doubt)
-        self._mark_read(step.tables_read, (*path, kind))
+        self._note_tables(step, (*path, kind))
         if step.removes:
             removals.append(Removal(field_name(path), kind, step.removes, path))
         for column, type_ in step.parsed:
             cast = f"CAST({column.name} AS {type_})"
             removals.append(Removal(f"{column.name}_type", "rule", cast, (*path, kind)))
             self._filter_by(column, cast, (*path, kind), type_)
+
+    def _step(self) -> Step:
+        return Step(self._relation, self._links, self._contract.dataset)
 
     def _advance(self, relation: Relation, path: FieldPath, doubt: str | None = None) -> None:
         for column in relation.columns:
@@ -207,12 +220,24 @@ class _Deriver:
         if doubt:
             self._lineage.doubts.append((path, doubt))
 
+    def _note_tables(self, step: Step, path: FieldPath) -> None:
+        self._mark_read(step.tables_read, path)
+        if step.may_read_more:
+            self._lineage.unreadable.append(path)
+
     def _mark_read(self, names: Iterable[str], path: FieldPath) -> None:
         for name in names:
-            key = self._link_keys.get(fold(name), name)
+            if key := self._link_keys.get(fold(name)):
+                self._lineage.read.add(key)
+            else:
+                self._mark_named([name], path)
+
+    def _mark_named(self, keys: Iterable[str], path: FieldPath) -> None:
+        """A key that is not yet known is the name of a table that no link declares."""
+        for key in keys:
             self._lineage.read.add(key)
             if key not in self._lineage.tables:
-                self._lineage.tables[key] = self._loaded.ref(name)
+                self._lineage.tables[key] = self._loaded.ref(key)
                 self._lineage.unlinked[key] = path
 
     def _check(self, check: Check, before: Relation, after: Relation) -> None:
@@ -220,6 +245,10 @@ class _Deriver:
         lineage.removals.append(Removal(check.name, "rule", check.expression, check.field))
         if check.doubt:
             lineage.doubts.append((check.field, check.doubt))
+        if check.is_sql:
+            step = self._step()
+            step.name_subqueries(check.expression)
+            self._note_tables(step, check.field)
         columns = [
             each for name in check.columns for each in _as_checked(check, name, before, after)
         ]
@@ -317,9 +346,9 @@ class _Deriver:
         lineage.passed = list(relation.without(each.name for each in relation.columns).rest)
         lineage.conditions = list(dict.fromkeys(lineage.conditions))
         for column, path, _ in lineage.outputs:
-            self._mark_read({each.table for each in column.inputs} - lineage.read, path)
+            self._mark_named({each.table for each in column.inputs} - lineage.read, path)
         for used, path, _ in lineage.conditions:
-            self._mark_read({used.table} - lineage.read, path)
+            self._mark_named({used.table} - lineage.read, path)
 
     def _stamped_fields(self) -> set[str]:
         """The provenance columns that the contract also declares as fields."""

@@ -24,6 +24,7 @@ class Check(NamedTuple):
     phase: str | None = None  # with none, it is about the table's column as that ends up
     cast: str | None = None  # the type that a value must convert to
     doubt: str | None = None
+    is_sql: bool = False  # `expression` is as the contract writes it
 
 
 def checks(contract: Contract) -> Iterator[Check]:
@@ -73,7 +74,8 @@ def _rule(rule: RowRule, path: FieldPath) -> Iterator[Check]:
 
     if rule.sql and _removes_rows(rule.severity):
         columns, linked, doubt = _read_by(rule.sql)
-        yield Check(rule.name or rule.sql, path, rule.sql, columns, linked, rule.phase, None, doubt)
+        name = rule.name or rule.sql
+        yield Check(name, path, rule.sql, columns, linked, rule.phase, doubt=doubt, is_sql=True)
     for group in rule.not_null:
         for name in group.fields:
             yield from check(group, "not_null", f"{name} IS NOT NULL", name)

@@ -20,6 +20,7 @@ from catalog.model.ids import fold
 from catalog.olc.columns.queries import Queries
 from catalog.olc.columns.relation import Column, Relation
 from catalog.olc.columns.scope import Scope, Untraceable
+from catalog.olc.columns.tables import parser_silenced
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,8 @@ def _dialect(name: str | None) -> Dialect:
 @lru_cache(maxsize=1024)
 def _parse(sql: str, dialect: str | None) -> exp.Expr:
     """The tree is shared between callers, so none may change it."""
-    parsed = _dialect(dialect).parse(sql)
+    with parser_silenced():
+        parsed = _dialect(dialect).parse(sql)
     statements = [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
     if len(statements) != 1:
         raise Untraceable(f"the SQL holds {len(statements)} statements, not one")

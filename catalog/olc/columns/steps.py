@@ -1,5 +1,6 @@
 """What each kind of transformation does to the lineage of a table's columns."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -18,10 +19,13 @@ from catalog.olc.columns.relation import (
 )
 from catalog.olc.columns.scope import Untraceable
 from catalog.olc.columns.sql import trace_expression, trace_query
+from catalog.olc.columns.tables import tables_named
 from catalog.olc.columns.types import is_parsed
 
 DIALECT = "spark"
 UNKNOWN = Relation(rest=(Rest(None),))
+
+_SUBQUERY = re.compile(r"\bselect\b", re.IGNORECASE)
 
 
 class Parsed(NamedTuple):
@@ -42,6 +46,7 @@ class Step:
     removes: str | None = None  # how it removes rows, if it does
     parsed: list[Parsed] = field(default_factory=list)
     doubt: str | None = None
+    may_read_more: bool = False  # its SQL may name tables besides `tables_read`
 
     def apply(self, kind: str, settings: Any) -> Relation:
         apply: Callable[[Any], Relation] = getattr(self, kind)
@@ -53,13 +58,23 @@ class Step:
             return self.source.with_columns([Column(settings.field, (), settings.sql, True)])
         return self.source if kind == "filter" else UNKNOWN.where(self.source.conditions)
 
+    def name_tables(self, sql: str) -> None:
+        """Add the tables of SQL whose trace does not give them all."""
+        named = tables_named(sql, DIALECT)
+        self._read(named.names)
+        self.may_read_more |= not named.complete
+
+    def name_subqueries(self, expression: str) -> None:
+        if _SUBQUERY.search(expression):
+            self.name_tables(expression)
+
     # Steps that write SQL
 
     def sql(self, text: str) -> Relation:
         traced = trace_query(text, DIALECT, self._tables)
-        self.tables_read += (
-            name for name in traced.tables if name in self.links or name not in self._tables
-        )
+        self._read(traced.tables)
+        if traced.opaque:
+            self.name_tables(text)
         self.doubt = traced.opaque
         if traced.opaque and traced.relation == Relation():
             raise Untraceable(traced.opaque)
@@ -217,7 +232,12 @@ class Step:
         links = {name: link for name, link in self.links.items() if name != "source"}
         return {"source": self.source, **own, **links}
 
+    def _read(self, names: Iterable[str]) -> None:
+        own = self._tables.keys() - self.links.keys()
+        self.tables_read += (name for name in names if fold(name) not in own)
+
     def _expression(self, text: str, name: str = "") -> Column:
+        self.name_subqueries(text)
         if text.isidentifier() and (column := self.source.named(text)):
             return column[0]._replace(name=name)
         return trace_expression(text, DIALECT, self._tables, name)

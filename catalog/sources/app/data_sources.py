@@ -9,13 +9,20 @@ from catalog.model.claims import EdgeClaim, NodeClaim, Unit
 from catalog.model.findings import Severity
 from catalog.model.kinds import EdgeKind
 from catalog.model.props import Version
+from catalog.model.secrets import HIDDEN
 from catalog.sources.app.people import People
 from catalog.sources.app.rows import DataSource, Snapshot, known, known_props
 
 UNLOADED_DATA_SOURCE = "unloaded-data-source"
 
+# These make a request, and any other is part of the service's address.
+_WFS_PARAMETERS = {
+    *("service", "request", "version", "acceptversions", "typename", "typenames", "srsname"),
+    *("outputformat", "resulttype", "count", "maxfeatures", "startindex", "sortby"),
+}
 _NOT_RECORDED = {"flattening_log": "not recorded", "schema_evolution": "not recorded"}
 _SUPERSEDED = "The table was loaded again later; the app does not say whether these rows remain."
+_SCHEME_AND_LOGIN = re.compile(r"^\w+://(?:[^/?]*@)?")
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 _STAGED_NAME = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(\.\w+)*")
 _SHEET = re.compile(r"(?<=\.xlsx) \[.*\]$", re.IGNORECASE)
@@ -93,9 +100,22 @@ def _origin(row: DataSource) -> NodeClaim:
 
 def _endpoint(row: DataSource, url: str) -> NodeClaim:
     type_ = "api" if row.source_type == "file" else row.source_type
-    address = url.partition("?")[0]
+    name = _layer_of(url, row) if type_ == "wfs" else url
     props = known_props(type=type_, url=url, details=_NOT_RECORDED)
-    return NodeClaim(ids.source(type_, None, None, url), address, props)
+    shown = name if type_ == "wfs" else url.partition("?")[0]
+    return NodeClaim(ids.source(type_, None, None, name), shown, props)
+
+
+def _layer_of(url: str, row: DataSource) -> str:
+    """A service's layer, named as `lineage ingest wfs` names it, so that the two are one node."""
+    address, _, query = _SCHEME_AND_LOGIN.sub("", url).partition("?")
+    kept = "&".join(
+        pair
+        for pair in filter(None, query.split("&"))
+        if pair.partition("=")[0].lower() not in _WFS_PARAMETERS and not pair.endswith(HIDDEN)
+    )
+    layer = (row.original_filename or row.table_name or "").rpartition(":")[2]
+    return f"{address}?{kept} {layer}" if kept else f"{address} {layer}"
 
 
 def _file(row: DataSource) -> NodeClaim:

@@ -11,6 +11,7 @@ from catalog.model import ids
 from catalog.model.claims import ColumnRef, EdgeClaim, NodeClaim, Ref, Unit
 from catalog.model.findings import UNREADABLE_SQL, Finding, Severity
 from catalog.model.kinds import EdgeKind
+from catalog.olc.columns.relation import Reveals
 from catalog.sources.app.python_cells import HOLE, read_python
 from catalog.sources.app.queries import Reading, TableName, Use
 from catalog.sources.app.rows import Log
@@ -92,7 +93,11 @@ class _Notebook:
     def _column_edge(self, log: Log, use: Use, sureness: dict[str, Any]) -> Iterator[EdgeClaim]:
         if use.table in self._spellings and HOLE not in use.column:
             column = ColumnRef(self._ref(use.table), use.column, use.optional)
-            evidence = log.evidence("content", derivation=use.derivation.value, **sureness)
+            concealed = use.derivation.gives_value and use.reveals is not Reveals.VALUE
+            details = {"reveals": use.reveals.value} if concealed else {}
+            evidence = log.evidence(
+                "content", derivation=use.derivation.value, details=details, **sureness
+            )
             yield EdgeClaim(column, EdgeKind.USED_BY, self._analysis, evidence)
 
     def _ref(self, name: TableName) -> Ref:

@@ -10,9 +10,10 @@ from sqlglot.dialects.duckdb import DuckDB
 
 from catalog.model import ids
 from catalog.olc.columns.queries import Queries
-from catalog.olc.columns.relation import EVERY_COLUMN, Derivation, Input, Relation, Rest
+from catalog.olc.columns.relation import EVERY_COLUMN, Derivation, Input, Relation, Rest, Reveals
 from catalog.olc.columns.scope import Untraceable
-from catalog.sources.app.sql_names import hides_columns, is_cte, mentions, without_loop_variables
+from catalog.olc.columns.tables import is_cte
+from catalog.sources.app.sql_names import hides_columns, mentions, without_loop_variables
 
 TableName = tuple[str, ...]  # [[catalog,] schema,] table, case-folded
 
@@ -28,6 +29,7 @@ class Use(NamedTuple):
     column: str
     derivation: Derivation
     optional: bool  # the column may belong to another table
+    reveals: Reveals = Reveals.VALUE
 
 
 @dataclass
@@ -132,7 +134,8 @@ def _input_names(result: Relation) -> set[str]:
 
 
 def _use(traced: Input) -> Use:
-    return Use(_name(traced.table), ids.fold(traced.column), traced.derivation, traced.candidate)
+    table, column = _name(traced.table), ids.fold(traced.column)
+    return Use(table, column, traced.derivation, traced.candidate, traced.reveals)
 
 
 def _folded(parts: Sequence[str]) -> TableName:

@@ -1,15 +1,11 @@
 """Reads the SQL cells of one notebook, in order. Nothing here runs SQL or repeats its text."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-import sqlglot
-from sqlglot import TokenType, exp
+from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 
 from catalog.model.ids import fold
 from catalog.olc.columns.relation import Relation
+from catalog.olc.columns.tables import parse_quietly, qualified_names
 from catalog.sources.app.queries import UNKNOWN, QueryReader, Reading, TableName, table_name
 
 MAX_CELL_LENGTH = 500_000
@@ -22,7 +18,6 @@ _READS_NOTHING = (
     *(exp.Transaction, exp.Commit, exp.Rollback, exp.Comment),
 )
 _COMMANDS_THAT_READ_NOTHING = {"load", "show", "reset", "checkpoint", "explain", "vacuum"}
-_BEFORE_A_TABLE = {TokenType.FROM, TokenType.JOIN, TokenType.UPDATE, TokenType.USING}
 
 
 class SqlSession:
@@ -36,7 +31,7 @@ class SqlSession:
             return Reading(problems=[f"is longer than the limit of {MAX_CELL_LENGTH:,} characters"])
         reading = Reading()
         try:
-            for statement in _parse(sql):
+            for statement in parse_quietly(sql, _DIALECT):
                 self._read_statement(statement, reading)
         except SqlglotError as error:
             reading.problems.append(f"cannot be parsed{_place(error)}")
@@ -50,20 +45,11 @@ class SqlSession:
 
     def guess_tables(self, sql: str) -> dict[TableName, str]:
         """Each `schema.table` after FROM or JOIN, in SQL that we could not follow."""
-        try:
-            tokens = sqlglot.tokenize(sql[:MAX_CELL_LENGTH], _DIALECT)
-        except SqlglotError:
-            return {}
-        kinds = [token.token_type for token in tokens] + [None] * 2
-        guesses = {}
-        for start in (at + 1 for at, kind in enumerate(kinds) if kind in _BEFORE_A_TABLE):
-            end = start
-            while end + 2 < len(tokens) and kinds[end + 1] is TokenType.DOT:
-                end += 2
-            parts = [token.text for token in tokens[start : end + 1 : 2]]
-            is_name = TokenType.STRING not in kinds[start : end + 1] and len(parts) in (2, 3)
-            if is_name and len(".".join(parts)) <= MAX_NAME_LENGTH:
-                guesses[tuple(map(fold, parts))] = ".".join(parts)
+        guesses = {
+            tuple(map(fold, parts)): text
+            for parts in qualified_names(sql[:MAX_CELL_LENGTH], _DIALECT)
+            if len(text := ".".join(parts)) <= MAX_NAME_LENGTH
+        }
         return {name: text for name, text in guesses.items() if name not in self._made}
 
     def _read_statement(self, statement: exp.Expr, reading: Reading) -> None:
@@ -105,26 +91,6 @@ class SqlSession:
         # With IF NOT EXISTS, the name may well go on meaning a table that was there before.
         if is_temporary or not statement.args.get("exists"):
             self._made[table_name(target)] = relation
-
-
-def _parse(sql: str) -> list[exp.Expr]:
-    with _parser_silenced():
-        return [statement for statement in sqlglot.parse(sql, _DIALECT) if statement]
-
-
-@contextmanager
-def _parser_silenced() -> Iterator[None]:
-    """sqlglot logs the text of a statement that it does not know, such as CREATE SECRET."""
-
-    def drop(_: logging.LogRecord) -> bool:
-        return False
-
-    logger = logging.getLogger("sqlglot")
-    logger.addFilter(drop)
-    try:
-        yield
-    finally:
-        logger.removeFilter(drop)
 
 
 def _place(error: SqlglotError) -> str:

@@ -5,22 +5,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from catalog.model.ids import fold
-
-
-def is_cte(table: exp.Table) -> bool:
-    """A CTE is seen by its query, by the CTEs after it and, if recursive, by itself."""
-    name, inner = fold(table.name), table.parent
-    came_from: exp.Expr = table
-    while inner is not None and not table.db:
-        if isinstance(inner, exp.With):
-            ctes = inner.expressions[: None if inner.recursive else came_from.index]
-        else:
-            clauses = (each for each in inner.iter_expressions() if isinstance(each, exp.With))
-            ctes = [cte for each in clauses if each is not came_from for cte in each.expressions]
-        if any(fold(cte.alias) == name for cte in ctes):
-            return True
-        came_from, inner = inner, inner.parent
-    return False
+from catalog.olc.columns.tables import is_cte
 
 
 def hides_columns(query: exp.Expr) -> bool:

@@ -26,7 +26,9 @@ def contract_unit(loaded: LoadedContract) -> Unit:
     _add_upstream(draft, loaded, parent)
     _add_downstream(draft, loaded)
     unit = draft.unit()
-    return Unit(unit.nodes + columns.nodes, unit.edges + columns.edges, unit.findings)
+    return Unit(
+        unit.nodes + columns.nodes, unit.edges + columns.edges, unit.findings + columns.findings
+    )
 
 
 def _add_table(draft: Draft, loaded: LoadedContract, logic: dict[str, Any]) -> None:
@@ -53,7 +55,7 @@ def _add_table(draft: Draft, loaded: LoadedContract, logic: dict[str, Any]) -> N
     table = shared | given(
         description=info.description,
         classification=info.classification,
-        tags=sorted({*contract.tags, *info.tags}),
+        tags=sorted(set(map(redact, (*contract.tags, *info.tags)))),
         addresses=sorted(map(redact, loaded.addresses)),
         compliance=storable(loaded.compliance),
         retention=storable(loaded.retention),
@@ -95,10 +97,10 @@ def _column_props(column: FieldDefinition, in_key: bool) -> Props:
         "description": column.description and redact(column.description),
         "required": column.required,
         "primary_key": in_key,
-        "pii": column.protected,
+        "pii": column.is_pii,
         "classification": column.classification,
-        "masking": column.masking,
-        "tags": sorted(set(column.tags)),
+        "masking": column.mask,
+        "tags": sorted(set(map(redact, column.tags))),
         "details": {key: value for key, value in details.items() if value},
     }
     return cast(Props, {key: value for key, value in props.items() if value})
@@ -132,6 +134,8 @@ def _add_owners(draft: Draft, loaded: LoadedContract) -> None:
 def _add_upstream(draft: Draft, loaded: LoadedContract, parent: str | None) -> None:
     table = loaded.dataset_id
     for each in neighbours.inputs(loaded):
+        if each.is_query:  # its tables come with the column lineage
+            continue
         draft.edge(each.node, EdgeKind.FEEDS, table, each.field)
         if parent and each.is_in(loaded.scope):
             draft.describe(each.node, EdgeKind.PART_OF, parent, each.field)

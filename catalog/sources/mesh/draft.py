@@ -1,7 +1,7 @@
 """The unit of one file, while it is being put together."""
 
 from collections.abc import Iterable
-from email.utils import parseaddr
+from email.utils import getaddresses, parseaddr
 from functools import lru_cache
 from typing import Any
 
@@ -83,9 +83,10 @@ class Draft:
         for index, contact in enumerate(contacts):
             listed = isinstance(self._document.value_at(field), list)
             at = (*field, index) if listed else field
-            if principal := self._principal(contact, at, _id_of(node)):
-                role = contact.role or ("contact" if slot == "contacts" else slot)
-                self.describe(node, EdgeKind.OWNED_BY, principal, at, role=role, slot=slot)
+            for each in _one_for_each_address(contact):
+                if principal := self._principal(each, at, _id_of(node)):
+                    role = contact.role or ("contact" if slot == "contacts" else slot)
+                    self.describe(node, EdgeKind.OWNED_BY, principal, at, role=role, slot=slot)
 
     def _principal(self, contact: Contact, field: FieldPath, node: str) -> NodeClaim | None:
         """A User if there is an email address, or a Group if there is only a name or a channel."""
@@ -98,7 +99,7 @@ class Draft:
             self.finding(at, UNSET_CONTACT, message, node)
         elif not written or HIDDEN in written:
             self.finding(at, UNSET_CONTACT, f"{named} names nobody", node)
-        elif ids.is_email(address := parseaddr(written)[1] if "<" in written else written):
+        elif ids.is_email(address := parseaddr(written)[1] if written[-1] == ">" else written):
             shown = contact.name or parseaddr(written)[0] or None
             props = given(email=ids.fold(address), details=details)
             return NodeClaim(ids.user(address), shown, props)
@@ -124,6 +125,15 @@ def storable(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         return [storable(item) for item in value]
     return float(value) if isinstance(value, float) else value
+
+
+def _one_for_each_address(contact: Contact) -> list[Contact]:
+    """`a@example.com, B <b@example.com>` is two people."""
+    listed = (contact.email or "").replace(";", ",")
+    if listed.count("@") < 2 or unfilled(listed):
+        return [contact]
+    people = [(name, address) for name, address in getaddresses([listed]) if name or address]
+    return [Contact(name=name or None, email=address) for name, address in people] or [contact]
 
 
 def _id_of(node: End) -> str:

@@ -27,7 +27,7 @@ def test_an_insight_traces_to_its_data_and_its_people(catalog, new_app):
         ("Dataset", "rides_1a2b"),
         ("Dataset", "zones"),
         ("Source", "rides.csv"),
-        ("Source", "https://maps.example.com/geo"),
+        ("Source", "maps.example.com/geo zones"),
     }
     [answerable] = catalog.owners(DECISION)
     assert {(tie.principal.name, tie.reason) for tie in answerable.ties} == {

@@ -17,7 +17,7 @@ ADA, BEN, CY = (f"user:{name}@example.com" for name in ("ada", "ben", "cy"))
 MOBILITY, STUDY = "group:mobility", ids.analysis(uid("study"))
 RIDES, ZONES = "dataset:s_manual.rides_1a2b", "dataset:s_geo.zones"
 FILE = f"source:file/{RIDES_SHA256}"
-ENDPOINT = "source:wfs/-/-/https:%2f%2fmaps.example.com%2fgeo?apikey=***"
+ENDPOINT = "source:wfs/-/-/maps.example.com%2fgeo zones"
 OBSERVATION, FINDING, DECISION = (
     ids.insight(uid(n)) for n in ("observation", "finding", "decision")
 )

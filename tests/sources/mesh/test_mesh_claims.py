@@ -120,15 +120,42 @@ def test_no_secret_reaches_the_claims(shop):
         upstream: ["https://u:hunter5@example.com/t"]
         materialization: {location: "s3://b/t?sig=hunter6"}
         compliance: {password: hunter7}
+        tags: ["password=hunter7", "${PEPPER}"]
         downstream: [{name: d, url: "https://example.com/?token=hunter8", owner: "${SECRET}"}]
         """
     write(shop, {SILVER: contract("t", body, description='"{api_key} ${URL}"')})
-    variables = dict.fromkeys(["DB_PASS", "PII_KEY", "SECRET"], "hunter9@example.com")
+    variables = dict.fromkeys(["DB_PASS", "PII_KEY", "SECRET", "PEPPER"], "hunter9@example.com")
     claims = read_mesh(shop, variables=variables | {"URL": "pg://u:hunter0@db"})
     units = [u.build() if isinstance(u, DeferredUnit) else u for u in claims.units.values()]
     stored = msgspec.json.encode(units).decode()
     assert "pg://u:***@db/***/***/***" in stored
     assert "hunter" not in stored
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["Ada <a@example.com>, b@example.com", "a@example.com; b@example.com;"],
+)
+def test_several_addresses_in_one_text_are_several_owners(sqlite_catalog, tmp_path, written):
+    sqlite_catalog.sync(write(tmp_path / "mesh", {"t.yaml": contract("t", owner=f'"{written}"')}))
+    users = [each.id for each in sqlite_catalog.nodes(NodeKind.USER)]
+    assert users == ["user:a@example.com", "user:b@example.com"]
+
+
+@pytest.mark.parametrize(
+    ("written", "inferred"),
+    [("hr.silver.people", False), ("silver.people", False), ("payments.silver.people", True)],
+)
+def test_a_match_that_ignores_part_of_a_name_is_inferred(
+    sqlite_catalog, tmp_path, written, inferred
+):
+    files = {
+        "people.yaml": contract("people", domain="hr", target_layer="silver"),
+        "t.yaml": contract("t", f"source: 'table:{written}'", domain="sales"),
+    }
+    sqlite_catalog.sync(write(tmp_path / "mesh", files))
+    [hit] = sqlite_catalog.origins("t").hits
+    assert (hit.id, hit.via.inferred) == ("dataset:hr.people", inferred)
 
 
 def fingerprints(root):
