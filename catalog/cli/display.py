@@ -1,7 +1,7 @@
 """How nodes, edges, owners, gaps and findings look in a terminal."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rich.text import Text
 
@@ -83,11 +83,14 @@ def print_lineage(answer: Lineage, *, with_evidence: bool) -> None:
         summary += f" ({answer.filtered_out:,} more left out by the filters)"
     say("\n", (summary, "bold"))
     impact = answer.direction is Direction.DOWNSTREAM
-    print_notification(answer.notify, "Owners to notify" if impact else "Owners")
+    print_notification(answer.notify, "Owners to notify" if impact else "Owners", answer.nodes)
     print_gaps(answer.gaps)
 
 
-def print_notification(notify: Notification, title: str) -> None:
+def print_notification(
+    notify: Notification, title: str, nodes: Mapping[str, Node] | None = None
+) -> None:
+    """With `nodes`, those that have no owner are named, since an id may be only a UUID."""
     if notify.owners:
         no_contact = text(("no contact", "yellow"))
         rows = (
@@ -97,7 +100,8 @@ def print_notification(notify: Notification, title: str) -> None:
         print_table(["Owner", "Contact", "Nodes"], rows, title)
     if notify.unowned:
         say("\n", (f"No owner ({len(notify.unowned):,})", "bold yellow"))
-        say("\n".join(notify.unowned))
+        lines = (label(nodes[each]) if nodes else text(each) for each in notify.unowned)
+        show(Text("\n").join(lines))
 
 
 def print_gaps(gaps: Sequence[Gap], *, stderr: bool = False) -> None:

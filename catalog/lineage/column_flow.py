@@ -72,13 +72,15 @@ class _Builder:
             if edge.kind is EdgeKind.SERVES:
                 self._served_by[edge.end].append(edge.start)
         self._derived = {(edge.start, edge.end) for edge in region.of_kind(EdgeKind.DERIVES)}
+        used = (edge.start for edge in region.of_kind(EdgeKind.USED_BY))
         cast = (
             edge.start
             for edge in region.of_kind(EdgeKind.DERIVES)
             if any("cast" in evidence.details for evidence in edge.evidence)
         )
-        self._nodes = self._view.nodes([*region.holders, *cast])
+        self._nodes = self._view.nodes([*region.holders, *cast, *used])
         self._nested_uses = self._uses_by_nested_consumers()
+        self._unknown_uses = self._uses_of_unknown_columns()
 
     def hops(self) -> Iterator[Hop]:
         for table in filter(is_table, self._region.holders):
@@ -88,7 +90,8 @@ class _Builder:
                 case EdgeKind.DERIVES:
                     yield from self._derives(edge)
                 case EdgeKind.USED_BY:
-                    yield Hop(_leaving(edge.start), _entering(edge.end), edge)
+                    reveals = _most_revealed(edge.evidence)
+                    yield Hop(_leaving(edge.start), _entering(edge.end), edge, None, reveals)
                 case EdgeKind.FEEDS:
                     yield from self._feeds(edge)
                 case EdgeKind.PRECEDES:
@@ -108,7 +111,7 @@ class _Builder:
 
     def _derives(self, edge: Edge) -> Iterator[Hop]:
         if evidence := tuple(each for each in edge.evidence if self._applies(each, edge.start)):
-            reveals = min(map(_revealed, evidence), key=_MOST_FIRST.index)
+            reveals = _most_revealed(evidence)
             live = Edge(edge.start, edge.kind, edge.end, evidence)
             doubts = [each.details.get("doubt") for each in evidence]
             doubt = doubts[0] if all(doubts) else None
@@ -125,7 +128,7 @@ class _Builder:
     def _feeds(self, edge: Edge) -> Iterator[Hop]:
         start, end = edge.start, edge.end
         logic = self._logic(end)
-        reads = [read for read in logic.get("reads", ()) if _declares(edge, read["field"])]
+        reads = [read for read in logic.get("reads", ()) if _declares(edge, read)]
         reason = logic.get("opaque")
         opaque = reason and f"the logic of {self._name(end)} is opaque: {reason}"
         if opaque and not (reads and all(read.get("lists_columns") for read in reads)):
@@ -181,6 +184,9 @@ class _Builder:
 
     def _serves(self, edge: Edge) -> Iterator[Hop]:
         consumer = self._name(edge.end)
+        if name := self._unknown_uses.get((edge.start, edge.end)):
+            table = self._name(edge.start)
+            yield _possibly(edge, f"{consumer} lists '{name}', which {table} does not declare")
         if (edge.start, edge.end) in self._pairs[EdgeKind.USED_BY]:
             return
         uses = self._nested_uses.get(edge.end)
@@ -229,6 +235,16 @@ class _Builder:
         self._view.nodes(column for columns in uses.values() for column in columns)
         return uses
 
+    def _uses_of_unknown_columns(self) -> dict[tuple[str, str], str]:
+        """By table and consumer, a name that may be a slip for any column, or a formula of them."""
+        region, unknown = self._region, {}
+        for edge in region.of_kind(EdgeKind.USED_BY):
+            if (column := self._nodes.get(edge.start)) and column.placeholder:
+                unknown[region.holder(edge.start), edge.end] = column.name
+        columns = self._view.nodes(each for table, _ in unknown for each in region.columns[table])
+        declaring = {region.holder(each) for each, node in columns.items() if not node.placeholder}
+        return {pair: name for pair, name in unknown.items() if pair[0] in declaring}
+
     def _by_name(self, table: str) -> dict[str, str]:
         return {_column_name(column): column for column in self._region.columns[table]}
 
@@ -251,16 +267,20 @@ def _possibly(edge: Edge, doubt: str) -> Hop:
     return Hop(_leaving(edge.start), _entering(edge.end), edge, doubt)
 
 
+def _most_revealed(evidence: Iterable[Evidence]) -> Reveals:
+    return min(map(_revealed, evidence), key=_MOST_FIRST.index, default=Reveals.VALUE)
+
+
 def _revealed(evidence: Evidence) -> Reveals:
     if evidence.derivation in _INDIRECT:
         return Reveals.NOTHING
     return Reveals(evidence.details["reveals"]) if "reveals" in evidence.details else Reveals.VALUE
 
 
-def _declares(edge: Edge, field: str) -> bool:
-    """Whether a contract's `source`, or one of its links, is among an edge's declarations."""
-    fields: Iterable[str] = (evidence.field for evidence in edge.evidence)
-    return any(each == field or each.startswith(f"{field}.") for each in fields)
+def _declares(edge: Edge, read: dict[str, Any]) -> bool:
+    """Whether a contract's `source`, a link or a name in its SQL is among an edge's evidence."""
+    fields = (e.field for e in edge.evidence if e.details.get("named") == read.get("named"))
+    return any(each == read["field"] or each.startswith(f"{read['field']}.") for each in fields)
 
 
 def _column_name(column_id: str) -> str:

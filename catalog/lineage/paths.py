@@ -1,17 +1,22 @@
 """The routes from one node to another, shortest first."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import islice, pairwise
 
 from msgspec import Struct
 
-from catalog.lineage.gaps import Gap, source_gaps
+from catalog.lineage.column_paths import column_routes
+from catalog.lineage.gaps import Gap, GapCode, node_gaps, source_gaps
 from catalog.lineage.paging import check_size
+from catalog.lineage.region import holder_of, is_column
 from catalog.lineage.view import View
 from catalog.model.graph import Edge, Link, Node
-from catalog.model.kinds import DATA_FLOW, FLOW, Direction, EdgeKind
+from catalog.model.kinds import TABLE_DATA_FLOW, TABLE_FLOW, Direction, EdgeKind
 
 MAX_PATHS = 100
+
+_MAY_HIDE_AN_INPUT = (GapCode.PLACEHOLDER, GapCode.ANALYSIS_WITHOUT_TABLE, GapCode.UNREADABLE_SQL)
 
 
 class Path(Struct, frozen=True):
@@ -19,6 +24,7 @@ class Path(Struct, frozen=True):
 
     nodes: list[Node]
     edges: list[Edge]
+    doubt: str | None = None  # why a column's data only possibly takes it
 
     @property
     def length(self) -> int:
@@ -36,17 +42,47 @@ def paths_between(
     view: View, first: Node, second: Node, limit: int = 10, *, data_only: bool = False
 ) -> Paths:
     check_size("limit", limit, MAX_PATHS)
-    kinds = DATA_FLOW if data_only else FLOW
-    forward = _links_between(view, first.id, second.id, kinds)
-    backward = [] if forward else _links_between(view, second.id, first.id, kinds)
+    forward = _paths(view, first, second, limit + 1, data_only)
+    backward = [] if forward else _paths(view, second, first, limit + 1, data_only)
+    found = forward or backward
     start, end = (second, first) if backward else (first, second)
-    links = forward or backward
+    gaps = [*_doubts(found[:limit]), *_missing_edges(view, start, end)]
+    if not found:
+        message = f"No path is declared between {start.id} and {end.id}. There may be one."
+        none = Gap(GapCode.NONE_DECLARED, message, (start.id, end.id))
+        gaps = list(dict.fromkeys([none, *gaps, *_missing_edges(view, end, start)]))
+    return Paths(found[:limit], len(found) > limit, bool(backward), [*gaps, *source_gaps(view)])
+
+
+def _paths(view: View, start: Node, end: Node, count: int, data_only: bool) -> list[Path]:
     if start.id == end.id:
-        routes = [[start.id]]
-    else:
-        routes = _shortest_routes(links, start.id, end.id, limit + 1) if links else []
-    paths = _with_evidence(view, routes[:limit], links)
-    return Paths(paths, len(routes) > limit, bool(backward), list(source_gaps(view)))
+        return [Path([start], [])]
+    if is_column(start.id) or is_column(end.id):
+        routes = column_routes(view, start, end, count, data_only=data_only)
+        nodes = view.nodes(node for route in routes for node in route.nodes)
+        return [Path([nodes[n] for n in route.nodes], route.edges, route.doubt) for route in routes]
+    links = _links_between(view, start.id, end.id, TABLE_DATA_FLOW if data_only else TABLE_FLOW)
+    if not links:
+        return []
+    return _with_evidence(view, _shortest_routes(links, start.id, end.id, count), links)
+
+
+def _doubts(paths: list[Path]) -> Iterator[Gap]:
+    for number, path in enumerate(paths, 1):
+        if path.doubt:
+            message = f"Path {number} is only possible: {path.doubt}."
+            yield Gap(GapCode.UNKNOWN_LOGIC, message, tuple(node.id for node in path.nodes))
+
+
+def _missing_edges(view: View, start: Node, end: Node) -> Iterator[Gap]:
+    """Where an edge may be missing from what lies below `start` to what lies above `end`."""
+    for node, direction, codes in (
+        (start, Direction.DOWNSTREAM, (GapCode.UNCERTAIN_REFERENCE,)),
+        (end, Direction.UPSTREAM, _MAY_HIDE_AN_INPUT),
+    ):
+        holder = holder_of(node)
+        met = {holder, *view.reader.walk([holder], TABLE_FLOW, direction)[holder]}
+        yield from (gap for gap in node_gaps(view, met, direction) if gap.code in codes)
 
 
 def _links_between(view: View, start: str, end: str, kinds: frozenset[EdgeKind]) -> list[Link]:

@@ -6,14 +6,14 @@ from typing import Any
 from msgspec import Struct
 
 from catalog.lineage.column_flow import ColumnFlow, Part
-from catalog.lineage.gaps import Gap, node_gaps, source_gaps
+from catalog.lineage.gaps import Gap, GapCode, gap_about, node_gaps, source_gaps
 from catalog.lineage.pii_routes import Arrival, PiiRoutes, Trail
-from catalog.lineage.region import Region, is_column, is_table
+from catalog.lineage.region import Region, holder_of, is_column, is_table
 from catalog.lineage.view import View
 from catalog.model import ids
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Edge, Node
-from catalog.model.kinds import Direction, NodeKind
+from catalog.model.kinds import TABLE_DATA_FLOW, Direction, NodeKind
 
 PII_FLAG_LOST = "pii-flag-lost"
 PII_UNMASKED = "pii-unmasked"
@@ -81,7 +81,8 @@ def pii_report(view: View, start: Node | None = None) -> PiiReport:
     """
     sightings = _sightings(view, start)
     met = {each.node.id for each in sightings} | ({start.id} if start else set())
-    gaps = [*node_gaps(view, met, Direction.DOWNSTREAM), *source_gaps(view)]
+    beyond = node_gaps(view, met, Direction.DOWNSTREAM)
+    gaps = list(dict.fromkeys([*_unknown_inputs(view, start), *beyond, *source_gaps(view)]))
     return PiiReport(start, view.revision, sightings, gaps)
 
 
@@ -101,6 +102,20 @@ def qualified(node: Node) -> str:
     """A column's name with its table's."""
     table = node.props.get("dataset") if is_column(node.id) else None
     return f"{ids.default_name(table)}.{node.name}" if table else node.name
+
+
+def _unknown_inputs(view: View, start: Node | None) -> Iterator[Gap]:
+    """Finding no PII proves nothing where data comes from a table that nobody has described."""
+    if start is None:
+        above = set(view.reader.ids(NodeKind.DATASET))
+    else:
+        holder = holder_of(start)
+        above = {holder, *view.reader.walk([holder], TABLE_DATA_FLOW, Direction.UPSTREAM)[holder]}
+    for gap in node_gaps(view, above, Direction.UPSTREAM):
+        if gap.code is GapCode.PLACEHOLDER:
+            yield from gap_about(gap.code, "Declared by no source, so may hold any PII", gap.nodes)
+        elif gap.code in (GapCode.ANALYSIS_WITHOUT_TABLE, GapCode.UNREADABLE_SQL):
+            yield gap
 
 
 def _sightings(view: View, start: Node | None) -> list[Sighting]:

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from difflib import SequenceMatcher
 
+from catalog.lineage.region import is_table
 from catalog.lineage.view import View
 from catalog.model import ids
-from catalog.model.errors import AmbiguousRef, UnknownRef
+from catalog.model.errors import AmbiguousRef, BadInput, UnknownRef
 from catalog.model.graph import Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.model.resolve import Provider, nodes_answering
@@ -47,11 +48,16 @@ def _candidates(view: View, text: str, kinds: Collection[NodeKind]) -> list[str]
     if ids.is_id(folded) and (found := by_id(view, folded)):
         return found
     found = _by_name(view, text, kinds)
-    if not found and NodeKind.COLUMN in kinds:
+    # A consumer that lists `orders.id` makes a placeholder of that name, which is not meant.
+    if NodeKind.COLUMN in kinds and all(map(_is_unknown_column, view.nodes(found).values())):
         table, _, column = text.rpartition("#" if "#" in text else ".")
         tables = _tables(view, table) if table else []
-        found = list(view.nodes(ids.column(each, column) for each in tables))
+        return list(view.nodes(ids.column(each, column) for each in tables)) or found
     return found
+
+
+def _is_unknown_column(node: Node) -> bool:
+    return node.placeholder and node.kind is NodeKind.COLUMN
 
 
 def _by_name(view: View, text: str, kinds: Collection[NodeKind]) -> list[str]:
@@ -70,7 +76,10 @@ def _tables(view: View, text: str) -> list[str]:
         named = (each for each in view.reader.named(parts[0]) if each.startswith("dataset:"))
         return sorted({*named, *_answering(view, ids.dataset(None, parts[0]))})
     found = by_id(view, ids.dataset(*parts))
-    return found if found or len(parts) != 3 else by_id(view, ids.dataset(*parts[1:]))
+    # The first of three parts may be any catalog, but a domain's name means that domain alone.
+    if found or len(parts) != 3 or view.nodes([ids.domain(parts[0])]):
+        return found
+    return by_id(view, ids.dataset(*parts[1:]))
 
 
 def _answering(view: View, name: str) -> list[str]:
@@ -85,6 +94,8 @@ def _column_of(view: View, table_id: str, name: str) -> Node:
     column_id = ids.column(table_id, name)
     if column := view.nodes([column_id]).get(column_id):
         return column
+    if not is_table(table_id):
+        raise BadInput(f"{table_id} is not a table, and so has no column '{name}'")
     links = view.reader.links([table_id], [EdgeKind.HAS_COLUMN], Direction.DOWNSTREAM)
     raise UnknownRef(f"{ids.key_of(table_id)}#{name}", _most_alike(name, [e.end for e in links]))
 

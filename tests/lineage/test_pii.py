@@ -10,6 +10,7 @@ from catalog.model.kinds import SourceKind
 from tests.graphs import claims, edge, table, table_claim
 from tests.olc.columns.meshes import contract, write_mesh
 from tests.shared_data import shared
+from tests.sources.app.databases import AppDatabase, cell
 
 BOARD = "downstream: [{name: board, type: dashboard, columns_used: [email], owner: bi@example.com}]"
 
@@ -158,6 +159,26 @@ def test_a_table_flagged_as_a_whole_reaches_insights(catalog):
     assert seen(catalog, "found") == {"people>found"}
 
 
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("SELECT * FROM d.a", {"a.email>look"}),
+        ("SELECT email, md5(email) FROM d.a WHERE email > 'a'", {"a.email>look"}),
+        ("SELECT md5(email) FROM d.a", {"a.email>look:hash"}),
+        ("SELECT * EXCLUDE (email) FROM d.a", set()),
+        ("SELECT id FROM d.a WHERE email > 'a'", set()),
+        ("SELECT count(email) FROM d.a", set()),
+        ("PIVOT d.a ON email", {"a.email>look?"}),
+    ],
+)
+def test_an_analysis_sees_what_its_sql_shows(mesh, tmp_path, sql, expected):
+    catalog = mesh(a=contract("id email+pii"))
+    app = AppDatabase(tmp_path / "app.duckdb").add("analyses", id="look", title="look")
+    catalog.sync(app_db=cell(app, "look", 1, sql).save())
+    assert seen(catalog) == expected
+    assert [hit.node.name for hit in catalog.impact("a.email").hits] == ["look"]
+
+
 def test_the_real_mesh_loses_three_flags(sqlite_catalog):
     sqlite_catalog.sync(shared("rideflow-mesh"))
     lost = [each for each in findings(sqlite_catalog) if each.code == "pii-flag-lost"]
@@ -205,3 +226,34 @@ def test_the_command_as_json_and_text(audited, cli):
 @pytest.mark.parametrize("arguments", [["--csv", "--json"], ["--column", "email"], ["nothing"]])
 def test_bad_usage(audited, cli, arguments):
     assert cli("pii", *arguments).code == 2
+
+
+@pytest.mark.parametrize(
+    ("field", "codes"),
+    [
+        ({"pii": True, "masking": "none"}, []),
+        ({"pii": True, "masking": "hsah"}, ["unknown-value"]),
+        ({"classification": "PII", "masking": "hash"}, ["malformed-value"]),
+        ({"tags": ["core", "pii"]}, []),
+    ],
+)
+def test_only_a_strategy_that_applies_masks(mesh, field, codes):
+    model = {"model": {"fields": [{"name": "email", **field}]}}
+    catalog = mesh(a=contract("email", more=BOARD) | model)
+    assert seen(catalog) == {"a.email>board"}
+    assert [each.code for each in catalog.findings()] == codes
+
+
+@pytest.mark.parametrize("name", ["emial", "a.email", "lower(email)", "id, email"])
+def test_a_consumer_that_lists_an_unknown_column_may_see_any(mesh, name):
+    board = f"downstream: [{{name: board, columns_used: [id, '{name}']}}]"
+    catalog = mesh(a=contract("id email+pii", more=board))
+    assert seen(catalog, "a.email") == {"a.email>board?"}
+    assert {hit.node.name: hit.certain for hit in catalog.impact("a.id").hits} == {"board": True}
+
+
+def test_an_undeclared_upstream_may_hold_pii(mesh):
+    catalog = mesh(b=contract("email", "unknown", BOARD))
+    for ref in (None, "board"):
+        gaps = {gap.code: gap.nodes for gap in report(catalog, ref).gaps}
+        assert gaps["PLACEHOLDER"] == ("dataset:d.unknown",)

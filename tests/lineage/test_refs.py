@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Unit
-from catalog.model.errors import AmbiguousRef, UnknownRef
+from catalog.model.errors import AmbiguousRef, BadInput, UnknownRef
 from catalog.model.kinds import NodeKind
 from tests.graphs import bare_ref, claims, edge, table, table_claim, tables
 
@@ -107,3 +107,15 @@ def test_different_names_never_share_an_id(one, other):
     assert (ids.dataset(*one) == ids.dataset(*other)) == same
     assert (ids.job(*one) == ids.job(*other)) == same
     assert ids.default_name(ids.dataset(*one)) == one[1].strip().lower()
+
+
+def test_a_domains_name_is_not_passed_over_as_a_catalogs(sqlite_catalog):
+    sqlite_catalog.sync_claims(claims(Unit([table_claim("orders"), NodeClaim("domain:hr", "hr")])))
+    assert sqlite_catalog.node("prod.d.orders").id == ORDERS
+    with pytest.raises(UnknownRef):
+        sqlite_catalog.node("hr.d.orders")
+
+
+def test_only_a_table_has_columns(shop):
+    with pytest.raises(BadInput, match="is not a table"):
+        shop.impact("cost / revenue", column="amount")

@@ -26,6 +26,12 @@ DataOnly = Annotated[
 ]
 
 
+_ONLY_TABLES = (
+    "consumers, analyses and insights have no domain or layer, so --domain and --layer leave "
+    "them out. Ask for them with --kind instead."
+)
+
+
 class Drawing(StrEnum):
     MERMAID = "mermaid"
     DOT = "dot"
@@ -38,8 +44,8 @@ def _reach_command(direction: Direction) -> Callable[..., None]:
         data_only: DataOnly = False,
         depth: Annotated[int | None, typer.Option(help="Go at most this many steps.")] = None,
         kind: Kinds = None,
-        domain: Annotated[list[str] | None, typer.Option(help="Only this domain.")] = None,
-        layer: Annotated[list[str] | None, typer.Option(help="Only this layer.")] = None,
+        domain: Annotated[list[str] | None, typer.Option(help="Only this domain's tables.")] = None,
+        layer: Annotated[list[str] | None, typer.Option(help="Only this layer's tables.")] = None,
         published: Annotated[
             bool | None, typer.Option("--published/--unpublished", help="Only such insights.")
         ] = None,
@@ -104,6 +110,8 @@ def _reach_command(direction: Direction) -> Callable[..., None]:
             display.print_gaps(answer.gaps, stderr=True)
         else:
             display.print_lineage(answer, with_evidence=paths)
+        if (domain or layer) and answer.filtered_out:
+            say(("note: ", "yellow"), _ONLY_TABLES, stderr=True)
 
     return command
 
@@ -153,6 +161,7 @@ def path(
         routes = [
             {
                 "length": each.length,
+                "certain": each.doubt is None,
                 "nodes": [shapes.node(node) for node in each.nodes],
                 "edges": [shapes.edge(edge) for edge in each.edges],
             }
@@ -164,7 +173,8 @@ def path(
     if found.reversed:
         say(f"Data flows the other way, from {end} to {start}.\n")
     for number, route in enumerate(found.paths, 1):
-        say((f"Path {number}: {counted(route.length, 'step')}", "bold"))
+        possibly = ("  [possibly]" if route.doubt else "", "yellow")
+        say((f"Path {number}: {counted(route.length, 'step')}", "bold"), possibly)
         say(display.label(route.nodes[0]))
         steps = groupby(route.edges, key=lambda edge: edge.end)
         for node, (_, edges) in zip(route.nodes[1:], steps, strict=True):
