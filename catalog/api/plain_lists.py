@@ -35,12 +35,12 @@ class _NotPlain(Exception):
 
 
 class PlainListExecutor(StrawberryGraphQLCoreExecutionContext):
-    def complete_list_value(self, *arguments: Any) -> Any:
+    def complete_list_value(self, *arguments: Any, **named: Any) -> Any:
         list_type, _, info, _, items, *_ = arguments
         try:
             return _Compiler(info).value(list_type, info.field_nodes)(items)
         except (_NotPlain, LineageError):
-            return super().complete_list_value(*arguments)
+            return super().complete_list_value(*arguments, **named)
 
 
 class _Compiler:

@@ -59,7 +59,7 @@ def _refuse_a_real_catalog(catalog: Catalog) -> None:
     if others:
         raise Refused(
             f"This catalog already has {' and '.join(others)}, so the example was not added. "
-            "Give the demo a folder of its own with --home, and unset NEO4J_URI if it is set."
+            "Give the demo a folder of its own with --home, and unset NEO4J_URI and LINEAGE_URL."
         )
 
 
