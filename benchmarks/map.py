@@ -72,6 +72,7 @@ def first_picture(browser: Browser, url: str, focus: str) -> float:
     with browser.new_context(viewport={"width": 1600, "height": 940}) as context:
         page = context.new_page()
         page.add_init_script(_NOTE_THE_PAINT)
+        page.wait_for_timeout(1000)  # Chromium is still busy with opening the profile.
         page.goto(f"{url}#/map?ref={focus}")
         milliseconds = page.evaluate("window.painted")
         if milliseconds is None:

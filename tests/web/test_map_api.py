@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 from catalog import Catalog
 from catalog.api.execute import execute
 from catalog.lineage.map.picture import Request, picture
+from catalog.lineage.pii import pii_report
 from catalog.lineage.view import View
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Unit
+from catalog.model.kinds import NodeKind
 from tests.graphs import claims, diamonds, edge, table, table_claim, tables
-from tests.shared_data import ROOT
+from tests.shared_data import ROOT, shared
 
 FIELDS = """full hiddenCount membersLeftOut routeLeftOut
     cards { node { name } hiddenUpstream hiddenDownstream columnCount rows { name pii } }
@@ -150,6 +152,20 @@ def test_a_route_shows_inherited_pii_and_where_the_value_itself_goes(catalog):
         "column:d.c#kept": False,
     }
     assert map_of(catalog, 'ref: "a.email", downstream: 1')["routeLeftOut"] == 1
+
+
+def test_the_pii_on_cards_agrees_with_the_pii_report_on_the_real_mesh(sqlite_catalog):
+    sqlite_catalog.sync(shared("rideflow-mesh"))
+    unfold = [node.id for node in sqlite_catalog.nodes(NodeKind.DATASET)]
+    query = "query ($unfold: [ID!]) { map(unfold: $unfold) { cards { rows { id pii } } } }"
+    cards = execute(sqlite_catalog, query, {"unfold": unfold})["data"]["map"]["cards"]
+    states = {row["id"]: row["pii"] for card in cards for row in card["rows"]}
+    sightings = [s for s in sqlite_catalog.read(pii_report).sightings if s.node.id in states]
+
+    unmasked = {each.node.id for each in sightings if each.certain and not each.masking}
+    assert unmasked
+    assert {each for each, state in states.items() if state == "UNMASKED"} == unmasked
+    assert all(states[each.node.id] for each in sightings)
 
 
 def test_a_very_wide_table_still_shows_the_column_asked_for(sqlite_catalog):

@@ -101,7 +101,8 @@ def picture(view: View, request: Request) -> Picture:
 
     boxes = {each: _box(head, rows.get(each, []), columns[each]) for each, head in heads.items()}
     boxes |= dict.fromkeys(map(_group_id, groups), _GROUP)
-    kinds = _kinds_between(scope.links()) | {_group_edge(side): [] for side in groups}
+    kinds = _kinds_between(scope.links())
+    kinds.update({_group_edge(side): [] for side in groups})
     steps = [step for step in route.steps if all(each in nodes for each in route.cards_of(step))]
     drawing = draw(boxes, [*kinds, *map(route.cards_of, steps)], _ROUTE_GAP if steps else _GAP)
     cards = [

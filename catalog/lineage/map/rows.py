@@ -1,16 +1,17 @@
 """The columns that a map's tables show, and the route of one of them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from msgspec import Struct
 
+from catalog.lineage.column_flow import ColumnFlow
 from catalog.lineage.listings import columns_of
-from catalog.lineage.pii import Sighting, pii_report
+from catalog.lineage.pii_routes import PiiRoutes, Trail
 from catalog.lineage.reach import Reach
-from catalog.lineage.region import holder_of, is_column
+from catalog.lineage.region import Region, holder_of, is_column
 from catalog.lineage.view import View
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import COLUMN_FLOW, Direction
@@ -63,13 +64,13 @@ def rows_of(
     """The rows of each table that is unfolded or on the route."""
     on_route = {table for each, table in route.holders.items() if is_column(each)}
     opened = [each for each in tables if each in unfolded or each in on_route]
+    pii = _pii_states(view, opened)
     rows = {}
     for table, columns in columns_of(view, opened).items():
         wanted = [each for each in columns if table in unfolded or each.id in route.holders]
         kept = sorted(wanted, key=lambda each: each.id not in route.holders)[:MAX_ROWS]
         kept_ids = {each.id for each in kept}
-        sightings = pii_report(view, view.node(table)).sightings if kept else []
-        rows[table] = [Row(each, _pii(each, sightings)) for each in columns if each.id in kept_ids]
+        rows[table] = [Row(each, pii.get(each.id)) for each in columns if each.id in kept_ids]
     return rows
 
 
@@ -101,14 +102,24 @@ def _carrying_value(
     return set(links)
 
 
-def _pii(column: Node, sightings: list[Sighting]) -> PiiState | None:
-    """The worst that is known of it, whether it is flagged itself or inherits."""
-    here = [each for each in sightings if each.node.id == column.id]
-    unmasked = [each for each in here if not each.masking]
-    if any(each.certain for each in unmasked):
-        return PiiState.UNMASKED
-    if unmasked:
-        return PiiState.POSSIBLE
-    if here or column.props.get("pii"):
-        return PiiState.MASKED if here or column.props.get("masking") else PiiState.UNMASKED
-    return None
+def _pii_states(view: View, tables: Sequence[str]) -> dict[str, PiiState]:
+    """The worst that is known of each column that holds PII, its own or inherited."""
+    worst: dict[str, Trail] = {}
+    covered: set[str] = set()
+    # What is upstream of a table settles all the tables there, so the farthest go first.
+    for table in reversed(tables):
+        if table in covered:
+            continue
+        region = Region.around(view, view.node(table), Direction.UPSTREAM)
+        covered |= region.holders
+        for arrivals in PiiRoutes(ColumnFlow(region)).from_each_origin().values():
+            for _, trail in arrivals:
+                if trail.danger >= worst.get(trail.node, trail).danger:
+                    worst[trail.node] = trail
+    return {each: _state(trail) for each, trail in worst.items()}
+
+
+def _state(trail: Trail) -> PiiState:
+    if trail.mask:
+        return PiiState.MASKED
+    return PiiState.POSSIBLE if trail.doubt else PiiState.UNMASKED

@@ -4,30 +4,23 @@ import { onUnauthorized } from "./core/api.js";
 import { h } from "./core/dom.js";
 import { go, onRoute, toNode } from "./core/router.js";
 import { mapView } from "./map/view.js";
-import { consolePage } from "./pages/console.js";
-import { explainPage } from "./pages/explain.js";
-import { homePage } from "./pages/home.js";
-import { ownerPage, ownersPage, unownedPage } from "./pages/owners.js";
-import { pathPage } from "./pages/path.js";
-import { impactPage, originsPage } from "./pages/reach.js";
-import { searchPage } from "./pages/search.js";
 import { searchBox } from "./ui/search.js";
 import { empty, load } from "./ui/states.js";
 import { themeButton } from "./ui/theme.js";
 import { askForToken, signOutButton } from "./ui/token.js";
 
 const VIEWS = new Map([
-  ["", page(homePage)],
+  ["", fromFile("home", "homePage")],
   ["map", mapView],
-  ["impact", page(impactPage)],
-  ["origins", page(originsPage)],
-  ["explain", page(explainPage)],
-  ["path", page(pathPage)],
-  ["owners", page(ownersPage)],
-  ["owner", page(ownerPage)],
-  ["unowned", page(unownedPage)],
-  ["search", page(searchPage)],
-  ["console", page(consolePage)],
+  ["impact", fromFile("reach", "impactPage")],
+  ["origins", fromFile("reach", "originsPage")],
+  ["explain", fromFile("explain", "explainPage")],
+  ["path", fromFile("path", "pathPage")],
+  ["owners", fromFile("owners", "ownersPage")],
+  ["owner", fromFile("owners", "ownerPage")],
+  ["unowned", fromFile("owners", "unownedPage")],
+  ["search", fromFile("search", "searchPage")],
+  ["console", fromFile("console", "consolePage")],
 ]);
 const notFound = page(() => empty("There is no such page.", h("a", { href: "#/" }, "Overview")));
 
@@ -37,6 +30,11 @@ function page(render) {
     const element = h("div.page");
     return { element, show: (params) => load(element, () => render(params)) };
   };
+}
+
+/** A page's code is fetched when it is first opened, so that the first picture comes sooner. */
+function fromFile(file, name) {
+  return page(async (params) => (await import(`./pages/${file}.js`))[name](params));
 }
 
 let current = null;

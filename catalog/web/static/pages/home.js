@@ -1,7 +1,7 @@
 // The start: search, the domains, the decisions, and whatever needs attention.
 
 import { query } from "../core/api.js";
-import { h } from "../core/dom.js";
+import { fill, h } from "../core/dom.js";
 import { count, number } from "../core/format.js";
 import { BRIEF, STALENESS, pluralOf, toneOf } from "../core/kinds.js";
 import { go, href, toNode } from "../core/router.js";
@@ -11,6 +11,7 @@ import { empty, later } from "../ui/states.js";
 import { badge, card, nodeRow, tile } from "../ui/widgets.js";
 import { findingsCard, slosCard, sourcesCard, staleCard } from "./attention.js";
 
+const FIRST_DOMAINS = 9;
 const LAYERS = ["bronze", "silver", "gold"];
 
 const OVERVIEW = `{
@@ -51,7 +52,18 @@ async function domains() {
     return empty("The catalog is empty.", h("p", "Run ", sync, " to fill it, or try ", demo, "."));
   }
   const total = ({ kind, count }) => h("li", h("b", number(count)), pluralOf(kind));
-  return [h("ul.totals", present.map(total)), h("div.domains", overview.domains.map(domainCard))];
+  return [h("ul.totals", present.map(total)), domainGrid(overview.domains)];
+}
+
+function domainGrid(domains) {
+  const grid = h("div.domains", domains.slice(0, FIRST_DOMAINS).map(domainCard));
+  const onclick = () => (fill(grid, domains.map(domainCard)), showAll.remove());
+  const showAll = h(
+    "button.all-domains",
+    { onclick },
+    `Show all ${count(domains.length, "domain")}`,
+  );
+  return [grid, domains.length > FIRST_DOMAINS && showAll];
 }
 
 function domainCard({ domain, tableCount, staleCount, findingCount, layers }) {

@@ -2,6 +2,7 @@
 
 import { query } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { count } from "../core/format.js";
 import { kindOfId } from "../core/kinds.js";
 import { later } from "../ui/states.js";
 import { WHY, principalRow, whyOf } from "../ui/ownership.js";
@@ -16,15 +17,18 @@ const NEXT_OWNERS = `query ($ref: String!) {
 }`;
 
 export function ownersSection(node) {
-  const byPrincipal = Map.groupBy(node.ownership, (tie) => tie.principal.id);
-  const rows = [...byPrincipal.values()].map((ties) =>
-    principalRow(ties[0].principal, reasons(ties)),
+  const everyone = [...Map.groupBy(node.ownership, (tie) => tie.principal.id).values()];
+  const { named = [], members = [] } = Object.groupBy(everyone, (ties) =>
+    ties.every((tie) => tie.through) ? "members" : "named",
   );
+  const row = (ties) => principalRow(ties[0].principal, reasons(ties));
+  const others = `${count(members.length, "more person", "more people")} in these groups`;
   const isOrigin = kindOfId(node.id) === "SOURCE";
   return section(
     "Owners",
-    rows.length ? rows : h("p.hint", "No owner is declared."),
-    !rows.length && isOrigin && later(() => ownersOfWhatItFeeds(node)),
+    everyone.length ? named.map(row) : h("p.hint", "No owner is declared."),
+    members.length > 0 && h("details", h("summary.hint", others), members.map(row)),
+    !everyone.length && isOrigin && later(() => ownersOfWhatItFeeds(node)),
   );
 }
 

@@ -5,9 +5,6 @@ import { go } from "../core/router.js";
 import { selectingNothing } from "../map/address.js";
 import { icon } from "../ui/icons.js";
 import { load } from "../ui/states.js";
-import { edgePanel } from "./edge.js";
-import { groupPanel } from "./group.js";
-import { nodePanel } from "./node.js";
 
 export class Panel {
   #content = h("div.content");
@@ -35,9 +32,11 @@ export class Panel {
     this.#shown = key;
   }
 
-  #render({ node, group, from, to }) {
+  /** The panels' code is fetched only now, so that it does not hold up the first picture. */
+  async #render({ node, group, from, to }) {
     const isShown = (id) => this.#scene.boxes.has(id);
-    if (node) return nodePanel(node, isShown);
-    return group ? groupPanel(group, isShown) : edgePanel(from, to, this.#scene.map, isShown);
+    if (node) return (await import("./node.js")).nodePanel(node, isShown);
+    if (group) return (await import("./group.js")).groupPanel(group, isShown);
+    return (await import("./edge.js")).edgePanel(from, to, this.#scene.map, isShown);
   }
 }
