@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from msgspec import json
@@ -51,19 +50,19 @@ class Receiver:
         by_job: defaultdict[str, list[Event]] = defaultdict(list)
         for event in events:
             by_job[event.source].append(event)
-        return [partial(self._plan, job, by_job[job]) for job in sorted(by_job)]
+        return [JobPlan(self, job, by_job[job]) for job in sorted(by_job)]
 
     def remapping(self, reader: Reader) -> list[Plan]:
         """Names anew the tables of each job that was last heard of under other rules."""
         jobs = JOB_SOURCES.scan(reader).values()
         stale = (job.name for job in jobs if job.bookmark not in (None, self._rules_digest))
-        return [partial(self._plan, job, []) for job in stale]
+        return [JobPlan(self, job, []) for job in stale]
 
     @property
     def _rules_digest(self) -> str:
         return digest(json.encode(self.rules))
 
-    def _plan(self, job: str, events: list[Event], store: Reader) -> tuple[Write, SyncReport]:
+    def plan(self, job: str, events: list[Event], store: Reader) -> tuple[Write, SyncReport]:
         reader = cast(Reader, _Remembering(store))
         events = _not_in_a_synced_ledger(reader, events)
         state, runs, known = _load(reader, job, {run_key(each) for each in events if each.job})
@@ -103,6 +102,18 @@ class Receiver:
                 own = Provider(record.dataset, SourceKind.OPENLINEAGE.rank, same_as[record.dataset])
                 records.append((true_id(own, providers), record))
         return records
+
+
+@dataclass(frozen=True)
+class JobPlan:
+    """A plan that says what it is, so that its events can be sent to a server instead."""
+
+    receiver: Receiver
+    job: str
+    events: list[Event]
+
+    def __call__(self, reader: Reader) -> tuple[Write, SyncReport]:
+        return self.receiver.plan(self.job, self.events, reader)
 
 
 def _replace_runs(write: Write, old: list[tuple[str, Run]], new: list[tuple[str, Run]]) -> None:

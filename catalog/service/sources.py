@@ -9,6 +9,7 @@ from catalog.model.claims import Claims
 from catalog.model.errors import BadInput
 from catalog.model.kinds import SourceKind
 from catalog.service.config import KIND_OF_PLACE, Config, SourceConfig
+from catalog.service.environment import is_remote
 from catalog.service.syncing import Source, Syncer
 from catalog.store.protocol import Store
 from catalog.store.shelves import SOURCES
@@ -94,7 +95,9 @@ def sync_all(
     sources = finder.given(places, name) if places else finder.configured(name)
     if ledger := ledger_source(syncer.store, home, finder.config.ledger):
         sources.append(ledger)
-    remaps = bool(finder.config.rules) and not places and name is None
+    # Through a server, it is the server's rules that name the tables.
+    everything = not places and name is None
+    remaps = everything and bool(finder.config.rules) and not is_remote(syncer.store)
     if not sources and not remaps:
         raise BadInput(
             "nothing to sync: give a folder of contracts, --app-db, --dbt or --openlineage, "

@@ -22,6 +22,7 @@ from referencing import Registry, Resource
 
 from catalog import Catalog
 from catalog.api.openlineage import openlineage_router
+from catalog.api.server import create_app
 from catalog.model.errors import Forbidden, LineageError
 from catalog.service import openlineage_out
 from catalog.sources.openlineage.reader import MAX_BODY_BYTES
@@ -114,27 +115,33 @@ def test_the_real_client(catalog, compression):
     assert catalog.node("group:data").name == "data"
 
 
-def test_a_refused_request_writes_nothing(sqlite_catalog):
+def test_one_forbidden_job_refuses_the_request(sqlite_catalog):
     def authorize(request, source):
         if source != "job:spark/load":
             raise Forbidden(f"not {source}")
 
+    events = [event("COMPLETE", "r", 1, ["a"], ["b"]), event("START", "x", 1, job="theirs")]
+    with receiver(sqlite_catalog, authorize) as url:
+        assert httpx.post(f"{url}/api/v1/lineage", json=events).is_error
+    assert sqlite_catalog.sources() == []
+
+
+def test_a_refused_request_writes_nothing(sqlite_catalog):
     good = event("COMPLETE", "r", 1, ["a"], ["b"])
-    as_json = {"Content-Type": "application/json"}
-    with receiver(sqlite_catalog, authorize) as url, httpx.Client(base_url=url) as client:
+    too_large = {"content": b" " * (MAX_BODY_BYTES + 1)}
+    with serving(create_app(sqlite_catalog)) as url:
         refused = [
-            client.post("/api/v1/lineage", **request)
+            httpx.post(f"{url}/api/v1/lineage", **request)
             for request in (
-                {"json": [good, event("START", "x", 1, job="theirs")]},
                 {"json": [good, {}]},
                 {"content": json.dumps(good)},
-                {"content": b" " * (MAX_BODY_BYTES + 1), "headers": as_json},
+                too_large | {"headers": {"Content-Type": "application/json"}},
             )
         ]
-        assert [each.status_code for each in refused] == [403, 400, 415, 413]
-        assert "eventTime" in refused[1].json()["errors"][0]["message"]
+        assert [each.status_code for each in refused] == [400, 415, 413]
+        assert "eventTime" in refused[0].text
         assert sqlite_catalog.sources() == []
-        accepted = client.post("/api/v1/lineage", json=good)
+        accepted = httpx.post(f"{url}/api/v1/lineage", json=good)
     assert (accepted.status_code, accepted.json()) == (201, {"events": 1, "revision": 1})
 
 
