@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from catalog.model.errors import Refused
 from catalog.model.records import Mark, MarkEvent
 from catalog.service.changes import Forget, MarkStale, NoteFailure, Resolve, Sync
+from catalog.service.openlineage import JobPlan
 from catalog.service.remote.uploads import SourceMoved, Upload
 from catalog.store.shelves import MANIFESTS
 from catalog.sync.plan import SyncReport, SyncRequest
@@ -23,6 +24,9 @@ def send(store: "RemoteStore", plan: object) -> object:
             return post("resolve", plan, list[MarkEvent])
         case Sync():
             return _upload(store, plan.request)
+        case JobPlan():
+            (report,) = post("events", plan.events, list[SyncReport])
+            return report
         case Forget():
             return post("forget", plan, SyncReport)
         case NoteFailure():

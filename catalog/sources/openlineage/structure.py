@@ -66,6 +66,18 @@ class _Draft:
         self._owners(job_id, owners, Evidence("job.facets.ownership"))
         for key in sorted(run.outputs):
             self._flows(inputs, run.outputs[key], run)
+        if inputs and run.settled and not written_by(state):
+            self._reader(state.job.namespace, state.job.name, inputs, owners)
+
+    def _reader(
+        self, namespace: str, name: str, inputs: list[str], owners: Ownership | None
+    ) -> None:
+        """A Job is no step of a walk, so one that writes no table also stands as a Consumer."""
+        consumer = ids.consumer(namespace, "job", name)
+        self.nodes.append(NodeClaim(consumer, name, {"type": "job", "platform": namespace}))
+        self._owners(consumer, owners, Evidence("job.facets.ownership"))
+        for table in inputs:
+            self._edge(table, EdgeKind.SERVES, consumer, Evidence("inputs"))
 
     def table(self, table: Table, *, first_hand: bool) -> str:
         key, facets = table_key(table), table.latest.facets

@@ -357,3 +357,10 @@ def test_a_named_file_has_health_of_its_own(cli, tmp_path, sqlite_catalog):
         ("job:spark/load", SourceKind.OPENLINEAGE, "ok"),
     ]
     assert feeds(sqlite_catalog) == {"a>b"}
+
+
+def test_a_job_that_only_reads_is_among_what_its_table_affects(sqlite_catalog):
+    send(sqlite_catalog, event("COMPLETE", "first", 1, ["a"]))
+    assert reached(sqlite_catalog.impact(node("a"))) == {"consumer:spark/job/load"}
+    send(sqlite_catalog, event("COMPLETE", "second", 2, ["a"], ["b"]))
+    assert reached(sqlite_catalog.impact(node("a"))) == {node("b")}
