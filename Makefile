@@ -14,7 +14,7 @@ demo: .venv/.runtime ## Build the example and serve it; ARGS go to `lineage demo
 	$(BIN)/lineage demo $(ARGS)
 
 test: .venv/.development ## Run the tests; ARGS go to pytest
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/.development ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
