@@ -289,3 +289,14 @@ def test_the_real_mesh(cli):
     # Silver's rule `fare_amount >= 0` is about bronze's column, which so bears on every total.
     hits = cli("impact", "bronze_rideflow_trip_completed.fare_amount", "--json").json["hits"]
     assert ("total_distance_km", True) in {(hit["name"], hit["certain"]) for hit in hits}
+
+
+def test_a_consumer_under_a_table_uses_that_tables_columns_once_it_has_a_contract(mesh):
+    report = "{name: report, columns_used: [y]}"
+    a = contract("x y", more=f"downstream: [{{name: b, type: table, consumers: [{report}]}}]")
+    assert "report" in reached(mesh(a=a).impact("a.y"))
+
+    catalog = mesh(b=contract("y", "a", "transformations: [sql: SELECT x AS y FROM source]"))
+    assert reached(catalog.impact("a.x")) == {"b.y", "report"}
+    assert reached(catalog.impact("a.y")) == set()
+    assert catalog.findings() == []

@@ -1,6 +1,6 @@
 """What a contract says of columns, as claims that the mesh source adds to the contract's unit."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,7 @@ from catalog.olc.columns.edges import derives
 from catalog.olc.columns.relation import EVERY_COLUMN, Derivation, Input
 from catalog.olc.contract import UpstreamSource
 from catalog.olc.loaded import LoadedContract
+from catalog.olc.neighbours import Reader
 from catalog.olc.validation import finding_at
 from catalog.olc.yaml_file import FieldPath, field_name
 
@@ -135,12 +136,22 @@ class _Claimer:
         return EdgeClaim(ColumnRef(table, name), EdgeKind.DERIVES, end, evidence)
 
     def _listed_by_consumers(self) -> Iterator[EdgeClaim]:
-        for reader in neighbours.readers(self._loaded):
+        readers = {reader.field: reader for reader in neighbours.readers(self._loaded)}
+        for reader in readers.values():
+            table = self._table_above(reader, readers)
             for index, name in enumerate(reader.declared.columns_used):
-                start = self._dataset if name == EVERY_COLUMN else ColumnRef(self._dataset, name)
+                start = self._dataset if name == EVERY_COLUMN else ColumnRef(table, name)
                 evidence = self._loaded.evidence((*reader.field, "columns_used", index))
                 # A consumer that turns out to have a contract has its own column lineage.
                 yield EdgeClaim(start, EdgeKind.USED_BY, reader.end, evidence, stand_in_only=True)
+
+    def _table_above(self, reader: Reader, readers: Mapping[FieldPath, Reader]) -> str | Ref:
+        """The nearest consumer above this one that turns out to be a table, or else our own."""
+        above = (readers[reader.field[:end]].end for end in range(len(reader.field) - 2, 0, -2))
+        if not (tables := [each for each in above if isinstance(each, Ref)]):
+            return self._dataset
+        tries = tuple(name for table in tables for name in table.tries)
+        return Ref(tables[0].text, tries, NodeClaim(self._dataset))
 
     def _logic(self) -> dict[str, Any]:
         lineage, loaded = self._lineage, self._loaded
