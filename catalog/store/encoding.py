@@ -46,8 +46,9 @@ def name_key(name: str) -> str:
 
 
 def search_words(text: str) -> list[str]:
-    """The longest first, since an index finds it best."""
-    return sorted(ids.fold(text).split(), key=len, reverse=True) or [""]
+    """The longest first, since an index finds it best. An id is searched for without its kind."""
+    words = (ids.key_of(word) if ids.is_id(word) else word for word in ids.fold(text).split())
+    return sorted(words, key=len, reverse=True) or [""]
 
 
 def plain_props(node: Node) -> dict[str, Any]:

@@ -143,3 +143,8 @@ def test_another_file_in_the_stores_place_is_named_and_kept(tmp_path, content, e
     with Catalog(tmp_path) as catalog, pytest.raises(error, match=r"catalog\.sqlite"):
         catalog.sync_claims(tables("a"))
     assert (tmp_path / "catalog.sqlite").read_bytes() == content
+
+
+def test_search_finds_a_node_by_its_whole_id(catalog):
+    catalog.sync_claims(tables("a b"))
+    assert [node.id for node in catalog.search("Dataset:d.a").items] == [table("a")]
