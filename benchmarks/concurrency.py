@@ -89,11 +89,15 @@ def measure(store: str, clients: int, seconds: float) -> str:
     with deployment(store, heap="1g") as where:
         where.catalog.sync_claims(generation(1), "mesh")
         with serving(where) as url, ThreadPoolExecutor(clients) as pool:
-            assert generation_of(Client(url).ask(QUESTION)) == 1
+            first = Client(url).ask(QUESTION)
             deadline = time.monotonic() + seconds
             for _ in range(clients):
                 pool.submit(ask_until, deadline, url, tally)
             syncs = sync_until(deadline, where.catalog)
+            last = Client(url).ask(QUESTION)
+    # The check must pass whole answers, and catch any one part that is taken from another.
+    assert (generation_of(first), generation_of(last)) == (1, syncs + 1)
+    assert not any(generation_of(first | {part: last[part]}) for part in last)
     for error, count in Counter(tally.errors).most_common(5):
         note(f"{count} × {error}")
     mixed, seen = tally.generations.count(None), len(set(tally.generations) - {None})

@@ -105,6 +105,7 @@ def _main(arguments, pipe, watch, pause, environment, max_file_bytes, folder):
     os.chdir(folder)
     os.environ.update(environment)
     if max_file_bytes:
+        sys.dont_write_bytecode = True  # Python would keep a cut-off cache, and then fail on it.
         resource.setrlimit(resource.RLIMIT_FSIZE, (max_file_bytes, max_file_bytes))
     for descriptor, name in ((1, "out"), (2, "err")):
         os.dup2(os.open(name, os.O_WRONLY | os.O_CREAT), descriptor)
