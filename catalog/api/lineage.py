@@ -197,6 +197,8 @@ class Path:
     length: int = described("The number of steps.")
     nodes: list[Node] = described("The nodes, in the order in which data flows.")
     edges: list[Edge] = described("Their edges. Two neighbours may be joined by several.")
+    certain: bool = described("False if column lineage is unknown somewhere on it.")
+    doubt: str | None = described("Why a column's data only possibly takes it.")
 
 
 @strawberry.type(description="The shortest routes between two nodes.")
@@ -277,6 +279,8 @@ class LineageQuery:
                     length=path.length,
                     nodes=[cohort.one(node.id) for node in path.nodes],
                     edges=Edge.all(path.edges, cohort),
+                    certain=path.doubt is None,
+                    doubt=path.doubt,
                 )
                 for path in found.paths
             ],

@@ -44,7 +44,7 @@ class PlainListExecutor(StrawberryGraphQLCoreExecutionContext):
 
 
 class _Compiler:
-    def __init__(self, info: GraphQLResolveInfo) -> None:
+    def __init__(self, info: "GraphQLResolveInfo[Any]") -> None:
         self._schema = info.schema
         self._fragments = info.fragments
 

@@ -15,6 +15,15 @@ from catalog.store.protocol import FindsLooseEnds, LooseEnds
 from catalog.store.shelves import FINDINGS, SOURCES
 
 _NAMED_IN_A_MESSAGE = 5
+_OUTSIDE_THE_FLOW = {
+    NodeKind.USER,
+    NodeKind.GROUP,
+    NodeKind.DOMAIN,
+    NodeKind.SYSTEM,
+    NodeKind.CONTRACT,
+    NodeKind.JOB,
+    NodeKind.RUN,
+}
 
 
 class GapCode(StrEnum):
@@ -112,8 +121,8 @@ def source_gaps(view: View) -> Iterator[Gap]:
 def _limits(reach: Reach) -> Iterator[Gap]:
     if not reach.walk.depths:
         message = f"Nothing is declared {reach.direction} of {reach.start.id}. There may be more."
-        if reach.start.kind in (NodeKind.USER, NodeKind.GROUP, NodeKind.DOMAIN, NodeKind.SYSTEM):
-            message = f"No data flows through a {reach.start.kind}. Ask about one of its tables."
+        if reach.start.kind in _OUTSIDE_THE_FLOW:
+            message = f"A {reach.start.kind} is no step of a walk. Ask about one of its tables."
         yield Gap(GapCode.NONE_DECLARED, message, (reach.start.id,))
     if reach.walk.cut_short:
         yield Gap(GapCode.DEPTH_LIMIT, f"More lies beyond the depth limit of {reach.max_depth}.")

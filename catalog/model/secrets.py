@@ -9,10 +9,19 @@ _SECRET_NAME = (
     r"(?:[\w.-]*(?:password|passwd|secret|credentials?|signature|authorization)"
     r"|[\w.-]*(?:api|access|account|private|secret|subscription|auth)[_-]?key(?:[_-]?id)?"
     r"|(?![\w.-]*(?:page|next|continuation)[_-]?token)[\w.-]*token"
-    r"|pwd|sig|sas)"
+    r"|pass|pwd|sig|sas)"
 )
 _SECRET_KEY = re.compile(_SECRET_NAME, re.IGNORECASE)
 _USER_INFO = re.compile(r"(?<![a-z0-9+.-])([a-z][a-z0-9+.-]*://)([^\s/?#]*)@", re.IGNORECASE)
+# A password with a slash in it, Oracle's login, a header, and webhooks, whose path is the secret.
+# Each keeps its group. The bounds keep the search linear.
+_SHAPES = re.compile(
+    r"(\b(?!https?:)[a-z][a-z0-9+]{1,20}://[^\s/:@]{1,64}:(?!\d+/))[^\s@]{1,200}(?=@)"
+    r"|(\bjdbc:oracle:\w{1,8}:[^\s/@]{1,64}/)[^\s@]{1,200}(?=@)"
+    r"|(\bauthorization[\"']?\s{0,3}[:=]\s{0,3}[\"']?(?:bearer|basic|token) )[^\s\"']+"
+    r"|(//hooks\.slack\.com/\w{1,20}/|//discord\.com/api/webhooks/|\.office\.com/webhookb2/)\S+",
+    re.IGNORECASE,
+)
 _ASSIGNMENT = re.compile(
     rf"((?<![\w.-]){_SECRET_NAME}\s*=\s*|[?&](?:key|auth|code)=)('[^']*'|\"[^\"]*\"|[^\s&;]+)",
     re.IGNORECASE,
@@ -30,6 +39,8 @@ def redact(text: str) -> str:
     >>> redact("postgresql://app:hunter2@db/app?sslmode=require&password=hunter2")
     'postgresql://app:***@db/app?sslmode=require&password=***'
     """
+    if ":" in text or "=" in text:
+        text = _SHAPES.sub(lambda match: match[match.lastindex or 0] + HIDDEN, text)
     if "@" in text:
         text = _USER_INFO.sub(_without_password, text)
     return _ASSIGNMENT.sub(rf"\1{HIDDEN}", text) if "=" in text else text

@@ -136,7 +136,11 @@ def test_another_way_of_writing_the_same_is_no_change(diff, change):
 
 
 def test_a_lost_flag_also_ends_the_masking(diff):
-    assert codes(diff((ORDERS, "pii: true, ", ""))) == ["masking-loosened", "pii-flag-removed"]
+    assert codes(diff((ORDERS, "pii: true, ", ""))) == [
+        "malformed-value",
+        "masking-loosened",
+        "pii-flag-removed",
+    ]
 
 
 def test_a_new_required_column_may_cost_rows(diff):

@@ -138,7 +138,7 @@ def _flag_changes(old: FieldDefinition, new: FieldDefinition) -> Iterator[_Diffe
 
 
 def _masking_changes(old: FieldDefinition, new: FieldDefinition) -> Iterator[_Difference]:
-    before, after = (each.masking if each.protected else None for each in (old, new))
+    before, after = old.mask, new.mask
     if before != after:
         looser = before and _HIDES.get(after or "", 0) < _HIDES.get(before, max(_HIDES.values()))
         code = ChangeCode.MASKING_LOOSENED if looser else ChangeCode.MASKING_TIGHTENED

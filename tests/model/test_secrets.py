@@ -1,0 +1,39 @@
+import pytest
+
+from catalog.model.secrets import redact, redact_value
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "postgresql://app:{}@db/app",
+        "postgresql://app:a/{}@db/app",
+        "postgresql://app:a@{}@db/app",
+        "https://{}@example.com/data",
+        "https://example.com/data?api_key={}&page=2",
+        "host=db password='x {}' user=app",
+        "jdbc:oracle:thin:scott/{}@db:1521",
+        "send Authorization: Bearer {} with it",
+        "https://hooks.slack.com/services/T0/B0/{}",
+    ],
+)
+def test_a_credential_is_hidden(template):
+    assert redact(template.format("hunter2")) == redact(template.format("other"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "abfss://landing@account.dfs.core.windows.net/orders",
+        "s3://bucket:9000/from/ada@example.com",
+        "https://example.com/orders?page_token=7&owner=ada@example.com",
+        "The bearer of bad news: passes = 3",
+    ],
+)
+def test_what_is_no_credential_stays(text):
+    assert redact(text) == text
+
+
+def test_the_values_of_secret_keys_are_hidden_at_any_depth():
+    value = {"logins": [{"user": "app", "pass": "hunter2"}]}
+    assert redact_value(value) == {"logins": [{"user": "app", "pass": "***"}]}
