@@ -42,7 +42,9 @@ def content_changed(
     if entry.mode == "append" or not new:
         return False
     row = ", ".join(map(quote, new))
-    digest = f"SELECT sum(md5_number(CAST(row({row}) AS VARCHAR)) >> 48) FROM {entry.table.sql}"
+    # Signed, or DuckDB would add them as doubles, and the sum would depend on their order.
+    hashed = f"CAST(md5_number(CAST(row({row}) AS VARCHAR)) >> 48 AS HUGEINT)"
+    digest = f"SELECT sum({hashed}) FROM {entry.table.sql}"
     return before.execute(digest).fetchall() != after.execute(digest).fetchall()
 
 

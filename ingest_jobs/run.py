@@ -17,6 +17,7 @@ from catalog.model.errors import LineageError, RunFailed
 from catalog.model.runs import Outcome
 from catalog.model.secrets import redact, redact_value
 from ingest_jobs import changes
+from ingest_jobs.causes import cause_of
 from ingest_jobs.entries import (
     ConnectorInput,
     Counts,
@@ -256,7 +257,7 @@ class Run:
         if self._db is not None:
             with suppress(duckdb.Error):
                 self._db.rollback()
-        cause = redact(str(error) if isinstance(error, LineageError) else first_line(error))
+        cause = redact(cause_of(error))
         try:
             # A run that gave up waiting for the warehouse must not queue again to say so.
             if self._db is not None or not self._asked_for_db:

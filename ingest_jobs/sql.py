@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 DATABASE = "_warehouse"  # not the file's name, which would clash with a domain called `warehouse`
+DEFAULT_SCHEMA = "main"  # DuckDB's own, which holds the tables of no domain
 _DUCKDB_NAMES = {"information_schema", "pg_catalog", "memory", "system", "temp"}
 _RESERVED_SCHEMAS = {"_lineage", DATABASE, *_DUCKDB_NAMES}
 
@@ -64,7 +65,9 @@ class Table:
     @property
     def id(self) -> str:
         """The id of its Dataset."""
-        return ids.dataset(self.schema, self.name)
+        return ids.dataset(
+            None if self.schema.lower() == DEFAULT_SCHEMA else self.schema, self.name
+        )
 
     @property
     def sql(self) -> str:

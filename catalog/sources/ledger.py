@@ -96,7 +96,8 @@ def _worth_a_node(state: _TableState) -> bool:
 def _table_unit(state: _TableState) -> Unit:
     table, success = state.latest.table, state.success
     props = _table_props(success) if success else Props()
-    unit = Unit([NodeClaim(table.id, table.name, props, (ids.dataset(None, table.name),))], [], [])
+    aliases = {ids.dataset(None, table.name), ids.dataset(table.schema, table.name)} - {table.id}
+    unit = Unit([NodeClaim(table.id, table.name, props, tuple(sorted(aliases)))], [], [])
     runs = [success] if success and success is not state.latest else []
     for entry in (*runs, state.latest):
         unit.nodes.append(_run_node(entry))

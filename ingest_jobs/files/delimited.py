@@ -174,10 +174,11 @@ class _Shape:
     def _admit(self, row: Row) -> None:
         if row.extent > self.width:
             if not self.file.options.ragged:
+                flags = "" if self.file.options.delimiter else "--delimiter or "
                 raise self.file.fault(
                     f"This row has {row.extent} values and the header {self.width}; the last is "
                     f"{excerpt(row.filled[-1])}. Quote any value that holds the delimiter, pass "
-                    "--delimiter or --header-row, or keep the extra values with --ragged.",
+                    f"{flags}--header-row, or keep the extra values with --ragged.",
                     row.line,
                 )
             self.widest = max(self.widest, row.extent)

@@ -15,6 +15,7 @@ from duckdb import (
 )
 
 from catalog.model.errors import BadInput
+from ingest_jobs.causes import BadContent
 from ingest_jobs.files.options import ReadOptions
 from ingest_jobs.sql import literal, quote
 
@@ -35,7 +36,7 @@ class OpenFile:
     trust_sample: bool = False
 
     def fault(self, cause: str, line: int | None = None) -> BadInput:
-        return BadInput(cause, file=self.name, line=line)
+        return BadContent(cause, file=self.name, line=line)
 
     def scratch_file(self) -> Path:
         return self.scratch / uuid4().hex
@@ -56,6 +57,8 @@ class Field:
     is_empty: bool = False  # it has no value, so its type means nothing
     ambiguity: str | None = None  # why it stays text, if an option would settle that
     note: str | None = None
+    # For text: each value that --decimal or --date-order can read, in the standard spelling.
+    respelled: str | None = None
 
 
 @dataclass(frozen=True)

@@ -215,6 +215,7 @@ def _field(file: OpenFile, table: TextTable, column: Column) -> Field:
         note = reading.note and f"{title} was read as {reading.type}, with {reading.note}."
         return Field(column.name, reading.type, column.typed, text, note=note)
     as_text = Field(column.name, "VARCHAR", text, text, is_empty=not column.has_values)
+    as_text = replace(as_text, respelled=_respelled(file, table, column))
     if rivals := _conventions(column):
         flags = "--decimal '.' or ','" if rivals <= _DECIMAL_MARKS else "--date-order dmy or mdy"
         value = _first(file, table, column, f"NOT {INTEGER.test(column.text)}")
@@ -225,6 +226,18 @@ def _field(file: OpenFile, table: TextTable, column: Column) -> Field:
         loss = f"{value} cannot be read as {likeliest.type} without changing it."
         return replace(as_text, note=f"{title} stays text: {loss}")
     return as_text
+
+
+def _respelled(file: OpenFile, table: TextTable, column: Column) -> str | None:
+    """One bad value keeps a column text, in which 1.000 must still mean what the user said."""
+    stated = {file.options.decimal, file.options.date_order} - {None}
+    branches = [
+        f"WHEN {reading.test(column.text)} THEN {reading.convert(column.text)}::VARCHAR"
+        for reading in table.columns[column.position].readings
+        if reading.convention in stated
+    ]
+    otherwise = _unless_null(file, column.raw)
+    return f"CASE {' '.join(branches)} ELSE {otherwise} END" if branches else None
 
 
 def _first(file: OpenFile, table: TextTable, column: Column, condition: str) -> str:

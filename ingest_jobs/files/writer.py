@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from duckdb import DuckDBPyConnection
 
-from catalog.model.errors import BadInput
+from ingest_jobs.causes import BadContent
 from ingest_jobs.files.extract import SCAN_ERRORS, Field
 from ingest_jobs.files.parts import Part
 from ingest_jobs.files.plan import Plan
@@ -128,7 +128,7 @@ class TableWriter:
             if each.ambiguity and column.stored_type != _TEXT:
                 typed = " or ".join(sorted(types - {_TEXT}))
                 cause = f"Column {each.name!r} is {typed} elsewhere, and here {each.ambiguity}"
-                raise BadInput(cause, file=str(part))
+                raise BadContent(cause, file=str(part))
         note = f"Column {column.name!r} of {self._plan.table} is text, to hold both "
         note += f"{' and '.join(sorted(types))}. New values are kept as written."
         if column.stored_type not in (None, _TEXT):

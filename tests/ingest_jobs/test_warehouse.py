@@ -56,6 +56,25 @@ def python(script, *arguments):
     return subprocess.Popen(command, cwd=ROOT, text=True, **pipes)
 
 
+def test_many_rows_in_another_order_are_the_same_content(warehouse):
+    numbers = "SELECT i, 'n' || i AS name FROM range(5000) AS t(i)"
+    first = overwrite(warehouse, numbers)
+    for order in ("i DESC", "hash(i)", "name"):
+        assert overwrite(warehouse, f"{numbers} ORDER BY {order}").version == first.version
+    assert overwrite(warehouse, numbers.replace("'n'", "if(i = 7, 'm', 'n')")).changed
+
+
+@pytest.mark.parametrize(
+    "value", ["'ann@example.com'::INT", "strptime('ann@example.com', '%Y')", "4915112345678::INT"]
+)
+def test_the_ledger_keeps_a_failure_without_its_value(warehouse, value):
+    with pytest.raises(RunFailed, match="Error"):
+        overwrite(warehouse, f"SELECT {value}")
+    [entry] = warehouse.history(ORDERS)
+    assert "…" in entry.error
+    assert not any(secret in entry.error for secret in ("ann@", "4915112345678"))
+
+
 def test_an_entry_says_what_was_read_by_whom(warehouse, monday):
     load_csv(warehouse, ORDERS, monday, by="ana@example.com", pipeline_run_id="nightly")
 

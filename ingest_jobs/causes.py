@@ -1,0 +1,50 @@
+"""Why a run failed, in words fit for the ledger, and so for everyone who can read the graph."""
+
+import re
+
+import duckdb
+
+from catalog.model.errors import BadInput, LineageError
+from ingest_jobs.sql import first_line
+
+# From the first quote to the last, since the value may hold quotes of its own; and long numbers.
+_ANY_VALUE = re.compile(r"""(?<!\w)(?:'.*'|".*"|['"].*)|(?<![\w(])\d[\d.:-]{3,}""")
+_REPR = re.compile(r"""(?<!\w)(?:'(?:\\.|[^'\\])+'|"(?:\\.|[^"\\])+")""")
+# These name tables, columns and files, and are raised before or apart from any row.
+_NOT_OF_DATA = (
+    duckdb.BinderException,
+    duckdb.CatalogException,
+    duckdb.ParserException,
+    duckdb.IOException,
+    duckdb.OutOfMemoryException,
+    duckdb.PermissionException,
+    OSError,
+)
+
+
+class BadContent(BadInput):
+    """A fault in a file's rows. It may quote one of their values, as `repr` does."""
+
+
+def cause_of(error: BaseException) -> str:
+    """An error's message without the data that it quotes, which may be personal.
+
+    >>> cause_of(duckdb.ConversionException("Could not convert string 'ann@example.com' to INT32"))
+    'Could not convert string … to INT32'
+    >>> cause_of(BadContent("This row's last value is 'Ann'.", file="people.csv", line=1200))
+    "people.csv:1200: This row's last value is …."
+    """
+    if isinstance(error, BadContent):
+        return str(BadInput(_REPR.sub("…", error.cause), file=error.file, line=error.line))
+    if isinstance(error, LineageError):
+        return str(error)
+    return without_values(first_line(error)) if is_of_data(error) else first_line(error)
+
+
+def is_of_data(error: BaseException) -> bool:
+    return not isinstance(error, _NOT_OF_DATA)
+
+
+def without_values(message: str) -> str:
+    """An engine's message, which quotes the value on which it failed."""
+    return _ANY_VALUE.sub("…", message.partition(" Input: ")[0])
