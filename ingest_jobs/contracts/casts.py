@@ -27,6 +27,9 @@ _NAMED = {
 }
 _SHAPELESS = ("array", "list", "struct", "object", "map", "variant", "any")
 
+_MOST_DIGITS = 38
+_LARGEST_DOUBLE = "1.7976931348623157E308"
+
 _WHOLE = r"^[+-]?[0-9]+(\.0*)?$"
 _NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 _DAY = r"^[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}"
@@ -92,8 +95,11 @@ def holds(wide: Type, narrow: Type) -> bool:
 def common(types: set[Type]) -> Type:
     """The portable type in which values of all of these can stand together."""
     if len(types) > 1 and all(map(is_number, types)):
-        exact = [each for each in types if each not in (INTEGER, DOUBLE)]
-        return exact[0] if len(exact) == 1 and DOUBLE not in types else DOUBLE
+        if DOUBLE in types:
+            return DOUBLE
+        whole, scale = map(max, zip(*map(_digits, types), strict=True))
+        fits = whole + scale <= _MOST_DIGITS
+        return Type.build(f"decimal({whole + scale}, {scale})") if fits else DOUBLE
     wide = (each for each in types if all(holds(each, other) for other in types))
     return next(wide, TEXT)
 
@@ -112,9 +118,17 @@ def converted(value: exp.Expr, have: Type, want: Type) -> exp.Expr:
         return exp.cast(value, want)
     if is_number(have) and want == INTEGER:
         return sql("CASE WHEN :x % 1 = 0 THEN TRY_CAST(:x AS BIGINT) END", x=value)
-    if is_nested(want) or (is_number(have) and is_number(want)):
-        return _try_cast(value, want)
+    if is_number(have) and is_number(want):
+        # By its digits, or the double 123456789012.123 would become 123456789012.123009024.
+        return _try_cast(as_text(value, have) if DOUBLE in (have, want) else value, want)
+    if is_nested(want):
+        return _nested(value, want)
     return _from_text(sql("TRIM(:x)", x=as_text(value, have)), want)
+
+
+def survives(value: exp.Expr, have: Type, want: Type) -> exp.Expr:
+    """Whether a number is the same after a conversion to another type of number."""
+    return sql(":x <=> :back", x=value, back=converted(converted(value, have, want), want, have))
 
 
 def as_text(value: exp.Expr, have: Type) -> exp.Expr:
@@ -134,6 +148,9 @@ def _from_text(text: exp.Expr, want: Type) -> exp.Expr:
     if want == INTEGER:
         digits = sql("REGEXP_REPLACE(:x, '[.]0*$', '')", x=text)
         return _if_matches(text, _WHOLE, _try_cast(digits, want))
+    if want == DOUBLE:
+        number = _if_matches(text, _NUMBER, _try_cast(text, want))
+        return sql(f"CASE WHEN ABS(:x) <= {_LARGEST_DOUBLE} THEN :x END", x=number)
     if is_number(want):
         return _if_matches(text, _NUMBER, _try_cast(text, want))
     if want == BOOLEAN:
@@ -145,12 +162,26 @@ def _from_text(text: exp.Expr, want: Type) -> exp.Expr:
     if want not in (DATE, TIMESTAMP):
         return _try_cast(text, want)
     text = sql("REPLACE(REPLACE(:x, '/', '-'), ' UTC', 'Z')", x=text)
+    text = sql("REPLACE(REPLACE(:x, ' +', '+'), ' -', '-')", x=text)
     text = sql("LINEAGE_ADD_SECONDS(:x, :pattern)", x=text, pattern=_ADD_SECONDS)
     if want == DATE:  # the day as it is written, whatever the offset
         day = sql("REGEXP_EXTRACT(:x, :pattern, 0)", x=text, pattern=_DAY)
         return _if_matches(text, _DAY + _CLOCK, _try_cast(day, want))
     moment = sql("CAST(TRY_CAST(:x AS TIMESTAMP) AS TIMESTAMP_NTZ)", x=text)
     return _if_matches(text, _DAY + _CLOCK, moment)
+
+
+def _nested(value: exp.Expr, want: Type) -> exp.Expr:
+    """A list of plain values converts only if each does: an engine would round or blank them."""
+    if not want.is_type("array") or not want.expressions or is_nested(want.expressions[0]):
+        return _try_cast(value, want)
+    texts = _try_cast(value, Type.build("array<text>"))
+    each = converted(exp.column("item"), TEXT, portable(want.expressions[0]))
+    items = exp.Transform(
+        this=texts, expression=exp.Lambda(this=each, expressions=[exp.to_identifier("item")])
+    )
+    whole = "CASE WHEN SIZE(ARRAY_COMPACT(:new)) = SIZE(ARRAY_COMPACT(:old)) THEN :new END"
+    return _try_cast(sql(whole, new=items, old=texts), want)
 
 
 def _if_matches(text: exp.Expr, pattern: str, value: exp.Expr) -> exp.Expr:

@@ -9,6 +9,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 from sqlglot import exp
 
+from ingest_jobs.causes import is_of_data
 from ingest_jobs.contracts import stored
 from ingest_jobs.contracts.dialects import for_duckdb
 from ingest_jobs.contracts.engine import EngineError, Schema
@@ -94,5 +95,4 @@ class DuckDBEngine:
         try:
             return self._run.db.execute(statement).fetchall()
         except duckdb.Error as error:
-            of_sql = duckdb.BinderException | duckdb.CatalogException | duckdb.ParserException
-            raise EngineError(first_line(error), of_data=not isinstance(error, of_sql)) from None
+            raise EngineError(first_line(error), of_data=is_of_data(error)) from None

@@ -1,7 +1,6 @@
 """All that the plan asks of an engine."""
 
 import os
-import re
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Protocol
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from duckdb import DuckDBPyConnection
 from sqlglot import exp
 
+from ingest_jobs.causes import without_values
 from ingest_jobs.contracts.casts import Type
 from ingest_jobs.contracts.strategies import SALT_VARIABLE
 from ingest_jobs.entries import Entry
@@ -19,9 +19,6 @@ if TYPE_CHECKING:
 
 Schema = dict[str, Type]
 
-# From the first quote to the last, since the value may hold quotes of its own.
-_QUOTED = re.compile(r"""'.*'|".*"|['"].*|(?<![\w(])\d[\d.:-]{3,}""")
-
 
 class EngineError(Exception):
     """SQL that an engine refused, or data on which it failed."""
@@ -29,7 +26,7 @@ class EngineError(Exception):
     def __init__(self, cause: str, *, of_data: bool) -> None:
         """An engine quotes the value on which it failed, which may be one that is to be masked."""
         if of_data:
-            cause = _QUOTED.sub("…", cause.partition(" Input: ")[0])
+            cause = without_values(cause)
         salt = os.environ.get(SALT_VARIABLE)
         super().__init__(cause.replace(salt, "…") if salt else cause)
 

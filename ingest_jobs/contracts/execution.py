@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from catalog.model.errors import RunFailed
-from ingest_jobs.contracts import ties
+from ingest_jobs.contracts import dependence, ties
 from ingest_jobs.contracts.dataset_rules import DatasetRule, Outcome
 from ingest_jobs.contracts.engine import Engine
 from ingest_jobs.contracts.flow import Flow
@@ -22,7 +22,7 @@ from ingest_jobs.contracts.stamping import Stamper
 from ingest_jobs.contracts.storing import Storer
 from ingest_jobs.contracts.strategies import KEEP_EQUALITY, Mask
 from ingest_jobs.contracts.writes import Target, Write, replacing
-from ingest_jobs.entries import Counts, Entry
+from ingest_jobs.entries import Counts, Entry, TableInput
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.run import Run
 
@@ -71,7 +71,10 @@ class Execution:
             self.warnings.append(f"Masks followed column names alone, because {plain.doubt}.")
         masked_here = [name for name in masked if masked[name] != masking.arrived(plain, name)]
         self.run.inputs += [
-            ties.tied(each, plain, flow.mapping, masked_here) for each in reader.tables
+            ties.untied(each)
+            if self._is_mixed(each, sources, flow)
+            else ties.tied(each, plain, flow.mapping, masked_here)
+            for each in reader.tables
         ]
         self.run.details |= {
             "steps": shaper.steps,
@@ -129,6 +132,12 @@ class Execution:
                 f"All of {sources[0].table} was appended again: `load_mode` is full."
             )
         return reader, flow, target, rejects
+
+    def _is_mixed(self, seen: TableInput, sources: Sequence[Source], flow: Flow) -> bool:
+        """Whether a written row may draw on rows of an input that its own values do not name."""
+        links = [s.link.name.lower() for s in sources if s.link and s.table == seen.table]
+        joined_twice = seen.role == "link" and dependence.times_joined(self.plan, links) > 1
+        return joined_twice or dependence.mixes_rows(self.plan, flow.twins)
 
     def _nothing_to_read(self, cause: str, *, always: bool) -> None:
         source = self.plan.contract.source

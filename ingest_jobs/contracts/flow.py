@@ -113,6 +113,9 @@ class Flow:
             if have == want:
                 continue
             values[name] = rows.as_type(name, want)
+            if rounded := _rounded(rows, name, want):
+                type_ = want.sql("duckdb").lower()
+                self.warnings.append(f"{rounded:,} value(s) of {name} were rounded to fit {type_}.")
             if not casts.cannot_fail(have, want):
                 lost = f"{_SCREENING}lost_{len(checks)}"
                 values[lost] = sql(
@@ -149,6 +152,22 @@ class Flow:
         self.tally["quarantined"] += total
         kept = flagged.columns(name for name in flagged.schema if not name.startswith(_SCREENING))
         self.rows = flagged.then(flagged.select(kept).where(exp.not_(rejected)))
+
+
+def _rounded(rows: Frame, name: str, want: casts.Type) -> int:
+    """How many numbers lose digits. One that the contract computes is meant to."""
+    if not casts.is_number(want) or want == casts.INTEGER or not rows.is_copy(name):
+        return 0
+    have = casts.portable(rows.type_of(name))
+    if not casts.is_number(have):
+        have = casts.INTEGER if want == casts.DOUBLE else casts.DOUBLE
+    number = rows.as_type(name, have)
+    changed = sql(
+        ":new IS NOT NULL AND NOT :same",
+        new=casts.converted(number, have, want),
+        same=casts.survives(number, have, want),
+    )
+    return int(rows.measure(count_where(changed))[0])
 
 
 def _fails(check: Check, checks: Sequence[Check]) -> exp.Expr:

@@ -81,6 +81,9 @@ class Frame:
         found = self.lineage.named(name)
         return merged(found).inputs if found else ()
 
+    def is_copy(self, name: str) -> bool:
+        return any(each.derivation is Derivation.COPIED for each in self.inputs_of(name))
+
     def columns(self, names: Iterable[str] | None = None) -> dict[str, exp.Expr]:
         return {self.spelled(n): self[n] for n in (self.schema if names is None else names)}
 

@@ -1,8 +1,10 @@
 """Finds the files that a contract names, and reads them into the warehouse's scratch space."""
 
 import glob
+import re
 import uuid
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from pathlib import Path
@@ -14,13 +16,16 @@ from catalog.model.errors import BadInput
 from catalog.model.secrets import redact
 from catalog.olc.mesh import LoadedContract
 from catalog.olc.placeholders import unfilled
+from ingest_jobs.causes import BadContent
 from ingest_jobs.contracts import casts, stored
 from ingest_jobs.contracts.dialects import for_duckdb
+from ingest_jobs.contracts.engine import Schema
 from ingest_jobs.contracts.expressions import column, select
 from ingest_jobs.contracts.frames import POSITION, SOURCE, is_hidden
 from ingest_jobs.files import DateOrder, Extract, Format, ReadOptions, find_files, read_file
 from ingest_jobs.files.content import format_of
-from ingest_jobs.sql import literal, quote
+from ingest_jobs.files.extract import Field
+from ingest_jobs.sql import count_rows, literal, quote
 from ingest_jobs.staging import StagedFile
 
 _JSON = (Format.JSON, Format.JSONL, Format.GEOJSON)
@@ -43,10 +48,12 @@ SOURCE_OPTIONS = {
     "decimal": "decimal",
     "dateorder": "date_order",
     "records": "records",
+    "ragged": "ragged",
     **dict.fromkeys(
         ("recursivefilelookup", "recursive", "multiline", "inferschema", "mergeschema")
     ),
 }
+_FLAG = re.compile(r"--(delimiter|encoding|header-row|decimal|date-order|sheet|records|ragged)\b")
 
 
 @dataclass
@@ -114,6 +121,8 @@ def read_options(
                 raise BadInput(f"`{key}` takes true, false or a line number")
             case "header_row":
                 settings["header_row"] = int(value)
+            case "ragged":
+                settings["ragged"] = str(value).lower() == "true"
             case "nulls":
                 settings["nulls"] = tuple(map(str, value if isinstance(value, list) else [value]))
             case "date_order" if value not in tuple(DateOrder):
@@ -131,6 +140,7 @@ def load(
     *,
     numbered: bool = False,
     secret: Collection[str] = (),
+    declared: Mapping[str, casts.Type | None],
 ) -> Loaded:
     """All rows, each with its file. Files of one shape share a temporary table.
 
@@ -142,8 +152,9 @@ def load(
     for file in files:
         unknown = format_ in FORMATS and not format_of(file.original.name)
         chosen = replace(options, format=FORMATS[format_ or ""][0]) if unknown else options
-        with read_file(db, file.original, chosen, name=file.source) as extracts:
-            for extract in extracts:
+        with _read(db, file, chosen) as extracts:
+            for found in extracts:
+                extract = replace(found, fields=[_for(declared, each) for each in found.fields])
                 for name in filter(is_hidden, (each.name for each in extract.fields)):
                     raise BadInput(f"the column name {name} is reserved", file=file.source)
                 names |= {
@@ -163,11 +174,38 @@ def load(
                 loaded.empty_rows += extract.empty_rows
                 hidden = {each.note for each in extract.fields if each.name.lower() in secret}
                 notes = (note for note in extract.notes if note not in hidden)
-                loaded.notes += [f"{file.original.name}: {note}" for note in notes]
+                loaded.notes += [f"{file.original.name}: {_reworded(note)}" for note in notes]
     loaded.query = _united(
         db, list(tables.values()), [*names.values(), SOURCE, *[POSITION][:numbered]]
     )
     return loaded
+
+
+@contextmanager
+def _read(
+    db: DuckDBPyConnection, file: StagedFile, options: ReadOptions
+) -> Iterator[list[Extract]]:
+    try:
+        with read_file(db, file.original, options, name=file.source) as extracts:
+            yield extracts
+    except BadContent as error:
+        raise BadContent(_reworded(error.cause), file=error.file, line=error.line) from None
+
+
+def _reworded(message: str) -> str:
+    """A reader suggests the flags of `lineage ingest`, for which a contract has settings."""
+    message = message.replace("--format", "`source.format`")
+    return _FLAG.sub(lambda flag: f"`source.options.{flag[1].replace('-', '_')}`", message)
+
+
+def _for(declared: Mapping[str, casts.Type | None], found: Field) -> Field:
+    """A column in the form from which its declared type can be had without a change of meaning."""
+    want = declared.get(found.name.lower())
+    if want == casts.DATE and found.type == "TIMESTAMP WITH TIME ZONE":  # the day as written
+        return replace(found, type="VARCHAR", value=found.text)
+    if want and want != casts.TEXT and found.respelled:
+        return replace(found, value=found.respelled)
+    return found
 
 
 def _rows(extract: Extract, file: StagedFile, offset: int | None) -> str:
@@ -186,6 +224,8 @@ def _united(db: DuckDBPyConnection, tables: Sequence[str], names: Sequence[str])
         name: casts.common({casts.portable(s[name.lower()]) for s in schemas if name.lower() in s})
         for name in names
     }
+    for table, schema in zip(tables, schemas, strict=True):
+        types |= dict.fromkeys(_rounded(db, table, schema, types), casts.TEXT)
     branches = []
     for table, schema in zip(tables, schemas, strict=True):
         values = {
@@ -197,6 +237,18 @@ def _united(db: DuckDBPyConnection, tables: Sequence[str], names: Sequence[str])
         rows = stored.with_portable_types(db, f"SELECT * FROM {table}")
         branches.append(f"(WITH file AS ({rows}) {for_duckdb(select(values, 'file'))})")
     return " UNION ALL ".join(branches)
+
+
+def _rounded(
+    db: DuckDBPyConnection, table: str, schema: Schema, types: Mapping[str, casts.Type]
+) -> Iterator[str]:
+    """The columns that other files would make doubles, and that have a value too long for one."""
+    for name, want in types.items():
+        have = casts.portable(schema.get(name.lower(), want))
+        if want == casts.DOUBLE and have != want:
+            same = for_duckdb(casts.survives(column(name), have, want))
+            if count_rows(db, f"{table} WHERE NOT ({same})"):
+                yield name
 
 
 def exists(place: Path) -> bool:

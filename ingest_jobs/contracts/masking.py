@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from catalog.olc.columns.relation import Derivation, Input, Reveals
+from catalog.olc.columns.relation import Input, Reveals
 from catalog.olc.contract import FieldDefinition
 from ingest_jobs.contracts import casts
 from ingest_jobs.contracts.frames import Frame
@@ -20,7 +20,7 @@ class Masking:
     def arrived(self, rows: Frame, name: str) -> str | None:
         """The strategy that had masked all of a column's values before this run read them."""
         found = [self.upstream.get(origin) for origin in _origins(rows, name)]
-        if not found or not (casts.is_text(rows.type_of(name)) or _is_copy(rows, name)):
+        if not found or not (casts.is_text(rows.type_of(name)) or rows.is_copy(name)):
             return None
         return min(found, key=strength)
 
@@ -40,7 +40,7 @@ class Masking:
         if field and (field.masking or ("pii" in field.model_fields_set and not field.protected)):
             return Mask.of(field)
         type_ = rows.type_of(name)
-        if not (casts.is_text(type_) or casts.is_nested(type_) or _is_copy(rows, name)):
+        if not (casts.is_text(type_) or casts.is_nested(type_) or rows.is_copy(name)):
             return None
         # A field that is declared plain stays so, even if a masked one is made from it.
         origins = [each for each in _origins(rows, name) if not field or each[1] != name.lower()]
@@ -88,10 +88,6 @@ def origin_of(each: Input) -> Origin:
 
 def _origins(rows: Frame, name: str) -> list[Origin]:
     return [origin_of(each) for each in rows.inputs_of(name) if each.reveals is Reveals.VALUE]
-
-
-def _is_copy(rows: Frame, name: str) -> bool:
-    return any(each.derivation is Derivation.COPIED for each in rows.inputs_of(name))
 
 
 def _strongest(masks: Iterable[Mask]) -> Mask:

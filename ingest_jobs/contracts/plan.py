@@ -12,15 +12,14 @@ from catalog.olc.contract import Contract, FieldDefinition
 from catalog.olc.mesh import LoadedContract
 from ingest_jobs.contracts import casts, column_steps, queries, row_steps, rules, support
 from ingest_jobs.contracts.dataset_rules import DatasetRule, dataset_rule
+from ingest_jobs.contracts.expressions import parse
 from ingest_jobs.contracts.flow import Action
 from ingest_jobs.contracts.options import RunOptions
 from ingest_jobs.contracts.places import NotSupported, at
 from ingest_jobs.contracts.rules import Rule
 from ingest_jobs.contracts.scd2 import Dimension
 from ingest_jobs.contracts.strategies import KEEP_EQUALITY, Mask
-from ingest_jobs.sql import Table
-
-DEFAULT_SCHEMA = "main"  # for a contract with no domain
+from ingest_jobs.sql import DEFAULT_SCHEMA, Table
 
 _KINDS: Mapping[str, Callable[[Any], Action]] = {
     "rename": column_steps.rename,
@@ -96,6 +95,10 @@ class Plan:
         return _source_names(self.loaded)
 
     @property
+    def link_filters(self) -> list[exp.Expr]:
+        return [parse(link.filter) for link in self.contract.links if link.filter]
+
+    @property
     def needs_order(self) -> bool:
         """Whether any step may ask which of two rows was loaded first."""
         kinds = ("deduplicate", "deduplicate_by_latest", "pivot")
@@ -116,6 +119,9 @@ def compile_contract(loaded: LoadedContract, options: RunOptions) -> Plan:
     contract = loaded.contract
     for field, value in support.unsupported(contract, reads_source=options.input is None):
         raise NotSupported.using(loaded, field, value)
+    if loaded.domain and loaded.domain.lower() == DEFAULT_SCHEMA:
+        reason = f"is in a domain called {DEFAULT_SCHEMA}, the schema of contracts with no domain"
+        raise NotSupported(loaded, "info.domain", reason)
     fields, types, masks = {}, {}, {}
     for number, each in enumerate(contract.model.fields):
         with at(loaded, f"model.fields[{number}]"):

@@ -128,7 +128,7 @@ class Carrier:
         return False
 
     def _through_source(self, source: exp.Expr, serial: Iterator[int]) -> bool:
-        cte = _cte_of(source) if isinstance(source, exp.Table) else None
+        cte = cte_of(source) if isinstance(source, exp.Table) else None
         if cte is None:
             return isinstance(source, exp.Subquery) and self._through(source, serial)
         assert cte.parent is not None
@@ -168,11 +168,11 @@ class Carrier:
 
 def _tables(tree: exp.Expr) -> Iterator[exp.Table]:
     for node in tree.find_all(exp.Table):
-        if not isinstance(node.this, _GENERATORS) and not _cte_of(node):
+        if not isinstance(node.this, _GENERATORS) and not cte_of(node):
             yield node
 
 
-def _cte_of(node: exp.Table) -> exp.CTE | None:
+def cte_of(node: exp.Table) -> exp.CTE | None:
     """The CTE that a name means. A CTE sees only those before it, unless it is recursive."""
     inner: exp.Expr = node
     while not node.db and (outer := inner.parent):

@@ -80,6 +80,11 @@ class Reader:
     def _file_source(self, source: Source) -> tuple[Flow, Frame]:
         skips = skips_read_files(self.plan, self.options)
         files = self.memory.unread(source.files) if skips else source.files
+        self.notes += [
+            f"{each.name} has changed. All its rows are added again, beside the earlier ones."
+            for each in files
+            if skips and self.plan.strategy == "append" and self.memory.has_read(each)
+        ]
         # With nothing new, one file still gives the columns for a contract that has changed.
         rows, loaded, hashes = self._files(source, files or source.files[-1:], staged=bool(files))
         self.state["files"] = hashes
@@ -131,7 +136,13 @@ class Reader:
         numbered = self.plan.needs_order and not source.link
         secret = {*self.plan.masks, *(n for n, each in self.plan.fields.items() if each.protected)}
         loaded = landing.load(
-            self.db, files, options, source.format, numbered=numbered, secret=secret
+            self.db,
+            files,
+            options,
+            source.format,
+            numbered=numbered,
+            secret=secret,
+            declared={} if source.link else self.plan.types,
         )
         if not staged:
             del self.run.inputs[-len(files) :]
@@ -221,6 +232,11 @@ class Reader:
         # A dimension closes a version without stamping it anew.
         closes = last is not None and last.state.get("strategy") == "scd2"
         if stamp and not old & new and not (closes and self.plan.key):
+            if not self.plan.key and _reads_again(runs, seen):
+                self.notes.append(
+                    f"{table} has written rows again since the last load, so they may be here "
+                    "twice. Use `strategy: merge` or a `watermark_field`."
+                )
             return rows[stamp].isin(*sorted(filter(None, new))) if new else exp.false()
         if self.plan.key:
             return None
@@ -259,6 +275,17 @@ class Reader:
         before = self.memory.last.state.get("watermark") if self.memory.last else None
         kept = before if highest is None and not self.options.full_refresh else None
         self.state["watermark"] = kept or {"field": name.lower(), "value": highest}
+
+
+def _reads_again(runs: Sequence[Entry], seen: int) -> bool:
+    """Whether a later run updated rows, or replaced them all from an input of an earlier one."""
+    read = {each.node for entry in runs if entry.sequence <= seen for each in entry.inputs}
+    return any(
+        entry.details.get("updated")
+        or (entry.starts_afresh and any(each.node in read for each in entry.inputs))
+        for entry in runs
+        if entry.sequence > seen
+    )
 
 
 def _has_other_types(db: DuckDBPyConnection, table: Table) -> bool:

@@ -101,16 +101,17 @@ def date_range_explode(step: olc.DateRangeExplode) -> Action:
     if not interval:
         raise Unsupported(f"the interval '{step.interval}' (days and weeks are: 1d, 2w)")
     days = int(interval[1]) * (7 if interval[2].startswith("w") else 1)
+    today = sql("CURRENT_DATE()")
 
     def apply(flow: Flow, name: str) -> None:
         start, *given = readable(
             flow, list(filter(None, (step.start_col, step.end_col))), casts.DATE
         )
-        end = sql("COALESCE(:end, CURRENT_DATE())", end=given[0] if given else None)
+        end = sql("COALESCE(:end, :today)", end=given[0] if given else None, today=today)
         items = sql("CASE WHEN :a <= :b THEN LINEAGE_DAYS(:a, :b, :n) END", a=start, b=end, n=days)
         _one_row_each(flow, name, step.output, items)
 
-    return Action(apply, [step.output])
+    return Action(apply, [step.output], [today])
 
 
 def lookup(step: olc.Lookup) -> Action:

@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 from catalog.model.errors import BadInput, MissingExtra
 from catalog.olc.mesh import LoadedContract, Mesh
 from ingest_jobs.contracts import folders
+from ingest_jobs.contracts.dependence import is_volatile
 from ingest_jobs.contracts.duckdb_engine import DuckDBEngine
 from ingest_jobs.contracts.engine import Engine
 from ingest_jobs.contracts.execution import Execution, Skipped
@@ -77,11 +78,16 @@ def refusal(contract: LoadedContract, options: RunOptions = _DEFAULTS) -> str | 
 def is_up_to_date(
     warehouse: Warehouse, contract: LoadedContract, *, mesh: Mesh, options: RunOptions = _DEFAULTS
 ) -> bool:
-    """Whether the table was last built from this contract, and from its inputs as they are now."""
+    """Whether the table was last built from this contract, and from its inputs as they are now.
+
+    Never, if the contract reads the clock or draws random numbers.
+    """
     if not warehouse.exists():
         return False
     try:
         plan = compile_contract(contract, options)
+        if is_volatile(plan):
+            return False
         sources = find_sources(plan, mesh, options)
         with warehouse.read() as db:
             return Memory(Ledger(db), plan.table).is_current(plan, sources, options)

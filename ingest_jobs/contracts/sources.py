@@ -1,6 +1,7 @@
 """What a contract reads, and what has changed in it since the table was last written."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -109,6 +110,10 @@ class Memory:
             if self.sha256(file) not in seen:
                 fresh.setdefault(self.sha256(file), file)
         return list(fresh.values())
+
+    def has_read(self, path: Path) -> bool:
+        """Whether some run read a file at this path, whatever it held then."""
+        return printable(os.path.normpath(path.absolute())) in self._read_at
 
     def sha256(self, path: Path) -> str:
         """A file that has not been touched since a run read it is not hashed again."""

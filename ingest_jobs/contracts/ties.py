@@ -38,6 +38,11 @@ def tied(
     return replace(seen, rows=mapping, keys=(joined or keys) if mapping != "unknown" else {})
 
 
+def untied(seen: TableInput) -> TableInput:
+    """An input of which any row may have had a part in any written row."""
+    return replace(seen, rows="aggregated", keys={})
+
+
 def doomed_joins(rows: Frame, masked: Mapping[Origin, str]) -> Iterator[str]:
     """A join of a masked column with a plain one runs well, and matches nothing."""
     for pair in _joined(rows):

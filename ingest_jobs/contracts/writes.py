@@ -96,7 +96,7 @@ def aligned(
     schema: Schema = {}
     for name in order:
         types = [casts.portable(frame.type_of(name)) for frame in frames if frame.find(name)]
-        schema[spellings[name]] = casts.common(set(types))
+        schema[spellings[name]] = _lossless(frames, name, casts.common(set(types)))
         if name in declared and schema[spellings[name]] != types[-1]:
             was, now = (each.sql("duckdb") for each in (types[0], types[-1]))
             raise Refused(
@@ -104,6 +104,16 @@ def aligned(
                 "which may not hold its values. Rebuild the table with --full-refresh"
             )
     return [conformed(frame, schema) for frame in frames]
+
+
+def _lossless(frames: Sequence[Frame], name: str, want: casts.Type) -> casts.Type:
+    """Text, if a double would round one of the column's values, such as a long id."""
+    for frame in (each for each in frames if want == casts.DOUBLE and each.find(name)):
+        have = casts.portable(frame.type_of(name))
+        changed = exp.not_(casts.survives(frame[name], have, want))
+        if have != want and frame.measure(count_where(changed))[0]:
+            return casts.TEXT
+    return want
 
 
 def conformed(frame: Frame, schema: Schema) -> Frame:

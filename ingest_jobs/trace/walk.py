@@ -122,13 +122,7 @@ class _Walk:
             keys = {new: old for new, old in keys.items() if rows.has(new) and upstream.has(old)}
             upstream = self._as_seen(upstream, seen, writers)
             found = self._follow(Match(rows, upstream, keys), seen, writers, clues, depth)
-        if not aggregated:
-            return found
-        why = (
-            f"{entry.table} is aggregated from {seen.table}. Listed are the origins of all rows in "
-            "the same groups, any that the run filtered out included."
-        )
-        return found.at_best(Certainty.AGGREGATED, why)
+        return _as_aggregated(found, entry, seen) if aggregated else found
 
     def _follow(
         self,
@@ -204,6 +198,20 @@ class _Walk:
         if known is None or (rows or 0) > (known.rows or 0):
             run = (entry.run_id, entry.kind, entry.finished_at, entry.by)
             self.steps[entry.sequence] = Step(depth, str(entry.table), *run, rows)
+
+
+def _as_aggregated(found: Found, entry: Entry, seen: TableInput) -> Found:
+    """With no column to tell groups apart, all rows are one group only if they made one row."""
+    made_of = f"A row of {entry.table} is aggregated from several of {seen.table}"
+    if seen.keys or (entry.counts and entry.counts.written == 1 and seen.role == "source"):
+        group = f"rows with the same {', '.join(seen.keys.values())}" if seen.keys else "its rows"
+        why = f"{made_of}. Listed are the origins of all {group}, any that it left out included."
+        return found.at_best(Certainty.AGGREGATED, why)
+    why = (
+        f"A row of {entry.table} may draw on several of {seen.table}, and no column says which. "
+        "All origins are listed."
+    )
+    return found.at_best(Certainty.AGGREGATED, why).among_others(why)
 
 
 def _preserved(entry: Entry, role: str) -> str | None:

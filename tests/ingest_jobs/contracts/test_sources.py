@@ -150,7 +150,9 @@ def test_a_gold_row_names_its_bronze_file(bench, step):
         "_upstream_lakelogic_source",
         "_lakelogic_source",
     ]
-    assert traced(bench, "gold", "id = 2") == ("exact", ["2.csv"])
+    meets_other_rows = " JOIN " in step or " OVER " in step
+    origins = ("superset", ["1.csv", "2.csv"]) if meets_other_rows else ("exact", ["2.csv"])
+    assert traced(bench, "gold", "id = 2") == origins
 
 
 def test_an_aggregated_row_is_traced_to_the_files_of_its_group(bench):

@@ -1,0 +1,115 @@
+"""No value changes, and no row is repeated, without a word."""
+
+from datetime import date
+from decimal import Decimal
+
+import pytest
+
+from catalog.model.errors import BadInput
+
+LONG_ID = 2**53 + 1
+STAMPED = "lineage: {enabled: true}\n"
+LANDING = "source: {type: landing, path: in/, options: {%s}}\n"
+
+
+def test_a_decimal_keeps_the_digits_that_were_written(bench):
+    bench.contract(fields="a:decimal")
+    assert not bench.run("a\n123456789012.123\n9999999999999.99\n").warnings
+    assert bench.values("a") == [Decimal("123456789012.123"), Decimal("9999999999999.99")]
+
+
+@pytest.mark.parametrize("bad_row", ["", "x\n"])
+@pytest.mark.parametrize(
+    ("type_", "values"), [("decimal(9,2)", "1.005\n2.50\n"), ("double", f"{LONG_ID}\n10000000\n")]
+)
+def test_rounding_is_counted(bench, type_, values, bad_row):
+    bench.contract(fields=f"a:{type_}")
+    warnings = bench.run(f"a\n{values}{bad_row}").warnings
+    assert any(each.startswith("1 value(s) of a were rounded") for each in warnings)
+
+
+def test_a_computed_number_is_meant_to_be_rounded(bench):
+    bench.contract(
+        "transformations: [{derive: {field: third, sql: n / 3}}]", fields="n:int third:decimal(9,2)"
+    )
+    assert not bench.run("n\n1\n").warnings
+    assert bench.values("third") == [Decimal("0.33")]
+
+
+def test_a_number_past_the_largest_double_is_not_infinity(bench):
+    bench.contract(fields="a:double")
+    assert bench.run("a\n1e999\n1.5\n").counts.by_rule == {"a_type": 1}
+
+
+def test_a_list_converts_only_if_each_item_does(bench):
+    split = "transformations: [{phase: pre, split: {field: a, delimiter: ' '}}]"
+    bench.contract(split, fields="a:array<int>")
+    assert bench.run([{"a": "1.5 2"}, {"a": "x 1"}, {"a": "1 2"}]).counts.by_rule == {"a_type": 2}
+    assert bench.values("a") == [[1, 2]]
+
+
+@pytest.mark.parametrize("bad_row", ["", "x\n"])
+def test_a_date_is_the_day_as_written(bench, bad_row):
+    bench.contract(fields="a:date")
+    bench.run(f"a\n2024-01-01T23:30:00-05:00\n2024-01-01 23:30:00 -0500\n{bad_row}")
+    assert bench.values("a") == [date(2024, 1, 1)] * 2
+
+
+def test_one_bad_value_does_not_change_what_the_others_mean(bench):
+    bench.contract(LANDING % "decimal: ',', date_order: dmy", fields="n:double day:date")
+    bench.file("in/a.csv", "n;day\n1.000;01.02.2024\n2,5;02.02.2024\nx;x\n")
+    assert str(bench.run().counts) == "3 read = 2 written + 1 quarantined"
+    assert bench.values("n, day") == [(2.5, date(2024, 2, 2)), (1000, date(2024, 2, 1))]
+
+
+@pytest.mark.parametrize("runs", [1, 2])
+def test_a_long_id_is_not_rounded_to_sit_beside_a_fraction(bench, runs):
+    bench.contract(LANDING % "")
+    bench.file("in/a.csv", f"id,n\n{LONG_ID},10000000\n")
+    if runs == 2:
+        bench.run()
+    bench.file("in/b.csv", "id,n\n1.5,1.5\n")
+    bench.run()
+    assert bench.values("id, n") == [("1.5", 1.5), (str(LONG_ID), 10000000.0)]
+
+
+def test_an_integer_is_not_lost_beside_a_narrow_decimal(bench):
+    bench.contract(
+        "transformations: [{coalesce: {field: c, sources: [a, b]}}]", fields="a:decimal(4,2) b:int"
+    )
+    bench.run("a,b\n1.25,1\n,123456\n")
+    assert bench.values("c") == [Decimal("1.25"), 123456]
+
+
+def test_a_file_that_grew_is_said_to_be_appended_again(bench):
+    bench.contract(LANDING % "")
+    bench.file("in/a.csv", "id\n1\n")
+    assert not bench.run().warnings
+    bench.file("in/a.csv", "id\n1\n2\n")
+    [warning] = bench.run().warnings
+    assert warning.startswith("a.csv has changed")
+
+
+@pytest.mark.parametrize(("strategy", "ids"), [("overwrite", [1, 1, 2]), ("append", [1, 2])])
+def test_an_increment_of_a_rewritten_table_is_said_to_repeat_rows(bench, strategy, ids):
+    bench.contract(LANDING % "" + STAMPED + f"materialization: {{strategy: {strategy}}}")
+    bench.contract("source: {type: table, path: 'table:t', load_mode: incremental}", name="s")
+    for number in (1, 2):
+        bench.file(f"in/{number}.csv", f"id\n{number}\n")
+        bench.run()
+        result = bench.run(name="s")
+    assert bench.values("id", "s") == ids
+    assert any("twice" in each for each in result.warnings) == (len(ids) == 3)
+
+
+def test_a_fault_in_a_file_names_a_setting_and_is_recorded_without_the_value(bench):
+    bench.contract(LANDING % "")
+    bench.file("in/a.csv", "id,name\n1,Ann\n2,Bo\n3,Cy,cy@example.com\n")
+    with pytest.raises(BadInput, match=r"cy@example.com.*`source.options.ragged`"):
+        bench.run()
+    [failure] = bench.warehouse.history("shop.t")
+    assert "a.csv:4: This row has 3 values" in failure.error
+    assert "cy@" not in failure.error
+
+    bench.contract(LANDING % "ragged: true")
+    assert bench.run().counts.written == 3
