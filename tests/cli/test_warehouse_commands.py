@@ -193,3 +193,6 @@ def test_verify_checks_the_uploads_of_the_app(cli, sqlite_catalog, tmp_path):
     shown = {name: sqlite_catalog.node(name).props["verification"]["status"] for name in expected}
     assert shown == expected
     assert cli("verify", "--uploads", "absent").code == 2
+
+    (tmp_path / "up").rename(tmp_path / "home" / "uploads")
+    assert statuses(cli("verify", "--json")) == expected

@@ -175,6 +175,9 @@ def sheet(
         str | None,
         typer.Option(help="How to read 01/02/2026: dmy or mdy.", rich_help_panel=_READING),
     ] = None,
+    ragged: Annotated[
+        bool, typer.Option("--ragged", help="Accept overlong rows.", rich_help_panel=_READING)
+    ] = False,
     bearer_env: Bearer = None,
     retries: Retries = 4,
     max_wait: MaxWait = 120,
@@ -191,7 +194,7 @@ def sheet(
         raise BadInput(f"--date-order takes {' or '.join(DateOrder)}.")
     order = DateOrder(date_order) if date_order else None
     options = ReadOptions(
-        all_text=all_text, header_row=header_row, decimal=decimal, date_order=order
+        all_text=all_text, header_row=header_row, decimal=decimal, date_order=order, ragged=ragged
     )
     with open_catalog(home) as catalog:
         report = catalog.connectors.sheet(

@@ -79,13 +79,19 @@ def verify(
     ] = None,
     uploads: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", envvar="LINEAGE_UPLOADS", help="The app's folder of uploads."),
+        typer.Option(
+            metavar="DIR",
+            envvar="LINEAGE_UPLOADS",
+            help="The app's folder of uploads, if it is not `uploads` in the home folder.",
+        ),
     ] = None,
     as_json: Json = False,
     home: Home = None,
 ) -> None:
     """Hash staged files again: intact, altered or unavailable. Exits 1 if any is altered."""
     with open_catalog(home) as catalog:
+        usual = catalog.home / "uploads"
+        uploads = uploads or (usual if usual.is_dir() else None)
         results = catalog.warehouse.verify(ref, uploads=uploads)
     found = Counter[str](each.status for each in results)
     totals = {status: found[status] for status in _STATUSES}

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from ingest_jobs.web.sheets import Tab
@@ -19,6 +21,14 @@ def test_a_pasted_link_loads_its_tab_through_the_redirect(cli, serve, sql):
         ("01234", "Łódź", 3, source),
         ("99999", "Bern", 4, source),
     ]
+
+
+def test_the_flags_that_an_error_suggests_exist(cli, serve, sql):
+    server = serve(lambda _: Answer("a,b\n1,2\n3,4\n5,6,7\n"))
+    command = ("ingest", "sheet", f"{server.url}/spreadsheets/d/{ID}", "--table", "s_ops.t")
+    assert re.findall(r"--[\w-]+", cli(*command).err) == ["--header-row", "--ragged"]
+    assert cli(*command, "--ragged").code == 0
+    assert sql("SELECT max(column_3) FROM s_ops.t") == [(7,)]
 
 
 @pytest.mark.parametrize(
