@@ -2,6 +2,7 @@
 
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, UnsupportedError
+from sqlglot.transforms import eliminate_qualify
 
 from catalog.model.errors import Unsupported
 from ingest_jobs.contracts.expressions import filled
@@ -42,13 +43,27 @@ def for_duckdb(tree: exp.Expr) -> str:
 
 
 def for_spark(tree: exp.Expr) -> str:
-    root = exp.Paren(this=tree.copy())
+    root = exp.Paren(this=without_qualify(tree))
     for node in reversed(list(root.this.dfs())):
         if isinstance(node, exp.Div):
             node.replace(exp.Anonymous(this="TRY_DIVIDE", expressions=[node.left, node.right]))
         elif isinstance(node, exp.Anonymous) and node.name in _FUNCTIONS:
             node.replace(_call(node, _FUNCTIONS[node.name][1], "spark"))
     return _written(root.this, "spark")
+
+
+def without_qualify(tree: exp.Expr) -> exp.Expr:
+    """A copy for Spark, which has no QUALIFY. sqlglot would add a column to a `SELECT *`."""
+    root = exp.Paren(this=tree.copy())
+    for node in reversed(list(root.this.find_all(exp.Select))):
+        if node.is_star and node.args.get("qualify"):
+            inner = node.copy()
+            outer = eliminate_qualify(inner)
+            added = [exp.column(each.alias_or_name) for each in inner.selects[len(node.selects) :]]
+            outer.set("expressions", [exp.Star(except_=added)])
+            node.replace(outer)
+    result: exp.Expr = root.this
+    return result
 
 
 def _as_duckdb(node: exp.Expr) -> exp.Expr:

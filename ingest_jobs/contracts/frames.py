@@ -12,6 +12,7 @@ from catalog.model.errors import BadInput
 from catalog.olc.columns.relation import Column, Derivation, Input, Relation, merged
 from catalog.olc.columns.sql import trace_query
 from ingest_jobs.contracts import casts
+from ingest_jobs.contracts.dialects import without_qualify
 from ingest_jobs.contracts.engine import Engine, Schema
 from ingest_jobs.contracts.expressions import DIALECT, column, select, sql
 
@@ -106,7 +107,7 @@ class Frame:
         result = self.then(query, keep=keep)
         read: dict[str, Frame] = {self.name: self, **{frame.name: frame for frame in others}}
         lineages = {name: frame._whole_lineage() for name, frame in read.items()}
-        traced = trace_query(query.sql(DIALECT), DIALECT, lineages)
+        traced = trace_query(without_qualify(query).sql(DIALECT), DIALECT, lineages)
         found = traced.relation.columns
         if traced.opaque or traced.relation.rest or len(found) != len(result.schema):
             found = tuple(_untraced(name, read.values()) for name in result.schema)

@@ -94,9 +94,16 @@ class Shaper:
         if not missing:
             return
         cause = f"the rows have no {', '.join(missing)}"
-        if self.plan.contract.effective_schema_policy.evolution == "strict":
+        policy = self.plan.contract.effective_schema_policy
+        if policy.evolution == "strict":
             raise Refused(f"{cause}, and `evolution` is strict")
         flow.warnings.append(f"Left NULL, because {cause}.")
+        masked = [name for name in missing if name.lower() in self.plan.masks]
+        if masked and policy.unknown_fields == "allow" and (unknown := self._unknown()):
+            flow.warnings.append(
+                f"If {' or '.join(masked)} came under another name ({', '.join(unknown)}), "
+                "it is not masked."
+            )
         flow.set(missing)
 
     def _unknown(self) -> list[str]:

@@ -92,3 +92,17 @@ def test_an_append_that_reads_the_clock_does_not_repeat_its_rows(bench):
     bench.contract(LANDING + "transformations: [{derive: {field: at, sql: 'now()'}}]")
     bench.run()
     assert bench.run().skipped == "no new files"
+
+
+@pytest.mark.parametrize("prefix", ["", "WITH x AS (SELECT * FROM source) "])
+def test_qualify_adds_no_column_and_leaves_a_trace_exact(bench, prefix):
+    bench.file("in/a.csv", "id,n\n1,5\n")
+    bench.file("in/b.csv", "id,n\n1,7\n")
+    bench.contract(LANDING + STAMPED)
+    latest = "ROW_NUMBER() OVER (PARTITION BY id ORDER BY n DESC) = 1"
+    query = f"{prefix}SELECT *, -n AS m FROM {'x' if prefix else 'source'} QUALIFY {latest}"
+    bench.contract(f"{FROM_T}transformations: [{{sql: '{query}'}}]", name="g")
+    bench.run()
+    bench.run(name="g")
+    assert bench.rows("g") == [{"id": 1, "n": 7, "m": -7}]
+    assert traced(bench, "g", None) == ("exact", ["b.csv"])

@@ -215,3 +215,9 @@ def test_no_step_loses_track_of_a_mask(bench, step):
     bench.run([{"id": 1, "email": EMAIL, "other": "plain"}])
     assert bench.run(name="gold").warnings == ()
     assert bench.values("contact", "gold") == [sha256(EMAIL)]
+
+
+def test_a_masked_field_that_may_have_been_renamed_is_pointed_out(bench):
+    bench.contract("model: {fields: [{name: email, type: string, pii: true, masking: hash}]}")
+    warnings = bench.run("E-Mail\nann@example.com\n").warnings
+    assert "If email came under another name (E-Mail), it is not masked." in warnings
