@@ -5,11 +5,10 @@ from typing import Any
 
 from msgspec import Struct, json
 
-from catalog.lineage.owners import contacts_of, owners_of
 from catalog.lineage.pii import PiiReport, Sighting, qualified
+from catalog.lineage.responsibility import Owner, owners_with_contacts
 from catalog.lineage.spreadsheet import to_csv
 from catalog.lineage.view import View
-from catalog.model.graph import Node
 
 _HEADER = (
     *("field", "field_name", "id", "kind", "name", "exposed"),
@@ -19,11 +18,6 @@ _HEADER = (
 )
 
 
-class Owner(Struct, frozen=True):
-    principal: Node
-    contacts: list[str]
-
-
 class PiiAudit(Struct, frozen=True):
     report: PiiReport
     owners: dict[str, list[Owner]]  # of every field and node in the report
@@ -31,16 +25,7 @@ class PiiAudit(Struct, frozen=True):
 
 def pii_audit(view: View, report: PiiReport) -> PiiAudit:
     mentioned = {node.id for each in report.sightings for node in (each.field, each.node)}
-    principals = {
-        node_id: {tie.principal.id: tie.principal for tie in ties}
-        for node_id, ties in owners_of(view, mentioned).items()
-    }
-    contacts = contacts_of(view, set().union(*principals.values()))
-    owners = {
-        node_id: [Owner(principal, contacts[principal.id]) for principal in found.values()]
-        for node_id, found in principals.items()
-    }
-    return PiiAudit(report, owners)
+    return PiiAudit(report, owners_with_contacts(view, mentioned))
 
 
 def audit_csv(audit: PiiAudit) -> str:

@@ -22,6 +22,11 @@ OWNABLE = (
 )
 
 
+class Owner(Struct, frozen=True):
+    principal: Node
+    contacts: list[str]
+
+
 class Recipient(Struct, frozen=True):
     """An owner, how to reach them, and which of the affected nodes are theirs."""
 
@@ -37,6 +42,18 @@ class Notification(Struct, frozen=True):
     @property
     def without_contact(self) -> list[Node]:
         return [owner.principal for owner in self.owners if not owner.contacts]
+
+
+def owners_with_contacts(view: View, node_ids: Collection[str]) -> dict[str, list[Owner]]:
+    principals = {
+        node_id: dict.fromkeys(tie.principal.id for tie in ties)
+        for node_id, ties in owners_of(view, node_ids).items()
+    }
+    contacts = contacts_of(view, set().union(*principals.values()))
+    return {
+        node_id: [Owner(view.node(each), contacts[each]) for each in found]
+        for node_id, found in principals.items()
+    }
 
 
 def whom_to_notify(view: View, node_ids: Sequence[str]) -> Notification:

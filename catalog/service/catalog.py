@@ -22,7 +22,7 @@ from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Node
 from catalog.model.kinds import Direction, NodeKind, SourceKind
 from catalog.model.records import Mark, MarkEvent, SourceState
-from catalog.service.environment import current_user, default_home, open_store
+from catalog.service.environment import config_file, current_user, default_home, open_store
 from catalog.store.protocol import Store, Write
 
 if TYPE_CHECKING:
@@ -249,11 +249,13 @@ class Catalog:
 
     def sync_ledger(self) -> "SyncReport | None":
         """Bring the warehouse's runs into the graph. Jobs do this by themselves."""
-        from catalog.service.sources import ledger_source
-        from catalog.service.syncing import Syncer
+        from catalog.service.syncing import Syncer, ledger_source
 
-        ledger = ledger_source(self.store, self.home, self.config.ledger)
-        return Syncer(self.store, self.config.spellings).sync([ledger])[0] if ledger else None
+        # With no lineage.yaml, a small load need not import what reads one.
+        config = self.config if config_file(self._config_file) else None
+        ledger = ledger_source(self.store, self.home, config.ledger if config else None)
+        syncer = Syncer(self.store, config.spellings if config else {})
+        return syncer.sync([ledger])[0] if ledger else None
 
     def forget(self, name: str, *, dry_run: bool = False) -> "SyncReport":
         """Retire a source. What only it declared leaves the graph; marks and history stay."""
@@ -267,7 +269,7 @@ class Catalog:
     def config(self) -> "Config":
         from catalog.service.config import load_config
 
-        return load_config(self._config_file)
+        return load_config(config_file(self._config_file))
 
     @cached_property
     def warehouse(self) -> "WarehouseService":

@@ -1,6 +1,5 @@
 """The optional lineage.yaml, which names the sources so that a sync job is just `lineage sync`."""
 
-import os
 import re
 from datetime import timedelta
 from functools import cached_property
@@ -96,11 +95,7 @@ class Config(Block):
         return {other: team for other, team in pairs if other != team}
 
 
-def load_config(file: Path | None = None) -> Config:
-    """From `file`, else from `LINEAGE_CONFIG`, else from ./lineage.yaml if there is one."""
-    named = file or os.environ.get("LINEAGE_CONFIG")
-    usual = (path for path in (Path("lineage.yaml"), Path("lineage.yml")) if path.exists())
-    path = Path(named) if named else next(usual, None)
+def load_config(path: Path | None) -> Config:
     if path is None:
         return Config()
     document = parse(TextFile(path.resolve(), path.name, str(path), read_text(path, str(path))))

@@ -36,6 +36,13 @@ def is_remote(store: Store) -> bool:
     return getattr(store, "remote", False)
 
 
+def config_file(given: Path | None = None) -> Path | None:
+    """The file given, else `LINEAGE_CONFIG`, else ./lineage.yaml if there is one."""
+    named = given or os.environ.get("LINEAGE_CONFIG")
+    usual = (path for path in (Path("lineage.yaml"), Path("lineage.yml")) if path.exists())
+    return Path(named) if named else next(usual, None)
+
+
 def current_user() -> str:
     try:
         return os.environ.get("LINEAGE_USER") or getpass.getuser()

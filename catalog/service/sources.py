@@ -10,9 +10,7 @@ from catalog.model.errors import BadInput
 from catalog.model.kinds import SourceKind
 from catalog.service.config import KIND_OF_PLACE, Config, SourceConfig
 from catalog.service.environment import is_remote
-from catalog.service.syncing import Source, Syncer
-from catalog.store.protocol import Store
-from catalog.store.shelves import SOURCES
+from catalog.service.syncing import Source, Syncer, ledger_source
 from catalog.sync.plan import SyncReport
 
 
@@ -110,20 +108,6 @@ def sync_all(
         receiver = Receiver(finder.config.rules, finder.config.spellings)
         reports += map(syncer.commit, syncer.store.read(receiver.remapping))
     return reports
-
-
-def ledger_source(store: Store, home: Path, name: str | None) -> Source | None:
-    """The run ledger of the warehouse in `home`, if there is one."""
-    if not (home / "warehouse.duckdb").exists():
-        return None
-    from catalog.sources.ledger import read_ledger
-
-    def read() -> Claims:
-        known = store.read(lambda reader: SOURCES.one(reader, name or SourceKind.LEDGER.value))
-        return read_ledger(home, since=known.bookmark if known else None)
-
-    # It changes only when a job runs, and is synced whenever one does, so is never overdue.
-    return Source(SourceKind.LEDGER, read, name, overdue_after=None)
 
 
 def _unset(name: str, variable: str) -> Source:

@@ -122,6 +122,22 @@ class Syncer:
             self.store.write(NoteFailure(name, source.kind, redact(str(error))))
 
 
+def ledger_source(store: Store, home: Path, name: str | None) -> Source | None:
+    """The run ledger of the warehouse in `home`, if there is one."""
+    if not (home / "warehouse.duckdb").exists():
+        return None
+    from catalog.sources.ledger import read_ledger
+
+    def read() -> Claims:
+        known = store.read(
+            lambda reader: shelves.SOURCES.one(reader, name or SourceKind.LEDGER.value)
+        )
+        return read_ledger(home, since=known.bookmark if known else None)
+
+    # It changes only when a job runs, and is synced whenever one does, so is never overdue.
+    return Source(SourceKind.LEDGER, read, name, overdue_after=None)
+
+
 @cache
 def _readers_digest() -> str:
     """Changes whenever the code that builds units does, so that an upgrade reads all afresh."""

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
     from catalog.lineage.pii import Sighting
     from catalog.lineage.pii_audit import PiiAudit
-    from catalog.lineage.view import View
 
 
 @app.command(rich_help_panel=GOVERN)
@@ -42,20 +41,15 @@ def pii(
 ) -> None:
     """Where PII goes, and which consumers and insights can see it unmasked."""
     from catalog.cli import display
-    from catalog.lineage.pii import pii_report
-    from catalog.lineage.pii_audit import audit_csv, pii_audit
-    from catalog.lineage.refs import find
+    from catalog.lineage.pii_audit import audit_csv
 
     if csv and as_json:
         raise BadInput("--json and --csv both print the answer; choose one")
     if column and not ref:
         raise BadInput("--column needs the table: lineage pii TABLE --column NAME")
 
-    def question(view: "View") -> "PiiAudit":
-        return pii_audit(view, pii_report(view, find(view, ref, column) if ref else None))
-
     with open_catalog(home) as catalog:
-        audit = catalog.read(question)
+        audit = catalog.monitoring.pii(ref, column=column)
     if as_json:
         print_json(_shape(audit))
         return

@@ -21,7 +21,7 @@ from catalog.cli.console import (
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from catalog.lineage.pii_audit import Owner
+    from catalog.lineage.responsibility import Owner
     from catalog.lineage.slos.report import SloReport, TableSlo
     from catalog.model.graph import Node
 

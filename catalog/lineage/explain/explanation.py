@@ -18,11 +18,11 @@ from catalog.lineage.history.past import now_in
 from catalog.lineage.history.revisions import opening_at
 from catalog.lineage.history.runs import last_success, recent_runs
 from catalog.lineage.history.steps import table_of
-from catalog.lineage.pii_audit import Owner
 from catalog.lineage.reach import Reach
 from catalog.lineage.region import READER_KINDS, TABLE_KINDS, holder_of
+from catalog.lineage.responsibility import Owner, owners_with_contacts
 from catalog.lineage.slos.checks import SloState
-from catalog.lineage.slos.report import owners_with_contacts, table_checks
+from catalog.lineage.slos.report import table_checks
 from catalog.lineage.view import View
 from catalog.model.errors import BadInput
 from catalog.model.graph import Node

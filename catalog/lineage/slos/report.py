@@ -8,11 +8,9 @@ from msgspec import Struct
 from catalog.lineage.gaps import Gap, node_gaps, source_gaps
 from catalog.lineage.history.past import now_in
 from catalog.lineage.history.runs import recent_runs
-from catalog.lineage.owners import contacts_of, owners_of
-from catalog.lineage.pii_audit import Owner
 from catalog.lineage.refs import PRINCIPALS
 from catalog.lineage.region import READER_KINDS, holder_of
-from catalog.lineage.responsibility import responsibilities
+from catalog.lineage.responsibility import Owner, owners_with_contacts, responsibilities
 from catalog.lineage.slos.checks import SloCheck, SloState, checks_of
 from catalog.lineage.view import View
 from catalog.model import ids
@@ -87,18 +85,6 @@ def table_checks(view: View, table_ids: Collection[str]) -> dict[str, list[SloCh
     slos = {each: slo for each, n in view.nodes(table_ids).items() if (slo := n.props.get("slo"))}
     runs = recent_runs(view, slos)
     return {each: checks_of(slo, runs[each], now_in(view)) for each, slo in slos.items()}
-
-
-def owners_with_contacts(view: View, node_ids: Collection[str]) -> dict[str, list[Owner]]:
-    principals = {
-        node_id: dict.fromkeys(tie.principal.id for tie in ties)
-        for node_id, ties in owners_of(view, node_ids).items()
-    }
-    contacts = contacts_of(view, set().union(*principals.values()))
-    return {
-        node_id: [Owner(view.node(each), contacts[each]) for each in found]
-        for node_id, found in principals.items()
-    }
 
 
 def _tables_meant(view: View, start: Node | None, upstream: bool) -> set[str]:
