@@ -5,7 +5,7 @@ units twice, as they were and as they will be, and to apply the difference.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -97,18 +97,18 @@ def _claimed(item: bytes, count: int) -> Claimed:
 def _diff_edges(reader: Reader, tally: Tally[Link], diff: GraphDiff) -> None:
     added = {node_id for node_id, (before, _) in diff.nodes.items() if before is None}
     stored = reader.edges_at([link for link in tally if added.isdisjoint((link.start, link.end))])
-    for link, counts in tally.items():
-        before = stored.get(link)
+    for link in sorted(tally):
+        before, counts = stored.get(link), tally[link]
         if before:
             counts = Counter(map(canonical, before.evidence)) + Counter(counts)
-        evidence = _in_reading_order(item for item, count in counts.items() for _ in range(count))
+        evidence = _in_reading_order(counts)
         after = Edge(*link, evidence) if evidence else None
         if after != before:
             diff.edges[link] = (before, after)
 
 
-def _in_reading_order(items: Iterable[bytes]) -> tuple[Evidence, ...]:
-    evidence = [_decode_evidence(item) for item in sorted(items)]
+def _in_reading_order(counts: dict[bytes, int]) -> tuple[Evidence, ...]:
+    evidence = [_decode_evidence(item) for item in sorted(counts) for _ in range(counts[item])]
     if len(evidence) > 1:
         evidence.sort(key=lambda e: (e.inferred, e.source or "", e.file or "", e.line or 0))
     return tuple(evidence)

@@ -1,14 +1,16 @@
 """The Parquet folders behind the tables that Spark wrote. Each belongs to one run."""
 
+import glob
 import shutil
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
 from catalog.model import ids
 from ingest_jobs.entries import Entry
-from ingest_jobs.sql import Table
+from ingest_jobs.sql import Table, literal
 
 ROOT = "parquet"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
@@ -22,6 +24,16 @@ def folder_for(table: Table, run_id: str) -> str:
 def published(entry: Entry | None) -> list[str]:
     """The folders that hold a table's rows. There are none if DuckDB wrote it last."""
     return list(entry.state.get("folders", [])) if entry else []
+
+
+def view_over(table: Table, home: Path, folders: Iterable[str]) -> str:
+    """The statement that shows these folders' rows as the table."""
+    files = (file for folder in folders for file in sorted((home / folder).glob("*.parquet")))
+    listed = ", ".join(literal(glob.escape(str(file))) for file in files)
+    return (
+        f"CREATE OR REPLACE VIEW {table.sql} AS "
+        f"SELECT * FROM read_parquet([{listed}], hive_partitioning = false)"
+    )
 
 
 def tidy(home: Path, before: Entry | None, after: Entry) -> None:

@@ -1,6 +1,5 @@
 """Runs the plan on PySpark. Rows go to a new Parquet folder, and the commit publishes it."""
 
-import glob
 import os
 import re
 import shutil
@@ -121,16 +120,8 @@ class SparkEngine:
         now = Ledger(db).latest(write.table)
         if (now and now.sequence) != (write.last and write.last.sequence):
             raise RunFailed(f"Another run wrote {write.table} meanwhile. Run this again.")
-        files = ", ".join(
-            literal(glob.escape(str(file)))
-            for folder in self._folders[write.table]
-            for file in sorted((self._warehouse.home / folder).glob("*.parquet"))
-        )
         stored.drop(db, write.table)
-        db.execute(
-            f"CREATE VIEW {write.table.sql} AS "
-            f"SELECT * FROM read_parquet([{files}], hive_partitioning = false)"
-        )
+        db.execute(folders.view_over(write.table, self._warehouse.home, self._folders[write.table]))
 
     def close(self) -> None:
         for path in (self._scratch, *([] if self._run.entries else self._unpublished)):

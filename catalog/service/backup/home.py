@@ -1,6 +1,5 @@
 """Which files of a home folder are its state, and how to keep them still."""
 
-import glob
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
@@ -13,7 +12,7 @@ from catalog.model.runs import Outcome
 from ingest_jobs import staging
 from ingest_jobs.contracts import folders, stored
 from ingest_jobs.ledger import Ledger
-from ingest_jobs.sql import Table, literal
+from ingest_jobs.sql import Table
 from ingest_jobs.warehouse import FILE_NAME, Warehouse
 
 PREFIX = "home/"  # of the home's files in an archive
@@ -67,12 +66,7 @@ def spark_tables(db: DuckDBPyConnection) -> dict[Table, list[str]]:
 def point_views_at(home: Path, db: DuckDBPyConnection) -> None:
     """A view names its files by their whole path, which differs in another home."""
     for table, its_folders in spark_tables(db).items():
-        files = (file for each in its_folders for file in sorted((home / each).glob("*.parquet")))
-        listed = ", ".join(literal(glob.escape(str(file))) for file in files)
-        db.execute(
-            f"CREATE OR REPLACE VIEW {table.sql} AS "
-            f"SELECT * FROM read_parquet([{listed}], hive_partitioning = false)"
-        )
+        db.execute(folders.view_over(table, home, its_folders))
 
 
 def _files_at(home: Path, name: str) -> Iterator[str]:
