@@ -51,7 +51,7 @@ class _PageOfHits:
 
     def __init__(self, reach: Reach, node_ids: Sequence[str]) -> None:
         self.reach = reach
-        self.cohort = Cohort(reach.view, node_ids)
+        self.cohort = Cohort(reach.view, [*node_ids, reach.walk.start])  # Every path has the start.
         self._ids = node_ids
 
     @cached_property
@@ -247,8 +247,9 @@ def _reach_field(direction: Direction, description: str) -> Any:
             verified,
             decision,
         )
-        start = find(view, ref, column)
-        reach = Reach(view, start, direction, only, data_only=data_only, max_depth=max_depth)
+        reach = Reach.of(
+            view, ref, column, direction, only, data_only=data_only, max_depth=max_depth
+        )
         return Lineage(reach=reach)
 
     return strawberry.field(resolver=resolve, description=description)

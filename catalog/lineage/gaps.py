@@ -72,8 +72,8 @@ _BLIND_ANALYSES = {
 
 def gaps_of(reach: Reach) -> list[Gap]:
     view, walk = reach.view, reach.walk
-    met = {reach.start.id, *walk.depths}
-    whole_walk = reach.start.kind is not NodeKind.COLUMN and not walk.cut_short
+    met = {walk.start, *walk.depths}
+    whole_walk = not walk.start.startswith(NodeKind.COLUMN.prefix) and not walk.cut_short
     if whole_walk and isinstance(view.reader, FindsLooseEnds):
         ends = view.reader.loose_ends(walk.start, walk.kinds, walk.direction)
         beyond = _beyond(view, met, ends, walk.direction)

@@ -130,15 +130,12 @@ class _Ties:
         self._parents: defaultdict[str, list[tuple[str, Edge]]] = defaultdict(list)
 
     def load(self, node_ids: Collection[str]) -> None:
-        reader, mentioned = self._view.reader, set()
+        mentioned = set()
         frontier = set(node_ids) - self._people.keys()
         while frontier:
             self._people |= {each: [] for each in frontier}
-            children = [each for each in frontier if each.startswith(_HAVE_PARENT_UPSTREAM)]
-            edges = reader.edges(frontier, _TO_PEOPLE + _TO_PARENT, Direction.DOWNSTREAM)
-            edges += reader.edges(children, _FROM_PARENT, Direction.UPSTREAM)
             parents = set()
-            for edge in sorted(edges, key=lambda edge: (edge.start, edge.end)):
+            for edge in self._edges_of(frontier):
                 if edge.kind in _TO_PEOPLE:
                     self._people[edge.start].append(edge)
                     mentioned.add(edge.end)
@@ -150,6 +147,19 @@ class _Ties:
             mentioned |= parents
             frontier = parents - self._people.keys()
         self._view.nodes(mentioned)
+
+    def _edges_of(self, level: set[str]) -> list[Edge]:
+        def fetch() -> list[Edge]:
+            reader = self._view.reader
+            children = [each for each in level if each.startswith(_HAVE_PARENT_UPSTREAM)]
+            edges = reader.edges(level, _TO_PEOPLE + _TO_PARENT, Direction.DOWNSTREAM)
+            edges += reader.edges(children, _FROM_PARENT, Direction.UPSTREAM)
+            return sorted(edges, key=lambda edge: (edge.start, edge.end))
+
+        # Systems and domains are few, and nearly every question about owners ends at them.
+        if all(each.startswith(("system:", "domain:")) for each in level):
+            return self._view.per_commit(("ties", frozenset(level)), fetch)
+        return fetch()
 
     def owners(self, node_id: str) -> list[Ownership]:
         found: dict[tuple[str, str], Ownership] = {}

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 
 from msgspec import Struct
 
 from catalog.lineage.columns import column_reach
 from catalog.lineage.history.loads import Timing, load_timing
+from catalog.lineage.refs import find
 from catalog.lineage.view import View
 from catalog.lineage.walks import Walk, stored_walk
 from catalog.model import ids
@@ -55,7 +56,7 @@ class Reach:
     def __init__(
         self,
         view: View,
-        start: Node,
+        start: Node | str,
         direction: Direction,
         only: Filter | None = None,
         *,
@@ -65,12 +66,37 @@ class Reach:
         if max_depth is not None and max_depth < 1:
             raise BadInput("the depth limit must be at least 1")
         self.view = view
-        self.start = start
+        self._start_id = start if isinstance(start, str) else start.id
         self.direction = direction
         self.max_depth = max_depth
         self._only = only or Filter()
         self._data_only = data_only
-        self.key = (start.id, direction, data_only, max_depth, self._only)
+        self.key = (self._start_id, direction, data_only, max_depth, self._only)
+
+    @classmethod
+    def of(
+        cls,
+        view: View,
+        ref: str,
+        column: str | None,
+        direction: Direction,
+        only: Filter | None = None,
+        *,
+        data_only: bool = False,
+        max_depth: int | None = None,
+    ) -> "Reach":
+        """From whatever a user calls the start."""
+        starting_at = partial(
+            cls, view, direction=direction, only=only, data_only=data_only, max_depth=max_depth
+        )
+        # An id from which a walk gets anywhere is a node's, which saves looking it up.
+        if column is None and ref.startswith("dataset:") and (reach := starting_at(ref)).walk:
+            return reach
+        return starting_at(find(view, ref, column))
+
+    @property
+    def start(self) -> Node:
+        return self.view.node(self._start_id)
 
     @cached_property
     def walk(self) -> Walk:
@@ -110,10 +136,10 @@ class Reach:
 
     def _walk(self, data_only: bool, max_depth: int | None) -> Walk:
         def walk() -> Walk:
-            if self.start.kind is NodeKind.COLUMN:
+            if ids.kind_of(self._start_id) is NodeKind.COLUMN:
                 return column_reach(self.view, self.start, self.direction, max_depth, data_only)
             kinds = TABLE_DATA_FLOW if data_only else TABLE_FLOW
-            return stored_walk(self.view, self.start.id, kinds, self.direction, max_depth)
+            return stored_walk(self.view, self._start_id, kinds, self.direction, max_depth)
 
-        key = ("walk", self.start.id, self.direction, data_only, max_depth)
+        key = ("walk", self._start_id, self.direction, data_only, max_depth)
         return self.view.per_revision(key, walk)

@@ -1,7 +1,7 @@
 """One request's window on the catalog, and the little that requests share."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterable, Sized
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sized
 from threading import Lock
 from typing import Any, TypeVar, cast
 
@@ -9,6 +9,8 @@ from catalog.model.graph import Node
 from catalog.store.protocol import Reader
 
 T = TypeVar("T")
+
+_ABSENT = object()
 
 
 class Memo:
@@ -24,20 +26,22 @@ class Memo:
         self._weight = 0
         self._lock = Lock()
 
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        with self._lock:
-            if key in self._entries:
-                self._entries.move_to_end(key)
-                return cast(T, self._entries[key][0])
-        value = compute()
-        weight = 100 + (len(value) if isinstance(value, Sized) else 0)
+    def get(self, key: Hashable, default: object) -> Any:
         with self._lock:
             if key not in self._entries:
+                return default
+            self._entries.move_to_end(key)
+            return self._entries[key][0]
+
+    def keep(self, results: Mapping[Hashable, object]) -> None:
+        with self._lock:
+            for key in results.keys() - self._entries.keys():
+                value = results[key]
+                weight = 100 + (len(value) if isinstance(value, Sized) else 0)
                 self._entries[key] = (value, weight)
                 self._weight += weight
             while self._weight > self._capacity:
                 self._weight -= self._entries.popitem(last=False)[1][1]
-        return value
 
 
 class View:
@@ -48,6 +52,7 @@ class View:
         self._memo = memo or Memo()
         self._nodes: dict[str, Node | None] = {}
         self._local: dict[Hashable, Any] = {}
+        self._shareable: dict[Hashable, Any] = {}
 
     @property
     def revision(self) -> int:
@@ -72,8 +77,18 @@ class View:
 
     def per_revision(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Shared between requests until the graph changes."""
-        return self._memo.get((self.reader.state.catalog, self.revision, key), compute)
+        return self._shared((self.reader.state.catalog, self.revision, key), compute)
 
     def per_commit(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Shared between requests until anything is written, a mark or a run included."""
-        return self._memo.get((self.reader.state, key), compute)
+        return self._shared((self.reader.state, key), compute)
+
+    def share(self) -> None:
+        """Offer this request's results to later ones, once it is known to be of one state."""
+        self._memo.keep(self._shareable)
+
+    def _shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._shareable:
+            kept = self._memo.get(key, _ABSENT)
+            self._shareable[key] = compute() if kept is _ABSENT else kept
+        return cast(T, self._shareable[key])

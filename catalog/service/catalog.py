@@ -23,7 +23,7 @@ from catalog.model.graph import Node
 from catalog.model.kinds import Direction, NodeKind, SourceKind
 from catalog.model.records import Mark, MarkEvent, SourceState
 from catalog.service.environment import config_file, current_user, default_home, open_store
-from catalog.store.protocol import Store, Write
+from catalog.store.protocol import Reader, Store, Write
 
 if TYPE_CHECKING:
     from catalog.service.config import Config
@@ -73,7 +73,14 @@ class Catalog:
 
     def read(self, question: Callable[[View], T], timeout: float | None = None) -> T:
         """Ask several things of one revision. The function may be called more than once."""
-        return self.store.read(lambda reader: question(View(reader, self._memo)), timeout)
+
+        def ask(reader: Reader) -> tuple[T, View]:
+            view = View(reader, self._memo)
+            return question(view), view
+
+        answer, view = self.store.read(ask, timeout)
+        view.share()
+        return answer
 
     def write(self, plan: Callable[[View], tuple[Write, T]]) -> T:
         """Commit what `plan` returns, with no other writer in between."""
@@ -337,8 +344,9 @@ class Catalog:
         max_depth: int | None,
     ) -> Lineage:
         def question(view: View) -> Lineage:
-            start = find(view, ref, column)
-            reach = Reach(view, start, direction, only, data_only=data_only, max_depth=max_depth)
+            reach = Reach.of(
+                view, ref, column, direction, only, data_only=data_only, max_depth=max_depth
+            )
             return answers.whole_lineage(reach)
 
         return self.read(question)

@@ -69,15 +69,15 @@ class Neo4jStore:
             run = _auto_commit(session, deadline)
             state = self._probable_state() or self._open(run)
             for _ in range(_UNLOCKED_ATTEMPTS):
-                before = state
+                before, watched = state, _Watched(run)
                 try:
-                    answer = question(Neo4jReader(run, before))
+                    answer = question(Neo4jReader(watched, before))
                 except Exception:
                     # A read that a commit overlapped can fail in any way.
                     if (state := self._open(run)) == before:
                         raise
                 else:
-                    if (state := self._open(run)) == before:
+                    if (state := self._open(run, watched.last_look)) == before:
                         return answer
             # Writers keep overtaking this question, so hold their commits back for its length.
             with session.begin_transaction(timeout=deadline.remaining()) as transaction:
@@ -133,9 +133,9 @@ class Neo4jStore:
                 self._settled_at = None
                 transaction.commit()
 
-    def _open(self, run: Run) -> State:
+    def _open(self, run: Run, found: Sequence[Any] | None = None) -> State:
         """The current state, after setting the database up if it has no catalog yet."""
-        found = run("read/state")
+        found = found or run("read/state")
         if found is None:
             for name in names_in("schema"):
                 _create(run, name)
@@ -189,6 +189,22 @@ class Neo4jStore:
                 raise deadline.error() from error
             cause = redact(getattr(error, "message", None) or str(error))
             raise Unavailable(f"{where} failed: {cause} Nothing was changed.") from error
+
+
+class _Watched:
+    """Looks at the state whenever it fetches nodes. That look serves if no statement follows."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self.last_look: Sequence[Any] | None = None
+
+    def __call__(self, name: str, /, **parameters: Any) -> Any:
+        self.last_look = None
+        if name != "read/nodes":
+            return self._run(name, **parameters)
+        nodes, *look = self._run("read/nodes_then_state", **parameters)
+        self.last_look = None if None in look else look
+        return (nodes,)
 
 
 def _auto_commit(session: neo4j.Session, deadline: Deadline) -> Run:

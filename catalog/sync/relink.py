@@ -78,7 +78,7 @@ def _diff_nodes(reader: Reader, tally: Tally[str], diff: GraphDiff) -> None:
     stored = reader.nodes(tally.keys())
     for node_id in sorted(tally):
         before = stored.get(node_id)
-        counts = tally[node_id]
+        counts = tally.pop(node_id)
         if before:
             kept = {canonical(replace(claim, count=1)): claim.count for claim in before.claims}
             counts = Counter(kept) + Counter(counts)
@@ -98,7 +98,7 @@ def _diff_edges(reader: Reader, tally: Tally[Link], diff: GraphDiff) -> None:
     added = {node_id for node_id, (before, _) in diff.nodes.items() if before is None}
     stored = reader.edges_at([link for link in tally if added.isdisjoint((link.start, link.end))])
     for link in sorted(tally):
-        before, counts = stored.get(link), tally[link]
+        before, counts = stored.get(link), tally.pop(link)
         if before:
             counts = Counter(map(canonical, before.evidence)) + Counter(counts)
         evidence = _in_reading_order(counts)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from hashlib import blake2b
 
 from msgspec import ValidationError, json
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from catalog.model import ids
-from catalog.model.claims import Claims, ColumnRef, DeferredUnit, NodeClaim, Unit
+from catalog.model.claims import Claims, ColumnRef, DeferredUnit, NodeClaim, Ref, Unit
 from catalog.model.errors import BadInput, LimitExceeded
 
 MAX_ID_BYTES = 2_000  # Neo4j indexes about 8 kB, and a record's key may hold several ids.
@@ -57,6 +57,7 @@ class Units:
         except (ValidationError, UnicodeError) as error:
             raise BadInput(f"its claims cannot be stored: {error}", file=name) from error
         _check_ids(name, as_stored)
+        _share_refs(as_stored)
         return _respelled(as_stored, self._spellings) if self._spellings else as_stored
 
 
@@ -77,6 +78,17 @@ def _check_ids(name: str, unit: Unit) -> None:
             raise LimitExceeded(
                 f"{name}: the id {node_id[:80]}… is over the limit of {MAX_ID_BYTES} bytes"
             )
+
+
+def _share_refs(unit: Unit) -> None:
+    """Decoding gives each column its own copy of its table's Ref, and a first sync holds all."""
+    known: dict[str, Ref] = {}
+    for edge in unit.edges:
+        for end in (edge.start, edge.end):
+            if isinstance(end, ColumnRef) and isinstance(end.table, Ref):
+                first = known.setdefault(end.table.text, end.table)
+                if first == end.table:
+                    force_setattr(end, "table", first)
 
 
 def _respelled(unit: Unit, spellings: Mapping[str, str]) -> Unit:

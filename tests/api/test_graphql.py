@@ -1,5 +1,7 @@
 """The GraphQL API, over HTTP."""
 
+from collections import Counter
+
 import pytest
 from fastapi.testclient import TestClient
 from graphql import GraphQLInterfaceType, GraphQLObjectType, build_schema
@@ -119,7 +121,7 @@ class Counting:
     """A store that counts the calls that reach its readers."""
 
     def __init__(self, store):
-        self.store, self.calls = store, 0
+        self.store, self.calls = store, Counter()
 
     def read(self, question, timeout=None):
         def counted(reader):
@@ -129,7 +131,7 @@ class Counting:
         return self.store.read(counted, timeout)
 
     def __getattr__(self, name):
-        self.calls += name != "state"
+        self.calls[name] += name != "state"
         return getattr(self.reader, name)
 
 
@@ -155,7 +157,7 @@ def test_round_trips_do_not_grow_with_the_number_of_hits(neo4j_catalog):
         store = Counting(neo4j_catalog.store)
         response = execute(Catalog(neo4j_catalog.home, store=store), query)
         assert len(response["data"]["impact"]["hits"]["nodes"]) == children
-        return store.calls
+        return store.calls.total()
 
     assert round_trips(2) == round_trips(60)
 
@@ -202,3 +204,12 @@ def test_every_field_and_argument_has_a_description():
     }
     arguments = {f"{n}({a})": each for n, field in fields.items() for a, each in field.args.items()}
     assert [name for name, each in (fields | arguments).items() if not each.description] == []
+
+
+def test_later_pages_do_not_walk_again(sqlite_catalog):
+    sqlite_catalog.sync_claims(tables("a>b a>c a>d"))
+    store = Counting(sqlite_catalog.store)
+    catalog = Catalog(sqlite_catalog.home, store=store)
+    cursor = execute(catalog, PAGE)["data"]["impact"]["hits"]["pageInfo"]["endCursor"]
+    second = execute(catalog, PAGE, {"after": cursor})["data"]["impact"]
+    assert (second["hits"]["nodes"], store.calls["walk"]) == ([{"node": {"name": "d"}}], 1)

@@ -1,7 +1,6 @@
 """The store behind `LINEAGE_URL`. Questions run here, and changes are planned by the server."""
 
 from collections.abc import Callable
-from threading import RLock
 from typing import TypeVar, cast
 
 from catalog.model.errors import Unavailable
@@ -20,13 +19,9 @@ class RemoteStore:
 
     def __init__(self, url: str, token: str | None = None, *, allow_http: bool = False) -> None:
         self.client = Client(url, token, allow_http=allow_http)
-        self._turn = RLock()
 
     def read(self, question: Callable[[Reader], T], timeout: float | None = None) -> T:
-        # An overtaken attempt may leave mixed results in the Memo, under a state that has passed.
-        # In turns, no other question can still be at that state.
-        with self._turn:
-            return self._read(question, Deadline(timeout))
+        return self._read(question, Deadline(timeout))
 
     def write(self, plan: Callable[[Reader], tuple[Write, T]]) -> T:
         from catalog.service.remote.sending import send  # A question needs none of this.
