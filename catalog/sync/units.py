@@ -1,6 +1,7 @@
 """Turns a source's units into what the store keeps, building only those that changed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Mapping
+from contextlib import closing
 from hashlib import blake2b
 
 from msgspec import ValidationError, json
@@ -11,6 +12,7 @@ from catalog.model.claims import Claims, ColumnRef, DeferredUnit, NodeClaim, Ref
 from catalog.model.errors import BadInput, LimitExceeded
 
 MAX_ID_BYTES = 2_000  # Neo4j indexes about 8 kB, and a record's key may hold several ids.
+WORTH_FORKING = 500  # deferred units
 
 Progress = Callable[[int, int], None]
 
@@ -41,19 +43,30 @@ class Units:
         self, manifest: Mapping[str, str], progress: Progress | None = None
     ) -> dict[str, Unit]:
         names = [name for name, new in self.fingerprints.items() if manifest.get(name) != new]
-        for done, name in enumerate(names, 1):
-            if name not in self._built:
-                self._built[name] = self._build(name)
-            if progress:
-                progress(done, len(names))
+        unbuilt = [name for name in names if name not in self._built]
+        with closing(self._ahead(unbuilt)) as ahead:
+            for done, name in enumerate(unbuilt, 1):
+                deferred = isinstance(self._units[name], DeferredUnit)
+                self._built[name] = self._build(name, next(ahead, None) if deferred else None)
+                if progress:
+                    progress(done, len(unbuilt))
         return {name: self._built[name] for name in names}
 
-    def _build(self, name: str) -> Unit:
+    def _ahead(self, names: list[str]) -> Generator[bytes | None, None, None]:
+        deferred = [unit for name in names if isinstance(unit := self._units[name], DeferredUnit)]
+        if len(deferred) >= WORTH_FORKING:
+            from catalog.sync.forked import built_ahead
+
+            yield from built_ahead(deferred)
+
+    def _build(self, name: str, encoded: bytes | None) -> Unit:
         unit = self._units[name]
-        built = unit.build() if isinstance(unit, DeferredUnit) else unit
         try:
+            encoded = encoded or json.encode(
+                unit.build() if isinstance(unit, DeferredUnit) else unit
+            )
             # The next sync takes these claims back as it reads them from the store.
-            as_stored = json.decode(json.encode(built), type=Unit)
+            as_stored = json.decode(encoded, type=Unit)
         except (ValidationError, UnicodeError) as error:
             raise BadInput(f"its claims cannot be stored: {error}", file=name) from error
         _check_ids(name, as_stored)
