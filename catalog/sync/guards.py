@@ -34,6 +34,8 @@ def check_source(
                 f"{claims.location}. To add a second source, give it a name (--name, or "
                 f"lineage.yaml). If it is the same one, moved, name it '{name}'."
             )
+    elif not named and claims.location is not None:
+        _check_not_named_already(reader, claims)
     if claims.environment is not None:
         _check_environment(reader, claims.environment)
 
@@ -44,6 +46,15 @@ def check_removal(name: str, had: int, lost: int) -> None:
             f"This sync would remove {lost} of the {had} nodes of the source '{name}'. "
             "If that is meant, run it again with --force. Nothing was changed."
         )
+
+
+def _check_not_named_already(reader: Reader, claims: Claims) -> None:
+    for other in SOURCES.scan(reader).values():
+        if (other.kind, other.location) == (claims.kind, claims.location):
+            raise Refused(
+                f"{claims.location} is already the source '{other.name}'. Sync it under that name "
+                f"(--name {other.name}, or lineage.yaml), or all of it would be declared twice."
+            )
 
 
 def _check_environment(reader: Reader, environment: str) -> None:

@@ -242,3 +242,10 @@ def test_a_table_that_could_be_either_of_two_contracts_joins_neither_and_says_so
     sqlite_catalog.sync_claims(claims(Unit([model]), kind=SourceKind.DBT))
     assert len(sqlite_catalog.nodes(NodeKind.DATASET)) == 3
     assert "UNCERTAIN_REFERENCE" in gap_codes(sqlite_catalog.impact("x.a"))
+
+
+def test_a_named_source_is_not_synced_a_second_time_without_its_name(sqlite_catalog):
+    sqlite_catalog.sync_claims(tables("a", location="/here"), "sales")
+    with pytest.raises(Refused, match="--name sales"):
+        sqlite_catalog.sync_claims(tables("a", location="/here"))
+    assert [source.name for source in sqlite_catalog.sources()] == ["sales"]
