@@ -4,11 +4,16 @@ import gc
 import sys
 from collections.abc import Sequence
 
+# These stream large batches, and their memory stays flat only if garbage is collected promptly.
+_STREAMING = frozenset({"ingest", "run", "backup", "restore"})
+
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    # A sync or a long walk makes millions of objects that stay alive, and by default the
-    # collector looks them over after every 700.
-    gc.set_threshold(100_000, 20, 100)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if _STREAMING.isdisjoint(arguments):
+        # A sync or a long walk makes millions of objects that stay alive, and by default the
+        # collector looks them over after every 700.
+        gc.set_threshold(100_000, 20, 100)
     from catalog.cli.app import run
 
-    sys.exit(run(sys.argv[1:] if arguments is None else arguments))
+    sys.exit(run(arguments))
