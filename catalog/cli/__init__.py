@@ -16,4 +16,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         gc.set_threshold(100_000, 20, 100)
     from catalog.cli.app import run
 
-    sys.exit(run(arguments))
+    code = run(arguments)
+    gc.freeze()  # Python would otherwise look every object over once more on its way out.
+    sys.exit(code)

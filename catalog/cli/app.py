@@ -1,6 +1,5 @@
 """The application that commands join, and the one place where errors become exit codes."""
 
-import pkgutil
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated, Any
@@ -8,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from catalog.cli import commands
+from catalog.cli.commands import COMMANDS_IN
 from catalog.model.errors import BadInput, LineageError
 
 # The panels of `lineage --help`, in their order.
@@ -22,11 +21,11 @@ _PANELS = (ASK, KEEP, LOAD, GOVERN, OPERATE)
 
 class _ByPanel(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
-        def place(name: str) -> int:
-            panel = getattr(self.commands[name], "rich_help_panel", None)
-            return _PANELS.index(panel) if panel in _PANELS else len(_PANELS)
+        def panel_of(name: str) -> int:
+            return _PANELS.index(getattr(self.commands[name], "rich_help_panel", OPERATE))
 
-        return sorted(self.commands, key=place)
+        listed = dict.fromkeys(name for names in COMMANDS_IN.values() for name in names)
+        return sorted((name for name in listed if name in self.commands), key=panel_of)
 
 
 class _FilesByDefault(TyperGroup):
@@ -70,17 +69,20 @@ def _options(
     pass
 
 
-def load_commands() -> typer.Typer:
-    for module in pkgutil.iter_modules(commands.__path__):
-        import_module(f"{commands.__name__}.{module.name}")
+def load_commands(wanted: str | None = None) -> typer.Typer:
+    """With the wanted command or, if there is none such, with all: for help and "did you mean"."""
+    modules = [module for module, names in COMMANDS_IN.items() if wanted in names]
+    for module in modules or COMMANDS_IN:
+        import_module(f"catalog.cli.commands.{module}")
     return app
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit code."""
-    command = typer.main.get_command(load_commands())
+    arguments = _home_last(list(arguments))
+    command = typer.main.get_command(load_commands(next(iter(arguments), None)))
     try:
-        command.main(_home_last(list(arguments)), prog_name="lineage")
+        command.main(list(arguments), prog_name="lineage")
     except SystemExit as stop:
         return int(stop.code or 0)
     except LineageError as error:

@@ -1,12 +1,17 @@
 """The core commands, as a user types them."""
 
+import pkgutil
 import subprocess
 import sys
 from textwrap import dedent
 
 import httpx
 import pytest
+import typer
 
+from catalog.cli import commands
+from catalog.cli.app import load_commands
+from catalog.cli.commands import COMMANDS_IN
 from catalog.model.claims import NodeClaim, Unit
 from tests.graphs import claims, edge, table, table_claim, tables
 from tests.stores import neo4j_environment
@@ -200,3 +205,15 @@ def test_a_question_imports_no_heavy_library(cli, shop):
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert "2 downstream" in printed
     assert printed.endswith("set()\n")
+
+
+def test_every_command_is_listed_under_the_module_that_has_it():
+    def commands_in(group):
+        for name, command in group.commands.items():
+            for each in getattr(command, "commands", {name: command}).values():
+                yield each.callback.__module__.rpartition(".")[2], name
+
+    assert set(COMMANDS_IN) == {each.name for each in pkgutil.iter_modules(commands.__path__)}
+    assert set(commands_in(typer.main.get_command(load_commands()))) == {
+        (module, name) for module, names in COMMANDS_IN.items() for name in names
+    }

@@ -1,4 +1,27 @@
-"""Each module here adds its commands to `catalog.cli.app`, which imports them all.
+"""Each module here adds its commands to `catalog.cli.app`.
 
 Heavy imports go inside the commands, so that no command pays for another's libraries.
 """
+
+# Only the module of the command that was typed is imported. The help lists them in this order.
+COMMANDS_IN = {
+    "lineage": ("impact", "origins", "path"),
+    "explain": ("explain",),
+    "owners": ("owners", "owned", "unowned"),
+    "browse": ("search", "show", "neighborhood"),
+    "log": ("log",),
+    "sync": ("sync", "forget", "sources", "findings"),
+    "marks": ("stale", "resolve"),
+    "ingest_files": ("ingest",),
+    "ingest_web": ("ingest",),
+    "ingest_exports": ("ingest",),
+    "pipeline": ("plan", "run", "export"),
+    "governance": ("check", "diff"),
+    "pii": ("pii",),
+    "slos": ("slos",),
+    "warehouse": ("sql", "trace", "verify"),
+    "demo": ("demo",),
+    "serve": ("serve", "query"),
+    "tokens": ("token",),
+    "operate": ("backup", "restore", "doctor"),
+}
