@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ingest_jobs.files import ReadOptions
+from ingest_jobs.report import LoadReport
 from ingest_jobs.web import load
 from ingest_jobs.web.auth import Auth
 from ingest_jobs.web.client import Client, Patience, parse_url
-from ingest_jobs.web.report import LoadReport
 from ingest_jobs.web.rest import Paging, RestPages
 from ingest_jobs.web.sheets import Tab
 from ingest_jobs.web.wfs import WfsPages, WfsQuery, endpoint

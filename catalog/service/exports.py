@@ -10,7 +10,7 @@ from catalog.model.errors import MissingExtra
 from ingest_jobs.exports import apple_health, linkedin, spotify, substack
 from ingest_jobs.exports.connector import Connector
 from ingest_jobs.exports.rules import Evolution
-from ingest_jobs.web.report import LoadReport
+from ingest_jobs.report import LoadReport
 
 if TYPE_CHECKING:
     from catalog.service.catalog import Catalog

@@ -29,8 +29,8 @@ from ingest_jobs.exports.connector import (
 from ingest_jobs.exports.items import MAX_COLUMNS, MAX_DEPTH
 from ingest_jobs.exports.tabular import extracts, notes_of, text_rows
 from ingest_jobs.files import ReadOptions
+from ingest_jobs.names import snake_case
 from ingest_jobs.sql import literal
-from ingest_jobs.web.names import snake_case
 
 _NUMBERS = (
     *("duration", "total_distance", "total_energy_burned", "sum", "average", "minimum", "maximum"),

@@ -25,7 +25,7 @@ from ingest_jobs.exports.connector import (
     TableSpec,
     TextRows,
 )
-from ingest_jobs.web.names import distinct, snake_case
+from ingest_jobs.names import distinct, snake_case
 
 MAX_COLUMNS = 1000
 MAX_DEPTH = 32

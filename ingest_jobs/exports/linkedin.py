@@ -7,7 +7,7 @@ from ingest_jobs.exports.archive import Member
 from ingest_jobs.exports.connector import Connector, Reader, TableSpec, is_named, original_name
 from ingest_jobs.exports.linkedin_analytics import read_workbook
 from ingest_jobs.exports.tabular import read_csv
-from ingest_jobs.web.names import snake_case
+from ingest_jobs.names import snake_case
 
 CONNECTIONS = TableSpec(
     "connections",

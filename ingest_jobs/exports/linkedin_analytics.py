@@ -11,7 +11,7 @@ from ingest_jobs.exports.archive import Member
 from ingest_jobs.exports.connector import Found, Note, TableSpec, TextRows, Type
 from ingest_jobs.exports.tabular import extracts
 from ingest_jobs.files import ReadOptions
-from ingest_jobs.web.names import snake_case
+from ingest_jobs.names import snake_case
 
 Grid = list[Sequence[str | None]]
 Row = dict[str, str | None]

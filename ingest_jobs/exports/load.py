@@ -18,12 +18,12 @@ from ingest_jobs.exports.publish import Publisher, Written
 from ingest_jobs.exports.rules import Evolution, Rule
 from ingest_jobs.exports.scratch import own_columns, root_of
 from ingest_jobs.ledger import Ledger
+from ingest_jobs.report import LoadReport
 from ingest_jobs.run import Run
 from ingest_jobs.sql import Table, columns_of
 from ingest_jobs.staging import StagedFile, printable
 from ingest_jobs.warehouse import Warehouse
-from ingest_jobs.web.report import LoadReport
-from ingest_jobs.web.workspace import workspace
+from ingest_jobs.workspace import workspace
 
 KIND = "export"
 MAX_TABLES = 500

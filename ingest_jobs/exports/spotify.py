@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from catalog.model.errors import LimitExceeded
+from ingest_jobs import exact_json
 from ingest_jobs.exports.archive import Member
 from ingest_jobs.exports.connector import Connector, Found, JsonRows, Reader, TableSpec, is_named
-from ingest_jobs.web import exact_json
-from ingest_jobs.web.names import snake_case
+from ingest_jobs.names import snake_case
 
 MAX_FILE_BYTES = 256 << 20  # Spotify splits its files at about 12 MB
 

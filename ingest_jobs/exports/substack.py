@@ -20,7 +20,7 @@ from ingest_jobs.exports.connector import (
     is_named,
 )
 from ingest_jobs.exports.tabular import read_csv
-from ingest_jobs.web.names import snake_case
+from ingest_jobs.names import snake_case
 
 MAX_POST_BYTES = 32 << 20
 

@@ -11,9 +11,9 @@ from itertools import count
 from typing import Any
 
 from catalog.model.errors import LimitExceeded
-from ingest_jobs.web import exact_json
+from ingest_jobs import exact_json
+from ingest_jobs.names import distinct, snake_case
 from ingest_jobs.web.envelope import Path, show_path
-from ingest_jobs.web.names import distinct, snake_case
 
 ROW_ID, PARENT_ID, LIST_INDEX = "_row_id", "_parent_row_id", "_list_index"
 MAX_PATHS = 2000

@@ -7,7 +7,7 @@ from typing import Any
 
 from lxml import etree
 
-from ingest_jobs.web import exact_json
+from ingest_jobs import exact_json
 from ingest_jobs.web.crs import gml_axis_order
 from ingest_jobs.web.ows import Element, local_name
 

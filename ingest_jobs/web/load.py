@@ -12,6 +12,8 @@ from catalog.model.errors import BadInput, Refused
 from ingest_jobs.entries import Counts, EndpointInput
 from ingest_jobs.files import Format, ReadOptions, read_file
 from ingest_jobs.files.extract import path_literal
+from ingest_jobs.names import snake_case
+from ingest_jobs.report import LoadReport
 from ingest_jobs.run import Run
 from ingest_jobs.sql import Table, columns_of, literal, quote
 from ingest_jobs.warehouse import Warehouse
@@ -20,12 +22,10 @@ from ingest_jobs.web.client import Client
 from ingest_jobs.web.envelope import Path as JsonPath
 from ingest_jobs.web.envelope import parse_path
 from ingest_jobs.web.flatten import FlatTable, Flattening, Survey
-from ingest_jobs.web.names import snake_case
-from ingest_jobs.web.report import LoadReport
 from ingest_jobs.web.rest import RestPages
 from ingest_jobs.web.spool import SOURCE, Spool
 from ingest_jobs.web.wfs import WfsPages
-from ingest_jobs.web.workspace import workspace
+from ingest_jobs.workspace import workspace
 
 _FEATURE_NAMES: dict[JsonPath, str] = {("id",): "feature_id", ("properties",): ""}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from catalog.model.errors import LimitExceeded, RunFailed
-from ingest_jobs.web import exact_json
+from ingest_jobs import exact_json
 from ingest_jobs.web.client import Client, Reply
 
 MAX_PAGES = 100_000

@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 
 from catalog.model.errors import BadInput, RunFailed
-from ingest_jobs.web import exact_json
+from ingest_jobs import exact_json
 from ingest_jobs.web.client import Client, Rejected, Reply
 from ingest_jobs.web.envelope import (
     Envelope,

@@ -8,7 +8,8 @@ from typing import Any
 import httpx
 
 from catalog.model.errors import BadInput, RunFailed
-from ingest_jobs.web import crs, exact_json, gml, ows
+from ingest_jobs import exact_json
+from ingest_jobs.web import crs, gml, ows
 from ingest_jobs.web.client import Client, Rejected, Reply
 from ingest_jobs.web.envelope import as_count, reported_error
 from ingest_jobs.web.pages import Page, Tally, json_body

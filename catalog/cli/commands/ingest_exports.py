@@ -11,7 +11,7 @@ from catalog.cli.loads import print_load
 from ingest_jobs.exports.rules import Evolution, Rule
 
 if TYPE_CHECKING:
-    from ingest_jobs.web.report import LoadReport
+    from ingest_jobs.report import LoadReport
 
 _COMMANDS = {
     "spotify": "Load Spotify's extended streaming history or account data.",

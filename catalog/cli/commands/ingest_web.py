@@ -11,8 +11,8 @@ from catalog.cli.loads import print_load
 from catalog.model.errors import BadInput
 
 if TYPE_CHECKING:
+    from ingest_jobs.report import LoadReport
     from ingest_jobs.web.auth import Auth
-    from ingest_jobs.web.report import LoadReport
 
 _AUTH = "Credentials (give a variable's name, never its value)"
 _PAGING = "Paging"
