@@ -1,13 +1,15 @@
 """Keeps credentials out of whatever is stored, stamped or logged."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 HIDDEN = "***"
 
 _SECRET_NAME = (
-    r"(?:[\w.-]*(?:password|passwd|secret|credentials?|signature|authorization)"
-    r"|[\w.-]*(?:api|access|account|private|secret|subscription|auth)[_-]?key(?:[_-]?id)?"
+    r"(?:[\w.-]*(?:password|passwd|passphrase|secret|credentials?|signature|authorization)"
+    r"|[\w.-]*(?:api|access|account|private|secret|subscription|auth|encryption|signing|hmac)"
+    r"[_-]?key(?:[_-]?id)?"
     r"|(?![\w.-]*(?:page|next|continuation)[_-]?token)[\w.-]*token"
     r"|pass|pwd|sig|sas)"
 )
@@ -18,13 +20,26 @@ _USER_INFO = re.compile(r"(?<![a-z0-9+.-])([a-z][a-z0-9+.-]*://)([^\s/?#]*)@", r
 _SHAPES = re.compile(
     r"(\b(?!https?:)[a-z][a-z0-9+]{1,20}://[^\s/:@]{1,64}:(?!\d+/))[^\s@]{1,200}(?=@)"
     r"|(\bjdbc:oracle:\w{1,8}:[^\s/@]{1,64}/)[^\s@]{1,200}(?=@)"
-    r"|(\bauthorization[\"']?\s{0,3}[:=]\s{0,3}[\"']?(?:bearer|basic|token) )[^\s\"']+"
+    r"|(\bauthorization[\"']?\s{0,3}[:=,]\s{0,3}[\"']?(?:bearer|basic|token) )[^\s\"']+"
     r"|(//hooks\.slack\.com/\w{1,20}/|//discord\.com/api/webhooks/|\.office\.com/webhookb2/)\S+",
     re.IGNORECASE,
 )
 _ASSIGNMENT = re.compile(
-    rf"((?<![\w.-]){_SECRET_NAME}\s*=\s*|[?&](?:key|auth|code)=)('[^']*'|\"[^\"]*\"|[^\s&;]+)",
+    rf"((?<![\w.-]){_SECRET_NAME}(?:\s*(?:=[=>]?|[:!]=|<>)|[\"']\s*:(?=\s*[\"']))\s*"
+    r"|[?&](?:key|auth|code)=)"
+    r"(''[^'\s][^']*''|(?:'[^']*')+|\"[^\"]*\"|[^\s&;]+)",  # the first is within a literal of SQL
     re.IGNORECASE,
+)
+_KEYED_CALL = re.compile(
+    r"(?:crypt|hmac|hash|digest|fingerprint|(?<![a-z])(?:sha|md5|blake)(?![a-z]))\w{0,30}\s?\(",
+    re.IGNORECASE,
+)
+# An error message may quote SQL that is cut off within a literal.
+_BRACKET_OR_LITERAL = re.compile(
+    r"""[()]|(?:'(?:\\.|[^'])*+'?)++|"(?:\\.|[^"])*+"?|\$\$.*?(?:\$\$|\Z)""", re.DOTALL
+)
+_SEPARATOR_OR_MODE = re.compile(
+    r"[\W_]{1,5}|.(?:sha-?\d{1,3}|md5|aes|gcm|cbc|ecb|pkcs|none|hex|base64|utf-?8).", re.IGNORECASE
 )
 
 
@@ -34,16 +49,21 @@ def is_secret_name(name: str) -> bool:
 
 
 def redact(text: str) -> str:
-    """Text without the credentials of any URL or connection string in it.
+    """Text without the credentials of any URL or connection string, or the keys and salts of SQL.
 
     >>> redact("postgresql://app:hunter2@db/app?sslmode=require&password=hunter2")
     'postgresql://app:***@db/app?sslmode=require&password=***'
+    >>> redact("IF(kind = 'card', SHA2(CONCAT('pepper', '-', number), 256), 'none')")
+    "IF(kind = 'card', SHA2(CONCAT('***', '-', number), 256), 'none')"
     """
-    if ":" in text or "=" in text:
+    may_assign = ":" in text or "=" in text or "'" in text
+    if "(" in text:
+        text = "".join(_without_keys(text))
+    if may_assign:
         text = _SHAPES.sub(lambda match: match[match.lastindex or 0] + HIDDEN, text)
     if "@" in text:
         text = _USER_INFO.sub(_without_password, text)
-    return _ASSIGNMENT.sub(rf"\1{HIDDEN}", text) if "=" in text else text
+    return _ASSIGNMENT.sub(rf"\1{HIDDEN}", text) if may_assign else text
 
 
 def redact_value(value: Any) -> Any:
@@ -58,6 +78,23 @@ def redact_value(value: Any) -> Any:
             for key, item in value.items()
         }
     return value
+
+
+def _without_keys(sql: str) -> Iterator[str]:
+    """Any text within a call that encrypts or hashes may be its key or its salt."""
+    copied = position = 0
+    while call := _KEYED_CALL.search(sql, position):
+        depth, position = 1, call.end()
+        while depth and (token := _BRACKET_OR_LITERAL.search(sql, position)):
+            position = token.end()
+            if token[0] in ("(", ")"):
+                depth += 1 if token[0] == "(" else -1
+            elif not _SEPARATOR_OR_MODE.fullmatch(token[0]):
+                yield f"{sql[copied : token.start()]}'{HIDDEN}'"
+                copied = position
+        if depth:
+            break
+    yield sql[copied:]
 
 
 def _without_password(match: re.Match[str]) -> str:

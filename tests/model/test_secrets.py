@@ -15,6 +15,17 @@ from catalog.model.secrets import redact, redact_value
         "jdbc:oracle:thin:scott/{}@db:1521",
         "send Authorization: Bearer {} with it",
         "https://hooks.slack.com/services/T0/B0/{}",
+        "aes_encrypt(concat(a, ')'), '{}', 'GCM')",
+        "PGP_SYM_DECRYPT(a, 'it''s {}')",
+        r"sha2('it\'s {}' || a, 256)",
+        'md5(a || "{}")',
+        "hmac(a, $${}$$)",
+        "LINE 1: SELECT try_aes_decrypt(a, '{}...",
+        "fetch(url, password => '{}')",
+        "WHERE api_key <> '{}'",
+        "postgres_scan('host=db password=''x {}''', 'public', 't')",
+        "http_get(url, map('Authorization', 'Bearer {}'))",
+        """parse_json('{{"client_secret": "{}"}}')""",
     ],
 )
 def test_a_credential_is_hidden(template):
@@ -28,6 +39,7 @@ def test_a_credential_is_hidden(template):
         "s3://bucket:9000/from/ada@example.com",
         "https://example.com/orders?page_token=7&owner=ada@example.com",
         "The bearer of bad news: passes = 3",
+        "md5(a || '|' || b) = 'x' AND share(c, 'y') AND digest(d, 'sha256') > ''",
     ],
 )
 def test_what_is_no_credential_stays(text):

@@ -9,7 +9,7 @@ from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Ref
 from catalog.model.findings import UNREADABLE_SQL, Finding
 from catalog.model.ids import fold
 from catalog.model.kinds import EdgeKind
-from catalog.model.secrets import redact
+from catalog.model.secrets import redact, redact_value
 from catalog.olc import neighbours
 from catalog.olc.columns.derivation import ContractLineage, Output, contract_lineage
 from catalog.olc.columns.edges import derives
@@ -86,7 +86,7 @@ class _Claimer:
     def _tables_named_in_sql(self) -> Iterator[EdgeClaim]:
         """Tables that a step reads by their own names, with no link."""
         for key, path in self._lineage.unlinked.items():
-            evidence = self._loaded.evidence(path, inferred=True, details={"named": key})
+            evidence = self._loaded.evidence(path, inferred=True, details={"named": redact(key)})
             yield EdgeClaim(self._lineage.tables[key], EdgeKind.FEEDS, self._dataset, evidence)
 
     def _listed_by_links(self) -> Iterator[EdgeClaim]:
@@ -161,11 +161,13 @@ class _Claimer:
                 | {"file": loaded.file, "line": loaded.line_of(path)}
                 for name, kind, expression, path in lineage.removals
             ],
-            "formulas": {
-                column.name: redact(column.formula)
-                for column, *_ in lineage.outputs
-                if not column.inputs and column.formula != column.name
-            },
+            "formulas": redact_value(
+                {
+                    column.name: column.formula
+                    for column, *_ in lineage.outputs
+                    if not column.inputs and column.formula != column.name
+                }
+            ),
             "opaque": redact("; ".join(f"{field_name(at)}: {why}" for at, why in lineage.doubts)),
             "reads": list(self._reads()),
             "keeps_undeclared": lineage.keeps_undeclared,
@@ -179,7 +181,9 @@ class _Claimer:
         for key in self._lineage.tables:
             named_at = self._lineage.unlinked.get(key)
             read: dict[str, Any] = (
-                {"field": field_name(named_at), "named": key} if named_at else {"field": key}
+                {"field": field_name(named_at), "named": redact(key)}
+                if named_at
+                else {"field": key}
             )
             if rests := [rest.without for rest in self._lineage.passed if rest.table == key]:
                 read["passes_all_but"] = sorted(frozenset.intersection(*rests))

@@ -338,7 +338,7 @@ class _Deriver:
                 lineage.outputs.append(Output(column._replace(name=declared.name), path, True))
         keeps = not fields or self._contract.effective_schema_policy.unknown_fields == "allow"
         for column in relation.without(self._declared).columns:
-            path = self._made_by[fold(column.name)]
+            path = self._made_by.get(fold(column.name), (SOURCE, "query"))
             generated = path[0] == "materialization"
             if not column.name.startswith("_") if generated else keeps:
                 lineage.outputs.append(Output(column, path, False))

@@ -7,6 +7,7 @@ from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 
 from catalog.model.ids import fold
+from catalog.model.secrets import redact
 from catalog.olc.columns.expressions import Expressions
 from catalog.olc.columns.relation import Column, Derivation, Input, Relation, Rest, merged
 from catalog.olc.columns.scope import Scope, Untraceable
@@ -90,7 +91,7 @@ class Queries:
         else:
             named = isinstance(item, exp.Alias | exp.Column | exp.Dot)
             node = item.unalias()
-            names = [item.output_name if named else item.sql(self.dialect, comments=False)]
+            names = [item.output_name if named else redact(item.sql(self.dialect, comments=False))]
         columns = tuple(self.within(scope).column(node, name) for name in names)
         if not isinstance(item, exp.Column):
             scope.aliases.update((fold(column.name), column) for column in columns)

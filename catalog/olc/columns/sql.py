@@ -124,7 +124,11 @@ def _as_untraceable() -> Iterator[None]:
         yield
     except ParseError as error:
         at = error.errors[0] if error.errors else None
-        place = f" near '{at['highlight']}', on its line {at['line']}" if at else ""
+        # A literal is not quoted, since it may be a key.
+        near = (
+            f" near '{at['highlight']}'," if at and {"'", '"'}.isdisjoint(at["highlight"]) else ""
+        )
+        place = f"{near} on its line {at['line']}" if at else ""
         raise Untraceable(f"the SQL cannot be parsed{place}") from error
     # sqlglot accepts some malformed SQL, and hands back a tree with parts missing.
     except (SqlglotError, AttributeError, IndexError, TypeError) as error:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from catalog.model.ids import fold
+from catalog.model.secrets import redact
 from catalog.olc import transformations as kinds
 from catalog.olc.columns.relation import (
     Column,
@@ -100,7 +101,7 @@ class Step:
         return self.source.where(test.used(Derivation.FILTERS, test.formula))
 
     def rollup(self, step: kinds.Rollup) -> Relation:
-        groups = [self._expression(text, text) for text in step.group_by]
+        groups = [self._expression(text, redact(text)) for text in step.group_by]
         totals = [self._expression(text, name) for name, text in step.aggregations.items()]
         keys = [self._expression(step.key_expr)] if step.key_expr else self._columns(step.keys)
         if keys:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from catalog.model import ids
 from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Ref
-from catalog.model.secrets import redact
+from catalog.model.secrets import redact, redact_value
 from catalog.olc.columns.edges import derives
 from catalog.olc.columns.relation import EVERY_COLUMN, Input, Relation
 from catalog.olc.columns.scope import Untraceable
@@ -104,14 +104,14 @@ class Columns:
                     read["passes_all_but"] = sorted(frozenset.intersection(*rests))
                 reads.append(read)
         formulas = {
-            column.name: redact(column.formula)
+            column.name: column.formula
             for column in relation.columns
             if not column.inputs and column.formula != column.name
         }
         logic = {
             "opaque": redact(traced.query.opaque or ""),
             "reads": reads,
-            "formulas": formulas,
+            "formulas": redact_value(formulas),
             "keeps_undeclared": not traced.complete,
         }
         return {key: value for key, value in logic.items() if value}

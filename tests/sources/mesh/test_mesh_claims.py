@@ -133,6 +133,25 @@ def test_no_secret_reaches_the_claims(shop):
 
 
 @pytest.mark.parametrize(
+    "body",
+    [
+        """source: {path: "table:a.b", query: "SELECT id, md5('hunter' || x) AS made FROM a.b"}""",
+        """transformations: [{sql: "SELECT id, aes_encrypt(x, 'hunter') FROM source"}]""",
+        """transformations: [{sql: "SELECT id FROM delta.`s3://u:hunter@lake/t`"}]""",
+        """transformations: [{derive: {field: id, sql: "aes_encrypt(x 'a' 'hunter'"}}]""",
+        """transformations: [{derive: {field: api_key, sql: "'hunter'"}}]""",
+        """transformations: [{rollup: {group_by: ["md5('hunter' || id)"]}}]""",
+        """quality: {row_rules: [{sql: "aes_decrypt(id, 'hunter') IS NOT NULL"}]}""",
+    ],
+)
+def test_no_key_in_sql_reaches_the_claims(tmp_path, body):
+    mesh = write(tmp_path, {"t.yaml": contract("t", f"upstream: [u]\n{body}")})
+    stored = msgspec.json.encode(read_mesh(mesh).units["t.yaml"].build()).decode()
+    assert "***" in stored
+    assert "hunter" not in stored
+
+
+@pytest.mark.parametrize(
     "written",
     ["Ada <a@example.com>, b@example.com", "a@example.com; b@example.com;"],
 )
