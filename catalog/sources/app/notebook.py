@@ -118,9 +118,13 @@ def _queries(logs: Sequence[Log]) -> Iterator[_Query]:
                 for query in _read(session, log, sql, _IN_PYTHON):
                     _drop_python_names(query.reading, variables)
                     yield query
+        elif (
+            log.content and following and (following.reports_error or following.log_type == "error")
+        ):
+            # What it set out to create may be a table that was there already.
+            yield from _read(session.copy(), log, log.content, _FAILED)
         elif log.content:
-            failed = following is not None and following.log_type == "error"
-            yield from _read(session, log, log.content, _FAILED if failed else None)
+            yield from _read(session, log, log.content, None)
 
 
 def _read(session: SqlSession, log: Log, sql: str, doubt: str | None) -> Iterator[_Query]:

@@ -135,6 +135,7 @@ class Log(Entity, frozen=True, kw_only=True):
     tool_name: str | None = None
     content: str | None = None
     timestamp: str | None = None
+    reports_error: bool = False  # worked out by the database, if we may read `data`
 
 
 class Insight(Owned, frozen=True, kw_only=True):

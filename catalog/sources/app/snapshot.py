@@ -25,6 +25,13 @@ _CODE_ONLY = (
     "CASE WHEN lower(CAST(log_type AS TEXT)) IN ('user_query', 'tool_use') "
     "AND lower(CAST(tool_name AS TEXT)) IN ('sql', 'python') THEN content END"
 )
+# A query's failure is recorded among its result rows, so the database is asked only whether
+# there is one. PostgreSQL takes no part of a JSON value that holds \u0000.
+_OUTPUTS = r"CAST(replace(CAST(data AS TEXT), '\u', '\t') AS JSON) -> 'sql_outputs'"
+_REPORTS_ERROR = (
+    """CASE WHEN strpos(CAST(data AS TEXT), '"error"') > 0 THEN CAST('error' IN """
+    f"({_OUTPUTS} -> 0 ->> 'type', {_OUTPUTS} -> -1 ->> 'type') AS TEXT) END"
+)
 
 
 class Database(Protocol):
@@ -91,6 +98,8 @@ class _Reader:
                 columns[field.name] = column
             elif field.required:
                 raise self._fault(f"app.{table} has no column '{field.name}'")
+        if kind is rows.Log and readable.get("data"):
+            columns["reports_error"] = "data"
         if hidden := ", ".join(column for column in columns.values() if not readable[column]):
             raise Unavailable(
                 f"{self._database.location}: this role may not read all that lineage needs of "
@@ -114,6 +123,8 @@ def _expression(kind: type[Row], column: str, present: Collection[str]) -> str:
     """Everything comes as text, since upgraded databases differ in their types."""
     if kind is rows.Log and column == "content":
         return _CODE_ONLY if "log_type" in present and "tool_name" in present else "NULL"
+    if kind is rows.Log and column == "data":
+        return _REPORTS_ERROR
     return f'CAST("{column}" AS TEXT)'
 
 

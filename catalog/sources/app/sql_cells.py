@@ -1,5 +1,7 @@
 """Reads the SQL cells of one notebook, in order. Nothing here runs SQL or repeats its text."""
 
+from collections.abc import Mapping
+
 from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 
@@ -23,8 +25,11 @@ _COMMANDS_THAT_READ_NOTHING = {"load", "show", "reset", "checkpoint", "explain",
 class SqlSession:
     """Remembers the tables and views that a notebook makes, so as to see through them."""
 
-    def __init__(self) -> None:
-        self._made: dict[TableName, Relation] = {}
+    def __init__(self, made: Mapping[TableName, Relation] | None = None) -> None:
+        self._made = dict(made or {})
+
+    def copy(self) -> "SqlSession":
+        return SqlSession(self._made)
 
     def read(self, sql: str) -> Reading:
         if len(sql) > MAX_CELL_LENGTH:

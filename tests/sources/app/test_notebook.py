@@ -155,6 +155,31 @@ def test_sql_followed_by_an_error_is_inferred(app):
     assert evidence.inferred
 
 
+@pytest.mark.parametrize(
+    ("outputs", "failed"),
+    [
+        ([{"type": "error", "data": "Binder Error"}], True),
+        ([{"type": "table", "data": [{"a": "\0"}]}, {"type": "error"}], True),
+        ([{"type": "table", "data": [{"type": "error"}]}], False),
+        ("error", False),
+    ],
+)
+def test_a_failure_among_a_querys_outputs_is_told_from_its_rows(new_app, outputs, failed):
+    app = new_app()
+    cell(app.add("analyses", id="a"), "a", 1, "SELECT a FROM s.t")
+    cell(app, "a", 2, "[SQL Execution]", kind="thought", data={"sql_outputs": outputs})
+    [evidence] = Said(app.save()).evidence("ANALYZED_IN").values()
+    assert evidence.inferred is failed
+
+
+def test_a_table_that_a_cell_failed_to_create_is_still_a_table(app):
+    cell(app.add("analyses", id="a"), "a", 1, "CREATE TABLE s.t AS SELECT 1 AS a")
+    cell(app, "a", 2, "It already exists", kind="error")
+    cell(app, "a", 3, "SELECT a FROM s.t")
+    [evidence] = Said(app.save()).evidence("ANALYZED_IN").values()
+    assert not evidence.inferred
+
+
 def test_an_attached_table_has_known_columns_only_if_the_sql_is_all_that_read_it(app):
     upload(app, "rides", "rides")
     for name in ("attached", "queried", "asked"):
