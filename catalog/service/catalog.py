@@ -22,6 +22,7 @@ from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Node
 from catalog.model.kinds import Direction, NodeKind, SourceKind
 from catalog.model.records import Mark, MarkEvent, SourceState
+from catalog.service.backup import RESTORING
 from catalog.service.environment import config_file, current_user, default_home, open_store
 from catalog.store.protocol import Reader, Store, Write
 
@@ -61,6 +62,10 @@ class Catalog:
         self.store = store or open_store(self.home)
         self._config_file = None if config is None else Path(config)
         self._memo = Memo()
+        if (self.home / RESTORING).exists():
+            from catalog.service.backup.swap import finish_restore
+
+            finish_restore(self.home, self.store)
 
     def __enter__(self) -> Self:
         return self

@@ -8,6 +8,7 @@ from random import Random
 import pytest
 
 from catalog import Catalog
+from catalog.model.errors import Refused
 from catalog.service.backup.restore import restore
 from catalog.service.backup.save import back_up
 from ingest_jobs.ledger import Ledger
@@ -20,6 +21,7 @@ from tests.shared_data import ROOT
 KILLS = int(os.environ.get("LINEAGE_TEST_KILLS", "1"))
 
 READING = "catalog.service.syncing.Syncer._prepare"
+SWAPPING = "catalog.service.backup.swap.Swap.carry_out"
 IN_SQLITE = ["catalog.store.sqlite.SqliteStore.write", "catalog.store.sqlite._apply"]
 IN_NEO4J = ["catalog.store.neo4j._apply", "neo4j.Transaction.commit"]
 IN_A_JOB = [
@@ -142,28 +144,42 @@ def test_a_killed_backup_leaves_the_last_one_in_place(two_states):
         assert restore(catalog, saved, dry_run=True).revision == catalog.revision
 
 
-def test_a_restore_killed_before_its_commit_changes_nothing(two_states):
-    catalog, saved, then, now = two_states
+def kill_a_restore_at(function, catalog, saved):
     arguments = ("restore", saved, "--force", "--home", catalog.home)
-    victim = Victim(*arguments, watch=["catalog.store.sqlite._apply"], pause=True)
-    victim.wait_for_entry()  # By now its transaction has deleted everything.
+    victim = Victim(*arguments, watch=[function], pause=True)
+    victim.wait_for_entry()
     victim.kill()
 
+
+def test_a_restore_killed_before_its_commit_changes_nothing(two_states):
+    catalog, saved, then, now = two_states
+    # By then its transaction has deleted everything.
+    kill_a_restore_at("catalog.store.sqlite._apply", catalog, saved)
+
+    assert Victim("sources", "--home", catalog.home).ending().code == 0
     assert (state(catalog), order_ids(catalog)) == now
     assert faults(catalog) == set()
     restore(catalog, saved, force=True)
     assert (state(catalog), order_ids(catalog)) == then
 
 
-def test_a_restore_killed_after_its_commit_is_noticed_and_can_be_finished(two_states, cli):
+@pytest.mark.parametrize("function", [SWAPPING, "catalog.service.backup.home.point_views_at"])
+def test_a_restore_killed_after_its_commit_is_finished_by_the_next_command(two_states, function):
     catalog, saved, then, _ = two_states
-    arguments = ("restore", saved, "--force", "--home", catalog.home)
-    victim = Victim(*arguments, watch=["catalog.service.backup.restore._swap"], pause=True)
-    victim.wait_for_entry()
-    victim.kill()
+    kill_a_restore_at(function, catalog, saved)
+
+    assert Victim("sources", "--home", catalog.home).ending().code == 0
+    assert (state(catalog), order_ids(catalog)) == then
+    assert faults(catalog) == set()
+
+
+def test_until_then_it_is_noticed_and_can_be_run_again(two_states, tmp_path):
+    catalog, saved, then, _ = two_states
+    kill_a_restore_at(SWAPPING, catalog, saved)
 
     assert "restore" in faults(catalog)
-    assert "cut short" in cli("backup", "mixed.zip").err
-    assert cli("restore", saved).code == 0
+    with pytest.raises(Refused, match="cut short"):
+        back_up(catalog, tmp_path / "mixed.zip")
+    restore(catalog, saved)
     assert (state(catalog), order_ids(catalog)) == then
     assert faults(catalog) == set()

@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from catalog.model.errors import BadInput
 from catalog.model.runs import Outcome
+from catalog.service.backup import RESTORING
 from ingest_jobs import staging
 from ingest_jobs.contracts import folders, stored
 from ingest_jobs.ledger import Ledger
@@ -16,9 +17,8 @@ from ingest_jobs.sql import Table
 from ingest_jobs.warehouse import FILE_NAME, Warehouse
 
 PREFIX = "home/"  # of the home's files in an archive
-RESTORING = ".restoring"
-# The warehouse's log must never meet another warehouse, so it goes first.
-WAREHOUSE_PARTS = (f"{FILE_NAME}.wal", staging.FOLDER, folders.ROOT, FILE_NAME)
+WAREHOUSE_LOG = f"{FILE_NAME}.wal"  # which must never meet another warehouse
+WAREHOUSE_PARTS = (WAREHOUSE_LOG, staging.FOLDER, folders.ROOT, FILE_NAME)
 
 # The embedded store travels as a graph; the rest is scratch space and locks.
 _NOT_STATE = (

@@ -1,32 +1,29 @@
 """Puts a backup in the place of a catalog.
 
 All that can fail comes first, and changes nothing: checking the archive, unpacking its files
-beside the home's own, and the store's one transaction. After that commit only renames are left.
-A note with the restored catalog's id shows if the process died between the two.
+beside the home's own, and the store's one transaction. After that commit only the swap is left.
 """
 
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from uuid import uuid4
 
 import duckdb
-from filelock import FileLock
 
-from catalog.model.errors import Refused, Unavailable
-from catalog.service.backup import graph, home
+from catalog.model.errors import LineageError, Refused, Unavailable
+from catalog.service.backup import RESTORING, graph, home
 from catalog.service.backup.archive import Archive, Backup, reading
+from catalog.service.backup.swap import Swap, one_restore_at_a_time
 from catalog.service.catalog import Catalog
 from catalog.store.protocol import Reader, State, Write
 from catalog.store.upkeep import upkeep
-from ingest_jobs.warehouse import FILE_NAME, Warehouse
+from ingest_jobs.warehouse import Warehouse
 
 UNFINISHED = "A restore was cut short after the graph and before the files. Run it again."
-
-_NOTES = "restored"
 
 
 def restore(
@@ -36,22 +33,19 @@ def restore(
     with reading(Path(file)) as archive:
         files = _home_files(archive)
         if not dry_run:
-            with _explained(catalog), _restoring(catalog) as scratch:
-                _replace(catalog, archive, files, scratch, force or is_half_restored(catalog))
+            with _explained(catalog), _new_swap(catalog) as swap:
+                _replace(catalog, archive, files, swap, force or is_half_restored(catalog))
         return archive.backup
 
 
 def is_half_restored(catalog: Catalog) -> bool:
-    notes = {note.name for note in (catalog.home / home.RESTORING / _NOTES).glob("*")}
-    return bool(notes) and catalog.read(lambda view: view.reader.state.catalog) in notes
+    return Swap.due(catalog.home, catalog.store) is not None
 
 
-def _replace(
-    catalog: Catalog, archive: Archive, files: list[str], scratch: Path, force: bool
-) -> None:
+def _replace(catalog: Catalog, archive: Archive, files: list[str], swap: Swap, force: bool) -> None:
     store = upkeep(catalog.store)
-    ours = {name.partition("/")[0] for name in files} - {*home.WAREHOUSE_PARTS}
-    names = [*sorted(ours), *home.WAREHOUSE_PARTS]
+    brought = {name.partition("/")[0] for name in files}
+    names = sorted({*brought, *home.WAREHOUSE_PARTS})
 
     def check_target(reader: Reader) -> None:
         occupied = [str(catalog.home / name) for name in names if (catalog.home / name).exists()]
@@ -68,12 +62,13 @@ def _replace(
         return graph.unpack(archive)
 
     catalog.store.read(check_target)  # Before the slow part, and again when no one can write.
-    _unpack_files(archive, files, scratch / "new")
-    state = State(uuid4().hex, archive.backup.revision, archive.backup.commit)
+    swap.prepare(unwanted={*home.WAREHOUSE_PARTS} - brought)
+    _unpack_files(archive, files, swap.new)
     with home.held_still(catalog.home):
-        (scratch / _NOTES / state.catalog).touch()
-        store.replace(contents, state)
-        _swap(catalog.home.resolve(), scratch, names)
+        store.replace(
+            contents, State(swap.catalog_id, archive.backup.revision, archive.backup.commit)
+        )
+        swap.carry_out()
 
 
 def _home_files(archive: Archive) -> list[str]:
@@ -85,27 +80,21 @@ def _home_files(archive: Archive) -> list[str]:
 
 
 @contextmanager
-def _restoring(catalog: Catalog) -> Iterator[Path]:
-    """A scratch folder on the home's file system, for one restore at a time."""
-    scratch = catalog.home / home.RESTORING
-
-    def clear() -> None:
-        for part in ("new", "old"):
-            shutil.rmtree(scratch / part, ignore_errors=True)
-
+def _new_swap(catalog: Catalog) -> Iterator[Swap]:
     catalog.home.mkdir(parents=True, exist_ok=True)
-    with FileLock(catalog.home / "restore.lock"):
-        clear()
-        for part in ("new", "old", _NOTES):
-            (scratch / part).mkdir(parents=True, exist_ok=True)
+    with one_restore_at_a_time(catalog.home):
+        _clear_abandoned(catalog)
         try:
-            yield scratch
+            yield Swap(catalog.home, uuid4().hex)
         except BaseException:
-            clear()
-            if not any((scratch / _NOTES).iterdir()):
-                shutil.rmtree(scratch)
+            with suppress(LineageError):  # Only the store can say whether it committed.
+                _clear_abandoned(catalog)
             raise
-        shutil.rmtree(scratch)
+
+
+def _clear_abandoned(catalog: Catalog) -> None:
+    if not is_half_restored(catalog):
+        shutil.rmtree(catalog.home / RESTORING, ignore_errors=True)
 
 
 def _unpack_files(archive: Archive, names: list[str], folder: Path) -> None:
@@ -121,20 +110,6 @@ def _unpack_files(archive: Archive, names: list[str], folder: Path) -> None:
         # Opening it refuses a newer format, and takes in the log that a killed run left.
         with Warehouse(folder).write() as db:
             db.execute("CHECKPOINT")
-
-
-def _swap(folder: Path, scratch: Path, names: list[str]) -> None:
-    """The warehouse is the last of `names`, and is never missing: a run would start a new one."""
-    for name in names:
-        current, new = folder / name, scratch / "new" / name
-        if name == FILE_NAME and new.exists():
-            with Warehouse(new.parent).write() as db:
-                home.point_views_at(folder, db)
-                db.execute("CHECKPOINT")
-        elif os.path.lexists(current):
-            current.rename(scratch / "old" / name)
-        if new.exists():
-            new.replace(current)
 
 
 @contextmanager
