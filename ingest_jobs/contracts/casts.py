@@ -4,6 +4,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from catalog.model.errors import BadInput
+from ingest_jobs.contracts import nested
 from ingest_jobs.contracts.expressions import DIALECT, sql
 
 Type = exp.DataType
@@ -49,7 +50,7 @@ def declared_type(name: str) -> Type | None:
     if word in _NAMED:
         return _NAMED[word]
     try:
-        return portable(Type.build(name, dialect=DIALECT))
+        return _portable_throughout(Type.build(name, dialect=DIALECT))
     except (SqlglotError, ValueError):
         raise BadInput(f"'{name}' is not a type") from None
 
@@ -122,7 +123,7 @@ def converted(value: exp.Expr, have: Type, want: Type) -> exp.Expr:
         # By its digits, or the double 123456789012.123 would become 123456789012.123009024.
         return _try_cast(as_text(value, have) if DOUBLE in (have, want) else value, want)
     if is_nested(want):
-        return _nested(value, want)
+        return _nested(value, have, want)
     return _from_text(sql("TRIM(:x)", x=as_text(value, have)), want)
 
 
@@ -131,12 +132,24 @@ def survives(value: exp.Expr, have: Type, want: Type) -> exp.Expr:
     return sql(":x <=> :back", x=value, back=converted(converted(value, have, want), want, have))
 
 
+def is_rounded(value: exp.Expr, have: Type, want: Type) -> exp.Expr:
+    """Whether a value converts to a `decimal` or a `double`, but loses digits."""
+    exact = portable(have) if is_number(have) else INTEGER if want == DOUBLE else DOUBLE
+    number = converted(value, have, exact)
+    new, same = converted(number, exact, want), survives(number, exact, want)
+    return sql(":new IS NOT NULL AND NOT :same", new=new, same=same)
+
+
+def can_round(want: Type) -> bool:
+    return is_number(want) and want != INTEGER
+
+
 def as_text(value: exp.Expr, have: Type) -> exp.Expr:
     if is_text(have):
         return value
     if is_moment(have):
         value = exp.cast(value, TIMESTAMP)
-    return sql("TO_JSON(:x)", x=value) if is_nested(have) else exp.cast(value, TEXT)
+    return sql("LINEAGE_TO_JSON(:x)", x=value) if is_nested(have) else exp.cast(value, TEXT)
 
 
 def null(type_: Type) -> exp.Expr:
@@ -171,17 +184,30 @@ def _from_text(text: exp.Expr, want: Type) -> exp.Expr:
     return _if_matches(text, _DAY + _CLOCK, moment)
 
 
-def _nested(value: exp.Expr, want: Type) -> exp.Expr:
-    """A list of plain values converts only if each does: an engine would round or blank them."""
-    if not want.is_type("array") or not want.expressions or is_nested(want.expressions[0]):
-        return _try_cast(value, want)
-    texts = _try_cast(value, Type.build("array<text>"))
-    each = converted(exp.column("item"), TEXT, portable(want.expressions[0]))
-    items = exp.Transform(
-        this=texts, expression=exp.Lambda(this=each, expressions=[exp.to_identifier("item")])
+def _nested(value: exp.Expr, have: Type, want: Type) -> exp.Expr:
+    if have.this != want.this and not (have.is_type("map") and want.is_type("struct")):
+        value, have = as_text(value, have), TEXT
+    return exp.cast(nested.converted(value, have, want, _exactly), want)
+
+
+def _exactly(value: exp.Expr, have: Type, want: Type) -> exp.Expr:
+    """For the parts of a nested value, where no warning would count what was rounded."""
+    new = converted(value, have, want)
+    if have == want or have.is_type("null") or not can_round(want):
+        return new
+    return sql(
+        "CASE WHEN NOT :rounded THEN :new END", rounded=is_rounded(value, have, want), new=new
     )
-    whole = "CASE WHEN SIZE(ARRAY_COMPACT(:new)) = SIZE(ARRAY_COMPACT(:old)) THEN :new END"
-    return _try_cast(sql(whole, new=items, old=texts), want)
+
+
+def _portable_throughout(type_: Type) -> Type:
+    if is_nested(type_) and not type_.expressions:
+        raise ValueError("it does not say what it holds")
+    if not is_nested(type_):
+        return portable(type_)
+    for part in nested.members(type_).values() if type_.is_type("struct") else type_.expressions:
+        part.replace(_portable_throughout(part.copy()).copy())
+    return type_
 
 
 def _if_matches(text: exp.Expr, pattern: str, value: exp.Expr) -> exp.Expr:

@@ -16,16 +16,28 @@ _FUNCTIONS = {
         "REGEXP_REPLACE(:a, :b, '$1:00$2')",
     ),
     "LINEAGE_IS_JSON": ("JSON_VALID($a)", "TRY_PARSE_JSON(:a) IS NOT NULL"),
+    "LINEAGE_TO_JSON": (
+        "CAST(TO_JSON($a) AS TEXT)",
+        "TO_JSON(:a, MAP('ignoreNullFields', 'false'))",
+    ),
     "LINEAGE_JSON_LIST": (
         "CASE WHEN JSON_VALID($a) THEN CASE WHEN JSON_TYPE($a) = 'ARRAY' "
         "THEN JSON_EXTRACT_STRING($a, '$[*]') END END",
         "FROM_JSON(:a, 'array<string>')",
+    ),
+    "LINEAGE_JSON_ENTRIES": (
+        "CASE WHEN JSON_VALID($a) THEN CASE WHEN JSON_TYPE($a) = 'OBJECT' "
+        "THEN CAST(LIST_ZIP(JSON_KEYS($a), JSON_EXTRACT_STRING($a, '$.*')) "
+        "AS STRUCT(key TEXT, value TEXT)[]) END END",
+        "MAP_ENTRIES(FROM_JSON(:a, 'map<string, string>'))",
     ),
     "LINEAGE_DAYS": (
         "CAST(GENERATE_SERIES($a, $b, TO_DAYS($c)) AS DATE[])",
         "SEQUENCE(:a, :b, MAKE_DT_INTERVAL(:c))",
     ),
 }
+
+_GROUPINGS = (exp.Group, exp.Cube, exp.Rollup, exp.GroupingSets, exp.Tuple, exp.Paren)
 
 # Spark cuts off a fraction that DuckDB would round.
 _TO_INTEGER = (
@@ -74,7 +86,28 @@ def _as_duckdb(node: exp.Expr) -> exp.Expr:
             return _cast(node)
         case exp.TsOrDsToDate():
             node.set("safe", None)
+        case exp.Group():
+            return _group(node)
+        case exp.GroupingId() if not node.expressions and node.parent_select:
+            node.set("expressions", _grouped_by(node.parent_select))
     return node
+
+
+def _group(node: exp.Group) -> exp.Group:
+    """Spark's `a, b WITH CUBE` is `CUBE (a, b)`, and its `a, b GROUPING SETS …` only the sets."""
+    for suffix in (*node.args.get("cube", ()), *node.args.get("rollup", ())):
+        if not suffix.expressions:
+            suffix.set("expressions", node.expressions)
+            return exp.Group(expressions=[suffix])
+    sets = node.args.get("grouping_sets")
+    return exp.Group(expressions=sets) if sets else node
+
+
+def _grouped_by(select: exp.Select) -> list[exp.Expr]:
+    """What `GROUPING_ID()` means with no arguments."""
+    group = select.args.get("group")
+    terms = group.dfs(prune=lambda node: not isinstance(node, _GROUPINGS)) if group else ()
+    return [each.copy() for each in dict.fromkeys(terms) if not isinstance(each, _GROUPINGS)]
 
 
 def _cast(node: exp.Cast) -> exp.Expr:

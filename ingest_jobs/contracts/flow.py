@@ -156,17 +156,9 @@ class Flow:
 
 def _rounded(rows: Frame, name: str, want: casts.Type) -> int:
     """How many numbers lose digits. One that the contract computes is meant to."""
-    if not casts.is_number(want) or want == casts.INTEGER or not rows.is_copy(name):
+    if not casts.can_round(want) or not rows.is_copy(name):
         return 0
-    have = casts.portable(rows.type_of(name))
-    if not casts.is_number(have):
-        have = casts.INTEGER if want == casts.DOUBLE else casts.DOUBLE
-    number = rows.as_type(name, have)
-    changed = sql(
-        ":new IS NOT NULL AND NOT :same",
-        new=casts.converted(number, have, want),
-        same=casts.survives(number, have, want),
-    )
+    changed = casts.is_rounded(rows[name], rows.type_of(name), want)
     return int(rows.measure(count_where(changed))[0])
 
 

@@ -11,7 +11,7 @@ from typing import Self
 from sqlglot import exp
 
 from catalog.model.errors import BadInput, Unsupported
-from catalog.olc.contract import FieldDefinition
+from catalog.olc.contract import NO_MASK, FieldDefinition
 from ingest_jobs.contracts.expressions import sql
 
 SALT_VARIABLE = "LAKELOGIC_PII_SALT"
@@ -52,7 +52,7 @@ class Mask:
 
     @classmethod
     def of(cls, field: FieldDefinition) -> Self | None:
-        if field.masking in (None, "", "none"):
+        if not field.masking or field.masking in NO_MASK:
             return None
         strategy = _SPELLINGS.get(field.masking, field.masking)
         if strategy not in STRATEGIES:

@@ -48,6 +48,53 @@ def test_a_list_converts_only_if_each_item_does(bench):
     assert bench.values("a") == [[1, 2]]
 
 
+@pytest.mark.parametrize(
+    ("type_", "kept", "refused"),
+    [
+        (
+            "struct<n:int,day:date>",
+            {'{"day": "2024-01-02", "N": 1}': {"n": 1, "day": date(2024, 1, 2)}}
+            | {'{"n": 2, "other": null}': {"n": 2, "day": None}},
+            ['{"n": 1, "other": 2}', '{"n": 1.5}', '{"n": "x"}', '{"n": 1, "n": 2}', "[1]", "x"],
+        ),
+        (
+            "map<int,decimal(4,2)>",
+            {'{"1": 1.25, "2": null}': {1: Decimal("1.25"), 2: None}, "{}": {}},
+            ['{"x": 1}', '{"1": "x"}', '{"1": 1, "01": 2}', '{"1": 1.255}'],
+        ),
+        (
+            "array<struct<ids:array<int>>>",
+            {f'[{{"ids": [{LONG_ID}, null]}}, null]': [{"ids": [LONG_ID, None]}, None], "[]": []},
+            ['[{"ids": [1.5]}]', '[{"ids": [], "other": 1}]', '{"ids": []}'],
+        ),
+    ],
+)
+def test_json_converts_only_if_all_of_it_is_kept(bench, type_, kept, refused):
+    bench.contract(fields=f"id:int a:{type_}")
+    rows = [{"id": n, "a": text} for n, text in enumerate([*kept, None, *refused])]
+    assert bench.run(rows).counts.by_rule == {"a_type": len(refused)}
+    assert [value for _, value in bench.values("id, a")] == [*kept.values(), None]
+
+
+@pytest.mark.parametrize(
+    ("type_", "value"),
+    [
+        ("struct<b:int,a:string,c:date>", {"b": 2, "a": "1", "c": None}),
+        ("map<string,int>", {"a": 1, "b": 2}),
+    ],
+)
+@pytest.mark.parametrize("made_by", ["NAMED_STRUCT", "MAP"])
+def test_members_convert_by_name_and_none_is_dropped(bench, type_, value, made_by):
+    step = {"derive": {"field": "s", "sql": f"{made_by}('a', a, 'b', b, 'other', other)"}}
+    bench.contract(f"transformations: [{step}]", fields=f"s:{type_}")
+    rows = [
+        {"a": "1", "b": b, "other": other} for b, other in (("2", None), ("x", None), ("2", "y"))
+    ]
+    result = bench.run(rows)
+    assert result.counts.by_rule == {"s_type": 2}
+    assert bench.values("s") == [value | ({"other": None} if "map" in type_ else {})]
+
+
 @pytest.mark.parametrize("bad_row", ["", "x\n"])
 def test_a_date_is_the_day_as_written(bench, bad_row):
     bench.contract(fields="a:date")

@@ -294,3 +294,18 @@ def test_no_row_vanishes(tmp_path_factory, pairs):
     assert counts.deduplicated == len(ones) - len(set(ones))
     assert counts.filtered == sum(n == "9" for _, n in pairs)
     assert counts.quarantined == sum(n in ("-1", "x", None) for _, n in pairs)
+
+
+@pytest.mark.parametrize(
+    ("grouping", "subtotals"),
+    [
+        ("WITH ROLLUP", [(0, 1), (0, 2), (1, 3), (3, 3)]),
+        ("WITH CUBE", [(0, 1), (0, 2), (1, 3), (2, 1), (2, 2), (3, 3)]),
+        ("GROUPING SETS ((a), (b))", [(1, 3), (2, 1), (2, 2)]),
+    ],
+)
+def test_sparks_spellings_of_subtotals(bench, grouping, subtotals):
+    query = f"SELECT GROUPING_ID() AS level, SUM(n) AS n FROM source GROUP BY a, b {grouping}"
+    bench.contract(f"transformations: [{{sql: '{query}'}}]")
+    bench.run("a,b,n\nx,p,1\nx,q,2\n")
+    assert bench.values("level, n") == subtotals
