@@ -37,6 +37,8 @@ def _argument(description: str, name: str | None = None) -> Any:
 
 DataOnly = Annotated[bool, _argument("Do not follow `depends_on`, which only orders runs.")]
 
+_READERS = "A consumer, analysis, insight or page is in those of every table that it reads."
+
 
 @strawberry.type(description="Something that an answer cannot know.")
 class Gap:
@@ -216,6 +218,7 @@ class Neighbor:
     depth: int = copied("Steps from the centre; negative upstream.", "depth")
     hidden_upstream: int = copied("Its direct parents that are not shown.", "hidden_upstream")
     hidden_downstream: int = copied("Its direct children that are not shown.", "hidden_downstream")
+    doubt: str | None = copied("Why it is only possibly joined to a column at the centre.", "doubt")
 
 
 @strawberry.type(description="A bounded picture around a node, which counts what it leaves out.")
@@ -230,8 +233,8 @@ def _reach_field(direction: Direction, description: str) -> Any:
         ref: Ref,
         column: ColumnName = None,
         kinds: Annotated[list[NodeKind] | None, _argument("Only these kinds.")] = None,
-        domains: Annotated[list[str] | None, _argument("Only these domains.")] = None,
-        layers: Annotated[list[str] | None, _argument("Only these layers.")] = None,
+        domains: Annotated[list[str] | None, _argument(f"Only these domains. {_READERS}")] = None,
+        layers: Annotated[list[str] | None, _argument(f"Only these layers. {_READERS}")] = None,
         published: Annotated[bool | None, _argument("Only insights that are, or are not.")] = None,
         verified: Annotated[bool | None, _argument("Only insights that are, or are not.")] = None,
         decision: Annotated[bool | None, _argument("Only insights that are, or are not.")] = None,

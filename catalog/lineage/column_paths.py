@@ -1,14 +1,13 @@
 """The routes to or from a column, over the same graph that its impact and origins walk."""
 
-from collections.abc import Iterator
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from catalog.lineage.column_flow import ColumnFlow, Hop, Part, Place
-from catalog.lineage.region import Region, holder_of, is_table
+from catalog.lineage.column_flow import ColumnFlow, flow_from
+from catalog.lineage.hops import Hop, Part, Place, entering, leaving
 from catalog.lineage.view import View
 from catalog.model.graph import Edge, Node
-from catalog.model.kinds import Direction, EdgeKind
+from catalog.model.kinds import Direction
 
 
 class ColumnRoute(NamedTuple):
@@ -23,12 +22,8 @@ def column_routes(
     """Up to `count` routes, shortest first. A table at either end stands for all its columns."""
     import networkx as nx
 
-    flow = view.once(
-        ("column flow", holder_of(start), Direction.DOWNSTREAM),
-        lambda: ColumnFlow(Region.around(view, start, Direction.DOWNSTREAM)),
-    )
-    first = Place(start.id, Part.ROWS if is_table(start.id) else Part.ITSELF)
-    last = Place(end.id, Part.ANY if is_table(end.id) else Part.ITSELF)
+    flow = flow_from(view, start, Direction.DOWNSTREAM)
+    first, last = entering(start.id), leaving(end.id)
     steps = _steps(flow, first, last, data_only)
     if not any(far == last for _, far in steps):
         return []
@@ -47,8 +42,10 @@ def _steps(
     stops, seen = [first], {first, last}
     for near in stops:
         onward: dict[Place, Hop] = {}
-        for hop in _leaving(flow, near, data_only):
-            far = last if last in _within(flow, hop.end) else hop.end
+        for hop in flow.exits(near, Direction.DOWNSTREAM):
+            if data_only and hop.only_orders:
+                continue
+            far = last if last in flow.within(hop.end, Direction.DOWNSTREAM) else hop.end
             if far not in onward or (onward[far].doubt and not hop.doubt):
                 onward[far] = hop
         for far, hop in onward.items():
@@ -60,24 +57,6 @@ def _steps(
                     seen.add(far)
                     stops.append(far)
     return steps
-
-
-def _within(flow: ColumnFlow, place: Place) -> list[Place]:
-    """A place, and those of its table that follow from it."""
-    places, seen = [place], {place}
-    for each in places:
-        hops = flow.hops(each, Direction.DOWNSTREAM)
-        found = [hop.end for hop in hops if hop.edge is None and hop.end not in seen]
-        seen.update(found)
-        places += found
-    return places
-
-
-def _leaving(flow: ColumnFlow, place: Place, data_only: bool) -> Iterator[Hop]:
-    for each in _within(flow, place):
-        for hop in flow.hops(each, Direction.DOWNSTREAM):
-            if hop.edge and not (data_only and hop.edge.kind is EdgeKind.PRECEDES):
-                yield hop
 
 
 def _route(places: list[Place], hops: list[Hop]) -> ColumnRoute:

@@ -4,12 +4,13 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from catalog.lineage.column_flow import ColumnFlow, Hop, Part, Place
-from catalog.lineage.region import Region, holder_of, is_table
+from catalog.lineage.column_flow import ColumnFlow, flow_from
+from catalog.lineage.hops import Hop, Part, Place
+from catalog.lineage.region import is_table
 from catalog.lineage.view import View
 from catalog.lineage.walks import Walk
 from catalog.model.graph import Edge, Node
-from catalog.model.kinds import DATA_FLOW, FLOW, Direction, EdgeKind
+from catalog.model.kinds import DATA_FLOW, FLOW, Direction
 
 
 class _Arrival(NamedTuple):
@@ -29,12 +30,9 @@ def column_reach(
     cannot speak for it: it has none, or it is only possibly reached. Beyond `depends_on`, along
     which no column is known to flow, tables are listed without their columns.
     """
-    flow = view.once(
-        ("column flow", holder_of(column), direction),
-        lambda: ColumnFlow(Region.around(view, column, direction)),
-    )
+    flow = flow_from(view, column, direction)
     arrivals = {} if data_only else _search(flow, column.id, direction, lambda _: True)
-    arrivals |= _search(flow, column.id, direction, lambda hop: not _only_orders(hop))
+    arrivals |= _search(flow, column.id, direction, lambda hop: not hop.only_orders)
     arrivals |= _search(flow, column.id, direction, lambda hop: hop.doubt is None)
 
     walk = Walk(column.id, direction, DATA_FLOW if data_only else FLOW, {})
@@ -59,7 +57,6 @@ def _search(
     flow: ColumnFlow, start: str, direction: Direction, allowed: Callable[[Hop], bool]
 ) -> dict[str, _Arrival]:
     """Breadth first. A hop within a table adds no depth, and does not show in a path."""
-    downstream = direction is Direction.DOWNSTREAM
     arrivals: dict[str, _Arrival] = {}
     seen: set[Place] = set()
     level = deque([(Place(start), start, _Arrival(0, start, None, None))])
@@ -73,19 +70,15 @@ def _search(
             if shown != start:
                 arrivals.setdefault(shown, arrival)
             for hop in filter(allowed, flow.hops(place, direction)):
-                far = hop.end if downstream else hop.start
+                far = hop.far(direction)
                 if hop.edge is None:
                     own = far.part is Part.ITSELF and not arrival.tables_only
                     level.append((far, far.node if own else shown, arrival))
                     continue
-                doubt, coarse = arrival.doubt or hop.doubt, arrival.tables_only or _only_orders(hop)
+                doubt, coarse = arrival.doubt or hop.doubt, arrival.tables_only or hop.only_orders
                 onward = _Arrival(arrival.depth + 1, shown, hop.edge, doubt, coarse)
                 next_level.append(
                     (far, flow.region.holder(far.node) if coarse else far.node, onward)
                 )
         level = deque(next_level)
     return arrivals
-
-
-def _only_orders(hop: Hop) -> bool:
-    return hop.edge is not None and hop.edge.kind is EdgeKind.PRECEDES

@@ -6,6 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from catalog.lineage.reach import Reach
+from catalog.lineage.region import holders_of, is_column, is_dataset
 from catalog.lineage.view import View
 from catalog.model import findings
 from catalog.model.findings import Finding
@@ -43,6 +44,10 @@ class GapCode(StrEnum):
     BEFORE_HISTORY = "BEFORE_HISTORY"
 
 
+# Each of these, met upstream, says that a node may have inputs that the catalog does not know.
+HIDDEN_INPUTS = (GapCode.ANALYSIS_WITHOUT_TABLE, GapCode.UNREADABLE_SQL, GapCode.UNKNOWN_LOGIC)
+
+
 class Gap(Struct, frozen=True):
     """`nodes` lists every node concerned; the message names only the first few."""
 
@@ -58,7 +63,7 @@ _DEAD_ENDS = {
     ),
     Direction.UPSTREAM: (GapCode.NO_DECLARED_ORIGIN, "Tables that declare no origin"),
 }
-_BLIND_ANALYSES = {
+_BLIND_READERS = {
     findings.ANALYSIS_WITHOUT_TABLE: (
         GapCode.ANALYSIS_WITHOUT_TABLE,
         "Analyses with no known table, which may read anything",
@@ -73,7 +78,7 @@ _BLIND_ANALYSES = {
 def gaps_of(reach: Reach) -> list[Gap]:
     view, walk = reach.view, reach.walk
     met = {walk.start, *walk.depths}
-    whole_walk = not walk.start.startswith(NodeKind.COLUMN.prefix) and not walk.cut_short
+    whole_walk = not is_column(walk.start) and not walk.cut_short
     if whole_walk and isinstance(view.reader, FindsLooseEnds):
         ends = view.reader.loose_ends(walk.start, walk.kinds, walk.direction)
         beyond = _beyond(view, met, ends, walk.direction)
@@ -84,10 +89,9 @@ def gaps_of(reach: Reach) -> list[Gap]:
 
 def node_gaps(view: View, met: set[str], direction: Direction) -> Iterator[Gap]:
     """Where the graph may go on beyond these nodes. A column counts as its table."""
-    columns = view.nodes(each for each in met if each.startswith("column:"))
-    met = met.difference(columns) | {c.props.get("dataset", c.id) for c in columns.values()}
+    met = set(holders_of(view, met).values())
     placeholders = view.reader.having(met, {"placeholder": [True]})
-    tables = {each for each in met if each.startswith("dataset:")}.difference(placeholders)
+    tables = set(filter(is_dataset, met)).difference(placeholders)
     ends = LooseEnds(placeholders, view.reader.dead_ends(tables, TABLE_DATA_FLOW, direction))
     return _beyond(view, met, ends, direction)
 
@@ -98,13 +102,26 @@ def _beyond(view: View, met: set[str], ends: LooseEnds, direction: Direction) ->
     )
     yield from gap_about(*_DEAD_ENDS[direction], ends.tables)
     yield from _uncertain_references(view, met)
-    for code, (gap_code, text) in _BLIND_ANALYSES.items():
+    for code, (gap_code, text) in _BLIND_READERS.items():
         blind = {finding.node for finding in _findings(view, code) if finding.node}
         # Upstream, only those on the way matter. Downstream, any of them may read a table met.
         if direction is Direction.UPSTREAM:
             yield from gap_about(gap_code, text, blind & met)
-        elif any(each.startswith("dataset:") for each in met):
+        elif any(map(is_dataset, met)):
             yield from gap_about(gap_code, text, blind)
+    if direction is Direction.UPSTREAM:
+        yield from _untraced_logic(view, met)
+
+
+def _untraced_logic(view: View, met: set[str]) -> Iterator[Gap]:
+    """Code outside a contract, such as `external_logic`, can read what it likes."""
+    told = {finding.node for finding in _findings(view, findings.UNREADABLE_SQL)}
+    tables = view.nodes(each for each in met if is_dataset(each) and each not in told)
+    yield from gap_about(
+        GapCode.UNKNOWN_LOGIC,
+        "Tables whose logic cannot be traced, and may read more than they declare",
+        [each for each, table in tables.items() if "opaque" in table.props.get("logic", {})],
+    )
 
 
 def source_gaps(view: View) -> Iterator[Gap]:

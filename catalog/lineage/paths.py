@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 from msgspec import Struct
 
 from catalog.lineage.column_paths import column_routes
-from catalog.lineage.gaps import Gap, GapCode, node_gaps, source_gaps
+from catalog.lineage.gaps import HIDDEN_INPUTS, Gap, GapCode, node_gaps, source_gaps
 from catalog.lineage.paging import check_size
 from catalog.lineage.region import holder_of, is_column
 from catalog.lineage.view import View
@@ -15,8 +15,6 @@ from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import TABLE_DATA_FLOW, TABLE_FLOW, Direction, EdgeKind
 
 MAX_PATHS = 100
-
-_MAY_HIDE_AN_INPUT = (GapCode.PLACEHOLDER, GapCode.ANALYSIS_WITHOUT_TABLE, GapCode.UNREADABLE_SQL)
 
 
 class Path(Struct, frozen=True):
@@ -78,7 +76,7 @@ def _missing_edges(view: View, start: Node, end: Node) -> Iterator[Gap]:
     """Where an edge may be missing from what lies below `start` to what lies above `end`."""
     for node, direction, codes in (
         (start, Direction.DOWNSTREAM, (GapCode.UNCERTAIN_REFERENCE,)),
-        (end, Direction.UPSTREAM, _MAY_HIDE_AN_INPUT),
+        (end, Direction.UPSTREAM, (GapCode.PLACEHOLDER, *HIDDEN_INPUTS)),
     ):
         holder = holder_of(node)
         met = {holder, *view.reader.walk([holder], TABLE_FLOW, direction)[holder]}

@@ -5,8 +5,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from catalog.lineage.column_flow import ColumnFlow, Part
-from catalog.lineage.gaps import Gap, GapCode, gap_about, node_gaps, source_gaps
+from catalog.lineage.column_flow import ColumnFlow
+from catalog.lineage.gaps import HIDDEN_INPUTS, Gap, GapCode, gap_about, node_gaps, source_gaps
+from catalog.lineage.hops import Part
 from catalog.lineage.pii_routes import Arrival, PiiRoutes, Trail
 from catalog.lineage.region import Region, holder_of, is_column, is_table
 from catalog.lineage.view import View
@@ -114,7 +115,7 @@ def _unknown_inputs(view: View, start: Node | None) -> Iterator[Gap]:
     for gap in node_gaps(view, above, Direction.UPSTREAM):
         if gap.code is GapCode.PLACEHOLDER:
             yield from gap_about(gap.code, "Declared by no source, so may hold any PII", gap.nodes)
-        elif gap.code in (GapCode.ANALYSIS_WITHOUT_TABLE, GapCode.UNREADABLE_SQL):
+        elif gap.code in HIDDEN_INPUTS:
             yield gap
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from catalog.lineage.column_flow import ColumnFlow, Hop, Part, Place
+from catalog.lineage.column_flow import ColumnFlow
+from catalog.lineage.hops import Hop, Part, Place
 from catalog.lineage.region import is_column, is_table
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import Direction

@@ -1,6 +1,6 @@
 """Impact and origins: the same walk, along the edges or against them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from functools import cached_property, partial
 
@@ -9,17 +9,25 @@ from msgspec import Struct
 from catalog.lineage.columns import column_reach
 from catalog.lineage.history.loads import Timing, load_timing
 from catalog.lineage.refs import find
+from catalog.lineage.region import holders_of, is_column, is_dataset, is_table
 from catalog.lineage.view import View
 from catalog.lineage.walks import Walk, stored_walk
 from catalog.model import ids
 from catalog.model.errors import BadInput
 from catalog.model.graph import Node
-from catalog.model.kinds import TABLE_DATA_FLOW, TABLE_FLOW, Direction, NodeKind
+from catalog.model.kinds import TABLE_DATA_FLOW, TABLE_FLOW, Direction, EdgeKind, NodeKind
+from catalog.store.levels import links_beyond
 from catalog.store.protocol import Where
+
+_INTO_READERS = TABLE_DATA_FLOW - {EdgeKind.FEEDS}
 
 
 class Filter(Struct, frozen=True):
-    """Which hits to list. The walk goes on through those that are left out."""
+    """Which hits to list. The walk goes on through those that are left out.
+
+    A column is in its table's domain and layer. A consumer, analysis, insight or page is in those
+    of every table that it reads, directly or through others of its like.
+    """
 
     kinds: tuple[NodeKind, ...] = ()
     domains: tuple[str, ...] = ()
@@ -32,22 +40,27 @@ class Filter(Struct, frozen=True):
         if self.kinds:
             prefixes = tuple(kind.prefix for kind in self.kinds)
             candidates = [each for each in candidates if each.startswith(prefixes)]
-        if not (where := self._where()):
-            return candidates
-        # A column is in its table's domain and layer.
-        columns = view.nodes(each for each in candidates if each.startswith("column:"))
-        judged_by = {each: each for each in candidates}
-        judged_by |= {each: node.props.get("dataset", each) for each, node in columns.items()}
-        matching = set(view.reader.having(set(judged_by.values()), where))
-        return [each for each in candidates if judged_by[each] in matching]
-
-    def _where(self) -> Where:
-        names = {"domain": self.domains, "layer": self.layers}
         flags = {"published": self.published, "verified": self.verified, "decision": self.decision}
-        return {
-            **{key: [ids.fold(name) for name in names[key]] for key in names if names[key]},
-            **{key: [value] for key, value in flags.items() if value is not None},
-        }
+        if where := {key: [value] for key, value in flags.items() if value is not None}:
+            matching = set(view.reader.having(candidates, where))
+            candidates = [each for each in candidates if each in matching]
+        names = {"domain": self.domains, "layer": self.layers}
+        if place := {key: list(map(ids.fold, each)) for key, each in names.items() if each}:
+            candidates = _placed_in(view, candidates, place)
+        return candidates
+
+
+def _placed_in(view: View, node_ids: list[str], place: Where) -> list[str]:
+    holders = holders_of(view, node_ids)
+    readers = [each for each in holders.values() if not is_table(each)]
+    read_by = defaultdict(list)
+    for link in links_beyond(view.reader, readers, _INTO_READERS, Direction.UPSTREAM):
+        read_by[link.start].append(link.end)
+    inside = view.reader.having({*holders.values(), *read_by}, place)
+    for each in inside:
+        inside += read_by.pop(each, ())
+    found = set(inside)
+    return [each for each in node_ids if holders[each] in found]
 
 
 class Reach:
@@ -90,7 +103,7 @@ class Reach:
             cls, view, direction=direction, only=only, data_only=data_only, max_depth=max_depth
         )
         # An id from which a walk gets anywhere is a node's, which saves looking it up.
-        if column is None and ref.startswith("dataset:") and (reach := starting_at(ref)).walk:
+        if column is None and is_dataset(ref) and (reach := starting_at(ref)).walk:
             return reach
         return starting_at(find(view, ref, column))
 
@@ -136,7 +149,7 @@ class Reach:
 
     def _walk(self, data_only: bool, max_depth: int | None) -> Walk:
         def walk() -> Walk:
-            if ids.kind_of(self._start_id) is NodeKind.COLUMN:
+            if is_column(self._start_id):
                 return column_reach(self.view, self.start, self.direction, max_depth, data_only)
             kinds = TABLE_DATA_FLOW if data_only else TABLE_FLOW
             return stored_walk(self.view, self._start_id, kinds, self.direction, max_depth)

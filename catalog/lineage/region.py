@@ -1,12 +1,12 @@
-"""A part of the catalog with its columns, read in a fixed number of round trips."""
+"""A part of the catalog with its columns, and the terms for what holds or reads columns."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from catalog.lineage.view import View
 from catalog.model.graph import Edge, Node
-from catalog.model.kinds import COLUMN_FLOW, TABLE_FLOW, Direction, EdgeKind, NodeKind
+from catalog.model.kinds import FLOW, TABLE_FLOW, Direction, EdgeKind, NodeKind
 
 TABLE_KINDS = (NodeKind.DATASET, NodeKind.SOURCE)
 READER_KINDS = (NodeKind.CONSUMER, NodeKind.ANALYSIS, NodeKind.INSIGHT, NodeKind.PAGE)
@@ -19,6 +19,10 @@ def is_table(node_id: str) -> bool:
     return node_id.startswith(_TABLE_PREFIXES)
 
 
+def is_dataset(node_id: str) -> bool:
+    return node_id.startswith(NodeKind.DATASET.prefix)
+
+
 def is_column(node_id: str) -> bool:
     return node_id.startswith(NodeKind.COLUMN.prefix)
 
@@ -28,15 +32,26 @@ def holder_of(node: Node) -> str:
     return node.props.get("dataset", node.id) if is_column(node.id) else node.id
 
 
+def holders_of(view: View, node_ids: Iterable[str]) -> dict[str, str]:
+    """`holder_of` by id, which fetches only the columns."""
+    holders = {each: each for each in node_ids}
+    columns = view.nodes(filter(is_column, holders))
+    return holders | {each: holder_of(node) for each, node in columns.items()}
+
+
 @dataclass
 class Region:
-    """Tables and their readers, the tables' columns, and the flow edges among all these."""
+    """Tables and their readers, and the flow edges that lead on from them and their columns.
+
+    `columns` and `table_of` also cover the tables at the far ends of those edges.
+    """
 
     view: View
     holders: set[str] = field(default_factory=set)  # every node but the columns
     columns: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     table_of: dict[str, str] = field(default_factory=dict)
     edges: list[Edge] = field(default_factory=list)
+    _listed: set[str] = field(default_factory=set)  # the tables whose columns are known
 
     @classmethod
     def around(cls, view: View, node: Node, *directions: Direction) -> "Region":
@@ -53,41 +68,58 @@ class Region:
     @classmethod
     def _towards(cls, view: View, node: Node, direction: Direction) -> "Region":
         region, frontier = cls(view), {holder_of(node)}
-        downstream = direction is Direction.DOWNSTREAM
         # One round, unless a column's edge leads to a table that no table's edge does.
         while frontier:
             walks = view.reader.walk(frontier, TABLE_FLOW, direction)
-            edges = region._add(frontier.union(*walks.values()), direction)
-            ends = {edge.end if downstream else edge.start for edge in edges}
-            beyond = view.nodes(ends - region.table_of.keys() - region.holders)
-            frontier = set(map(holder_of, beyond.values())) - region.holders
+            edges = region.add(frontier.union(*walks.values()), direction)
+            frontier = region._holders_of(_far_ends(edges, direction)) - region.holders
         return region
 
     @classmethod
     def whole(cls, view: View) -> "Region":
         region = cls(view)
         kinds = (*TABLE_KINDS, *READER_KINDS)
-        region._add({each for kind in kinds for each in view.reader.ids(kind)}, Direction.UPSTREAM)
+        region.add((each for kind in kinds for each in view.reader.ids(kind)), Direction.UPSTREAM)
         return region
 
     def holder(self, node_id: str) -> str:
         return self.table_of.get(node_id, node_id)
 
-    def of_kind(self, *kinds: EdgeKind) -> Iterable[Edge]:
-        return (edge for edge in self.edges if edge.kind in kinds)
+    def add(self, node_ids: Iterable[str], direction: Direction) -> list[Edge]:
+        """Takes in these nodes, or a column's whole table, and returns the edges that are new.
 
-    def _add(self, holders: Collection[str], direction: Direction) -> list[Edge]:
-        reader, new = self.view.reader, set(holders) - self.holders
-        self.holders |= new
-        tables = [each for each in new if is_table(each)]
-        links = sorted(reader.links(tables, [EdgeKind.HAS_COLUMN], Direction.DOWNSTREAM))
-        for table, _, column in links:
-            self.columns[table].append(column)
-            self.table_of[column] = table
-        ends = [*new, *(link.end for link in links)]
-        edges = sorted(reader.edges(ends, TABLE_FLOW | COLUMN_FLOW, direction), key=_order)
-        self.edges += edges
-        return edges
+        Downstream, a table brings its consumers at any depth, as a nested one can use its columns.
+        """
+        added: list[Edge] = []
+        new = self._holders_of(node_ids)
+        while new := new - self.holders:
+            self.holders |= new
+            self._list_columns(new)
+            ends = [*new, *(column for each in new for column in self.columns.get(each, ()))]
+            edges = sorted(self.view.reader.edges(ends, FLOW, direction), key=_order)
+            added += edges
+            new = {edge.end for edge in edges if edge.kind is EdgeKind.SERVES}
+        far_ends = _far_ends(added, direction)
+        self._list_columns(far_ends)
+        self._list_columns(self._holders_of(far_ends))
+        self.edges += added
+        return added
+
+    def _holders_of(self, node_ids: Iterable[str]) -> set[str]:
+        return set(holders_of(self.view, map(self.holder, node_ids)).values())
+
+    def _list_columns(self, node_ids: set[str]) -> None:
+        if tables := set(filter(is_table, node_ids - self._listed)):
+            self._listed |= tables
+            links = self.view.reader.links(tables, [EdgeKind.HAS_COLUMN], Direction.DOWNSTREAM)
+            for table, _, column in sorted(links):
+                self.columns[table].append(column)
+                self.table_of[column] = table
+
+
+def _far_ends(edges: list[Edge], direction: Direction) -> set[str]:
+    downstream = direction is Direction.DOWNSTREAM
+    return {edge.end if downstream else edge.start for edge in edges}
 
 
 def _order(edge: Edge) -> tuple[str, str, str]:

@@ -21,6 +21,13 @@ def levels(
         seen |= frontier
 
 
+def links_beyond(
+    reader: Reader, starts: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+) -> list[Link]:
+    """Every edge that a walk from these nodes passes."""
+    return [link for level in levels(reader, starts, kinds, direction) for link in level]
+
+
 def distances(
     reader: Reader,
     start: str,

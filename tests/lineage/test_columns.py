@@ -5,7 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from catalog import Catalog
+from catalog.lineage.column_flow import flow_from
 from catalog.lineage.columns import column_reach
+from catalog.lineage.pii import qualified
 from catalog.lineage.view import View
 from catalog.model import ids
 from catalog.model.claims import ColumnRef, NodeClaim, Unit
@@ -300,3 +302,63 @@ def test_a_consumer_under_a_table_uses_that_tables_columns_once_it_has_a_contrac
     assert reached(catalog.impact("a.x")) == {"b.y", "report"}
     assert reached(catalog.impact("a.y")) == set()
     assert catalog.findings() == []
+
+
+def test_whatever_comes_through_outside_code_says_that_its_inputs_may_be_more(catalog, tmp_path):
+    coded = contract("x", "a", "external_logic: {path: build.py}")
+    contracts = {"a": contract("x"), "b": coded, "c": contract("x", "b"), "lone": contract("x")}
+    catalog.sync(write_mesh(tmp_path / "mesh", **contracts))
+
+    def untraced(answer):
+        return [gap.nodes for gap in answer.gaps if gap.code == "UNKNOWN_LOGIC"]
+
+    for answer in (
+        catalog.origins("b"),
+        catalog.origins("c"),
+        catalog.origins("c.x"),
+        catalog.paths("lone", "c"),
+        catalog.monitoring.pii("c").report,
+    ):
+        assert untraced(answer) == [(table("b"),)]
+    assert untraced(catalog.origins("a")) == []
+
+
+def test_a_columns_neighbours_include_those_that_do_not_name_it(catalog, tmp_path):
+    readers = "downstream: [{name: silent}, {name: on_y, columns_used: [y]}]"
+    contracts = {
+        "a": contract("x y", more=readers),
+        "b": contract("", "a", "transformations: [sql: SELECT * FROM source]", "allow"),
+        "c": contract("x", "b"),
+        "coded": contract("p", "a", "external_logic: {path: build.py}"),
+    }
+    catalog.sync(write_mesh(tmp_path / "mesh", **contracts))
+    star = ids.analysis("star")
+    reads_all = edge(table("a"), "ANALYZED_IN", star, details={"columns": "all"})
+    catalog.sync_claims(claims(Unit([NodeClaim(star)], [reads_all]), kind=SourceKind.APP))
+
+    def around(ref, **options):
+        found = catalog.neighborhood(ref, **options)
+        joined = {end for each in found.edges for end in (each.start, each.end)}
+        assert joined == {each.node.id for each in found.nodes}
+        return {qualified(n.node) + "?" * bool(n.doubt): n.depth for n in found.nodes}
+
+    next_to_x = {"a.x": 0, "b.x": 1, "star": 1, "silent?": 1, "coded?": 1}
+    assert around("a.x") == next_to_x
+    assert around("a.x", downstream=2) == next_to_x | {"c.x": 2}
+    assert around("coded.p") == {"a?": -1, "coded.p": 0}
+    assert around("a.x", fan_out=2) == {"a.x": 0, "b.x": 1, "star": 1}
+    assert catalog.neighborhood("a.x", fan_out=2).nodes[0].hidden_downstream == 2
+
+
+def test_a_column_reads_only_the_tables_that_it_reaches(mesh):
+    chain = {f"t{n + 1}": contract("x", f"t{n}") for n in range(30)}
+    catalog = mesh(t0=contract("x rare"), near=contract("rare", "t0"), **chain)
+    start = catalog.node("t0.rare")
+    read = catalog.read(lambda view: flow_from(view, start, Direction.DOWNSTREAM).region.holders)
+    assert read == {table("t0"), table("near")}
+
+
+def test_a_long_route_that_no_column_edge_shows_is_followed_to_its_end(mesh):
+    chain = {f"t{n + 1}": contract("x", f"t{n}", unknown_fields="allow") for n in range(25)}
+    catalog = mesh(t0=contract("x hidden"), last=contract("hidden", "t25"), **chain)
+    assert reached(catalog.impact("t0.hidden")) == {f"{name}?" for name in (*chain, "last.hidden")}

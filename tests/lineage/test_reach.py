@@ -96,13 +96,33 @@ def test_filters_list_fewer_hits_but_walk_through_the_rest(catalog):
         return depths(catalog.impact("raw", only=Filter(**wanted)))
 
     assert only(kinds=(NodeKind.INSIGHT,)) == {"seen": 4, "act": 5}
-    assert only(domains=("Finance",)) == only(layers=("GOLD",)) == {"mart": 2}
+    of_the_mart = {"mart": 2, "1": 3, "seen": 4, "act": 5}
+    assert only(domains=("Finance",)) == only(layers=("GOLD",)) == of_the_mart
+    assert only(domains=("sales",)) == {"clean": 1}
+    assert only(domains=("finance",), decision=True) == {"act": 5}
     assert only(published=True) == only(verified=False) == {"seen": 4}
     assert only(decision=True) == {"act": 5}
     misspelt = catalog.impact("raw", only=Filter(domains=("finanse",)))
     assert (misspelt.total, misspelt.filtered_out) == (0, 5)
     counts = catalog.impact("raw").counts
     assert counts == {NodeKind.DATASET: 2, NodeKind.ANALYSIS: 1, NodeKind.INSIGHT: 2}
+
+
+def test_a_reader_is_in_the_domain_and_layer_of_any_one_table_that_it_reads(catalog):
+    model, board = "consumer:-/model/model", "consumer:-/dashboard/board"
+    nodes = [
+        table_claim("orders", domain="sales", layer="silver"),
+        table_claim("budget", domain="finance", layer="gold"),
+        *map(NodeClaim, (model, board)),
+    ]
+    served = [(table("orders"), model), (table("budget"), model), (model, board)]
+    catalog.sync_claims(claims(Unit(nodes, [edge(a, "SERVES", b) for a, b in served])))
+
+    def only(domain, layer):
+        return depths(catalog.impact("orders", only=Filter(domains=(domain,), layers=(layer,))))
+
+    assert only("sales", "silver") == only("finance", "gold") == {"model": 1, "board": 2}
+    assert only("sales", "gold") == {}
 
 
 def test_no_hits_reads_as_none_declared(catalog):

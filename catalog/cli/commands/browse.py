@@ -17,6 +17,7 @@ from catalog.cli.console import (
     print_json,
     print_table,
     say,
+    text,
 )
 from catalog.model.kinds import EdgeKind
 
@@ -95,7 +96,12 @@ def neighborhood(
         print_json({"nodes": nodes, "edges": [shapes.edge(each) for each in around.edges]})
         return
     rows = (
-        (f"{n.depth:+}", display.label(n.node), n.hidden_upstream or "", n.hidden_downstream or "")
+        (
+            f"{n.depth:+}",
+            text(display.label(n.node), (f"  [possibly: {n.doubt}]" if n.doubt else "", "yellow")),
+            n.hidden_upstream or "",
+            n.hidden_downstream or "",
+        )
         for n in around.nodes
     )
     print_table(["Depth", "Node", "More upstream", "More downstream"], rows)

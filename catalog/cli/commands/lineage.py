@@ -26,12 +26,6 @@ DataOnly = Annotated[
 ]
 
 
-_ONLY_TABLES = (
-    "consumers, analyses and insights have no domain or layer, so --domain and --layer leave "
-    "them out. Ask for them with --kind instead."
-)
-
-
 class Drawing(StrEnum):
     MERMAID = "mermaid"
     DOT = "dot"
@@ -44,8 +38,12 @@ def _reach_command(direction: Direction) -> Callable[..., None]:
         data_only: DataOnly = False,
         depth: Annotated[int | None, typer.Option(help="Go at most this many steps.")] = None,
         kind: Kinds = None,
-        domain: Annotated[list[str] | None, typer.Option(help="Only this domain's tables.")] = None,
-        layer: Annotated[list[str] | None, typer.Option(help="Only this layer's tables.")] = None,
+        domain: Annotated[
+            list[str] | None, typer.Option(help="Only this domain's tables, and their readers.")
+        ] = None,
+        layer: Annotated[
+            list[str] | None, typer.Option(help="Only this layer's tables, and their readers.")
+        ] = None,
         published: Annotated[
             bool | None, typer.Option("--published/--unpublished", help="Only such insights.")
         ] = None,
@@ -110,8 +108,6 @@ def _reach_command(direction: Direction) -> Callable[..., None]:
             display.print_gaps(answer.gaps, stderr=True)
         else:
             display.print_lineage(answer, with_evidence=paths)
-        if (domain or layer) and answer.filtered_out:
-            say(("note: ", "yellow"), _ONLY_TABLES, stderr=True)
 
     return command
 

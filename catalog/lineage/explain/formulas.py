@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from catalog.lineage.column_flow import ColumnFlow, Hop, Part, Place
+from catalog.lineage.column_flow import ColumnFlow
+from catalog.lineage.hops import Hop, Part, Place, gives_value, leaving
 from catalog.lineage.region import Region, is_column, is_table
 from catalog.lineage.view import View
 from catalog.model.claims import Evidence
@@ -13,7 +14,6 @@ from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.olc.columns.relation import Derivation, Reveals
 
 _UP = Direction.UPSTREAM
-_INDIRECT = frozenset(each.value for each in Derivation if not each.gives_value)
 
 
 class Formula(Struct, frozen=True):
@@ -39,7 +39,7 @@ class Derivations:
 
     def bearing(self) -> set[str]:
         """The columns that can bear on the node, and the tables of which any column can."""
-        seen = {Place(self._start.id, Part.ANY if is_table(self._start.id) else Part.ITSELF)}
+        seen = {leaving(self._start.id)}
         pending = list(seen)
         while pending:
             found = {hop.start for hop in self._flow.hops(pending.pop(), _UP)} - seen
@@ -134,4 +134,4 @@ def _carries_a_value(hop: Hop) -> bool:
 def _making(hop: Hop) -> list[Evidence]:
     if hop.edge is None or hop.edge.kind is not EdgeKind.DERIVES:
         return []
-    return [each for each in hop.edge.evidence if each.derivation not in _INDIRECT]
+    return list(filter(gives_value, hop.edge.evidence))

@@ -8,6 +8,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from catalog.lineage.column_flow import ColumnFlow
+from catalog.lineage.hops import gives_value
 from catalog.lineage.listings import columns_of
 from catalog.lineage.pii_routes import PiiRoutes, Trail
 from catalog.lineage.reach import Reach
@@ -15,11 +16,8 @@ from catalog.lineage.region import Region, holder_of, is_column
 from catalog.lineage.view import View
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import COLUMN_FLOW, Direction
-from catalog.olc.columns.relation import Derivation
 
 MAX_ROWS = 60
-
-_INDIRECT = frozenset(each.value for each in Derivation if not each.gives_value)
 
 
 class PiiState(StrEnum):
@@ -93,8 +91,7 @@ def _carrying_value(
     """The edges that are reached from `start` with no filter, join or doubt on the way."""
     onward = defaultdict(list)
     for edge in edges:
-        gives_value = any(each.derivation not in _INDIRECT for each in edge.evidence)
-        if gives_value and edge.link.far(side) not in doubtful:
+        if any(map(gives_value, edge.evidence)) and edge.link.far(side) not in doubtful:
             onward[edge.link.near(side)].append(edge.link)
     links = onward.pop(start, [])
     for link in links:
