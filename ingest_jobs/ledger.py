@@ -121,7 +121,7 @@ class Ledger:
         return {table.id: table for table in (Table(*row) for row in rows)}
 
     def verifications(self) -> list[Verification]:
-        """The last check of each copy of a file."""
+        """What is known of each copy of a file, as of the check that first found it so."""
         query = "SELECT result FROM _lineage.verifications ORDER BY path"
         rows = self._db.execute(query).fetchall()
         return [msgspec.json.decode(text, type=Verification) for (text,) in rows]

@@ -1,8 +1,6 @@
 """The provenance columns of a run: which there are, what they hold, and their SQL."""
 
-import getpass
 import json
-import os
 import uuid
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -13,6 +11,7 @@ from catalog.model.errors import BadInput
 from catalog.model.secrets import redact
 from ingest_jobs.entries import StampColumns
 from ingest_jobs.sql import literal, quote
+from ingest_jobs.user import current_user
 
 if TYPE_CHECKING:
     from sqlglot import exp
@@ -148,13 +147,6 @@ class Stamp:
             {spelled[n.lower()]: old for old, n in self.preserve.items() if n.lower() in spelled},
             self.constants.get("run_id"),
         )
-
-
-def current_user() -> str:
-    try:
-        return os.environ.get("LINEAGE_USER") or getpass.getuser()
-    except (OSError, KeyError):
-        return "unknown"
 
 
 def _chosen_names(config: "LineageConfig") -> dict[str, str]:

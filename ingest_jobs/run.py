@@ -30,11 +30,13 @@ from ingest_jobs.entries import (
     TableInput,
 )
 from ingest_jobs.ledger import Ledger
-from ingest_jobs.provenance import Stamp, current_user
+from ingest_jobs.provenance import Stamp
 from ingest_jobs.sql import Table, columns_of, count_rows, first_line
 from ingest_jobs.staging import StagedFile
+from ingest_jobs.user import current_user
 
 if TYPE_CHECKING:
+    from catalog.olc.columns.relation import Relation
     from catalog.olc.provenance import LineageConfig
     from ingest_jobs.warehouse import Warehouse
 
@@ -64,6 +66,8 @@ class Run:
         self.inputs = list(inputs)  # of each table written, unless `wrote` is given others
         self.details: dict[str, Any] = {}  # on each entry, and on a failure
         self.entries: list[Entry] = []  # once it has committed
+        self.failure: Entry | None = None  # once that has been recorded
+        self.column_lineage: Relation | None = None  # of `table`, if known; not kept in the ledger
         self._warehouse = warehouse
         self._db: DuckDBPyConnection | None = None
         self._asked_for_db = False
@@ -174,14 +178,21 @@ class Run:
     def __exit__(
         self, _: type[BaseException] | None, error: BaseException | None, __: TracebackType | None
     ) -> None:
-        with self._held:
-            if error is None:
-                try:
-                    return self._commit()
-                except BaseException as late:
-                    self._fail(late)
-                    raise
+        try:
+            with self._held:
+                self._finish(error)
+        finally:
+            if self._warehouse.on_recorded and (self.entries or self.failure):
+                self._warehouse.on_recorded(self)
+
+    def _finish(self, error: BaseException | None) -> None:
+        if error is not None:
             return self._fail(error)
+        try:
+            return self._commit()
+        except BaseException as late:
+            self._fail(late)
+            raise
 
     def _entry(self, table: Table, outcome: Outcome) -> Entry:
         return Entry(
@@ -278,6 +289,7 @@ class Run:
         with self._warehouse.write() as db, self._warehouse.database.commit_lock:
             ledger = Ledger(db)
             ledger.append(replace(entry, sequence=ledger.last_sequence() + 1))
+        self.failure = entry
 
 
 def _recorded(each: Input | StagedFile) -> Input:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from os import PathLike
 from pathlib import Path
@@ -27,6 +27,7 @@ class Warehouse:
 
     While another process has the file, a call waits and says so through `notify`: without limit,
     or for `lock_timeout` seconds (by default, those in `LINEAGE_LOCK_TIMEOUT`).
+    `on_recorded` is told of each run that has reached the ledger, in the run's own thread.
     """
 
     def __init__(
@@ -35,10 +36,12 @@ class Warehouse:
         *,
         notify: Notify | None = None,
         lock_timeout: float | None = None,
+        on_recorded: Callable[[Run], None] | None = None,
     ) -> None:
         self.home = Path(home).resolve()
         self.path = self.home / FILE_NAME
         self.notify = notify or _to_stderr
+        self.on_recorded = on_recorded
         self.database = Database.at(self.path)
         self._timeout = _timeout_from_environment() if lock_timeout is None else lock_timeout
 

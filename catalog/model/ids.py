@@ -15,6 +15,12 @@ from catalog.model.kinds import NodeKind
 
 MISSING = "-"
 
+# These make one request to a WFS. Any other parameter, such as a filter, is part of its address.
+WFS_REQUEST_PARAMETERS = {
+    *("service", "request", "version", "acceptversions", "typename", "typenames", "srsname"),
+    *("outputformat", "resulttype", "count", "maxfeatures", "startindex", "sortby"),
+}
+
 _KINDS = {kind.prefix[:-1]: kind for kind in NodeKind}
 _QUOTES = {"`": "`", '"': '"', "[": "]"}
 _RESERVED = re.compile(r"[%/#\x00-\x1f\x7f]")

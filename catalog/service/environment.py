@@ -1,11 +1,11 @@
 """What the process's environment decides: the home folder, the store, and who is acting."""
 
-import getpass
 import os
 from pathlib import Path
 
 from catalog.store.protocol import Store
 from catalog.store.sqlite import SqliteStore
+from ingest_jobs.user import current_user as current_user
 
 
 def default_home() -> Path:
@@ -41,10 +41,3 @@ def config_file(given: Path | None = None) -> Path | None:
     named = given or os.environ.get("LINEAGE_CONFIG")
     usual = (path for path in (Path("lineage.yaml"), Path("lineage.yml")) if path.exists())
     return Path(named) if named else next(usual, None)
-
-
-def current_user() -> str:
-    try:
-        return os.environ.get("LINEAGE_USER") or getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        return "unknown"

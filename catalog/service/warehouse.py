@@ -1,5 +1,6 @@
 """`catalog.warehouse`: load, query, trace and verify, with the graph following by itself."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -44,8 +45,8 @@ class WarehouseService:
     @contextmanager
     def writing(self) -> Iterator[Warehouse]:
         """The warehouse, for runs that reach the graph when the block ends, failed ones too."""
-        # Events go out last, so that a catalog that is its own receiver knows their runs.
-        with emitting(self._warehouse) as warehouse:
+        # A catalog that is its own receiver has to know the warehouse, to ignore its events.
+        with emitting(self._warehouse, before_first=self._sync) as warehouse:
             try:
                 yield warehouse
             except Exception:  # but not Ctrl-C, after which nobody wants to wait
@@ -119,11 +120,10 @@ class WarehouseService:
     ) -> list[Verification]:
         """Hash kept files again: all, or one, or those upstream of a node.
 
-        `uploads` is the folder in which the app keeps its files.
+        `uploads` is the folder in which the app keeps its files. By default it is the one that
+        `LINEAGE_UPLOADS` names, or `uploads` in the home folder.
         """
-        folder = None if uploads is None else Path(uploads)
-        if folder and not folder.is_dir():
-            raise BadInput("there is no such folder of uploads", file=folder)
+        folder = self._uploads_folder(uploads or os.environ.get("LINEAGE_UPLOADS"))
         staged = self._staged_files()
         try:
             nodes = self._catalog.read(lambda view: _file_nodes(view, ref))
@@ -138,6 +138,12 @@ class WarehouseService:
         copies += [copy for node in nodes for copy in _uploaded(node, folder)]
         with self.writing() as warehouse:
             return verify(warehouse, sorted(copies, key=lambda copy: (copy.name, copy.path)))
+
+    def _uploads_folder(self, named: StrPath | None) -> Path | None:
+        folder = Path(named or self._warehouse.home / UPLOADS)
+        if named and not folder.is_dir():
+            raise BadInput("there is no such folder of uploads", file=folder)
+        return folder if folder.is_dir() else None
 
     def _staged_files(self) -> list[FileInput]:
         if not self._warehouse.exists():

@@ -76,6 +76,7 @@ class Execution:
             else ties.tied(each, plain, flow.mapping, masked_here)
             for each in reader.tables
         ]
+        self.run.column_lineage = ties.column_lineage(plain, masked_here)
         self.run.details |= {
             "steps": shaper.steps,
             "dropped_columns": shaper.dropped,

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from catalog.olc.columns.relation import Derivation, Input
+from catalog.olc.columns.relation import Column, Derivation, Input, Relation, Reveals
 from ingest_jobs.contracts import casts
 from ingest_jobs.contracts.frames import Frame
 from ingest_jobs.contracts.masking import Origin, origin_of
@@ -41,6 +41,17 @@ def tied(
 def untied(seen: TableInput) -> TableInput:
     """An input of which any row may have had a part in any written row."""
     return replace(seen, rows="aggregated", keys={})
+
+
+def column_lineage(rows: Frame, masked: Collection[str]) -> Relation | None:
+    """Where the written columns came from, unless that is a guess. This run `masked` some."""
+
+    def inputs(name: str) -> tuple[Input, ...]:
+        hidden = (e.through(Derivation.COMPUTED, name, Reveals.HASH) for e in rows.inputs_of(name))
+        return tuple(hidden) if name in masked else rows.inputs_of(name)
+
+    columns = tuple(Column(name, inputs(name), name) for name in rows.visible)
+    return None if rows.doubt else Relation(columns, (), rows.lineage.conditions)
 
 
 def doomed_joins(rows: Frame, masked: Mapping[Origin, str]) -> Iterator[str]:

@@ -15,6 +15,7 @@ from typing import IO
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from catalog.model.errors import BadInput, LimitExceeded
+from ingest_jobs.causes import BadContent
 from ingest_jobs.files.content import ALWAYS_ALLOWED, MAX_EXPANSION
 
 MAX_FILES = 100_000
@@ -49,7 +50,7 @@ class Member:
             shutil.copyfileobj(stream, copy)
 
     def fault(self, cause: str, line: int | None = None) -> BadInput:
-        return BadInput(cause, file=str(self), line=line)
+        return BadContent(cause, file=str(self), line=line)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from catalog.model.errors import BadInput
 from catalog.model.runs import Outcome
+from ingest_jobs.causes import unquoted
 from ingest_jobs.entries import ConnectorInput, Entry, Input
 from ingest_jobs.exports.archive import Member, open_export
 from ingest_jobs.exports.connector import Connector, JsonRows, Note, Reader
@@ -68,7 +69,8 @@ def load_export(
             until_committed.enter_context(_within_memory(warehouse))
         outcomes = publisher.publish([files[m.file].source + m.part for m in export.readers])
         notes = export.notes + [note for each in outcomes for note in _notes_on(each)]
-        run.details |= {"notes": notes, "not_loaded": _as_records(export.not_loaded)}
+        run.details["notes"] = [*map(unquoted, notes)]
+        run.details["not_loaded"] = _as_records(export.not_loaded)
         for written in outcomes:
             used = export.files_of(written.table.name)
             _declare(

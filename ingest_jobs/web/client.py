@@ -13,6 +13,7 @@ import tenacity
 
 from catalog.model.errors import BadInput, LimitExceeded, RunFailed
 from catalog.model.secrets import is_secret_name
+from ingest_jobs.causes import BadReply
 from ingest_jobs.web.auth import Auth, Credentials
 
 MAX_REPLY_BYTES = 256 * 2**20
@@ -44,16 +45,20 @@ class Reply:
     body: bytes
 
     @property
+    def start(self) -> str:
+        return self.body[:100_000].decode(errors="replace")
+
+    @property
     def is_html(self) -> bool:
         start = self.body[:200].removeprefix(b"\xef\xbb\xbf").lstrip().lower()
         return start.startswith((b"<!doctype html", b"<html"))
 
 
-class Rejected(RunFailed):
+class Rejected(BadReply):
     """A reply that reports an error, whatever its status."""
 
-    def __init__(self, message: str, reply: Reply) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, reply: Reply, excerpt: str = "") -> None:
+        super().__init__(message, excerpt)
         self.reply = reply
 
 
@@ -126,11 +131,19 @@ class Client:
             cause = self.credentials.scrub(str(error)) or type(error).__name__
             raise RunFailed(f"{self.shown(url)}: no complete reply: {cause}") from None
 
-    def rejection(self, reply: Reply, what: str, quoted: str = "") -> Rejected:
-        """An error that may quote the server. It is scrubbed first, lest a cut split a secret."""
-        words = " ".join(self.credentials.scrub(quoted).split())
-        excerpt = words if len(words) <= 400 else f"{words[:400]}…"
-        return Rejected(f"{reply.source}: {what}" + (f": {excerpt}" if excerpt else "."), reply)
+    def rejection(self, reply: Reply, what: str, said: str = "") -> Rejected:
+        """An error, with what the server `said` of it."""
+        words = self._excerpt(said)
+        return Rejected(f"{reply.source}: {what}" + (f": {words}" if words else "."), reply)
+
+    def unreadable(self, reply: Reply, what: str) -> Rejected:
+        """An error that shows how the reply begins, which the ledger will not."""
+        return Rejected(f"{reply.source}: {what}.", reply, self._excerpt(reply.start))
+
+    def _excerpt(self, text: str) -> str:
+        """Scrubbed first, lest the cut split a secret."""
+        words = " ".join(self.credentials.scrub(text).split())
+        return words if len(words) <= 400 else f"{words[:400]}…"
 
     def _follow_redirects(self, url: httpx.URL) -> Reply:
         source = self.shown(url)
@@ -141,7 +154,7 @@ class Client:
             elif 200 <= reply.status < 300:
                 return reply
             else:
-                text = "" if reply.is_html else reply.body[:100_000].decode(errors="replace")
+                text = "" if reply.is_html else reply.start
                 raise self.rejection(reply, f"the server answered with status {reply.status}", text)
         raise RunFailed(f"{source}: more than {MAX_REDIRECTS} redirects.")
 

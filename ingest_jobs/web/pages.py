@@ -7,6 +7,7 @@ from typing import Any
 from catalog.model.errors import LimitExceeded, RunFailed
 from ingest_jobs import exact_json
 from ingest_jobs.web.client import Client, Reply
+from ingest_jobs.web.envelope import reported_error
 
 MAX_PAGES = 100_000
 
@@ -19,14 +20,20 @@ class Page:
 
 
 def json_body(client: Client, reply: Reply) -> Any:
+    """Raises `Rejected` unless the reply is JSON that reports no error."""
     if reply.is_html:
         raise client.rejection(reply, "the reply is a web page, not JSON. It may be a sign-in page")
     try:
-        return exact_json.loads(reply.body)
+        body = exact_json.loads(reply.body)
     except ValueError as error:
-        start = reply.body[:100_000].decode(errors="replace")
         cause = client.credentials.scrub(str(error))
-        raise client.rejection(reply, f"the reply is not valid JSON ({cause})", start) from None
+        raise client.unreadable(reply, f"the reply is not valid JSON ({cause})") from None
+    if (reported := reported_error(body)) is not None:
+        what = f"the server sent an error with status {reply.status}"
+        if reported is body:  # it names no error, and may hold records too
+            raise client.unreadable(reply, what)
+        raise client.rejection(reply, what, exact_json.dumps(reported))
+    return body
 
 
 class Tally:

@@ -9,14 +9,12 @@ from typing import Any
 import httpx
 
 from catalog.model.errors import BadInput, RunFailed
-from ingest_jobs import exact_json
 from ingest_jobs.web.client import Client, Rejected, Reply
 from ingest_jobs.web.envelope import (
     Envelope,
     as_count,
     find_records,
     parse_path,
-    reported_error,
     show_path,
     value_at,
 )
@@ -222,9 +220,6 @@ class RestPages:
         if reply.status == 204:
             return _Fetched(reply, None, Envelope(None, ()), Page(reply.source, []))
         body = json_body(self._client, reply)
-        if (error := reported_error(body)) is not None:
-            what = f"the server sent an error with status {reply.status}"
-            raise self._client.rejection(reply, what, exact_json.dumps(error))
         if self._records is None:
             self._records = find_records(body, reply.source)
         envelope = Envelope(body, self._records)
@@ -252,4 +247,4 @@ class RestPages:
             return value_at(body, path)
         except LookupError:
             what = f"the reply has nothing at {show_path(path)}"
-            raise self._client.rejection(reply, what, exact_json.dumps(body)) from None
+            raise self._client.unreadable(reply, what) from None

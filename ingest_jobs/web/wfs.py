@@ -8,17 +8,11 @@ from typing import Any
 import httpx
 
 from catalog.model.errors import BadInput, RunFailed
-from ingest_jobs import exact_json
+from catalog.model.ids import WFS_REQUEST_PARAMETERS
 from ingest_jobs.web import crs, gml, ows
 from ingest_jobs.web.client import Client, Rejected, Reply
-from ingest_jobs.web.envelope import as_count, reported_error
+from ingest_jobs.web.envelope import as_count
 from ingest_jobs.web.pages import Page, Tally, json_body
-
-# What a pasted URL may carry that we set ourselves. Any other parameter, such as a filter, is kept.
-_OURS = {
-    *("service", "request", "version", "acceptversions", "typename", "typenames", "srsname"),
-    *("outputformat", "resulttype", "count", "maxfeatures", "startindex", "sortby"),
-}
 
 
 @dataclass(frozen=True)
@@ -46,7 +40,9 @@ class WfsQuery:
 
 
 def endpoint(url: httpx.URL) -> httpx.URL:
-    kept = [pair for pair in url.params.multi_items() if pair[0].lower() not in _OURS]
+    kept = [
+        pair for pair in url.params.multi_items() if pair[0].lower() not in WFS_REQUEST_PARAMETERS
+    ]
     return url.copy_with(params=tuple(kept))
 
 
@@ -197,12 +193,9 @@ class WfsPages:
 
     def _from_geojson(self, reply: Reply) -> Page:
         body = json_body(self._client, reply)
-        if (error := reported_error(body)) is not None:
-            what = f"the server sent an error with status {reply.status}"
-            raise self._client.rejection(reply, what, exact_json.dumps(error))
         features = body.get("features") if isinstance(body, dict) else None
         if not isinstance(features, list) or not all(isinstance(f, dict) for f in features):
-            raise self._client.rejection(reply, "expected features", exact_json.dumps(body))
+            raise self._client.unreadable(reply, "the reply has no features")
         stated = {"crs": self._geojson_crs(body, features), "axis_order": crs.EAST_FIRST}
         features = [_located(feature, stated) for feature in features]
         total = body.get("numberMatched", body.get("totalFeatures"))

@@ -5,6 +5,7 @@ import socket
 import threading
 from contextlib import contextmanager
 
+import duckdb
 import httpx
 import pytest
 import uvicorn
@@ -26,6 +27,7 @@ from catalog.api.server import create_app
 from catalog.model.errors import Forbidden, LineageError
 from catalog.service import openlineage_out
 from catalog.sources.openlineage.reader import MAX_BODY_BYTES
+from ingest_jobs.loading import load
 from tests.graphs import whole_graph
 from tests.shared_data import ROOT, shared
 from tests.sources.openlineage.events import DATABASE, at, configured, event, feeds, node, run_id
@@ -215,6 +217,45 @@ def test_a_pipelines_runs_emit_valid_events_under_one_parent(sqlite_catalog, mon
     (read,) = silver["inputs"]
     (written,) = (each for each in bronze["outputs"] if each["name"] == read["name"])
     assert len({each["facets"]["version"]["datasetVersion"] for each in (read, written)}) == 1
+
+
+def test_a_run_is_reported_before_the_command_ends(sqlite_catalog, monkeypatch):
+    arrived = threading.Event()
+    with stub(lambda *_: arrived.set() or 200) as url:
+        monkeypatch.setenv("OPENLINEAGE_URL", url)
+        with sqlite_catalog.warehouse.writing() as warehouse:
+            load(warehouse, duckdb.sql("SELECT 1 AS id"), "s_taxi.trips")
+            assert arrived.wait(60)
+
+
+def test_a_contracts_run_reports_its_column_lineage(sqlite_catalog, tmp_path, monkeypatch):
+    ingest(sqlite_catalog, tmp_path)
+    (contract := tmp_path / "cities.yaml").write_text("""
+        version: 1.0.0
+        info: {title: cities, domain: taxi}
+        source: {type: table, path: "table:s_taxi.trips"}
+        model: {fields: [{name: place, type: string, pii: true, masking: hash}]}
+        transformations:
+          - sql: SELECT city AS place, city IS NULL AS lost, SUM(id) AS n FROM source GROUP BY city
+    """)
+    events = []
+    with stub(lambda _, event: events.append(event) or 200) as url:
+        monkeypatch.setenv("OPENLINEAGE_URL", url)
+        assert sqlite_catalog.pipeline.run(contract).ok
+    check_against_the_specification(events[1])
+    facet = events[1]["outputs"][0]["facets"]["columnLineage"]
+    fields = {name: each["inputFields"] for name, each in facet["fields"].items()}
+    assert {
+        (name, used["name"], used["field"], how["subtype"], how["masking"])
+        for name, inputs in (fields | {"every row": facet["dataset"]}).items()
+        for used in inputs
+        for how in used["transformations"]
+    } == {
+        ("place", "s_taxi.trips", "city", "TRANSFORMATION", True),
+        ("lost", "s_taxi.trips", "city", "TRANSFORMATION", True),
+        ("n", "s_taxi.trips", "id", "AGGREGATION", False),
+        ("every row", "s_taxi.trips", "city", "GROUP_BY", False),
+    }
 
 
 def test_our_own_events_coming_back_change_nothing(sqlite_catalog, monkeypatch):

@@ -163,6 +163,10 @@ def test_verify_tells_the_three_states_and_the_graph_shows_them(
     assert shown == expected
     assert [finding.code for finding in sqlite_catalog.findings()] == ["altered-file"]
 
+    revision = sqlite_catalog.revision
+    assert statuses(cli("verify", "--json")) == expected
+    assert sqlite_catalog.revision == revision
+
 
 def test_verify_takes_a_file_or_whatever_is_downstream_of_files(cli, files, sqlite_catalog):
     assert list(statuses(cli("verify", "total", "--json"))) == ["a.csv", "b.csv"]
@@ -196,3 +200,4 @@ def test_verify_checks_the_uploads_of_the_app(cli, sqlite_catalog, tmp_path):
 
     (tmp_path / "up").rename(tmp_path / "home" / "uploads")
     assert statuses(cli("verify", "--json")) == expected
+    assert {each.name: each.status for each in sqlite_catalog.warehouse.verify()} == expected

@@ -12,7 +12,6 @@ from catalog.olc.provenance import LineageConfig
 from ingest_jobs.frames import stamp
 from ingest_jobs.loading import load
 from ingest_jobs.provenance import Stamp
-from ingest_jobs.warehouse import Warehouse
 from tests.ingest_jobs.jobs import digest, rows_of, write
 from tests.ingest_jobs.spark import spark  # noqa: F401
 
@@ -40,11 +39,6 @@ def frame_of(request):
         "pyspark": lambda: request.getfixturevalue("spark").createDataFrame,
     }[request.param]()
     return lambda columns: make(pa.table(columns))
-
-
-@pytest.fixture
-def warehouse(tmp_path):
-    return Warehouse(tmp_path / "home")
 
 
 def records(frame):

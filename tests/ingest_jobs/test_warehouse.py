@@ -23,11 +23,6 @@ ORDERS = Table("s_shop", "orders")
 
 
 @pytest.fixture
-def warehouse(tmp_path):
-    return Warehouse(tmp_path / "home")
-
-
-@pytest.fixture
 def monday(tmp_path):
     return write(tmp_path / "monday.csv", "id,item\n1,tea\n2,jam\n")
 

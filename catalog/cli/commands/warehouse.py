@@ -90,8 +90,6 @@ def verify(
 ) -> None:
     """Hash staged files again: intact, altered or unavailable. Exits 1 if any is altered."""
     with open_catalog(home) as catalog:
-        usual = catalog.home / "uploads"
-        uploads = uploads or (usual if usual.is_dir() else None)
         results = catalog.warehouse.verify(ref, uploads=uploads)
     found = Counter[str](each.status for each in results)
     totals = {status: found[status] for status in _STATUSES}

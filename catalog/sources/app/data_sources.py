@@ -15,11 +15,6 @@ from catalog.sources.app.rows import DataSource, Snapshot, known, known_props
 
 UNLOADED_DATA_SOURCE = "unloaded-data-source"
 
-# These make a request, and any other is part of the service's address.
-_WFS_PARAMETERS = {
-    *("service", "request", "version", "acceptversions", "typename", "typenames", "srsname"),
-    *("outputformat", "resulttype", "count", "maxfeatures", "startindex", "sortby"),
-}
 _NOT_RECORDED = {"flattening_log": "not recorded", "schema_evolution": "not recorded"}
 _SUPERSEDED = "The table was loaded again later; the app does not say whether these rows remain."
 _SCHEME_AND_LOGIN = re.compile(r"^\w+://(?:[^/?]*@)?")
@@ -112,7 +107,8 @@ def _layer_of(url: str, row: DataSource) -> str:
     kept = "&".join(
         pair
         for pair in filter(None, query.split("&"))
-        if pair.partition("=")[0].lower() not in _WFS_PARAMETERS and not pair.endswith(HIDDEN)
+        if pair.partition("=")[0].lower() not in ids.WFS_REQUEST_PARAMETERS
+        and not pair.endswith(HIDDEN)
     )
     layer = (row.original_filename or row.table_name or "").rpartition(":")[2]
     return f"{address}?{kept} {layer}" if kept else f"{address} {layer}"

@@ -4,8 +4,6 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 
-from ingest_jobs.warehouse import Warehouse
-
 
 @pytest.fixture
 def zipped(tmp_path):
@@ -26,17 +24,3 @@ def zipped(tmp_path):
 @pytest.fixture
 def exports(sqlite_catalog):
     return sqlite_catalog.exports
-
-
-@pytest.fixture
-def warehouse(tmp_path):
-    return Warehouse(tmp_path / "home")
-
-
-@pytest.fixture
-def sql(warehouse):
-    def rows(query):
-        with warehouse.read() as db:
-            return db.execute(query).fetchall()
-
-    return rows

@@ -2,7 +2,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from ingest_jobs.warehouse import Warehouse
 from tests.ingest_jobs.web.servers import Server
 
 
@@ -26,17 +25,3 @@ def waits(monkeypatch):
     slept = []
     monkeypatch.setattr("ingest_jobs.web.client.time", SimpleNamespace(sleep=slept.append))
     return slept
-
-
-@pytest.fixture
-def warehouse(tmp_path):
-    return Warehouse(tmp_path / "home")
-
-
-@pytest.fixture
-def sql(warehouse):
-    def rows(query):
-        with warehouse.read() as db:
-            return db.execute(query).fetchall()
-
-    return rows

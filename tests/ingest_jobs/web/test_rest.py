@@ -148,6 +148,16 @@ def test_a_fault_fails_the_run_and_leaves_the_table(
     assert message in warehouse.history("s_rest.items")[-1].error
 
 
+@pytest.mark.parametrize(
+    "reply",
+    ['{"data": [{"name": "Ann"}, {', {"data": [{"name": "Ann"}], "ok": False}, {"a": "Ann"}],
+)
+def test_records_in_a_faulty_reply_are_shown_and_not_recorded(cli, serve, warehouse, reply):
+    result = cli("ingest", "rest", f"{serve(lambda _: reply).url}/items", "--records", "data")
+    assert "Ann" in result.err
+    assert "Ann" not in warehouse.history("s_rest.items")[-1].error
+
+
 def test_the_summary_says_what_it_could_not_check_or_did_not_load(cli, serve):
     server = serve(lambda _: {"data": ITEMS, "facets": [{"n": 1}]})
     notes = " ".join(cli("ingest", "rest", f"{server.url}/items", "--json").json["notes"])

@@ -23,6 +23,16 @@ def test_a_pasted_link_loads_its_tab_through_the_redirect(cli, serve, sql):
     ]
 
 
+def test_a_note_quotes_a_cell_to_the_user_and_not_to_the_ledger(cli, serve, warehouse):
+    server = serve(lambda _: Answer("Ann's pay,,\nname,pay,day\nAnn,73210,1\nBo,007,2\n"))
+    result = cli("ingest", "sheet", f"{server.url}/spreadsheets/d/{ID}", "--table", "s_ops.t")
+    assert "Ann's pay" in result.out
+    assert "007" in result.out
+    recorded = " ".join(warehouse.latest("s_ops.t").details["notes"])
+    assert "Column 'pay' stays text: … on line 4" in recorded
+    assert "Ann" not in recorded
+
+
 def test_the_flags_that_an_error_suggests_exist(cli, serve, sql):
     server = serve(lambda _: Answer("a,b\n1,2\n3,4\n5,6,7\n"))
     command = ("ingest", "sheet", f"{server.url}/spreadsheets/d/{ID}", "--table", "s_ops.t")
