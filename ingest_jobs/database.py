@@ -25,6 +25,9 @@ Notify = Callable[[str], None]
 _LOCK_MESSAGES = ("Could not set lock", "being used by another process", "already open in")
 _POLL_SECONDS = 0.05
 _PATIENCE_SECONDS = 0.5  # a wait shorter than this is not worth a message
+# Half of DuckDB's own, and written one at a time: a CSV file then loads in about a tenth less time
+# and a fifth less memory. Sizes that do not divide DuckDB's 122,880 were far slower.
+_ROW_GROUP_SIZE = 61_440
 
 
 class WarehouseBusy(Unavailable):
@@ -101,17 +104,31 @@ class Database:
                         root.execute(f"DROP SCHEMA {quote(self._new_schemas.pop())}")
 
     def _open_when_free(self, notify: Notify, timeout: float | None) -> DuckDBPyConnection:
-        if not self.path.exists():
-            if not self._writable:
-                raise Unavailable(f"There is no warehouse at {self.path}. Ingest something first.")
-            self._create()
+        if not self._writable and not self.path.exists():
+            raise Unavailable(f"There is no warehouse at {self.path}. Ingest something first.")
+        root = _engine(self.path)
+        try:
+            if not self.path.exists():
+                self._create(root)
+            self._attach_when_free(root, notify, timeout)
+            self._prepare(root)
+        except BaseException as error:
+            root.close()
+            if isinstance(error, duckdb.Error):
+                raise Unavailable(f"Cannot open {self.path}: {first_line(error)}") from error
+            raise
+        return root
+
+    def _attach_when_free(
+        self, root: DuckDBPyConnection, notify: Notify, timeout: float | None
+    ) -> None:
         started, told = time.monotonic(), False
         while True:
             try:
-                return self._open()
+                return _attach(root, self.path, writable=self._writable)
             except duckdb.Error as error:
                 if not any(message in str(error) for message in _LOCK_MESSAGES):
-                    raise Unavailable(f"Cannot open {self.path}: {first_line(error)}") from error
+                    raise
             waited = time.monotonic() - started
             if timeout is not None and waited >= timeout:
                 raise WarehouseBusy(f"Another process still holds {self.path} after {timeout:g} s.")
@@ -120,26 +137,20 @@ class Database:
                 told = True
             time.sleep(_POLL_SECONDS)
 
-    def _open(self) -> DuckDBPyConnection:
-        root = _attach(self.path, writable=self._writable)
-        try:
-            if not Ledger(root).check_format(str(self.path)):
-                if not self._writable:
-                    raise Unavailable(f"{self.path} has no ledger: no run has written to it.")
-                Ledger(root).create()
+    def _prepare(self, root: DuckDBPyConnection) -> None:
+        if not Ledger(root).check_format(str(self.path)):
             if not self._writable:
-                # A view of Parquet files names them as patterns, with any `[` or `*` escaped.
-                home = str(self.path.parent)
-                root.execute(
-                    f"SET allowed_directories = [{literal(home)}, {literal(glob.escape(home))}];"
-                    "SET enable_external_access = false; SET lock_configuration = true"
-                )
-        except BaseException:
-            root.close()
-            raise
-        return root
+                raise Unavailable(f"{self.path} has no ledger: no run has written to it.")
+            Ledger(root).create()
+        if not self._writable:
+            # A view of Parquet files names them as patterns, with any `[` or `*` escaped.
+            home = str(self.path.parent)
+            root.execute(
+                f"SET allowed_directories = [{literal(home)}, {literal(glob.escape(home))}];"
+                "SET enable_external_access = false; SET lock_configuration = true"
+            )
 
-    def _create(self) -> None:
+    def _create(self, root: DuckDBPyConnection) -> None:
         """Builds the file aside, so that neither a kill nor a rival process finds half of one."""
         from filelock import FileLock
 
@@ -151,30 +162,29 @@ class Database:
                     return
                 for leftover in (draft, Path(f"{draft}.wal"), Path(f"{self.path}.wal")):
                     leftover.unlink(missing_ok=True)
-                with _attach(draft, writable=True) as db:
-                    Ledger(db).create()
-                    # Closing does this too, but keeps quiet if the disk is full.
-                    db.execute("CHECKPOINT")
+                _attach(root, draft, writable=True)
+                Ledger(root).create()
+                # Detaching makes a checkpoint too, but keeps quiet if the disk is full.
+                root.execute(f"CHECKPOINT; USE memory; DETACH {DATABASE}")
                 draft.replace(self.path)
         except (OSError, duckdb.Error) as error:
             raise BadInput(f"cannot create the warehouse: {error}", file=self.path) from error
 
 
-def _attach(path: Path, *, writable: bool) -> DuckDBPyConnection:
-    db = duckdb.connect(
+def _engine(path: Path) -> DuckDBPyConnection:
+    return duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
             "python_enable_replacements": False,
             "temp_directory": f"{path}.{os.getpid()}.tmp",
+            "write_buffer_row_group_count": 1,
         }
     )
-    try:
-        options = "TYPE duckdb" if writable else "TYPE duckdb, READ_ONLY"
-        db.execute(
-            f"ATTACH {literal(str(path))} AS {DATABASE} ({options}); USE {DATABASE};"
-            "SET GLOBAL TimeZone = 'UTC'"
-        )
-    except BaseException:
-        db.close()
-        raise
-    return db
+
+
+def _attach(db: DuckDBPyConnection, path: Path, *, writable: bool) -> None:
+    access = f"ROW_GROUP_SIZE {_ROW_GROUP_SIZE}" if writable else "READ_ONLY"
+    db.execute(
+        f"ATTACH {literal(str(path))} AS {DATABASE} (TYPE duckdb, {access}); USE {DATABASE};"
+        "SET GLOBAL TimeZone = 'UTC'"
+    )

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import stat
+import sys
 import tempfile
 import threading
 import time
@@ -18,6 +19,7 @@ from ingest_jobs.entries import FileInput
 FOLDER = "staged"
 _INCOMING = "incoming"
 _CHUNK_BYTES = 1 << 20
+_CACHED_BYTES = 8 << 20
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 _COPIERS = ThreadPoolExecutor(2, thread_name_prefix="staging")
 
@@ -97,6 +99,8 @@ class StagedFile:
                         raise RunFailed(f"Staging of {self.source} was given up.")
                     digest.update(buffer[:size])
                     writer.write(buffer[:size])
+                    if writer.tell() % _CACHED_BYTES == 0:
+                        _uncache(writer.fileno())
                 writer.flush()
                 os.fsync(writer.fileno())
         except OSError as error:
@@ -115,6 +119,13 @@ def sweep(home: Path) -> None:
 def printable(path: str) -> str:
     """A path as valid UTF-8, whatever bytes the file system holds."""
     return os.fsencode(path).decode("utf-8", "backslashreplace")
+
+
+def _uncache(file: int) -> None:
+    """A copy is seldom read, and filling the page cache with it costs more than hashing it."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.posix_fadvise(file, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _identity(path: Path) -> tuple[int, int, int]:

@@ -1,5 +1,6 @@
 """The options that commands share, and printing in which users' text stays text."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -66,12 +67,21 @@ def text(*parts: "str | tuple[str, str] | Text") -> "Text":
     from rich.text import Text
 
     joined = Text.assemble(*parts)
-    joined.plain = _CONTROL_CHARACTERS.sub("\N{REPLACEMENT CHARACTER}", joined.plain)
+    joined.plain = _printable(joined.plain)
     return joined
 
 
+def _printable(words: str) -> str:
+    return _CONTROL_CHARACTERS.sub("\N{REPLACEMENT CHARACTER}", words)
+
+
 def say(*parts: "str | tuple[str, str] | Text", stderr: bool = False) -> None:
-    console(stderr=stderr).print(text(*parts))
+    stream = sys.stderr if stderr else sys.stdout
+    if stream.isatty() or "FORCE_COLOR" in os.environ:
+        console(stderr=stderr).print(text(*parts))
+    else:  # A pipe takes no styles, and a short command would spend a tenth of its time on rich.
+        words = "".join(part[0] if isinstance(part, tuple) else str(part) for part in parts)
+        print(_printable(words), file=stream, flush=True)
 
 
 def print_table(

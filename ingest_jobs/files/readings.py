@@ -116,19 +116,19 @@ BOOLEAN = Reading(
     "BOOLEAN",
     "$ IN ('true', 'false', 'TRUE', 'FALSE', 'True', 'False')",
     _cast("BOOLEAN"),
+    shortcut=_PRINTS_THE_SAME,
 )
 
 _DAY = r"\d{4}-\d\d-\d\d"
 _TIME = r"\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?"
+_PLAIN_TIME = f"@ BETWEEN '0001-01-01' AND '9999-12-31' AND {_PRINTS_THE_SAME}"
 ISO_TIMES = (
-    Reading(
-        "DATE", _matches(_DAY), _cast("DATE"), shortcut=f"strlen($) = 10 AND {_PRINTS_THE_SAME}"
-    ),
+    Reading("DATE", _matches(_DAY), _cast("DATE"), shortcut=_PLAIN_TIME),
     Reading(
         "TIMESTAMP",
         _matches(f"{_DAY}([T ]{_TIME})?"),
         _cast("TIMESTAMP"),
-        shortcut=f"strlen($) = 19 AND {_PRINTS_THE_SAME}",
+        shortcut=_PLAIN_TIME,
     ),
     Reading(
         "TIMESTAMP WITH TIME ZONE",

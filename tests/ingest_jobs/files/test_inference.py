@@ -112,7 +112,8 @@ def test_a_number_is_kept_exactly_or_as_text(read, written):
 @pytest.mark.parametrize("reading", [r for r in readings.ANY if r.shortcut], ids=lambda r: r.type)
 def test_a_shortcut_lets_through_no_value_that_would_change(reading):
     """Every text one character away from a plain one."""
-    plain = ["120", "12.50", "2024-01-15", "2024-01-15 10:20:30"]
+    plain = ["120", "12.50", "2024-01-15", "2024-01-15 10:20:30", "true"]
+    plain += ["2024-01-15 10:20:30.5", "12024-01-15", "0001-01-15 (BC)", "infinity"]
     near = {
         text[:at] + mark + text[at + replaced :]
         for text in plain
