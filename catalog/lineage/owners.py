@@ -46,7 +46,10 @@ class Ownership(Struct, frozen=True):
 def owners_of(view: View, node_ids: Collection[str]) -> dict[str, list[Ownership]]:
     """Each node's owners. Where none is declared or inherited, its creator stands in."""
     ties = _ties(view, node_ids)
-    return {each: ties.owners(each) or ties.creators(each) for each in node_ids}
+    return {
+        each: ties.owners(each) or ties.creators(each) if ties.has_any(each) else []
+        for each in node_ids
+    }
 
 
 def ownership_paths(view: View, node_ids: Collection[str]) -> dict[str, list[Ownership]]:
@@ -160,6 +163,9 @@ class _Ties:
         if all(each.startswith(("system:", "domain:")) for each in level):
             return self._view.per_commit(("ties", frozenset(level)), fetch)
         return fetch()
+
+    def has_any(self, node_id: str) -> bool:
+        return bool(self._people[node_id] or node_id in self._parents)
 
     def owners(self, node_id: str) -> list[Ownership]:
         found: dict[tuple[str, str], Ownership] = {}

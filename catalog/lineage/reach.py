@@ -1,7 +1,7 @@
 """Impact and origins: the same walk, along the edges or against them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cached_property, partial
 
 from msgspec import Struct
@@ -132,9 +132,9 @@ class Reach:
         counts = Counter(map(ids.kind_of, self.hits))
         return {kind: counts[kind] for kind in NodeKind if kind in counts}
 
-    def ordering_only(self, hits: Iterable[str]) -> set[str]:
+    def ordering_only(self, hits: Collection[str]) -> set[str]:
         """Those of the hits that no data reaches: they are only scheduled after the start."""
-        if self._data_only:
+        if self._data_only or (not is_column(self._start_id) and self.walk.known_to_get_data(hits)):
             return set()
         return set(hits).difference(self._data_walk.depths)
 

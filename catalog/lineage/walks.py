@@ -44,6 +44,12 @@ class Walk:
         edges = view.reader.edges_at(set(on_the_way.values()) - self.implied.keys())
         return {each: edges.get(link) or self.implied[link] for each, link in on_the_way.items()}
 
+    def known_to_get_data(self, targets: Iterable[str]) -> bool:
+        """Whether the arrivals found so far lead to all the targets, with none that only orders."""
+        arrivals = self.arrivals.copy()  # Another request may be adding to them.
+        only_data = all(link.kind is not EdgeKind.PRECEDES for link in arrivals.values())
+        return only_data and all(each in arrivals for each in targets)
+
     def _find_arrivals(self, view: View, targets: list[str]) -> None:
         """One round trip, over only the levels that lie before the deepest target."""
         unknown = {each for each in targets if each not in self.arrivals}

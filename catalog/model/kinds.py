@@ -21,9 +21,8 @@ class NodeKind(StrEnum):
     CONTRACT = "Contract"
     RUN = "Run"
 
-    @property
-    def prefix(self) -> str:
-        return f"{self.value.lower()}:"
+    def __init__(self, label: str) -> None:
+        self.prefix = f"{label.lower()}:"
 
 
 class EdgeKind(StrEnum):
