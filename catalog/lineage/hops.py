@@ -140,12 +140,26 @@ class _Builder:
             yield _possibly(edge, opaque)
         elif reads or (start, end) in self._pairs[EdgeKind.DERIVES]:
             yield Hop(entering(start), entering(end), edge, opaque, Reveals.NOTHING)
+            yield from () if reads else self._left_untraced(edge)
         elif self._is_loaded_whole(edge):
             yield Hop(leaving(start), entering(end), edge)
         else:
             yield _possibly(edge, f"no column lineage leads from {self._name(start)}")
         for read in reads:
             yield from self._passed_by_name(edge, read)
+
+    def _left_untraced(self, edge: Edge) -> Iterator[Hop]:
+        """Into the columns on which a job is silent, where it does not say which there are."""
+        details = (evidence.details for evidence in edge.evidence)
+        if not (lists := [set(each["traces_only"]) for each in details if "traces_only" in each]):
+            return
+        start, traced = leaving(edge.start), set.intersection(*lists)
+        for name, column in self._by_name(edge.end).items():
+            if name not in traced:
+                doubt = f"the job reports no column lineage for '{self._name(column)}'"
+                yield Hop(start, Place(column), edge, doubt)
+        doubt = f"the job reports no schema for {self._name(edge.end)}, which may have more columns"
+        yield Hop(start, Place(edge.end, Part.REST), edge, doubt)
 
     def _is_loaded_whole(self, edge: Edge) -> bool:
         """A file or an endpoint with no columns, whose rows are known to be in the table."""

@@ -3,7 +3,9 @@
 Nothing here names a run, so a job that does what it did before leaves this unit as it was.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from typing import Any, cast
 
 from msgspec.structs import replace
@@ -27,6 +29,7 @@ from catalog.sources.principals import principal_claim
 
 _DIRECT = {"IDENTITY": Derivation.COPIED, "AGGREGATION": Derivation.AGGREGATED}
 _INDIRECT = {"JOIN": Derivation.JOINS, "GROUP_BY": Derivation.GROUPS, "WINDOW": Derivation.GROUPS}
+_FIELD_OF_STRUCT = re.compile(r"(\w+)\.")
 _UNFINISHED = "no run that named these tables has completed"
 
 
@@ -106,9 +109,13 @@ class _Draft:
         note = None if run.settled else _UNFINISHED
         evidence = Evidence("inputs", inferred=not run.settled, note=note)
         traced = dict.fromkeys(self._column_lineage(output, end, evidence))
+        schema = output.latest.facets.schema
+        # With no schema, the table may have more columns than its column lineage names.
+        partial = replace(evidence, details={"traces_only": sorted(_traced(output.latest.facets))})
         for start in dict.fromkeys([*inputs, *traced]):
             if start != end:  # An incremental job reads its own table, which is no cycle.
-                self._edge(start, EdgeKind.FEEDS, end, evidence)
+                is_partial = start in traced and not (schema and schema.fields)
+                self._edge(start, EdgeKind.FEEDS, end, partial if is_partial else evidence)
         for name in _untraced(output.latest.facets):
             doubt = {"doubt": f"the job reports no column lineage for '{name}'"}
             unsure = Evidence("facets.columnLineage", inferred=True, details=doubt)
@@ -121,20 +128,25 @@ class _Draft:
         if lineage is None:
             return
         evidence = replace(evidence, field="facets.columnLineage")
-        ends = [(self._column(table, k), v) for k, v in sorted((lineage.fields or {}).items())]
+        fields = sorted((lineage.fields or {}).items())
+        ends = [(end, field) for name, field in fields for end in self._named(table, name)]
         on_all_rows = FieldLineage(input_fields=lineage.dataset, transformation_type="INDIRECT")
         for end, field in (*ends, (table, on_all_rows)):
             for used in field.input_fields or ():
                 origin = self.table(Table(used.namespace, used.name), first_hand=False)
-                start = self._column(origin, used.field)
-                for how in _transformations(used, field) if start != end else ():
+                starts = (each for each in self._named(origin, used.field) if each != end)
+                for start, how in product(starts, _transformations(used, field)):
                     self._edge(start, EdgeKind.DERIVES, end, _derived(evidence, how))
                 yield origin
 
-    def _column(self, table: str, name: str) -> str | ColumnRef:
-        """A field of a struct stands for its column."""
+    def _named(self, table: str, name: str) -> list[str | ColumnRef]:
+        """A field of a struct stands for its column. Only a schema tells it from a dotted name."""
         spellings = (ids.column(table, each) for each in (name, name.partition(".")[0]))
-        return next(filter(self._columns.__contains__, spellings), None) or ColumnRef(table, name)
+        if known := next(filter(self._columns.__contains__, spellings), None):
+            return [known]
+        if struct := _FIELD_OF_STRUCT.match(name):
+            return [ColumnRef(table, struct[1]), ColumnRef(table, name, optional=True)]
+        return [ColumnRef(table, name)]
 
     def _owners(self, node: str, ownership: Ownership | None, evidence: Evidence) -> None:
         for owner in (ownership and ownership.owners) or ():
@@ -170,10 +182,14 @@ def _table_props(table: Table, facets: DatasetFacets) -> Props:
     )
 
 
+def _traced(facets: DatasetFacets) -> set[str]:
+    traced = (facets.column_lineage and facets.column_lineage.fields) or {}
+    return {ids.part(each) for name in traced for each in (name, name.partition(".")[0])}
+
+
 def _untraced(facets: DatasetFacets) -> Iterable[str]:
     """The columns of the schema on which the column lineage is silent."""
-    traced = (facets.column_lineage and facets.column_lineage.fields) or {}
-    known = {ids.part(each) for name in traced for each in (name, name.partition(".")[0])}
+    known = _traced(facets)
     fields = (facets.schema and facets.schema.fields) or ()
     return (each.name for each in fields if ids.part(each.name) not in known)
 

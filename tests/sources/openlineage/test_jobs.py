@@ -194,6 +194,35 @@ def test_column_lineage_and_what_it_leaves_unsaid(sqlite_catalog):
     assert "no column lineage" in evidence[ids.column(node("b"), "mystery")].details["doubt"]
 
 
+def declared(name, *columns):
+    """A table's columns, as another job than its reader or its writer tells them."""
+    return {"eventTime": at(0), "dataset": dataset(name, schema=schema(*columns))}
+
+
+def certainty(answer):
+    return {hit.node.name: hit.certain for hit in answer.hits}
+
+
+def test_column_lineage_with_no_schema_does_not_clear_the_other_columns(sqlite_catalog):
+    lineage = {"fields": {"total": {"inputFields": [field("a", "fare")]}}}
+    run = event("COMPLETE", "r", 1, ["a"], [dataset("b", columnLineage=lineage)])
+    send(sqlite_catalog, declared("a", "fare", "email"), declared("b", "total", "who"), run)
+    assert certainty(sqlite_catalog.impact(node("a"), column="email")) == {"who": False, "b": False}
+    assert certainty(sqlite_catalog.origins(node("b"), column="total")) == {"fare": True}
+    assert certainty(sqlite_catalog.origins(node("b"), column="who")) == {
+        "fare": False,
+        "email": False,
+    }
+
+
+@pytest.mark.parametrize("column", ["address", "address.city"])
+def test_a_dotted_name_finds_its_column_in_a_schema_told_elsewhere(sqlite_catalog, column):
+    lineage = {"fields": {"city": {"inputFields": [field("a", "address.city")]}}}
+    written = dataset("b", schema=schema("city"), columnLineage=lineage)
+    send(sqlite_catalog, declared("a", column), event("COMPLETE", "r", 1, ["a"], [written]))
+    assert certainty(sqlite_catalog.impact(node("a"), column=column)) == {"city": True}
+
+
 def test_a_reader_yields_to_the_writer_on_a_columns_type(sqlite_catalog):
     send(sqlite_catalog, event("COMPLETE", "r", 2, [dataset("b", schema=schema("x"))], ["c"], "a"))
     assert sqlite_catalog.node(node("b"), column="x").props["type"] == "text"
