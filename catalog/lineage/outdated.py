@@ -5,9 +5,12 @@ from collections.abc import Collection, Iterable, Iterator
 
 from msgspec import Struct
 
+from catalog.lineage.history.runs import last_success, recent_runs
 from catalog.lineage.view import View
+from catalog.model import ids
 from catalog.model.graph import Link, Node
 from catalog.model.kinds import TABLE_DATA_FLOW, Direction, EdgeKind, NodeKind
+from catalog.model.props import Version
 from catalog.model.versions import has_seen
 from catalog.store.levels import levels
 from catalog.store.shelves import ACCEPTED, key
@@ -83,18 +86,12 @@ def _missed_changes(
     view: View, region: set[str], links: list[Link]
 ) -> Iterator[tuple[str, Outdated]]:
     nodes = view.nodes(each for each in region if each.startswith(("dataset:", "insight:")))
-    read = {table for node in nodes.values() for table in node.props.get("input_versions", ())}
-    nodes |= view.nodes(read)
-    merged_into = _merged(read - nodes.keys(), nodes.values())
-    latest = {each: change for each, node in nodes.items() if (change := _latest_change(node))}
-
-    for node in nodes.values():
-        for name, version in node.props.get("input_versions", {}).items():
-            table = merged_into.get(name, name)
-            if table in latest and not has_seen(version, nodes[table].props["version"]):
-                yield node.id, latest[table]
+    yield from missed_inputs(view, nodes.values())
 
     # An insight records no version, only when it was made.
+    analyzed = {link.start for link in links if link.kind is EdgeKind.ANALYZED_IN}
+    versions = _versions(view, [nodes[each] for each in analyzed & nodes.keys()])
+    latest = {table: _change(table, version) for table, version in versions.items()}
     tables_of = defaultdict(list)
     for link in links:
         if link.kind is EdgeKind.ANALYZED_IN and link.start in latest:
@@ -106,6 +103,40 @@ def _missed_changes(
                     yield link.end, latest[table]
 
 
+def missed_inputs(view: View, region: Collection[Node]) -> Iterator[tuple[str, Outdated]]:
+    """Each of these tables with each change that the last run to read that input did not see."""
+    reads = {node.id: read for node in region if (read := _reads(node))}
+    names = {name for read in reads.values() for name, _ in read}
+    inputs = view.nodes(names)
+    merged_into = _merged(names - inputs.keys(), [*region, *inputs.values()])
+    versions = _versions(view, (inputs | view.nodes(merged_into.values())).values())
+    for node_id, read in reads.items():
+        for table, seen in {merged_into.get(name, name): seen for name, seen in read}.items():
+            if table in versions and not has_seen(seen, versions[table]):
+                yield node_id, _change(table, versions[table])
+
+
+def _reads(table: Node) -> list[tuple[str, str]]:
+    """Each input and its version, the last writer's last: several jobs may fill one table."""
+    last = table.props.get("input_versions", {})
+    if len(table.claims) == 1:
+        return list(last.items())
+    writers = [claim.props for claim in table.claims if "version" in claim.props]
+    writers.sort(key=lambda props: props["version"]["at"])
+    earlier = (each for props in writers for each in props.get("input_versions", {}).items())
+    return [*earlier, *last.items()]
+
+
+def _versions(view: View, tables: Collection[Node]) -> dict[str, Version]:
+    """A job that has moved on to other tables no longer claims a version, but its run is kept."""
+    versions = {each.id: version for each in tables if (version := each.props.get("version"))}
+    unclaimed = [each.id for each in tables if each.id not in versions]
+    for table, runs in recent_runs(view, unclaimed).items():
+        if (run := last_success(runs)) and run.job:
+            versions[table] = {"id": ids.key_of(run.id), "at": run.finished_at, "run": run.id}
+    return versions
+
+
 def _merged(names: set[str], nodes: Iterable[Node]) -> dict[str, str]:
     """The node that each of these tables has become, since a run elsewhere named it."""
     if not names:
@@ -113,6 +144,5 @@ def _merged(names: set[str], nodes: Iterable[Node]) -> dict[str, str]:
     return {alias: node.id for node in nodes for alias in names.intersection(node.aliases)}
 
 
-def _latest_change(table: Node) -> Outdated | None:
-    version = table.props.get("version")
-    return Outdated(table.id, version["id"], version["at"], version.get("run")) if version else None
+def _change(table: str, version: Version) -> Outdated:
+    return Outdated(table, version["id"], version["at"], version.get("run"))

@@ -99,7 +99,8 @@ class Receiver:
             claims = (table_claim(each, self.rules) for each in run.outputs.values())
             same_as = {claim.id: claim.same_as for claim in claims}
             for record in run_records(job, run, self.rules):
-                own = Provider(record.dataset, SourceKind.OPENLINEAGE.rank, same_as[record.dataset])
+                names = same_as.get(record.dataset, ())
+                own = Provider(record.dataset, SourceKind.OPENLINEAGE.rank, names)
                 records.append((true_id(own, providers), record))
         return records
 
@@ -121,7 +122,7 @@ def _replace_runs(write: Write, old: list[tuple[str, Run]], new: list[tuple[str,
         RUNS.remove(write, key(table, run.finished_at, run.id))
     for table, run in new:
         RUNS.put(write, key(table, run.finished_at, run.id), replace(run, dataset=table))
-        if table == run.dataset:
+        if table == run.dataset != run.job:
             UNMERGED.put(write, table, True)
 
 

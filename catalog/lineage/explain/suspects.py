@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 from catalog.lineage.history.entries import Entry
 from catalog.lineage.history.moments import readable
-from catalog.lineage.history.runs import last_success
+from catalog.lineage.history.runs import last_success, writing_jobs
 from catalog.lineage.marks import marks_on
-from catalog.lineage.outdated import outdated_by
+from catalog.lineage.outdated import missed_inputs, outdated_by
 from catalog.lineage.slos.checks import SloCheck
 from catalog.lineage.view import View
 from catalog.model.graph import Node
 from catalog.model.runs import Outcome, Run
-from catalog.model.versions import has_seen
 
 
 class Cause(StrEnum):
@@ -52,16 +51,27 @@ def altered_files(nodes: Iterable[Node]) -> Iterator[Clue]:
             yield Clue(Cause.ALTERED_FILE, node.id, message, check["at"])
 
 
-def failed_runs(runs: Mapping[str, list[Run]]) -> Iterator[Clue]:
-    """Only failures that no later run has made good."""
+def failed_runs(view: View, runs: Mapping[str, list[Run]]) -> Iterator[Clue]:
+    """Only failures that no later run has made good. One job does not make good another's."""
+    for job, _, table in writing_jobs(view, runs.keys()):
+        failed = _last_failures(run for run in runs[table] if run.job == job)
+        if failed and failed[0] not in _last_failures(runs[table]):
+            last = failed[0]
+            error = f": {last.error}" if last.error else ""
+            message = f"{job}, which also writes it, last failed at {readable(last.finished_at)}"
+            yield Clue(Cause.FAILED_RUN, table, message + error, last.finished_at)
     for table, recent in runs.items():
-        if failed := list(takewhile(lambda run: run.outcome is Outcome.FAILED, recent)):
+        if failed := _last_failures(recent):
             last, good = failed[0], last_success(recent)
             which = "last run failed" if len(failed) == 1 else f"last {len(failed)} runs failed"
             kept = f", so it still holds the rows of {readable(good.finished_at)}" if good else ""
             error = f": {last.error}" if last.error else ""
             message = f"its {which} at {readable(last.finished_at)}{kept}{error}"
             yield Clue(Cause.FAILED_RUN, table, message, last.finished_at)
+
+
+def _last_failures(runs: Iterable[Run]) -> list[Run]:
+    return list(takewhile(lambda run: run.outcome is Outcome.FAILED, runs))
 
 
 def failed_rules(runs: Mapping[str, list[Run]]) -> Iterator[Clue]:
@@ -75,10 +85,11 @@ def failed_rules(runs: Mapping[str, list[Run]]) -> Iterator[Clue]:
 
 def outdated_inputs(view: View, start: Node, above: Collection[Node]) -> Iterator[Clue]:
     """Blames the table that missed a change, since that is the one to run again."""
+    missed = list(missed_inputs(view, above))
     for change in outdated_by(view, [start.id])[start.id]:
         changed = f"changed at {readable(change.changed_at)}"
         source = view.node(change.table)
-        behind = [node.id for node in above if _is_behind(node, source)]
+        behind = [table for table, cause in missed if cause == change]
         for table in behind:
             message = f"it has not been run since its input {source.name} {changed}"
             yield Clue(Cause.OUTDATED_INPUT, table, message, change.changed_at)
@@ -101,9 +112,3 @@ def contract_changes(entries: Iterable[Entry]) -> Iterator[Clue]:
             commit = f", commit {revision.git_commit[:12]}" if revision.git_commit else ""
             synced = f"synced from {revision.source} at {readable(entry.at)}{commit}"
             yield Clue(Cause.CONTRACT_CHANGE, entry.node, f"{entry.message} ({synced})", entry.at)
-
-
-def _is_behind(table: Node, source: Node) -> bool:
-    read = table.props.get("input_versions", {})
-    names = read.keys() & {source.id, *source.aliases}
-    return any(not has_seen(read[name], source.props["version"]) for name in names)

@@ -3,8 +3,11 @@
 from collections.abc import Collection
 
 from msgspec import json
+from msgspec.structs import replace
 
 from catalog.lineage.view import View
+from catalog.model.graph import Link
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.model.runs import Outcome, Run
 from catalog.store.shelves import RUNS, key
 
@@ -18,8 +21,24 @@ _decode = json.Decoder(Run).decode
 def recent_runs(view: View, table_ids: Collection[str]) -> dict[str, list[Run]]:
     """Each table's last `RECENT` runs, the latest first."""
     known: dict[str, list[Run]] = view.once("recent runs", dict)
-    known |= runs_of(view, set(table_ids) - known.keys(), RECENT)
+    if unread := set(table_ids) - known.keys():
+        known |= runs_of(view, unread, RECENT)
+        _add_failures_of_jobs(view, unread, known)
     return {each: known[each] for each in table_ids}
+
+
+def _add_failures_of_jobs(view: View, table_ids: set[str], runs: dict[str, list[Run]]) -> None:
+    """A failure that names no output counts for every table that its job writes."""
+    writers = writing_jobs(view, table_ids)
+    failures = runs_of(view, {link.start for link in writers}, RECENT)
+    for job, _, table in writers:
+        both = [*runs[table], *(replace(run, dataset=table) for run in failures[job])]
+        runs[table] = sorted(both, key=lambda r: (r.finished_at, r.id), reverse=True)[:RECENT]
+
+
+def writing_jobs(view: View, table_ids: Collection[str]) -> list[Link]:
+    links = view.reader.links(table_ids, [EdgeKind.WROTE], Direction.UPSTREAM)
+    return sorted(link for link in links if link.start.startswith(NodeKind.JOB.prefix))
 
 
 def last_success(runs: list[Run]) -> Run | None:

@@ -17,6 +17,7 @@ AVAILABILITY_DAYS = 30
 
 _READING_ORDER = ("freshness", "row_count", "availability", "quality")
 _LOAD_STAMP_PREFIX = "_lakelogic_"
+_EMPTIED = ("dropped", "truncated")
 _COUNTED = {
     "counts_good": ("rows_written", "wrote"),
     "counts_source": ("rows_read", "read"),
@@ -144,11 +145,14 @@ class _Objective:
 
     def _delay(self, limit: float) -> _Verdict:
         allowed = f"the limit is {duration(limit)}"
-        loads = (r for r in self._runs if r.outcome is Outcome.SUCCEEDED and r.rows_written != 0)
-        if load := next(loads, None):
-            age = self._minutes_since(load)
-            when = f"last loaded {duration(age)} ago, at {readable(load.finished_at)}"
-            return _Verdict(age <= limit, f"{when}; {allowed}", age)
+        for run in (each for each in self._runs if each.outcome is Outcome.SUCCEEDED):
+            only, at = run.details.get("only"), readable(run.finished_at)
+            if only in _EMPTIED:
+                return _Verdict(False, f"{only} at {at}, and not loaded since")
+            if run.rows_written != 0 and not only:
+                age = self._minutes_since(run)
+                when = f"last loaded {duration(age)} ago, at {at}"
+                return _Verdict(age <= limit, f"{when}; {allowed}", age)
         if len(self._runs) < RECENT:
             return _Verdict(False, f"no run has ever loaded a row; {allowed}")
         age = self._minutes_since(self._runs[-1])

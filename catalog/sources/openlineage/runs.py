@@ -16,6 +16,7 @@ from catalog.sources.openlineage.structure import written_by
 from catalog.sources.openlineage.tables import table_claim
 
 _LONGEST_ERROR = 2_000
+_NO_LOAD = {"ALTER": "altered", "DROP": "dropped", "TRUNCATE": "truncated"}
 
 
 def runs_unit(job_id: str, state: JobState, rules: Sequence[Rule]) -> Unit:
@@ -42,24 +43,40 @@ def runs_unit(job_id: str, state: JobState, rules: Sequence[Rule]) -> Unit:
 
 
 def run_records(job_id: str, run: RunState, rules: Sequence[Rule]) -> Iterator[Run]:
-    """A record for each table that a finished run names as an output."""
+    """A record for each table that a finished run names as an output.
+
+    A failure that names none is filed under its job, whose tables may be known only later.
+    """
     if run.id is None or run.ending is None:
         return
     read = [(table_claim(table, rules), table) for _, table in sorted(run.inputs.items())]
     inputs = tuple(RunInput(each.id, each.name, _named_version(table)) for each, table in read)
-    for _, table in sorted(run.outputs.items()):
-        statistics = table.latest.facets.output_statistics
-        yield Run(
-            id=ids.run(run.id),
+    record = Run(
+        id=ids.run(run.id),
+        dataset=job_id,
+        outcome=_outcome(run),
+        started_at=run.began,
+        finished_at=run.ending[0],
+        job=job_id,
+        pipeline_run_id=_parent(run),
+        inputs=inputs,
+        error=_error(run),
+    )
+    if not run.outputs and record.outcome is Outcome.FAILED:
+        yield record
+    for key, table in sorted(run.outputs.items()):
+        facets = table.latest.facets
+        rows = facets.output_statistics.row_count if facets.output_statistics else None
+        change = (
+            facets.lifecycle_state_change and facets.lifecycle_state_change.lifecycle_state_change
+        )
+        # A run may empty a table and fill it again.
+        only = None if rows or run.inputs.keys() - {key} else _NO_LOAD.get(change or "")
+        yield replace(
+            record,
             dataset=table_claim(table, rules).id,
-            outcome=_outcome(run),
-            started_at=run.began,
-            finished_at=run.ending[0],
-            job=job_id,
-            pipeline_run_id=_parent(run),
-            inputs=inputs,
-            rows_written=statistics.row_count if statistics else None,
-            error=_error(run),
+            rows_written=rows,
+            details={"only": only} if only else {},
         )
 
 
