@@ -29,6 +29,7 @@ _NAMED = {
 _SHAPELESS = ("array", "list", "struct", "object", "map", "variant", "any")
 
 _MOST_DIGITS = 38
+_LONGEST = Type.build(f"decimal({_MOST_DIGITS}, 0)")
 _LARGEST_DOUBLE = "1.7976931348623157E308"
 
 _WHOLE = r"^[+-]?[0-9]+(\.0*)?$"
@@ -134,7 +135,9 @@ def survives(value: exp.Expr, have: Type, want: Type) -> exp.Expr:
 
 def is_rounded(value: exp.Expr, have: Type, want: Type) -> exp.Expr:
     """Whether a value converts to a `decimal` or a `double`, but loses digits."""
-    exact = portable(have) if is_number(have) else INTEGER if want == DOUBLE else DOUBLE
+    if not is_number(have):
+        return _is_text_rounded(sql("TRIM(:x)", x=as_text(value, have)), want)
+    exact = portable(have)
     number = converted(value, have, exact)
     new, same = converted(number, exact, want), survives(number, exact, want)
     return sql(":new IS NOT NULL AND NOT :same", new=new, same=same)
@@ -182,6 +185,26 @@ def _from_text(text: exp.Expr, want: Type) -> exp.Expr:
         return _if_matches(text, _DAY + _CLOCK, _try_cast(day, want))
     moment = sql("CAST(TRY_CAST(:x AS TIMESTAMP) AS TIMESTAMP_NTZ)", x=text)
     return _if_matches(text, _DAY + _CLOCK, moment)
+
+
+def _is_text_rounded(text: exp.Expr, want: Type) -> exp.Expr:
+    """Judged by the digits written, of which a `bigint` or a `double` may not hold all."""
+    if want == DOUBLE:
+        short = _from_text(text, INTEGER)
+        long = _if_matches(text, _WHOLE, _try_cast(text, _LONGEST))
+        return sql(
+            "CASE WHEN :short IS NOT NULL THEN :a ELSE :b END",
+            short=short,
+            a=is_rounded(short, INTEGER, want),
+            b=is_rounded(long, _LONGEST, want),
+        )
+    return sql(
+        "CASE WHEN :x RLIKE '[eE]' THEN :as_double ELSE :x RLIKE :more AND :new IS NOT NULL END",
+        x=text,
+        as_double=is_rounded(_from_text(text, DOUBLE), DOUBLE, want),
+        more=f"[.][0-9]{{{_digits(want)[1]}}}0*[1-9]",
+        new=_from_text(text, want),
+    )
 
 
 def _nested(value: exp.Expr, have: Type, want: Type) -> exp.Expr:

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from catalog.model.errors import BadInput, Unsupported
 from catalog.olc import transformations as olc
-from ingest_jobs.contracts import casts
+from ingest_jobs.contracts import casts, json_text
 from ingest_jobs.contracts.expressions import all_of, first_true, parse, sql
 from ingest_jobs.contracts.flow import Action, Check, Flow
 from ingest_jobs.contracts.frames import Frame
@@ -133,12 +133,7 @@ def json_extract(step: olc.JsonExtract) -> Action:
             flow.screen(
                 [Check(f"{step.source}_type", valid, f"{step.source} is not JSON", "schema")]
             )
-        value = sql(
-            "CASE WHEN LINEAGE_IS_JSON(:x) THEN :found END",
-            x=text,
-            found=exp.func("GET_JSON_OBJECT", text, exp.Literal.string(path), dialect="spark"),
-        )
-        flow.set({step.field: value})
+        flow.set({step.field: json_text.at(text, path)})
         flow.screen(flow.convert(types))
 
     return Action(apply, [step.field])

@@ -20,15 +20,22 @@ _FUNCTIONS = {
         "CAST(TO_JSON($a) AS TEXT)",
         "TO_JSON(:a, MAP('ignoreNullFields', 'false'))",
     ),
+    "LINEAGE_MARK": (
+        r"""REGEXP_REPLACE($a, '("(?:[^"\\]|\\.)*")|(-?\d[\d.eE+-]*)', """
+        r"""'\1"' || $b || '\2"', 'g')""",
+        # Possessive, or a long string would overflow Java's stack.
+        r"""REGEXP_REPLACE(:a, '("(?:[^"\\\\]++|\\\\.)*+")|(-?\\d[\\d.eE+-]*)', """
+        r"""CONCAT('$1"', :b, '$2"'))""",
+    ),
+    "LINEAGE_UNMARK": (r"REGEXP_REPLACE($a, $b, '\1', 'g')", "REGEXP_REPLACE(:a, :b, '$1')"),
     "LINEAGE_JSON_LIST": (
-        "CASE WHEN JSON_VALID($a) THEN CASE WHEN JSON_TYPE($a) = 'ARRAY' "
-        "THEN JSON_EXTRACT_STRING($a, '$[*]') END END",
+        "CASE WHEN JSON_TYPE($a) = 'ARRAY' THEN JSON_EXTRACT_STRING($a, '$[*]') END",
         "FROM_JSON(:a, 'array<string>')",
     ),
     "LINEAGE_JSON_ENTRIES": (
-        "CASE WHEN JSON_VALID($a) THEN CASE WHEN JSON_TYPE($a) = 'OBJECT' "
+        "CASE WHEN JSON_TYPE($a) = 'OBJECT' "
         "THEN CAST(LIST_ZIP(JSON_KEYS($a), JSON_EXTRACT_STRING($a, '$.*')) "
-        "AS STRUCT(key TEXT, value TEXT)[]) END END",
+        "AS STRUCT(key TEXT, value TEXT)[]) END",
         "MAP_ENTRIES(FROM_JSON(:a, 'map<string, string>'))",
     ),
     "LINEAGE_DAYS": (

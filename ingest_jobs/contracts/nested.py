@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
+from ingest_jobs.contracts import json_text
 from ingest_jobs.contracts.expressions import all_of, sql
 
 Type = exp.DataType
@@ -23,7 +24,7 @@ def converted(value: exp.Expr, have: Type, want: Type, convert: Convert) -> exp.
     if have.is_type("struct"):
         return _from_struct(value, have, want, convert)
     is_map = have.is_type("map")
-    entries = sql("MAP_ENTRIES(:x)" if is_map else "LINEAGE_JSON_ENTRIES(:x)", x=value)
+    entries = sql("MAP_ENTRIES(:x)", x=value) if is_map else json_text.entries(value)
     key, item = have.expressions if is_map else (_TEXT, _TEXT)
     if want.is_type("map"):
         return _given(entries, want, lambda given: _map(given, key, item, want, convert))
@@ -36,7 +37,7 @@ def members(struct: Type) -> dict[str, Type]:
 
 def _list(value: exp.Expr, have: Type, want: Type, convert: Convert) -> exp.Expr:
     is_list = have.is_type("array")
-    old = value if is_list else sql("LINEAGE_JSON_LIST(:x)", x=value)
+    old = value if is_list else json_text.items(value)
     item = have.expressions[0] if is_list else _TEXT
     new = _each(old, want, lambda each: convert(each, item, want.expressions[0]))
     return _given(new, want, lambda new: _if(_filled(new).eq(_filled(old)), new))

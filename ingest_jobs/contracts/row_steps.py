@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from catalog.model.errors import BadInput, Unsupported
 from catalog.olc import transformations as olc
-from ingest_jobs.contracts import casts, queries
+from ingest_jobs.contracts import casts, json_text, queries
 from ingest_jobs.contracts.column_steps import equals, first_present, readable
 from ingest_jobs.contracts.expressions import (
     any_of,
@@ -85,7 +85,7 @@ def explode(step: olc.Explode) -> Action:
         items: exp.Expr = flow.rows[step.field]
         if not flow.rows.type_of(step.field).is_type("array"):
             text = flow.rows.text(step.field)
-            items = sql("LINEAGE_JSON_LIST(:x)", x=text)
+            items = json_text.items(text)
             is_list = sql(":x IS NULL OR :items IS NOT NULL", x=text, items=items)
             flow.screen(
                 [Check(f"{step.field}_type", is_list, f"{step.field} is not a list", "schema")]

@@ -1,5 +1,6 @@
 """No value changes, and no row is repeated, without a word."""
 
+import json
 from datetime import date
 from decimal import Decimal
 
@@ -20,7 +21,13 @@ def test_a_decimal_keeps_the_digits_that_were_written(bench):
 
 @pytest.mark.parametrize("bad_row", ["", "x\n"])
 @pytest.mark.parametrize(
-    ("type_", "values"), [("decimal(9,2)", "1.005\n2.50\n"), ("double", f"{LONG_ID}\n10000000\n")]
+    ("type_", "values"),
+    [
+        ("decimal(9,2)", "1.005\n2.50\n"),
+        ("decimal(20,2)", "1234567890123456.785\n1234567890123456.780\n"),
+        ("double", f"{LONG_ID}\n10000000\n"),
+        ("double", f"{10**22 + 1}\n{10**22}\n"),
+    ],
 )
 def test_rounding_is_counted(bench, type_, values, bad_row):
     bench.contract(fields=f"a:{type_}")
@@ -93,6 +100,36 @@ def test_members_convert_by_name_and_none_is_dropped(bench, type_, value, made_b
     result = bench.run(rows)
     assert result.counts.by_rule == {"s_type": 2}
     assert bench.values("s") == [value | ({"other": None} if "map" in type_ else {})]
+
+
+def test_numbers_in_json_keep_their_digits(bench):
+    bench.contract(
+        LANDING % ""
+        + """model: {fields: [{name: tags, type: "array<string>"},
+          {name: line, type: "struct<v: string, price: decimal(20,2)>"}]}"""
+    )
+    long_text = '1 "2.0" ' * 20_000
+    bench.file(
+        "in/a.jsonl",
+        f'{{"tags": [1.10, -1e3, {{"a":[1.50,""]}}, "\\\\", {json.dumps(long_text)}], '
+        '"line": {"v": 2.10, "price": 1234567890123456.78}}\n'
+        '{"line": {"price": 1.0000000000000000001}}\n',
+    )
+    assert bench.run().counts.by_rule == {"line_type": 1}
+    assert bench.values("tags") == [["1.10", "-1e3", '{"a":[1.50,""]}', "\\", long_text]]
+    assert bench.values("line") == [{"v": "2.10", "price": Decimal("1234567890123456.78")}]
+
+
+def test_explode_and_json_extract_keep_the_digits_of_numbers(bench):
+    bench.contract(
+        """transformations:
+        - explode: {field: lines, output: line}
+        - json_extract: {field: v, source: line, path: $.v}
+        - json_extract: {field: price, source: line, path: $.p2, cast: "decimal(20,2)"}"""
+    )
+    line = '{"v":1.10,"p2":1234567890123456.78}'
+    bench.run([{"lines": f"[{line}]"}])
+    assert bench.values("line, v, price") == [(line, "1.10", Decimal("1234567890123456.78"))]
 
 
 @pytest.mark.parametrize("bad_row", ["", "x\n"])
