@@ -8,7 +8,9 @@ from catalog.model.errors import BadInput, LineageError, RunFailed
 from ingest_jobs.sql import first_line
 
 # From the first quote to the last, since the value may hold quotes of its own; and long numbers.
-_ANY_VALUE = re.compile(r"""(?<!\w)(?:'.*'|".*"|['"].*)|(?<![\w(])\d[\d.:-]{3,}""")
+_ANY_VALUE = re.compile(r"""(?<!\w)(?:'.*'|".*"|['"].*)|(?<!\w)(?<![A-Z]\()\d[\d.:-]{3,}""")
+# In DuckDB's messages, a second colon may introduce a value that has no quotes.
+_AFTER_COLON = re.compile(r"^([\w ]+ Error: .*?): (?!…).*")
 _REPR = re.compile(r"""(Column |Sheet )?(?<!\w)(?:'(?:\\.|[^'\\])+'|"(?:\\.|[^"\\])+")""")
 # These name tables, columns and files, and are raised before or apart from any row.
 _NOT_OF_DATA = (
@@ -66,4 +68,4 @@ def is_of_data(error: BaseException) -> bool:
 
 def without_values(message: str) -> str:
     """An engine's message, which quotes the value on which it failed."""
-    return _ANY_VALUE.sub("…", message.partition(" Input: ")[0])
+    return _AFTER_COLON.sub(r"\1: …", _ANY_VALUE.sub("…", message.partition(" Input: ")[0]))

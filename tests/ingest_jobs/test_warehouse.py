@@ -60,7 +60,14 @@ def test_many_rows_in_another_order_are_the_same_content(warehouse):
 
 
 @pytest.mark.parametrize(
-    "value", ["'ann@example.com'::INT", "strptime('ann@example.com', '%Y')", "4915112345678::INT"]
+    "value",
+    [
+        "'ann@example.com'::INT",
+        "strptime('ann@example.com', '%Y')",
+        "regexp_matches('a', '(ann@example.com')",
+        "4915112345678::INT",
+        "4915112345678 * 4915112345678",
+    ],
 )
 def test_the_ledger_keeps_a_failure_without_its_value(warehouse, value):
     with pytest.raises(RunFailed, match="Error"):
