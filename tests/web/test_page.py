@@ -80,6 +80,22 @@ def test_a_decision_leads_to_its_files_hash_and_owner_in_two_clicks(visit, demo)
     expect(card(page, f"File: {file.name}")).to_be_in_viewport()
 
 
+def test_a_files_location_is_told_from_the_bytes_that_were_read(visit, demo):
+    page = visit(demo, "map?ref=silver_orders")
+    expect(card(page, "File location: shop/coffees.csv")).to_be_visible()
+    expect(card(page, "File: coffees.csv")).to_be_visible()
+
+
+def test_a_number_is_not_broken_across_lines(visit, awkward):
+    wrap = """async () => {
+        const { fitted } = await import("/static/map/text.js");
+        const widths = Array.from({ length: 120 }, (_, more) => 80 + more);
+        return widths.map((width) => fitted("From 14.6% to -11.6% in March", width, 9).lines);
+    }"""
+    for lines in visit(awkward).evaluate(wrap):
+        assert {"14.6%", "-11.6%"} <= set(" ".join(lines).split())
+
+
 def test_marking_a_table_stale_flags_the_decision_until_it_is_resolved(visit, demo):
     page = visit(demo, "map?ref=silver_batches")
     expect(card(page, DECISION)).not_to_contain_text("FLAGGED")

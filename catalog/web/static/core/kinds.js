@@ -6,7 +6,7 @@ import { count, sentence } from "./format.js";
 export const BRIEF = `fragment brief on Node {
   id name layer domain placeholder
   ... on Column { dataset { name } }
-  ... on Source { sourceType: type }
+  ... on Source { sourceType: type sha256 }
   ... on Consumer { consumerType: type }
   ... on Insight { decision verified published }
 }`;
@@ -38,10 +38,14 @@ export function pluralOf(kind) {
   return sentence(many);
 }
 
+/** Where a file is said to be, as against the bytes that a run read there. */
+const isLocation = (node) => node.sourceType === "file" && !node.sha256;
+
 /** The key of a node's colour, icon and shape. */
 export function lookOf(node) {
   if (node.decision) return "decision";
-  return node.sourceType === "file" ? "file" : kindOfId(node.id).toLowerCase();
+  if (node.sourceType === "file" && !isLocation(node)) return "file";
+  return kindOfId(node.id).toLowerCase();
 }
 
 export function labelOf(node) {
@@ -49,6 +53,7 @@ export function labelOf(node) {
   if (node.decision) return "Decision";
   if (node.parents?.length === 0) return "Observation";
   if (kind === "DATASET" && node.layer) return sentence(`${node.layer} table`);
+  if (isLocation(node)) return "File location";
   if (node.consumerType === "table") return "Consuming table";
   const type = node.sourceType ?? node.consumerType ?? NAMES[kind]?.[0] ?? kind;
   return sentence(type).replace(/\b(api|ml|wfs|rest|bi)\b/gi, (short) => short.toUpperCase());

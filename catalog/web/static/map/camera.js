@@ -2,7 +2,7 @@
 
 const MIN_SCALE = 0.02;
 const MAX_SCALE = 2.5;
-const MARGIN = 36;
+const MARGIN = 56; // clears the zoom buttons
 const DRAG_THRESHOLD = 4;
 
 export class Camera {

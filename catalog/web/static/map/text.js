@@ -31,11 +31,18 @@ function wrapped(text, width, maxLines, font) {
   let rest = text;
   while (lines.length < maxLines - 1 && widthOf(rest, font) > width) {
     const fitting = longestStart(rest, width, font);
-    const whole = rest[fitting.length] === " " ? fitting : fitting.match(/^.+[ _./-]/)?.[0];
+    const whole = rest[fitting.length] === " " ? fitting : upToLastBreak(rest, fitting.length);
     lines.push(whole ?? fitting);
     rest = rest.slice(lines.at(-1).length).trimStart();
   }
   return [...lines, shortened(rest, width, font)];
+}
+
+/** A number is not broken at its point or its sign, since either half would read as another. */
+function upToLastBreak(text, length) {
+  const ends = [...text.slice(0, length + 1).matchAll(/[ _/]|\.(?!\d)|(?<! )-/g)];
+  const last = ends.findLast(({ index }) => index > 0 && index < length);
+  return last && text.slice(0, last.index + 1);
 }
 
 function longestStart(text, width, font) {
