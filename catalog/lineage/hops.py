@@ -83,6 +83,11 @@ class _Builder:
         for edge in edges:
             self._of_kind[edge.kind].append(edge)
             self._pairs[edge.kind].add((region.holder(edge.start), region.holder(edge.end)))
+        self._traced_by = {
+            (region.holder(edge.start), region.holder(edge.end), evidence.source)
+            for edge in self._of_kind[EdgeKind.DERIVES]
+            for evidence in edge.evidence
+        }
         self._derived = {(edge.start, edge.end) for edge in self._of_kind[EdgeKind.DERIVES]}
         holders = (each for pairs in self._pairs.values() for pair in pairs for each in pair)
         used = (edge.start for edge in self._of_kind[EdgeKind.USED_BY])
@@ -149,7 +154,10 @@ class _Builder:
             yield from self._passed_by_name(edge, read)
 
     def _left_untraced(self, edge: Edge) -> Iterator[Hop]:
-        """Into the columns on which a job is silent, where it does not say which there are."""
+        """What a job leaves unsaid, although some column lineage joins its two tables."""
+        for job in filter(_is_job, (evidence.source for evidence in edge.evidence)):
+            if (edge.start, edge.end, job) not in self._traced_by:
+                yield _possibly(edge, f"{job} reports no column lineage")
         details = (evidence.details for evidence in edge.evidence)
         if not (lists := [set(each["traces_only"]) for each in details if "traces_only" in each]):
             return
@@ -283,6 +291,10 @@ class _NestedConsumers:
             above += [each for each in self._served_by[node_id] if each not in above]
             if node_id not in listed_under:
                 yield from (each for each in self._columns[node_id] if _column_name(each) in names)
+
+
+def _is_job(source: str | None) -> bool:
+    return (source or "").startswith(NodeKind.JOB.prefix)
 
 
 def _possibly(edge: Edge, doubt: str) -> Hop:

@@ -11,7 +11,7 @@ from catalog.model import ids
 from catalog.model.graph import Link, Node
 from catalog.model.kinds import TABLE_DATA_FLOW, Direction, EdgeKind, NodeKind
 from catalog.model.props import Version
-from catalog.model.versions import has_seen
+from catalog.model.versions import as_of, has_seen
 from catalog.store.levels import levels
 from catalog.store.shelves import ACCEPTED, key
 
@@ -106,6 +106,8 @@ def _missed_changes(
 def missed_inputs(view: View, region: Collection[Node]) -> Iterator[tuple[str, Outdated]]:
     """Each of these tables with each change that the last run to read that input did not see."""
     reads = {node.id: read for node in region if (read := _reads(node))}
+    for table, name, seen in _unnamed_reads(view, region):
+        reads.setdefault(table, []).insert(0, (name, seen))
     names = {name for read in reads.values() for name, _ in read}
     inputs = view.nodes(names)
     merged_into = _merged(names - inputs.keys(), [*region, *inputs.values()])
@@ -125,6 +127,24 @@ def _reads(table: Node) -> list[tuple[str, str]]:
     writers.sort(key=lambda props: props["version"]["at"])
     earlier = (each for props in writers for each in props.get("input_versions", {}).items())
     return [*earlier, *last.items()]
+
+
+def _unnamed_reads(view: View, region: Collection[Node]) -> Iterator[tuple[str, str, str]]:
+    """A job that names no input is taken to have read all that feeds its table."""
+    run_of = {
+        table.id: run
+        for table in region
+        for claim in table.claims
+        if claim.source.startswith(NodeKind.JOB.prefix) and not claim.props.get("input_versions")
+        if (version := claim.props.get("version")) and version == table.props.get("version")
+        if (run := version.get("run"))
+    }
+    if not run_of:
+        return
+    runs = view.nodes(run_of.values())
+    for parent, _, table in view.reader.links(run_of, [EdgeKind.FEEDS], Direction.UPSTREAM):
+        if parent != table and (run := runs.get(run_of[table])):
+            yield table, parent, as_of(run.props["created_at"])
 
 
 def _versions(view: View, tables: Collection[Node]) -> dict[str, Version]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from difflib import SequenceMatcher
 
-from catalog.lineage.region import is_table
+from catalog.lineage.region import is_dataset, is_table
 from catalog.lineage.view import View
 from catalog.model import ids
 from catalog.model.errors import AmbiguousRef, BadInput, UnknownRef
@@ -75,11 +75,19 @@ def _tables(view: View, text: str) -> list[str]:
     if len(parts) == 1:
         named = (each for each in view.reader.named(parts[0]) if each.startswith("dataset:"))
         return sorted({*named, *_answering(view, ids.dataset(None, parts[0]))})
-    found = by_id(view, ids.dataset(*parts))
+    found = by_id(view, ids.dataset(*parts)) or _in_any_namespace(view, parts)
     # The first of three parts may be any catalog, but a domain's name means that domain alone.
     if found or len(parts) != 3 or view.nodes([ids.domain(parts[0])]):
         return found
     return by_id(view, ids.dataset(*parts[1:]))
+
+
+def _in_any_namespace(view: View, parts: list[str]) -> list[str]:
+    """The tables that a job's events call by this dotted name."""
+    ending = "/" + ids.part(".".join(parts))
+    named = view.reader.named(parts[-1]) if parts else ()
+    tables = view.nodes(filter(is_dataset, named)).values()
+    return sorted(t.id for t in tables if any(n.endswith(ending) for n in (t.id, *t.aliases)))
 
 
 def _answering(view: View, name: str) -> list[str]:

@@ -16,6 +16,7 @@ ORDERS = """
 version: 1.0.0
 info: {title: orders, domain: sales}
 service_levels: {freshness: 6h, availability: 0.9}
+source: {type: table, path: "table:sales.web"}
 model: {fields: [{name: amount, type: double}]}
 downstream: [{type: dashboard, name: Takings, platform: tableau}]
 """
@@ -123,6 +124,19 @@ def test_only_a_load_makes_a_table_fresh(scheduler, loaded_hours_ago, change, re
     scheduler.run("load", loaded_hours_ago, ["raw"], ["orders"])
     scheduler.run("upkeep", 1, reads, ["orders"], change=change)
     assert scheduler.checks()["freshness"].state == state
+
+
+def test_a_load_dated_in_the_future_proves_nothing(scheduler):
+    scheduler.run("load", -9, ["raw"], ["orders"])
+    assert scheduler.checks()["freshness"].state == "unknown"
+
+
+def test_a_job_that_names_no_input_reads_what_the_contract_says(scheduler):
+    scheduler.run("load", 5, [], ["orders"])
+    scheduler.run("fill", 4, ["raw"], ["web"])
+    assert scheduler.changes_missed() == {"web"}
+    scheduler.run("load", 3, [], ["orders"])
+    assert scheduler.changes_missed() == set()
 
 
 def test_one_writer_does_not_hide_the_input_that_another_missed(scheduler):

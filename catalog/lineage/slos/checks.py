@@ -17,6 +17,7 @@ AVAILABILITY_DAYS = 30
 
 _READING_ORDER = ("freshness", "row_count", "availability", "quality")
 _LOAD_STAMP_PREFIX = "_lakelogic_"
+_CLOCK_SKEW = timedelta(minutes=5)
 _EMPTIED = ("dropped", "truncated")
 _COUNTED = {
     "counts_good": ("rows_written", "wrote"),
@@ -150,6 +151,8 @@ class _Objective:
             if only in _EMPTIED:
                 return _Verdict(False, f"{only} at {at}, and not loaded since")
             if run.rows_written != 0 and not only:
+                if time.parse(run.finished_at) > self._now + _CLOCK_SKEW:
+                    return _Verdict(None, f"its last load is dated {at}, which is in the future")
                 age = self._minutes_since(run)
                 when = f"last loaded {duration(age)} ago, at {at}"
                 return _Verdict(age <= limit, f"{when}; {allowed}", age)

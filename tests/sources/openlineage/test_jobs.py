@@ -223,6 +223,25 @@ def test_a_dotted_name_finds_its_column_in_a_schema_told_elsewhere(sqlite_catalo
     assert certainty(sqlite_catalog.impact(node("a"), column=column)) == {"city": True}
 
 
+def test_one_jobs_column_lineage_does_not_speak_for_another(sqlite_catalog):
+    lineage = {"fields": {"x": {"inputFields": [field("a", "x")]}}}
+    written = dataset("b", schema=schema("x"), columnLineage=lineage)
+    send(sqlite_catalog, declared("a", "x", "y"), event("COMPLETE", "1", 1, ["a"], [written]))
+    assert certainty(sqlite_catalog.impact(node("a"), column="y")) == {}
+    send(sqlite_catalog, event("COMPLETE", "2", 2, ["a"], ["b"], job="repair"))
+    assert certainty(sqlite_catalog.impact(node("a"), column="y")) == {"b": False, "x": False}
+
+
+def test_a_table_answers_to_the_name_that_its_events_give_it(sqlite_catalog):
+    sqlite_catalog.sync_claims(claims(contract("orders")))
+    read = dataset("shop.sales.orders", schema=schema("x"))
+    send(sqlite_catalog, event("COMPLETE", "r", 1, [read], ["mart.orders"]))
+    assert sqlite_catalog.node("sales.orders").id == "dataset:sales.orders"
+    assert sqlite_catalog.node("Mart.Orders").id == node("mart.orders")
+    assert sqlite_catalog.node("shop.sales.orders").id == node("shop.sales.orders")
+    assert sqlite_catalog.node("shop.sales.orders.x").props["dataset"] == node("shop.sales.orders")
+
+
 def test_a_reader_yields_to_the_writer_on_a_columns_type(sqlite_catalog):
     send(sqlite_catalog, event("COMPLETE", "r", 2, [dataset("b", schema=schema("x"))], ["c"], "a"))
     assert sqlite_catalog.node(node("b"), column="x").props["type"] == "text"
