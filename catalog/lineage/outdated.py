@@ -143,8 +143,8 @@ def _unnamed_reads(view: View, region: Collection[Node]) -> Iterator[tuple[str, 
         return
     runs = view.nodes(run_of.values())
     for parent, _, table in view.reader.links(run_of, [EdgeKind.FEEDS], Direction.UPSTREAM):
-        if parent != table and (run := runs.get(run_of[table])):
-            yield table, parent, as_of(run.props["created_at"])
+        if parent != table and (last := runs.get(run_of[table])):
+            yield table, parent, as_of(last.props["created_at"])
 
 
 def _versions(view: View, tables: Collection[Node]) -> dict[str, Version]:
