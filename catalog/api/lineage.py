@@ -298,6 +298,7 @@ class LineageQuery:
         self,
         info: Info,
         ref: Ref,
+        column: ColumnName = None,
         upstream: Annotated[int, _argument("How many steps upstream.")] = 1,
         downstream: Annotated[int, _argument("How many steps downstream.")] = 1,
         fan_out: Annotated[int, _argument("The most neighbours to add for one node.")] = 25,
@@ -306,7 +307,7 @@ class LineageQuery:
         view = info.context.view
         around = neighborhood.neighborhood(
             view,
-            find(view, ref),
+            find(view, ref, column),
             upstream=upstream,
             downstream=downstream,
             fan_out=fan_out,

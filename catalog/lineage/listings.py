@@ -2,6 +2,9 @@
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
+from catalog.lineage.history.runs import writing_jobs
 from catalog.lineage.paging import Page, Pager, check_size
 from catalog.lineage.view import View
 from catalog.model.findings import Finding, Severity, reading_order
@@ -66,10 +69,18 @@ def sources(view: View) -> list[SourceState]:
 def runs(
     view: View, dataset: str, first: int = 20, after: str | None = None
 ) -> tuple[list[Run], str | None]:
-    """A table's runs, the latest first, and the cursor from which older ones follow, if any."""
+    """A table's runs, the latest first, and the cursor from which older ones follow, if any.
+
+    They include its jobs' failures that name no output, which are filed under those jobs.
+    """
     check_size("first", first)
-    found = shelves.RUNS.scan(view.reader, dataset, after=after, limit=first + 1, reverse=True)
-    keys = list(found)[:first]
+    found = {}
+    for holder in (dataset, *(link.start for link in writing_jobs(view, [dataset]))):
+        start = after and shelves.key(holder, after)
+        page = shelves.RUNS.scan(view.reader, holder, after=start, limit=first + 1, reverse=True)
+        for run in page.values():
+            found[shelves.key(run.finished_at, run.id)] = replace(run, dataset=dataset)
+    keys = sorted(found, reverse=True)[:first]
     return [found[key] for key in keys], keys[-1] if keys and len(found) > first else None
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
+from difflib import get_close_matches
 from functools import cached_property, partial
 
 from msgspec import Struct
@@ -20,6 +21,7 @@ from catalog.store.levels import links_beyond
 from catalog.store.protocol import Where
 
 _INTO_READERS = TABLE_DATA_FLOW - {EdgeKind.FEEDS}
+_USUAL_LAYERS = ("bronze", "silver", "gold")
 
 
 class Filter(Struct, frozen=True):
@@ -46,8 +48,22 @@ class Filter(Struct, frozen=True):
             candidates = [each for each in candidates if each in matching]
         names = {"domain": self.domains, "layer": self.layers}
         if place := {key: list(map(ids.fold, each)) for key, each in names.items() if each}:
+            _check_names(view, place)
             candidates = _placed_in(view, candidates, place)
         return candidates
+
+
+def _check_names(view: View, place: Where) -> None:
+    """A misspelt name would quietly leave out what was meant."""
+    for key, names in place.items():
+        for name in map(str, names):
+            is_usual = view.nodes([ids.domain(name)]) if key == "domain" else name in _USUAL_LAYERS
+            if is_usual or view.reader.having(view.reader.ids(NodeKind.DATASET), {key: [name]}):
+                continue
+            domains = map(ids.default_name, view.reader.ids(NodeKind.DOMAIN))
+            near = get_close_matches(name, domains if key == "domain" else _USUAL_LAYERS, n=1)
+            hint = f" Did you mean {near[0]}?" if near else ""
+            raise BadInput(f"No table is in a {key} called '{name}'.{hint}")
 
 
 def _placed_in(view: View, node_ids: list[str], place: Where) -> list[str]:

@@ -154,13 +154,16 @@ class Catalog:
         return self.read(lambda view: answers.profile(view, find(view, ref, column)))
 
     def neighborhood(
-        self, ref: str, *, upstream: int = 1, downstream: int = 1, fan_out: int = 25
+        self,
+        ref: str,
+        *,
+        column: str | None = None,
+        upstream: int = 1,
+        downstream: int = 1,
+        fan_out: int = 25,
     ) -> Neighborhood:
-        return self.read(
-            lambda view: neighborhood(
-                view, find(view, ref), upstream=upstream, downstream=downstream, fan_out=fan_out
-            )
-        )
+        bounds = {"upstream": upstream, "downstream": downstream, "fan_out": fan_out}
+        return self.read(lambda view: neighborhood(view, find(view, ref, column), **bounds))
 
     def search(
         self,

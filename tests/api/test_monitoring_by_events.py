@@ -1,6 +1,7 @@
 """Service levels, suspects and what is outdated, where only the real client reports the runs."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from uuid import uuid4
 
 import pytest
@@ -9,6 +10,7 @@ from openlineage.client.facet_v2 import error_message_run, lifecycle_state_chang
 from openlineage.client.facet_v2 import output_statistics_output_dataset as statistics
 from openlineage.client.transport.http import HttpConfig, HttpTransport
 
+from catalog.lineage import listings
 from tests.api.test_openlineage import receiver
 from tests.sources.openlineage.events import DATABASE, configured
 
@@ -67,6 +69,15 @@ class Scheduler:
         found = self.catalog.monitoring.explain("Takings").suspects
         return [(each.node.name, each.message) for each in found if each.cause == cause]
 
+    def outcomes(self):
+        """Of the table's runs, read a page of one at a time."""
+        found, cursor = [], None
+        while cursor or not found:
+            ask = partial(listings.runs, dataset="dataset:sales.orders", first=1, after=cursor)
+            (run,), cursor = self.catalog.read(ask)
+            found.append(run.outcome)
+        return found
+
     def changes_missed(self):
         causes = self.catalog.outdated().get("consumer:tableau/dashboard/takings", ())
         return {each.table.removeprefix("dataset:sales.") for each in causes}
@@ -102,6 +113,7 @@ def test_a_failure_counts_whether_or_not_it_names_its_table(scheduler, named, or
         scheduler.run("load", hours_ago, **how)
     availability = scheduler.checks()["availability"]
     assert (availability.state, availability.actual) == ("breached", 0.25)
+    assert scheduler.outcomes() == ["failed", "failed", "failed", "succeeded"]
     ((table, message),) = scheduler.suspects("failed_run")
     assert (table, "last 3 runs" in message, "disk full" in message) == ("orders", True, True)
     scheduler.run("load", 0, **good)

@@ -75,7 +75,7 @@ def test_json_has_the_promised_keys(cli, shop):
         ("search ord", "dataset:shop.orders"),
         ("show orders", "string"),
         ("neighborhood orders", "Sales"),
-        ("neighborhood orders.id", "Sales does not list its columns_used"),
+        ("neighborhood orders --column id", "Sales does not list its columns_used"),
         ("sources", "mesh"),
         ("findings", "finding"),
         ("stale raw --reason late", "Sales"),

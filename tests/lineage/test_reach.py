@@ -102,8 +102,12 @@ def test_filters_list_fewer_hits_but_walk_through_the_rest(catalog):
     assert only(domains=("finance",), decision=True) == {"act": 5}
     assert only(published=True) == only(verified=False) == {"seen": 4}
     assert only(decision=True) == {"act": 5}
-    misspelt = catalog.impact("raw", only=Filter(domains=("finanse",)))
-    assert (misspelt.total, misspelt.filtered_out) == (0, 5)
+    upstream = catalog.impact("raw", only=Filter(layers=("bronze",)))
+    assert (upstream.total, upstream.filtered_out) == (0, 5)
+    with pytest.raises(BadInput, match="domain called 'finanse'"):
+        only(domains=("sales", "finanse"))
+    with pytest.raises(BadInput, match="Did you mean gold"):
+        only(layers=("glod",))
     counts = catalog.impact("raw").counts
     assert counts == {NodeKind.DATASET: 2, NodeKind.ANALYSIS: 1, NodeKind.INSIGHT: 2}
 

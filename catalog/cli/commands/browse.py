@@ -78,6 +78,7 @@ def show(ref: RefArgument, column: Column = None, as_json: Json = False, home: H
 @app.command(rich_help_panel=ASK)
 def neighborhood(
     ref: RefArgument,
+    column: Column = None,
     upstream: Annotated[int, typer.Option(min=0, help="How many steps upstream.")] = 1,
     downstream: Annotated[int, typer.Option(min=0, help="How many steps downstream.")] = 1,
     fan_out: Annotated[int, typer.Option(min=1, help="Neighbours to show of each node.")] = 25,
@@ -89,7 +90,7 @@ def neighborhood(
 
     with open_catalog(home) as catalog:
         around = catalog.neighborhood(
-            ref, upstream=upstream, downstream=downstream, fan_out=fan_out
+            ref, column=column, upstream=upstream, downstream=downstream, fan_out=fan_out
         )
     if as_json:
         nodes = [shapes.camel(each) | {"node": shapes.node(each.node)} for each in around.nodes]
