@@ -11,6 +11,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from catalog.model.errors import BadInput, LineageError
+from ingest_jobs.causes import unquoted
 from ingest_jobs.entries import Counts, Entry, FileInput
 from ingest_jobs.files.content import format_of
 from ingest_jobs.files.discovery import find_files
@@ -204,7 +205,10 @@ def _declare(run: Run, plan: Plan, written: Written) -> None:
         for part, rows in written.rows.items()
     )
     empty = sum(part.extract.empty_rows for part in plan.load)
-    replaced = written.cleared + sum(written.replaced.values())
+    details = {
+        "rows_replaced": written.cleared + sum(written.replaced.values()),
+        "notes": [*map(unquoted, _notes(plan, written))],
+    }
     run.wrote(
         plan.table,
         Counts(
@@ -216,7 +220,7 @@ def _declare(run: Run, plan: Plan, written: Written) -> None:
         mode="overwrite" if written.is_afresh else "merge" if plan.remove else "append",
         stamp=run.stamp(),
         inputs=list(dict.fromkeys(part.file.staged for part in plan.load)),
-        details={"rows_replaced": replaced} if replaced else None,
+        details={key: value for key, value in details.items() if value},
     )
 
 

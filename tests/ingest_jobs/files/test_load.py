@@ -245,3 +245,11 @@ def test_bad_usage(cli, write, arguments, message):
     result = cli("ingest", *arguments)
     assert result.code == 2
     assert message in result.err
+
+
+def test_the_ledger_keeps_what_was_noted_without_the_cells(ingest, warehouse):
+    printed = ingest(pay="Ann's pay,,\nname,pay,day\nAnn,73210,1\nBo,007,2\n").out
+    above, as_text = warehouse.latest("s_shop.orders").details["notes"]
+    assert "Not loaded: 1 row above it (…)" in above
+    assert "Column 'pay' stays text: … on line 4" in as_text
+    assert ("Ann" in printed, "Ann" in above) == (True, False)
