@@ -14,7 +14,7 @@ from catalog.lineage.checks.baseline import Entry, not_in, read_baseline, write_
 from catalog.lineage.checks.findings import Concern, all_findings, gist
 from catalog.lineage.checks.report import CheckReport, Coverage, sifted
 from catalog.lineage.diff.changes import Change
-from catalog.lineage.diff.contracts import contract_changes, registry_changes
+from catalog.lineage.diff.contracts import Contracts, contract_changes, differing, registry_changes
 from catalog.lineage.diff.damage import Damage, DiffReport
 from catalog.lineage.diff.declarations import Declarations
 from catalog.lineage.gaps import source_gaps
@@ -117,13 +117,16 @@ class Governance:
         before, after = drafts
         folder = folder_of(versions[1].location, [after, before])
         own_name = name or self._configured_name(folder)
-        changes = list(contract_changes(before.files, after.files))
+        edited = differing(before.files, after.files), differing(after.files, before.files)
+        changes = list(contract_changes(*edited))
         if before.layout and after.layout:
             changes += registry_changes(before.layout, after.layout)
         ignored = {*ignore, *self._config.check.ignore}
         report = self._ask(
             alone,
-            lambda it: _diff(Rehearsal(it, folder, own_name), before, after, changes, ignored),
+            lambda it: _diff(
+                Rehearsal(it, folder, own_name), before, after, edited, changes, ignored
+            ),
         )
         notes = [*report.coverage.notes, *(note for each in versions for note in each.notes)]
         return replace(report, coverage=replace(report.coverage, notes=notes))
@@ -208,14 +211,20 @@ def _check(
 
 
 def _diff(
-    rehearsal: Rehearsal, old: Draft, new: Draft, changes: list[Change], ignore: Collection[str]
+    rehearsal: Rehearsal,
+    old: Draft,
+    new: Draft,
+    edited: tuple[Contracts, Contracts],
+    changes: list[Change],
+    ignore: Collection[str],
 ) -> DiffReport:
     first = rehearsal.lay(old)
     second = rehearsal.lay(new, over=first.reader)
     before, after = View(first.reader), View(second.reader)
     came_or_went = old.tables() ^ new.tables()
-    declarations = Declarations(before, after, second.write, rehearsal.source, came_or_went)
-    changes = [*changes, *declarations.changes()]
+    declarations = Declarations(before, after, second.write, rehearsal.source, came_or_went, edited)
+    changes = [each for each in changes if not each.if_named or before.nodes([each.node])]
+    changes += declarations.changes()
     introduced = _introduced(first.reader, second.reader)
 
     damage = Damage(before, after)

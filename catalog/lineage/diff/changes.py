@@ -76,3 +76,5 @@ class Change(Struct, frozen=True):
     table: str | None = None  # of a column
     doubt: str | None = None  # why it may make no difference
     rejects_rows: bool = False  # a column's change that may cost its table rows
+    if_named: bool = False  # it counts only if something named the column before
+    unasked: bool = False  # `node` did not change, so is itself among the affected

@@ -24,8 +24,8 @@ _HIDES = {
     "hash": 3,
     "redact": 4,
     "nullify": 4,
-    "null": 4,
 }
+_SPELLINGS: dict[str | None, str] = {"sha256": "hash", "tokenise": "tokenize", "null": "nullify"}
 _CHECKS = (ChangeCode.NULLABILITY_TIGHTENED, ChangeCode.RULE_CHANGED)
 _JUDGED_APART = {"name", "type", "required", "nullable", "pii", "phi", "sensitive"}
 _CODE_OF_KEY = {
@@ -135,10 +135,13 @@ def _flag_changes(old: FieldDefinition, new: FieldDefinition) -> Iterator[_Diffe
             yield code, flag, f"is no longer flagged {flag}"
         elif getattr(new, flag) and not getattr(old, flag):
             yield ChangeCode.PII_FLAG_ADDED, flag, f"is now flagged {flag}"
+    if old.is_pii and not old.protected and not new.is_pii:
+        key = "tags" if old.classification == new.classification else "classification"
+        yield ChangeCode.PII_FLAG_REMOVED, key, "is no longer tagged or classified as PII"
 
 
 def _masking_changes(old: FieldDefinition, new: FieldDefinition) -> Iterator[_Difference]:
-    before, after = old.mask, new.mask
+    before, after = (_SPELLINGS.get(each.mask, each.mask) for each in (old, new))
     if before != after:
         looser = before and _HIDES.get(after or "", 0) < _HIDES.get(before, max(_HIDES.values()))
         code = ChangeCode.MASKING_LOOSENED if looser else ChangeCode.MASKING_TIGHTENED

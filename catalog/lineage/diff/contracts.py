@@ -24,9 +24,19 @@ _NOT_HANDED_DOWN = (
 )
 
 
-def contract_changes(old: Sequence[ContractFile], new: Sequence[ContractFile]) -> Iterator[Change]:
+Contracts = dict[str, LoadedContract]
+"""By the id of the table."""
+
+
+def differing(files: Sequence[ContractFile], others: Sequence[ContractFile]) -> Contracts:
     """Only those are parsed whose text, or something that they inherit, differs."""
-    before, after = _differing(old, new), _differing(new, old)
+    same = {(each.file.name, each.fingerprint) for each in others}
+    loaded = (each.load() for each in files if (each.file.name, each.fingerprint) not in same)
+    # Of two contracts for one table, the one that runs counts.
+    return {each.dataset_id: each for each in sorted(loaded, key=lambda each: each.enabled)}
+
+
+def contract_changes(before: Contracts, after: Contracts) -> Iterator[Change]:
     added = {table: loaded for table, loaded in after.items() if table not in before}
     for table, loaded in before.items():
         if table in after:
@@ -60,14 +70,6 @@ def _registries(layout: Layout) -> list[Domain | System]:
     return [*layout.domains, *layout.systems]
 
 
-def _differing(
-    files: Sequence[ContractFile], others: Sequence[ContractFile]
-) -> dict[str, LoadedContract]:
-    same = {(each.file.name, each.fingerprint) for each in others}
-    loaded = (each.load() for each in files if (each.file.name, each.fingerprint) not in same)
-    return {each.dataset_id: each for each in loaded}
-
-
 def _successor(gone: LoadedContract, added: dict[str, LoadedContract]) -> str | None:
     """A new table in the same file, or else the only one that has the same columns."""
     fields = gone.contract.model.fields
@@ -82,6 +84,7 @@ def _compared(pair: Pair) -> Iterator[Change]:
     logic = Logic(pair)
     yield from _switched(pair)
     yield from column_changes(pair, logic)
+    yield from logic.undeclared_changes()
     yield from logic.row_changes()
     yield from slo_changes(pair)
     yield from setting_changes(pair)

@@ -106,6 +106,11 @@ class Damage:
         elif change.table and not any(view.nodes([change.node]) for view in self._views):
             starts[change.table] = "the columns that it reads are unknown"
         surest: dict[str, Affected] = {}
+        if change.unasked:
+            view = self._views[1]
+            ties = owners_of(view, [change.node])[change.node]
+            principals = {tie.principal.id: tie.principal for tie in ties}
+            surest[change.node] = Affected(view.node(change.node), 0, None, [*principals.values()])
         for start, doubt in starts.items():
             for hit in self._downstream_of(start):
                 known = surest.get(hit.node.id)

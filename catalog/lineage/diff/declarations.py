@@ -1,14 +1,17 @@
 """Changes that show best in the graph: inputs, consumers, the order of runs, and owners."""
 
+import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from catalog.lineage.diff.changes import Change, ChangeCode
+from catalog.lineage.diff.contracts import Contracts
 from catalog.lineage.diff.pair import differences
 from catalog.lineage.view import View
 from catalog.model import ids
 from catalog.model.claims import Evidence
 from catalog.model.graph import Edge, Link, Node
-from catalog.model.kinds import EdgeKind, NodeKind
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.store.protocol import Write
 
 _VERBS = {
@@ -20,7 +23,9 @@ _VERBS = {
 }
 _WITHOUT_A_CONTRACT = (NodeKind.CONSUMER, NodeKind.SOURCE, NodeKind.SYSTEM, NodeKind.DOMAIN)
 _TOLD_ELSEWHERE = {"file", "line", "compliance", "retention"}  # the last two, for each table
-_INPUT_FIELDS = ("source", "links[")
+_INPUT_FIELD = re.compile(r"(?:source|links\[(\d+)\])(?:\.(?!query|filter).*)?")
+_SOURCE, _LINK = "source", "links["
+_READS = (EdgeKind.FEEDS, EdgeKind.ANALYZED_IN)
 
 _Declared = dict[tuple[Link, str], Evidence]
 """By the edge, and the key under which it is written."""
@@ -30,8 +35,15 @@ class Declarations:
     """What one source says differently after a write, leaving out the tables that came or went."""
 
     def __init__(
-        self, before: View, after: View, write: Write, source: str, skipped: Collection[str]
+        self,
+        before: View,
+        after: View,
+        write: Write,
+        source: str,
+        skipped: Collection[str],
+        edited: tuple[Contracts, Contracts],
     ) -> None:
+        self._edited = edited
         self._before, self._after, self._write = before, after, write
         self._source = source
         self._skipped = skipped
@@ -42,25 +54,28 @@ class Declarations:
         gone = {key: at for key, at in old.items() if key not in new}
         came = {key: at for key, at in new.items() if key not in old}
         for (link, field), at in gone.items():
-            if field in _INPUT_FIELDS:
-                yield self._input_change(link, at, came)
+            if field == _SOURCE or field.startswith(_LINK):
+                yield from self._input_change(link, field, at, came)
             else:
                 yield self._change(link, at, added=False)
         for (link, _), at in came.items():
             yield self._change(link, at, added=True)
+        yield from self._redirected()
         yield from self._node_changes()
 
     def _declared(self, view: View) -> _Declared:
         written = self._write.added_edges + self._write.changed_edges
+        # Two links can swap their names and leave the edges as they were.
+        inputs = view.reader.edges(self._edited[1].keys(), [EdgeKind.FEEDS], Direction.UPSTREAM)
         links = [
             link
-            for link in sorted([*self._write.removed_edges, *(edge.link for edge in written)])
+            for link in sorted({*self._write.removed_edges, *(e.link for e in (*written, *inputs))})
             if link.kind in _VERBS and link.start not in self._skipped
             if link.end not in self._skipped
         ]
         edges = view.reader.edges_at(links)
         return {
-            (link, _key(at)): at
+            (link, self._key(view, link, at)): at
             for link in links
             for at in (edges[link].evidence if link in edges else ())
             if at.source == self._source and not self._is_incidental(view, edges[link], at)
@@ -73,21 +88,70 @@ class Declarations:
         # A reference to a table that came or went is a placeholder on the other side.
         start = view.node(edge.start)
         stands_in = start.placeholder and ids.fold(start.name) in self._skipped_names
-        return at.inferred or stands_in or (about_itself and not other.nodes([edge.start]))
+        return _in_code(at) or stands_in or (about_itself and not other.nodes([edge.start]))
 
-    def _input_change(self, link: Link, at: Evidence, came: _Declared) -> Change:
+    def _input_change(
+        self, link: Link, field: str, at: Evidence, came: _Declared
+    ) -> Iterator[Change]:
         """Takes from `came` the input that replaces this one, if any does."""
         table, was = self._name(self._before, link.end), self._name(self._before, link.start)
-        successors = (key for key in came if (key[0].end, key[1]) == (link.end, _key(at)))
+        successors = (key for key in came if (key[0].end, key[1]) == (link.end, field))
         if successor := next(successors, None):
             at, now = came.pop(successor), self._name(self._after, successor[0].start)
             was, now = (link.start, successor[0].start) if was == now else (was, now)
             message = f"{table}: read {was}, and now reads {now}"
         elif self._after.reader.edges_at([link]):
-            return self._change(link, at, added=False)
+            renamed = (key for key in came if key[0] == link and key[1].startswith(_LINK))
+            if field != _SOURCE and (same := next(renamed, None)):
+                del came[same]
+            else:
+                yield self._change(link, at, added=False)
+            return
         else:
             message = f"{table}: no longer reads {was}"
-        return Change(ChangeCode.INPUT_CHANGED, link.end, message, at.file, at.line)
+        unasked = link.end not in self._edited[1]
+        yield Change(ChangeCode.INPUT_CHANGED, link.end, message, at.file, at.line, unasked=unasked)
+
+    def _redirected(self) -> Iterator[Change]:
+        """Readers that are as they were, but whose name for a table now finds another, or none."""
+        now: defaultdict[tuple[str, str | None, str], list[str]] = defaultdict(list)
+        for edge in self._write.added_edges + self._write.changed_edges:
+            for at in edge.evidence if edge.kind in _READS else ():
+                now[edge.end, at.source, at.field].append(edge.start)
+        links = [
+            link
+            for link in sorted(self._write.removed_edges)
+            if link.kind in _READS and link.start not in self._skipped
+            if link.end not in self._skipped and not self._before.node(link.start).placeholder
+        ]
+        for link, edge in self._before.reader.edges_at(links).items():
+            found = {
+                start
+                for at in edge.evidence
+                if at.source != self._source or _in_code(at)
+                for start in now[link.end, at.source, at.field]
+                if not self._before.reader.edges_at([Link(start, link.kind, link.end)])
+                # Where the SQL was edited too, only a namesake is known to be the same reference.
+                if link.end not in self._edited[1]
+                or ids.default_name(start) == ids.default_name(link.start)
+            }
+            if others := list(self._after.nodes(sorted(found)).values()):
+                finds = ids.key_of(others[0].id) if not others[0].placeholder else "no one table"
+                reader, was = self._name(self._after, link.end), ids.key_of(link.start)
+                message = f"{reader}: the name by which it read {was} now finds {finds}"
+                cause = (self._edited[1].get(each) for each in (link.start, others[0].id))
+                loaded = next(filter(None, cause), None)
+                place = (loaded.file, loaded.line_of("info")) if loaded else (None, None)
+                yield Change(ChangeCode.INPUT_CHANGED, link.end, message, *place, unasked=True)
+
+    def _key(self, view: View, link: Link, at: Evidence) -> str:
+        """Moving an entry within its list changes nothing, but a link is known by its name."""
+        loaded = self._edited[view is self._after].get(link.end)
+        written = _INPUT_FIELD.fullmatch(at.field)
+        if loaded and written and written[1] and at.file == loaded.file:
+            return _LINK + ids.fold(loaded.contract.links[int(written[1])].name)
+        head, bracket, _ = at.field.partition(".")[0].partition("[")
+        return at.role or head + bracket
 
     def _change(self, link: Link, at: Evidence, *, added: bool) -> Change:
         view = self._after if added else self._before
@@ -121,7 +185,6 @@ class Declarations:
         return node.name if node else node_id
 
 
-def _key(at: Evidence) -> str:
-    """Moving an entry within its list changes nothing."""
-    head, bracket, _ = at.field.partition(".")[0].partition("[")
-    return at.role or head + bracket
+def _in_code(at: Evidence) -> bool:
+    """A `source` or a link is declared, even where the table that it means is inferred."""
+    return at.inferred and not _INPUT_FIELD.fullmatch(at.field)

@@ -13,6 +13,9 @@ from catalog.lineage.diff.steps import canonical_sql
 from catalog.model.ids import fold
 from catalog.model.secrets import redact
 from catalog.olc.loaded import LoadedContract
+from catalog.olc.neighbours import inputs
+from catalog.olc.references import table_parts
+from catalog.olc.yaml_file import FieldPath
 
 # The longest path that a setting starts with decides. None: another module compares it.
 _RULES = {
@@ -30,6 +33,7 @@ _RULES = {
 }
 _CODE_OF = {tuple(path.split(".")): code for code in _RULES for path in _RULES[code].split()}
 _RETENTION: list[Setting] = [("compliance", "retention"), ("retention",)]
+_FULL_NAME = 3  # parts: catalog, schema and table
 _SQL_KEYS = ("sql", "query", "filter")
 
 
@@ -48,6 +52,25 @@ def setting_changes(pair: Pair) -> Iterator[Change]:
         written = _RETENTION if block == "retention" else paths
         yield pair.of_setting(code, f"{', '.join(map('.'.join, paths))} changed", *written)
     yield from _address_changes(pair)
+    yield from _catalog_changes(pair)
+
+
+def _catalog_changes(pair: Pair) -> Iterator[Change]:
+    """The graph takes `prod.sales.orders` and `dev.sales.orders` for one table."""
+    old = {name: parts for name, parts, _ in _qualified_inputs(pair.old)}
+    for name, parts, path in _qualified_inputs(pair.new):
+        was = old.get(name, parts)
+        if was != parts and was[1:] == parts[1:]:
+            what = f"read {'.'.join(was)}, and now reads {'.'.join(parts)}"
+            yield pair.of_table(ChangeCode.INPUT_CHANGED, what, path)
+
+
+def _qualified_inputs(loaded: LoadedContract) -> Iterator[tuple[str, list[str], FieldPath]]:
+    source = loaded.contract.source
+    for each in inputs(loaded):
+        written = (each.link.table or each.link.path) if each.link else source and source.path
+        if each.is_table and len(parts := table_parts(fold(written or ""))) == _FULL_NAME:
+            yield fold(each.name), parts, each.field
 
 
 def _address_changes(pair: Pair) -> Iterator[Change]:

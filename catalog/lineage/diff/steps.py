@@ -21,6 +21,7 @@ from catalog.olc.yaml_file import FieldPath
 
 _MAKE_ONE_COLUMN = "derive lookup coalesce split map_values json_extract bucket date_diff"
 _WORD = re.compile(r"\w+")
+_WINDOW = re.compile(r"\bOVER\b")
 
 
 class Step(NamedTuple):
@@ -28,12 +29,34 @@ class Step(NamedTuple):
     kind: str
     columns: dict[str, str]  # each column that it writes, folded, with how
     rows: str | None = None  # all the rest, which may bear on every column
+    phase: str = "post"
+
+
+class Placed(NamedTuple):
+    """A part of a step, with what ran before it and bears on it: a moved step is another step."""
+
+    text: str
+    phase: str
+    after: tuple[str, ...]
 
 
 def steps_of(contract: Contract) -> list[Step]:
     """In the order in which they run."""
     numbered = sorted(enumerate(contract.transformations), key=lambda each: each[1].phase != "pre")
     return [step for index, each in numbered for step in _steps(each, ("transformations", index))]
+
+
+def placed(steps: list[Step], index: int, text: str) -> Placed:
+    earlier = steps[:index]
+    after = [
+        f"{name} {how}"
+        for step in earlier
+        for name, how in step.columns.items()
+        if fold(how) != name and mentions(text, {name})
+    ]
+    if _WINDOW.search(text):  # Its value depends on which rows are left.
+        after += [step.rows for step in earlier if step.rows]
+    return Placed(text, steps[index].phase, tuple(sorted(after, key=lambda each: each.split()[0])))
 
 
 def mentions(text: str, names: set[str]) -> bool:
@@ -56,7 +79,7 @@ def _steps(step: Transformation, path: FieldPath) -> Iterator[Step]:
             columns, rows = _query_parts(step.sql or "")
         else:
             columns, rows = _parts(kind, getattr(step, kind).model_dump(), step)
-        yield Step((*path, kind), kind, columns, rows and f"{step.phase} {kind} {rows}")
+        yield Step((*path, kind), kind, columns, rows and f"{step.phase} {kind} {rows}", step.phase)
 
 
 def _parts(
