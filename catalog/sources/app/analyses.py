@@ -21,6 +21,7 @@ UNREADABLE_METADATA = "unreadable-metadata"
 AMBIGUOUS_FILENAME = "ambiguous-filename"
 
 _MAX_TEXT = 255
+_LOST = "The app no longer says which table this data source was."
 _BY_NAME = "Matched by file name alone: the analysis read a direct upload, which is not kept."
 
 
@@ -110,9 +111,14 @@ class _MetadataLinker:
 
     def _link_by_id(self, row: Analysis, unit: Unit, column: str, source_id: str) -> None:
         source = self._snapshot.data_sources.get(source_id)
+        node = ids.analysis(row.id)
         if source is None:
-            node = ids.analysis(row.id)
             unit.findings.append(row.dangling(node, column, source_id, "app.data_sources"))
+        if source is None or not source.table_name:
+            # A placeholder keeps its place among the origins, so that answers report the gap.
+            evidence = row.evidence(column, note=_LOST, details={"columns": "unknown"})
+            table = ids.dataset(None, f"data source {source_id}")
+            unit.edges.append(EdgeClaim(table, EdgeKind.ANALYZED_IN, node, evidence))
         elif is_loaded(source):
             _add_table(unit, row, source, _evidence(row, column, source))
         else:
@@ -138,10 +144,9 @@ class _MetadataLinker:
     def _link_pages(self, row: Analysis, unit: Unit, metadata: _Metadata) -> None:
         node, column = ids.analysis(row.id), "analysis_metadata.knowledge_pages"
         for key in metadata.texts("knowledge_pages"):
-            if key in self._snapshot.pages:
-                edge = EdgeClaim(ids.page(key), EdgeKind.SUPPORTS, node, row.evidence(column))
-                unit.edges.append(edge)
-            else:
+            edge = EdgeClaim(ids.page(key), EdgeKind.SUPPORTS, node, row.evidence(column))
+            unit.edges.append(edge)
+            if key not in self._snapshot.pages:
                 unit.findings.append(row.dangling(node, column, key, "app.knowledge_pages"))
 
 
@@ -163,7 +168,7 @@ def _with_code(row: Analysis, unit: Unit, logs: Sequence[Log]) -> Unit:
 
 
 def _checked(row: Analysis, unit: Unit) -> Unit:
-    if not any(edge.kind is EdgeKind.ANALYZED_IN for edge in unit.edges):
+    if not any(e.kind is EdgeKind.ANALYZED_IN and e.evidence.note != _LOST for e in unit.edges):
         fault = "neither its metadata nor its code names a known table, so its data is unknown"
         unit.findings.append(row.finding(ANALYSIS_WITHOUT_TABLE, ids.analysis(row.id), fault))
     return unit

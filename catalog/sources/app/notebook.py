@@ -20,6 +20,7 @@ from catalog.sources.app.sql_cells import SqlSession
 _IN_PYTHON = "Found in a string in Python code, which may never have run."
 _FAILED = "The log shows an error after this query."
 _GUESSED = "Named after FROM or JOIN in SQL that could not be followed."
+_WRITTEN = "An analysis's notebook fills this table, which may have been changed since."
 _UNUSED = "The query names this column, for example to sort by, but is not seen to show its value."
 
 
@@ -37,22 +38,40 @@ def with_notebook(unit: Unit, logs: Sequence[Log]) -> Unit:
     # The SQL that the app's agent writes is not saved, so it may have used any attached column.
     agent_ran = analysis.props.get("type") == "quick_insight" or any(map(_asks_agent, logs))
     edges = unit.edges if agent_ran else [notebook.settled(edge) for edge in unit.edges]
-    return Unit(unit.nodes, [*edges, *notebook.edges()], [*unit.findings, *notebook.findings()])
+    findings = [*unit.findings, *notebook.findings()]
+    return Unit([analysis, *notebook.tables()], [*edges, *notebook.edges()], findings)
 
 
 class _Notebook:
     def __init__(self, analysis: str, logs: Sequence[Log]) -> None:
         self._analysis = analysis
-        self._queries = list(_queries(logs))
+        session = SqlSession()
+        self._queries = list(_queries(session, logs))
+        self._written = {n: w for n, w in session.written.items() if HOLE not in "".join(n)}
         self._python = [log for log in logs if log.content and log.tool_name == "python"]
         readings = [query.reading for query in self._queries]
         self._spellings = {name: text for each in readings for name, text in each.tables.items()}
+        self._schemas = {name: path for each in readings for name, path in each.schemas.items()}
         self._stars = {star for each in readings for star in each.stars}
         self._untracked = {name for each in readings for name in each.untracked}
         self._used = {(use.table, use.column) for each in readings for use in each.uses}
         self._opaque = bool(self._python) or any(each.problems for each in readings)
 
+    def tables(self) -> Iterator[NodeClaim]:
+        """Those that it leaves in `main`, where other notebooks find them by a bare name."""
+        for name, written in sorted(self._written.items()):
+            if written.created and name[:-1] == ("main",) and self._inputs(name):
+                yield NodeClaim(ids.dataset(*name), name[-1])
+
     def edges(self) -> Iterator[EdgeClaim]:
+        for name in sorted(self._written):
+            # A bare name may be any source's table, unless the notebook itself made it.
+            anywhere = name[:-1] == ("main",) and not self._written[name].created
+            target = self._ref(name[-1:] if anywhere else name)
+            for table in self._inputs(name):
+                log = next(query.log for query in self._queries if table in query.reading.tables)
+                evidence = log.evidence("content", inferred=True, note=_WRITTEN)
+                yield EdgeClaim(self._ref(table), EdgeKind.FEEDS, target, evidence)
         for query in self._queries:
             sureness = {"inferred": query.doubt is not None, "note": query.doubt}
             for name in sorted(query.reading.tables):
@@ -82,6 +101,10 @@ class _Notebook:
                     return replace(edge, evidence=replace(edge.evidence, details=details))
         return edge
 
+    def _inputs(self, name: TableName) -> list[TableName]:
+        inputs = self._written[name].inputs.intersection(self._spellings)
+        return sorted(each for each in inputs if self._ref(each).tries[0] != ids.dataset(*name))
+
     def _columns(self, name: TableName) -> dict[str, Any]:
         if left_out := [without for table, without in self._stars if table == name]:
             excluded = frozenset.intersection(*left_out)
@@ -101,14 +124,15 @@ class _Notebook:
             yield EdgeClaim(column, EdgeKind.USED_BY, self._analysis, evidence)
 
     def _ref(self, name: TableName) -> Ref:
-        # DuckDB looks for a bare name in `main`.
-        spellings = [("main", *name), (None, *name)] if len(name) == 1 else [name, name[-2:]]
+        # DuckDB looks for a bare name along its search path, and then in `main`.
+        schemas = (*self._schemas.get(name, ()), "main", None)
+        spellings = [(each, *name) for each in schemas] if len(name) == 1 else [name, name[-2:]]
         tries = tuple(dict.fromkeys(ids.dataset(*parts) for parts in spellings))
-        return Ref(self._spellings[name], tries, NodeClaim(tries[-1], placeholder=True))
+        text = self._spellings.get(name, ".".join(name))
+        return Ref(text, tries, NodeClaim(tries[-1], placeholder=True))
 
 
-def _queries(logs: Sequence[Log]) -> Iterator[_Query]:
-    session = SqlSession()
+def _queries(session: SqlSession, logs: Sequence[Log]) -> Iterator[_Query]:
     variables: set[str] = set()
     for log, following in zip_longest(logs, logs[1:]):
         if log.content and log.tool_name == "python":

@@ -1,7 +1,7 @@
 """The tables and columns that a parsed query reads. The app does not record its tables' columns."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -43,20 +43,26 @@ class Reading:
         default_factory=set
     )  # and what is excluded
     untracked: set[TableName] = field(default_factory=set)  # more columns are used than are listed
+    schemas: dict[TableName, tuple[str, ...]] = field(default_factory=dict)  # to find a bare name
     problems: list[str] = field(default_factory=list)  # these never quote the SQL
 
 
 class QueryReader:
     """Adds to a `Reading`. `made` holds the tables and views that earlier statements created."""
 
-    def __init__(self, reading: Reading, made: Mapping[TableName, Relation]) -> None:
+    def __init__(
+        self, reading: Reading, made: Mapping[TableName, Relation], attached: Collection[str]
+    ) -> None:
         self._reading = reading
         self._made = made
+        self._attached = attached
+        self.met: set[TableName] = set()  # stored tables and made ones
 
     def trace(self, query: exp.Expr) -> Relation:
         """Records the query's tables, and gives what its result is made from."""
         query = without_loop_variables(query)
         tables = {id(node): name for node, name in self._tables(query)}
+        self.met.update(tables.values())
         read = [self._relation(name) for name in tables.values()]
         behind = {_name(i.table) for each in read for c in each.everything() for i in c.inputs}
         tracer = Queries(DuckDB(), lambda parts: self._relation(_folded(parts)))
@@ -106,6 +112,8 @@ class QueryReader:
                 self._reading.problems.append("names a table by a parameter")
             elif _FILE.search(name[-1]):
                 self._reading.problems.append("reads a file directly")
+            elif len(name) > 1 and name[0] in self._attached and name not in self._made:
+                self._reading.problems.append("reads an attached database")
             elif not is_cte(node) and not _SYSTEM_TABLE.fullmatch(".".join(name)):
                 if name not in self._made:
                     self._reading.tables.setdefault(name, ".".join(p.name for p in node.parts))

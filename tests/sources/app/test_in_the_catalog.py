@@ -100,3 +100,75 @@ def test_a_failed_read_keeps_the_graph_and_stores_no_password(catalog, app):
     [source] = catalog.sources()
     assert source.health == "failing"
     assert "hunter2" not in repr(source)
+
+
+def studies(app, **notebooks):
+    for name, cells in notebooks.items():
+        app.add("analyses", id=name, title=name)
+        for minute, sql in enumerate(cells):
+            cell(app, name, minute, sql)
+    return app
+
+
+def tables_above(catalog, name):
+    origins = catalog.origins(ids.analysis(uid(name)))
+    tables = {ids.key_of(hit.id) for hit in origins.hits if hit.node.kind == "Dataset"}
+    return tables, {gap.code for gap in origins.gaps}
+
+
+def test_a_deleted_attachment_is_a_gap_among_the_origins(catalog, app):
+    upload(app, "rides", "rides")
+    attached = {"data_sources": [uid("rides"), uid("gone")], "knowledge_pages": [uid("lost")]}
+    app.add("analyses", id="a", analysis_metadata=attached)
+    catalog.sync(app_db=app.save())
+
+    [gap] = catalog.origins(ids.analysis(uid("a"))).gaps
+    assert gap.code == "PLACEHOLDER"
+    assert gap.nodes == (f"dataset:-.data source {uid('gone')}", f"page:{uid('lost')}")
+
+
+@pytest.mark.parametrize(
+    ("cells", "table", "gaps"),
+    [
+        (["USE s_manual", "FROM rides"], "s_manual.rides", set()),
+        (["USE warehouse.s_manual; FROM rides"], "s_manual.rides", set()),
+        (["SET search_path = 'other, S_Manual'; FROM rides"], "s_manual.rides", set()),
+        (["SET schema = 's_manual'", "RESET schema", "FROM rides"], "main.rides", set()),
+        (["USE other; FROM rides"], "main.rides", set()),
+        (["FROM rides; USE s_manual; FROM rides"], "main.rides", {"UNREADABLE_SQL"}),
+        (["ATTACH 'a/old.db'; FROM old.s_manual.rides"], "s_manual.rides", {"UNREADABLE_SQL"}),
+        (
+            ["CREATE TEMP VIEW rides AS SELECT 1; DROP VIEW temp.rides; FROM rides"],
+            "main.rides",
+            set(),
+        ),
+        (["BEGIN; CREATE TEMP VIEW rides AS SELECT 1; ROLLBACK; FROM rides"], "main.rides", set()),
+    ],
+)
+def test_a_name_means_what_it_did_when_the_query_ran(catalog, app, cells, table, gaps):
+    upload(app, "manual", "rides")
+    upload(app, "main", "rides", schema_name="main")
+    catalog.sync(app_db=studies(app, a=cells).save())
+    assert tables_above(catalog, "a") == ({table}, gaps)
+
+
+@pytest.mark.parametrize(
+    ("making", "name", "reaches"),
+    [
+        ("CREATE TABLE main.kept AS FROM s_manual.rides", "kept", True),
+        ("CREATE VIEW kept AS FROM s_manual.rides", "main.kept", True),
+        ("CREATE TEMP VIEW v AS FROM s_manual.rides; CREATE TABLE s.t AS FROM v", "s.t", True),
+        ("USE s_manual; CREATE TABLE kept AS FROM rides", "s_manual.kept", True),
+        ("INSERT INTO s_manual.zones (a) SELECT a FROM s_manual.rides", "zones", True),
+        ("CREATE TABLE s.rides AS FROM rides", "s.rides", True),
+        ("INSERT INTO zones FROM s_manual.rides", "zones", True),
+        ("CREATE TABLE zones AS FROM s_manual.rides", "s_manual.zones", False),
+        ("CREATE TEMP TABLE zones (a int); INSERT INTO zones FROM s_manual.rides", "zones", False),
+        ("CREATE TABLE kept AS FROM s_manual.rides; DROP TABLE main.kept", "kept", False),
+    ],
+)
+def test_impact_passes_through_a_table_that_a_notebook_leaves(catalog, app, making, name, reaches):
+    upload(app, "rides", "rides")
+    upload(app, "zones", "zones")
+    catalog.sync(app_db=studies(app, maker=[making], taker=[f"FROM {name}"]).save())
+    assert ("taker" in {hit.node.name for hit in catalog.impact("s_manual.rides").hits}) is reaches

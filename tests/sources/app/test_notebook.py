@@ -107,6 +107,7 @@ def test_a_star_says_what_it_leaves_out():
     [
         ("SELEC 'hunter2' FROM s.t WHERE (", {"s.t?": "unknown"}),
         ("SELECT 'hunter2", {}),
+        ('SET hunter2 = ""', {}),
         ("UPDATE s.t SET a = 'hunter2'", {"s.t?": "unknown"}),
         ("CREATE SECRET (TYPE s3, SECRET 'hunter2')", {}),
         ("SELECT a FROM s.t, read_csv('hunter2.csv')", {"s.t": "unknown"}),
