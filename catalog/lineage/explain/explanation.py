@@ -27,10 +27,13 @@ from catalog.lineage.view import View
 from catalog.model.errors import BadInput
 from catalog.model.graph import Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.store.shelves import REVISIONS
 
 RECENTLY = "7d"
 
 _LIKELIEST_FIRST = list(Cause)
+
+_REVISIONS_PER_SCAN = 500
 
 
 class Suspect(Struct, frozen=True):
@@ -102,9 +105,10 @@ class _Inquiry:
         ran = (run.finished_at for runs in self._runs.values() if (run := last_success(runs)))
         since = min([self._since.moment, now_in(self._view), *ran])
         log = log_of(self._view, self._above[holder_of(self._start)], upstream=True, since=since)
-        return [
-            each for each in log.entries if each.shapes_the_data and not each.no_longer_upstream
-        ]
+        found = [e for e in log.entries if e.shapes_the_data and not e.no_longer_upstream]
+        # A source's first sync is news to the catalog, and no change to the data.
+        firsts = _first_syncs(self._view, {e.revision.source for e in found if e.revision})
+        return [e for e in found if not (e.revision and e.revision.number in firsts)]
 
     def _stages(self) -> Iterator[Stage]:
         changes = defaultdict(list)
@@ -200,3 +204,17 @@ class _Inquiry:
         )
         yield from node_gaps(view, set(self._above), Direction.UPSTREAM)
         yield from source_gaps(view)
+
+
+def _first_syncs(view: View, sources: set[str]) -> set[int]:
+    """The number of each source's first revision."""
+    firsts: dict[str, int] = {}
+    after = None
+    while len(firsts) < len(sources) and (
+        found := REVISIONS.scan(view.reader, after=after, limit=_REVISIONS_PER_SCAN)
+    ):
+        for each in found.values():
+            if each.source in sources:
+                firsts.setdefault(each.source, each.number)
+        after = next(reversed(found))
+    return set(firsts.values())

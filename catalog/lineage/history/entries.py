@@ -136,19 +136,21 @@ class Teller:
         if self._columns[self._table_of(after.id)]:  # A neighbour came or went.
             fields = [each for each in fields if each.field != "position"]
         name = self._name(after.id)
-        if before.placeholder != after.placeholder:
-            message = f"{name} is now declared"
-            if after.placeholder:
+        if _is_declared(before) != _is_declared(after):
+            gone, message = _is_declared(before), f"{name} is now declared"
+            if gone:
                 message = f"{name} is no longer declared, but is still referred to"
-            action = Action.REMOVED if after.placeholder else Action.ADDED
-            yield self._entry(action, after.id, message, fields, shapes=after.placeholder)
+            action = Action.REMOVED if gone else Action.ADDED
+            yield self._entry(action, after.id, message, fields, shapes=gone)
         elif [each.field for each in fields] == [VERIFIED_AT]:
             self._verified_again += 1
         elif fields and all(each.only_moves for each in fields):
             self._moved["node"] += 1
         elif fields:
             is_logic = after.kind in (NodeKind.DATASET, NodeKind.COLUMN)
-            shapes = is_logic and any(each.shapes_the_data for each in fields)
+            # A table's `type` is only what dbt calls it.
+            own = (f for f in fields if f.field != "type" or after.kind is NodeKind.COLUMN)
+            shapes = is_logic and any(each.shapes_the_data for each in own)
             message = self._what_changed(after, fields)
             yield self._entry(Action.CHANGED, after.id, message, fields, shapes=shapes)
 
@@ -223,8 +225,8 @@ class Teller:
 
     def _is_undeclared_now(self, node_id: str) -> bool:
         sides = self._step.nodes.get(node_id, Sides(None, None))
-        was_declared = sides.before is not None and not sides.before.placeholder
-        return was_declared and sides.latest.placeholder
+        was_declared = sides.before is not None and _is_declared(sides.before)
+        return was_declared and not _is_declared(sides.latest)
 
     def _rules_of(self, table: str) -> set[str]:
         """The rules that the table's own entry tells of."""
@@ -290,6 +292,13 @@ class Teller:
         kind, action = list(NodeKind).index(ids.kind_of(holder)), list(Action).index(entry.action)
         own = "" if node_id == holder else node_id
         return not entry.shapes_the_data, kind, holder, own, action, entry.message
+
+
+def _is_declared(node: Node) -> bool:
+    """A dbt model or a job keeps a column that it reads in the graph, by a claim with no name."""
+    if node.kind is NodeKind.COLUMN:
+        return any(claim.name and not claim.placeholder for claim in node.claims)
+    return not node.placeholder
 
 
 def _listed(counts: Mapping[str, int]) -> str:
