@@ -25,7 +25,8 @@ def update_cycles(reader: Reader, diff: GraphDiff) -> None:
     region, links = _downstream_after(reader, diff, seeds)
     old = {finding for finding in known if not region.isdisjoint(finding.candidates)}
     new = {
-        _finding(members, ring, _edge(reader, diff, ring[0])) for members, ring in _cycles(links)
+        _finding(members, ring, _edge(reader, diff, ring[0]), _severity(reader, diff, inside))
+        for members, ring, inside in _cycles(links)
     }
     diff.raised.update(("", finding) for finding in new - old)
     diff.cleared.update(("", finding) for finding in old - new)
@@ -53,8 +54,8 @@ def _downstream_after(
     return region, links
 
 
-def _cycles(links: list[Link]) -> Iterator[tuple[list[str], list[Link]]]:
-    """Each strongly connected set, with a shortest ring through its first node."""
+def _cycles(links: list[Link]) -> Iterator[tuple[list[str], list[Link], list[Link]]]:
+    """Each strongly connected set, a shortest ring through its first node, and all its edges."""
     if {link.start for link in links}.isdisjoint(link.end for link in links):
         return
     import networkx as nx
@@ -68,7 +69,20 @@ def _cycles(links: list[Link]) -> Iterator[tuple[list[str], list[Link]]]:
             routes = nx.single_source_shortest_path(inside, first)
             closing = (routes[last] for last in inside.predecessors(first))
             ring = [*min(closing, key=lambda route: (len(route), route)), first]
-            yield sorted(component), [graph.edges[step]["link"] for step in nx.utils.pairwise(ring)]
+            steps = [graph.edges[step]["link"] for step in nx.utils.pairwise(ring)]
+            yield sorted(component), steps, [link for *_, link in inside.edges(data="link")]
+
+
+def _severity(reader: Reader, diff: GraphDiff, links: list[Link]) -> Severity:
+    """A backfill in somebody's notebook must not fail the check of a mesh that has no cycle."""
+    edges = reader.edges_at([link for link in links if link not in diff.edges])
+    edges |= {link: edge for link in links if link in diff.edges and (edge := diff.edges[link][1])}
+    firm = [link for link in links if not _is_a_notebooks_write(edges[link])]
+    return Severity.ERROR if len(firm) == len(links) or any(_cycles(firm)) else Severity.WARNING
+
+
+def _is_a_notebooks_write(edge: Edge) -> bool:
+    return all(each.inferred and each.field.startswith("app.") for each in edge.evidence)
 
 
 def _edge(reader: Reader, diff: GraphDiff, link: Link) -> Edge:
@@ -76,11 +90,11 @@ def _edge(reader: Reader, diff: GraphDiff, link: Link) -> Edge:
     return changed or reader.edges_at([link])[link]
 
 
-def _finding(members: list[str], ring: list[Link], first_edge: Edge) -> Finding:
+def _finding(members: list[str], ring: list[Link], first_edge: Edge, severity: Severity) -> Finding:
     message = "cycle: " + " → ".join([*(link.start for link in ring), members[0]])
     if len(members) > len(ring):
         message += f" ({len(members)} nodes in all feed one another)"
     at = first_edge.evidence[0]
     return Finding(
-        CYCLE, Severity.ERROR, message, members[0], at.file, at.line, tuple(members), at.source
+        CYCLE, severity, message, members[0], at.file, at.line, tuple(members), at.source
     )

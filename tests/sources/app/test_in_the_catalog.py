@@ -172,3 +172,16 @@ def test_impact_passes_through_a_table_that_a_notebook_leaves(catalog, app, maki
     upload(app, "zones", "zones")
     catalog.sync(app_db=studies(app, maker=[making], taker=[f"FROM {name}"]).save())
     assert ("taker" in {hit.node.name for hit in catalog.impact("s_manual.rides").hits}) is reaches
+
+
+def test_a_cycle_through_a_notebooks_write_is_only_a_warning(catalog, app):
+    upload(app, "rides", "rides")
+    studies(app, out=["CREATE TABLE kept AS FROM rides"], back=["INSERT INTO rides FROM kept"])
+    app.add("insights", id="x").add("insights", id="y")
+    app.add("insight_links", parent_id="x", child_id="y")
+    app.add("insight_links", parent_id="y", child_id="x")
+    catalog.sync(app_db=app.save())
+
+    cycles = [each for each in catalog.findings() if each.code == "cycle"]
+    severities = {ids.kind_of(each.node): each.severity for each in cycles}
+    assert severities == {"Dataset": "warning", "Insight": "error"}
