@@ -52,10 +52,11 @@ def findings(
     def everything() -> list[Finding]:
         return sorted(set(shelves.FINDINGS.scan(view.reader).values()), key=reading_order)
 
+    wanted = {code.lower().replace("_", "-") for code in codes}  # gaps spell theirs the other way
     return [
         finding
         for finding in view.per_commit("findings", everything)
-        if (not codes or finding.code in codes)
+        if (not wanted or finding.code in wanted)
         and (not severities or finding.severity in severities)
         and node in (None, finding.node)
     ]

@@ -1,5 +1,6 @@
 """Plans the writes that set and clear stale marks."""
 
+from collections.abc import Collection
 from uuid import uuid4
 
 from catalog.lineage.marks import flagged_by, open_marks
@@ -7,7 +8,7 @@ from catalog.lineage.outdated import Outdated, all_outdated, outdated_by
 from catalog.lineage.refs import find
 from catalog.lineage.view import View
 from catalog.model import ids, time
-from catalog.model.errors import BadInput, LimitExceeded, Refused
+from catalog.model.errors import BadInput, LimitExceeded, Refused, UnknownRef
 from catalog.model.records import Mark, MarkAction, MarkEvent
 from catalog.model.secrets import redact
 from catalog.store.protocol import Write
@@ -43,9 +44,7 @@ def plan_resolve(
     """Clears a node's marks or, if it has none, accepts the changes that outdate it."""
     reason = _checked(reason or "") or None
     marks, write, now = open_marks(view), Write(), time.now()
-    # A mark outlives its node, and can still be cleared by that node's id.
-    by_id = column is None and ids.fold(ref) in marks
-    node_id = ids.fold(ref) if by_id else find(view, ref, column).id
+    node_id = _meant(view, ref, column, marks.keys())
 
     events = []
     for mark in marks.get(node_id, []):
@@ -65,6 +64,20 @@ def plan_resolve(
         raise _nothing_to_resolve(view, node_id)
     _log(view, write, events)
     return write, events
+
+
+def _meant(view: View, ref: str, column: str | None, marked: Collection[str]) -> str:
+    """A mark outlives its node, and can still be cleared by that node's id or name."""
+    name = ids.fold(ref)
+    if column is None and name in marked:
+        return name
+    try:
+        return find(view, ref, column).id
+    except UnknownRef:
+        gone = [each for each in marked if name in (ids.key_of(each), ids.default_name(each))]
+        if column is None and len(gone) == 1:
+            return gone[0]
+        raise
 
 
 def _changes_to_accept(view: View, node_id: str) -> list[Outdated]:

@@ -48,7 +48,10 @@ class Pager:
         if revision != self._revision:
             raise RevisionChanged(revision, self._revision)
         if listing != self._listing or not 0 <= offset < 2**31:
-            raise BadInput("`after` is a cursor of another list, or of other arguments")
+            raise BadInput(
+                "`after` is a cursor of another list, of other arguments, or of a list that has "
+                "changed since; start again"
+            )
         return offset
 
 

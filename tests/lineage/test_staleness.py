@@ -32,7 +32,8 @@ def test_clearing_one_mark_leaves_anothers_flags(catalog):
         catalog.resolve("c")
 
 
-def test_a_mark_outlives_its_node_and_returns_with_it(catalog):
+@pytest.mark.parametrize("ref", [table("a"), "A"])
+def test_a_mark_outlives_its_node_and_returns_with_it(catalog, ref):
     catalog.sync_claims(tables("a>b"))
     catalog.mark_stale("a", "late")
     catalog.sync_claims(tables("b"))
@@ -40,7 +41,7 @@ def test_a_mark_outlives_its_node_and_returns_with_it(catalog):
     catalog.sync_claims(tables("a>b"))
     assert reasons(catalog, "b") == ["late"]
     catalog.forget("mesh")
-    catalog.resolve(table("a"))
+    catalog.resolve(ref)
     assert catalog.marks() == []
 
 

@@ -82,6 +82,7 @@ def test_sql_finds_a_mesh_table_that_is_synced_later(catalog, app):
     cell(app, "study", 1, "SELECT total FROM Lake.Sales.Orders JOIN s_crm.customers USING (id)")
     catalog.sync(app_db=app.save())
     assert len(catalog.findings(codes=["unresolved-reference"])) == 2
+    assert len(catalog.findings(codes=["UNRESOLVED_REFERENCE"])) == 2
 
     orders = NodeClaim("dataset:sales.orders", "orders")
     catalog.sync_claims(Claims(SourceKind.MESH, {"orders": Unit([orders])}))
