@@ -11,6 +11,8 @@ from catalog.model.ids import fold
 from catalog.olc.columns.relation import Column, Derivation, Input, Relation, Reveals, distinct
 from catalog.olc.columns.scope import Scope, Untraceable
 
+_RUN_ON_DUCKDB = ("DuckDB", "Spark")
+_HAVE_ROW_VALUES = (*_RUN_ON_DUCKDB, "BigQuery", "Postgres")
 _COUNTS = (exp.Count, exp.CountIf, exp.ApproxDistinct)
 _HASHES = (exp.MD5, exp.MD5Digest, exp.SHA, exp.SHA2)
 _OPERATORS = (exp.Binary, exp.Unary, exp.Predicate)
@@ -53,7 +55,7 @@ class Expressions:
         """The column that selecting this expression makes."""
         while isinstance(node, exp.Paren):
             node = node.this
-        if isinstance(node, exp.Column) and not node.is_star:
+        if isinstance(node, exp.Column) and not node.is_star and not self._whole_row(node):
             column, whole = self._resolve(node)
             if whole:
                 return column._replace(name=name)
@@ -105,9 +107,11 @@ class Expressions:
                 columns = [] if isinstance(node.parent, exp.Exists) else relation.everything()
             elif isinstance(node, exp.Column | exp.Star | exp.Columns | exp.PositionalColumn):
                 columns = self._columns(node)
+            elif isinstance(node, exp.Anonymous) and fold(node.name) == "identifier":
+                raise Untraceable("IDENTIFIER(…) names a column only when it runs")
             else:
                 pending.extend(reversed(list(self._parts(node, use))))
-                continue
+                columns = self._receivers(node)
             for column in columns:
                 for each in column.inputs:
                     yield each.through(use.derivation, formula, use.reveals)
@@ -126,6 +130,15 @@ class Expressions:
                 for child in window.iter_expressions():
                     yield child, use.unless_indirect(Derivation.GROUPS)
 
+    def _receivers(self, node: exp.Expr) -> list[Column]:
+        """DuckDB reads `email.upper()` as `upper(email)`, unless `email` is a schema."""
+        is_call = isinstance(node, exp.Dot) and isinstance(node.expression, exp.Func)
+        if not (is_call and type(self.dialect).__name__ in _RUN_ON_DUCKDB):
+            return []
+        names = node.this.flatten() if isinstance(node.this, exp.Dot) else [node.this]
+        found = (self.scope.column(n.name) for n in names if isinstance(n, exp.Identifier))
+        return [column.as_candidate() for column in found if column]
+
     def _named_windows(self, window: exp.Window) -> Iterator[exp.Window]:
         unused = dict(self.scope.windows)
         while named := unused.pop(fold(window.alias), None):
@@ -142,7 +155,7 @@ class Expressions:
         return [column for _, table in self.scope.tables for column in table.everything()]
 
     def _whole_row(self, node: exp.Column) -> Relation | None:
-        """The table that a bare name means, as in `TO_JSON(t)`."""
+        """The table that a bare name means, as in `TO_JSON(t)` or `ARRAY_AGG(t)`."""
         table = None if node.table else self.scope.table(node.name)
         if table is None or table.named(node.name):
             return None
@@ -150,7 +163,8 @@ class Expressions:
         to_json = isinstance(call, exp.JSONFormat) or (
             isinstance(call, exp.Anonymous) and "to_json" in call.name.lower()
         )
-        return table if to_json or self.scope.column(node.name) is None else None
+        is_row = to_json or (type(self.dialect).__name__ in _HAVE_ROW_VALUES and _is_an_alias(node))
+        return table if is_row or self.scope.column(node.name) is None else None
 
     def _resolve(self, node: exp.Column) -> tuple[Column, bool]:
         """The column that a name means, and whether it is the whole value or a field of it."""
@@ -215,6 +229,13 @@ def _use_of(child: exp.Expr, parent: exp.Expr, use: _Use) -> _Use:
         case exp.If() | exp.Case() if is_subject:
             return use.at_most(Reveals.TEST)
     return use
+
+
+def _is_an_alias(node: exp.Column) -> bool:
+    """A table's own name is as likely to be a column's, as in `SELECT source FROM source`."""
+    select = node.parent_select
+    tables = select.find_all(exp.Table, exp.Subquery) if select else ()
+    return any(fold(each.alias) == fold(node.name) != fold(each.name) for each in tables)
 
 
 def _outside_queries(node: exp.Expr) -> Iterator[exp.Expr]:

@@ -17,6 +17,10 @@ def summary(sql, dialect="spark", tables=None):
 
 
 CASES = {
+    "SELECT x AS payload FROM t x": "payload=t.*:computed",
+    "SELECT ARRAY_AGG(x) AS payload FROM t x": "payload=t.*:aggregated",
+    "SELECT source FROM source": "source=source.source:copied",
+    "SELECT email.upper() AS o FROM t": "o=t.email?:computed",
     "SELECT a, b + 1 AS c FROM t WHERE d > 0": "a=t.a:copied c=t.b:computed rows=t.d:filters",
     "SELECT k, SUM(v) s, COUNT(*) n FROM t GROUP BY 1 HAVING MAX(w) > 1": (
         "k=t.k:copied s=t.v:aggregated rows=t.k:groups rows=t.w:filters"
@@ -209,3 +213,7 @@ def test_generated_sql_stays_small():
 
     unions = " UNION ALL ".join(f"SELECT a FROM t{n}" for n in range(600))
     assert len(trace_query(unions).relation.columns[0].inputs) == 600
+
+
+def test_a_column_named_at_run_time_is_opaque():
+    assert "IDENTIFIER" in trace_query("SELECT IDENTIFIER('email') AS o FROM t", "spark").opaque
