@@ -21,6 +21,7 @@ from catalog.lineage.gaps import source_gaps
 from catalog.lineage.view import View
 from catalog.model.errors import BadInput
 from catalog.model.findings import Finding, reading_order
+from catalog.olc.registry import DEFAULT_ENVIRONMENT
 from catalog.olc.yaml_file import parse
 from catalog.service.rehearsal import Draft, Rehearsal, folder_of, read_draft, shown
 from catalog.service.standing import Folder
@@ -120,7 +121,8 @@ class Governance:
         edited = differing(before.files, after.files), differing(after.files, before.files)
         changes = list(contract_changes(*edited))
         if before.layout and after.layout:
-            changes += registry_changes(before.layout, after.layout)
+            compared = next((each.home.environment for each in after.files), DEFAULT_ENVIRONMENT)
+            changes += registry_changes(before.layout, after.layout, compared)
         ignored = {*ignore, *self._config.check.ignore}
         report = self._ask(
             alone,

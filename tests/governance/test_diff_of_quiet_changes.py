@@ -148,3 +148,27 @@ def test_a_new_table_takes_the_name_of_one_that_sql_reads(sqlite_catalog, tmp_pa
     (change,) = (each for each in report.changes if each.breaking)
     assert change.finding.code == "input-changed"
     assert {each.node.name for each in change.affected} >= {"daily", *BOTH}
+
+
+def test_upstream_stands_for_a_missing_source(breaks):
+    common = [RETURNS, (DAILY, 'source: {type: table, path: "table:orders"}', "upstream: [orders]")]
+    files = {"shop/returns.yaml": SALES[ORDERS].replace("orders", "returns")}
+    change = DAILY, "[orders]", "[returns]"
+    assert breaks(common, change, files=files) == [("input-changed", BOTH)]
+
+
+def test_int8_may_be_eight_bytes(breaks):
+    wide = ORDERS, "quantity, type: integer", "quantity, type: int8"
+    assert breaks([wide], (ORDERS, "int8", "smallint")) == [("type-changed", BOTH)]
+
+
+@pytest.mark.parametrize("change", [("prod: {}", "prod: {floor: 9}"), ("floor: 2", "floor: 9")])
+def test_a_change_that_only_another_environment_sees(cli, tmp_path, change):
+    settings = "storage: {floor: 2}\nenvironments: {dev: {floor: 1}, prod: {}}\ncontracts:"
+    common = (SYSTEM, "contracts:", settings), (DAILY, "id > 0", "id > {floor}")
+    sides = sales(tmp_path / "old", *common), sales(tmp_path / "new", *common, (SYSTEM, *change))
+
+    (finding,) = cli("diff", *sides, "--json").json["findings"]
+    assert (finding["severity"], "--env prod" in finding["message"]) == ("warning", True)
+    in_prod = cli("diff", *sides, "--env", "prod", "--json")
+    assert [each["code"] for each in in_prod.json["findings"]] == ["filter-changed"]

@@ -1,17 +1,19 @@
 """Pairs the contracts of two versions of a mesh, and compares each pair."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from catalog.lineage.diff.changes import Change, ChangeCode
 from catalog.lineage.diff.columns import column_changes
 from catalog.lineage.diff.logic import Logic
 from catalog.lineage.diff.objectives import slo_changes
-from catalog.lineage.diff.pair import Pair
+from catalog.lineage.diff.pair import Pair, Setting, differences
 from catalog.lineage.diff.settings import setting_changes
 from catalog.model import ids
 from catalog.olc.layout import Layout
 from catalog.olc.loaded import ContractFile, LoadedContract
 from catalog.olc.registry import Domain, System, SystemSettings
+from catalog.olc.yaml_file import Document
 
 _NOT_HANDED_DOWN = (
     "version",
@@ -52,7 +54,7 @@ def contract_changes(before: Contracts, after: Contracts) -> Iterator[Change]:
         yield _of(loaded, ChangeCode.DATASET_ADDED, f"{loaded.table}: added", table)
 
 
-def registry_changes(old: Layout, new: Layout) -> Iterator[Change]:
+def registry_changes(old: Layout, new: Layout, environment: str) -> Iterator[Change]:
     """The keys of `_domain.yaml` and `_system.yaml` that show neither in a table nor the graph."""
     before = {each.document.file.name: each.document for each in _registries(old)}
     for registry in _registries(new):
@@ -64,6 +66,29 @@ def registry_changes(old: Layout, new: Layout) -> Iterator[Change]:
                 place = document.file.name, document.line_of((key,))
                 message = f"{registry.name}: {key} changed"
                 yield Change(ChangeCode.DESCRIPTION_CHANGED, registry.id, message, *place)
+        for other in _other_environments(was, document, environment):
+            place = document.file.name, document.line_of(("environments", other))
+            message = (
+                f"{registry.name}: the environment '{other}' changed, but only '{environment}' "
+                f"was compared; pass --env {other} --no-catalog to see what that breaks"
+            )
+            yield Change(ChangeCode.SETTING_CHANGED, registry.id, message, *place)
+
+
+def _other_environments(old: Document, new: Document, chosen: str) -> list[str]:
+    """Those whose variables differ, where the chosen environment does not show it."""
+
+    def variables(document: Document, name: str) -> dict[str, Any]:
+        blocks = document.value_at(("storage",)), document.value_at(("environments", name))
+        return {k: v for block in blocks if isinstance(block, dict) for k, v in block.items()}
+
+    def changed(name: str) -> list[tuple[Setting, Any, Any]]:
+        return list(differences(variables(old, name), variables(new, name)))
+
+    written = (each.value_at(("environments",)) for each in (old, new))
+    names = dict.fromkeys(name for each in written if isinstance(each, dict) for name in each)
+    shown = changed(chosen)
+    return [name for name in names if any(each not in shown for each in changed(name))]
 
 
 def _registries(layout: Layout) -> list[Domain | System]:

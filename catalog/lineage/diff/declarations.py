@@ -54,7 +54,7 @@ class Declarations:
         gone = {key: at for key, at in old.items() if key not in new}
         came = {key: at for key, at in new.items() if key not in old}
         for (link, field), at in gone.items():
-            if field == _SOURCE or field.startswith(_LINK):
+            if field == _SOURCE or field.startswith(_LINK) or self._stands_for_source(link, field):
                 yield from self._input_change(link, field, at, came)
             else:
                 yield self._change(link, at, added=False)
@@ -80,6 +80,12 @@ class Declarations:
             for at in (edges[link].evidence if link in edges else ())
             if at.source == self._source and not self._is_incidental(view, edges[link], at)
         }
+
+    def _stands_for_source(self, link: Link, field: str) -> bool:
+        """A contract with no `source` is made from the tables that it lists as upstream."""
+        sides = [side.get(link.end) for side in self._edited]
+        sourceless = all(each and each.contract.source is None for each in sides)
+        return sourceless and field in ("upstream[", "upstream_contracts[")
 
     def _is_incidental(self, view: View, edge: Edge, at: Evidence) -> bool:
         """Follows from a change that is reported by itself."""
@@ -141,8 +147,8 @@ class Declarations:
                 message = f"{reader}: the name by which it read {was} now finds {finds}"
                 cause = (self._edited[1].get(each) for each in (link.start, others[0].id))
                 loaded = next(filter(None, cause), None)
-                place = (loaded.file, loaded.line_of("info")) if loaded else (None, None)
-                yield Change(ChangeCode.INPUT_CHANGED, link.end, message, *place, unasked=True)
+                file, line = (loaded.file, loaded.line_of("info")) if loaded else (None, None)
+                yield Change(ChangeCode.INPUT_CHANGED, link.end, message, file, line, unasked=True)
 
     def _key(self, view: View, link: Link, at: Evidence) -> str:
         """Moving an entry within its list changes nothing, but a link is known by its name."""

@@ -9,9 +9,10 @@ from catalog.model.ids import fold
 _UNLIMITED = 2**63
 _SIZED = re.compile(r"(\w+)\((\d{1,9})(?:,(\d{1,9}))?\)")
 # Each family from its narrowest type to its widest, with the spellings of each.
+# `int8` is in none: it is 8 bits to Arrow, and 8 bytes to DuckDB and Postgres.
 _FAMILIES = {
     "whole": (
-        "tinyint byte int8",
+        "tinyint byte",
         "smallint short int16",
         "int integer int32",
         "bigint long int64",
