@@ -26,7 +26,7 @@ def plan_shape(plan: Plan) -> Shape:
 
 def print_plan(plan: Plan) -> None:
     if not plan.steps:
-        say("Nothing is out of date.")
+        say("No selected contract is out of date.")
         return
     arriving = defaultdict(list)
     for edge in (*plan.edges, *plan.input_edges):

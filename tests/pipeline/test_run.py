@@ -72,7 +72,7 @@ def test_only_what_is_outdated(cli, tmp_path):
     mesh = write_system(tmp_path / "mesh", FORK)
     assert cli("plan", mesh, "--outdated", "--json").json["total"] == 5
     cli("run", mesh)
-    assert cli("plan", mesh, "--outdated").out == "Nothing is out of date.\n"
+    assert cli("plan", mesh, "--outdated").out == "No selected contract is out of date.\n"
     assert "nothing to run" in cli("run", mesh, "--outdated").out
 
     (mesh / "d/s/t0.csv").write_text("id\n7\n")
