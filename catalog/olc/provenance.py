@@ -30,6 +30,26 @@ class LineageConfig(Block):
     upstream_prefix: str = "_upstream"
     run_id_source: str = "run_id"  # or `pipeline_run_id`, for one id across a whole pipeline run
 
+    @property
+    def added_columns(self) -> set[str]:
+        """The columns that a run adds to those of the model."""
+        if not self.enabled:
+            return set()
+        stamps = {name for switch, name in self._stamps() if switch}
+        return stamps | set(map(self.preserved_name, self.preserve_upstream))
+
+    def _stamps(self) -> list[tuple[bool, str]]:
+        return [
+            (self.capture_source_path, self.source_column_name),
+            (self.capture_timestamp, self.timestamp_column_name),
+            (self.capture_run_id, self.run_id_column_name),
+            (self.capture_contract_name, self.contract_name_column_name),
+            (self.capture_domain, self.domain_column_name),
+            (self.capture_system, self.system_column_name),
+            (self.capture_created_at, self.created_at_column_name),
+            (self.capture_created_by, self.created_by_column_name),
+        ]
+
     def preserved_name(self, column: str) -> str:
         """The name under which a column of `preserve_upstream` is carried on.
 

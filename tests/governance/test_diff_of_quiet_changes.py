@@ -172,3 +172,39 @@ def test_a_change_that_only_another_environment_sees(cli, tmp_path, change):
     assert (finding["severity"], "--env prod" in finding["message"]) == ("warning", True)
     in_prod = cli("diff", *sides, "--env", "prod", "--json")
     assert [each["code"] for each in in_prod.json["findings"]] == ["filter-changed"]
+
+
+@pytest.mark.parametrize(
+    "now",
+    [
+        "enabled: false",
+        "enabled: true, capture_source_path: no",
+        "enabled: true, source_column_name: f",
+    ],
+)
+def test_a_stamp_that_a_child_reads_is_lost(breaks, now):
+    stamped = ORDERS, "model:", "lineage: {enabled: true}\nmodel:"
+    reads = DAILY, "SUM(quantity)", "COUNT(DISTINCT _lakelogic_source)"
+    change = ORDERS, "enabled: true", now
+    assert breaks([stamped, reads], change) == [("column-removed", BOTH)]
+    assert breaks([reads], stamped) == []
+
+
+def test_renaming_a_system_leaves_its_landing_folders_as_they_were(breaks):
+    renamed = SYSTEM, "system: shop", "system: store"
+    assert breaks([], renamed) == []
+    moved = ORDERS, "landing/orders", "landing/other"
+    assert breaks([], renamed, moved) == [("input-changed", BOTH)]
+
+
+@pytest.mark.parametrize(
+    ("was", "code"), [("erp.dbo.old", "setting-changed"), ("money.rates", "input-changed")]
+)
+def test_an_external_source_is_read_from_elsewhere(cli, tmp_path, was, code):
+    rates = "version: 1.0.0\ninfo: {title: Rates, table_name: money.rates}\nmodel: {fields: []}"
+    for side, path in (("old", was), ("new", "erp.dbo.new")):
+        external = f"external_sources: [{{name: ERP, catalog_path: {path}, consumed_by: orders}}]"
+        folder = sales(tmp_path / side, (SYSTEM, "contracts:", f"{external}\ncontracts:"))
+        write(folder, {"rates.yaml": rates})
+    changes = cli("diff", tmp_path / "old", tmp_path / "new", "--json").json["changes"]
+    assert [each["code"] for each in changes if affected(each).keys() >= BOTH] == [code]

@@ -23,6 +23,7 @@ _VERBS = {
 }
 _WITHOUT_A_CONTRACT = (NodeKind.CONSUMER, NodeKind.SOURCE, NodeKind.SYSTEM, NodeKind.DOMAIN)
 _TOLD_ELSEWHERE = {"file", "line", "compliance", "retention"}  # the last two, for each table
+_ADDRESS = ("path", "catalog_path")
 _INPUT_FIELD = re.compile(r"(?:source|links\[(\d+)\])(?:\.(?!query|filter).*)?")
 _SOURCE, _LINK = "source", "links["
 _READS = (EdgeKind.FEEDS, EdgeKind.ANALYZED_IN)
@@ -54,7 +55,8 @@ class Declarations:
         gone = {key: at for key, at in old.items() if key not in new}
         came = {key: at for key, at in new.items() if key not in old}
         for (link, field), at in gone.items():
-            if field == _SOURCE or field.startswith(_LINK) or self._stands_for_source(link, field):
+            is_input = field == _SOURCE or field.startswith(_LINK)
+            if is_input or self._stands_for_source(link, field) or _repointed(link, field, came):
                 yield from self._input_change(link, field, at, came)
             else:
                 yield self._change(link, at, added=False)
@@ -104,6 +106,8 @@ class Declarations:
         successors = (key for key in came if (key[0].end, key[1]) == (link.end, field))
         if successor := next(successors, None):
             at, now = came.pop(successor), self._name(self._after, successor[0].start)
+            if self._same_files(link.start, successor[0].start):
+                return
             was, now = (link.start, successor[0].start) if was == now else (was, now)
             message = f"{table}: read {was}, and now reads {now}"
         elif self._after.reader.edges_at([link]):
@@ -117,6 +121,15 @@ class Declarations:
             message = f"{table}: no longer reads {was}"
         unasked = link.end not in self._edited[1]
         yield Change(ChangeCode.INPUT_CHANGED, link.end, message, at.file, at.line, unasked=unasked)
+
+    def _same_files(self, was: str, now: str) -> bool:
+        """A Source's id holds its system, so it changes with that system's name."""
+        old, new = self._before.node(was), self._after.node(now)
+        return (
+            old.kind is new.kind is NodeKind.SOURCE
+            and old.name == new.name
+            and all(old.props.get(key) == new.props.get(key) for key in ("type", "path", "details"))
+        )
 
     def _redirected(self) -> Iterator[Change]:
         """Readers that are as they were, but whose name for a table now finds another, or none."""
@@ -174,9 +187,10 @@ class Declarations:
         nodes = [each for each in self._write.changed_nodes if each.kind in _WITHOUT_A_CONTRACT]
         olds = self._before.nodes(each.id for each in nodes)
         for node in sorted(nodes, key=lambda node: node.id):
-            keys = {path[0] for path, _, _ in differences(olds[node.id].props, node.props)}
+            paths = [path for path, _, _ in differences(olds[node.id].props, node.props)]
+            keys = {path[-1] if path[0] == "details" else path[0] for path in paths}
             if told := sorted(keys - _TOLD_ELSEWHERE):
-                matters = node.kind is NodeKind.SOURCE and "path" in told
+                matters = node.kind is NodeKind.SOURCE and not keys.isdisjoint(_ADDRESS)
                 code = ChangeCode.SETTING_CHANGED if matters else ChangeCode.DESCRIPTION_CHANGED
                 message = f"the {node.kind.lower()} {node.name}: {', '.join(told)} changed"
                 yield Change(code, node.id, message, *self._place(node))
@@ -189,6 +203,14 @@ class Declarations:
     def _name(view: View, node_id: str) -> str:
         node = view.nodes([node_id]).get(node_id)
         return node.name if node else node_id
+
+
+def _repointed(link: Link, field: str, came: _Declared) -> bool:
+    """An external source that was a table of the catalog, or now is, and is another now."""
+    if field != "external_sources[" or link.kind is not EdgeKind.FEEDS:
+        return False
+    now = [each.start for each, key in came if (each.end, key) == (link.end, field)]
+    return bool(now) and NodeKind.DATASET in map(ids.kind_of, (link.start, now[0]))
 
 
 def _in_code(at: Evidence) -> bool:

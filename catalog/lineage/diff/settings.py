@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from catalog.lineage.diff.changes import Change, ChangeCode
 from catalog.lineage.diff.pair import Pair, Setting, differences
 from catalog.lineage.diff.steps import canonical_sql
@@ -53,6 +55,18 @@ def setting_changes(pair: Pair) -> Iterator[Change]:
         yield pair.of_setting(code, f"{', '.join(map('.'.join, paths))} changed", *written)
     yield from _address_changes(pair)
     yield from _catalog_changes(pair)
+    yield from _lost_stamps(pair)
+
+
+def _lost_stamps(pair: Pair) -> Iterator[Change]:
+    """The graph has no node for a provenance column, so any reader of the table may read it."""
+    old, new = pair.old.contract, pair.new.contract
+    declared = {fold(each.name) for side in (old, new) for each in side.model.fields}
+    before, after = (set(map(fold, side.lineage.added_columns)) for side in (old, new))
+    if lost := sorted(before - after - declared):
+        what = f"no longer stamps {', '.join(lost)}"
+        change = pair.of_setting(ChangeCode.COLUMN_REMOVED, what, ("lineage",))
+        yield replace(change, doubt="it may read a provenance column")
 
 
 def _catalog_changes(pair: Pair) -> Iterator[Change]:
