@@ -14,6 +14,7 @@ from catalog.olc import references
 from catalog.olc.contract import Consumer, Link, Source, UpstreamSource
 from catalog.olc.loaded import LoadedContract
 from catalog.olc.references import Scope
+from catalog.olc.registry import ExternalSource
 from catalog.olc.yaml_file import FieldPath
 
 _NEVER_A_TABLE = ("landing", "api", "file", "stream", "source_system")
@@ -135,8 +136,27 @@ def source_claim(type_: str | None, scope: Scope, name: str, **props: Any) -> No
     return NodeClaim(ids.source(type_, scope.domain, scope.system, name), name, known)
 
 
-def table_or_source(claim: NodeClaim, address: str | None, scope: Scope) -> NodeClaim | Ref:
+def location_of(origin: UpstreamSource | ExternalSource) -> str | None:
+    """Where an origin's files are, if it says."""
+    if origin.catalog_path and references.is_location(origin.catalog_path):
+        return origin.catalog_path
+    return origin.path
+
+
+def table_or_source(
+    claim: NodeClaim, origin: UpstreamSource | ExternalSource, scope: Scope, readers: Iterable[str]
+) -> NodeClaim | Ref:
     """An origin that is declared as external, and may be a table that has a contract."""
+    named = _named_table(claim, origin.catalog_path, scope)
+    path = location_of(origin)
+    stored = references.location_ref(path, claim, readers) if path else claim
+    if isinstance(named, Ref) and isinstance(stored, Ref):
+        guesses = named.guesses + stored.guesses
+        return replace(named, tries=named.tries + stored.tries, guesses=guesses)
+    return named if isinstance(named, Ref) else stored
+
+
+def _named_table(claim: NodeClaim, address: str | None, scope: Scope) -> NodeClaim | Ref:
     type_ = claim.props.get("type")
     name = address or (claim.name if type_ == "table" else None)
     if not name or type_ in _NEVER_A_TABLE or references.is_location(name):
@@ -189,9 +209,7 @@ def _stored_at(
     claim = source_claim(
         type_, loaded.scope, name, path=path, format=format_, **_place(loaded, field)
     )
-    if type_ == "landing" or path in loaded.addresses:
-        return claim
-    return Ref(redact(path), (references.location_alias(path),), claim)
+    return references.location_ref(path, claim, loaded.addresses)
 
 
 def _name_of_path(loaded: LoadedContract, field: FieldPath, path: str) -> str:
@@ -217,7 +235,7 @@ def _origin_node(
         details=given(catalog_path=origin.catalog_path, note=origin.note),
         **_place(loaded, field),
     )
-    return table_or_source(claim, origin.catalog_path, loaded.scope)
+    return table_or_source(claim, origin, loaded.scope, loaded.addresses)
 
 
 def _consumer_node(loaded: LoadedContract, consumer: Consumer, field: FieldPath) -> NodeClaim | Ref:

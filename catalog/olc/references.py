@@ -1,6 +1,7 @@
 """The names to which a table answers, and the order in which a reference tries them."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ LAYERS = ("bronze", "silver", "gold")
 _TABLE_PREFIX = re.compile(r"\s*table:\s*", re.IGNORECASE)
 _URL = re.compile(r"([a-z][a-z0-9+.-]*://[^/]*)/?(.*)", re.IGNORECASE | re.DOTALL)
 _DATA_FILE = re.compile(r"\.(?:csv|tsv|jsonl?|ndjson|parquet|avro|orc|xlsx?|gz)$", re.IGNORECASE)
+_PART_OF_A_FOLDER = re.compile(r"[*?\[=]")  # a pattern, or a partition
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,21 @@ def contract_ref(
     named = ids.dataset(domain, table)
     tries += [named, ids.dataset(domain, system, table), ids.dataset(domain, None, table)]
     return _ref(name, tries, named, table, domain)
+
+
+def location_ref(path: str, otherwise: NodeClaim, readers: Iterable[str]) -> NodeClaim | Ref:
+    """The table that is stored at a path, or in the folder of which the path picks some files.
+
+    `readers` are the addresses of the tables that read it, none of which is its own input.
+    """
+    parts = path.rstrip("/").split("/")
+    picks = (at for at, part in enumerate(parts) if _PART_OF_A_FOLDER.search(part))
+    first = next(picks, len(parts) - bool(_DATA_FILE.search(path)))
+    folders = ("/".join(parts[:end]) for end in range(len(parts) - 1, max(first, 1) - 1, -1))
+    tries = tuple(dict.fromkeys(map(location_alias, (path, *folders))))
+    if not set(tries).isdisjoint(map(location_alias, readers)):
+        return otherwise
+    return Ref(redact(path), tries, otherwise, guesses=tries[1:])
 
 
 def registration_alias(domain: str | None, system: str | None, layer: str | None, name: str) -> str:

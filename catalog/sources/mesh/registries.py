@@ -12,7 +12,7 @@ from catalog.model.claims import NodeClaim, Ref, Unit
 from catalog.model.findings import DANGLING_CONSUMED_BY
 from catalog.model.kinds import EdgeKind
 from catalog.olc.loaded import ContractFile, digest
-from catalog.olc.neighbours import folded, given, source_claim, table_or_source
+from catalog.olc.neighbours import folded, given, location_of, source_claim, table_or_source
 from catalog.olc.registry import Domain, DomainSettings, ExternalSource, System
 from catalog.olc.validation import closest, did_you_mean
 from catalog.olc.yaml_file import FieldPath
@@ -54,6 +54,8 @@ class SystemUnit:
         context = (system.scope, system.variables.state(), system.findings, self.whole)
         present = [each.file.name for each in self.members if each.registration]
         read = [each.fingerprint for each in self.members] if self._needs_table_names else []
+        externals = system.settings.external_sources
+        read += [each.fingerprint for one in externals for each in self._readers_of(one)]
         return digest(f"{context}{present}{read}{system.document.file.text}")
 
     def build(self) -> Unit:
@@ -87,7 +89,8 @@ class SystemUnit:
             details=given(source_domain=external.source_domain, catalog_path=external.catalog_path),
             **draft.place(field),
         )
-        node = table_or_source(claim, external.catalog_path, self.system.scope)
+        readers = (at for each in self._readers_of(external) for at in each.load().addresses)
+        node = table_or_source(claim, external, self.system.scope, readers)
         fed = list(self._tables_fed(draft, external, field))
         for at, table in fed:
             draft.edge(node, EdgeKind.FEEDS, table, at)
@@ -118,6 +121,16 @@ class SystemUnit:
                 message = f"{said} is no contract of this system{did_you_mean(meant)}"
                 candidates = dict.fromkeys(self._tables_by_name[each] for each in meant)
                 draft.finding(at, DANGLING_CONSUMED_BY, message, self.system.id, candidates)
+
+    def _readers_of(self, external: ExternalSource) -> Sequence[ContractFile]:
+        """The contracts that may describe an external source's files where they lie."""
+        if not location_of(external):
+            return []
+        entries = [self.system.registered_as(name) for name in external.consumed_by]
+        if not all(entries):
+            return self.members
+        named = {id(entry) for each in entries for entry in each}
+        return [each for each in self.members if id(each.registration) in named]
 
     def _near(self, name: str) -> list[str]:
         names = sorted(self._tables_by_name)

@@ -255,3 +255,52 @@ def test_bad_input_leaves_the_graph_as_it_was(catalog, shop):
             catalog.sync(shop)
         assert whole_graph(catalog) == before
         assert catalog.sources()[0].error
+
+
+STORED = "materialization: {target_path: s3://lake/out}"
+
+
+@pytest.mark.parametrize(
+    ("body", "external", "inferred"),
+    [
+        ("source: {type: landing, path: s3://lake/out/}", "", False),
+        ("source: {type: file, path: s3://lake/out/**/*.parquet}", "", True),
+        ("source: {type: landing, path: s3://lake/out/day=1/a.csv}", "", True),
+        ("links: [{name: a, path: s3://lake/out/part-0.parquet}]", "", True),
+        ("upstream_sources: [{type: file, name: Drop, path: s3://lake/out}]", "", False),
+        ("", "path: s3://lake/out", False),
+        ("", "catalog_path: s3://lake/out", False),
+        ("source: {type: landing, path: s3://lake/out/other}", "", None),
+        ("source: {type: landing, path: s3://lake/out*}", "", None),
+    ],
+)
+def test_one_teams_output_folder_is_anothers_input(
+    sqlite_catalog, tmp_path, body, external, inferred
+):
+    system = "contracts: [{entity: reader, path: a.yaml}]\n"
+    if external:
+        system += f"external_sources: [{{name: Lake, consumed_by: reader, {external}}}]"
+    files = {"_system.yaml": system, "a.yaml": contract("reader", body, domain="sales")}
+    sqlite_catalog.sync(write(tmp_path / "sales", files), name="sales")
+    files = {"b.yaml": contract("out", STORED, domain="money")}
+    sqlite_catalog.sync(write(tmp_path / "money", files), name="money")
+    found = [
+        each.inferred
+        for link, edge in whole_graph(sqlite_catalog)[1].items()
+        if (link.start, link.end) == ("dataset:money.out", "dataset:sales.reader")
+        for each in edge.evidence
+    ]
+    assert found == ([] if inferred is None else [inferred])
+
+
+def test_a_table_over_its_own_landing_folder_does_not_feed_itself(sqlite_catalog, tmp_path):
+    system = """
+        contracts: [{entity: out, path: a.yaml}]
+        external_sources: [{name: Lake, consumed_by: out, path: s3://lake/out}]
+        """
+    body = "source: {type: landing, path: s3://lake/out/*.csv}\n"
+    for stored in ("", STORED):
+        files = {"_system.yaml": system, "a.yaml": contract("out", body + stored)}
+        sqlite_catalog.sync(write(tmp_path / "mesh", files))
+        assert depths(sqlite_catalog.origins("out")) == {"Lake": 1, "s3://lake/out/*.csv": 1}
+        assert sqlite_catalog.findings() == []
