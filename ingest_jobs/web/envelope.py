@@ -11,7 +11,8 @@ Path = tuple[str, ...]
 
 # Names are compared in lower case, without punctuation.
 _RECORDS = {"data", "items", "results", "records", "value", "features", "rows", "entries", "hits"}
-_NOT_RECORDS = {"links", "errors", "warnings", "messages", "included"}
+_NOT_RECORDS = {"links", "errors"}
+_SELDOM_RECORDS = {"warnings", "messages", "included"}
 _ABOUT_PAGING = {
     *("meta", "metadata", "responsemetadata", "paging", "pagination", "page", "pageinfo"),
     *("info", "links", "cursor", "cursors", "next", "total"),
@@ -21,7 +22,13 @@ _TOTAL = {
     *("totalentries", "totalsize", "numbermatched", "numfound", "odatacount"),
 }
 _PAGE_COUNT = {"totalpages", "pagecount", "lastpage", "pages", "nbpages"}
-_MORE = {"hasmore", "hasnext", "hasnextpage", "more", "moreresults", "exceededtransferlimit"}
+_MORE = {
+    *("hasmore", "hasnext", "hasnextpage", "more", "moreresults", "exceededtransferlimit"),
+    *("hasmoreitems", "hasmorepages", "hasmoreresults", "morerecords", "moreitemsincollection"),
+}
+_CUT = {"truncated", "istruncated"}
+_LAST = {"islast", "islastpage", "last", "lastpage", "done", "endofstream"}
+_FLAGS = {"true": True, "1": True, "false": False, "0": False}
 _NEXT = {
     *("next", "nexturl", "nextlink", "nextpageurl", "nextpage", "odatanextlink", "nextrecordsurl"),
     *("nextcursor", "nextpagetoken", "nexttoken", "continuationtoken", "nextoffset"),
@@ -66,17 +73,30 @@ def reported_error(body: Any) -> Any:
 
 def find_records(body: Any, source: str) -> Path:
     """The path of the one list that can be the records."""
-    lists = dict(_lists(body, ()))
+    every = dict(_lists(body, ()))
+    lists = {
+        path: items
+        for path, items in every.items()
+        if _SELDOM_RECORDS.isdisjoint(map(_plain, path))
+    }
     usual = [path for path in lists if not path or _plain(path[-1]) in _RECORDS]
     filled = [path for path, items in lists.items() if items and isinstance(items[0], dict)]
-    candidates = [path for path in usual if lists[path]] or filled or usual or list(lists)
-    if len(candidates) == 1:
+    candidates = [path for path in usual if lists[path]] or [*usual, *filled] or list(lists)
+    if not usual and not filled:
+        candidates += [path for path, items in every.items() if items and path not in lists]
+    if len(candidates) == 1 and lists:
         return candidates[0]
-    found = f"has lists at {', '.join(map(show_path, candidates))}" if lists else "has no list"
+    found = f"has lists at {', '.join(map(show_path, candidates))}" if candidates else "has no list"
     raise RunFailed(
         f"{source}: the reply {found}. Say where the records are with --records; "
         "--records '$' loads the whole reply as one record."
     )
+
+
+def is_guess(body: Any, records: Path) -> bool:
+    """Whether an empty list was passed over for one whose name does not speak for it."""
+    is_usual = not records or _plain(records[-1]) in _RECORDS
+    return not is_usual and any(not items for path, items in _lists(body, ()) if path != records)
 
 
 class Envelope:
@@ -99,8 +119,11 @@ class Envelope:
     @property
     def more(self) -> bool | None:
         """Whether another page follows, if the reply says."""
-        if isinstance(flag := self._first(_MORE), bool):
+        if (flag := _FLAGS.get(str(self._first(_MORE)).lower())) is not None:
             return flag
+        # These names have other meanings too, so they are never what ends a run.
+        if _FLAGS.get(str(self._first(_CUT)).lower()) or self._first(_LAST) is False:
+            return True
         pointers = [value for name, value in self._fields if name in _NEXT]
         filled = (any(each.values()) if isinstance(each, dict) else each for each in pointers)
         return any(filled) if pointers else None

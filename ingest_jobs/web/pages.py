@@ -45,6 +45,7 @@ class Tally:
         self.pages = 0
         self.overlap = 0  # records with an id that an earlier page also had, unchanged
         self._advice = advice
+        self._highest_total = 0
         self._sources: dict[int, str] = {}
         self._identified: set[int] = set()
 
@@ -69,6 +70,8 @@ class Tally:
         # Past the end, some servers say that the total is 0.
         if page.total is not None and (page.records or self.total is None):
             self.total = page.total
+            if page.total > len(page.records):  # or it may count only this page
+                self._highest_total = max(self._highest_total, page.total)
         if page.records:
             self._sources[_fingerprint(page.records)] = page.source
         identified = [_fingerprint(record) for record in page.records if _has_id(record)]
@@ -88,6 +91,11 @@ class Tally:
         notes = []
         if self.overlap:
             notes.append(f"{self.overlap:,} records were on more than one page. All were kept.")
+        if self.pages > 1 and self.total is not None and self.total < self._highest_total:
+            notes.append(
+                f"The server's total fell from {self._highest_total:,} to {self.total:,} during "
+                "the run, so records may have moved between pages and been missed."
+            )
         if self.total is None:
             notes.append("The server gives no total, so the count could not be checked.")
         elif distinct > self.total:

@@ -14,11 +14,22 @@ from ingest_jobs.web.envelope import (
     Envelope,
     as_count,
     find_records,
+    is_guess,
     parse_path,
     show_path,
     value_at,
 )
 from ingest_jobs.web.pages import Page, Tally, json_body
+
+MAX_EMPTY_PAGES = 10  # in a row, since some services hand out new cursors for ever
+_TOTAL_HEADERS = (
+    "x-total-count",
+    "x-total",
+    "total-count",
+    "x-wp-total",
+    "x-pagination-total-count",
+)
+_PAGE_COUNT_HEADERS = ("x-total-pages", "x-wp-totalpages", "x-pagination-page-count")
 
 
 class Style(StrEnum):
@@ -58,6 +69,26 @@ class _Fetched:
     envelope: Envelope
     page: Page
 
+    @property
+    def page_count(self) -> int:
+        return self.envelope.page_count or _in_header(self.reply, _PAGE_COUNT_HEADERS) or 0
+
+    @property
+    def links_on(self) -> bool:
+        return bool(self.reply.next_link or self.envelope.next_url)
+
+
+def _in_header(reply: Reply, names: tuple[str, ...]) -> int | None:
+    counts = (as_count(reply.headers.get(name)) for name in names)
+    return next((each for each in counts if each is not None), None)
+
+
+def _total_in_header(reply: Reply) -> int | None:
+    if (total := _in_header(reply, _TOTAL_HEADERS)) is not None:
+        return total
+    span, _, size = reply.headers.get("content-range", "").rpartition("/")
+    return None if span.startswith("bytes") else as_count(size)
+
 
 class RestPages:
     """Iterating fetches the pages, and fails unless they are complete."""
@@ -73,6 +104,7 @@ class RestPages:
             self._url = self._url.copy_set_param(paging.size_param, paging.size)
         self._tally = Tally("Check --paging and --page-param against the service's documentation.")
         self._unloaded: dict[str, None] = {}
+        self._empty_pages = 0  # since the last record
 
     @property
     def records_path(self) -> str:
@@ -82,6 +114,7 @@ class RestPages:
         styles = {Style.PAGE: self._numbered, Style.OFFSET: self._by_offset}
         for page in styles.get(Style(self._paging.style), self._chained)():
             self._tally.add(page)
+            self._empty_pages = 0 if page.records else self._empty_pages + 1
             yield page
         self.notes += self._tally.finish(self._client.shown(self._url))
         if self._unloaded:
@@ -117,18 +150,24 @@ class RestPages:
     def _counted(self, positions: Iterator[int]) -> Iterator[Page]:
         """Goes on past a short page, since a server may cap the size without saying so."""
         sizes: list[int] = []
+        promised = False
         for position in positions:
             try:
                 fetched = self._fetch(self._url.copy_set_param(self._param, position))
             except Rejected as error:
-                looked_last = self._tally.reached_total or (sizes and sizes[-1] < sizes[0])
+                was_short = sizes and sizes[-1] < sizes[0] and not promised
+                looked_last = self._tally.reached_total or was_short
                 if looked_last and error.reply.status in (400, 404, 416):
+                    return
+                counted = self._tally.reached_total and self._tally.pages > 1
+                if counted and error.reply.status in (200, 422):
                     return
                 raise
             if self._tally.reached_total and self._tally.has_seen(fetched.page):
                 return
             yield fetched.page
             sizes.append(len(fetched.page.records))
+            promised = bool(fetched.envelope.more or fetched.reply.next_link)
             if self._is_last(fetched):
                 return
 
@@ -138,9 +177,20 @@ class RestPages:
             raise RunFailed(f"{fetched.reply.source}: the page is empty, but says there is more.")
         if more is not None:
             return not more
-        # A "total" that equals the first page's size may be no more than that size.
-        counted = self._tally.reached_total and self._tally.pages > 1
-        return counted or not fetched.page.records
+        if fetched.page.records:  # even at the total, which may be capped, or only this page's
+            return False
+        if self._paging.style == Style.OFFSET or self._tally.reached_total:
+            return True
+        if fetched.page_count > self._tally.pages:
+            return False
+        return not (fetched.links_on and self._looks_further())
+
+    def _looks_further(self) -> bool:
+        if self._empty_pages >= MAX_EMPTY_PAGES:
+            self.notes.append(
+                f"The run ended after {MAX_EMPTY_PAGES} empty pages, though more were offered."
+            )
+        return self._empty_pages < MAX_EMPTY_PAGES
 
     def _chained(self) -> Iterator[Page]:
         url: httpx.URL | None = self._url
@@ -155,21 +205,25 @@ class RestPages:
             fetched = self._fetch(url)
             yield fetched.page
             by_cursor = self._paging.style == Style.CURSOR
-            url = self._after_cursor(fetched) if by_cursor else self._after_link(fetched)
+            url = self._after_cursor(fetched, url) if by_cursor else self._after_link(fetched)
             if url is None:
                 self._check_nothing_follows(fetched)
 
-    def _after_cursor(self, fetched: _Fetched) -> httpx.URL | None:
+    def _after_cursor(self, fetched: _Fetched, asked: httpx.URL) -> httpx.URL | None:
         if self._paging.next_path:
             cursor = self._given_next(fetched, self._paging.next_path)
         else:
             cursor = fetched.envelope.cursor
             if self._tally.pages == 1 and not fetched.envelope.has_cursor_field:
                 self.notes.append("The reply has no cursor. If it should, name it with --next.")
-        said_last = fetched.envelope.more is False
-        if cursor in (None, "") or said_last or not (fetched.page.records or fetched.envelope.more):
+        if cursor in (None, "") or fetched.envelope.more is False:
             return None
-        return self._url.copy_set_param(self._param, str(cursor))
+        url = self._url.copy_set_param(self._param, str(cursor))
+        if fetched.page.records or fetched.envelope.more:
+            return url
+        # An empty page may be one that the server filtered, unless its cursor stands still.
+        moved = url != asked and not self._tally.reached_total
+        return url if moved and self._looks_further() else None
 
     def _after_link(self, fetched: _Fetched) -> httpx.URL | None:
         if self._paging.style == Style.NONE:
@@ -201,10 +255,11 @@ class RestPages:
 
     def _check_nothing_follows(self, fetched: _Fetched) -> None:
         envelope = fetched.envelope
-        more = envelope.more or (envelope.page_count or 0) > self._tally.pages
+        linked = envelope.more is None and fetched.page.records and fetched.links_on
+        more = envelope.more or linked or fetched.page_count > self._tally.pages
         unguided = self._paging.style == Style.AUTO and self._tally.pages == 1
         if self._paging.style == Style.NONE:
-            if more or fetched.reply.next_link or envelope.next_url:
+            if more or fetched.links_on:
                 self.notes.append("The server has more pages, which --paging none left unread.")
             self._tally.total = self._tally.received
         elif more or (unguided and envelope.more is None and envelope.cursor):
@@ -222,6 +277,11 @@ class RestPages:
         body = json_body(self._client, reply)
         if self._records is None:
             self._records = find_records(body, reply.source)
+            if is_guess(body, self._records):
+                self.notes.append(
+                    f"The records were taken from {show_path(self._records)}, since the other "
+                    "lists are empty. If that is wrong, set --records."
+                )
         envelope = Envelope(body, self._records)
         self._unloaded |= dict.fromkeys(map(show_path, envelope.other_lists()))
         records = self._required(reply, body, self._records)
@@ -233,7 +293,7 @@ class RestPages:
 
     def _total(self, reply: Reply, body: Any, envelope: Envelope, on_page: int) -> int | None:
         if not self._paging.total_path:
-            in_header = as_count(reply.headers.get("x-total-count") or reply.headers.get("x-total"))
+            in_header = _total_in_header(reply)
             return envelope.total(on_page) if in_header is None else in_header
         if self._tally.pages:  # some services count on the first page only
             return None

@@ -108,9 +108,9 @@ class WfsPages:
             if not page.records:
                 return
             if tally.reached_total:
-                if tally.pages > 1 or not (beyond := self._beyond_total(tally)):
+                if not (beyond := self._beyond_total(tally)):
                     return
-                self.notes.append("The server's count stops at one page, so it was not relied on.")
+                self.notes.append("The server's count stops short, so it was not relied on.")
                 yield beyond
                 tally.total = None
                 yield from self._uncounted(tally)
@@ -121,15 +121,16 @@ class WfsPages:
             yield Page(page.source, page.records)
 
     def _beyond_total(self, tally: Tally) -> Page | None:
-        """A server that caps its pages may cap its count too, so a one-page total is tested."""
+        """A server that caps its pages may cap its count too, so its total is tested."""
         try:
             page = self._page_at(tally.received)
         except Rejected as error:
-            if error.reply.status not in (200, 400):
+            if error.reply.status not in (200, 400, 404, 416):
                 raise
             page = None
         if page is None or tally.has_seen(page):  # it cannot page
-            self._check_below_cap(tally, self._client.shown(self._client.url))
+            if tally.pages == 1:
+                self._check_below_cap(tally, self._client.shown(self._client.url))
             return None
         return page if page.records else None
 

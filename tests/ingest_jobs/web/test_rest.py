@@ -200,3 +200,94 @@ def test_another_service_does_not_take_over_a_table_by_accident(cli, serve, sql)
     assert "--replace" in cli("ingest", "rest", f"{url}/museum/items").err
     assert sql("SELECT path FROM s_rest.items") == [("/shop/items",)]
     assert cli("ingest", "rest", f"{url}/museum/items", "--replace").code == 0
+
+
+GAPPED = [ITEMS[:10], [], ITEMS[10:]]
+
+
+def gapped(wrap):
+    def respond(request):
+        number = int(request.query.get("page") or request.query.get("cursor") or 1)
+        return wrap(GAPPED[number - 1] if 1 <= number <= 3 else [], number)
+
+    return respond
+
+
+def capped_total(request):
+    start = int(request.query["offset"])
+    return {"data": ITEMS[start : start + 10], "total": 20}
+
+
+def refuses_past_the_total(request):
+    start = int(request.query["offset"])
+    return {"data": ITEMS[start : start + 10], "total": 23} if start < 23 else Answer({}, 422)
+
+
+FALSE_ENDS = {
+    "page count": (gapped(lambda items, _: {"data": items, "total_pages": 3}), "page"),
+    "page count in a header": (
+        gapped(lambda items, _: Answer(items, headers={"X-WP-TotalPages": 3})),
+        "page",
+    ),
+    "link header": (gapped(lambda items, n: in_header(items, n < 3 and f"?page={n + 1}")), "page"),
+    "flag as a number": (gapped(lambda items, n: {"data": items, "has_more": int(n < 3)}), "page"),
+    "not last": (gapped(lambda items, n: {"content": items, "last": n >= 3}), "page"),
+    "cursor": (gapped(lambda items, n: {"data": items, "cursor": min(n + 1, 4)}), "cursor"),
+    "endless cursor": (gapped(lambda items, n: {"data": items, "cursor": n + 1}), "cursor"),
+    "named cursor": (
+        gapped(lambda items, n: {"data": items, "mark": n + 1 if n < 3 else None}),
+        "cursor --next mark",
+    ),
+    "capped total": (capped_total, "offset"),
+    "true total": (refuses_past_the_total, "offset"),
+}
+
+
+@pytest.mark.parametrize(("respond", "flags"), FALSE_ENDS.values(), ids=FALSE_ENDS)
+def test_what_only_looks_like_the_end_is_passed(cli, serve, sql, respond, flags):
+    result = cli("ingest", "rest", f"{serve(respond).url}/items", "--paging", *flags.split())
+    assert result.code == 0, result.err
+    assert sql("SELECT id FROM s_rest.items ORDER BY id") == [(n,) for n in range(23)]
+
+
+def window_of_fifteen(request):
+    start = int(request.query["offset"])
+    return {"data": ITEMS[start:15][:10], "has_more": True} if start < 15 else Answer({}, 400)
+
+
+PARTIAL = {
+    "refused though there is more": (window_of_fifteen, "--paging offset", "400"),
+    "WordPress": (lambda _: Answer(ITEMS, headers={"X-WP-Total": 99}), "", "99 records"),
+    "PostgREST": (lambda _: Answer(ITEMS, headers={"Content-Range": "0-22/99"}), "", "99 records"),
+    "Jira": (lambda _: {"values": ITEMS, "isLast": False}, "", "there is more"),
+    "truncated": (lambda _: {"data": ITEMS, "truncated": "true"}, "", "there is more"),
+    "link, not cursor": (lambda _: in_header(ITEMS, "?p=2"), "--paging cursor", "there is more"),
+    "facets of nothing": (lambda _: {"data": [], "facets": [{"n": 0}]}, "", "$.data, $.facets"),
+    "messages": (lambda _: {"messages": ITEMS, "pins": []}, "", "--records"),
+}
+
+
+@pytest.mark.parametrize(("respond", "flags", "message"), PARTIAL.values(), ids=PARTIAL)
+def test_a_part_is_not_taken_for_the_whole(cli, serve, respond, flags, message):
+    result = cli("ingest", "rest", f"{serve(respond).url}/items", *flags.split())
+    assert result.code == 1
+    assert message in result.err
+
+
+def loses_a_record(request):
+    start = int(request.query["offset"])
+    now = ITEMS[1:] if start else ITEMS
+    return {"data": now[start : start + 10], "total": len(now)}
+
+
+NOTED = {
+    "included": (lambda _: {"data": ITEMS, "included": [{"id": 1}]}, "", "not loaded: $.included"),
+    "deleted meanwhile": (loses_a_record, "--paging offset", "from 23 to 22"),
+    "chosen list": (lambda _: {"orders": [], "facets": [{"n": 0}]}, "", "taken from $.facets"),
+}
+
+
+@pytest.mark.parametrize(("respond", "flags", "note"), NOTED.values(), ids=NOTED)
+def test_a_doubt_is_noted(cli, serve, respond, flags, note):
+    result = cli("ingest", "rest", f"{serve(respond).url}/items", "--json", *flags.split())
+    assert note in " ".join(result.json["notes"])

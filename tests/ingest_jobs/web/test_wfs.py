@@ -125,9 +125,10 @@ def test_every_feature_arrives_with_its_id_and_geometry(ingest, sql, document):
         Wfs(DOV_2, cap=50),
         Wfs(DOV_2, cap=50, hits="unknown"),
         Wfs(DOV_1, cap=50, hits=50),
+        Wfs(DOV_2, cap=50, hits=200),
         Wfs(HSRS, step=lambda _: 0),
     ],
-    ids=["silent cap", "no total", "capped total", "no paging needed"],
+    ids=["silent cap", "no total", "capped total", "capped at four pages", "no paging needed"],
 )
 def test_a_cap_loses_nothing(ingest, sql, service):
     assert ingest(service).code == 0
