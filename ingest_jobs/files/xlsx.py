@@ -31,10 +31,17 @@ _DAMAGE = (BadZipFile, EOFError, LookupError, OSError, SyntaxError, TypeError, V
 def read_xlsx(file: OpenFile) -> list[Extract]:
     try:
         with ExitStack() as stack, warnings.catch_warnings(action="ignore"):
+            # openpyxl would put "#VALUE!" in place of such a number.
+            warnings.filterwarnings("error", r"Cell \w+ is marked as a date", UserWarning)
             has_uncomputed = _inspect(file)
             values = _open(file, stack, data_only=True)
             formulas = _open(file, stack, data_only=False) if has_uncomputed else None
             tables, notes = _read_sheets(file, values, formulas)
+    except UserWarning as warning:
+        cell = str(warning).split()[1]
+        raise file.fault(
+            f"Cell {cell} is formatted as a date, but its number is no date. Change its format."
+        ) from None
     except (*_DAMAGE, zlib.error, RuntimeError) as error:
         raise file.fault(f"This is not an XLSX workbook, or is cut short ({error}).") from None
     first, *others = [infer_types(file, table) for table in tables]
@@ -103,6 +110,7 @@ class _Sheet:
     why_no_table: str = "is empty"
     width: int = 0
     uncomputed: int = 0
+    after_gaps: list[int] = field(default_factory=list)  # rows of text below an empty row
     last_fraction: dict[int, int] = field(default_factory=dict)  # column → line
     last_text: dict[int, int] = field(default_factory=dict)
 
@@ -123,7 +131,7 @@ class _Sheet:
             spool.source(len(labels)),
             [self._column(n, label, header.line) for n, label in enumerate(labels)],
             spool.line_of,
-            [*header.notes, *self._notes()],
+            [*header.notes, *self._notes(header.line or top[0].line)],
             sheet=self.values.title,
         )
 
@@ -136,7 +144,12 @@ class _Sheet:
             return TextColumn(label, (readings.DECIMAL_POINT,))
         return TextColumn(label)
 
-    def _notes(self) -> Iterator[str]:
+    def _notes(self, first_line: int) -> Iterator[str]:
+        if line := next((line for line in self.after_gaps if line > first_line + 2), None):
+            yield (
+                f"Line {line} follows an empty row and holds only text, as a second table's "
+                "header would. It and the rows below it are loaded into the same columns."
+            )
         if self.values.sheet_state != "visible":
             yield f"Sheet {self.values.title!r} is hidden in the workbook."
         if self.uncomputed:
@@ -148,6 +161,7 @@ class _Sheet:
     def _rows(self) -> Iterator[Row]:
         """The rows that have any value."""
         formulas = _cells(self.formulas) if self.formulas else repeat(())
+        previous = 0
         for line, (cells, written) in enumerate(
             zip(_cells(self.values), formulas, strict=False), 1
         ):
@@ -160,6 +174,9 @@ class _Sheet:
                     self.uncomputed += 1
             if extent := Row(line, texts).extent:
                 self.width = max(self.width, extent)
+                if line > previous + 1 and all(isinstance(c.value, str | None) for c in cells):
+                    self.after_gaps.append(line)
+                previous = line
                 yield Row(line, texts[:extent])
 
     def _text(self, line: int, position: int, cell: Any) -> str:

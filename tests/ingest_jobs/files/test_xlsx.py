@@ -124,3 +124,23 @@ def test_a_broken_workbook_is_refused(read, content, message):
 def test_a_zip_bomb_is_refused(read):
     with pytest.raises(LimitExceeded, match="200 times"):
         read(rezipped(PLAIN, extra={"xl/filler.xml": b" " * (40 << 20)}), "a.xlsx")
+
+
+def test_a_number_that_is_no_date_does_not_become_an_error_value(cli, tmp_path):
+    book = Workbook()
+    for row in (["id", "day"], [1, 20240115]):
+        book.active.append(row)
+    book.active["B2"].number_format = "yyyy-mm-dd"
+    book.save(tmp_path / "days.xlsx")
+    result = cli("ingest", str(tmp_path / "days.xlsx"))
+    assert result.code == 2
+    assert "Cell B2 is formatted as a date" in result.err
+
+
+def test_a_second_table_on_a_sheet_is_noted(cli, tmp_path):
+    book = Workbook()
+    for row in (["name", "city"], ["Ann", "Ulm"], [], ["product", "colour"], ["pen", "red"]):
+        book.active.append(row)
+    book.save(tmp_path / "two.xlsx")
+    notes = cli("ingest", str(tmp_path / "two.xlsx"), "--json").json["notes"]
+    assert "Line 4 follows an empty row" in " ".join(notes)
