@@ -64,6 +64,7 @@ class Execution:
             storer = Storer(plan, flow, stamper, target, masked)
             write = storer.write(afresh=self.options.full_refresh)
         self._check_quarantine(flow)
+        self._check_totals(flow, write)
         self._judge(flow, plain, write, masked)
 
         self.warnings += [*flow.warnings, *ties.doomed_joins(plain, reader.masked)]
@@ -117,6 +118,13 @@ class Execution:
                 raise Skipped("nothing new in its inputs" if sources[0].table else "no new files")
             reader = Reader(plan, options, self.run, self.engine, db, memory, notes=self.notes)
             flow = reader.read(sources)
+            relinked = [
+                each.link.name
+                for each in sources
+                if each.link
+                and not (each.table and each.table == sources[0].table)
+                and not memory.is_unchanged(each, plan, options)
+            ]
             keeps = not options.full_refresh
             appends = keeps and plan.contract.quarantine.write_mode == "append"
             with at(plan.loaded, "materialization"):
@@ -128,6 +136,11 @@ class Execution:
             self.warnings.append("The contract has changed; --full-refresh rebuilds earlier rows.")
         elif not flow.counts.read:
             self._nothing_to_read(f"{sources[0].name} has no rows to read", always=False)
+        if target.rows and then == plan.fingerprint and skips_read_files(plan, options):
+            self.warnings += [
+                f"The link {name} has changed; --full-refresh joins earlier rows to it again."
+                for name in relinked
+            ]
         if adds_again and target.rows and sources[0].table:
             self.warnings.append(
                 f"All of {sources[0].table} was appended again: `load_mode` is full."
@@ -160,6 +173,15 @@ class Execution:
             )
             raise RunFailed(
                 f"{self.plan.table} was not written: {number:,} row(s) fail {rules}, and {why}."
+            )
+
+    def _check_totals(self, flow: Flow, write: Write) -> None:
+        """Not a failure, since an increment may hold each of its groups whole."""
+        partial = loads_increments(self.plan, self.options) and flow.mapping == "aggregated"
+        if partial and not flow.twins and (updated := write.details.get("updated")):
+            self.warnings.append(
+                f"{updated:,} row(s) were replaced by ones aggregated from the new rows alone. "
+                "For totals of all rows, use `load_mode: full`."
             )
 
     def _judge(self, flow: Flow, plain: Frame, write: Write, masked: Mapping[str, str]) -> None:

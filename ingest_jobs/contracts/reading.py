@@ -79,11 +79,15 @@ class Reader:
 
     def _file_source(self, source: Source) -> tuple[Flow, Frame]:
         skips = skips_read_files(self.plan, self.options)
-        files = self.memory.unread(source.files) if skips else source.files
+        restored = bool(self.plan.key)
+        files = self.memory.unread(source.files, restored=restored) if skips else source.files
+        given = self.plan.contract.source
+        has_mark = given and given.watermark_field and loads_increments(self.plan, self.options)
+        repeats = skips and self.plan.strategy == "append" and not has_mark
         self.notes += [
             f"{each.name} has changed. All its rows are added again, beside the earlier ones."
             for each in files
-            if skips and self.plan.strategy == "append" and self.memory.has_read(each)
+            if repeats and self.memory.has_read(each)
         ]
         # With nothing new, one file still gives the columns for a contract that has changed.
         rows, loaded, hashes = self._files(source, files or source.files[-1:], staged=bool(files))
@@ -217,18 +221,27 @@ class Reader:
         source, before = self.plan.contract.source, self.memory.last
         if not source or not before or not loads_increments(self.plan, self.options):
             return None
-        if source.watermark_field:
-            return self._past_watermark(rows)
+        past = self._past_watermark(rows) if source.watermark_field else None
         seen = next(
             (e.sequence for e in before.inputs if isinstance(e, TableInput) and e.node == table.id),
             None,
         )
         if seen is None:
-            return None
+            return past
         runs = [e for e in Ledger(self.db).history(table) if e.outcome is Outcome.SUCCEEDED]
         old = {e.stamp.run_id for e in runs if e.sequence <= seen}
         new = {e.stamp.run_id for e in runs if e.sequence > seen and e.counts and e.counts.written}
         stamp = last.stamp.names.get("run_id") if last else None
+        replaced = any(e.starts_afresh for e in runs if e.sequence > seen)
+        if replaced:
+            self.notes.append(
+                f"{table} has been replaced since the last load. The rows read from it before "
+                "stay here, even if it has corrected or dropped them; --full-refresh rebuilds them."
+            )
+        if source.watermark_field:
+            if past and stamp and new and not old & new and not replaced:
+                self._note_late(rows, table, rows[stamp].isin(*sorted(filter(None, new))), past)
+            return past
         # A dimension closes a version without stamping it anew.
         closes = last is not None and last.state.get("strategy") == "scd2"
         if stamp and not old & new and not (closes and self.plan.key):
@@ -243,6 +256,13 @@ class Reader:
         raise BadInput(
             f"the run ids of {table} do not say which rows are new. Set `watermark_field`"
         )
+
+    def _note_late(self, rows: Frame, table: Table, new: exp.Expr, past: exp.Expr) -> None:
+        if late := rows.measure(count_where(sql(":new AND NOT (:past)", new=new, past=past)))[0]:
+            self.notes.append(
+                f"{late:,} row(s) written to {table} since the last load are not above the "
+                "watermark, and were not read; --full-refresh reads them."
+            )
 
     def _past_watermark(self, rows: Frame) -> exp.Expr | None:
         mark = self.memory.last.state.get("watermark") if self.memory.last else None

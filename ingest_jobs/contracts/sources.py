@@ -96,18 +96,24 @@ class Memory:
             if entry.outcome is Outcome.SUCCEEDED:
                 self._runs = [entry] if entry.starts_afresh else [*self._runs, entry]
         self._hashes: dict[Path, str] = {}
+        self._held_at: dict[str, list[str]] = {}  # a path → the hashes read there, in order
+        for file in (file for entry in self._runs for file in entry.files):
+            self._held_at.setdefault(file.source, []).append(file.sha256)
         self._read_at = {
             file.source: (file, time.parse(entry.started_at).timestamp())
             for entry in self._runs
             for file in entry.files
         }
 
-    def unread(self, files: Iterable[Path]) -> list[Path]:
-        """The files whose bytes no run has read as its source, each once."""
+    def unread(self, files: Iterable[Path], *, restored: bool) -> list[Path]:
+        """The files whose bytes no run has read as its source, each once.
+
+        With `restored`, also those put back as they once were, which undo what replaced them.
+        """
         seen = {sha256 for entry in self._runs for sha256 in entry.state.get("files", ())}
         fresh: dict[str, Path] = {}
         for file in files:
-            if self.sha256(file) not in seen:
+            if self.sha256(file) not in seen or (restored and self._is_restored(file)):
                 fresh.setdefault(self.sha256(file), file)
         return list(fresh.values())
 
@@ -128,26 +134,27 @@ class Memory:
         """Whether the last run had this contract and these inputs."""
         if not self.last or options.full_refresh:
             return False
-        state = self.last.state
-        if state.get("fingerprint") != plan.fingerprint:
+        if self.last.state.get("fingerprint") != plan.fingerprint:
             return False
-        versions = {e.node: e.version for e in self.last.inputs if isinstance(e, TableInput)}
-        for source in sources:
-            if source.table:
-                now = self._ledger.latest(source.table)
-                same = now is not None and versions.get(source.table.id) == now.version
-            elif not source.link and skips_read_files(plan, options):
-                same = not self.unread(source.files)
-            else:
-                then = (
-                    state.get("links", {}).get(source.link.name)
-                    if source.link
-                    else state.get("files")
-                )
-                same = set(then or ()) == set(map(self.sha256, source.files))
-            if not same:
-                return False
-        return True
+        return all(self.is_unchanged(source, plan, options) for source in sources)
+
+    def is_unchanged(self, source: Source, plan: Plan, options: RunOptions) -> bool:
+        """Whether an input has nothing that the last run did not see."""
+        if not self.last:
+            return False
+        if source.table:
+            versions = {e.node: e.version for e in self.last.inputs if isinstance(e, TableInput)}
+            now = self._ledger.latest(source.table)
+            return now is not None and versions.get(source.table.id) == now.version
+        if not source.link and skips_read_files(plan, options):
+            return not self.unread(source.files, restored=bool(plan.key))
+        state = self.last.state
+        then = state.get("links", {}).get(source.link.name) if source.link else state.get("files")
+        return set(then or ()) == set(map(self.sha256, source.files))
+
+    def _is_restored(self, path: Path) -> bool:
+        held = self._held_at.get(printable(os.path.normpath(path.absolute())), [])
+        return self.sha256(path) in held and self.sha256(path) != held[-1]
 
     def _recalled(self, path: Path) -> str | None:
         file, read_at = self._read_at.get(printable(str(path.absolute())), (None, 0.0))

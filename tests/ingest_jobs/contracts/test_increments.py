@@ -1,0 +1,81 @@
+"""Where loading a bit at a time leaves other rows than a rebuild would, the run says so."""
+
+import pytest
+
+STAMPED = "lineage: {enabled: true}\n"
+LANDING = "source: {type: landing, path: in/, load_mode: incremental%s}\n" + STAMPED
+CHILD = "source: {type: table, path: 'table:shop.t', load_mode: incremental%s}\n" + STAMPED
+MERGE = "primary_key: [id]\nmaterialization: {strategy: merge}\n"
+
+
+def said(result):
+    return " ".join(result.warnings)
+
+
+def test_a_merge_follows_a_file_that_is_put_back_as_it_was(bench):
+    bench.contract(LANDING % "" + MERGE)
+    for price in (10, 99, 10, 99):
+        bench.file("in/prices.csv", f"id,price\n1,{price}\n")
+        assert not bench.is_up_to_date()
+        bench.run()
+        assert bench.values("price") == [price]
+        assert bench.is_up_to_date()
+
+
+@pytest.mark.parametrize("child", [CHILD % "", CHILD % "" + MERGE, CHILD % ", watermark_field: id"])
+def test_a_child_says_that_it_keeps_rows_of_a_parent_since_rebuilt(bench, child):
+    bench.contract(LANDING % "")
+    bench.contract(child, "silver")
+    bench.file("in/a.csv", "id,n\n1,5\n2,6\n")
+    bench.run()
+    assert not bench.run(name="silver").warnings
+    bench.file("in/a.csv", "id,n\n1,50\n")
+    bench.run(full_refresh=True)
+    assert "shop.t has been replaced" in said(bench.run(name="silver"))
+    assert not bench.run(name="silver", full_refresh=True).warnings
+    assert bench.values("id, n", "silver") == [(1, 50)]
+
+
+@pytest.mark.parametrize("link", ["path: l.csv", "table: shop.names"])
+def test_a_changed_link_is_said_not_to_reach_earlier_rows(bench, link):
+    bench.contract("source: {path: l.csv}\nmaterialization: {strategy: overwrite}", "names")
+    join = "transformations: [{sql: SELECT * FROM source JOIN l USING (id)}]\n"
+    bench.contract(LANDING % "" + MERGE + join + f"links: [{{name: l, {link}}}]")
+    bench.file("l.csv", "id,name\n1,old\n2,two\n")
+    bench.run(name="names")
+    for number in (1, 2):
+        bench.file(f"in/{number}.csv", f"id\n{number}\n")
+        assert not bench.run().warnings
+    bench.file("l.csv", "id,name\n1,new\n2,two\n")
+    bench.run(name="names")
+    assert "The link l has changed" in said(bench.run())
+
+
+def test_the_rows_of_a_table_that_a_watermark_misses_are_counted(bench):
+    bench.contract(STAMPED)
+    bench.contract(CHILD % ", watermark_field: n", "silver")
+    bench.run([{"n": 4}, {"n": 5}])
+    bench.run(name="silver")
+    bench.run([{"n": 3}, {"n": 5}, {"n": 6}])
+    assert "2 row(s) written to shop.t" in said(bench.run(name="silver"))
+    bench.run([{"n": 7}])
+    assert not bench.run(name="silver").warnings
+
+
+def test_a_total_that_is_replaced_by_that_of_an_increment_is_a_warning(bench):
+    total = "transformations: [{sql: 'SELECT id, SUM(n) AS n FROM source GROUP BY id'}]"
+    bench.contract(STAMPED)
+    bench.contract(CHILD % "" + MERGE + total, "gold")
+    for rows in ([{"id": 1, "n": 10}], [{"id": 2, "n": 1}]):
+        bench.run(rows)
+        assert not bench.run(name="gold").warnings
+    bench.run([{"id": 1, "n": 5}])
+    assert "from the new rows alone" in said(bench.run(name="gold"))
+
+
+def test_a_grown_file_under_a_watermark_is_not_said_to_repeat(bench):
+    bench.contract(LANDING % ", watermark_field: n")
+    for text in ("n\n1\n", "n\n1\n2\n"):
+        bench.file("in/a.csv", text)
+        assert not bench.run().warnings
+    assert bench.values("n") == [1, 2]
