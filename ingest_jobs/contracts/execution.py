@@ -62,7 +62,9 @@ class Execution:
             secrets = masking.secrets(plain, *(each.rows for each in flow.rejected))
             flow.rows, masked = masking.apply(plain, secrets)
             storer = Storer(plan, flow, stamper, target, masked)
-            write = storer.write(afresh=self.options.full_refresh)
+            write = storer.write(
+                afresh=self.options.full_refresh, increment=loads_increments(plan, self.options)
+            )
         self._check_quarantine(flow)
         self._check_totals(flow, write)
         self._judge(flow, plain, write, masked)

@@ -50,6 +50,8 @@ class Flow:
     mapping: RowMapping = "kept"
     rejected: list[Rejected] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # Of each sorted deduplication: its key, its first sort column, and whether that descends.
+    rankings: list[tuple[frozenset[str], str, bool]] = field(default_factory=list)
     tally: Counter[str] = field(default_factory=Counter)
     by_rule: Counter[str] = field(default_factory=Counter)
 

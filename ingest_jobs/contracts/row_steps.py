@@ -54,6 +54,8 @@ def deduplicate(step: olc.Deduplicate) -> Action:
         before = flow.count
         order = [(each, step.order == "desc") for each in step.sort_by]
         keep_first(flow, step.on or flow.business_columns, order, name)
+        if step.on and order:
+            flow.rankings.append((frozenset(map(str.lower, step.on)), *order[0]))
         if step.on and not order and flow.count < before:
             flow.warnings.append(f"{name} has no sort_by, so the row loaded last was kept.")
 

@@ -1,6 +1,6 @@
 """The last part of a run: from masked rows to a write, by the contract's strategy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from catalog.model.errors import Refused, RunFailed
@@ -28,7 +28,7 @@ class Storer:
     target: Target
     masked: Mapping[str, str]
 
-    def write(self, *, afresh: bool) -> Write:
+    def write(self, *, afresh: bool, increment: bool) -> Write:
         self._check_masks()
         self.target = writes.remasked(self.target, self.masked, self.plan.masks)
         dimension, old = self.plan.dimension, self.target.rows
@@ -62,7 +62,22 @@ class Storer:
         ]
         had = self.target.rows
         ignored = [name for name in stamp.names.values() if had and had.find(name)]
+        if increment and not dimension:
+            self._note_late(old, new, brought)
         return writes.merging(self.target, old, new, key, kept, ignored)
+
+    def _note_late(self, old: Frame, new: Frame, brought: Collection[str]) -> None:
+        """A deduplication sees only this run's rows. One that sorts lower may be a correction."""
+        key = self.plan.key
+        comparable = set(brought) - {name.lower() for name in self.masked}
+        for on, by, descending in self.flow.rankings:
+            if on != set(map(str.lower, key)) or by.lower() not in comparable:
+                continue
+            if late := writes.outranked(old, new, key, by, descending=descending):
+                self.flow.warnings.append(
+                    f"{late:,} row(s) replaced one that ranks higher by {by}, since `deduplicate` "
+                    "sees only the new rows. Use `load_mode: full` to rank them all."
+                )
 
     @property
     def _mode(self) -> Mode:

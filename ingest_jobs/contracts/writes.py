@@ -174,6 +174,16 @@ def merging(
     return Write(target.table, target.last, "merge", added, result, in_place, key, details)
 
 
+def outranked(old: Frame, new: Frame, key: Sequence[str], by: str, *, descending: bool) -> int:
+    """How many new rows sort after the old row of their key. The frames are aligned."""
+    name = new.spelled(by)
+    template = ":new < :old" if descending else ":new > :old"
+    after = sql(template, new=column(name, "new"), old=column(name, "old"))
+    on = all_of([*(_same(new.spelled(each)) for each in key), after])
+    rows = select({name: column(name, "new")}, new.name, "new")
+    return new.then(rows.join(table(old.name, "old"), on=on, join_type="semi")).count()
+
+
 def check_evolution(evolution: str, before: Schema, after: Schema) -> None:
     """Refuses the changes of a table's own columns that its policy does not allow."""
     old = {name.lower(): casts.portable(type_) for name, type_ in before.items()}

@@ -79,3 +79,17 @@ def test_a_grown_file_under_a_watermark_is_not_said_to_repeat(bench):
         bench.file("in/a.csv", text)
         assert not bench.run().warnings
     assert bench.values("n") == [1, 2]
+
+
+@pytest.mark.parametrize(("order", "late", "fresh"), [("desc", 1, 9), ("asc", 9, 1)])
+def test_a_late_row_that_replaces_one_that_outranks_it_is_a_warning(bench, order, late, fresh):
+    step = f"transformations: [{{deduplicate: {{by: [id], sort_by: [at], order: {order}}}}}]"
+    bench.contract(LANDING % "" + MERGE + step)
+    bench.file("in/a.csv", "id,at\n1,5\n2,5\n")
+    bench.run()
+    bench.file("in/b.csv", f"id,at\n1,{fresh}\n")
+    assert not bench.run().warnings
+    bench.file("in/c.csv", f"id,at\n2,{late}\n3,{late}\n")
+    assert "1 row(s) replaced one that ranks higher by at" in said(bench.run())
+    bench.run(full_refresh=True)
+    assert bench.values('id, "at"') == [(1, fresh), (2, 5), (3, late)]
