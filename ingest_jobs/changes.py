@@ -39,7 +39,9 @@ def content_changed(
     rows = count_rows(before, entry.table.sql)
     if old != new or rows != entry.rows_in_table or rows != previous.rows_in_table:
         return True
-    if entry.mode == "append" or not new:
+    # A new mask rewrites the stored rows, even in an append.
+    remasked = entry.state.get("masked", {}) != previous.state.get("masked", {})
+    if (entry.mode == "append" and not remasked) or not new:
         return False
     row = ", ".join(map(quote, new))
     # Signed, or DuckDB would add them as doubles, and the sum would depend on their order.

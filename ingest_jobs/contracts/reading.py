@@ -82,7 +82,9 @@ class Reader:
         restored = bool(self.plan.key)
         files = self.memory.unread(source.files, restored=restored) if skips else source.files
         given = self.plan.contract.source
-        has_mark = given and given.watermark_field and loads_increments(self.plan, self.options)
+        mark = self.memory.last.state.get("watermark") if self.memory.last else None
+        by = given.watermark_field if given and loads_increments(self.plan, self.options) else None
+        has_mark = by and mark and mark["field"] == by.lower() and mark["value"] is not None
         repeats = skips and self.plan.strategy == "append" and not has_mark
         self.notes += [
             f"{each.name} has changed. All its rows are added again, beside the earlier ones."
@@ -239,6 +241,11 @@ class Reader:
                 "stay here, even if it has corrected or dropped them; --full-refresh rebuilds them."
             )
         if source.watermark_field:
+            if not past and not self.plan.key and before.rows_in_table:
+                self.notes.append(
+                    f"All of {table} was appended again: no earlier run left a watermark for "
+                    f"{source.watermark_field}. Use --full-refresh."
+                )
             if past and stamp and new and not old & new and not replaced:
                 self._note_late(rows, table, rows[stamp].isin(*sorted(filter(None, new))), past)
             return past

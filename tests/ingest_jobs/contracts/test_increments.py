@@ -93,3 +93,33 @@ def test_a_late_row_that_replaces_one_that_outranks_it_is_a_warning(bench, order
     assert "1 row(s) replaced one that ranks higher by at" in said(bench.run())
     bench.run(full_refresh=True)
     assert bench.values('id, "at"') == [(1, fresh), (2, 5), (3, late)]
+
+
+@pytest.mark.parametrize("strategy", ["append", "overwrite"])
+def test_a_mask_added_to_an_appended_table_reaches_its_children(bench, strategy):
+    rest = (
+        f"materialization: {{strategy: {strategy}}}\n"
+        "quality: {row_rules: [{name: r, sql: id > 1}]}\n"
+        "transformations: [{derive: {field: loud, sql: UPPER(email)}}]"
+    )
+    bench.contract(LANDING % "")
+    bench.contract(CHILD % "" + rest, "silver")
+    bench.file("in/a.csv", "id,email\n1,a@x.com\n2,b@x.com\n")
+    bench.run()
+    bench.run(name="silver")
+    email = "{name: email, type: string, pii: true, masking: redact}"
+    bench.contract(LANDING % "" + f"model: {{fields: [{email}]}}")
+    assert bench.run().changed
+    assert not bench.is_up_to_date("silver")
+    bench.run(name="silver")
+    assert bench.values("email", "silver") == ["***REDACTED***"]
+    assert "@x.com" not in repr(bench.rows("silver") + bench.rows("silver_quarantine")).lower()
+
+
+def test_a_new_watermark_is_said_to_append_every_row_again(bench):
+    bench.contract(STAMPED)
+    bench.contract(CHILD % "", "silver")
+    bench.run([{"n": 1}])
+    bench.run(name="silver")
+    bench.contract(CHILD % ", watermark_field: n", "silver")
+    assert "All of shop.t was appended again" in said(bench.run(name="silver"))
