@@ -18,6 +18,7 @@ from catalog.olc.registry import ExternalSource
 from catalog.olc.yaml_file import FieldPath
 
 _NEVER_A_TABLE = ("landing", "api", "file", "stream", "source_system")
+_MAY_NAME_A_TABLE = ("delta", "iceberg", "file")  # a link of any format is a `file`
 _LANDING_ROOT = "{landing_root}/"
 
 
@@ -148,12 +149,30 @@ def table_or_source(
 ) -> NodeClaim | Ref:
     """An origin that is declared as external, and may be a table that has a contract."""
     named = _named_table(claim, origin.catalog_path, scope)
+    if isinstance(named, Ref) and not references.table_parts(named.text)[1:]:
+        named = _in_its_home(named, origin, scope)
     path = location_of(origin)
     stored = references.location_ref(path, claim, readers) if path else claim
     if isinstance(named, Ref) and isinstance(stored, Ref):
         guesses = named.guesses + stored.guesses
         return replace(named, tries=named.tries + stored.tries, guesses=guesses)
     return named if isinstance(named, Ref) else stored
+
+
+def _in_its_home(bare: Ref, origin: UpstreamSource | ExternalSource, scope: Scope) -> Ref:
+    """An origin that says where it is means the table there. A namesake elsewhere is a guess."""
+    if isinstance(origin, ExternalSource):
+        domain, _, system = (origin.source_domain or "").partition("/")
+    else:
+        domain, system = "", origin.system or ""
+    if not domain and not system:
+        return bare
+    name = "".join(references.table_parts(bare.text))
+    home = [domain or scope.domain, *filter(None, [system])]
+    there = ids.dataset(*home, name)
+    in_domain = (ids.dataset(domain, name),) if domain else ()
+    tries = tuple(dict.fromkeys((there, *in_domain, *bare.tries)))
+    return replace(bare, tries=tries, guesses=tries[1:])
 
 
 def _named_table(claim: NodeClaim, address: str | None, scope: Scope) -> NodeClaim | Ref:
@@ -209,7 +228,13 @@ def _stored_at(
     claim = source_claim(
         type_, loaded.scope, name, path=path, format=format_, **_place(loaded, field)
     )
-    return references.location_ref(path, claim, loaded.addresses)
+    stored = references.location_ref(path, claim, loaded.addresses)
+    is_name = not references.is_location(path) and references.table_parts(path)[1:]
+    if is_name and type_ in _MAY_NAME_A_TABLE and isinstance(stored, Ref):
+        named = loaded.ref(path).tries
+        if {loaded.dataset_id, *loaded.aliases}.isdisjoint(named):
+            return replace(stored, tries=stored.tries + named, guesses=stored.guesses + named)
+    return stored
 
 
 def _name_of_path(loaded: LoadedContract, field: FieldPath, path: str) -> str:

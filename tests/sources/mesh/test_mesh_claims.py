@@ -269,6 +269,10 @@ STORED = "materialization: {target_path: s3://lake/out}"
         ("links: [{name: a, path: s3://lake/out/part-0.parquet}]", "", True),
         ("upstream_sources: [{type: file, name: Drop, path: s3://lake/out}]", "", False),
         ("", "path: s3://lake/out", False),
+        ("source: {type: delta, path: money.out}", "", True),
+        ("links: [{name: a, type: delta, path: money.out}]", "", True),
+        ("source: {type: database, path: money.out}", "", None),
+        ("upstream_sources: [{type: table, name: out, system: erp}]", "", True),
         ("", "catalog_path: s3://lake/out", False),
         ("source: {type: landing, path: s3://lake/out/other}", "", None),
         ("source: {type: landing, path: s3://lake/out*}", "", None),
@@ -304,3 +308,19 @@ def test_a_table_over_its_own_landing_folder_does_not_feed_itself(sqlite_catalog
         sqlite_catalog.sync(write(tmp_path / "mesh", files))
         assert depths(sqlite_catalog.origins("out")) == {"Lake": 1, "s3://lake/out/*.csv": 1}
         assert sqlite_catalog.findings() == []
+
+
+def test_an_external_table_is_sought_in_its_source_domain(sqlite_catalog, tmp_path):
+    system = """
+        domain: sales
+        contracts: [{entity: reader, path: a.yaml}, b.yaml]
+        external_sources: [{name: orders, type: table, source_domain: money, consumed_by: reader}]
+        """
+    files = {
+        "shop/_system.yaml": system,
+        "shop/a.yaml": contract("reader"),
+        "shop/b.yaml": contract("orders"),
+        "c.yaml": contract("orders", domain="money"),
+    }
+    sqlite_catalog.sync(write(tmp_path / "mesh", files))
+    assert [hit.id for hit in sqlite_catalog.origins("reader").hits] == ["dataset:money.orders"]
