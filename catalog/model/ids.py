@@ -4,6 +4,8 @@
 'dataset:marketplace.silver_trips'
 >>> consumer(None, "dashboard", "Cost / Revenue")
 'consumer:-/dashboard/cost %2f revenue'
+>>> consumer("Power BI", "semantic-model", "Daily KPIs")
+'consumer:power_bi/semantic_model/daily kpis'
 """
 
 import re
@@ -22,6 +24,7 @@ WFS_REQUEST_PARAMETERS = {
 }
 
 _KINDS = {kind.prefix[:-1]: kind for kind in NodeKind}
+_BETWEEN_WORDS = re.compile(r"(?<=[^\s-])[\s-]++(?=.)")
 _QUOTES = {"`": "`", '"': '"', "[": "]"}
 _RESERVED = re.compile(r"[%/#\x00-\x1f\x7f]")
 # Bounded, or each of many unclosed brackets would be followed to the end of the text.
@@ -92,6 +95,8 @@ def source(type_: str | None, domain: str | None, system: str | None, name: str)
 
 
 def consumer(platform: str | None, type_: str | None, name: str) -> str:
+    """Teams write `Power BI` and `power_bi`, and mean the same."""
+    platform, type_ = (each and _BETWEEN_WORDS.sub("_", each) for each in (platform, type_))
     return _slashed("consumer", platform, type_, name)
 
 

@@ -362,3 +362,10 @@ def test_a_long_route_that_no_column_edge_shows_is_followed_to_its_end(mesh):
     chain = {f"t{n + 1}": contract("x", f"t{n}", unknown_fields="allow") for n in range(25)}
     catalog = mesh(t0=contract("x hidden"), last=contract("hidden", "t25"), **chain)
     assert reached(catalog.impact("t0.hidden")) == {f"{name}?" for name in (*chain, "last.hidden")}
+
+
+def test_an_undeclared_input_is_an_origin_whatever_its_first_letter(mesh):
+    step = "transformations: [sql: 'SELECT _synced AS x, synced AS y FROM source']"
+    catalog = mesh(a=contract("x", unknown_fields="allow"), b=contract("x y", "a", step))
+    assert "a.synced" in reached(catalog.origins("b.y"))
+    assert "a._synced" in reached(catalog.origins("b.x"))

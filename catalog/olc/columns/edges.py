@@ -13,6 +13,8 @@ from catalog.model.kinds import EdgeKind
 from catalog.model.secrets import redact
 from catalog.olc.columns.relation import EVERY_COLUMN, Input, Relation, Reveals
 
+_STAMPS = ("_lakelogic_", "_upstream_")  # A run makes these, and no contract declares them.
+
 
 def column_edges(
     relation: Relation,
@@ -33,8 +35,7 @@ def column_edges(
 
 
 def derives(used: Input, table: str | Ref, end: str | ColumnRef, evidence: Evidence) -> EdgeClaim:
-    # Provenance columns start with an underscore, and no contract declares them.
-    optional = used.candidate or used.column.startswith("_")
+    optional = used.candidate or used.column.lower().startswith(_STAMPS)
     start = table if used.column == EVERY_COLUMN else ColumnRef(table, used.column, optional)
     concealed = used.derivation.gives_value and used.reveals is not Reveals.VALUE
     evidence = replace(
