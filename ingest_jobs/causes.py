@@ -18,6 +18,8 @@ _NOT_OF_DATA = (
     duckdb.CatalogException,
     duckdb.ParserException,
     duckdb.IOException,
+    duckdb.TransactionException,
+    duckdb.FatalException,
     duckdb.OutOfMemoryException,
     duckdb.PermissionException,
     OSError,

@@ -40,7 +40,7 @@ def test_a_node_answers_to_its_id_and_names_in_any_case(shop):
             "`d`.`orders`",
         ],
         "column:d.orders#amount": ["amount", "orders.AMOUNT", "d.orders#amount"],
-        "consumer:power bi/dashboard/cost %2f revenue": ["cost / revenue"],
+        "consumer:power_bi/dashboard/cost %2f revenue": ["cost / revenue"],
         "user:ada@example.com": ["ADA@example.com", "ada strasse"],
     }
     for node_id, refs in expected.items():
