@@ -13,7 +13,7 @@ the same 13 columns (8 of data, 5 of stamps) in a new DuckDB file.
   has no target.
 - lakelogic: `run_source` and `materialize` of a contract with the 8 typed fields, lineage on and no
   rules, on each of its two local engines. It does not hash or copy. It is slow, so it runs once;
-  it needs about 1 GB for a million rows. Install it in an environment of its own:
+  it needs nearly 2 GB for a million rows. Install it in an environment of its own:
   `uv venv VENV && uv pip install -p VENV lakelogic`.
 """
 
