@@ -85,8 +85,9 @@ def failed_rules(runs: Mapping[str, list[Run]]) -> Iterator[Clue]:
 
 def outdated_inputs(view: View, start: Node, above: Collection[Node]) -> Iterator[Clue]:
     """Blames the table that missed a change, since that is the one to run again."""
-    missed = list(missed_inputs(view, above))
-    for change in outdated_by(view, [start.id])[start.id]:
+    changes = outdated_by(view, [start.id])[start.id]
+    missed = list(missed_inputs(view, above)) if changes else []
+    for change in changes:
         changed = f"changed at {readable(change.changed_at)}"
         source = view.node(change.table)
         behind = [table for table, cause in missed if cause == change]
