@@ -150,18 +150,7 @@ class Stamp:
 
 
 def _chosen_names(config: "LineageConfig") -> dict[str, str]:
-    choices = {
-        "source": (config.capture_source_path, config.source_column_name),
-        "timestamp": (config.capture_timestamp, config.timestamp_column_name),
-        "run_id": (config.capture_run_id, config.run_id_column_name),
-        "contract_name": (config.capture_contract_name, config.contract_name_column_name),
-        "domain": (config.capture_domain, config.domain_column_name),
-        "system": (config.capture_system, config.system_column_name),
-        "created_at": (config.capture_created_at, config.created_at_column_name),
-        "created_by": (config.capture_created_by, config.created_by_column_name),
-        "masked": (True, DEFAULT_NAMES["masked"]),
-    }
-    return {role: name for role, (captured, name) in choices.items() if captured}
+    return config.stamp_names | {"masked": DEFAULT_NAMES["masked"]}
 
 
 def _refuse_repeats(names: list[str]) -> None:

@@ -20,17 +20,8 @@ from catalog.olc.quality import Quality, RowRule
 from catalog.olc.slo import ServiceLevels
 from catalog.olc.transformations import Transformation
 
-MASKS = (
-    "hash",
-    "redact",
-    "partial",
-    "nullify",
-    "encrypt",
-    "tokenize",
-    "null",
-    "sha256",
-    "tokenise",
-)
+MASK_SPELLINGS = {"null": "nullify", "sha256": "hash", "tokenise": "tokenize"}
+MASKS = ("hash", "redact", "partial", "nullify", "encrypt", "tokenize", *MASK_SPELLINGS)
 NO_MASK = (None, "", "none")
 
 _PII_LABELS = frozenset({"pii", "phi"})

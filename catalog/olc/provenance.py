@@ -35,20 +35,22 @@ class LineageConfig(Block):
         """The columns that a run adds to those of the model."""
         if not self.enabled:
             return set()
-        stamps = {name for switch, name in self._stamps() if switch}
-        return stamps | set(map(self.preserved_name, self.preserve_upstream))
+        return {*self.stamp_names.values(), *map(self.preserved_name, self.preserve_upstream)}
 
-    def _stamps(self) -> list[tuple[bool, str]]:
-        return [
-            (self.capture_source_path, self.source_column_name),
-            (self.capture_timestamp, self.timestamp_column_name),
-            (self.capture_run_id, self.run_id_column_name),
-            (self.capture_contract_name, self.contract_name_column_name),
-            (self.capture_domain, self.domain_column_name),
-            (self.capture_system, self.system_column_name),
-            (self.capture_created_at, self.created_at_column_name),
-            (self.capture_created_by, self.created_by_column_name),
-        ]
+    @property
+    def stamp_names(self) -> dict[str, str]:
+        """The column of each stamp that is switched on, by its role."""
+        choices = {
+            "source": (self.capture_source_path, self.source_column_name),
+            "timestamp": (self.capture_timestamp, self.timestamp_column_name),
+            "run_id": (self.capture_run_id, self.run_id_column_name),
+            "contract_name": (self.capture_contract_name, self.contract_name_column_name),
+            "domain": (self.capture_domain, self.domain_column_name),
+            "system": (self.capture_system, self.system_column_name),
+            "created_at": (self.capture_created_at, self.created_at_column_name),
+            "created_by": (self.capture_created_by, self.created_by_column_name),
+        }
+        return {role: name for role, (captured, name) in choices.items() if captured}
 
     def preserved_name(self, column: str) -> str:
         """The name under which a column of `preserve_upstream` is carried on.

@@ -25,7 +25,7 @@ def update_cycles(reader: Reader, diff: GraphDiff) -> None:
     region, links = _downstream_after(reader, diff, seeds)
     old = {finding for finding in known if not region.isdisjoint(finding.candidates)}
     new = {
-        _finding(members, ring, _edge(reader, diff, ring[0]), _severity(reader, diff, inside))
+        _finding(members, ring, _edges(reader, diff, inside))
         for members, ring, inside in _cycles(links)
     }
     diff.raised.update(("", finding) for finding in new - old)
@@ -73,28 +73,27 @@ def _cycles(links: list[Link]) -> Iterator[tuple[list[str], list[Link], list[Lin
             yield sorted(component), steps, [link for *_, link in inside.edges(data="link")]
 
 
-def _severity(reader: Reader, diff: GraphDiff, links: list[Link]) -> Severity:
+def _severity(edges: dict[Link, Edge]) -> Severity:
     """A backfill in somebody's notebook must not fail the check of a mesh that has no cycle."""
-    edges = reader.edges_at([link for link in links if link not in diff.edges])
-    edges |= {link: edge for link in links if link in diff.edges and (edge := diff.edges[link][1])}
-    firm = [link for link in links if not _is_a_notebooks_write(edges[link])]
-    return Severity.ERROR if len(firm) == len(links) or any(_cycles(firm)) else Severity.WARNING
+    firm = [link for link, edge in edges.items() if not _is_a_notebooks_write(edge)]
+    return Severity.ERROR if len(firm) == len(edges) or any(_cycles(firm)) else Severity.WARNING
 
 
 def _is_a_notebooks_write(edge: Edge) -> bool:
     return all(each.inferred and each.field.startswith("app.") for each in edge.evidence)
 
 
-def _edge(reader: Reader, diff: GraphDiff, link: Link) -> Edge:
-    changed = diff.edges[link][1] if link in diff.edges else None
-    return changed or reader.edges_at([link])[link]
+def _edges(reader: Reader, diff: GraphDiff, links: list[Link]) -> dict[Link, Edge]:
+    """As they will be after the write."""
+    changed = {link: edge for link in links if link in diff.edges and (edge := diff.edges[link][1])}
+    return reader.edges_at([link for link in links if link not in changed]) | changed
 
 
-def _finding(members: list[str], ring: list[Link], first_edge: Edge, severity: Severity) -> Finding:
+def _finding(members: list[str], ring: list[Link], edges: dict[Link, Edge]) -> Finding:
     message = "cycle: " + " → ".join([*(link.start for link in ring), members[0]])
     if len(members) > len(ring):
         message += f" ({len(members)} nodes in all feed one another)"
-    at = first_edge.evidence[0]
+    at = edges[ring[0]].evidence[0]
     return Finding(
-        CYCLE, severity, message, members[0], at.file, at.line, tuple(members), at.source
+        CYCLE, _severity(edges), message, members[0], at.file, at.line, tuple(members), at.source
     )

@@ -82,9 +82,8 @@ class Reader:
         restored = bool(self.plan.key)
         files = self.memory.unread(source.files, restored=restored) if skips else source.files
         given = self.plan.contract.source
-        mark = self.memory.last.state.get("watermark") if self.memory.last else None
         by = given.watermark_field if given and loads_increments(self.plan, self.options) else None
-        has_mark = by and mark and mark["field"] == by.lower() and mark["value"] is not None
+        has_mark = by and self._reached(by) is not None
         repeats = skips and self.plan.strategy == "append" and not has_mark
         self.notes += [
             f"{each.name} has changed. All its rows are added again, beside the earlier ones."
@@ -271,12 +270,16 @@ class Reader:
                 "watermark, and were not read; --full-refresh reads them."
             )
 
-    def _past_watermark(self, rows: Frame) -> exp.Expr | None:
+    def _reached(self, field: str) -> str | None:
+        """The watermark that the last run left, if it is of this field."""
         mark = self.memory.last.state.get("watermark") if self.memory.last else None
+        return mark["value"] if mark and mark["field"] == field.lower() else None
+
+    def _past_watermark(self, rows: Frame) -> exp.Expr | None:
         name, type_ = self._watermark(rows)
-        if not mark or mark["field"] != name.lower() or mark["value"] is None:
+        if (reached := self._reached(name)) is None:
             return None
-        value = casts.converted(exp.Literal.string(mark["value"]), casts.TEXT, type_)
+        value = casts.converted(exp.Literal.string(reached), casts.TEXT, type_)
         return sql(":x > :mark", x=rows.as_type(name, type_), mark=value)
 
     def _watermark(self, rows: Frame) -> tuple[str, casts.Type]:

@@ -11,7 +11,7 @@ from typing import Self
 from sqlglot import exp
 
 from catalog.model.errors import BadInput, Unsupported
-from catalog.olc.contract import NO_MASK, FieldDefinition
+from catalog.olc.contract import MASK_SPELLINGS, NO_MASK, FieldDefinition
 from ingest_jobs.contracts.expressions import sql
 
 SALT_VARIABLE = "LAKELOGIC_PII_SALT"
@@ -21,7 +21,6 @@ REDACTED = "***REDACTED***"
 # From the one that gives away the most to the one that gives away the least.
 STRATEGIES = ("partial", "tokenize", "encrypt", "hash", "redact", "nullify")
 KEEP_EQUALITY = ("hash", "tokenize")
-_SPELLINGS = {"null": "nullify", "sha256": "hash", "tokenise": "tokenize"}
 _LOOKS = {"hash": "^[0-9a-f]{64}$", "encrypt": "^enc:", "tokenize": "^tok:"}
 
 _SLOT = re.compile(r"\{(first\d+|last\d+|domain)\}")
@@ -54,7 +53,7 @@ class Mask:
     def of(cls, field: FieldDefinition) -> Self | None:
         if not field.masking or field.masking in NO_MASK:
             return None
-        strategy = _SPELLINGS.get(field.masking, field.masking)
+        strategy = MASK_SPELLINGS.get(field.masking, field.masking)
         if strategy not in STRATEGIES:
             raise Unsupported(f"the masking strategy '{field.masking}'")
         if field.pii_vault and strategy == "tokenize":

@@ -12,7 +12,7 @@ from catalog.lineage.diff.types import type_change
 from catalog.model.ids import fold
 from catalog.olc.columns.derivation import ContractLineage
 from catalog.olc.columns.types import is_parsed
-from catalog.olc.contract import FieldDefinition
+from catalog.olc.contract import MASK_SPELLINGS, FieldDefinition
 from catalog.olc.loaded import LoadedContract
 from catalog.olc.yaml_file import FieldPath
 
@@ -25,7 +25,6 @@ _HIDES = {
     "redact": 4,
     "nullify": 4,
 }
-_SPELLINGS: dict[str | None, str] = {"sha256": "hash", "tokenise": "tokenize", "null": "nullify"}
 _CHECKS = (ChangeCode.NULLABILITY_TIGHTENED, ChangeCode.RULE_CHANGED)
 _JUDGED_APART = {"name", "type", "required", "nullable", "pii", "phi", "sensitive"}
 _CODE_OF_KEY = {
@@ -141,7 +140,7 @@ def _flag_changes(old: FieldDefinition, new: FieldDefinition) -> Iterator[_Diffe
 
 
 def _masking_changes(old: FieldDefinition, new: FieldDefinition) -> Iterator[_Difference]:
-    before, after = (_SPELLINGS.get(each.mask, each.mask) for each in (old, new))
+    before, after = (mask and MASK_SPELLINGS.get(mask, mask) for mask in (old.mask, new.mask))
     if before != after:
         looser = before and _HIDES.get(after or "", 0) < _HIDES.get(before, max(_HIDES.values()))
         code = ChangeCode.MASKING_LOOSENED if looser else ChangeCode.MASKING_TIGHTENED
