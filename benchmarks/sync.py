@@ -23,7 +23,7 @@ import yaml
 from benchmarks.harness import LINEAGE, Deployment, Report, deployment, duration, note, seconds
 from benchmarks.meshes import write_mesh
 from catalog import EdgeKind, NodeKind
-from catalog.lineage.view import View
+from catalog.graph.view import View
 from catalog.model.kinds import Direction
 from catalog.store.encoding import plain_props, to_json
 from tests.stores import driver_of

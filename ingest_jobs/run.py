@@ -36,8 +36,8 @@ from ingest_jobs.staging import StagedFile
 from ingest_jobs.user import current_user
 
 if TYPE_CHECKING:
-    from catalog.olc.columns.relation import Relation
     from catalog.olc.provenance import LineageConfig
+    from catalog.sql.relation import Relation
     from ingest_jobs.warehouse import Warehouse
 
 

@@ -7,7 +7,7 @@ import strawberry
 from msgspec import to_builtins
 from strawberry.scalars import JSON
 
-from catalog.api.context import Cohort, Info
+from catalog.api.context import Info, NodeBatch
 from catalog.api.fields import (
     After,
     ColumnName,
@@ -21,11 +21,11 @@ from catalog.api.fields import (
     resolved,
 )
 from catalog.api.graph import Edge, Finding, Node
-from catalog.lineage import listings
-from catalog.lineage.paging import Pager
-from catalog.lineage.refs import find
+from catalog.graph.paging import Pager
+from catalog.graph.refs import find
 from catalog.model import findings, graph, records, runs
 from catalog.model.kinds import NodeKind, SourceKind
+from catalog.questions import listings
 
 
 @strawberry.type(description="A source of claims, and how its syncs have gone.")
@@ -83,7 +83,7 @@ class BrowseQuery:
     @resolved("One node. Fails with NOT_FOUND or AMBIGUOUS, and candidates.")
     def node(self, info: Info, ref: Ref, column: ColumnName = None) -> Node:
         view = info.context.view
-        return Cohort(view, [find(view, ref, column).id]).all()[0]
+        return NodeBatch(view, [find(view, ref, column).id]).all()[0]
 
     @resolved("Every edge that starts or ends at a node.")
     def edges(
@@ -93,7 +93,7 @@ class BrowseQuery:
         node_id = find(view, ref).id
 
         def convert(page: Sequence[graph.Edge]) -> list[Edge]:
-            return Edge.all(page, Cohort(view, Edge.mentions(page)))
+            return Edge.all(page, NodeBatch(view, Edge.mentions(page)))
 
         pager = Pager(view, ("edges", node_id), first, after)
         return connection(pager.cut(listings.edges_around(view, node_id)), convert)
@@ -111,7 +111,7 @@ class BrowseQuery:
     ) -> Connection[Node]:
         view = info.context.view
         page = listings.search(view, text, kinds or (), first, after)
-        return connection(page, lambda found: Cohort(view, (node.id for node in found)).all())
+        return connection(page, lambda found: NodeBatch(view, (node.id for node in found)).all())
 
     @resolved("What syncs found wrong or doubtful, the worst first.")
     def findings(
@@ -127,8 +127,8 @@ class BrowseQuery:
         view = info.context.view
 
         def convert(page: Sequence[findings.Finding]) -> list[Finding]:
-            cohort = Cohort(view, Finding.mentions(page))
-            return [Finding(record=each, cohort=cohort) for each in page]
+            batch = NodeBatch(view, Finding.mentions(page))
+            return [Finding(record=each, batch=batch) for each in page]
 
         found = listings.findings(view, codes or (), severities or ())
         return connection(Pager(view, (codes, severities), first, after).cut(found), convert)

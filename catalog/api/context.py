@@ -8,7 +8,7 @@ import strawberry
 
 from catalog import Catalog
 from catalog.api.limits import budget_in_force
-from catalog.lineage.view import View
+from catalog.graph.view import View
 from catalog.model import graph, ids
 from catalog.model.errors import LineageError
 from catalog.model.kinds import NodeKind
@@ -44,7 +44,7 @@ class Context:
 Info = strawberry.Info[Context, None]
 
 
-class Cohort:
+class NodeBatch:
     """Nodes that appear side by side in an answer.
 
     What is asked of one is fetched for all, so the store's round trips follow the shape of the
@@ -58,7 +58,7 @@ class Cohort:
         self._budget = budget_in_force.get()
         self._ids = list(dict.fromkeys(node_ids))
         self._nodes: dict[str, graph.Node] | None = None
-        self._answers: dict[object, tuple[Mapping[str, Any], Cohort]] = {}
+        self._answers: dict[object, tuple[Mapping[str, Any], NodeBatch]] = {}
 
     def all(self) -> list["Node"]:
         return [self.one(each) for each in self._ids]
@@ -67,7 +67,7 @@ class Cohort:
         """The GraphQL object for a member, of the type that its kind has."""
         if self._budget:
             self._budget.spend_node()
-        return self.types[ids.kind_of(node_id)](id=strawberry.ID(node_id), cohort=self)
+        return self.types[ids.kind_of(node_id)](id=strawberry.ID(node_id), batch=self)
 
     def principal(self, node_id: str) -> "Principal":
         return cast("Principal", self.one(node_id))
@@ -83,14 +83,14 @@ class Cohort:
         node_id: str,
         question: Callable[[View, Collection[str]], Mapping[str, T]],
         mentions: Callable[[T], Iterable[str]] = lambda _: (),
-    ) -> tuple[T, "Cohort"]:
-        """One member's answer, and the cohort of the nodes that all members' answers mention."""
+    ) -> tuple[T, "NodeBatch"]:
+        """One member's answer, and the batch of the nodes that all members' answers mention."""
         if question not in self._answers:
             answers = question(self.view, self._ids)
             mentioned = (each for answer in answers.values() for each in mentions(answer))
-            self._answers[question] = (answers, Cohort(self.view, mentioned))
-        answers, cohort = self._answers[question]
-        return answers[node_id], cohort
+            self._answers[question] = (answers, NodeBatch(self.view, mentioned))
+        answers, batch = self._answers[question]
+        return answers[node_id], batch
 
     def _loaded(self) -> dict[str, graph.Node]:
         if self._nodes is None:

@@ -2,13 +2,13 @@
 
 import strawberry
 
-from catalog.lineage.gaps import GapCode
-from catalog.lineage.history.loads import Timing
-from catalog.lineage.owners import Reason
 from catalog.model.findings import Severity
 from catalog.model.kinds import Direction, EdgeKind, NodeKind, SourceKind
 from catalog.model.records import Health, MarkAction
 from catalog.model.runs import Outcome
+from catalog.questions.gaps import GapCode
+from catalog.questions.loads import Timing
+from catalog.questions.owners import Reason
 
 strawberry.enum(NodeKind, description="What a node is.")
 strawberry.enum(EdgeKind, description="What an edge says. Flow edges point the way data flows.")

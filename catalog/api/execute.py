@@ -14,7 +14,7 @@ from catalog.api.context import Context, WriteWanted
 from catalog.api.failures import Internal, Response, extensions, failure
 from catalog.api.limits import MAX_NODES, Budget, check_query
 from catalog.api.schema import schema
-from catalog.lineage.view import View
+from catalog.graph.view import View
 from catalog.model.access import ONLY_STEWARDS
 from catalog.model.errors import BadInput, Forbidden, LineageError, TimedOut
 from catalog.store.deadline import Deadline

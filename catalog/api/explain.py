@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 import strawberry
 
 from catalog.api.browse import RunRecord
-from catalog.api.context import Cohort, Info
+from catalog.api.context import Info, NodeBatch
 from catalog.api.fields import (
     After,
     ColumnName,
@@ -21,10 +21,10 @@ from catalog.api.fields import (
 from catalog.api.graph import Node, Principal
 from catalog.api.history import WHEN
 from catalog.api.lineage import Gap
-from catalog.lineage.explain import explanation, formulas, stages, suspects
-from catalog.lineage.paging import Page, Pager
-from catalog.lineage.refs import find
-from catalog.lineage.view import View
+from catalog.graph.paging import Page, Pager
+from catalog.graph.refs import find
+from catalog.graph.view import View
+from catalog.questions.explain import explanation, formulas, stages, suspects
 
 T = TypeVar("T")
 
@@ -93,8 +93,8 @@ class Explanation:
     @resolved("The likeliest first.")
     def suspects(self, first: First = 50, after: After = None) -> Connection[Suspect]:
         def convert(page: Sequence[explanation.Suspect]) -> list[Suspect]:
-            nodes = Cohort(self.view, (each.node.id for each in page))
-            people = Cohort(self.view, (o.principal.id for each in page for o in each.owners))
+            nodes = NodeBatch(self.view, (each.node.id for each in page))
+            people = NodeBatch(self.view, (o.principal.id for each in page for o in each.owners))
             return [
                 Suspect(
                     record=each,
@@ -112,7 +112,7 @@ class Explanation:
     @resolved("Each column on the way back to the source, the nearest first.")
     def formulas(self, first: First = 50, after: After = None) -> Connection[Formula]:
         def convert(page: Sequence[formulas.Formula]) -> list[Formula]:
-            one = Cohort(
+            one = NodeBatch(
                 self.view, (n for each in page for n in (each.column.id, *each.inputs))
             ).one
             return [
@@ -125,8 +125,8 @@ class Explanation:
     @resolved("Each table that data comes through, the nearest first.")
     def stages(self, first: First = 50, after: After = None) -> Connection[Stage]:
         def convert(page: Sequence[stages.Stage]) -> list[Stage]:
-            cohort = Cohort(self.view, (each.table.id for each in page))
-            return [Stage(record=each, table=cohort.one(each.table.id)) for each in page]
+            batch = NodeBatch(self.view, (each.table.id for each in page))
+            return [Stage(record=each, table=batch.one(each.table.id)) for each in page]
 
         return connection(self._page("stages", self.record.stages, first, after), convert)
 
@@ -153,4 +153,4 @@ class ExplainQuery:
         view = info.context.view
         start = find(view, ref, column)
         found = explanation.explain(view, start, since)
-        return Explanation(view=view, record=found, start=Cohort(view, [start.id]).one(start.id))
+        return Explanation(view=view, record=found, start=NodeBatch(view, [start.id]).one(start.id))

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar, cast
 
 import strawberry
 
-from catalog.lineage.paging import MAX_PAGE_SIZE, Page
+from catalog.graph.paging import MAX_PAGE_SIZE, Page
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -45,7 +45,7 @@ def prop(description: str, name: str, default: object = None) -> Any:
     """A field read from a node's properties."""
 
     def resolve(root: Any) -> Any:
-        return root.cohort.node(root.id).props.get(name, default)
+        return root.batch.node(root.id).props.get(name, default)
 
     return strawberry.field(resolver=resolve, description=description)
 

@@ -8,17 +8,18 @@ import strawberry
 from strawberry.scalars import JSON
 
 from catalog.api import enums  # noqa: F401
-from catalog.api.context import Cohort
+from catalog.api.context import NodeBatch
 from catalog.api.fields import copied, described, prop, resolved
-from catalog.lineage import listings, marks, outdated, owners
-from catalog.lineage.view import View
+from catalog.graph.view import View
 from catalog.model import claims, findings, graph, ids, records
 from catalog.model.kinds import EdgeKind, NodeKind
+from catalog.questions import listings, owners
+from catalog.questions.freshness import marks, outdated
 
 
 @strawberry.interface(description="Anything in the graph.")
 class Node:
-    cohort: strawberry.Private[Cohort]
+    batch: strawberry.Private[NodeBatch]
     id: strawberry.ID = described("Stable across syncs, and usable wherever a `ref` is taken.")
     description: str | None = prop("What its source says that it is.", "description")
     tags: list[str] = prop("The tags that any source gives it.", "tags", ())
@@ -35,55 +36,55 @@ class Node:
 
     @resolved("Its unqualified name, as its source spells it.")
     def name(self) -> str:
-        return self.cohort.node(self.id).name
+        return self.batch.node(self.id).name
 
     @resolved("Something refers to it, but no source declares it.")
     def placeholder(self) -> bool:
-        return self.cohort.node(self.id).placeholder
+        return self.batch.node(self.id).placeholder
 
     @resolved("Other ids by which it is found.")
     def aliases(self) -> list[str]:
-        return self.cohort.node(self.id).aliases
+        return self.batch.node(self.id).aliases
 
     @resolved("The names of the sources that declare it.")
     def sources(self) -> list[str]:
-        return self.cohort.node(self.id).sources
+        return self.batch.node(self.id).sources
 
     @resolved("Its owners, declared or inherited; failing those, its creator.")
     def owners(self) -> list["Ownership"]:
-        return Ownership.all(*self.cohort.ask(self.id, owners.owners_of, Ownership.mentions))
+        return Ownership.all(*self.batch.ask(self.id, owners.owners_of, Ownership.mentions))
 
     @resolved("Its owners and their members, its creator and its verifier.")
     def ownership(self) -> list["Ownership"]:
-        return Ownership.all(*self.cohort.ask(self.id, owners.ownership_paths, Ownership.mentions))
+        return Ownership.all(*self.batch.ask(self.id, owners.ownership_paths, Ownership.mentions))
 
     @resolved("The stale marks that people have set on it.")
     def marks(self) -> list["Mark"]:
-        return Mark.all(*self.cohort.ask(self.id, marks.marks_on, Mark.mentions))
+        return Mark.all(*self.batch.ask(self.id, marks.marks_on, Mark.mentions))
 
     @resolved("The stale marks on anything upstream of it.")
     def flagged_by(self) -> list["Mark"]:
-        return Mark.all(*self.cohort.ask(self.id, marks.flagged_by, Mark.mentions))
+        return Mark.all(*self.batch.ask(self.id, marks.flagged_by, Mark.mentions))
 
     @resolved("The changes upstream that it has not caught up with.")
     def outdated_by(self) -> list["Outdated"]:
-        return Outdated.all(*self.cohort.ask(self.id, outdated.outdated_by, Outdated.mentions))
+        return Outdated.all(*self.batch.ask(self.id, outdated.outdated_by, Outdated.mentions))
 
     @resolved("What syncs found wrong or doubtful about it.")
     def findings(self) -> list["Finding"]:
-        found, cohort = self.cohort.ask(self.id, _findings_on, Finding.mentions)
-        return [Finding(record=each, cohort=cohort) for each in found]
+        found, batch = self.batch.ask(self.id, _findings_on, Finding.mentions)
+        return [Finding(record=each, batch=batch) for each in found]
 
 
 @strawberry.interface(description="A User or a Group.")
 class Principal(Node):
     @resolved("Its own email address.")
     def email(self) -> str | None:
-        return owners.email_of(self.cohort.node(self.id))
+        return owners.email_of(self.batch.node(self.id))
 
     @resolved("The addresses that reach it: its own, or else its members'.")
     def contacts(self) -> list[str]:
-        return self.cohort.ask(self.id, _contacts)[0]
+        return self.batch.ask(self.id, _contacts)[0]
 
 
 @strawberry.type(description="Who said that an edge exists, and where.")
@@ -108,25 +109,25 @@ class Evidence:
 @strawberry.type(description="A directed edge, with every declaration of it.")
 class Edge:
     record: strawberry.Private[graph.Edge]
-    cohort: strawberry.Private[Cohort]
+    batch: strawberry.Private[NodeBatch]
     kind: EdgeKind = copied("What it says.", "kind")
     inferred: bool = copied("No source declares it; it was deduced.", "inferred")
 
     @resolved("Where it starts.", name="from")
     def start(self) -> Node:
-        return self.cohort.one(self.record.start)
+        return self.batch.one(self.record.start)
 
     @resolved("Where it ends.", name="to")
     def end(self) -> Node:
-        return self.cohort.one(self.record.end)
+        return self.batch.one(self.record.end)
 
     @resolved("Each place that declares it.")
     def evidence(self) -> list[Evidence]:
         return [Evidence(record=each) for each in self.record.evidence]
 
     @staticmethod
-    def all(edges: Iterable[graph.Edge], cohort: Cohort) -> list["Edge"]:
-        return [Edge(record=edge, cohort=cohort) for edge in edges]
+    def all(edges: Iterable[graph.Edge], batch: NodeBatch) -> list["Edge"]:
+        return [Edge(record=edge, batch=batch) for edge in edges]
 
     @staticmethod
     def mentions(edges: Iterable[graph.Edge]) -> Iterator[str]:
@@ -136,35 +137,35 @@ class Edge:
 @strawberry.type(description="One tie between a node and someone who answers for it.")
 class Ownership:
     record: strawberry.Private[owners.Ownership]
-    cohort: strawberry.Private[Cohort]
+    batch: strawberry.Private[NodeBatch]
     role: str = copied("As declared, such as `domain_owner`; or `creator`, `verifier`.", "role")
     reason: owners.Reason = copied("Why they answer for it.", "reason")
     inferred: bool = copied("Nobody declared them an owner; they stand in for one.", "inferred")
 
     @resolved("What they answer for.")
     def node(self) -> Node:
-        return self.cohort.one(self.record.node)
+        return self.batch.one(self.record.node)
 
     @resolved("The person or group.")
     def principal(self) -> Principal:
-        return self.cohort.principal(self.record.principal.id)
+        return self.batch.principal(self.record.principal.id)
 
     @resolved("The table, system, domain or analysis that declares the tie.")
     def inherited_from(self) -> Node | None:
         holder = self.record.inherited_from
-        return self.cohort.one(holder.id) if holder else None
+        return self.batch.one(holder.id) if holder else None
 
     @resolved("The group through which a person answers for it.")
     def through(self) -> Principal | None:
-        return self.cohort.principal(self.record.through.id) if self.record.through else None
+        return self.batch.principal(self.record.through.id) if self.record.through else None
 
     @resolved("The edges between the node and the principal.")
     def path(self) -> list[Edge]:
-        return Edge.all(self.record.path, self.cohort)
+        return Edge.all(self.record.path, self.batch)
 
     @staticmethod
-    def all(ties: Iterable[owners.Ownership], cohort: Cohort) -> list["Ownership"]:
-        return [Ownership(record=tie, cohort=cohort) for tie in ties]
+    def all(ties: Iterable[owners.Ownership], batch: NodeBatch) -> list["Ownership"]:
+        return [Ownership(record=tie, batch=batch) for tie in ties]
 
     @staticmethod
     def mentions(ties: Iterable[owners.Ownership]) -> Iterator[str]:
@@ -174,7 +175,7 @@ class Ownership:
 @strawberry.type(description="A person's word that a node cannot be trusted.")
 class Mark:
     record: strawberry.Private[records.Mark]
-    cohort: strawberry.Private[Cohort]
+    batch: strawberry.Private[NodeBatch]
     id: strawberry.ID = copied("Names this mark to `resolveStale`.", "id")
     node_id: strawberry.ID = copied("The id of the marked node.", "node")
     by: str = copied("Who set it.", "by")
@@ -183,11 +184,11 @@ class Mark:
 
     @resolved("The marked node; null while no source declares it.")
     def node(self) -> Node | None:
-        return self.cohort.if_present(self.record.node)
+        return self.batch.if_present(self.record.node)
 
     @staticmethod
-    def all(found: Iterable[records.Mark], cohort: Cohort) -> list["Mark"]:
-        return [Mark(record=mark, cohort=cohort) for mark in found]
+    def all(found: Iterable[records.Mark], batch: NodeBatch) -> list["Mark"]:
+        return [Mark(record=mark, batch=batch) for mark in found]
 
     @staticmethod
     def mentions(found: Iterable[records.Mark]) -> Iterator[str]:
@@ -197,18 +198,18 @@ class Mark:
 @strawberry.type(description="A change to a table that a node has not caught up with.")
 class Outdated:
     record: strawberry.Private[outdated.Outdated]
-    cohort: strawberry.Private[Cohort]
+    batch: strawberry.Private[NodeBatch]
     version: str = copied("The table's current version.", "version")
     changed_at: str = copied("When it changed, in ISO 8601 and UTC.", "changed_at")
     run: strawberry.ID | None = copied("The id of the run that changed it, if known.", "run")
 
     @resolved("The table that changed.")
     def table(self) -> Node:
-        return self.cohort.one(self.record.table)
+        return self.batch.one(self.record.table)
 
     @staticmethod
-    def all(causes: Iterable[outdated.Outdated], cohort: Cohort) -> list["Outdated"]:
-        return [Outdated(record=cause, cohort=cohort) for cause in causes]
+    def all(causes: Iterable[outdated.Outdated], batch: NodeBatch) -> list["Outdated"]:
+        return [Outdated(record=cause, batch=batch) for cause in causes]
 
     @staticmethod
     def mentions(causes: Iterable[outdated.Outdated]) -> Iterator[str]:
@@ -218,7 +219,7 @@ class Outdated:
 @strawberry.type(description="Something wrong or doubtful that did not stop a sync.")
 class Finding:
     record: strawberry.Private[findings.Finding]
-    cohort: strawberry.Private[Cohort]
+    batch: strawberry.Private[NodeBatch]
     code: str = copied("Stable, such as `unresolved-reference`.", "code")
     severity: findings.Severity = copied("How much it matters.", "severity")
     message: str = copied("What is wrong.", "message")
@@ -229,7 +230,7 @@ class Finding:
 
     @resolved("The node that it concerns.")
     def node(self) -> Node | None:
-        return self.cohort.if_present(self.record.node)
+        return self.batch.if_present(self.record.node)
 
     @staticmethod
     def mentions(found: Sequence[findings.Finding]) -> Iterator[str]:

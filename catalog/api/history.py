@@ -6,7 +6,7 @@ from typing import Annotated
 import strawberry
 from strawberry.scalars import JSON
 
-from catalog.api.context import Cohort, Info
+from catalog.api.context import Info, NodeBatch
 from catalog.api.fields import (
     After,
     ColumnName,
@@ -20,13 +20,13 @@ from catalog.api.fields import (
 )
 from catalog.api.graph import Node
 from catalog.api.lineage import DataOnly, Gap, Lineage
-from catalog.lineage.history import differences, entries, log, past, revisions
-from catalog.lineage.paging import Pager
-from catalog.lineage.reach import Reach
-from catalog.lineage.view import View
+from catalog.graph.paging import Pager
+from catalog.graph.view import View
 from catalog.model import records
 from catalog.model.errors import BadInput
 from catalog.model.kinds import Direction, EdgeKind
+from catalog.questions.history import differences, entries, log, past, revisions
+from catalog.questions.impact import Reach
 
 strawberry.enum(entries.Action, name="LogAction", description="What happened.")
 
@@ -76,7 +76,7 @@ class LoggedEdge:
 @strawberry.type(description="One thing that a sync or a person did.")
 class LogEntry:
     record: strawberry.Private[entries.Entry]
-    cohort: strawberry.Private[Cohort]
+    batch: strawberry.Private[NodeBatch]
     at: str = copied("When, in ISO 8601 and UTC.", "at")
     action: entries.Action = copied("What happened.", "action")
     message: str = copied("The same in plain words.", "message")
@@ -87,7 +87,7 @@ class LogEntry:
 
     @resolved("That node as it is now; null if it is gone.")
     def node(self) -> Node | None:
-        return self.cohort.if_present(self.record.node)
+        return self.batch.if_present(self.record.node)
 
     @resolved("Each value that changed.")
     def fields(self) -> list[FieldChange]:
@@ -116,8 +116,8 @@ class Log:
     @resolved("The latest first.")
     def entries(self, first: First = 50, after: After = None) -> Connection[LogEntry]:
         def convert(page: Sequence[entries.Entry]) -> list[LogEntry]:
-            cohort = Cohort(self.view, (each.node for each in page if each.node))
-            return [LogEntry(record=each, cohort=cohort) for each in page]
+            batch = NodeBatch(self.view, (each.node for each in page if each.node))
+            return [LogEntry(record=each, batch=batch) for each in page]
 
         found, start = self.record.entries, self.record.start
         # A new mark lengthens the list without a revision, so its head is part of its name.
@@ -137,7 +137,7 @@ class Past:
 
     @resolved("One node, with its owners of then. It need not exist any more.")
     def node(self, ref: Ref, column: ColumnName = None) -> Node:
-        return Cohort(self.view, [past.find_then(self.view, ref, column).id]).all()[0]
+        return NodeBatch(self.view, [past.find_then(self.view, ref, column).id]).all()[0]
 
     @resolved("All that a node or column affected.")
     def impact(self, ref: Ref, column: ColumnName = None, data_only: DataOnly = False) -> Lineage:

@@ -37,7 +37,7 @@ from graphql import (
 )
 from graphql.language import Lexer
 
-from catalog.lineage.paging import MAX_PAGE_SIZE, check_size
+from catalog.graph.paging import MAX_PAGE_SIZE, check_size
 from catalog.model.errors import (
     AnswerTooLarge,
     LineageError,

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import strawberry
 
-from catalog.api.context import Cohort, Info
+from catalog.api.context import Info, NodeBatch
 from catalog.api.fields import (
     After,
     ColumnName,
@@ -19,16 +19,16 @@ from catalog.api.fields import (
     resolved,
 )
 from catalog.api.graph import Edge, Node, Principal
-from catalog.lineage import gaps, neighborhood, paths, responsibility
-from catalog.lineage.answers import whole_lineage
-from catalog.lineage.history.loads import Timing
-from catalog.lineage.paging import Pager
-from catalog.lineage.reach import Filter, Reach
-from catalog.lineage.refs import find
-from catalog.lineage.spreadsheet import lineage_csv
-from catalog.lineage.walks import path_to
+from catalog.graph.paging import Pager
+from catalog.graph.refs import find
+from catalog.graph.walks import path_to
 from catalog.model import graph
 from catalog.model.kinds import Direction, NodeKind
+from catalog.questions import gaps, neighborhood, paths, responsibility
+from catalog.questions.answers import whole_lineage
+from catalog.questions.impact import Filter, Reach
+from catalog.questions.loads import Timing
+from catalog.questions.spreadsheet import lineage_csv
 
 
 def _argument(description: str, name: str | None = None) -> Any:
@@ -53,7 +53,9 @@ class _PageOfHits:
 
     def __init__(self, reach: Reach, node_ids: Sequence[str]) -> None:
         self.reach = reach
-        self.cohort = Cohort(reach.view, [*node_ids, reach.walk.start])  # Every path has the start.
+        self.batch = NodeBatch(
+            reach.view, [*node_ids, reach.walk.start]
+        )  # Every path has the start.
         self._ids = node_ids
 
     @cached_property
@@ -61,8 +63,8 @@ class _PageOfHits:
         return self.reach.walk.arrival_edges(self.reach.view, self._ids)
 
     @cached_property
-    def on_the_way(self) -> Cohort:
-        return Cohort(self.reach.view, Edge.mentions(self.arrivals.values()))
+    def on_the_way(self) -> NodeBatch:
+        return NodeBatch(self.reach.view, Edge.mentions(self.arrivals.values()))
 
     @cached_property
     def ordering_only(self) -> set[str]:
@@ -83,7 +85,7 @@ class Hit:
 
     @resolved("The node.")
     def node(self) -> Node:
-        return self.page.cohort.one(self.node_id)
+        return self.page.batch.one(self.node_id)
 
     @resolved("No data reaches it; it is only scheduled before or after.")
     def ordering_only(self) -> bool:
@@ -100,7 +102,7 @@ class Hit:
 
     @resolved("The edge of that path which touches this node.")
     def via(self) -> Edge:
-        return Edge(record=self.page.arrivals[self.node_id], cohort=self.page.on_the_way)
+        return Edge(record=self.page.arrivals[self.node_id], batch=self.page.on_the_way)
 
 
 @strawberry.type(description="How many nodes are of one kind.")
@@ -122,7 +124,7 @@ class Lineage:
 
     @resolved("The node asked about.")
     def start(self) -> Node:
-        return Cohort(self.reach.view, [self.reach.start.id]).one(self.reach.start.id)
+        return NodeBatch(self.reach.view, [self.reach.start.id]).one(self.reach.start.id)
 
     @resolved("The revision that this answer comes from.")
     def revision(self) -> int:
@@ -148,10 +150,10 @@ class Lineage:
     @resolved("The owners of all the hits, those with the most first.")
     def owners_to_notify(self) -> list[Recipient]:
         owners = self._notification.owners
-        cohort = Cohort(self.reach.view, (owner.principal.id for owner in owners))
+        batch = NodeBatch(self.reach.view, (owner.principal.id for owner in owners))
         return [
             Recipient(
-                principal=cohort.principal(owner.principal.id),
+                principal=batch.principal(owner.principal.id),
                 contacts=owner.contacts,
                 affected_count=len(owner.affected),
             )
@@ -161,7 +163,7 @@ class Lineage:
     @resolved("The owners for whom no email address is known.")
     def owners_without_contact(self) -> list[Principal]:
         owners = [each.id for each in self._notification.without_contact]
-        return list(map(Cohort(self.reach.view, owners).principal, owners))
+        return list(map(NodeBatch(self.reach.view, owners).principal, owners))
 
     @resolved("The hits that have no owner.")
     def unowned(self, first: First = 50, after: After = None) -> Connection[Hit]:
@@ -276,13 +278,13 @@ class LineageQuery:
         found = paths.paths_between(
             view, find(view, start), find(view, end), limit, data_only=data_only
         )
-        cohort = Cohort(view, (node.id for path in found.paths for node in path.nodes))
+        batch = NodeBatch(view, (node.id for path in found.paths for node in path.nodes))
         return Paths(
             paths=[
                 Path(
                     length=path.length,
-                    nodes=[cohort.one(node.id) for node in path.nodes],
-                    edges=Edge.all(path.edges, cohort),
+                    nodes=[batch.one(node.id) for node in path.nodes],
+                    edges=Edge.all(path.edges, batch),
                     certain=path.doubt is None,
                     doubt=path.doubt,
                 )
@@ -313,8 +315,8 @@ class LineageQuery:
             fan_out=fan_out,
             max_nodes=max_nodes,
         )
-        cohort = Cohort(view, (each.node.id for each in around.nodes))
+        batch = NodeBatch(view, (each.node.id for each in around.nodes))
         return Neighborhood(
-            nodes=[Neighbor(record=each, node=cohort.one(each.node.id)) for each in around.nodes],
-            edges=Edge.all(around.edges, cohort),
+            nodes=[Neighbor(record=each, node=batch.one(each.node.id)) for each in around.nodes],
+            edges=Edge.all(around.edges, batch),
         )

@@ -6,18 +6,18 @@ from typing import Annotated, Any
 
 import strawberry
 
-from catalog.api.context import Cohort, Info
+from catalog.api.context import Info, NodeBatch
 from catalog.api.fields import After, Connection, First, connection, copied, described, resolved
 from catalog.api.graph import Edge, Evidence, Node
 from catalog.api.lineage import KindCount
-from catalog.lineage import overview
-from catalog.lineage.layout.drawing import WIDTH, Point
-from catalog.lineage.map import picture, rows, scope
-from catalog.lineage.paging import Pager, check_size
-from catalog.lineage.refs import find
-from catalog.lineage.view import View
+from catalog.graph.paging import Pager, check_size
+from catalog.graph.refs import find
+from catalog.graph.view import View
 from catalog.model import graph
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.questions import overview
+from catalog.web.layout.drawing import WIDTH, Point
+from catalog.web.map import picture, rows, scope
 
 strawberry.enum(rows.PiiState, description="Whether a column holds PII, its own or inherited.")
 
@@ -92,7 +92,7 @@ class MapGroup:
 class MapLine:
     record: strawberry.Private[picture.Line]
     stored: strawberry.Private[Callable[[], dict[graph.Link, graph.Edge]]]
-    cohort: strawberry.Private[Cohort]
+    batch: strawberry.Private[NodeBatch]
     start: strawberry.ID = copied("The id of the node or group where it starts.", "start")
     end: strawberry.ID = copied("And where it ends.", "end")
     kinds: list[EdgeKind] = copied("Its edges' kinds; none to or from a group.", "kinds")
@@ -100,12 +100,12 @@ class MapLine:
 
     @resolved("Those edges, with their evidence.")
     def edges(self) -> list[Edge]:
-        return Edge.all((self.stored()[link] for link in self.record.links), self.cohort)
+        return Edge.all((self.stored()[link] for link in self.record.links), self.batch)
 
 
 @strawberry.type(description="One step of a column's route.")
 class MapRouteLine:
-    record: strawberry.Private[rows.Step]
+    record: strawberry.Private[rows.RouteStep]
     start: strawberry.ID = copied("The id of the column or node where it starts.", "edge.start")
     end: strawberry.ID = copied("And where it ends.", "edge.end")
     side: Direction = copied("Whether it lies before or after the column.", "side")
@@ -135,8 +135,8 @@ class LineageMap:
 
     @resolved("Its nodes.")
     def cards(self) -> list[MapCard]:
-        cohort = Cohort(self.view, (card.node for card in self.record.cards))
-        return [MapCard(record=card, node=cohort.one(card.node)) for card in self.record.cards]
+        batch = NodeBatch(self.view, (card.node for card in self.record.cards))
+        return [MapCard(record=card, node=batch.one(card.node)) for card in self.record.cards]
 
     @resolved("Its groups.")
     def groups(self) -> list[MapGroup]:
@@ -146,9 +146,9 @@ class LineageMap:
     def lines(self) -> list[MapLine]:
         lines = self.record.lines
         stored = cache(lambda: self.view.reader.edges_at([e for each in lines for e in each.links]))
-        cohort = Cohort(self.view, (card.node for card in self.record.cards))
+        batch = NodeBatch(self.view, (card.node for card in self.record.cards))
         return [
-            MapLine(record=line, stored=stored, cohort=cohort, points=_flat(line.points))
+            MapLine(record=line, stored=stored, batch=batch, points=_flat(line.points))
             for line in lines
         ]
 
@@ -187,8 +187,8 @@ class Overview:
     @resolved("Every domain.")
     def domains(self) -> list[DomainSummary]:
         found = overview.domains(self.view)
-        cohort = Cohort(self.view, (each.domain for each in found))
-        return [DomainSummary(record=each, domain=cohort.one(each.domain)) for each in found]
+        batch = NodeBatch(self.view, (each.domain for each in found))
+        return [DomainSummary(record=each, domain=batch.one(each.domain)) for each in found]
 
     @resolved("The decisions, the latest first.")
     def decisions(self, first: First = 50, after: After = None) -> Connection[Node]:
@@ -200,7 +200,7 @@ class Overview:
 
     def _page(self, node_ids: Sequence[str], first: int, after: str | None) -> Connection[Node]:
         page = Pager(self.view, node_ids, first, after).cut(node_ids)
-        return connection(page, lambda found: Cohort(self.view, found).all())
+        return connection(page, lambda found: NodeBatch(self.view, found).all())
 
 
 @strawberry.type
@@ -240,7 +240,7 @@ class MapQuery:
         return LineageMap(
             view=view,
             record=picture.picture(view, request),
-            focus=Cohort(view, [focus.id]).one(focus.id) if focus else None,
+            focus=NodeBatch(view, [focus.id]).one(focus.id) if focus else None,
             card_width=WIDTH,
             row_height=picture.ROW_HEIGHT,
         )

@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 import strawberry
 from strawberry.scalars import JSON
 
-from catalog.api.context import Cohort
+from catalog.api.context import NodeBatch
 from catalog.api.fields import prop
 from catalog.api.graph import Node, Principal
-from catalog.lineage import listings
-from catalog.lineage.view import View
+from catalog.graph.view import View
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.questions import listings
 
 N = TypeVar("N", bound=type[Node])
 Related = Callable[[View, Collection[str]], dict[str, list[str]]]
@@ -19,7 +19,7 @@ Related = Callable[[View, Collection[str]], dict[str, list[str]]]
 
 def _type_of(kind: NodeKind) -> Callable[[N], N]:
     def register(cls: N) -> N:
-        Cohort.types[kind] = cls
+        NodeBatch.types[kind] = cls
         return cls
 
     return register
@@ -47,16 +47,16 @@ def _themselves(node_ids: Iterable[str]) -> Iterable[str]:
 
 def many(description: str, question: Related) -> Any:
     def resolve(root: Any) -> Any:
-        found, cohort = root.cohort.ask(root.id, question, _themselves)
-        return [cohort.one(each) for each in found]
+        found, batch = root.batch.ask(root.id, question, _themselves)
+        return [batch.one(each) for each in found]
 
     return strawberry.field(resolver=resolve, description=description)
 
 
 def one(description: str, question: Related) -> Any:
     def resolve(root: Any) -> Any:
-        found, cohort = root.cohort.ask(root.id, question, _themselves)
-        return cohort.one(found[0]) if found else None
+        found, batch = root.batch.ask(root.id, question, _themselves)
+        return batch.one(found[0]) if found else None
 
     return strawberry.field(resolver=resolve, description=description)
 

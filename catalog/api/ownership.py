@@ -5,14 +5,14 @@ from typing import Annotated
 
 import strawberry
 
-from catalog.api.context import Cohort, Info
+from catalog.api.context import Info, NodeBatch
 from catalog.api.fields import After, Connection, First, Ref, connection, described, resolved
 from catalog.api.graph import Node, Ownership, Principal
-from catalog.lineage import owners, responsibility
-from catalog.lineage.paging import Pager
-from catalog.lineage.refs import PRINCIPALS, find
-from catalog.lineage.view import View
+from catalog.graph.paging import Pager
+from catalog.graph.refs import PRINCIPALS, find
+from catalog.graph.view import View
 from catalog.model.kinds import NodeKind
+from catalog.questions import owners, responsibility
 
 
 @strawberry.type(description="One node, and everyone who answers for it.")
@@ -37,7 +37,7 @@ class Portfolio:
         ties = view.per_revision(key, lambda: responsibility.responsibilities(view, principal))
 
         def convert(page: Sequence[owners.Ownership]) -> list[Ownership]:
-            return Ownership.all(page, Cohort(view, Ownership.mentions(page)))
+            return Ownership.all(page, NodeBatch(view, Ownership.mentions(page)))
 
         return connection(Pager(view, key, first, after).cut(ties), convert)
 
@@ -62,7 +62,7 @@ class OwnershipQuery:
 
         def convert(page: Sequence[str]) -> list[Answerable]:
             return [
-                Answerable(node=node, depth=depths[node.id]) for node in Cohort(view, page).all()
+                Answerable(node=node, depth=depths[node.id]) for node in NodeBatch(view, page).all()
             ]
 
         return connection(Pager(view, key, first, after).cut(list(depths)), convert)
@@ -71,7 +71,7 @@ class OwnershipQuery:
     def principal(self, info: Info, ref: Ref) -> Portfolio:
         view = info.context.view
         found = find(view, ref, kinds=PRINCIPALS)
-        return Portfolio(view=view, principal=Cohort(view, [found.id]).principal(found.id))
+        return Portfolio(view=view, principal=NodeBatch(view, [found.id]).principal(found.id))
 
     @resolved("What nobody answers for.")
     def unowned(
@@ -86,4 +86,4 @@ class OwnershipQuery:
         view = info.context.view
         found = responsibility.unowned(view, kinds or responsibility.OWNABLE)
         page = Pager(view, ("unowned", kinds), first, after).cut(found)
-        return connection(page, lambda node_ids: Cohort(view, node_ids).all())
+        return connection(page, lambda node_ids: NodeBatch(view, node_ids).all())

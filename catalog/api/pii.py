@@ -6,24 +6,24 @@ from typing import Annotated
 import strawberry
 from strawberry.scalars import JSON
 
-from catalog.api.context import Cohort, Info
+from catalog.api.context import Info, NodeBatch
 from catalog.api.fields import After, ColumnName, Connection, First, connection, copied, resolved
 from catalog.api.graph import Edge, Node
 from catalog.api.lineage import Gap
-from catalog.lineage import pii
-from catalog.lineage.paging import Pager
-from catalog.lineage.pii_audit import audit_csv, pii_audit
-from catalog.lineage.refs import find
-from catalog.lineage.view import View
+from catalog.graph.paging import Pager
+from catalog.graph.refs import find
+from catalog.graph.view import View
 from catalog.model.errors import BadInput
+from catalog.questions.pii import report
+from catalog.questions.pii.audit import audit_csv, pii_audit
 
 
 @strawberry.type(
     description="One PII field at one node, by its worst route: unmasked, then certain."
 )
 class PiiSighting:
-    record: strawberry.Private[pii.Sighting]
-    cohort: strawberry.Private[Cohort]
+    record: strawberry.Private[report.Sighting]
+    batch: strawberry.Private[NodeBatch]
     exposed: bool = copied("The node is a reader, and can see the value unmasked.", "exposed")
     masking: str | None = copied("How it was first masked on the way; null if never.", "masking")
     flagged: bool = copied("The node is itself declared PII.", "flagged")
@@ -35,25 +35,25 @@ class PiiSighting:
 
     @resolved("Where the value starts: a flagged column, or a flagged table.")
     def field(self) -> Node:
-        return self.cohort.one(self.record.field.id)
+        return self.batch.one(self.record.field.id)
 
     @resolved("The column or table that holds it, or the reader that it reaches.")
     def node(self) -> Node:
-        return self.cohort.one(self.record.node.id)
+        return self.batch.one(self.record.node.id)
 
     @resolved("The first column on the route that holds it masked.")
     def masked_at(self) -> Node | None:
-        return self.cohort.if_present(self.record.masked_at)
+        return self.batch.if_present(self.record.masked_at)
 
     @resolved("The edges from the field to the node.")
     def route(self) -> list[Edge]:
-        return Edge.all(self.record.route, self.cohort)
+        return Edge.all(self.record.route, self.batch)
 
 
 @strawberry.type(description="The answer to `pii`.")
 class PiiReport:
     view: strawberry.Private[View]
-    record: strawberry.Private[pii.PiiReport]
+    record: strawberry.Private[report.PiiReport]
     revision: int = copied("The revision that this answer comes from.", "revision")
 
     @resolved("Each field at each node that it reaches, masked or not.")
@@ -73,13 +73,13 @@ class PiiReport:
         return audit_csv(pii_audit(self.view, self.record))
 
     def _page(
-        self, name: str, sightings: list[pii.Sighting], first: int, after: str | None
+        self, name: str, sightings: list[report.Sighting], first: int, after: str | None
     ) -> Connection[PiiSighting]:
-        def convert(page: Sequence[pii.Sighting]) -> list[PiiSighting]:
+        def convert(page: Sequence[report.Sighting]) -> list[PiiSighting]:
             ends = [node.id for each in page for node in (each.field, each.node)]
             on_the_way = Edge.mentions(edge for each in page for edge in each.route)
-            cohort = Cohort(self.view, [*ends, *on_the_way])
-            return [PiiSighting(record=each, cohort=cohort) for each in page]
+            batch = NodeBatch(self.view, [*ends, *on_the_way])
+            return [PiiSighting(record=each, batch=batch) for each in page]
 
         key = ("pii", name, self.record.start and self.record.start.id)
         return connection(Pager(self.view, key, first, after).cut(sightings), convert)
@@ -100,4 +100,4 @@ class PiiQuery:
         if column and not ref:
             raise BadInput("`column` needs the `ref` of its table")
         start = find(view, ref, column) if ref else None
-        return PiiReport(view=view, record=pii.pii_report(view, start))
+        return PiiReport(view=view, record=report.pii_report(view, start))

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import strawberry
 
-from catalog.api.context import Cohort, Info
+from catalog.api.context import Info, NodeBatch
 from catalog.api.fields import After, Connection, First, connection, copied, described, resolved
 from catalog.api.graph import Evidence, Node
-from catalog.lineage.paging import Pager
+from catalog.graph.paging import Pager
 from catalog.pipeline import plan
 from catalog.pipeline.pictures import Picture
 
@@ -20,7 +20,7 @@ _SELECTORS = "As in dbt: `name`, `+name`, `name+`, `domain:D`, `system:S`, `laye
 @strawberry.type(description="That one table is built after another, and why.")
 class Dependency:
     record: strawberry.Private[plan.Dependency]
-    cohort: strawberry.Private[Cohort]
+    batch: strawberry.Private[NodeBatch]
     reads: bool = copied("The later contract's source or one of its links is the other.", "reads")
     in_depends_on: bool = copied("The system's `depends_on` lists it.", "in_depends_on")
     reason: str = copied("Where it is declared, in words.", "reason")
@@ -28,11 +28,11 @@ class Dependency:
 
     @resolved("What comes first.", name="from")
     def parent(self) -> Node:
-        return self.cohort.one(self.record.parent)
+        return self.batch.one(self.record.parent)
 
     @resolved("What waits for it.", name="to")
     def child(self) -> Node:
-        return self.cohort.one(self.record.child)
+        return self.batch.one(self.record.child)
 
     @resolved("Each place that declares it.")
     def evidence(self) -> list[Evidence]:
@@ -63,7 +63,7 @@ class PipelineGap:
 class Pipeline:
     record: strawberry.Private[plan.Plan]
     key: strawberry.Private[object]
-    cohort: strawberry.Private[Cohort]
+    batch: strawberry.Private[NodeBatch]
     waves: list[list[strawberry.ID]] = copied(
         "Tables' ids. Each has its parents in earlier waves.", "waves"
     )
@@ -78,7 +78,7 @@ class Pipeline:
         steps = [(each, n) for n, wave in enumerate(self.record.waves, 1) for each in wave]
         return connection(
             self._pager("steps", first, after).cut(steps),
-            lambda page: [PipelineStep(node=self.cohort.one(each), wave=n) for each, n in page],
+            lambda page: [PipelineStep(node=self.batch.one(each), wave=n) for each, n in page],
         )
 
     @resolved("What each step waits for.")
@@ -90,7 +90,7 @@ class Pipeline:
         return connection(
             self._pager("inputs", first, after).cut(list(self.record.inputs.values())),
             lambda page: [
-                PipelineInput(node=self.cohort.one(e.id), absence=e.absence) for e in page
+                PipelineInput(node=self.batch.one(e.id), absence=e.absence) for e in page
             ],
         )
 
@@ -112,10 +112,10 @@ class Pipeline:
         return Picture.of_plan(self.record).dot()
 
     def _pager(self, part: str, first: int, after: str | None) -> Pager:
-        return Pager(self.cohort.view, (self.key, part), first, after)
+        return Pager(self.batch.view, (self.key, part), first, after)
 
     def _edges(self, page: Sequence[plan.Dependency]) -> list[Dependency]:
-        return [Dependency(record=each, cohort=self.cohort) for each in page]
+        return [Dependency(record=each, batch=self.batch) for each in page]
 
 
 @strawberry.type
@@ -146,5 +146,5 @@ class PipelineQuery:
         selection = Selection(tuple(select or ()), tuple(exclude or ()))
         key = ("pipeline", selection, outdated, source)
         planned = view.per_commit(key, lambda: plan_of_catalog(view, selection, outdated, source))
-        cohort = Cohort(view, [*planned.steps, *planned.inputs])
-        return Pipeline(record=planned, key=key, cohort=cohort)
+        batch = NodeBatch(view, [*planned.steps, *planned.inputs])
+        return Pipeline(record=planned, key=key, batch=batch)

@@ -8,7 +8,7 @@ from strawberry.tools import merge_types
 
 from catalog.api import nodes  # noqa: F401  (registers the type of each kind of node)
 from catalog.api.browse import BrowseQuery
-from catalog.api.context import Cohort
+from catalog.api.context import NodeBatch
 from catalog.api.explain import ExplainQuery
 from catalog.api.history import HistoryQuery
 from catalog.api.lineage import LineageQuery
@@ -44,6 +44,6 @@ schema = _Schema(
     query=merge_types("Query", _ROOTS),
     mutation=Mutation,
     execution_context_class=PlainListExecutor,
-    types=list(Cohort.types.values()),
+    types=list(NodeBatch.types.values()),
     extensions=[lambda: ParserCache(_CACHED_QUERIES), lambda: ValidationCache(_CACHED_QUERIES)],
 )

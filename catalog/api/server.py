@@ -23,7 +23,7 @@ from catalog.api.http.recorder import Recorder
 from catalog.api.http.replies import graphql_reply, refusal, reply, visit_of
 from catalog.api.openlineage import openlineage_router
 from catalog.model.errors import LineageError, TimedOut
-from catalog.service.remote.calls import PREFIX
+from catalog.remote.calls import PREFIX
 from catalog.web.routes import router as map_router
 
 T = TypeVar("T")

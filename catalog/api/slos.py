@@ -5,22 +5,22 @@ from typing import Annotated
 
 import strawberry
 
-from catalog.api.context import Cohort, Info
+from catalog.api.context import Info, NodeBatch
 from catalog.api.fields import After, Connection, First, connection, copied, described, resolved
 from catalog.api.graph import Node
 from catalog.api.lineage import Gap
-from catalog.lineage.paging import Pager
-from catalog.lineage.refs import find
-from catalog.lineage.slos import checks, report
-from catalog.lineage.slos.checks import SloState
-from catalog.lineage.view import View
+from catalog.graph.paging import Pager
+from catalog.graph.refs import find
+from catalog.graph.view import View
+from catalog.questions.freshness import slo_checks, slos
+from catalog.questions.freshness.slo_checks import SloState
 
 strawberry.enum(SloState, description="How a service level stands. WARNING is a `warn_only` miss.")
 
 
 @strawberry.type(description="One setting of a service level, judged.")
 class SloCheck:
-    record: strawberry.Private[checks.SloCheck]
+    record: strawberry.Private[slo_checks.SloCheck]
     objective: str = copied("Such as `freshness`, `row_count` or `availability`.", "objective")
     setting: str | None = copied("Such as `min_rows`; null for the whole objective.", "setting")
     state: SloState = copied("How it stands.", "state")
@@ -32,8 +32,8 @@ class SloCheck:
 
 @strawberry.type(description="The service levels of one table.")
 class TableSlo:
-    record: strawberry.Private[report.TableSlo]
-    readers: strawberry.Private[Cohort]
+    record: strawberry.Private[slos.TableSlo]
+    readers: strawberry.Private[NodeBatch]
     table: Node = described("The table.")
     state: SloState = copied("That of its worst check.", "state")
 
@@ -57,7 +57,7 @@ class SloCount:
 @strawberry.type(description="The answer to `slos`.")
 class SloReport:
     view: strawberry.Private[View]
-    record: strawberry.Private[report.SloReport]
+    record: strawberry.Private[slos.SloReport]
     revision: int = copied("The revision that this answer comes from.", "revision")
     at: str = copied("When they were judged, in ISO 8601 and UTC.", "at")
 
@@ -74,9 +74,9 @@ class SloReport:
         first: First = 50,
         after: After = None,
     ) -> Connection[TableSlo]:
-        def convert(page: Sequence[report.TableSlo]) -> list[TableSlo]:
-            tables = Cohort(self.view, (each.table.id for each in page))
-            readers = Cohort(self.view, (node.id for each in page for node in each.at_risk))
+        def convert(page: Sequence[slos.TableSlo]) -> list[TableSlo]:
+            tables = NodeBatch(self.view, (each.table.id for each in page))
+            readers = NodeBatch(self.view, (node.id for each in page for node in each.at_risk))
             return [TableSlo(record=t, table=tables.one(t.table.id), readers=readers) for t in page]
 
         found = [each for each in self.record.tables if not states or each.state in states]
@@ -88,7 +88,7 @@ class SloReport:
     def without_slo(self, first: First = 50, after: After = None) -> Connection[Node]:
         found = self.record.without_slo
         page = Pager(self.view, found, first, after).cut(found)
-        return connection(page, lambda node_ids: Cohort(self.view, node_ids).all())
+        return connection(page, lambda node_ids: NodeBatch(self.view, node_ids).all())
 
     @resolved("What this answer cannot know.")
     def gaps(self) -> list[Gap]:
@@ -111,4 +111,4 @@ class SloQuery:
     ) -> SloReport:
         view = info.context.view
         start = find(view, ref) if ref else None
-        return SloReport(view=view, record=report.slo_report(view, start, upstream=upstream))
+        return SloReport(view=view, record=slos.slo_report(view, start, upstream=upstream))

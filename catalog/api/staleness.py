@@ -5,7 +5,7 @@ from typing import Annotated
 
 import strawberry
 
-from catalog.api.context import Cohort, Info
+from catalog.api.context import Info, NodeBatch
 from catalog.api.fields import (
     After,
     ColumnName,
@@ -19,13 +19,13 @@ from catalog.api.fields import (
 )
 from catalog.api.graph import Mark, Node
 from catalog.api.lineage import Lineage
-from catalog.lineage.marks import open_marks
-from catalog.lineage.outdated import all_outdated
-from catalog.lineage.paging import Pager
-from catalog.lineage.reach import Reach
-from catalog.lineage.refs import find
+from catalog.graph.paging import Pager
+from catalog.graph.refs import find
 from catalog.model import records
 from catalog.model.kinds import Direction
+from catalog.questions.freshness.marks import open_marks
+from catalog.questions.freshness.outdated import all_outdated
+from catalog.questions.impact import Reach
 
 Author = Annotated[
     str | None,
@@ -66,7 +66,7 @@ class StalenessQuery:
         marks = [mark for each in open_marks(view).values() for mark in each]
 
         def convert(page: Sequence[records.Mark]) -> list[Mark]:
-            return Mark.all(page, Cohort(view, Mark.mentions(page)))
+            return Mark.all(page, NodeBatch(view, Mark.mentions(page)))
 
         # Marks change without a revision, so the list's name must change with them.
         return connection(Pager(view, marks, first, after).cut(marks), convert)
@@ -76,7 +76,7 @@ class StalenessQuery:
         view = info.context.view
         node_ids = list(all_outdated(view))
         page = Pager(view, node_ids, first, after).cut(node_ids)
-        return connection(page, lambda found: Cohort(view, found).all())
+        return connection(page, lambda found: NodeBatch(view, found).all())
 
 
 @strawberry.type(description="Changes that people make. Syncs never undo them.")
@@ -95,7 +95,7 @@ class Mutation:
             info.path.key, lambda catalog: catalog.mark_stale(ref, reason, by=author, column=column)
         )
         return Marked(
-            mark=Mark(record=mark, cohort=Cohort(view, [mark.node])),
+            mark=Mark(record=mark, batch=NodeBatch(view, [mark.node])),
             flagged=Lineage(reach=Reach(view, find(view, mark.node), Direction.DOWNSTREAM)),
         )
 
@@ -121,5 +121,5 @@ class Mutation:
         node_id = events[0].node
         return Resolved(
             events=[MarkEvent(record=event) for event in events],
-            node=Cohort(info.context.view, [node_id]).if_present(node_id),
+            node=NodeBatch(info.context.view, [node_id]).if_present(node_id),
         )

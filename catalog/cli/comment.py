@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from catalog.cli import verdicts
-from catalog.lineage.diff.damage import Assessed, DiffReport
 from catalog.model.findings import Finding
+from catalog.review.diff.blast_radius import Assessed, DiffReport
 
 MAX_CHARACTERS = 60_000  # GitHub refuses a comment of more than 65,536.
 

@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from rich.text import Text
 
 from catalog.cli.console import counted, print_table, say, show, text
-from catalog.lineage.answers import Hit, Lineage
-from catalog.lineage.gaps import Gap
-from catalog.lineage.history.loads import Timing
-from catalog.lineage.owners import Ownership, Reason
-from catalog.lineage.responsibility import Notification
-from catalog.lineage.spreadsheet import cited
 from catalog.model import ids
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import Direction, NodeKind
+from catalog.questions.answers import Hit, Lineage
+from catalog.questions.gaps import Gap
+from catalog.questions.loads import Timing
+from catalog.questions.owners import Ownership, Reason
+from catalog.questions.responsibility import Notification
+from catalog.questions.spreadsheet import cited
 
 _COLOURS = {
     NodeKind.SOURCE: "green",

@@ -4,12 +4,12 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from catalog.lineage.answers import Hit, Lineage
-from catalog.lineage.owners import Ownership, email_of
-from catalog.lineage.responsibility import Notification
 from catalog.model.findings import Finding
 from catalog.model.graph import Edge, Node
 from catalog.model.records import SourceState
+from catalog.questions.answers import Hit, Lineage
+from catalog.questions.owners import Ownership, email_of
+from catalog.questions.responsibility import Notification
 
 Shape = dict[str, Any]
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from catalog.cli import display, shapes
 from catalog.cli.console import counted, say
-from catalog.lineage.checks.report import CheckReport
-from catalog.lineage.diff.damage import Affected, Assessed, DiffReport
-from catalog.lineage.owners import email_of
 from catalog.model import ids
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Node
 from catalog.model.kinds import NodeKind
+from catalog.questions.owners import email_of
+from catalog.review.checks.report import CheckReport
+from catalog.review.diff.blast_radius import Affected, Assessed, DiffReport
 
 HEADINGS = {Severity.ERROR: "Breaking", Severity.WARNING: "To review", Severity.INFO: "Harmless"}
 INTRODUCED = "New findings"

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import networkx as nx
 
-from catalog.lineage import listings
-from catalog.lineage.view import View
+from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.claims import Evidence
 from catalog.model.errors import BadInput
 from catalog.model.graph import Claimed, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind, SourceKind
 from catalog.pipeline.plan import Absence
+from catalog.questions import listings
 
 _ORDERING = (EdgeKind.FEEDS, EdgeKind.PRECEDES)
 

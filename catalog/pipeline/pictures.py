@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from catalog.lineage.reach import Reach
 from catalog.model import ids
 from catalog.model.graph import Node
 from catalog.model.kinds import COLUMN_FLOW, Direction, EdgeKind, NodeKind
 from catalog.pipeline.names import distinct, plain, shown
 from catalog.pipeline.plan import Absence, Plan
+from catalog.questions.impact import Reach
 
 # Mermaid's default `maxEdges` and `maxTextSize`.
 _MERMAID_EDGES = 500

@@ -5,16 +5,16 @@ from itertools import pairwise
 
 import networkx as nx
 
-from catalog.lineage import listings
-from catalog.lineage.outdated import outdated_by
-from catalog.lineage.owners import email_of, owners_of
-from catalog.lineage.view import View
+from catalog.graph.view import View
 from catalog.model import findings
 from catalog.model.errors import BadInput, Refused
 from catalog.pipeline.declared import Declared, read_declared
 from catalog.pipeline.names import shown
 from catalog.pipeline.plan import Absence, Dependency, Gap, Input, Plan, Step
 from catalog.pipeline.selection import Selection
+from catalog.questions import listings
+from catalog.questions.freshness.outdated import outdated_by
+from catalog.questions.owners import email_of, owners_of
 
 _WHY_ABSENT = {
     Absence.DISABLED: "is disabled",
@@ -43,9 +43,9 @@ def make_plan(view: View, declared: Declared, chosen: set[str]) -> Plan:
     _refuse_rival_contracts(declared, chosen)
     graph = declared.graph
     between = _reached(graph, chosen) & _reached(graph.reverse(copy=False), chosen)
-    region = graph.subgraph(between)
-    _refuse_cycles(region)
-    edges = [edge for child in sorted(chosen) for edge in _waits_of(child, region, chosen)]
+    subgraph = graph.subgraph(between)
+    _refuse_cycles(subgraph)
+    edges = [edge for child in sorted(chosen) for edge in _waits_of(child, subgraph, chosen)]
     order: nx.DiGraph[str] = nx.DiGraph((edge.parent, edge.child) for edge in edges)
     order.add_nodes_from(chosen)
     waves = [sorted(wave) for wave in nx.topological_generations(order)]

@@ -6,22 +6,22 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from catalog.lineage import answers, listings, responsibility
-from catalog.lineage.answers import Answerable, Lineage, Profile
-from catalog.lineage.marks import open_marks
-from catalog.lineage.neighborhood import Neighborhood, neighborhood
-from catalog.lineage.outdated import Outdated, all_outdated
-from catalog.lineage.owners import Ownership
-from catalog.lineage.paging import Page
-from catalog.lineage.paths import Paths, paths_between
-from catalog.lineage.reach import Filter, Reach
-from catalog.lineage.refs import PRINCIPALS, find
-from catalog.lineage.view import Memo, View
+from catalog.graph.paging import Page
+from catalog.graph.refs import PRINCIPALS, find
+from catalog.graph.view import Memo, View
 from catalog.model.claims import Claims
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Node
 from catalog.model.kinds import Direction, NodeKind, SourceKind
 from catalog.model.records import Mark, MarkEvent, SourceState
+from catalog.questions import answers, listings, responsibility
+from catalog.questions.answers import Answerable, Lineage, Profile
+from catalog.questions.freshness.marks import open_marks
+from catalog.questions.freshness.outdated import Outdated, all_outdated
+from catalog.questions.impact import Filter, Reach
+from catalog.questions.neighborhood import Neighborhood, neighborhood
+from catalog.questions.owners import Ownership
+from catalog.questions.paths import Paths, paths_between
 from catalog.service.backup import RESTORING
 from catalog.service.environment import config_file, current_user, default_home, open_store
 from catalog.store.protocol import Reader, Store, Write
@@ -201,7 +201,7 @@ class Catalog:
         self, ref: str, reason: str, *, by: str | None = None, column: str | None = None
     ) -> Mark:
         """Mark a node, which flags everything downstream of it."""
-        from catalog.service.changes import MarkStale
+        from catalog.operations.writes import MarkStale
 
         return self.store.write(MarkStale(ref, reason, by or current_user(), column))
 
@@ -215,7 +215,7 @@ class Catalog:
         mark: str | None = None,
     ) -> list[MarkEvent]:
         """Clear a node's marks, or one `mark`. With none, accept the changes that outdate it."""
-        from catalog.service.changes import Resolve
+        from catalog.operations.writes import Resolve
 
         return self.store.write(Resolve(ref, by or current_user(), reason, column, mark))
 

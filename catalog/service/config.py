@@ -13,7 +13,7 @@ from catalog.model.kinds import SourceKind
 from catalog.olc.block import Block, Many, Name
 from catalog.olc.validation import doubts, validated
 from catalog.olc.yaml_file import Document, TextFile, parse, read_text
-from catalog.sources.namespaces import Rule
+from catalog.sources.namespaces import NamespaceRule
 
 _DURATION = re.compile(r"(\d{1,6})\s*([mhd])|never", re.IGNORECASE)
 _UNITS = {"m": "minutes", "h": "hours", "d": "days"}
@@ -81,8 +81,10 @@ class Config(Block):
         return self._folder
 
     @cached_property
-    def rules(self) -> list[Rule]:
-        return [Rule(each.namespace, each.prefix, each.becomes) for each in self.namespaces]
+    def rules(self) -> list[NamespaceRule]:
+        return [
+            NamespaceRule(each.namespace, each.prefix, each.becomes) for each in self.namespaces
+        ]
 
     @cached_property
     def spellings(self) -> dict[str, str]:

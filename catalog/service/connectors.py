@@ -7,7 +7,7 @@ from ingest_jobs.files import ReadOptions
 from ingest_jobs.report import LoadReport
 from ingest_jobs.web import load
 from ingest_jobs.web.auth import Auth
-from ingest_jobs.web.client import Client, Patience, parse_url
+from ingest_jobs.web.client import Client, RetryPolicy, parse_url
 from ingest_jobs.web.rest import Paging, RestPages
 from ingest_jobs.web.sheets import Tab
 from ingest_jobs.web.wfs import WfsPages, WfsQuery, endpoint
@@ -15,7 +15,7 @@ from ingest_jobs.web.wfs import WfsPages, WfsQuery, endpoint
 if TYPE_CHECKING:
     from catalog.service.catalog import Catalog
 
-__all__ = ["Auth", "Connectors", "LoadReport", "Paging", "Patience"]
+__all__ = ["Auth", "Connectors", "LoadReport", "Paging", "RetryPolicy"]
 
 
 class Connectors:
@@ -38,7 +38,7 @@ class Connectors:
         sort_by: str | None = None,
         page_size: int = 1000,
         auth: Auth | None = None,
-        patience: Patience | None = None,
+        patience: RetryPolicy | None = None,
         replace: bool = False,
         by: str | None = None,
     ) -> LoadReport:
@@ -62,7 +62,7 @@ class Connectors:
         keep_json: Sequence[str] = (),
         headers: Mapping[str, str] | None = None,
         auth: Auth | None = None,
-        patience: Patience | None = None,
+        patience: RetryPolicy | None = None,
         replace: bool = False,
         by: str | None = None,
     ) -> LoadReport:
@@ -89,7 +89,7 @@ class Connectors:
         gid: str | int | None = None,
         options: ReadOptions | None = None,
         auth: Auth | None = None,
-        patience: Patience | None = None,
+        patience: RetryPolicy | None = None,
         replace: bool = False,
         by: str | None = None,
     ) -> LoadReport:

@@ -15,7 +15,7 @@ def default_home() -> Path:
 def open_store(home: Path) -> Store:
     """The server at `LINEAGE_URL`, or Neo4j at `NEO4J_URI`, or else the store in `home`."""
     if url := os.environ.get("LINEAGE_URL"):
-        from catalog.service.remote.store import RemoteStore
+        from catalog.remote.store import RemoteStore
 
         token = os.environ.get("LINEAGE_TOKEN", "").strip() or None
         return RemoteStore(url, token, allow_http=os.environ.get("LINEAGE_ALLOW_HTTP") == "1")

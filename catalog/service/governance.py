@@ -10,24 +10,24 @@ from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
-from catalog.lineage.checks.baseline import Entry, not_in, read_baseline, write_baseline
-from catalog.lineage.checks.findings import Concern, all_findings, gist
-from catalog.lineage.checks.report import CheckReport, Coverage, sifted
-from catalog.lineage.diff.changes import Change
-from catalog.lineage.diff.contracts import Contracts, contract_changes, differing, registry_changes
-from catalog.lineage.diff.damage import Damage, DiffReport
-from catalog.lineage.diff.declarations import Declarations
-from catalog.lineage.gaps import source_gaps
-from catalog.lineage.view import View
+from catalog.graph.view import View
 from catalog.model.errors import BadInput
 from catalog.model.findings import Finding, reading_order
 from catalog.olc.registry import DEFAULT_ENVIRONMENT
 from catalog.olc.yaml_file import parse
-from catalog.service.rehearsal import Draft, Rehearsal, folder_of, read_draft, shown
-from catalog.service.standing import Folder
-from catalog.service.versions import find_versions
+from catalog.questions.gaps import source_gaps
+from catalog.review.checks.baseline import Entry, not_in, read_baseline, write_baseline
+from catalog.review.checks.findings import Concern, all_findings, gist
+from catalog.review.checks.report import CheckReport, Coverage, sifted
+from catalog.review.diff.blast_radius import BlastRadius, DiffReport
+from catalog.review.diff.changes import Change
+from catalog.review.diff.contracts import Contracts, contract_changes, differing, registry_changes
+from catalog.review.diff.declarations import Declarations
+from catalog.review.match_source import Folder
+from catalog.review.preview import Draft, Preview, folder_of, read_draft, shown
+from catalog.review.versions import find_versions
+from catalog.store.collections import SOURCES
 from catalog.store.protocol import Reader
-from catalog.store.shelves import SOURCES
 from catalog.store.sqlite import SqliteStore
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ class Governance:
         report = self._ask(
             alone,
             lambda it: _diff(
-                Rehearsal(it, folder, own_name), before, after, edited, changes, ignored
+                Preview(it, folder, own_name), before, after, edited, changes, ignored
             ),
         )
         notes = [*report.coverage.notes, *(note for each in versions for note in each.notes)]
@@ -198,48 +198,48 @@ def _explains(violations: Sequence[Finding], error: BadInput) -> bool:
 def _check(
     catalog: Reader, folder: Folder, name: str | None, draft: Draft, everything: bool
 ) -> _Found:
-    rehearsal = Rehearsal(catalog, folder, name)
-    laid = rehearsal.lay(draft)
+    preview = Preview(catalog, folder, name)
+    laid = preview.lay(draft)
     view = View(laid.reader)
-    concern, findings = Concern(view, rehearsal.source, draft.tables()), all_findings(view)
+    concern, findings = Concern(view, preview.source, draft.tables()), all_findings(view)
     kept = findings
     if not everything and not all(each in concern for each in findings):
         # What the folder causes in another team's files concerns it too.
         known = set(map(gist, all_findings(View(catalog))))
         kept = [each for each in findings if each in concern or gist(each) not in known]
-    located = list(dict.fromkeys(map(rehearsal.located, kept)))
-    notes = [*rehearsal.coverage.notes, *(gap.message for gap in source_gaps(view))]
-    return _Found(located, len(findings) - len(kept), replace(rehearsal.coverage, notes=notes))
+    located = list(dict.fromkeys(map(preview.located, kept)))
+    notes = [*preview.coverage.notes, *(gap.message for gap in source_gaps(view))]
+    return _Found(located, len(findings) - len(kept), replace(preview.coverage, notes=notes))
 
 
 def _diff(
-    rehearsal: Rehearsal,
+    preview: Preview,
     old: Draft,
     new: Draft,
     edited: tuple[Contracts, Contracts],
     changes: list[Change],
     ignore: Collection[str],
 ) -> DiffReport:
-    first = rehearsal.lay(old)
-    second = rehearsal.lay(new, over=first.reader)
+    first = preview.lay(old)
+    second = preview.lay(new, over=first.reader)
     before, after = View(first.reader), View(second.reader)
     came_or_went = old.tables() ^ new.tables()
-    declarations = Declarations(before, after, second.write, rehearsal.source, came_or_went, edited)
+    declarations = Declarations(before, after, second.write, preview.source, came_or_went, edited)
     changes = [each for each in changes if not each.if_named or before.nodes([each.node])]
     changes += declarations.changes()
     introduced = _introduced(first.reader, second.reader)
 
-    damage = Damage(before, after)
+    damage = BlastRadius(before, after)
     assessed = [damage.assess(each) for each in changes if each.code not in ignore]
-    assessed = [replace(each, finding=rehearsal.located(each.finding)) for each in assessed]
+    assessed = [replace(each, finding=preview.located(each.finding)) for each in assessed]
     codes = [*(each.code.value for each in changes), *(each.code for each in introduced)]
     return DiffReport(
         sorted(assessed, key=lambda each: reading_order(each.finding)),
-        [rehearsal.located(each) for each in introduced if each.code not in ignore],
+        [preview.located(each) for each in introduced if each.code not in ignore],
         dict(Counter(code for code in codes if code in ignore)),
         damage.whom_to_tell(each for each in assessed if each.breaking),
         damage.gaps(),
-        rehearsal.coverage,
+        preview.coverage,
     )
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from catalog.lineage.answers import Answerable, who_answers
-from catalog.lineage.history.log import Log, log_of
-from catalog.lineage.history.moments import When
-from catalog.lineage.history.past import PastReader, as_of, find_ever, find_then, now_in
-from catalog.lineage.history.revisions import Point, known_point_at, revisions
-from catalog.lineage.paging import Page
-from catalog.lineage.view import View
+from catalog.graph.paging import Page
+from catalog.graph.view import View
 from catalog.model.errors import BadInput, Refused
 from catalog.model.records import Revision
+from catalog.questions.answers import Answerable, who_answers
+from catalog.questions.history.log import Log, log_of
+from catalog.questions.history.moments import When
+from catalog.questions.history.past import PastReader, as_of, find_ever, find_then, now_in
+from catalog.questions.history.revisions import Point, known_point_at, revisions
 from catalog.store.protocol import Reader, Store, Write
 
 if TYPE_CHECKING:

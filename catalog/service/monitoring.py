@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from catalog.lineage.explain.explanation import RECENTLY, Explanation, explain
-from catalog.lineage.history.moments import When
-from catalog.lineage.pii import pii_report
-from catalog.lineage.pii_audit import PiiAudit, pii_audit
-from catalog.lineage.refs import find
-from catalog.lineage.slos.report import SloReport, slo_report
+from catalog.graph.refs import find
 from catalog.model.errors import BadInput
+from catalog.questions.explain.explanation import RECENTLY, Explanation, explain
+from catalog.questions.freshness.slos import SloReport, slo_report
+from catalog.questions.history.moments import When
+from catalog.questions.pii.audit import PiiAudit, pii_audit
+from catalog.questions.pii.report import pii_report
 
 if TYPE_CHECKING:
     from catalog.service.catalog import Catalog

@@ -15,14 +15,23 @@ from catalog.model.records import Counts
 from catalog.model.resolve import Provider, true_id
 from catalog.model.runs import Run
 from catalog.service.syncing import Plan
-from catalog.sources.namespaces import Rule
+from catalog.sources.namespaces import NamespaceRule
 from catalog.sources.openlineage.events import Event
 from catalog.sources.openlineage.fold import FORMAT, JobState, RunState, run_key
 from catalog.sources.openlineage.runs import run_records, runs_unit
 from catalog.sources.openlineage.structure import structure_unit
 from catalog.sources.openlineage.tables import table_claim
+from catalog.store.collections import (
+    JOB_SOURCES,
+    MANIFESTS,
+    NAMES,
+    RUNS,
+    SOURCES,
+    UNITS,
+    RecordCollection,
+    key,
+)
 from catalog.store.protocol import Reader, Write
-from catalog.store.shelves import JOB_SOURCES, MANIFESTS, NAMES, RUNS, SOURCES, UNITS, Shelf, key
 from catalog.sync.merges import UNMERGED, move_runs
 from catalog.sync.plan import SyncReport, SyncRequest, plan_sync
 from catalog.sync.units import Units, digest
@@ -30,8 +39,8 @@ from catalog.sync.units import Units, digest
 if TYPE_CHECKING:
     from catalog.service.catalog import Catalog
 
-_JOBS = Shelf("openlineage-job", JobState, packed=True)  # job id
-_JOB_RUNS = Shelf("openlineage-run", RunState, packed=True)  # job id, run
+_JOBS = RecordCollection("openlineage-job", JobState, packed=True)  # job id
+_JOB_RUNS = RecordCollection("openlineage-run", RunState, packed=True)  # job id, run
 _UNIT_NAMES = ("structure", "runs")
 
 
@@ -43,7 +52,7 @@ def receive(catalog: "Catalog", events: Iterable[Event]) -> list[SyncReport]:
 
 @dataclass(frozen=True)
 class Receiver:
-    rules: Sequence[Rule] = ()
+    rules: Sequence[NamespaceRule] = ()
     spellings: Mapping[str, str] = field(default_factory=dict)
 
     def plans(self, events: Iterable[Event]) -> list[Plan]:
@@ -131,7 +140,7 @@ def _load(
 ) -> tuple[JobState, dict[str, RunState], bool]:
     """What is known of a job and of these runs, and whether the job is a source yet."""
     reader.records(  # all that this write will ask for by the job's name, in one round trip
-        [key(shelf.name, job) for shelf in (_JOBS, JOB_SOURCES, MANIFESTS)]
+        [key(collection.name, job) for collection in (_JOBS, JOB_SOURCES, MANIFESTS)]
         + [key(_JOB_RUNS.name, job, each) for each in run_keys]
         + [key(UNITS.name, job, each) for each in _UNIT_NAMES]
     )

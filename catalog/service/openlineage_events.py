@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 from uuid import NAMESPACE_URL, UUID, uuid5
 
 from catalog.model.runs import Outcome
-from catalog.olc.columns import relation
-from catalog.olc.columns.relation import Derivation, Relation, Reveals
+from catalog.sql import relation
+from catalog.sql.relation import Derivation, Relation, Reveals
 from ingest_jobs.entries import ConnectorInput, EndpointInput, Entry, FileInput, Input, TableInput
 from ingest_jobs.run import Run
 from ingest_jobs.sql import Table

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from time import monotonic
 from uuid import uuid4
 
-from catalog.lineage.view import View
+from catalog.graph.view import View
 from catalog.model.errors import BadInput, LineageError, MissingExtra, Unsupported
 from catalog.model.secrets import is_secret_name, redact
 from catalog.olc.mesh import LoadedContract, Mesh, load_mesh

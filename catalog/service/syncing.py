@@ -13,8 +13,8 @@ from catalog.model.claims import Claims, DeferredUnit
 from catalog.model.errors import LineageError
 from catalog.model.kinds import SourceKind
 from catalog.model.secrets import redact
-from catalog.service.changes import Forget, NoteFailure, Sync
-from catalog.store import shelves
+from catalog.operations.writes import Forget, NoteFailure, Sync
+from catalog.store import collections
 from catalog.store.protocol import Reader, Store, Write
 from catalog.sync import guards
 from catalog.sync.plan import SyncReport, SyncRequest
@@ -89,9 +89,9 @@ class Syncer:
         units = Units(claims, self.spellings, _readers_digest() if deferred else "")
 
         def manifest(reader: Reader) -> dict[str, str]:
-            known = shelves.source_shelf(name).one(reader, name)
+            known = collections.source_collection(name).one(reader, name)
             guards.check_source(reader, name, claims, known, named=named)
-            return shelves.MANIFESTS.one(reader, name) or {}
+            return collections.MANIFESTS.one(reader, name) or {}
 
         units.changed_since(
             self.store.read(manifest), self.progress and partial(self.progress, name)
@@ -111,7 +111,9 @@ class Syncer:
     def _record_failure(self, source: Source, error: LineageError) -> None:
         name = source.effective_name
         guards.check_name(name)
-        known = self.store.read(lambda reader: shelves.source_shelf(name).one(reader, name))
+        known = self.store.read(
+            lambda reader: collections.source_collection(name).one(reader, name)
+        )
         # A slip at the prompt must not make somebody else's healthy source look broken.
         if known is None:
             is_this_source = source.name is not None
@@ -130,7 +132,7 @@ def ledger_source(store: Store, home: Path, name: str | None) -> Source | None:
 
     def read() -> Claims:
         known = store.read(
-            lambda reader: shelves.SOURCES.one(reader, name or SourceKind.LEDGER.value)
+            lambda reader: collections.SOURCES.one(reader, name or SourceKind.LEDGER.value)
         )
         return read_ledger(home, since=known.bookmark if known else None)
 
@@ -143,6 +145,6 @@ def _readers_digest() -> str:
     """Changes whenever the code that builds units does, so that an upgrade reads all afresh."""
     package = Path(__file__).parent.parent
     files = sorted(
-        f for part in ("model", "olc", "sources") for f in (package / part).rglob("*.py")
+        f for part in ("model", "sql", "olc", "sources") for f in (package / part).rglob("*.py")
     )
     return digest(b"".join([version("sqlglot").encode(), *(f.read_bytes() for f in files)]))

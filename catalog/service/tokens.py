@@ -12,13 +12,13 @@ from catalog.model.access import TOKEN_PREFIX, Role, Token
 from catalog.model.errors import BadInput, Refused
 from catalog.model.kinds import NodeKind
 from catalog.service.environment import current_user
+from catalog.store.collections import RecordCollection
 from catalog.store.protocol import Reader, Store, Write
-from catalog.store.shelves import Shelf
 
 _MAX_NAME_LENGTH = 200
 
 
-TOKENS = Shelf("token", Token)  # the secret's hash
+TOKENS = RecordCollection("token", Token)  # the secret's hash
 
 
 def hashed(secret: str) -> str:

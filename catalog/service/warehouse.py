@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
-from catalog.lineage.refs import find
-from catalog.lineage.view import View
+from catalog.graph.refs import find
+from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.errors import AmbiguousRef, BadInput, LineageError, UnknownRef
 from catalog.model.graph import Node

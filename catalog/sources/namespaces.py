@@ -11,7 +11,7 @@ from catalog.model.secrets import HIDDEN, redact
 _LOGIN = re.compile(rf"(?<=://)(?:[^\s/?#@]*:)?{re.escape(HIDDEN)}@")
 
 
-class Rule(Struct, frozen=True):
+class NamespaceRule(Struct, frozen=True):
     """In `namespace`, a name that starts with `prefix` is ours once that `becomes` other text."""
 
     namespace: str
@@ -28,10 +28,10 @@ def without_login(namespace: str) -> str:
     return _LOGIN.sub("", redact(namespace))
 
 
-def mapped_id(rules: Sequence[Rule], namespace: str, name: str) -> str | None:
+def mapped_id(rules: Sequence[NamespaceRule], namespace: str, name: str) -> str | None:
     """The id that the first matching rule gives a table. Folders count as dotted parts.
 
-    >>> mapped_id([Rule("s3://lake", "tables/")], "s3://lake", "/tables/Sales/orders")
+    >>> mapped_id([NamespaceRule("s3://lake", "tables/")], "s3://lake", "/tables/Sales/orders")
     'dataset:sales.orders'
     """
     place, name = _comparable(namespace), ids.fold(name).lstrip("/")

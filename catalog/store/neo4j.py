@@ -24,7 +24,7 @@ from catalog.model.graph import Edge, Node
 from catalog.model.secrets import redact
 from catalog.store import encoding
 from catalog.store.deadline import Deadline
-from catalog.store.neo4j_reader import Neo4jReader, Run, link_row
+from catalog.store.neo4j_reader import Neo4jReader, RunStatement, link_row
 from catalog.store.protocol import FORMAT, Reader, State, Write
 from catalog.store.statements import names_in, statement
 from catalog.store.upkeep import Condition
@@ -122,7 +122,7 @@ class Neo4jStore:
         self._driver.close()
 
     @contextmanager
-    def _writers_turn(self) -> Iterator[tuple[Run, Reader]]:
+    def _writers_turn(self) -> Iterator[tuple[RunStatement, Reader]]:
         """A transaction that no other writer overlaps, committed when the block ends."""
         no_limit = Deadline(None)
         with self._session(no_limit) as session:
@@ -133,7 +133,7 @@ class Neo4jStore:
                 self._settled_at = None
                 transaction.commit()
 
-    def _open(self, run: Run, found: Sequence[Any] | None = None) -> State:
+    def _open(self, run: RunStatement, found: Sequence[Any] | None = None) -> State:
         """The current state, after setting the database up if it has no catalog yet."""
         found = found or run("read/state")
         if found is None:
@@ -151,7 +151,7 @@ class Neo4jStore:
         settled_at = self._settled_at
         return self._last_state if settled_at and monotonic() - settled_at < _BUSY_SECONDS else None
 
-    def _state(self, run: Run) -> State:
+    def _state(self, run: RunStatement) -> State:
         return self._checked(run("read/state"))
 
     def _checked(self, found: Sequence[Any]) -> State:
@@ -194,7 +194,7 @@ class Neo4jStore:
 class _Watched:
     """Looks at the state whenever it fetches nodes. That look serves if no statement follows."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: RunStatement) -> None:
         self._run = run
         self.last_look: Sequence[Any] | None = None
 
@@ -207,7 +207,7 @@ class _Watched:
         return (nodes,)
 
 
-def _auto_commit(session: neo4j.Session, deadline: Deadline) -> Run:
+def _auto_commit(session: neo4j.Session, deadline: Deadline) -> RunStatement:
     def run(name: str, /, **parameters: Any) -> Any:
         query = neo4j.Query(statement(name), timeout=deadline.remaining())
         try:
@@ -219,7 +219,7 @@ def _auto_commit(session: neo4j.Session, deadline: Deadline) -> Run:
     return run
 
 
-def _within(transaction: neo4j.Transaction, deadline: Deadline) -> Run:
+def _within(transaction: neo4j.Transaction, deadline: Deadline) -> RunStatement:
     def run(name: str, /, **parameters: Any) -> Any:
         deadline.remaining()
         return _only_record(transaction.run(statement(name), parameters))
@@ -232,7 +232,7 @@ def _only_record(result: neo4j.Result) -> tuple[Any, ...] | None:
     return tuple(records[0]) if records else None
 
 
-def _create(run: Run, name: str) -> None:
+def _create(run: RunStatement, name: str) -> None:
     """Two first syncs may race to create the same index; the loser finds it there next time."""
     try:
         run(name)
@@ -240,7 +240,7 @@ def _create(run: Run, name: str) -> None:
         run(name)
 
 
-def _apply(run: Run, write: Write) -> None:
+def _apply(run: RunStatement, write: Write) -> None:
     def each_batch(name: str, items: Sequence[T], row: Callable[[T], object]) -> None:
         for first in range(0, len(items), _BATCH):
             run(f"write/{name}", rows=[row(item) for item in items[first : first + _BATCH]])

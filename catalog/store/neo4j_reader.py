@@ -14,13 +14,13 @@ from catalog.store.protocol import LooseEnds, Matches, State, Where
 _NO_LIMIT = 2**31 - 2
 
 
-class Run(Protocol):
+class RunStatement(Protocol):
     def __call__(self, name: str, /, **parameters: Any) -> Any:
-        """Run the named statement, and return the values of its one record."""
+        """RunStatement the named statement, and return the values of its one record."""
 
 
 class Neo4jReader:
-    def __init__(self, run: Run, state: State) -> None:
+    def __init__(self, run: RunStatement, state: State) -> None:
         self._run = run
         self.state = state
 

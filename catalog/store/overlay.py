@@ -7,7 +7,7 @@ from functools import cached_property
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.store import encoding
-from catalog.store.levels import distances
+from catalog.store.bfs import distances
 from catalog.store.protocol import Matches, Reader, State, Where, Write
 
 

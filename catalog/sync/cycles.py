@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from catalog.model.findings import CYCLE, Finding, Severity
 from catalog.model.graph import Edge, Link
 from catalog.model.kinds import TABLE_FLOW, Direction
+from catalog.store.collections import FINDINGS
 from catalog.store.protocol import Reader
-from catalog.store.shelves import FINDINGS
 from catalog.sync.relink import GraphDiff
 
 
@@ -22,8 +22,8 @@ def update_cycles(reader: Reader, diff: GraphDiff) -> None:
     for finding in known:
         if not touched.isdisjoint(finding.candidates):
             seeds.update(finding.candidates)
-    region, links = _downstream_after(reader, diff, seeds)
-    old = {finding for finding in known if not region.isdisjoint(finding.candidates)}
+    subgraph, links = _downstream_after(reader, diff, seeds)
+    old = {finding for finding in known if not subgraph.isdisjoint(finding.candidates)}
     new = {
         _finding(members, ring, _edges(reader, diff, inside))
         for members, ring, inside in _cycles(links)
@@ -43,15 +43,15 @@ def _downstream_after(
     removed = {link for link, (_, after) in diff.edges.items() if after is None}
     new_nodes = {node_id for node_id, (before, _) in diff.nodes.items() if before is None}
 
-    region, frontier, links = set(seeds), seeds, []
+    subgraph, frontier, links = set(seeds), seeds, []
     while frontier:
         stored = reader.links(frontier - new_nodes, TABLE_FLOW, Direction.DOWNSTREAM)
         level = [link for link in stored if link not in removed]
         level += [link for node in frontier for link in added_from.get(node, ())]
         links += level
-        frontier = {link.end for link in level} - region
-        region |= frontier
-    return region, links
+        frontier = {link.end for link in level} - subgraph
+        subgraph |= frontier
+    return subgraph, links
 
 
 def _cycles(links: list[Link]) -> Iterator[tuple[list[str], list[Link], list[Link]]]:

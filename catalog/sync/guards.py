@@ -3,8 +3,8 @@
 from catalog.model.claims import Claims
 from catalog.model.errors import BadInput, Refused
 from catalog.model.records import SourceState
+from catalog.store.collections import SOURCES
 from catalog.store.protocol import Reader
-from catalog.store.shelves import SOURCES
 
 _SAFE_REMOVALS = 20
 _MAX_NAME_LENGTH = 500

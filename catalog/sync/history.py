@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from catalog.model.findings import Finding, reading_order
 from catalog.model.graph import Edge, Node
 from catalog.model.records import Changes, Counts, EdgeChange, NodeChange
+from catalog.store.collections import CHANGES, key
 from catalog.store.protocol import Write
-from catalog.store.shelves import CHANGES, key
 from catalog.sync.link import canonical
 from catalog.sync.relink import GraphDiff
 

@@ -13,7 +13,7 @@ from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Claimed, Link
 from catalog.model.kinds import PLACEHOLDER_RANK, EdgeKind, NodeKind
 from catalog.model.resolve import Provider, first_answer
-from catalog.store.shelves import StoredUnit
+from catalog.store.collections import StoredUnit
 from catalog.sync.names import Meaning
 
 canonical = json.Encoder(order="sorted").encode

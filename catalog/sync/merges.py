@@ -4,12 +4,12 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
+from catalog.store.collections import NAMES, RUNS, RecordCollection, key
 from catalog.store.protocol import Reader, Write
-from catalog.store.shelves import NAMES, RUNS, Shelf, key
 
 # The ids under which runs elsewhere are filed, while no other source's table answers to them.
 # Such an id need not be a node: a job's earlier runs may have written other tables than it does.
-UNMERGED = Shelf("unmerged-runs", bool)
+UNMERGED = RecordCollection("unmerged-runs", bool)
 
 
 def move_runs(reader: Reader, write: Write) -> None:

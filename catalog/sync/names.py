@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from catalog.model.claims import ColumnRef, Ref
 from catalog.model.kinds import NodeKind
 from catalog.model.resolve import Provider
+from catalog.store.collections import NAMES, Name, StoredUnit
 from catalog.store.protocol import Reader, Write
-from catalog.store.shelves import NAMES, Name, StoredUnit
 
 
 @dataclass

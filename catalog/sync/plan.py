@@ -12,9 +12,9 @@ from catalog.model.findings import Finding
 from catalog.model.graph import Node
 from catalog.model.kinds import SourceKind
 from catalog.model.records import Counts, Revision, SourceState
-from catalog.store import shelves
+from catalog.store import collections
+from catalog.store.collections import StoredUnit, key
 from catalog.store.protocol import Reader, Write
-from catalog.store.shelves import StoredUnit, key
 from catalog.sync import guards, history
 from catalog.sync.conflicts import update_conflicts
 from catalog.sync.cycles import update_cycles
@@ -47,17 +47,17 @@ class SyncReport(Struct, frozen=True):
 
 def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
     name, claims = request.name, request.claims
-    shelf = shelves.source_shelf(name)
-    known = shelf.one(reader, name)
+    collection = collections.source_collection(name)
+    known = collection.one(reader, name)
     guards.check_source(reader, name, claims, known, named=request.named)
 
     write = Write()
-    manifest = (known and shelves.MANIFESTS.one(reader, name)) or {}
+    manifest = (known and collections.MANIFESTS.one(reader, name)) or {}
     changed = request.units.changed_since(manifest)
     gone = manifest.keys() - request.units.fingerprints.keys()
     diff = _replace_units(reader, write, name, claims.kind, changed, gone, manifest)
     if changed or gone:
-        shelves.MANIFESTS.put(write, name, request.units.fingerprints)
+        collections.MANIFESTS.put(write, name, request.units.fingerprints)
 
     had = known.node_count if known else 0
     gained, lost = _declared_change(diff, name)
@@ -66,7 +66,7 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
         guards.check_removal(name, had, lost)
 
     for run in claims.runs:
-        shelves.RUNS.put(write, key(run.dataset, run.finished_at, run.id), run)
+        collections.RUNS.put(write, key(run.dataset, run.finished_at, run.id), run)
     now = time.now()
     state = SourceState(
         name,
@@ -80,26 +80,26 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
         overdue_after_seconds=request.overdue_after_seconds,
         bookmark=claims.bookmark,
     )
-    shelf.put(write, name, state)
+    collection.put(write, name, state)
     return write, _conclude(reader, write, diff, state)
 
 
 def plan_forget(reader: Reader, source: SourceState) -> tuple[Write, SyncReport]:
     """Takes back all of a source's claims. Marks, runs and history stay."""
     write = Write()
-    manifest = shelves.MANIFESTS.one(reader, source.name) or {}
+    manifest = collections.MANIFESTS.one(reader, source.name) or {}
     diff = _replace_units(reader, write, source.name, source.kind, {}, set(manifest), manifest)
-    shelves.MANIFESTS.remove(write, source.name)
-    shelves.source_shelf(source.name).remove(write, source.name)
+    collections.MANIFESTS.remove(write, source.name)
+    collections.source_collection(source.name).remove(write, source.name)
     farewell = replace(source, last_attempt=time.now(), git_commit=None)
     return write, _conclude(reader, write, diff, farewell)
 
 
 def plan_failure(reader: Reader, name: str, kind: SourceKind, error: str) -> Write:
     """Notes a failed attempt. The source's claims stay as they were."""
-    shelf, write, now = shelves.source_shelf(name), Write(), time.now()
-    known = shelf.one(reader, name) or SourceState(name, kind, now)
-    shelf.put(write, name, replace(known, last_attempt=now, error=error))
+    collection, write, now = collections.source_collection(name), Write(), time.now()
+    known = collection.one(reader, name) or SourceState(name, kind, now)
+    collection.put(write, name, replace(known, last_attempt=now, error=error))
     return write
 
 
@@ -113,14 +113,14 @@ def _replace_units(
     manifest: Mapping[str, str],
 ) -> GraphDiff:
     replaced = (changed.keys() | gone) & manifest.keys()
-    old = shelves.UNITS.get(reader, [key(source, name) for name in replaced])
+    old = collections.UNITS.get(reader, [key(source, name) for name in replaced])
     new = {key(source, name): StoredUnit(source, kind, unit) for name, unit in changed.items()}
     for unit_key in [each for each in old if old[each] == new.get(each)]:
         del old[unit_key], new[unit_key]
     for unit_key in old.keys() - new.keys():
-        shelves.UNITS.remove(write, unit_key)
+        collections.UNITS.remove(write, unit_key)
     for unit_key, stored in new.items():
-        shelves.UNITS.put(write, unit_key, stored)
+        collections.UNITS.put(write, unit_key, stored)
     diff = relink(reader, old, new, write)
     update_conflicts(diff)
     update_cycles(reader, diff)
@@ -150,7 +150,7 @@ def _conclude(reader: Reader, write: Write, diff: GraphDiff, source: SourceState
         revision = Revision(
             number, source.last_attempt, source.name, nodes, edges, source.git_commit
         )
-        shelves.REVISIONS.put(write, key(number), revision)
+        collections.REVISIONS.put(write, key(number), revision)
         history.save_changes(write, number, changes)
     return SyncReport(source.name, number, changed, nodes, edges, raised, len(cleared))
 
@@ -167,9 +167,9 @@ def _save_graph(write: Write, diff: GraphDiff) -> None:
         else:
             (write.changed_edges if old_edge else write.added_edges).append(edge)
     for origin, finding in diff.cleared:
-        shelves.FINDINGS.remove(write, _finding_key(origin, finding))
+        collections.FINDINGS.remove(write, _finding_key(origin, finding))
     for origin, finding in diff.raised:
-        shelves.FINDINGS.put(write, _finding_key(origin, finding), finding)
+        collections.FINDINGS.put(write, _finding_key(origin, finding), finding)
 
 
 def _finding_key(origin: str, finding: Finding) -> str:

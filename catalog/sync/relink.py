@@ -15,8 +15,8 @@ from msgspec.structs import replace
 from catalog.model.claims import Evidence
 from catalog.model.findings import Finding
 from catalog.model.graph import Claimed, Edge, Link, Node
+from catalog.store.collections import UNITS, StoredUnit
 from catalog.store.protocol import Reader, Write
-from catalog.store.shelves import UNITS, StoredUnit
 from catalog.sync.link import Linked, canonical, link_unit
 from catalog.sync.names import NameIndex, names_used
 

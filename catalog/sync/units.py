@@ -55,7 +55,7 @@ class Units:
     def _ahead(self, names: list[str]) -> Generator[bytes | None, None, None]:
         deferred = [unit for name in names if isinstance(unit := self._units[name], DeferredUnit)]
         if len(deferred) >= WORTH_FORKING:
-            from catalog.sync.forked import built_ahead
+            from catalog.sync.parallel_parse import built_ahead
 
             yield from built_ahead(deferred)
 

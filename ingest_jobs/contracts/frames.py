@@ -9,8 +9,8 @@ from typing import Any, Self
 from sqlglot import exp
 
 from catalog.model.errors import BadInput
-from catalog.olc.columns.relation import Column, Derivation, Input, Relation, merged
-from catalog.olc.columns.sql import trace_query
+from catalog.sql.relation import Column, Derivation, Input, Relation, merged
+from catalog.sql.trace import trace_query
 from ingest_jobs.contracts import casts
 from ingest_jobs.contracts.dialects import without_qualify
 from ingest_jobs.contracts.engine import Engine, Schema

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from catalog.olc.columns.relation import Input, Reveals
 from catalog.olc.contract import FieldDefinition
+from catalog.sql.relation import Input, Reveals
 from ingest_jobs.contracts import casts
 from ingest_jobs.contracts.frames import Frame
 from ingest_jobs.contracts.strategies import Mask, strength

@@ -13,7 +13,7 @@ from sqlglot import exp
 
 from catalog.model.errors import BadInput
 from catalog.model.runs import Outcome
-from catalog.olc.columns.relation import Relation
+from catalog.sql.relation import Relation
 from ingest_jobs.contracts import casts, landing, queries, stored
 from ingest_jobs.contracts.engine import Engine, Schema
 from ingest_jobs.contracts.expressions import count_where, parse, sql

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from catalog.olc.columns.relation import Column, Derivation, Input, Relation, Reveals
+from catalog.sql.relation import Column, Derivation, Input, Relation, Reveals
 from ingest_jobs.contracts import casts
 from ingest_jobs.contracts.frames import Frame
 from ingest_jobs.contracts.masking import Origin, origin_of

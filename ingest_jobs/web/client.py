@@ -23,7 +23,7 @@ _LOGGERS_OF_URLS = ("httpx", "httpcore.http11")
 
 
 @dataclass(frozen=True)
-class Patience:
+class RetryPolicy:
     """How long a slow or failing server is given."""
 
     retries: int = 4
@@ -79,12 +79,12 @@ class Client:
         self,
         url: httpx.URL,
         auth: Auth | None = None,
-        patience: Patience | None = None,
+        patience: RetryPolicy | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> None:
         self.credentials = Credentials(auth or Auth(), url)
         self.url = url.copy_with(userinfo=b"", fragment=None)
-        self._patience = patience or Patience()
+        self._patience = patience or RetryPolicy()
         self._headers = {name.lower(): value for name, value in (headers or {}).items()}
         if any(map(is_secret_name, self._headers)):
             raise BadInput("A credential comes from the environment: use --header-env.")

@@ -10,9 +10,9 @@ from catalog import Catalog
 from catalog.api.execute import execute
 from catalog.api.schema import schema
 from catalog.api.server import create_app
-from catalog.lineage.spreadsheet import lineage_csv
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Unit
+from catalog.questions.spreadsheet import lineage_csv
 from tests.graphs import claims, edge, table, table_claim, tables
 from tests.shared_data import shared
 
@@ -188,7 +188,7 @@ def test_a_timeout_gives_no_partial_answer(catalog):
 
 
 def test_an_internal_error_shows_no_internals(sqlite_catalog, monkeypatch):
-    monkeypatch.setattr("catalog.lineage.listings.sources", lambda view: {}["secret detail"])
+    monkeypatch.setattr("catalog.questions.listings.sources", lambda view: {}["secret detail"])
     response = execute(sqlite_catalog, "{ sources { name } }")
     assert code_of(response) == "INTERNAL"
     assert "secret detail" not in str(response)

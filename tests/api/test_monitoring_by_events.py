@@ -10,7 +10,7 @@ from openlineage.client.facet_v2 import error_message_run, lifecycle_state_chang
 from openlineage.client.facet_v2 import output_statistics_output_dataset as statistics
 from openlineage.client.transport.http import HttpConfig, HttpTransport
 
-from catalog.lineage import listings
+from catalog.questions import listings
 from tests.api.test_openlineage import receiver
 from tests.sources.openlineage.events import DATABASE, configured
 

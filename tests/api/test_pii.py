@@ -1,7 +1,7 @@
 import strawberry
 
 from catalog.api import schema  # noqa: F401  (registers the type of each kind of node)
-from catalog.api.context import Cohort, Context
+from catalog.api.context import Context, NodeBatch
 from catalog.api.pii import PiiQuery
 from tests.olc.columns.meshes import contract, write_mesh
 
@@ -21,7 +21,7 @@ query($after: String) {
 
 
 def ask(catalog, **variables):
-    only_pii = strawberry.Schema(PiiQuery, types=list(Cohort.types.values()))
+    only_pii = strawberry.Schema(PiiQuery, types=list(NodeBatch.types.values()))
     result = catalog.read(
         lambda view: only_pii.execute_sync(QUERY, variables, Context(view, None, {}))
     )

@@ -5,7 +5,7 @@ from msgspec.structs import astuple
 
 from benchmarks.meshes import write_mesh
 from catalog.service.doctor.checks import Status, examine
-from catalog.store.shelves import CHANGES, MARK_EVENTS, REVISIONS
+from catalog.store.collections import CHANGES, MARK_EVENTS, REVISIONS
 from tests.graphs import whole_graph
 
 MARKED = "silver_system0_0"

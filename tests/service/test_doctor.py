@@ -10,8 +10,8 @@ from catalog.model.graph import Link
 from catalog.model.kinds import EdgeKind
 from catalog.service.doctor.checks import Status, examine
 from catalog.service.syncing import Source, Syncer
+from catalog.store.collections import FINDINGS
 from catalog.store.protocol import Write
-from catalog.store.shelves import FINDINGS
 from catalog.store.statements import statement
 from ingest_jobs.files import ingest_files
 from ingest_jobs.warehouse import Warehouse

@@ -11,7 +11,7 @@ import pytest
 from catalog import Catalog
 from catalog.service.backup.restore import restore
 from catalog.service.doctor.relinking import differences
-from catalog.store.shelves import Shelf
+from catalog.store.collections import RecordCollection
 from tests.faults.scene import edit
 from tests.graphs import depths
 from tests.service.golden.make import HERE, INPUTS
@@ -21,7 +21,7 @@ def every_shelf():
     packages = [import_module(f"catalog.{name}") for name in ("store", "lineage", "service")]
     names = (m.name for p in packages for m in walk_packages(p.__path__, f"{p.__name__}."))
     values = (value for name in names for value in vars(import_module(name)).values())
-    return {value.name: value for value in values if isinstance(value, Shelf)}.values()
+    return {value.name: value for value in values if isinstance(value, RecordCollection)}.values()
 
 
 @pytest.fixture(params=sorted(HERE.glob("format-*")), ids=lambda folder: folder.name)

@@ -13,9 +13,9 @@ from catalog.api.server import create_app
 from catalog.model.claims import Claims, NodeClaim
 from catalog.model.errors import BadInput, Forbidden, Refused, Unavailable, UnknownRef
 from catalog.model.kinds import NodeKind, SourceKind
-from catalog.service.remote.calls import SIGNATURES
-from catalog.service.remote.client import Client
-from catalog.service.remote.store import RemoteStore
+from catalog.remote.calls import SIGNATURES
+from catalog.remote.client import Client
+from catalog.remote.store import RemoteStore
 from catalog.store.protocol import FORMAT, Reader, Write
 from catalog.store.sqlite import SqliteStore
 from tests.graphs import depths, table, tables, whole_graph

@@ -11,8 +11,8 @@ from catalog import Catalog
 from catalog.model.claims import NodeClaim, Unit
 from catalog.model.errors import BadInput, IncompatibleFormat, TimedOut, Unavailable
 from catalog.model.kinds import NodeKind
+from catalog.store.collections import RecordCollection, key
 from catalog.store.protocol import FORMAT, Write
-from catalog.store.shelves import Shelf, key
 from tests.graphs import claims, edge, table, table_claim, tables, whole_graph
 
 AWKWARD = 'O\'Brien "$x" `y` \\ }) DETACH DELETE n // <b>\0 名前 🙂'
@@ -105,7 +105,7 @@ def test_a_timeout_is_its_own_error(catalog):
 
 
 def test_records_are_scanned_in_order_within_their_prefix(catalog):
-    shelf, write = Shelf("test", int), Write()
+    shelf, write = RecordCollection("test", int), Write()
     for number in (1, 2, 10):
         shelf.put(write, key("a", number), number)
         shelf.put(write, key("a b", number), -number)

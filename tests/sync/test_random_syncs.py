@@ -12,7 +12,7 @@ from catalog import Catalog
 from catalog.model import ids
 from catalog.model.claims import Claims, ColumnRef, NodeClaim, Ref, Unit
 from catalog.model.kinds import NodeKind, SourceKind
-from catalog.store.shelves import NAMES, UNITS
+from catalog.store.collections import NAMES, UNITS
 from tests.graphs import bare_ref, edge, whole_graph
 
 NAMES_OF_TABLES = st.sampled_from("abcde")

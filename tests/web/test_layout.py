@@ -3,7 +3,7 @@ from itertools import combinations, pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catalog.lineage.layout.drawing import WIDTH, Box, draw
+from catalog.web.layout.drawing import WIDTH, Box, draw
 
 NAMES = "abcdefghijkl"
 boxes = st.fixed_dictionaries(

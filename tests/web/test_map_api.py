@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from catalog import Catalog
 from catalog.api.execute import execute
-from catalog.lineage.map.picture import Request, picture
-from catalog.lineage.pii import pii_report
-from catalog.lineage.view import View
+from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Unit
 from catalog.model.kinds import NodeKind
+from catalog.questions.pii.report import pii_report
+from catalog.web.map.picture import Request, picture
 from tests.graphs import claims, diamonds, edge, table, table_claim, tables
 from tests.shared_data import ROOT, shared
 

@@ -13,10 +13,10 @@ from catalog.api.http.bodies import decoded
 from catalog.api.http.replies import reply, visit_of
 from catalog.model.access import ONLY_STEWARDS, Token
 from catalog.model.errors import AnswerTooLarge, BadInput, Forbidden
-from catalog.service.changes import Forget, MarkStale, NoteFailure, Resolve, Sync
+from catalog.operations.writes import Forget, MarkStale, NoteFailure, Resolve, Sync
+from catalog.remote.calls import PREFIX, SIGNATURES, Calls, Results
+from catalog.remote.uploads import Upload
 from catalog.service.openlineage import receive
-from catalog.service.remote.calls import PREFIX, SIGNATURES, Calls, Results
-from catalog.service.remote.uploads import Upload
 from catalog.service.tokens import TOKENS
 from catalog.sources.openlineage.reader import parse_events
 from catalog.store.deadline import Deadline

@@ -11,7 +11,7 @@ from catalog.api.http.exposure import Exposure, check_origin
 from catalog.api.http.keyring import Keyring
 from catalog.api.http.replies import refusal, visit_of
 from catalog.model.errors import Forbidden, LineageError
-from catalog.service.remote.calls import PREFIX
+from catalog.remote.calls import PREFIX
 from catalog.sources.openlineage.reader import MAX_BODY_BYTES as MAX_EVENT_BYTES
 
 _MIB = 1 << 20

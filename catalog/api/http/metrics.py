@@ -10,14 +10,14 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from catalog import Catalog
-from catalog.lineage import listings
-from catalog.lineage.marks import open_marks
-from catalog.lineage.view import View
+from catalog.graph.view import View
 from catalog.model import time
 from catalog.model.errors import LineageError
 from catalog.model.findings import Severity
 from catalog.model.records import Health
-from catalog.store.shelves import SOURCES
+from catalog.questions import listings
+from catalog.questions.freshness.marks import open_marks
+from catalog.store.collections import SOURCES
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # where workers keep their counts, for any to add up
 _PATIENCE_SECONDS = 5

@@ -22,7 +22,7 @@ from catalog.cli.console import (
 from catalog.model.kinds import EdgeKind
 
 if TYPE_CHECKING:
-    from catalog.lineage.answers import Profile
+    from catalog.questions.answers import Profile
 
 
 @app.command(rich_help_panel=ASK)

@@ -23,11 +23,11 @@ from catalog.cli.console import (
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from catalog.lineage.explain.explanation import Explanation
-    from catalog.lineage.explain.formulas import Formula
-    from catalog.lineage.explain.stages import Rule, Stage
     from catalog.model.graph import Node
     from catalog.model.runs import Run
+    from catalog.questions.explain.explanation import Explanation
+    from catalog.questions.explain.formulas import Formula
+    from catalog.questions.explain.stages import Rule, Stage
 
 _HEADLINES = {
     "mark": "Marked stale",
@@ -101,7 +101,7 @@ def _shape(answer: "Explanation") -> dict[str, Any]:
 
 
 def _print_suspects(answer: "Explanation") -> None:
-    from catalog.lineage.history.moments import readable
+    from catalog.questions.history.moments import readable
 
     if not answer.suspects:
         say("\n", ("No suspect is on record", "bold green"))
@@ -157,7 +157,7 @@ def _making(formula: "Formula", answer: "Explanation") -> Iterator[tuple[str, st
 
 
 def _stage_lines(stage: "Stage") -> Iterator["Text"]:
-    from catalog.lineage.history.moments import readable
+    from catalog.questions.history.moments import readable
 
     run = stage.run
     counts = [(_row_counts(run), ""), (f"  {readable(run.finished_at)}", "dim")] if run else []
@@ -197,7 +197,7 @@ def _removed(rule: "Rule") -> tuple[str, str]:
 
 
 def _name(node: "Node") -> "Text":
-    from catalog.lineage.pii import qualified
+    from catalog.questions.pii.report import qualified
 
     return text((qualified(node), "cyan"))
 

@@ -79,7 +79,7 @@ def wfs(
     as_json: Json = False,
 ) -> None:
     """Load a layer of a WFS 1.1 or 2.0, with its geometry."""
-    from ingest_jobs.web.client import Patience
+    from ingest_jobs.web.client import RetryPolicy
 
     with open_catalog(home) as catalog, progress_bar("Fetching features"):
         report = catalog.connectors.wfs(
@@ -91,7 +91,7 @@ def wfs(
             sort_by=sort_by,
             page_size=page_size,
             auth=_auth(bearer_env, basic_env, header_env, query_env),
-            patience=Patience(retries, max_wait, timeout),
+            patience=RetryPolicy(retries, max_wait, timeout),
             replace=replace,
         )
     _print(report, show_log=show_log, as_json=as_json)
@@ -138,7 +138,7 @@ def rest(
     as_json: Json = False,
 ) -> None:
     """Load every page of a JSON API. Nested lists become child tables."""
-    from ingest_jobs.web.client import Patience
+    from ingest_jobs.web.client import RetryPolicy
     from ingest_jobs.web.rest import Paging
 
     with open_catalog(home) as catalog, progress_bar("Fetching pages"):
@@ -150,7 +150,7 @@ def rest(
             keep_json=keep_json or (),
             headers=_pairs("--header", header),
             auth=_auth(bearer_env, basic_env, header_env, query_env),
-            patience=Patience(retries, max_wait, timeout),
+            patience=RetryPolicy(retries, max_wait, timeout),
             replace=replace,
         )
     _print(report, show_log=show_log, as_json=as_json)
@@ -188,7 +188,7 @@ def sheet(
 ) -> None:
     """Load a tab of a Google Sheet."""
     from ingest_jobs.files import DateOrder, ReadOptions
-    from ingest_jobs.web.client import Patience
+    from ingest_jobs.web.client import RetryPolicy
 
     if date_order not in (None, *DateOrder):
         raise BadInput(f"--date-order takes {' or '.join(DateOrder)}.")
@@ -203,7 +203,7 @@ def sheet(
             gid=gid,
             options=options,
             auth=_auth(bearer_env),
-            patience=Patience(retries, max_wait, timeout),
+            patience=RetryPolicy(retries, max_wait, timeout),
             replace=replace,
         )
     print_load(report.entries, as_json=as_json, notes=report.notes)

@@ -14,8 +14,8 @@ from catalog.model.errors import BadInput
 from catalog.model.kinds import Direction, NodeKind
 
 if TYPE_CHECKING:
-    from catalog.lineage.reach import Reach
-    from catalog.lineage.view import View
+    from catalog.graph.view import View
+    from catalog.questions.impact import Reach
 
 Kinds = Annotated[
     list[NodeKind] | None,
@@ -67,9 +67,9 @@ def _reach_command(direction: Direction) -> Callable[..., None]:
         home: Home = None,
     ) -> None:
         from catalog.cli import shapes
-        from catalog.lineage.reach import Filter, Reach
-        from catalog.lineage.refs import find
-        from catalog.lineage.spreadsheet import lineage_csv
+        from catalog.graph.refs import find
+        from catalog.questions.impact import Filter, Reach
+        from catalog.questions.spreadsheet import lineage_csv
 
         csv_to_stdout = csv == Path("-")
         if csv_to_stdout and as_json:
@@ -115,8 +115,8 @@ def _reach_command(direction: Direction) -> Callable[..., None]:
 def _draw(ask: Callable[["View"], "Reach"], drawing: Drawing, home: Path | None) -> None:
     """The picture goes to stdout, and what it cannot show to stderr."""
     from catalog.cli import display
-    from catalog.lineage.gaps import Gap, gaps_of
     from catalog.pipeline.pictures import Picture
+    from catalog.questions.gaps import Gap, gaps_of
 
     def question(view: "View") -> tuple[Picture, list[Gap]]:
         reach = ask(view)

@@ -10,9 +10,9 @@ from catalog.cli.app import ASK, app
 from catalog.cli.console import Column, Home, Json, counted, open_catalog, print_json, say
 
 if TYPE_CHECKING:
-    from catalog.lineage.history.entries import Entry
-    from catalog.lineage.history.log import Log
     from catalog.model.records import Revision
+    from catalog.questions.history.entries import Entry
+    from catalog.questions.history.log import Log
 
 WHEN = "2026-03-31, 2026-03-31T14:00+02:00, tuesday, 3d or r12. UTC unless it has an offset."
 
@@ -99,7 +99,7 @@ def _shape(found: "Log") -> dict[str, Any]:
 
 def _print_heading(found: "Log") -> None:
     from catalog.cli.display import label
-    from catalog.lineage.history.moments import readable
+    from catalog.questions.history.moments import readable
 
     if found.start:
         say(label(found.start))
@@ -113,7 +113,7 @@ def _print_heading(found: "Log") -> None:
 
 
 def _print_entries(entries: Sequence["Entry"]) -> None:
-    from catalog.lineage.history.moments import readable
+    from catalog.questions.history.moments import readable
 
     for (at, revision), group in groupby(entries, key=lambda each: (each.at, each.revision)):
         origin = f"  r{revision.number}, synced from {revision.source}" if revision else ""

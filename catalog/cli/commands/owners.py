@@ -31,8 +31,8 @@ def owners(
 ) -> None:
     """Who answers for a node, and why."""
     from catalog.cli import display, shapes
-    from catalog.lineage.history.moments import readable
-    from catalog.lineage.owners import email_of
+    from catalog.questions.history.moments import readable
+    from catalog.questions.owners import email_of
 
     with open_catalog(home) as catalog:
         if at is None:
@@ -95,7 +95,7 @@ def owned(
 def unowned(kind: Kinds = None, as_json: Json = False, home: Home = None) -> None:
     """What nobody answers for."""
     from catalog.cli import display, shapes
-    from catalog.lineage.responsibility import OWNABLE
+    from catalog.questions.responsibility import OWNABLE
 
     with open_catalog(home) as catalog:
         nodes = catalog.unowned(kind or OWNABLE)

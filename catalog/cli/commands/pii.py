@@ -22,8 +22,8 @@ from catalog.model.errors import BadInput
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from catalog.lineage.pii import Sighting
-    from catalog.lineage.pii_audit import PiiAudit
+    from catalog.questions.pii.audit import PiiAudit
+    from catalog.questions.pii.report import Sighting
 
 
 @app.command(rich_help_panel=GOVERN)
@@ -41,7 +41,7 @@ def pii(
 ) -> None:
     """Where PII goes, and which consumers and insights can see it unmasked."""
     from catalog.cli import display
-    from catalog.lineage.pii_audit import audit_csv
+    from catalog.questions.pii.audit import audit_csv
 
     if csv and as_json:
         raise BadInput("--json and --csv both print the answer; choose one")
@@ -99,7 +99,7 @@ def _shape(audit: "PiiAudit") -> dict[str, Any]:
 
 def _print(audit: "PiiAudit") -> None:
     from catalog.cli.display import label
-    from catalog.lineage.pii import qualified
+    from catalog.questions.pii.report import qualified
 
     report = audit.report
     for field, sightings in groupby(report.sightings, key=lambda each: each.field):
@@ -126,7 +126,7 @@ def _print(audit: "PiiAudit") -> None:
 
 
 def _state(sighting: "Sighting") -> "Text":
-    from catalog.lineage.region import is_column
+    from catalog.graph.subgraph import is_column
 
     state = (f"masked ({sighting.masking})", "green")
     if sighting.masking is None:

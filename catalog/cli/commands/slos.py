@@ -21,9 +21,9 @@ from catalog.cli.console import (
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from catalog.lineage.responsibility import Owner
-    from catalog.lineage.slos.report import SloReport, TableSlo
     from catalog.model.graph import Node
+    from catalog.questions.freshness.slos import SloReport, TableSlo
+    from catalog.questions.responsibility import Owner
 
 _STYLES = {"breached": "bold red", "warning": "yellow", "unknown": "blue", "met": "green"}
 

@@ -12,13 +12,13 @@ from catalog.model.kinds import EdgeKind
 from catalog.model.secrets import redact, redact_value
 from catalog.olc import neighbours
 from catalog.olc.columns.derivation import ContractLineage, Output, contract_lineage
-from catalog.olc.columns.edges import derives
-from catalog.olc.columns.relation import EVERY_COLUMN, Derivation, Input
 from catalog.olc.contract import UpstreamSource
 from catalog.olc.loaded import LoadedContract
 from catalog.olc.neighbours import Reader
 from catalog.olc.validation import finding_at
 from catalog.olc.yaml_file import FieldPath, field_name
+from catalog.sql.claims import derives
+from catalog.sql.relation import EVERY_COLUMN, Derivation, Input
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,15 @@ from typing import NamedTuple
 from catalog.model.claims import Ref
 from catalog.model.ids import fold
 from catalog.olc import neighbours
-from catalog.olc.columns.relation import (
+from catalog.olc.columns.rules import Check, checks
+from catalog.olc.columns.steps import DIALECT, UNKNOWN, StepTrace
+from catalog.olc.columns.types import is_parsed
+from catalog.olc.contract import Link, Source
+from catalog.olc.loaded import LoadedContract
+from catalog.olc.output import Scd2
+from catalog.olc.transformations import Filter
+from catalog.olc.yaml_file import FieldPath, field_name
+from catalog.sql.relation import (
     Column,
     Derivation,
     Input,
@@ -17,16 +25,8 @@ from catalog.olc.columns.relation import (
     distinct,
     merged,
 )
-from catalog.olc.columns.rules import Check, checks
-from catalog.olc.columns.sql import trace_query
-from catalog.olc.columns.steps import DIALECT, UNKNOWN, Step
-from catalog.olc.columns.tables import tables_named
-from catalog.olc.columns.types import is_parsed
-from catalog.olc.contract import Link, Source
-from catalog.olc.loaded import LoadedContract
-from catalog.olc.output import Scd2
-from catalog.olc.transformations import Filter
-from catalog.olc.yaml_file import FieldPath, field_name
+from catalog.sql.tables import tables_named
+from catalog.sql.trace import trace_query
 
 SOURCE = "source"
 
@@ -142,7 +142,7 @@ class _Deriver:
             self._note_tables(step, ("logic",))
 
     def _linked(self, key: str, link: Link, path: FieldPath) -> Relation:
-        step = Step(self._queried(key, link.query, (*path, "query")), {}, link.name)
+        step = StepTrace(self._queried(key, link.query, (*path, "query")), {}, link.name)
         if link.filter:
             step.source = step.apply("filter", Filter(sql=link.filter))
             self._note(step.source, (*path, "filter"), step.doubt)
@@ -203,8 +203,8 @@ class _Deriver:
             removals.append(Removal(f"{column.name}_type", "rule", cast, (*path, kind)))
             self._filter_by(column, cast, (*path, kind), type_)
 
-    def _step(self) -> Step:
-        return Step(self._relation, self._links, self._contract.dataset)
+    def _step(self) -> StepTrace:
+        return StepTrace(self._relation, self._links, self._contract.dataset)
 
     def _advance(self, relation: Relation, path: FieldPath, doubt: str | None = None) -> None:
         for column in relation.columns:
@@ -220,7 +220,7 @@ class _Deriver:
         if doubt:
             self._lineage.doubts.append((path, doubt))
 
-    def _note_tables(self, step: Step, path: FieldPath) -> None:
+    def _note_tables(self, step: StepTrace, path: FieldPath) -> None:
         self._mark_read(step.tables_read, path)
         if step.may_read_more:
             self._lineage.unreadable.append(path)

@@ -5,14 +5,14 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from catalog.olc.columns.relation import Relation
-from catalog.olc.columns.scope import Untraceable
-from catalog.olc.columns.sql import trace_expression
 from catalog.olc.columns.steps import DIALECT
 from catalog.olc.columns.types import is_parsed
 from catalog.olc.contract import Contract, FieldDefinition
 from catalog.olc.quality import Labels, RowRule
 from catalog.olc.yaml_file import FieldPath
+from catalog.sql.relation import Relation
+from catalog.sql.scope import Untraceable
+from catalog.sql.trace import trace_expression
 
 
 class Check(NamedTuple):

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from catalog.model.ids import fold
 from catalog.model.secrets import redact
 from catalog.olc import transformations as kinds
-from catalog.olc.columns.relation import (
+from catalog.olc.columns.types import is_parsed
+from catalog.sql.relation import (
     Column,
     Derivation,
     Input,
@@ -18,10 +19,9 @@ from catalog.olc.columns.relation import (
     distinct,
     merged,
 )
-from catalog.olc.columns.scope import Untraceable
-from catalog.olc.columns.sql import trace_expression, trace_query
-from catalog.olc.columns.tables import tables_named
-from catalog.olc.columns.types import is_parsed
+from catalog.sql.scope import Untraceable
+from catalog.sql.tables import tables_named
+from catalog.sql.trace import trace_expression, trace_query
 
 DIALECT = "spark"
 UNKNOWN = Relation(rest=(Rest(None),))
@@ -37,7 +37,7 @@ class Parsed(NamedTuple):
 
 
 @dataclass
-class Step:
+class StepTrace:
     """One transformation, applied to `source`. Each kind is the method of its name."""
 
     source: Relation

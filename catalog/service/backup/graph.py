@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 _NODES, _EDGES, _RECORDS = (f"graph/{part}.jsonl" for part in ("nodes", "edges", "records"))
 _BATCH = 2_000
-_AFTER_EVERY_KEY = "\x7f"  # A key starts with the name of its shelf.
+_AFTER_EVERY_KEY = "\x7f"  # A key starts with the name of its collection.
 
 
 def is_empty(reader: Reader) -> bool:

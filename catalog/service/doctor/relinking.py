@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from catalog.model.graph import Link
 from catalog.service.backup.graph import edge_batches, node_batches
+from catalog.store.collections import FINDINGS, NAMES, UNITS
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Reader, Write
-from catalog.store.shelves import FINDINGS, NAMES, UNITS
 from catalog.store.sqlite import SqliteStore
 from catalog.sync.conflicts import update_conflicts
 from catalog.sync.cycles import update_cycles

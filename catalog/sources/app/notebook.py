@@ -11,11 +11,11 @@ from catalog.model import ids
 from catalog.model.claims import ColumnRef, EdgeClaim, NodeClaim, Ref, Unit
 from catalog.model.findings import UNREADABLE_SQL, Finding, Severity
 from catalog.model.kinds import EdgeKind
-from catalog.olc.columns.relation import Reveals
 from catalog.sources.app.python_cells import HOLE, read_python
 from catalog.sources.app.queries import Reading, TableName, Use
 from catalog.sources.app.rows import Log
 from catalog.sources.app.sql_cells import SqlSession
+from catalog.sql.relation import Reveals
 
 _IN_PYTHON = "Found in a string in Python code, which may never have run."
 _FAILED = "The log shows an error after this query."

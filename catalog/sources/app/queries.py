@@ -9,11 +9,11 @@ from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
 
 from catalog.model import ids
-from catalog.olc.columns.queries import Queries
-from catalog.olc.columns.relation import EVERY_COLUMN, Derivation, Input, Relation, Rest, Reveals
-from catalog.olc.columns.scope import Untraceable
-from catalog.olc.columns.tables import is_cte
 from catalog.sources.app.sql_names import hides_columns, mentions, without_loop_variables
+from catalog.sql.queries import Queries
+from catalog.sql.relation import EVERY_COLUMN, Derivation, Input, Relation, Rest, Reveals
+from catalog.sql.scope import Untraceable
+from catalog.sql.tables import is_cte
 
 TableName = tuple[str, ...]  # [[catalog,] schema,] table, case-folded
 

@@ -8,9 +8,9 @@ from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 
 from catalog.model.ids import fold
-from catalog.olc.columns.relation import Relation
-from catalog.olc.columns.tables import parse_quietly, qualified_names
 from catalog.sources.app.queries import UNKNOWN, QueryReader, Reading, TableName, table_name
+from catalog.sql.relation import Relation
+from catalog.sql.tables import parse_quietly, qualified_names
 
 MAX_CELL_LENGTH = 500_000
 MAX_NAME_LENGTH = 150  # so that any column's id, however it is escaped, stays within the limit

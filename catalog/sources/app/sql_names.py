@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from catalog.model.ids import fold
-from catalog.olc.columns.tables import is_cte
+from catalog.sql.tables import is_cte
 
 
 def hides_columns(query: exp.Expr) -> bool:

@@ -15,13 +15,13 @@ from msgspec.structs import replace
 from catalog.model import ids
 from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Ref
 from catalog.model.secrets import redact, redact_value
-from catalog.olc.columns.edges import derives
-from catalog.olc.columns.relation import EVERY_COLUMN, Input, Relation
-from catalog.olc.columns.scope import Untraceable
-from catalog.olc.columns.sql import QueryLineage, trace_query
 from catalog.sources.dbt.manifest import Resource
 from catalog.sources.dbt.project import Project
 from catalog.sources.dbt.sql import dialect_of, sql_of
+from catalog.sql.claims import derives
+from catalog.sql.relation import EVERY_COLUMN, Input, Relation
+from catalog.sql.scope import Untraceable
+from catalog.sql.trace import QueryLineage, trace_query
 
 
 @dataclass

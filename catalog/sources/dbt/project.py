@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Ref
 from catalog.sources.dbt.manifest import Manifest, Resource
-from catalog.sources.namespaces import Rule, mapped_id
+from catalog.sources.namespaces import NamespaceRule, mapped_id
 
 TABLES = ("source", "seed", "snapshot", "model")
 READERS = ("exposure", "analysis", "semantic_model", "metric", "saved_query")
@@ -15,7 +15,7 @@ _RAW_SCHEMA = "s_"
 
 
 class Project:
-    def __init__(self, manifest: Manifest, rules: Sequence[Rule]) -> None:
+    def __init__(self, manifest: Manifest, rules: Sequence[NamespaceRule]) -> None:
         self.adapter = ids.part(manifest.metadata.adapter_type or "dbt")
         self.resources = manifest.resources()
         self.tables = {k: each for k, each in self.resources.items() if each.kind in TABLES}

@@ -16,7 +16,7 @@ from catalog.model.secrets import redact
 from catalog.sources.dbt.columns import Columns
 from catalog.sources.dbt.manifest import Column, Documented, Manifest, Resource, load_manifest
 from catalog.sources.dbt.project import Project
-from catalog.sources.namespaces import Rule
+from catalog.sources.namespaces import NamespaceRule
 from catalog.sources.principals import principal_claim
 
 LEFT_OUT = "dbt-left-out"
@@ -25,7 +25,7 @@ OPAQUE = "dbt-opaque-model"
 STALE_COLUMN = "dbt-column-not-selected"
 
 
-def read_dbt(path: Path, rules: Sequence[Rule] = ()) -> Claims:
+def read_dbt(path: Path, rules: Sequence[NamespaceRule] = ()) -> Claims:
     manifest = load_manifest(path)
     project = Project(manifest, rules)
     columns = Columns(project)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 
-from catalog.olc.columns.scope import Untraceable
 from catalog.sources.dbt.manifest import Resource
+from catalog.sql.scope import Untraceable
 
 _DIALECTS = {
     "alloydb": "postgres",

@@ -10,7 +10,7 @@ from catalog.model.kinds import EdgeKind
 from catalog.model.props import Props, Version
 from catalog.model.runs import Outcome, Run, RunInput
 from catalog.model.versions import as_of
-from catalog.sources.namespaces import Rule
+from catalog.sources.namespaces import NamespaceRule
 from catalog.sources.openlineage.fold import JobState, RunState, Table
 from catalog.sources.openlineage.structure import written_by
 from catalog.sources.openlineage.tables import table_claim
@@ -19,7 +19,7 @@ _LONGEST_ERROR = 2_000
 _NO_LOAD = {"ALTER": "altered", "DROP": "dropped", "TRUNCATE": "truncated"}
 
 
-def runs_unit(job_id: str, state: JobState, rules: Sequence[Rule]) -> Unit:
+def runs_unit(job_id: str, state: JobState, rules: Sequence[NamespaceRule]) -> Unit:
     """The latest success, and a later failure."""
     unit, tables, success = Unit(), written_by(state), state.success
     claims = {key: replace(table_claim(each, rules), name=None) for key, each in tables.items()}
@@ -42,7 +42,7 @@ def runs_unit(job_id: str, state: JobState, rules: Sequence[Rule]) -> Unit:
     return unit
 
 
-def run_records(job_id: str, run: RunState, rules: Sequence[Rule]) -> Iterator[Run]:
+def run_records(job_id: str, run: RunState, rules: Sequence[NamespaceRule]) -> Iterator[Run]:
     """A record for each table that a finished run names as an output.
 
     A failure that names none is filed under its job, whose tables may be known only later.
@@ -101,7 +101,9 @@ def _version(run: RunState, table: Table) -> Version:
     return {"id": _named_version(table) or run.id, "at": at, "run": ids.run(run.id)}
 
 
-def _input_versions(run: RunState, shape: RunState, rules: Sequence[Rule]) -> dict[str, str]:
+def _input_versions(
+    run: RunState, shape: RunState, rules: Sequence[NamespaceRule]
+) -> dict[str, str]:
     """A run that names no input is taken to have read those of the job's edges."""
     return {
         table_claim(table, rules).id: as_of(

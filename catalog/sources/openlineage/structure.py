@@ -14,8 +14,7 @@ from catalog.model import ids
 from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Unit
 from catalog.model.kinds import EdgeKind
 from catalog.model.props import Props
-from catalog.olc.columns.relation import Derivation, Reveals
-from catalog.sources.namespaces import Rule
+from catalog.sources.namespaces import NamespaceRule
 from catalog.sources.openlineage.events import (
     DatasetFacets,
     FieldLineage,
@@ -26,6 +25,7 @@ from catalog.sources.openlineage.events import (
 from catalog.sources.openlineage.fold import JobState, RunState, Table, Tables, table_key
 from catalog.sources.openlineage.tables import table_claim
 from catalog.sources.principals import principal_claim
+from catalog.sql.relation import Derivation, Reveals
 
 _DIRECT = {"IDENTITY": Derivation.COPIED, "AGGREGATION": Derivation.AGGREGATED}
 _INDIRECT = {"JOIN": Derivation.JOINS, "GROUP_BY": Derivation.GROUPS, "WINDOW": Derivation.GROUPS}
@@ -33,7 +33,7 @@ _FIELD_OF_STRUCT = re.compile(r"(\w+)\.")
 _UNFINISHED = "no run that named these tables has completed"
 
 
-def structure_unit(job_id: str, state: JobState, rules: Sequence[Rule]) -> Unit:
+def structure_unit(job_id: str, state: JobState, rules: Sequence[NamespaceRule]) -> Unit:
     draft = _Draft(rules)
     for table in state.described.values():
         draft.table(table, first_hand=True)
@@ -49,7 +49,7 @@ def written_by(state: JobState) -> Tables:
 
 
 class _Draft:
-    def __init__(self, rules: Sequence[Rule]) -> None:
+    def __init__(self, rules: Sequence[NamespaceRule]) -> None:
         self._rules = rules
         self._ids: dict[str, str] = {}  # by `table_key`
         self._columns: set[str] = set()

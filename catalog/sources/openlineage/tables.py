@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from catalog.model import ids
 from catalog.model.claims import NodeClaim
-from catalog.sources.namespaces import Rule, mapped_id
+from catalog.sources.namespaces import NamespaceRule, mapped_id
 from catalog.sources.openlineage.fold import Table, table_key
 
 
-def table_claim(table: Table, rules: Sequence[Rule]) -> NodeClaim:
+def table_claim(table: Table, rules: Sequence[NamespaceRule]) -> NodeClaim:
     """The table by name alone. It is another source's only by a rule, or at the very same place."""
     symlinks = table.latest.facets.symlinks
     links = (symlinks and symlinks.identifiers) or []

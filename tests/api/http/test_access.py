@@ -240,7 +240,9 @@ def test_a_broken_store_is_named_in_the_log_and_not_to_the_caller(
 
 
 def test_a_crash_shows_no_internals(shop, monkeypatch, caplog):
-    monkeypatch.setattr("catalog.lineage.marking.plan_mark", lambda *_: {}["secret detail"])
+    monkeypatch.setattr(
+        "catalog.questions.freshness.marking.plan_mark", lambda *_: {}["secret detail"]
+    )
     client = client_of(shop)
     bodies = {"/graphql": MARK, "/api/v1/cli/mark": {"ref": "a", "reason": "r", "by": "b"}}
     for path, body in bodies.items():

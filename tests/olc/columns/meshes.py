@@ -2,7 +2,7 @@
 
 import yaml
 
-from catalog.lineage.pii import qualified
+from catalog.questions.pii.report import qualified
 
 
 def contract(fields, source=None, more="", unknown_fields="drop"):

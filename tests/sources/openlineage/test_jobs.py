@@ -7,12 +7,12 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from catalog import Catalog
-from catalog.lineage import listings
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Unit
 from catalog.model.kinds import NodeKind, SourceKind
+from catalog.questions import listings
 from catalog.service.openlineage import _JOB_RUNS, _JOBS
-from catalog.store.shelves import RUNS
+from catalog.store.collections import RUNS
 from tests.graphs import claims, edge, table_claim, whole_graph
 from tests.sources.openlineage.events import (
     DATABASE,

@@ -1,0 +1,1 @@
+"""A view of one revision: REFs, paging, walks and column flow."""

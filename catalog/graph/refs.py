@@ -1,0 +1,128 @@
+"""Finds the node that a user means by an id, a qualified name or a bare name."""
+
+from collections.abc import Collection
+from difflib import SequenceMatcher
+
+from catalog.graph.subgraph import is_dataset, is_table
+from catalog.graph.view import View
+from catalog.model import ids
+from catalog.model.errors import AmbiguousRef, BadInput, UnknownRef
+from catalog.model.graph import Node
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.model.resolve import Provider, nodes_answering
+from catalog.store.collections import NAMES
+
+PRINCIPALS = (NodeKind.USER, NodeKind.GROUP)
+
+# A contract has its table's name, and that name means the table.
+_NAMEABLE = tuple(kind for kind in NodeKind if kind is not NodeKind.CONTRACT)
+_SUGGESTIONS = 3
+_ALIKE_ENOUGH = 0.6
+
+
+def find(
+    view: View, ref: str, column: str | None = None, kinds: Collection[NodeKind] = _NAMEABLE
+) -> Node:
+    """The one node that `ref` names, or its `column`. `kinds` narrows what a name may mean."""
+    found = _candidates(view, ref.strip(), kinds)
+    if not found:
+        raise UnknownRef(ref, _suggestions(view, ref, kinds))
+    if len(found) > 1:
+        raise AmbiguousRef(ref, found)
+    return view.node(found[0]) if column is None else _column_of(view, found[0], column)
+
+
+def by_id(view: View, node_id: str) -> list[str]:
+    """The node with this id, or else those that have it as an alias."""
+    if view.nodes([node_id]):
+        return [node_id]
+    table_key, hash_sign, column = ids.key_of(node_id).partition("#")
+    if hash_sign and ids.kind_of(node_id) is NodeKind.COLUMN:
+        tables = _answering(view, NodeKind.DATASET.prefix + table_key)
+        return list(view.nodes(f"column:{ids.key_of(table)}#{column}" for table in tables))
+    return _answering(view, node_id)
+
+
+def _candidates(view: View, text: str, kinds: Collection[NodeKind]) -> list[str]:
+    folded = ids.fold(text)
+    if ids.is_id(folded) and (found := by_id(view, folded)):
+        return found
+    found = _by_name(view, text, kinds)
+    # A consumer that lists `orders.id` makes a placeholder of that name, which is not meant.
+    if NodeKind.COLUMN in kinds and all(map(_is_unknown_column, view.nodes(found).values())):
+        table, _, column = text.rpartition("#" if "#" in text else ".")
+        tables = _tables(view, table) if table else []
+        return list(view.nodes(ids.column(each, column) for each in tables)) or found
+    return found
+
+
+def _is_unknown_column(node: Node) -> bool:
+    return node.placeholder and node.kind is NodeKind.COLUMN
+
+
+def _by_name(view: View, text: str, kinds: Collection[NodeKind]) -> list[str]:
+    if NodeKind.DATASET in kinds and (tables := _tables(view, text)):
+        return tables
+    keys = {ids.fold(text), ids.part(text)}
+    found = set(view.nodes(kind.prefix + key for kind in kinds for key in keys))
+    found.update(view.reader.named(ids.unquoted(text)))
+    found.update(_answering(view, ids.principal(text)))
+    return sorted(each for each in found if ids.kind_of(each) in kinds)
+
+
+def _tables(view: View, text: str) -> list[str]:
+    parts = ids.split_name(text.removeprefix("table:"))
+    if len(parts) == 1:
+        named = (each for each in view.reader.named(parts[0]) if each.startswith("dataset:"))
+        return sorted({*named, *_answering(view, ids.dataset(None, parts[0]))})
+    found = by_id(view, ids.dataset(*parts)) or _in_any_namespace(view, parts)
+    # The first of three parts may be any catalog, but a domain's name means that domain alone.
+    if found or len(parts) != 3 or view.nodes([ids.domain(parts[0])]):
+        return found
+    return by_id(view, ids.dataset(*parts[1:]))
+
+
+def _in_any_namespace(view: View, parts: list[str]) -> list[str]:
+    """The tables that a job's events call by this dotted name."""
+    ending = "/" + ids.part(".".join(parts))
+    named = view.reader.named(parts[-1]) if parts else ()
+    tables = view.nodes(filter(is_dataset, named)).values()
+    return sorted(t.id for t in tables if any(n.endswith(ending) for n in (t.id, *t.aliases)))
+
+
+def _answering(view: View, name: str) -> list[str]:
+    def providers(each: str) -> list[Provider]:
+        record = view.once(("name", each), lambda: NAMES.one(view.reader, each))
+        return [provider for provider, _ in record.providers] if record else []
+
+    return nodes_answering(name, providers)
+
+
+def _column_of(view: View, table_id: str, name: str) -> Node:
+    column_id = ids.column(table_id, name)
+    if column := view.nodes([column_id]).get(column_id):
+        return column
+    if not is_table(table_id):
+        raise BadInput(f"{table_id} is not a table, and so has no column '{name}'")
+    links = view.reader.links([table_id], [EdgeKind.HAS_COLUMN], Direction.DOWNSTREAM)
+    raise UnknownRef(f"{ids.key_of(table_id)}#{name}", _most_alike(name, [e.end for e in links]))
+
+
+def _suggestions(view: View, ref: str, kinds: Collection[NodeKind]) -> list[str]:
+    """A slip of the finger leaves one end of a name whole, so search for each end."""
+    text = ids.fold(ref.strip())[:200]
+    name = ids.default_name(text) if ids.is_id(text) else text.rpartition(".")[2] or text
+    half = max(2, len(name) // 2)
+    pieces = {name[:half], name[-half:], name[: max(2, half // 2)]}
+    order = [kind for kind in NodeKind if kind in kinds]
+    pool = {each for piece in pieces for each in view.reader.search(piece, order, 0, 300).ids}
+    return _most_alike(name, pool)
+
+
+def _most_alike(name: str, pool: Collection[str]) -> list[str]:
+    folded = ids.fold(name)
+    likeness = {
+        each: SequenceMatcher(None, folded, ids.default_name(each)).ratio() for each in pool
+    }
+    ranked = sorted(pool, key=lambda each: (-likeness[each], each))
+    return [each for each in ranked[:_SUGGESTIONS] if likeness[each] >= _ALIKE_ENOUGH]

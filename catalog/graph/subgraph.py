@@ -1,0 +1,126 @@
+"""A part of the catalog with its columns, and the terms for what holds or reads columns."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from catalog.graph.view import View
+from catalog.model.graph import Edge, Node
+from catalog.model.kinds import FLOW, TABLE_FLOW, Direction, EdgeKind, NodeKind
+
+TABLE_KINDS = (NodeKind.DATASET, NodeKind.SOURCE)
+READER_KINDS = (NodeKind.CONSUMER, NodeKind.ANALYSIS, NodeKind.INSIGHT, NodeKind.PAGE)
+
+_TABLE_PREFIXES = tuple(kind.prefix for kind in TABLE_KINDS)
+
+
+def is_table(node_id: str) -> bool:
+    """Whether a node can have columns."""
+    return node_id.startswith(_TABLE_PREFIXES)
+
+
+def is_dataset(node_id: str) -> bool:
+    return node_id.startswith(NodeKind.DATASET.prefix)
+
+
+def is_column(node_id: str) -> bool:
+    return node_id.startswith(NodeKind.COLUMN.prefix)
+
+
+def holder_of(node: Node) -> str:
+    """A column's table; any other node stands for itself."""
+    return node.props.get("dataset", node.id) if is_column(node.id) else node.id
+
+
+def holders_of(view: View, node_ids: Iterable[str]) -> dict[str, str]:
+    """`holder_of` by id, which fetches only the columns."""
+    holders = {each: each for each in node_ids}
+    columns = view.nodes(filter(is_column, holders))
+    return holders | {each: holder_of(node) for each, node in columns.items()}
+
+
+@dataclass
+class Subgraph:
+    """Tables and their readers, and the flow edges that lead on from them and their columns.
+
+    `columns` and `table_of` also cover the tables at the far ends of those edges.
+    """
+
+    view: View
+    holders: set[str] = field(default_factory=set)  # every node but the columns
+    columns: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    table_of: dict[str, str] = field(default_factory=dict)
+    edges: list[Edge] = field(default_factory=list)
+    _listed: set[str] = field(default_factory=set)  # the tables whose columns are known
+
+    @classmethod
+    def around(cls, view: View, node: Node, *directions: Direction) -> "Subgraph":
+        """All that lies in these directions from a node's table."""
+        subgraph, *others = (cls._towards(view, node, direction) for direction in directions)
+        for other in others:
+            known = {edge.link for edge in subgraph.edges}
+            subgraph.holders |= other.holders
+            subgraph.columns |= other.columns
+            subgraph.table_of |= other.table_of
+            subgraph.edges += (edge for edge in other.edges if edge.link not in known)
+        return subgraph
+
+    @classmethod
+    def _towards(cls, view: View, node: Node, direction: Direction) -> "Subgraph":
+        subgraph, frontier = cls(view), {holder_of(node)}
+        # One round, unless a column's edge leads to a table that no table's edge does.
+        while frontier:
+            walks = view.reader.walk(frontier, TABLE_FLOW, direction)
+            edges = subgraph.add(frontier.union(*walks.values()), direction)
+            frontier = subgraph._holders_of(_far_ends(edges, direction)) - subgraph.holders
+        return subgraph
+
+    @classmethod
+    def whole(cls, view: View) -> "Subgraph":
+        subgraph = cls(view)
+        kinds = (*TABLE_KINDS, *READER_KINDS)
+        subgraph.add((each for kind in kinds for each in view.reader.ids(kind)), Direction.UPSTREAM)
+        return subgraph
+
+    def holder(self, node_id: str) -> str:
+        return self.table_of.get(node_id, node_id)
+
+    def add(self, node_ids: Iterable[str], direction: Direction) -> list[Edge]:
+        """Takes in these nodes, or a column's whole table, and returns the edges that are new.
+
+        Downstream, a table brings its consumers at any depth, as a nested one can use its columns.
+        """
+        added: list[Edge] = []
+        new = self._holders_of(node_ids)
+        while new := new - self.holders:
+            self.holders |= new
+            self._list_columns(new)
+            ends = [*new, *(column for each in new for column in self.columns.get(each, ()))]
+            edges = sorted(self.view.reader.edges(ends, FLOW, direction), key=_order)
+            added += edges
+            new = {edge.end for edge in edges if edge.kind is EdgeKind.SERVES}
+        far_ends = _far_ends(added, direction)
+        self._list_columns(far_ends)
+        self._list_columns(self._holders_of(far_ends))
+        self.edges += added
+        return added
+
+    def _holders_of(self, node_ids: Iterable[str]) -> set[str]:
+        return set(holders_of(self.view, map(self.holder, node_ids)).values())
+
+    def _list_columns(self, node_ids: set[str]) -> None:
+        if tables := set(filter(is_table, node_ids - self._listed)):
+            self._listed |= tables
+            links = self.view.reader.links(tables, [EdgeKind.HAS_COLUMN], Direction.DOWNSTREAM)
+            for table, _, column in sorted(links):
+                self.columns[table].append(column)
+                self.table_of[column] = table
+
+
+def _far_ends(edges: list[Edge], direction: Direction) -> set[str]:
+    downstream = direction is Direction.DOWNSTREAM
+    return {edge.end if downstream else edge.start for edge in edges}
+
+
+def _order(edge: Edge) -> tuple[str, str, str]:
+    return edge.start, edge.end, edge.kind

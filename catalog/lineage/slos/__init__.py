@@ -1,1 +1,0 @@
-"""Service levels, judged by the runs that the catalog has recorded."""

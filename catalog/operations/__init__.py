@@ -1,0 +1,1 @@
+"""The declarations of questions and writes."""

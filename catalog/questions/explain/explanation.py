@@ -1,0 +1,220 @@
+"""The whole answer to "why might this number be wrong?"."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec import Struct
+
+from catalog.graph.subgraph import READER_KINDS, TABLE_KINDS, holder_of
+from catalog.graph.view import View
+from catalog.model.errors import BadInput
+from catalog.model.graph import Node
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.questions.explain import suspects
+from catalog.questions.explain.formulas import Derivations, Formula
+from catalog.questions.explain.stages import Stage, stage_of
+from catalog.questions.explain.suspects import Cause, Clue
+from catalog.questions.freshness.slo_checks import SloState
+from catalog.questions.freshness.slos import table_checks
+from catalog.questions.gaps import Gap, GapCode, gap_about, node_gaps, source_gaps
+from catalog.questions.history.entries import Entry
+from catalog.questions.history.log import log_of
+from catalog.questions.history.moments import When
+from catalog.questions.history.past import now_in
+from catalog.questions.history.revisions import opening_at
+from catalog.questions.history.steps import table_of
+from catalog.questions.impact import Reach
+from catalog.questions.responsibility import Owner, owners_with_contacts
+from catalog.questions.runs import last_success, recent_runs
+from catalog.store.collections import REVISIONS
+
+RECENTLY = "7d"
+
+_LIKELIEST_FIRST = list(Cause)
+
+_REVISIONS_PER_SCAN = 500
+
+
+class Suspect(Struct, frozen=True):
+    cause: Cause
+    node: Node  # for a change to something that is gone, the nearest thing that is not
+    depth: int  # how many steps upstream it, or its table, is
+    message: str
+    at: str | None
+    ordering_only: bool  # no data is known to come from it
+    owners: list[Owner]
+
+
+class Explanation(Struct, frozen=True):
+    start: Node
+    revision: int
+    since: str  # from when a change to a contract counts as recent
+    suspects: list[Suspect]  # the likeliest first
+    formulas: list[Formula]
+    stages: list[Stage]  # the nearest first
+    nodes: dict[str, Node]  # the formulas' inputs
+    gaps: list[Gap]
+
+
+def explain(view: View, start: Node, since: When = RECENTLY) -> Explanation:
+    if start.kind not in (*TABLE_KINDS, *READER_KINDS, NodeKind.COLUMN):
+        raise BadInput(
+            f"{start.id} holds no data. Explain a consumer, an insight, a table or a column."
+        )
+    return _Inquiry(view, start, since).explanation()
+
+
+class _Inquiry:
+    def __init__(self, view: View, start: Node, since: When) -> None:
+        self._view = view
+        self._start = start
+        self._since = opening_at(view.reader, since, now_in(view))
+        self._derivations = Derivations(view, start)
+        self._bearing = self._derivations.bearing()
+
+        reach = Reach(view, view.node(holder_of(start)), Direction.UPSTREAM)
+        self._depths = {reach.start.id: 0} | reach.walk.depths
+        # A column's edge may lead to a table that no table's edge does.
+        beyond = self._derivations.subgraph.holders - self._depths.keys()
+        self._depths |= dict.fromkeys(beyond, max(self._depths.values()) + 1)
+        self._ordering_only = reach.ordering_only(reach.walk.depths)
+        self._above = view.nodes(sorted(self._depths, key=lambda n: (self._depths[n], n)))
+
+        tables = [each for each in self._above if each.startswith(NodeKind.DATASET.prefix)]
+        self._tables = [each for each in tables if each not in self._ordering_only]
+        self._runs = recent_runs(view, tables)
+        self._checks = table_checks(view, tables)
+
+    def explanation(self) -> Explanation:
+        formulas, stages = self._derivations.formulas(), list(self._stages())
+        return Explanation(
+            start=self._start,
+            revision=self._view.revision,
+            since=self._since.moment,
+            suspects=self._ranked(list(self._clues())),
+            formulas=formulas,
+            stages=stages,
+            nodes=self._view.nodes(each for formula in formulas for each in formula.inputs),
+            gaps=list(self._gaps(stages)),
+        )
+
+    @cached_property
+    def _changes(self) -> list[Entry]:
+        """Those that shape the data: recent ones, and those that a table's last run predates."""
+        ran = (run.finished_at for runs in self._runs.values() if (run := last_success(runs)))
+        since = min([self._since.moment, now_in(self._view), *ran])
+        log = log_of(self._view, self._above[holder_of(self._start)], upstream=True, since=since)
+        found = [e for e in log.entries if e.shapes_the_data and not e.no_longer_upstream]
+        # A source's first sync is news to the catalog, and no change to the data.
+        firsts = _first_syncs(self._view, {e.revision.source for e in found if e.revision})
+        return [e for e in found if not (e.revision and e.revision.number in firsts)]
+
+    def _stages(self) -> Iterator[Stage]:
+        changes = defaultdict(list)
+        for entry in self._changes:
+            changes[entry.node].append(entry)
+        for table in self._tables:
+            node, depth = self._above[table], self._depths[table]
+            yield stage_of(node, depth, self._runs[table], changes[table])
+
+    def _clues(self) -> Iterator[Clue]:
+        view, above = self._view, self._above.values()
+        yield from suspects.marks(view, sorted(self._above.keys() | self._bearing))
+        yield from suspects.altered_files(above)
+        yield from suspects.failed_runs(view, self._runs)
+        yield from suspects.outdated_inputs(view, self._start, above)
+        yield from suspects.failed_rules(self._runs)
+        yield from suspects.missed_slos(self._checks)
+        yield from suspects.contract_changes(filter(self._is_recent_and_bears, self._changes))
+
+    def _is_recent_and_bears(self, entry: Entry) -> bool:
+        if entry.revision is None or entry.revision.number <= self._since.revision:
+            return False
+        table = table_of(entry.node or "", None)
+        return table is None or table in self._bearing or entry.node in self._bearing
+
+    def _ranked(self, clues: list[Clue]) -> list[Suspect]:
+        mentioned = [each for clue in clues for each in (clue.node, table_of(clue.node, None))]
+        present = self._view.nodes(filter(None, mentioned))
+        nodes = [
+            present.get(clue.node) or present.get(table_of(clue.node, None) or "") or self._start
+            for clue in clues
+        ]
+        owners = self._whom_to_ask({node.id for node in nodes})
+        beyond = max(self._depths.values()) + 1
+        found = [
+            Suspect(
+                clue.cause,
+                node,
+                self._depths.get(holder_of(node), beyond),
+                clue.message,
+                clue.at,
+                holder_of(node) in self._ordering_only,
+                owners[node.id],
+            )
+            for clue, node in zip(clues, nodes, strict=True)
+        ]
+        found.sort(key=lambda each: each.at or "", reverse=True)
+        found.sort(key=lambda s: (s.ordering_only, _LIKELIEST_FIRST.index(s.cause), s.depth))
+        return found
+
+    def _whom_to_ask(self, node_ids: set[str]) -> dict[str, list[Owner]]:
+        """For an origin that nobody owns, such as a file, the owners of what it feeds."""
+        owners = owners_with_contacts(self._view, node_ids)
+        unowned = [n for n in node_ids if not owners[n] and n.startswith(NodeKind.SOURCE.prefix)]
+        feeds = self._view.reader.links(unowned, [EdgeKind.FEEDS], Direction.DOWNSTREAM)
+        on_the_way = sorted(link for link in feeds if link.end in self._above)
+        of_fed = owners_with_contacts(self._view, {link.end for link in on_the_way})
+        for origin, _, fed in on_the_way:
+            owners[origin] += [each for each in of_fed[fed] if each not in owners[origin]]
+        return owners
+
+    def _gaps(self, stages: list[Stage]) -> Iterator[Gap]:
+        view = self._view
+        doubts = self._derivations.doubts()
+        for stage in stages:
+            if reason := stage.table.props.get("logic", {}).get("opaque"):
+                doubts[stage.table.id] = f"the logic of {stage.table.name} is opaque: {reason}"
+        for node_id, doubt in sorted(doubts.items()):
+            yield Gap(
+                GapCode.UNKNOWN_LOGIC, f"Formulas may be missing or spare: {doubt}.", (node_id,)
+            )
+        if len(self._above) == 1 and self._start.kind in READER_KINDS:
+            message = f"Nothing is declared upstream of {self._start.id}. There may be more."
+            yield Gap(GapCode.NONE_DECLARED, message, (self._start.id,))
+        yield from gap_about(
+            GapCode.NO_RUN,
+            "Tables with no recent good run on record, whose rows nobody counted",
+            [stage.table.id for stage in stages if stage.run is None],
+        )
+        yield from gap_about(
+            GapCode.NO_RUN,
+            "Tables whose rules changed after their last good run",
+            [stage.table.id for stage in stages if stage.changed_since_run],
+        )
+        yield from gap_about(
+            GapCode.UNKNOWN_SLO,
+            "Tables with a service level that could not be judged (see `lineage slos`)",
+            [
+                t
+                for t, found in self._checks.items()
+                if SloState.UNKNOWN in {c.state for c in found}
+            ],
+        )
+        yield from node_gaps(view, set(self._above), Direction.UPSTREAM)
+        yield from source_gaps(view)
+
+
+def _first_syncs(view: View, sources: set[str]) -> set[int]:
+    """The number of each source's first revision."""
+    firsts: dict[str, int] = {}
+    after = None
+    while len(firsts) < len(sources) and (
+        found := REVISIONS.scan(view.reader, after=after, limit=_REVISIONS_PER_SCAN)
+    ):
+        for each in found.values():
+            if each.source in sources:
+                firsts.setdefault(each.source, each.number)
+        after = next(reversed(found))
+    return set(firsts.values())

@@ -1,0 +1,137 @@
+"""How the values that a node shows are made, column by column, back to their origins."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from catalog.graph.column_edges import ColumnEdge, Part, Place, gives_value, leaving
+from catalog.graph.column_flow import ColumnFlow
+from catalog.graph.subgraph import Subgraph, is_column, is_table
+from catalog.graph.view import View
+from catalog.model.claims import Evidence
+from catalog.model.graph import Node
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.sql.relation import Derivation, Reveals
+
+_UP = Direction.UPSTREAM
+
+
+class Formula(Struct, frozen=True):
+    """How one column gets its value. With no expression and no input, the trail ends here."""
+
+    column: Node
+    depth: int  # 0 for a column that the node asked about has, or reads
+    expression: str | None  # None where the value is only copied, or has no known making
+    inputs: list[str]  # columns; or a table or a file, where no column of it is known
+    doubt: str | None = None  # why this is not the whole story
+    file: str | None = None
+    line: int | None = None
+
+
+class Derivations:
+    """The column flow upstream of one node."""
+
+    def __init__(self, view: View, start: Node) -> None:
+        self._view = view
+        self._start = start
+        self.subgraph = Subgraph.around(view, start, _UP)
+        self._flow = ColumnFlow(self.subgraph)
+
+    def bearing(self) -> set[str]:
+        """The columns that can bear on the node, and the tables of which any column can."""
+        seen = {leaving(self._start.id)}
+        pending = list(seen)
+        while pending:
+            found = {hop.start for hop in self._flow.hops(pending.pop(), _UP)} - seen
+            seen |= found
+            pending += found
+        return {place.node for place in seen if place.part is not Part.ROWS}
+
+    def formulas(self) -> list[Formula]:
+        """Each column once, the nearest first."""
+        self._view.nodes(self.subgraph.table_of)
+        depths = self._shown()
+        formulas, pending = [], list(depths)
+        for column in pending:
+            formulas.append(self._formula(self._view.node(column), depths[column]))
+            for each in formulas[-1].inputs:
+                if is_column(each) and each not in depths:
+                    depths[each] = depths[column] + 1
+                    pending.append(each)
+        return formulas
+
+    def doubts(self) -> dict[str, str]:
+        """The readers on the way whose columns are not known, and why."""
+        return {hop.end.node: hop.doubt for hop in self._reads() if hop.doubt}
+
+    def _shown(self) -> dict[str, int]:
+        start = self._start.id
+        if is_column(start):
+            return {start: 0}
+        if is_table(start):
+            return dict.fromkeys(self._columns_of(start), 0)
+        shown: dict[str, int] = {}
+        for hop in self._reads():
+            if is_column(hop.start.node):
+                shown[hop.start.node] = 0
+            elif hop.start.part is Part.ANY and hop.reveals is not Reveals.NOTHING:
+                shown |= dict.fromkeys(self._columns_of(hop.start.node), 0)
+        return shown
+
+    def _reads(self) -> Iterator[ColumnEdge]:
+        """The hops into a reader, and into the readers that it is built on."""
+        start = self._start.id
+        readers = [] if is_column(start) or is_table(start) else [start]
+        seen = set(readers)
+        for reader in readers:
+            for hop in self._flow.hops(Place(reader), _UP):
+                yield hop
+                before = hop.start.node
+                if not (is_column(before) or is_table(before) or before in seen):
+                    seen.add(before)
+                    readers.append(before)
+
+    def _columns_of(self, table: str) -> list[str]:
+        columns = self._view.nodes(self.subgraph.columns[table])
+        return sorted(columns, key=lambda each: (columns[each].props.get("position", 2**31), each))
+
+    def _formula(self, column: Node, depth: int) -> Formula:
+        table = self.subgraph.holder(column.id)
+        logic = self._view.node(table).props.get("logic", {})
+        hops = [hop for hop in self._flow.hops(Place(column.id), _UP) if _carries_a_value(hop)]
+        making = [each for hop in hops for each in _making(hop)]
+        expressions = [
+            each.expression
+            for each in making
+            if each.expression and each.derivation != Derivation.COPIED
+        ]
+        expression = " | ".join(dict.fromkeys(expressions)) or None
+        expression = expression or logic.get("formulas", {}).get(column.name)
+        if not hops and not expression:
+            hops = self._whole_inputs(table)
+        doubt = logic.get("opaque") or next((hop.doubt for hop in hops if hop.doubt), None)
+        if table.startswith(NodeKind.SOURCE.prefix):
+            doubt = None  # The trail is not expected to go on beyond an origin.
+        inputs = list(dict.fromkeys(hop.start.node for hop in hops))
+        place = (
+            making[0]
+            if making
+            else Evidence("", column.props.get("file"), column.props.get("line"))
+        )
+        return Formula(column, depth, expression, inputs, doubt, place.file, place.line)
+
+    def _whole_inputs(self, table: str) -> list[ColumnEdge]:
+        """What a table was loaded from, or reads in an unknown way."""
+        into_rows = self._flow.hops(Place(table, Part.ROWS), _UP)
+        feeds = (hop for hop in into_rows if hop.edge and hop.edge.kind is EdgeKind.FEEDS)
+        return [hop for hop in feeds if hop.start.part is Part.ANY]
+
+
+def _carries_a_value(hop: ColumnEdge) -> bool:
+    return hop.edge is not None and (hop.edge.kind is not EdgeKind.DERIVES or bool(_making(hop)))
+
+
+def _making(hop: ColumnEdge) -> list[Evidence]:
+    if hop.edge is None or hop.edge.kind is not EdgeKind.DERIVES:
+        return []
+    return list(filter(gives_value, hop.edge.evidence))

@@ -1,0 +1,1 @@
+"""Whether data can be trusted: stale marks, outdated tables and service levels."""

@@ -1,0 +1,107 @@
+"""Plans the writes that set and clear stale marks."""
+
+from collections.abc import Collection
+from uuid import uuid4
+
+from catalog.graph.refs import find
+from catalog.graph.view import View
+from catalog.model import ids, time
+from catalog.model.errors import BadInput, LimitExceeded, Refused, UnknownRef
+from catalog.model.records import Mark, MarkAction, MarkEvent
+from catalog.model.secrets import redact
+from catalog.questions.freshness.marks import flagged_by, open_marks
+from catalog.questions.freshness.outdated import Outdated, all_outdated, outdated_by
+from catalog.store.collections import ACCEPTED, MARK_EVENTS, MARKS, key
+from catalog.store.protocol import Write
+
+MAX_REASON_LENGTH = 2_000
+
+
+def plan_mark(
+    view: View, ref: str, reason: str, by: str, column: str | None = None
+) -> tuple[Write, Mark]:
+    """Saying the same thing twice makes one mark, so that a job can safely try again."""
+    if not (reason := _checked(reason)):
+        raise BadInput("a stale mark needs a reason")
+    node, write = find(view, ref, column), Write()
+    for earlier in open_marks(view).get(node.id, []):
+        if (earlier.by, earlier.reason) == (by, reason):
+            return write, earlier
+    mark = Mark(uuid4().hex[:12], node.id, by, time.now(), reason)
+    MARKS.put(write, key(mark.node, mark.id), mark)
+    _log(view, write, [MarkEvent(MarkAction.MARKED, node.id, by, mark.at, reason, mark.id)])
+    return write, mark
+
+
+def plan_resolve(
+    view: View,
+    ref: str,
+    by: str,
+    reason: str | None = None,
+    column: str | None = None,
+    mark_id: str | None = None,
+) -> tuple[Write, list[MarkEvent]]:
+    """Clears a node's marks or, if it has none, accepts the changes that outdate it."""
+    reason = _checked(reason or "") or None
+    marks, write, now = open_marks(view), Write(), time.now()
+    node_id = _meant(view, ref, column, marks.keys())
+
+    events = []
+    for mark in marks.get(node_id, []):
+        if mark_id in (None, mark.id):
+            MARKS.remove(write, key(mark.node, mark.id))
+            events.append(MarkEvent(MarkAction.RESOLVED, node_id, by, now, reason, mark.id))
+    if not events and mark_id is not None:
+        raise Refused(f"{node_id} has no open mark with the id '{mark_id}'.")
+    if not events:
+        for cause in _changes_to_accept(view, node_id):
+            event = MarkEvent(
+                MarkAction.ACCEPTED, node_id, by, now, reason, None, cause.table, cause.version
+            )
+            ACCEPTED.put(write, key(node_id, cause.table), event)
+            events.append(event)
+    if not events:
+        raise _nothing_to_resolve(view, node_id)
+    _log(view, write, events)
+    return write, events
+
+
+def _meant(view: View, ref: str, column: str | None, marked: Collection[str]) -> str:
+    """A mark outlives its node, and can still be cleared by that node's id or name."""
+    name = ids.fold(ref)
+    if column is None and name in marked:
+        return name
+    try:
+        return find(view, ref, column).id
+    except UnknownRef:
+        gone = [each for each in marked if name in (ids.key_of(each), ids.default_name(each))]
+        if column is None and len(gone) == 1:
+            return gone[0]
+        raise
+
+
+def _changes_to_accept(view: View, node_id: str) -> list[Outdated]:
+    """What outdates the node or, failing that, its own change, if that outdates others."""
+    if node_id.startswith("column:"):
+        return []
+    if causes := outdated_by(view, [node_id])[node_id]:
+        return causes
+    return list({c for each in all_outdated(view).values() for c in each if c.table == node_id})
+
+
+def _nothing_to_resolve(view: View, node_id: str) -> Refused:
+    message = f"{node_id} has no mark of its own and no change to accept."
+    if causes := sorted({mark.node for mark in flagged_by(view, [node_id])[node_id]}):
+        message += f" It is flagged by a mark upstream; resolve {' and '.join(causes)}."
+    return Refused(message)
+
+
+def _checked(reason: str) -> str:
+    if len(reason) > MAX_REASON_LENGTH:
+        raise LimitExceeded(f"A reason may have at most {MAX_REASON_LENGTH} characters.")
+    return redact(reason.strip())
+
+
+def _log(view: View, write: Write, events: list[MarkEvent]) -> None:
+    for number, event in enumerate(events):
+        MARK_EVENTS.put(write, key(event.at, view.reader.state.commit, number), event)

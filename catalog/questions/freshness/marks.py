@@ -1,0 +1,70 @@
+"""Stale marks, which people set, and the flags that they raise downstream."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from catalog.graph.refs import by_id
+from catalog.graph.view import View
+from catalog.model import ids
+from catalog.model.kinds import TABLE_FLOW, Direction, NodeKind
+from catalog.model.records import Mark
+from catalog.questions.impact import Reach
+from catalog.store.collections import MARKS
+
+
+def open_marks(view: View) -> dict[str, list[Mark]]:
+    """Every mark, oldest first, under the id that its node has now. The node may be gone."""
+
+    def read() -> dict[str, list[Mark]]:
+        marks = sorted(MARKS.scan(view.reader).values(), key=lambda mark: mark.at)
+        view.nodes(mark.node for mark in marks)
+        by_node = defaultdict(list)
+        for mark in marks:
+            # A mark on a placeholder follows it to the table that it turns out to be.
+            found = by_id(view, mark.node)
+            by_node[found[0] if len(found) == 1 else mark.node].append(mark)
+        return dict(by_node)
+
+    return view.per_commit("marks", read)
+
+
+def marks_on(view: View, node_ids: Collection[str]) -> dict[str, list[Mark]]:
+    marks = open_marks(view)
+    return {each: marks.get(each, []) for each in node_ids}
+
+
+def flagged_by(view: View, node_ids: Collection[str]) -> dict[str, list[Mark]]:
+    """The marks upstream of each node. A column also has its table's marks and flags."""
+    marks = open_marks(view)
+    if not marks:
+        return {each: [] for each in node_ids}
+    causes = flags(view)
+    columns = view.nodes(each for each in node_ids if ids.kind_of(each) is NodeKind.COLUMN)
+
+    def marked_above(node_id: str) -> set[str]:
+        table = columns[node_id].props.get("dataset", "") if node_id in columns else ""
+        return {*causes.get(node_id, ()), *causes.get(table, ()), *({table} & marks.keys())}
+
+    return {
+        each: sorted((m for cause in marked_above(each) for m in marks[cause]), key=lambda m: m.at)
+        for each in node_ids
+    }
+
+
+def flags(view: View) -> dict[str, list[str]]:
+    """Every flagged node, with the marked nodes upstream of it."""
+    marked = tuple(sorted(open_marks(view)))
+
+    def spread() -> dict[str, list[str]]:
+        nodes = view.nodes(marked)
+        columns = {each for each, node in nodes.items() if node.kind is NodeKind.COLUMN}
+        reached = view.reader.walk(nodes.keys() - columns, TABLE_FLOW, Direction.DOWNSTREAM)
+        for column in columns:
+            reached[column] = Reach(view, nodes[column], Direction.DOWNSTREAM).walk.depths
+        causes = defaultdict(list)
+        for cause, below in reached.items():
+            for each in below:
+                causes[each].append(cause)
+        return dict(causes)
+
+    return view.per_revision(("flags", marked), spread)

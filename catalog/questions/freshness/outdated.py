@@ -1,0 +1,168 @@
+"""What was built from content that has since changed. Derived from data, never from marks."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+
+from msgspec import Struct
+
+from catalog.graph.view import View
+from catalog.model import ids
+from catalog.model.graph import Link, Node
+from catalog.model.kinds import TABLE_DATA_FLOW, Direction, EdgeKind, NodeKind
+from catalog.model.props import Version
+from catalog.model.versions import as_of, has_seen
+from catalog.questions.runs import last_success, recent_runs
+from catalog.store.bfs import levels
+from catalog.store.collections import ACCEPTED, key
+
+
+class Outdated(Struct, frozen=True):
+    """A change to `table` that a node has not caught up with."""
+
+    table: str
+    version: str
+    changed_at: str
+    run: str | None = None
+
+
+def outdated_by(view: View, node_ids: Collection[str]) -> dict[str, list[Outdated]]:
+    columns = view.nodes(each for each in node_ids if each.startswith(NodeKind.COLUMN.prefix))
+    judged_by = {each: each for each in node_ids}
+    judged_by |= {each: node.props.get("dataset", each) for each, node in columns.items()}
+    starts = set(judged_by.values())
+    above = levels(view.reader, starts, TABLE_DATA_FLOW, Direction.UPSTREAM)
+    links = [link for level in above for link in level]
+    causes = _spread(view, starts | {link.start for link in links}, links)
+    return {each: causes.get(judged_by[each], []) for each in node_ids}
+
+
+def all_outdated(view: View) -> dict[str, list[Outdated]]:
+    """Every outdated node in the catalog."""
+
+    def find() -> dict[str, list[Outdated]]:
+        kinds = (
+            NodeKind.DATASET,
+            NodeKind.CONSUMER,
+            NodeKind.ANALYSIS,
+            NodeKind.INSIGHT,
+            NodeKind.PAGE,
+        )
+        everything = {each for kind in kinds for each in view.reader.ids(kind)}
+        links = view.reader.links(everything, TABLE_DATA_FLOW, Direction.UPSTREAM)
+        return dict(sorted(_spread(view, everything, links).items()))
+
+    return view.per_commit("outdated", find)
+
+
+def _spread(view: View, subgraph: set[str], links: list[Link]) -> dict[str, list[Outdated]]:
+    """Carries each change down from those who missed it, as far as a node that accepted it."""
+    missed_by = defaultdict(set)
+    for node_id, cause in _missed_changes(view, subgraph, links):
+        missed_by[cause].add(node_id)
+    if not missed_by:
+        return {}
+    accepted = view.per_commit("accepted", lambda: ACCEPTED.scan(view.reader))
+    children = defaultdict(set)
+    for link in links:
+        children[link.start].add(link.end)
+
+    def accepts(node_id: str, cause: Outdated) -> bool:
+        event = accepted.get(key(node_id, cause.table))
+        return event is not None and event.version == cause.version
+
+    causes = defaultdict(list)
+    for cause in sorted(missed_by, key=lambda each: (each.changed_at, each.table)):
+        frontier = set() if accepts(cause.table, cause) else missed_by[cause]
+        seen = {cause.table}
+        while frontier := {each for each in frontier - seen if not accepts(each, cause)}:
+            seen |= frontier
+            for each in frontier:
+                causes[each].append(cause)
+            frontier = {child for each in frontier for child in children[each]}
+    return dict(causes)
+
+
+def _missed_changes(
+    view: View, subgraph: set[str], links: list[Link]
+) -> Iterator[tuple[str, Outdated]]:
+    nodes = view.nodes(each for each in subgraph if each.startswith(("dataset:", "insight:")))
+    yield from missed_inputs(view, nodes.values())
+
+    # An insight records no version, only when it was made.
+    analyzed = {link.start for link in links if link.kind is EdgeKind.ANALYZED_IN}
+    versions = _versions(view, [nodes[each] for each in analyzed & nodes.keys()])
+    latest = {table: _change(table, version) for table, version in versions.items()}
+    tables_of = defaultdict(list)
+    for link in links:
+        if link.kind is EdgeKind.ANALYZED_IN and link.start in latest:
+            tables_of[link.end].append(link.start)
+    for link in links:
+        if link.kind is EdgeKind.PRODUCED and (made := nodes[link.end].props.get("created_at")):
+            for table in tables_of[link.start]:
+                if made < latest[table].changed_at:
+                    yield link.end, latest[table]
+
+
+def missed_inputs(view: View, subgraph: Collection[Node]) -> Iterator[tuple[str, Outdated]]:
+    """Each of these tables with each change that the last run to read that input did not see."""
+    reads = {node.id: read for node in subgraph if (read := _reads(node))}
+    for table, name, seen in _unnamed_reads(view, subgraph):
+        reads.setdefault(table, []).insert(0, (name, seen))
+    names = {name for read in reads.values() for name, _ in read}
+    inputs = view.nodes(names)
+    merged_into = _merged(names - inputs.keys(), [*subgraph, *inputs.values()])
+    versions = _versions(view, (inputs | view.nodes(merged_into.values())).values())
+    for node_id, read in reads.items():
+        for table, seen in {merged_into.get(name, name): seen for name, seen in read}.items():
+            if table in versions and not has_seen(seen, versions[table]):
+                yield node_id, _change(table, versions[table])
+
+
+def _reads(table: Node) -> list[tuple[str, str]]:
+    """Each input and its version, the last writer's last: several jobs may fill one table."""
+    last = table.props.get("input_versions", {})
+    if len(table.claims) == 1:
+        return list(last.items())
+    writers = [claim.props for claim in table.claims if "version" in claim.props]
+    writers.sort(key=lambda props: props["version"]["at"])
+    earlier = (each for props in writers for each in props.get("input_versions", {}).items())
+    return [*earlier, *last.items()]
+
+
+def _unnamed_reads(view: View, subgraph: Collection[Node]) -> Iterator[tuple[str, str, str]]:
+    """A job that names no input is taken to have read all that feeds its table."""
+    run_of = {
+        table.id: run
+        for table in subgraph
+        for claim in table.claims
+        if claim.source.startswith(NodeKind.JOB.prefix) and not claim.props.get("input_versions")
+        if (version := claim.props.get("version")) and version == table.props.get("version")
+        if (run := version.get("run"))
+    }
+    if not run_of:
+        return
+    runs = view.nodes(run_of.values())
+    for parent, _, table in view.reader.links(run_of, [EdgeKind.FEEDS], Direction.UPSTREAM):
+        if parent != table and (last := runs.get(run_of[table])):
+            yield table, parent, as_of(last.props["created_at"])
+
+
+def _versions(view: View, tables: Collection[Node]) -> dict[str, Version]:
+    """A job that has moved on to other tables no longer claims a version, but its run is kept."""
+    versions = {each.id: version for each in tables if (version := each.props.get("version"))}
+    unclaimed = [each.id for each in tables if each.id not in versions]
+    for table, runs in recent_runs(view, unclaimed).items():
+        if (run := last_success(runs)) and run.job:
+            versions[table] = {"id": ids.key_of(run.id), "at": run.finished_at, "run": run.id}
+    return versions
+
+
+def _merged(names: set[str], nodes: Iterable[Node]) -> dict[str, str]:
+    """The node that each of these tables has become, since a run elsewhere named it."""
+    if not names:
+        return {}
+    return {alias: node.id for node in nodes for alias in names.intersection(node.aliases)}
+
+
+def _change(table: str, version: Version) -> Outdated:
+    return Outdated(table, version["id"], version["at"], version.get("run"))

@@ -1,0 +1,265 @@
+"""Judges each setting of one table's service levels by its runs. No I/O."""
+
+import statistics
+from collections.abc import Callable, Iterator, Mapping
+from datetime import timedelta
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from catalog.model import time
+from catalog.model.runs import Outcome, Run
+from catalog.questions.history.moments import readable
+from catalog.questions.runs import RECENT, last_success
+
+AVAILABILITY_DAYS = 30
+
+_READING_ORDER = ("freshness", "row_count", "availability", "quality")
+_LOAD_STAMP_PREFIX = "_lakelogic_"
+_CLOCK_SKEW = timedelta(minutes=5)
+_EMPTIED = ("dropped", "truncated")
+_COUNTED = {
+    "counts_good": ("rows_written", "wrote"),
+    "counts_source": ("rows_read", "read"),
+    "counts_total": ("rows_read", "read"),
+    "counts_quarantined": ("rows_quarantined", "quarantined"),
+}
+_AVERAGES = {"median": statistics.median, "mean": statistics.mean, "average": statistics.mean}
+_ANOMALY_DEFAULTS = {
+    "method": "median",
+    "lookback_runs": 14,
+    "min_runs_before_enforcement": 5,
+    "min_ratio": 0.5,
+    "max_ratio": 2,
+}
+# These say how to judge, or where a setting came from, and promise nothing themselves.
+_NO_PROMISE = frozenset(
+    {"level", "levels", "description", "warn_only", "check_field", "skip_reprocess_days"}
+)
+_COLUMN_SETTINGS = ("check_column", "check_columns", "source_check_columns")
+
+
+class SloState(StrEnum):
+    """The worst first."""
+
+    BREACHED = "breached"
+    WARNING = "warning"  # missed, but declared `warn_only`
+    UNKNOWN = "unknown"
+    MET = "met"
+
+    @property
+    def missed(self) -> bool:
+        return self in (SloState.BREACHED, SloState.WARNING)
+
+
+class SloCheck(Struct, frozen=True):
+    """One promise. `target` and `actual` are in the setting's unit: minutes, rows or a share."""
+
+    objective: str
+    setting: str | None  # None where a whole objective is not evaluated
+    state: SloState
+    message: str
+    level: str | None = None  # contract, system or domain
+    target: float | None = None
+    actual: float | None = None
+
+
+class _Verdict(NamedTuple):
+    met: bool | None
+    message: str
+    actual: float | None = None
+
+
+def checks_of(slo: Mapping[str, Any], runs: list[Run], now: str) -> list[SloCheck]:
+    """`runs` are the table's recent ones, the latest first."""
+    names = [
+        *(name for name in _READING_ORDER if name in slo),
+        *sorted(slo.keys() - _READING_ORDER),
+    ]
+    return [check for name in names for check in _Objective(name, slo[name], runs, now).checks()]
+
+
+def duration(minutes: float) -> str:
+    """
+    >>> [duration(each) for each in (0.5, 45, 90, 1440, 4000)]
+    ['30 s', '45 min', '1.5 h', '24 h', '2.8 days']
+    """
+    if minutes < 1:
+        return f"{minutes * 60:.0f} s"
+    unit, size = ("min", 1) if minutes < 60 else ("h", 60) if minutes < 2880 else ("days", 1440)
+    return f"{round(minutes / size, 1):,g} {unit}"
+
+
+class _Objective:
+    def __init__(self, name: str, settings: Mapping[str, Any], runs: list[Run], now: str) -> None:
+        self._name = name
+        self._settings = settings
+        self._runs = runs
+        self._now = time.parse(now)
+        self._success = last_success(runs)
+        judges: dict[str, dict[str, Callable[[float], _Verdict]]] = {
+            "freshness": {"max_delay_minutes": self._delay},
+            "row_count": {"min_rows": self._min_rows, "max_rows": self._max_rows},
+            "availability": {"min_ratio": self._availability},
+            "quality": {"min_good_ratio": self._good, "max_quarantine_ratio": self._quarantined},
+        }
+        self._judges = judges.get(name, {})
+
+    def checks(self) -> Iterator[SloCheck]:
+        if not self._judges:
+            yield self._check(None, _Verdict(None, f"{self._name} is not evaluated"))
+            return
+        judged = ((each, self._verdict(each)) for each in self._settings if each not in _NO_PROMISE)
+        checks = [self._check(setting, verdict) for setting, verdict in judged if verdict]
+        yield from checks or [self._check(None, _Verdict(None, "no threshold is set"))]
+
+    def _check(self, setting: str | None, verdict: _Verdict) -> SloCheck:
+        missed = SloState.WARNING if self._settings.get("warn_only") else SloState.BREACHED
+        state = {True: SloState.MET, False: missed, None: SloState.UNKNOWN}[verdict.met]
+        level = self._settings.get("levels", {}).get(setting, self._settings.get("level"))
+        target = _number(self._settings.get(setting or ""))
+        return SloCheck(self._name, setting, state, verdict.message, level, target, verdict.actual)
+
+    def _verdict(self, setting: str) -> _Verdict | None:
+        value = self._settings[setting]
+        if setting in self._judges:
+            if (target := _number(value)) is None or ("ratio" in setting and target > 1):
+                return _Verdict(None, f"the threshold for {setting} cannot be read")
+            if not self._runs:
+                return _Verdict(None, "no run is recorded")
+            return self._judges[setting](target)
+        if not value and value != 0:
+            return None
+        if setting == "anomaly" and isinstance(value, Mapping):
+            return None if value.get("enabled") is False else self._anomaly(value)
+        if setting in _COLUMN_SETTINGS:
+            return self._in_columns([value] if isinstance(value, str) else value)
+        return _Verdict(None, f"{setting} is not evaluated: runs do not record it")
+
+    def _in_columns(self, columns: list[str]) -> _Verdict | None:
+        """A load stamp holds the time of a run, so the runs speak for it."""
+        is_freshness = self._name == "freshness"
+        if unread := [c for c in columns if not (is_freshness and _is_load_stamp(c))]:
+            return _Verdict(None, f"runs do not record the values in {', '.join(unread)}")
+        return None
+
+    def _delay(self, limit: float) -> _Verdict:
+        allowed = f"the limit is {duration(limit)}"
+        for run in (each for each in self._runs if each.outcome is Outcome.SUCCEEDED):
+            only, at = run.details.get("only"), readable(run.finished_at)
+            if only in _EMPTIED:
+                return _Verdict(False, f"{only} at {at}, and not loaded since")
+            if run.rows_written != 0 and not only:
+                if time.parse(run.finished_at) > self._now + _CLOCK_SKEW:
+                    return _Verdict(None, f"its last load is dated {at}, which is in the future")
+                age = self._minutes_since(run)
+                when = f"last loaded {duration(age)} ago, at {at}"
+                return _Verdict(age <= limit, f"{when}; {allowed}", age)
+        if len(self._runs) < RECENT:
+            return _Verdict(False, f"no run has ever loaded a row; {allowed}")
+        age = self._minutes_since(self._runs[-1])
+        message = f"the last {RECENT} runs, over {duration(age)}, loaded no row; {allowed}"
+        return _Verdict(False if age > limit else None, message)
+
+    def _min_rows(self, least: float) -> _Verdict:
+        _, seen, rows = unknown = self._last_count()
+        if rows is None:
+            return unknown
+        return _Verdict(rows >= least, f"{seen}; the least allowed is {least:,.0f}", rows)
+
+    def _max_rows(self, most: float) -> _Verdict:
+        _, seen, rows = unknown = self._last_count()
+        if rows is None:
+            return unknown
+        return _Verdict(rows <= most, f"{seen}; the most allowed is {most:,.0f}", rows)
+
+    def _anomaly(self, given: Mapping[str, Any]) -> _Verdict:
+        rule: dict[str, Any] = _ANOMALY_DEFAULTS | {k: v for k, v in given.items() if v is not None}
+        if (average := _AVERAGES.get(rule["method"])) is None:
+            return _Verdict(None, f"the anomaly method '{rule['method']}' is not evaluated")
+        _, seen, rows = unknown = self._last_count()
+        if rows is None:
+            return unknown
+        counts = [self._count(run) for run in self._runs if run.outcome is Outcome.SUCCEEDED]
+        earlier = [count for count in counts[1:] if count is not None]
+        needed = max(1, rule["min_runs_before_enforcement"])
+        if len(earlier) < needed:
+            return _Verdict(None, f"anomalies need {needed} earlier runs, not {len(earlier)}")
+        usual = average(earlier[: max(1, rule["lookback_runs"])])
+        low, high = usual * rule["min_ratio"], usual * rule["max_ratio"]
+        message = f"{seen}; earlier runs make {low:,.0f} to {high:,.0f} usual"
+        return _Verdict(low <= rows <= high, message, rows)
+
+    def _availability(self, least: float) -> _Verdict:
+        since = time.stamp(self._now - timedelta(days=AVAILABILITY_DAYS))
+        outcomes = [run.outcome for run in self._runs if run.finished_at >= since]
+        if not outcomes:
+            return _Verdict(None, f"no run is recorded in the last {AVAILABILITY_DAYS} days")
+        good = outcomes.count(Outcome.SUCCEEDED)
+        share = good / len(outcomes)
+        seen = f"{good} of {len(outcomes)} recent runs succeeded ({_percent(share)})"
+        return _Verdict(share >= least, f"{seen}; the least allowed is {_percent(least)}", share)
+
+    def _good(self, least: float) -> _Verdict:
+        _, seen, bad = unknown = self._quarantined_share()
+        if bad is None:
+            return unknown
+        good = round(1 - bad, 12)
+        return _Verdict(good >= least, f"{seen}; at least {_percent(least)} must pass", good)
+
+    def _quarantined(self, most: float) -> _Verdict:
+        _, seen, bad = unknown = self._quarantined_share()
+        if bad is None:
+            return unknown
+        return _Verdict(bad <= most, f"{seen}; the most allowed is {_percent(most)}", bad)
+
+    def _last_count(self) -> _Verdict:
+        """A measurement that is still to be judged, or why there is none."""
+        if self._field not in _COUNTED:
+            return _Verdict(None, f"runs do not record the check_field '{self._field}'")
+        if self._success is None:
+            return self._no_success()
+        if (rows := self._count(self._success)) is None:
+            return _Verdict(None, "the last good run did not count its rows")
+        noun = "row" if rows == 1 else "rows"
+        return _Verdict(None, f"the last good run {_COUNTED[self._field][1]} {rows:,} {noun}", rows)
+
+    def _quarantined_share(self) -> _Verdict:
+        if (run := self._success) is None:
+            return self._no_success()
+        if run.rows_read is None or run.rows_quarantined is None:
+            return _Verdict(None, "the last good run did not count its quarantined rows")
+        if not (rows := run.rows_read + run.details.get("rows_added", 0)):
+            return _Verdict(None, "the last good run read no rows")
+        share = run.rows_quarantined / rows
+        seen = f"the last good run quarantined {run.rows_quarantined:,} of {rows:,} rows"
+        return _Verdict(None, f"{seen} ({_percent(share)})", share)
+
+    def _no_success(self) -> _Verdict:
+        return _Verdict(None, "no recent run succeeded" if self._runs else "no run is recorded")
+
+    @property
+    def _field(self) -> str:
+        return self._settings.get("check_field") or "counts_good"
+
+    def _count(self, run: Run) -> int | None:
+        count: int | None = getattr(run, _COUNTED[self._field][0])
+        return count
+
+    def _minutes_since(self, run: Run) -> float:
+        return max(0, (self._now - time.parse(run.finished_at)) / timedelta(minutes=1))
+
+
+def _is_load_stamp(column: str) -> bool:
+    return column.startswith(_LOAD_STAMP_PREFIX)
+
+
+def _number(value: object) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return value if value >= 0 else None
+
+
+def _percent(share: float) -> str:
+    return f"{round(share * 100, 3 if share > 0.99 else 2):g}%"

@@ -1,0 +1,166 @@
+"""What an answer cannot know."""
+
+from collections.abc import Collection, Iterator
+from enum import StrEnum
+
+from msgspec import Struct
+
+from catalog.graph.subgraph import holders_of, is_column, is_dataset
+from catalog.graph.view import View
+from catalog.model import findings
+from catalog.model.findings import Finding
+from catalog.model.kinds import TABLE_DATA_FLOW, Direction, NodeKind
+from catalog.model.records import Health
+from catalog.questions.impact import Reach
+from catalog.store.collections import FINDINGS, SOURCES
+from catalog.store.protocol import FindsLooseEnds, LooseEnds
+
+_NAMED_IN_A_MESSAGE = 5
+_OUTSIDE_THE_FLOW = {
+    NodeKind.USER,
+    NodeKind.GROUP,
+    NodeKind.DOMAIN,
+    NodeKind.SYSTEM,
+    NodeKind.CONTRACT,
+    NodeKind.JOB,
+    NodeKind.RUN,
+}
+
+
+class GapCode(StrEnum):
+    NONE_DECLARED = "NONE_DECLARED"
+    DEPTH_LIMIT = "DEPTH_LIMIT"
+    PLACEHOLDER = "PLACEHOLDER"
+    NO_DECLARED_CONSUMER = "NO_DECLARED_CONSUMER"
+    NO_DECLARED_ORIGIN = "NO_DECLARED_ORIGIN"
+    UNCERTAIN_REFERENCE = "UNCERTAIN_REFERENCE"
+    ANALYSIS_WITHOUT_TABLE = "ANALYSIS_WITHOUT_TABLE"
+    UNREADABLE_SQL = "UNREADABLE_SQL"
+    SOURCE_FAILING = "SOURCE_FAILING"
+    SOURCE_OVERDUE = "SOURCE_OVERDUE"
+    NO_RUN = "NO_RUN"
+    UNKNOWN_LOGIC = "UNKNOWN_LOGIC"
+    UNKNOWN_SLO = "UNKNOWN_SLO"
+    BEFORE_HISTORY = "BEFORE_HISTORY"
+
+
+# Each of these, met upstream, says that a node may have inputs that the catalog does not know.
+HIDDEN_INPUTS = (GapCode.ANALYSIS_WITHOUT_TABLE, GapCode.UNREADABLE_SQL, GapCode.UNKNOWN_LOGIC)
+
+
+class Gap(Struct, frozen=True):
+    """`nodes` lists every node concerned; the message names only the first few."""
+
+    code: GapCode
+    message: str
+    nodes: tuple[str, ...] = ()
+
+
+_DEAD_ENDS = {
+    Direction.DOWNSTREAM: (
+        GapCode.NO_DECLARED_CONSUMER,
+        "Tables that declare no consumer, and so may have readers that the catalog does not know",
+    ),
+    Direction.UPSTREAM: (GapCode.NO_DECLARED_ORIGIN, "Tables that declare no origin"),
+}
+_BLIND_READERS = {
+    findings.ANALYSIS_WITHOUT_TABLE: (
+        GapCode.ANALYSIS_WITHOUT_TABLE,
+        "Analyses with no known table, which may read anything",
+    ),
+    findings.UNREADABLE_SQL: (
+        GapCode.UNREADABLE_SQL,
+        "SQL that could not be read, and may use more tables, is in",
+    ),
+}
+
+
+def gaps_of(reach: Reach) -> list[Gap]:
+    view, walk = reach.view, reach.walk
+    met = {walk.start, *walk.depths}
+    whole_walk = not is_column(walk.start) and not walk.cut_short
+    if whole_walk and isinstance(view.reader, FindsLooseEnds):
+        ends = view.reader.loose_ends(walk.start, walk.kinds, walk.direction)
+        beyond = _beyond(view, met, ends, walk.direction)
+    else:
+        beyond = node_gaps(view, met, walk.direction)
+    return [*_limits(reach), *beyond, *source_gaps(view)]
+
+
+def node_gaps(view: View, met: set[str], direction: Direction) -> Iterator[Gap]:
+    """Where the graph may go on beyond these nodes. A column counts as its table."""
+    met = set(holders_of(view, met).values())
+    placeholders = view.reader.having(met, {"placeholder": [True]})
+    tables = set(filter(is_dataset, met)).difference(placeholders)
+    ends = LooseEnds(placeholders, view.reader.dead_ends(tables, TABLE_DATA_FLOW, direction))
+    return _beyond(view, met, ends, direction)
+
+
+def _beyond(view: View, met: set[str], ends: LooseEnds, direction: Direction) -> Iterator[Gap]:
+    yield from gap_about(
+        GapCode.PLACEHOLDER, "Referred to, but declared by no source", ends.placeholders
+    )
+    yield from gap_about(*_DEAD_ENDS[direction], ends.tables)
+    yield from _uncertain_references(view, met)
+    for code, (gap_code, text) in _BLIND_READERS.items():
+        blind = {finding.node for finding in _findings(view, code) if finding.node}
+        # Upstream, only those on the way matter. Downstream, any of them may read a table met.
+        if direction is Direction.UPSTREAM:
+            yield from gap_about(gap_code, text, blind & met)
+        elif any(map(is_dataset, met)):
+            yield from gap_about(gap_code, text, blind)
+    if direction is Direction.UPSTREAM:
+        yield from _untraced_logic(view, met)
+
+
+def _untraced_logic(view: View, met: set[str]) -> Iterator[Gap]:
+    """Code outside a contract, such as `external_logic`, can read what it likes."""
+    told = {finding.node for finding in _findings(view, findings.UNREADABLE_SQL)}
+    tables = view.nodes(each for each in met if is_dataset(each) and each not in told)
+    yield from gap_about(
+        GapCode.UNKNOWN_LOGIC,
+        "Tables whose logic cannot be traced, and may read more than they declare",
+        [each for each, table in tables.items() if "opaque" in table.props.get("logic", {})],
+    )
+
+
+def source_gaps(view: View) -> Iterator[Gap]:
+    """Any source may have edges to add, so an unhealthy one casts doubt on every answer."""
+    for source in view.per_commit("sources", lambda: SOURCES.scan(view.reader)).values():
+        since = f"last synced {source.last_success}" if source.last_success else "never synced"
+        if source.health is Health.FAILING:
+            message = f"The source '{source.name}' is failing ({since}): {source.error}"
+            yield Gap(GapCode.SOURCE_FAILING, message)
+        elif source.health is Health.OVERDUE:
+            yield Gap(GapCode.SOURCE_OVERDUE, f"The source '{source.name}' is overdue ({since}).")
+
+
+def _limits(reach: Reach) -> Iterator[Gap]:
+    if not reach.walk.depths:
+        message = f"Nothing is declared {reach.direction} of {reach.start.id}. There may be more."
+        if reach.start.kind in _OUTSIDE_THE_FLOW:
+            message = f"A {reach.start.kind} is no step of a walk. Ask about one of its tables."
+        yield Gap(GapCode.NONE_DECLARED, message, (reach.start.id,))
+    if reach.walk.cut_short:
+        yield Gap(GapCode.DEPTH_LIMIT, f"More lies beyond the depth limit of {reach.max_depth}.")
+
+
+def _uncertain_references(view: View, met: set[str]) -> Iterator[Gap]:
+    for code in (findings.AMBIGUOUS_REFERENCE, findings.DANGLING_CONSUMED_BY):
+        for finding in _findings(view, code):
+            if meant := met.intersection(finding.candidates):
+                place = f"{finding.file}:{finding.line}: " if finding.file else ""
+                message = f"An edge may be missing here. {place}{finding.message}"
+                yield Gap(GapCode.UNCERTAIN_REFERENCE, message, tuple(sorted(meant)))
+
+
+def _findings(view: View, code: str) -> Collection[Finding]:
+    return view.per_commit(("findings", code), lambda: FINDINGS.scan(view.reader, code)).values()
+
+
+def gap_about(code: GapCode, text: str, nodes: Collection[str]) -> Iterator[Gap]:
+    if nodes:
+        ordered = tuple(sorted(nodes))
+        named = ", ".join(ordered[:_NAMED_IN_A_MESSAGE])
+        more = len(ordered) - _NAMED_IN_A_MESSAGE
+        yield Gap(code, f"{text}: {named}" + (f" and {more} more." if more > 0 else "."), ordered)

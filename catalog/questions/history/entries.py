@@ -1,0 +1,313 @@
+"""What one revision did, in plain words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from enum import StrEnum
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from catalog.model import ids
+from catalog.model.claims import Evidence
+from catalog.model.graph import Edge, Link, Node
+from catalog.model.kinds import FLOW, EdgeKind, NodeKind
+from catalog.model.records import MarkAction, MarkEvent, Revision
+from catalog.questions.history.differences import (
+    VERIFIED_AT,
+    FieldChange,
+    edge_differences,
+    node_differences,
+    one_or_all,
+    told,
+)
+from catalog.questions.history.scope import subject_of
+from catalog.questions.history.steps import RevisionStep, Sides, table_of
+
+
+class Action(StrEnum):
+    ADDED = "added"
+    CHANGED = "changed"
+    REMOVED = "removed"
+    RAN = "ran"
+    FINDING_RAISED = "finding_raised"
+    FINDING_CLEARED = "finding_cleared"
+    MARKED = "marked"
+    RESOLVED = "resolved"
+    ACCEPTED = "accepted"
+
+
+class Entry(Struct, frozen=True):
+    """One thing that happened to `node`. A sync's has a `revision`, and a person's has `by`."""
+
+    at: str
+    action: Action
+    node: str | None  # None where it is about no one node
+    message: str
+    fields: tuple[FieldChange, ...] = ()
+    link: Link | None = None  # the edge, if it is an edge that came, went or changed
+    revision: Revision | None = None
+    by: str | None = None
+    shapes_the_data: bool = False  # it can alter the rows or values that a run gives
+    no_longer_upstream: bool = False
+
+
+# How an edge that appears is told, and one that goes.
+_TELLINGS = {
+    EdgeKind.FEEDS: ("{end} now reads {start}", "{end} no longer reads {start}"),
+    EdgeKind.PRECEDES: ("{end} now runs after {start}", "{end} no longer runs after {start}"),
+    EdgeKind.SERVES: ("{start} now serves {end}", "{start} no longer serves {end}"),
+    EdgeKind.ANALYZED_IN: ("{end} now reads {start}", "{end} no longer reads {start}"),
+    EdgeKind.PRODUCED: ("{end} now comes from {start}", "{end} no longer comes from {start}"),
+    EdgeKind.SUPPORTS: ("{end} now rests on {start}", "{end} no longer rests on {start}"),
+    EdgeKind.USED_BY: ("{end} now uses {start}", "{end} no longer uses {start}"),
+    EdgeKind.GOVERNS: ("{end} now has a contract", "{end} no longer has a contract"),
+    EdgeKind.HAS_COLUMN: ("{start} now has {end}", "{start} no longer has {end}"),
+    EdgeKind.PART_OF: ("{start} is now part of {end}", "{start} is no longer part of {end}"),
+    EdgeKind.OWNED_BY: ("{end} now answers for {start}", "{end} no longer answers for {start}"),
+    EdgeKind.CREATED_BY: ("{end} created {start}", "{end} is no longer the creator of {start}"),
+    EdgeKind.VERIFIED_BY: ("{end} verified {start}", "{end} is no longer the verifier of {start}"),
+    EdgeKind.MEMBER_OF: ("{start} joined {end}", "{start} left {end}"),
+    EdgeKind.WROTE: ("{start} now writes {end}", "{start} no longer writes {end}"),
+}
+_LOADS = ("{start} was loaded into {end}", "{end} no longer holds rows of {start}")
+_QUOTED = (NodeKind.CONSUMER, NodeKind.ANALYSIS, NodeKind.INSIGHT, NodeKind.PAGE)
+
+
+def mark_entry(event: MarkEvent, name: Callable[[str], str]) -> Entry:
+    subject = _quoted(event.node, name(event.node))
+    changed = name(event.table or event.node)
+    did = {
+        MarkAction.MARKED: f"marked {subject} stale",
+        MarkAction.RESOLVED: f"cleared a mark on {subject}",
+        MarkAction.ACCEPTED: f"accepted, for {subject}, a change to {changed}",
+    }[event.action]
+    message = f"{event.by} {did}" + (f": {event.reason}" if event.reason else "")
+    return Entry(event.at, Action(event.action), event.node, message, by=event.by)
+
+
+class EntryBuilder:
+    """A node that comes or goes takes its columns and its own edges with it, as one entry."""
+
+    def __init__(self, step: RevisionStep, concerns: Callable[[str], bool]) -> None:
+        self._step = step
+        self._concerns = concerns
+        self._whole = {n for n, sides in step.nodes.items() if sides.came_or_went and concerns(n)}
+        self._columns = Counter(map(self._table_of, self._whole))
+        self._edges: Counter[str] = Counter()
+        self._moved: Counter[str] = Counter()
+        self._verified_again = 0
+        self._loads: set[str] = set()  # the files whose loading has an entry
+
+    def entries(self) -> list[Entry]:
+        of_edges = list(self._edge_entries())  # First, since it counts the edges that it folds.
+        about_graph = sorted([*self._node_entries(), *of_edges], key=self._reading_order)
+        if moved := _listed(self._moved):
+            message = f"Only where they are declared changed for {moved}"
+            about_graph.append(self._entry(Action.CHANGED, None, message))
+        if files := _listed({"file": self._verified_again}):
+            message = f"Verified {files} again, with the same result"
+            about_graph.append(self._entry(Action.CHANGED, None, message))
+        return [*about_graph, *self._finding_entries()]
+
+    def _node_entries(self) -> Iterator[Entry]:
+        for node_id, sides in self._step.nodes.items():
+            kind = ids.kind_of(node_id)
+            if kind is NodeKind.RUN or not self._concerns(node_id):
+                continue  # A run is told by its edge to the table.
+            if sides.before and sides.after:
+                yield from self._changed(sides.before, sides.after)
+            elif kind is NodeKind.CONTRACT or node_id in self._loads:
+                continue  # So are these.
+            elif self._table_of(node_id) not in self._whole:
+                yield self._came_or_went(sides)
+
+    def _came_or_went(self, sides: Sides[Node]) -> Entry:
+        node = sides.latest
+        parts = _listed({"column": self._columns[node.id], "edge": self._edges[node.id]})
+        action = Action.ADDED if sides.after else Action.REMOVED
+        message = f"{action.title()} {self._described(node)}" + (f", with {parts}" if parts else "")
+        is_logic = node.kind in (NodeKind.DATASET, NodeKind.COLUMN) and not node.placeholder
+        return self._entry(action, node.id, message, shapes=is_logic and not sides.after)
+
+    def _changed(self, before: Node, after: Node) -> Iterator[Entry]:
+        fields = node_differences(before, after)
+        if after.kind is NodeKind.CONTRACT:  # The rest repeats its table.
+            fields = [each for each in fields if each.field == "contract_version"]
+        if self._columns[self._table_of(after.id)]:  # A neighbour came or went.
+            fields = [each for each in fields if each.field != "position"]
+        name = self._name(after.id)
+        if _is_declared(before) != _is_declared(after):
+            gone, message = _is_declared(before), f"{name} is now declared"
+            if gone:
+                message = f"{name} is no longer declared, but is still referred to"
+            action = Action.REMOVED if gone else Action.ADDED
+            yield self._entry(action, after.id, message, fields, shapes=gone)
+        elif [each.field for each in fields] == [VERIFIED_AT]:
+            self._verified_again += 1
+        elif fields and all(each.only_moves for each in fields):
+            self._moved["node"] += 1
+        elif fields:
+            is_logic = after.kind in (NodeKind.DATASET, NodeKind.COLUMN)
+            # A table's `type` is only what dbt calls it.
+            own = (f for f in fields if f.field != "type" or after.kind is NodeKind.COLUMN)
+            shapes = is_logic and any(each.shapes_the_data for each in own)
+            message = self._what_changed(after, fields)
+            yield self._entry(Action.CHANGED, after.id, message, fields, shapes=shapes)
+
+    def _what_changed(self, node: Node, fields: list[FieldChange]) -> str:
+        if not any(each.field == "version.id" for each in fields):
+            return f"Changed {self._described(node)}: {told(fields)}"
+        others = [f for f in fields if not f.bookkeeping and f.field != "details.loaded_by"]
+        also = told(replace(f, field=f.field.removeprefix("details.")) for f in others)
+        return f"{self._name(node.id)} has new content" + (f" ({also})" if also else "")
+
+    def _edge_entries(self) -> Iterator[Entry]:
+        derivations = defaultdict(list)
+        for link, sides in self._step.edges.items():
+            subject = subject_of(link)
+            table = self._table_of(subject)
+            if link.kind is EdgeKind.WROTE and link.start.startswith(NodeKind.RUN.prefix):
+                if sides.before is None:  # One that goes has only made way for a later run.
+                    yield self._ran(link)
+            elif subject in self._whole or table in self._whole:
+                if link.kind not in (EdgeKind.HAS_COLUMN, EdgeKind.GOVERNS):
+                    self._edges[table if table and table in self._whole else subject] += 1
+            elif link.kind is EdgeKind.DERIVES and self._is_undeclared_now(subject):
+                continue  # That entry says it all.
+            elif link.kind is EdgeKind.DERIVES:
+                derivations[subject].append(sides)
+            else:
+                yield from self._edge(link, sides)
+        for subject, changed in derivations.items():
+            yield from self._derivation(subject, changed)
+
+    def _edge(self, link: Link, sides: Sides[Edge]) -> Iterator[Entry]:
+        subject, names = subject_of(link), {"start": self._name(link.start)}
+        names["end"] = self._name(link.end)
+        if sides.before and sides.after:
+            fields = edge_differences(sides.before, sides.after)
+            if not all(each.only_moves for each in fields):
+                edge = f"the {link.kind} edge from {names['start']} to {names['end']}"
+                message = f"Changed {edge}: {told(fields)}"
+                yield self._entry(Action.CHANGED, subject, message, fields, link)
+            elif _not_by_runs(sides.before) != _not_by_runs(sides.after):
+                self._moved["edge"] += 1  # Each run signs its inputs' edges, and is told itself.
+            return
+        is_load = link.kind is EdgeKind.FEEDS and link.start.startswith("source:file/")
+        if is_load:
+            self._loads.add(link.start)
+        telling = (_LOADS if is_load else _TELLINGS[link.kind])[sides.after is None]
+        roles = dict.fromkeys(each.role for each in sides.latest.evidence if each.role)
+        message = telling.format(**names) + (f", as {' and '.join(roles)}" if roles else "")
+        is_declared = bool(_not_by_runs(sides.latest)) and not is_load
+        shapes = link.kind in FLOW - {EdgeKind.PRECEDES} and is_declared
+        action = Action.ADDED if sides.after else Action.REMOVED
+        yield self._entry(action, subject, message, link=link, shapes=shapes)
+
+    def _derivation(self, subject: str, changed: list[Sides[Edge]]) -> Iterator[Entry]:
+        """All the edges into one column are one formula; those into a table, its conditions."""
+        old, new = ([e for s in changed if (e := getattr(s, side))] for side in ("before", "after"))
+        is_column = self._table_of(subject) is not None
+        rules = set() if is_column else self._rules_of(subject)
+        formulas, inputs = (
+            [one_or_all(sorted(of(edges))) for edges in (old, new)]
+            for of in (lambda edges: self._expressions(edges, rules), self._inputs)
+        )
+        fields = [FieldChange("formula" if is_column else "conditions", *formulas)]
+        if is_column or not rules:
+            fields.append(FieldChange("inputs", *inputs))
+        if fields := [each for each in fields if each.before != each.after]:
+            what = f"how {self._name(subject)} is made"
+            message = f"Changed {what}: {told(fields)}"
+            yield self._entry(Action.CHANGED, subject, message, fields, shapes=True)
+        elif not rules:
+            self._moved["edge"] += len(changed)
+
+    def _is_undeclared_now(self, node_id: str) -> bool:
+        sides = self._step.nodes.get(node_id, Sides(None, None))
+        was_declared = sides.before is not None and _is_declared(sides.before)
+        return was_declared and not _is_declared(sides.latest)
+
+    def _rules_of(self, table: str) -> set[str]:
+        """The rules that the table's own entry tells of."""
+        sides = self._step.nodes.get(table)
+        if not (sides and sides.before and sides.after):
+            return set()
+        fields = (f for f in node_differences(sides.before, sides.after) if f.shapes_the_data)
+        return {value for f in fields for value in (f.before, f.after) if isinstance(value, str)}
+
+    def _expressions(self, edges: list[Edge], but: set[str]) -> set[str]:
+        found = {each.expression for edge in edges for each in edge.evidence if each.expression}
+        return found - but
+
+    def _inputs(self, edges: list[Edge]) -> set[str]:
+        return {self._name(edge.start) for edge in edges}
+
+    def _ran(self, link: Link) -> Entry:
+        props = self._step.known[link.start].props
+        error = props.get("details", {}).get("error")
+        message = f"A run of {self._name(link.end)} {props.get('status', 'ended')}"
+        return self._entry(
+            Action.RAN, link.end, message + (f": {error}" if error else ""), link=link
+        )
+
+    def _finding_entries(self) -> Iterator[Entry]:
+        for each in self._step.raised:
+            message = f"New finding: {each.message} [{each.code}]"
+            yield self._entry(Action.FINDING_RAISED, each.node, message)
+        for each in self._step.cleared:
+            message = f"No longer found: {each.message} [{each.code}]"
+            yield self._entry(Action.FINDING_CLEARED, each.node, message)
+
+    def _entry(
+        self,
+        action: Action,
+        node_id: str | None,
+        message: str,
+        fields: list[FieldChange] | None = None,
+        link: Link | None = None,
+        *,
+        shapes: bool = False,
+    ) -> Entry:
+        revision = self._step.revision
+        changed = tuple(fields or ())
+        return Entry(revision.at, action, node_id, message, changed, link, revision, None, shapes)
+
+    def _described(self, node: Node) -> str:
+        noun = "table" if node.kind is NodeKind.DATASET else node.kind.lower()
+        if node.kind is NodeKind.CONSUMER or node.props.get("type") == "file":
+            noun = node.props.get("type", noun).replace("_", " ")
+        return f"the {'undeclared ' * node.placeholder}{noun} {self._name(node.id)}"
+
+    def _name(self, node_id: str) -> str:
+        return _quoted(node_id, self._step.name(node_id))
+
+    def _table_of(self, node_id: str) -> str | None:
+        return table_of(node_id, self._step.known.get(node_id))
+
+    def _reading_order(self, entry: Entry) -> tuple[bool, int, str, str, int, str]:
+        """What shapes the data first; then by table, with its columns after it."""
+        node_id = entry.node or ""
+        holder = self._table_of(node_id) or node_id
+        kind, action = list(NodeKind).index(ids.kind_of(holder)), list(Action).index(entry.action)
+        own = "" if node_id == holder else node_id
+        return not entry.shapes_the_data, kind, holder, own, action, entry.message
+
+
+def _is_declared(node: Node) -> bool:
+    """A dbt model or a job keeps a column that it reads in the graph, by a claim with no name."""
+    if node.kind is NodeKind.COLUMN:
+        return any(claim.name and not claim.placeholder for claim in node.claims)
+    return not node.placeholder
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    return " and ".join(f"{n:,} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n)
+
+
+def _quoted(node_id: str, name: str) -> str:
+    return f"'{name}'" if ids.kind_of(node_id) in _QUOTED else name
+
+
+def _not_by_runs(edge: Edge) -> list[Evidence]:
+    return [each for each in edge.evidence if not (each.row or "").startswith(NodeKind.RUN.prefix)]

@@ -1,0 +1,109 @@
+"""What happened in a period: in the whole catalog, to one node, or upstream of it."""
+
+from collections.abc import Iterator
+from heapq import merge
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from catalog.graph.view import View
+from catalog.model import ids
+from catalog.model.errors import BadInput
+from catalog.model.graph import Node
+from catalog.questions.gaps import Gap, GapCode, source_gaps
+from catalog.questions.history.entries import Entry, EntryBuilder, mark_entry
+from catalog.questions.history.moments import When, readable
+from catalog.questions.history.past import now_in
+from catalog.questions.history.revisions import (
+    Point,
+    beginning,
+    changes_after,
+    opening_at,
+    point_at,
+    revisions_after,
+)
+from catalog.questions.history.scope import Scope, scope_of
+from catalog.questions.history.steps import steps_back
+from catalog.questions.pii.report import qualified
+from catalog.store.collections import MARK_EVENTS
+
+
+class Log(Struct, frozen=True):
+    start: Node | None
+    upstream: bool
+    since: str | None  # the period, as it was understood
+    until: str | None
+    revision: int
+    entries: list[Entry]  # the latest first
+    gaps: list[Gap]
+
+
+def log_of(
+    view: View,
+    start: Node | None = None,
+    *,
+    upstream: bool = False,
+    since: When | None = None,
+    until: When | None = None,
+) -> Log:
+    """A day counts whole at either end. Since a revision means after it."""
+    if upstream and start is None:
+        raise BadInput("name the node whose upstream changes are wanted")
+    opening = None if since is None else opening_at(view.reader, since, now_in(view))
+    closing = None if until is None else point_at(view.reader, until, now_in(view))
+    if opening and closing and opening.moment > closing.moment:
+        period = f"{readable(opening.moment)}, after it ends at {readable(closing.moment)}"
+        raise BadInput(f"The period begins at {period}.")
+
+    first, last = opening.revision if opening else 0, closing.revision if closing else view.revision
+    key = ("log", start and start.id, upstream, first, last)
+    synced = view.per_revision(key, lambda: _Synced(view, start, upstream, first, last))
+    by_people = _mark_entries(view, synced.scope, opening, closing)
+    entries = list(merge(by_people, synced.entries, key=lambda entry: entry.at, reverse=True))
+    gaps = list(source_gaps(view))
+    if first == 0 and (opening or last == 0):
+        gaps.insert(0, Gap(GapCode.BEFORE_HISTORY, beginning(view.reader)))
+    moments = (opening.moment if opening else None, closing.moment if closing else None)
+    return Log(start, upstream, *moments, view.revision, entries, gaps)
+
+
+class _Synced:
+    """What the revisions after `first`, up to `last`, did. It holds no reader."""
+
+    def __init__(self, view: View, start: Node | None, upstream: bool, first: int, last: int):
+        later = changes_after(view.reader, first)
+        scope = scope_of(view.reader, start, later, last, upstream=upstream) if start else None
+        self.scope = scope
+        if scope:
+            later = scope.narrowed(later)
+        concerns = scope.has if scope else lambda _: True
+        self.entries = [
+            _placed(entry, scope)
+            for step in steps_back(view, revisions_after(view.reader, first), later)
+            if step.revision.number <= last
+            for entry in EntryBuilder(step, concerns).entries()
+        ]
+
+    def __len__(self) -> int:
+        return len(self.entries) + (len(self.scope.members) if self.scope else 0)
+
+
+def _mark_entries(
+    view: View, scope: Scope | None, opening: Point | None, closing: Point | None
+) -> Iterator[Entry]:
+    events = [
+        event
+        for event in MARK_EVENTS.scan(view.reader, after=opening and opening.moment).values()
+        if (closing is None or event.at <= closing.moment) and (not scope or scope.has(event.node))
+    ]
+    nodes = view.nodes(each for event in events for each in (event.node, event.table) if each)
+
+    def name(node_id: str) -> str:
+        return qualified(nodes[node_id]) if node_id in nodes else ids.key_of(node_id)
+
+    return (_placed(mark_entry(event, name), scope) for event in reversed(events))
+
+
+def _placed(entry: Entry, scope: Scope | None) -> Entry:
+    has_left = scope and entry.node and scope.has_left(entry.node)
+    return replace(entry, no_longer_upstream=True) if has_left else entry

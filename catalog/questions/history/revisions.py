@@ -1,0 +1,106 @@
+"""The stored revisions, and the one that was current at a moment."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from catalog.graph.paging import Page, Pager
+from catalog.graph.view import View
+from catalog.model.errors import BadInput, LineageError
+from catalog.model.records import Changes, Revision
+from catalog.questions.history.moments import Span, When, readable, revision_in, span_of
+from catalog.store.collections import CHANGES, REVISIONS, key
+from catalog.store.protocol import Reader
+
+_RECORDS_PER_SCAN = 500
+
+
+class BeforeHistory(LineageError):
+    """A moment of which the catalog knows nothing."""
+
+    code = "BEFORE_HISTORY"
+
+
+class Point(NamedTuple):
+    """A moment, and the revision that was current then: 0 before the first sync."""
+
+    revision: int
+    moment: str
+
+
+def revisions(view: View, first: int = 50, after: str | None = None) -> Page[Revision]:
+    """The latest first."""
+    pager = Pager(view, "revisions", first, after)
+    newer = key(max(0, view.revision - pager.offset + 1))
+    found = REVISIONS.scan(view.reader, after=newer, limit=first, reverse=True)
+    return pager.page(list(found.values()), view.revision)
+
+
+def revisions_after(reader: Reader, number: int) -> dict[int, Revision]:
+    return {each.number: each for each in REVISIONS.scan(reader, after=key(number)).values()}
+
+
+def changes_after(reader: Reader, number: int) -> dict[int, Changes]:
+    """All that each later revision changed, the latest revision first."""
+    parts: dict[int, list[Changes]] = {}
+    for own_key, part in CHANGES.scan(reader, after=key(number + 1)).items():
+        parts.setdefault(int(own_key.partition("\t")[0]), []).append(part)
+    return {revision: _joined(parts[revision]) for revision in reversed(parts)}
+
+
+def point_at(reader: Reader, when: When, now: str) -> Point:
+    """For a day, its end."""
+    if (number := revision_in(when)) is not None:
+        return Point(number, _numbered(reader, number).at)
+    moment = min(_begun(when, now).last, now)
+    return Point(next((r.number for r in _latest_first(reader) if r.at <= moment), 0), moment)
+
+
+def opening_at(reader: Reader, since: When, now: str) -> Point:
+    """A period's first moment, and the last revision that is not in it."""
+    if (number := revision_in(since)) is not None:
+        return Point(number, _numbered(reader, number).at)
+    moment = _begun(since, now).first
+    return Point(next((r.number for r in _latest_first(reader) if r.at < moment), 0), moment)
+
+
+def known_point_at(reader: Reader, when: When, now: str) -> Point:
+    point = point_at(reader, when, now)
+    if point.revision == 0:
+        raise BeforeHistory(f"Nothing is known of {readable(point.moment)}. {beginning(reader)}")
+    return point
+
+
+def beginning(reader: Reader) -> str:
+    first = REVISIONS.one(reader, key(1))
+    if first is None:
+        return "The catalog has never been synced."
+    return f"The catalog's history starts with its first sync, at {readable(first.at)}."
+
+
+def _numbered(reader: Reader, number: int) -> Revision:
+    if 0 < number <= reader.state.revision and (found := REVISIONS.one(reader, key(number))):
+        return found
+    raise BadInput(f"There is no revision {number}. The latest is {reader.state.revision}.")
+
+
+def _latest_first(reader: Reader) -> Iterator[Revision]:
+    after = None
+    while found := REVISIONS.scan(reader, after=after, limit=_RECORDS_PER_SCAN, reverse=True):
+        yield from found.values()
+        after = next(reversed(found))
+
+
+def _begun(when: When, now: str) -> Span:
+    span = span_of(when, now)
+    if span.first > now:
+        raise BadInput(f"{readable(span.first)} has not come yet.")
+    return span
+
+
+def _joined(parts: list[Changes]) -> Changes:
+    return Changes(
+        tuple(change for part in parts for change in part.nodes),
+        tuple(change for part in parts for change in part.edges),
+        tuple(finding for part in parts for finding in part.raised),
+        tuple(finding for part in parts for finding in part.cleared),
+    )

@@ -1,0 +1,174 @@
+"""Impact and origins: the same walk, along the edges or against them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from difflib import get_close_matches
+from functools import cached_property, partial
+
+from msgspec import Struct
+
+from catalog.graph.column_walks import column_reach
+from catalog.graph.refs import find
+from catalog.graph.subgraph import holders_of, is_column, is_dataset, is_table
+from catalog.graph.view import View
+from catalog.graph.walks import Walk, stored_walk
+from catalog.model import ids
+from catalog.model.errors import BadInput
+from catalog.model.graph import Node
+from catalog.model.kinds import TABLE_DATA_FLOW, TABLE_FLOW, Direction, EdgeKind, NodeKind
+from catalog.questions.loads import Timing, load_timing
+from catalog.store.bfs import links_beyond
+from catalog.store.protocol import Where
+
+_INTO_READERS = TABLE_DATA_FLOW - {EdgeKind.FEEDS}
+_USUAL_LAYERS = ("bronze", "silver", "gold")
+
+
+class Filter(Struct, frozen=True):
+    """Which hits to list. The walk goes on through those that are left out.
+
+    A column is in its table's domain and layer. A consumer, analysis, insight or page is in those
+    of every table that it reads, directly or through others of its like.
+    """
+
+    kinds: tuple[NodeKind, ...] = ()
+    domains: tuple[str, ...] = ()
+    layers: tuple[str, ...] = ()
+    published: bool | None = None
+    verified: bool | None = None
+    decision: bool | None = None
+
+    def apply(self, view: View, candidates: list[str]) -> list[str]:
+        if self.kinds:
+            prefixes = tuple(kind.prefix for kind in self.kinds)
+            candidates = [each for each in candidates if each.startswith(prefixes)]
+        flags = {"published": self.published, "verified": self.verified, "decision": self.decision}
+        if where := {key: [value] for key, value in flags.items() if value is not None}:
+            matching = set(view.reader.having(candidates, where))
+            candidates = [each for each in candidates if each in matching]
+        names = {"domain": self.domains, "layer": self.layers}
+        if place := {key: list(map(ids.fold, each)) for key, each in names.items() if each}:
+            _check_names(view, place)
+            candidates = _placed_in(view, candidates, place)
+        return candidates
+
+
+def _check_names(view: View, place: Where) -> None:
+    """A misspelt name would quietly leave out what was meant."""
+    for key, names in place.items():
+        for name in map(str, names):
+            is_usual = view.nodes([ids.domain(name)]) if key == "domain" else name in _USUAL_LAYERS
+            if is_usual or view.reader.having(view.reader.ids(NodeKind.DATASET), {key: [name]}):
+                continue
+            domains = map(ids.default_name, view.reader.ids(NodeKind.DOMAIN))
+            near = get_close_matches(name, domains if key == "domain" else _USUAL_LAYERS, n=1)
+            hint = f" Did you mean {near[0]}?" if near else ""
+            raise BadInput(f"No table is in a {key} called '{name}'.{hint}")
+
+
+def _placed_in(view: View, node_ids: list[str], place: Where) -> list[str]:
+    holders = holders_of(view, node_ids)
+    readers = [each for each in holders.values() if not is_table(each)]
+    read_by = defaultdict(list)
+    for link in links_beyond(view.reader, readers, _INTO_READERS, Direction.UPSTREAM):
+        read_by[link.start].append(link.end)
+    inside = view.reader.having({*holders.values(), *read_by}, place)
+    for each in inside:
+        inside += read_by.pop(each, ())
+    found = set(inside)
+    return [each for each in node_ids if holders[each] in found]
+
+
+class Reach:
+    """One impact or origins question. Each part of the answer is worked out when asked for."""
+
+    def __init__(
+        self,
+        view: View,
+        start: Node | str,
+        direction: Direction,
+        only: Filter | None = None,
+        *,
+        data_only: bool = False,
+        max_depth: int | None = None,
+    ) -> None:
+        if max_depth is not None and max_depth < 1:
+            raise BadInput("the depth limit must be at least 1")
+        self.view = view
+        self._start_id = start if isinstance(start, str) else start.id
+        self.direction = direction
+        self.max_depth = max_depth
+        self._only = only or Filter()
+        self._data_only = data_only
+        self.key = (self._start_id, direction, data_only, max_depth, self._only)
+
+    @classmethod
+    def of(
+        cls,
+        view: View,
+        ref: str,
+        column: str | None,
+        direction: Direction,
+        only: Filter | None = None,
+        *,
+        data_only: bool = False,
+        max_depth: int | None = None,
+    ) -> "Reach":
+        """From whatever a user calls the start."""
+        starting_at = partial(
+            cls, view, direction=direction, only=only, data_only=data_only, max_depth=max_depth
+        )
+        # An id from which a walk gets anywhere is a node's, which saves looking it up.
+        if column is None and is_dataset(ref) and (reach := starting_at(ref)).walk:
+            return reach
+        return starting_at(find(view, ref, column))
+
+    @property
+    def start(self) -> Node:
+        return self.view.node(self._start_id)
+
+    @cached_property
+    def walk(self) -> Walk:
+        return self._walk(self._data_only, self.max_depth)
+
+    @cached_property
+    def hits(self) -> list[str]:
+        """Every hit's id, by depth and then by id."""
+        if self._only == Filter():
+            return self.walk.order
+        return self.view.per_revision(
+            ("hits", self.key), lambda: self._only.apply(self.view, self.walk.order)
+        )
+
+    @property
+    def filtered_out(self) -> int:
+        return len(self.walk) - len(self.hits)
+
+    def counts(self) -> dict[NodeKind, int]:
+        counts = Counter(map(ids.kind_of, self.hits))
+        return {kind: counts[kind] for kind in NodeKind if kind in counts}
+
+    def ordering_only(self, hits: Collection[str]) -> set[str]:
+        """Those of the hits that no data reaches: they are only scheduled after the start."""
+        if self._data_only or (not is_column(self._start_id) and self.walk.known_to_get_data(hits)):
+            return set()
+        return set(hits).difference(self._data_walk.depths)
+
+    def load_timing(self, hits: Collection[str]) -> dict[str, Timing]:
+        """For an insight's origins, which Sources were loaded before its analysis."""
+        upstream = self.direction is Direction.UPSTREAM
+        return load_timing(self.view, self.start, hits) if upstream else {}
+
+    @cached_property
+    def _data_walk(self) -> Walk:
+        return self._walk(data_only=True, max_depth=None)
+
+    def _walk(self, data_only: bool, max_depth: int | None) -> Walk:
+        def walk() -> Walk:
+            if is_column(self._start_id):
+                return column_reach(self.view, self.start, self.direction, max_depth, data_only)
+            kinds = TABLE_DATA_FLOW if data_only else TABLE_FLOW
+            return stored_walk(self.view, self._start_id, kinds, self.direction, max_depth)
+
+        key = ("walk", self._start_id, self.direction, data_only, max_depth)
+        return self.view.per_revision(key, walk)

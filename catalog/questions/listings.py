@@ -1,0 +1,109 @@
+"""Plain lists: search results, findings, sources, runs and a node's edges."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from catalog.graph.paging import Page, Pager, check_size
+from catalog.graph.view import View
+from catalog.model.findings import Finding, Severity, reading_order
+from catalog.model.graph import Edge, Node
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.model.records import SourceState
+from catalog.model.runs import Run
+from catalog.questions.runs import writing_jobs
+from catalog.store import collections
+
+_SEARCH_ORDER = [NodeKind.DATASET, NodeKind.CONSUMER, NodeKind.INSIGHT]
+_SEARCH_ORDER += [kind for kind in NodeKind if kind not in _SEARCH_ORDER]
+# Asked for by kind only: a contract repeats its table, and a run has no name worth finding.
+_SEARCHED_BY_DEFAULT = set(NodeKind) - {NodeKind.CONTRACT, NodeKind.RUN}
+
+
+def search_ids(
+    view: View, text: str, kinds: Collection[NodeKind], offset: int, limit: int
+) -> tuple[list[str], int]:
+    order = [kind for kind in _SEARCH_ORDER if kind in (kinds or _SEARCHED_BY_DEFAULT)]
+    matches = view.reader.search(text, order, offset, limit)
+    return matches.ids, matches.total
+
+
+def search(
+    view: View,
+    text: str,
+    kinds: Collection[NodeKind] = (),
+    first: int = 50,
+    after: str | None = None,
+) -> Page[Node]:
+    """Nodes that have every word in their name, id, description, tags or governance settings."""
+    pager = Pager(view, ("search", text, sorted(kinds)), first, after)
+    found, total = search_ids(view, text, kinds, pager.offset, first)
+    return pager.page(list(view.nodes(found).values()), total)
+
+
+def findings(
+    view: View,
+    codes: Collection[str] = (),
+    severities: Collection[Severity] = (),
+    node: str | None = None,
+) -> list[Finding]:
+    """The findings of all syncs, the worst first."""
+
+    def everything() -> list[Finding]:
+        return sorted(set(collections.FINDINGS.scan(view.reader).values()), key=reading_order)
+
+    wanted = {code.lower().replace("_", "-") for code in codes}  # gaps spell theirs the other way
+    return [
+        finding
+        for finding in view.per_commit("findings", everything)
+        if (not wanted or finding.code in wanted)
+        and (not severities or finding.severity in severities)
+        and node in (None, finding.node)
+    ]
+
+
+def sources(view: View) -> list[SourceState]:
+    both = (collections.SOURCES, collections.JOB_SOURCES)
+    return [source for collection in both for source in collection.scan(view.reader).values()]
+
+
+def runs(
+    view: View, dataset: str, first: int = 20, after: str | None = None
+) -> tuple[list[Run], str | None]:
+    """A table's runs, the latest first, and the cursor from which older ones follow, if any.
+
+    They include its jobs' failures that name no output, which are filed under those jobs.
+    """
+    check_size("first", first)
+    found = {}
+    for holder in (dataset, *(link.start for link in writing_jobs(view, [dataset]))):
+        start = after and collections.key(holder, after)
+        page = collections.RUNS.scan(
+            view.reader, holder, after=start, limit=first + 1, reverse=True
+        )
+        for run in page.values():
+            found[collections.key(run.finished_at, run.id)] = replace(run, dataset=dataset)
+    keys = sorted(found, reverse=True)[:first]
+    return [found[key] for key in keys], keys[-1] if keys and len(found) > first else None
+
+
+def edges_around(view: View, node_id: str) -> list[Edge]:
+    """Every edge that starts or ends at a node."""
+    found = {
+        edge.link: edge
+        for direction in Direction
+        for edge in view.reader.edges([node_id], list(EdgeKind), direction)
+    }
+    return [found[link] for link in sorted(found)]
+
+
+def columns_of(view: View, table_ids: Collection[str]) -> dict[str, list[Node]]:
+    """Each table's columns, in their declared order."""
+    links = view.reader.links(table_ids, [EdgeKind.HAS_COLUMN], Direction.DOWNSTREAM)
+    nodes = view.nodes(link.end for link in links)
+    columns: dict[str, list[Node]] = {each: [] for each in table_ids}
+    for link in links:
+        columns[link.start].append(nodes[link.end])
+    for each in columns.values():
+        each.sort(key=lambda column: (column.props.get("position", 2**31), column.id))
+    return columns

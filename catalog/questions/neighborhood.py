@@ -1,0 +1,124 @@
+"""A bounded picture around one node, which counts whatever it leaves out."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from msgspec import Struct
+
+from catalog.graph.column_edges import ColumnEdge, Place
+from catalog.graph.column_flow import growing_flow, whole_of
+from catalog.graph.paging import check_size
+from catalog.graph.subgraph import is_column
+from catalog.graph.view import View
+from catalog.model.errors import BadInput
+from catalog.model.graph import Edge, Link, Node
+from catalog.model.kinds import TABLE_FLOW, Direction
+
+_Doubts = dict[Link, str | None]  # why data only possibly takes each link, if that is so
+
+
+class Neighbor(Struct, frozen=True):
+    """`depth` is negative upstream. The hidden counts are of direct neighbours not shown."""
+
+    node: Node
+    depth: int
+    hidden_upstream: int
+    hidden_downstream: int
+    doubt: str | None = None  # why a column only possibly reaches it, or comes from it
+
+
+class Neighborhood(Struct, frozen=True):
+    nodes: list[Neighbor]
+    edges: list[Edge]
+
+
+def neighborhood(
+    view: View,
+    center: Node,
+    *,
+    upstream: int = 1,
+    downstream: int = 1,
+    fan_out: int = 25,
+    max_nodes: int = 300,
+) -> Neighborhood:
+    """Upstream only leads upstream and downstream only downstream, so siblings are not shown."""
+    check_size("fanOut", fan_out)
+    check_size("maxNodes", max_nodes)
+    if min(upstream, downstream) < 0:
+        raise BadInput("`upstream` and `downstream` cannot be negative")
+    graph = _ColumnGraph(view, center) if is_column(center.id) else _StoredGraph(view)
+    depths = {center.id: 0}
+    doubts: dict[str, str | None] = {center.id: None}
+    sides = {Direction.UPSTREAM: (upstream, -1), Direction.DOWNSTREAM: (downstream, 1)}
+    frontiers = {direction: [center.id] for direction in sides}
+    level = 0
+    while any(frontiers.values()):
+        level += 1
+        for direction, (limit, sign) in sides.items():
+            found = graph.links(frontiers[direction] if level <= limit else [], direction)
+            found = {link: doubts[link.near(direction)] or doubt for link, doubt in found.items()}
+            frontiers[direction] = []
+            shown: Counter[str] = Counter()
+            for link in sorted(found, key=lambda link: (bool(found[link]), link)):
+                near, far = link.near(direction), link.far(direction)
+                if far not in depths and shown[near] < fan_out and len(depths) < max_nodes:
+                    shown[near] += 1
+                    depths[far], doubts[far] = level * sign, found[link]
+                    frontiers[direction].append(far)
+
+    links = {direction: graph.links(depths.keys(), direction) for direction in sides}
+    above, below = (_hidden(links[direction], direction, depths) for direction in sides)
+    inside = {
+        link for direction, each in links.items() for link in each if link.far(direction) in depths
+    }
+    nodes = view.nodes(sorted(depths, key=lambda each: (depths[each], each)))
+    return Neighborhood(
+        [Neighbor(node, depths[n], above[n], below[n], doubts[n]) for n, node in nodes.items()],
+        graph.edges(sorted(inside)),
+    )
+
+
+def _hidden(links: Collection[Link], direction: Direction, shown: Collection[str]) -> Counter[str]:
+    pairs = {(link.near(direction), link.far(direction)) for link in links}
+    return Counter(near for near, far in pairs if far not in shown)
+
+
+class _StoredGraph:
+    def __init__(self, view: View) -> None:
+        self._reader = view.reader
+
+    def links(self, node_ids: Collection[str], direction: Direction) -> _Doubts:
+        return dict.fromkeys(self._reader.links(node_ids, TABLE_FLOW, direction))
+
+    def edges(self, links: list[Link]) -> list[Edge]:
+        stored = self._reader.edges_at(links)
+        return [stored[link] for link in links]
+
+
+class _ColumnGraph:
+    """The steps that a column's paths take, of which some are only implied by stored edges."""
+
+    def __init__(self, view: View, column: Node) -> None:
+        self._view = view
+        self._places = {direction: {column.id: Place(column.id)} for direction in Direction}
+        self._surest: dict[Link, ColumnEdge] = {}
+
+    def links(self, node_ids: Collection[str], direction: Direction) -> _Doubts:
+        flow, places = growing_flow(self._view, direction), self._places[direction]
+        flow.grow(node_ids, direction)
+        found = set()
+        for near in [places.get(n) or self._places[direction.opposite][n] for n in node_ids]:
+            for hop in flow.exits(near, direction):
+                far = hop.far(direction)
+                if hop.edge is None or hop.only_orders or far.node == near.node:
+                    continue
+                if far.node not in places or far == whole_of(far.node, direction):
+                    places[far.node] = far
+                start, end = (near, far) if direction is Direction.DOWNSTREAM else (far, near)
+                found.add(link := Link(start.node, hop.edge.kind, end.node))
+                if self._surest.setdefault(link, hop).doubt and not hop.doubt:
+                    self._surest[link] = hop
+        return {link: self._surest[link].doubt for link in found}
+
+    def edges(self, links: list[Link]) -> list[Edge]:
+        return [Edge(*link, edge.evidence) for link in links if (edge := self._surest[link].edge)]

@@ -1,0 +1,226 @@
+"""Who answers for a node, and why.
+
+Owners are stored only where they were declared. A column inherits from its table, a table from
+its system, a system from its domain, and an insight from its analysis. Each `ownership` key (the
+team, the contacts) comes from the nearest level that sets it.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from enum import StrEnum
+
+from msgspec import Struct
+
+from catalog.graph.view import View
+from catalog.model import ids
+from catalog.model.graph import Edge, Node
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
+
+_TO_PEOPLE = (EdgeKind.OWNED_BY, EdgeKind.CREATED_BY, EdgeKind.VERIFIED_BY)
+_TO_PARENT = (EdgeKind.PART_OF, EdgeKind.GOVERNS)
+_FROM_PARENT = (EdgeKind.HAS_COLUMN, EdgeKind.PRODUCED)
+_HAVE_PARENT_UPSTREAM = (NodeKind.COLUMN.prefix, NodeKind.INSIGHT.prefix)
+
+
+class Reason(StrEnum):
+    DECLARED = "declared"
+    INHERITED = "inherited"
+    MEMBER = "member"  # of a group that owns it
+    CREATOR = "creator"
+    VERIFIER = "verifier"
+
+
+class Ownership(Struct, frozen=True):
+    """One tie between a node and a User or Group. `path` leads from the node to the principal."""
+
+    node: str
+    principal: Node
+    role: str
+    reason: Reason
+    path: tuple[Edge, ...]
+    inherited_from: Node | None = None
+    through: Node | None = None  # the group, for a member
+    inferred: bool = False  # nobody declared this principal an owner
+
+
+def owners_of(view: View, node_ids: Collection[str]) -> dict[str, list[Ownership]]:
+    """Each node's owners. Where none is declared or inherited, its creator stands in."""
+    ties = _ties(view, node_ids)
+    return {
+        each: ties.owners(each) or ties.creators(each) if ties.has_any(each) else []
+        for each in node_ids
+    }
+
+
+def ownership_paths(view: View, node_ids: Collection[str]) -> dict[str, list[Ownership]]:
+    """Everyone who answers for each node: owners, their members, creator and verifier."""
+    ties = _ties(view, node_ids)
+    owners = {each: ties.owners(each) for each in node_ids}
+    people = people_of(view, {o.principal.id for each in owners.values() for o in each})
+    return {
+        each: [
+            *owners[each],
+            *(
+                _member(view, owner, edge)
+                for owner in owners[each]
+                for edge in people[owner.principal.id]
+            ),
+            *ties.creators(each, inferred=not owners[each]),
+            *ties.verifiers(each),
+        ]
+        for each in node_ids
+    }
+
+
+def people_of(view: View, principal_ids: Iterable[str]) -> defaultdict[str, list[Edge]]:
+    """For each group, the edges to its own owner and from its members."""
+    groups = {each for each in principal_ids if each.startswith(NodeKind.GROUP.prefix)}
+    people = defaultdict(list)
+    for edge in view.reader.edges(groups, [EdgeKind.OWNED_BY], Direction.DOWNSTREAM):
+        people[edge.start].append(edge)
+    for edge in view.reader.edges(groups, [EdgeKind.MEMBER_OF], Direction.UPSTREAM):
+        people[edge.end].append(edge)
+    for edges in people.values():
+        edges.sort(key=lambda edge: edge.link)
+    view.nodes(person(edge) for edges in people.values() for edge in edges)
+    return people
+
+
+def person(edge: Edge) -> str:
+    """The User at one end of an edge from `people_of`."""
+    return edge.start if edge.kind is EdgeKind.MEMBER_OF else edge.end
+
+
+def contacts_of(view: View, principal_ids: Collection[str]) -> dict[str, list[str]]:
+    """The email addresses that reach each principal: its own, or else its people's."""
+    own = {each: email_of(node) for each, node in view.nodes(principal_ids).items()}
+    people = people_of(view, (each for each, email in own.items() if not email))
+    return {
+        each: [email]
+        if email
+        else sorted(
+            {found for edge in people[each] if (found := email_of(view.node(person(edge))))}
+        )
+        for each, email in own.items()
+    }
+
+
+def email_of(principal: Node) -> str | None:
+    from_id = ids.default_name(principal.id)
+    return principal.props.get("email") or (from_id if ids.is_email(from_id) else None)
+
+
+def _member(view: View, owner: Ownership, edge: Edge) -> Ownership:
+    usual = "member" if edge.kind is EdgeKind.MEMBER_OF else "owner"
+    role = next((evidence.role for evidence in edge.evidence if evidence.role), usual)
+    user, path = view.node(person(edge)), (*owner.path, edge)
+    group = owner.principal
+    return Ownership(owner.node, user, role, Reason.MEMBER, path, owner.inherited_from, group)
+
+
+def _ties(view: View, node_ids: Collection[str]) -> "_Ties":
+    ties = view.once("ownership ties", lambda: _Ties(view))
+    ties.load(node_ids)
+    return ties
+
+
+class _Ties:
+    """The edges from nodes to people and to parents, fetched a level at a time."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._people: dict[str, list[Edge]] = {}
+        self._parents: defaultdict[str, list[tuple[str, Edge]]] = defaultdict(list)
+
+    def load(self, node_ids: Collection[str]) -> None:
+        mentioned = set()
+        frontier = set(node_ids) - self._people.keys()
+        while frontier:
+            self._people |= {each: [] for each in frontier}
+            parents = set()
+            for edge in self._edges_of(frontier):
+                if edge.kind in _TO_PEOPLE:
+                    self._people[edge.start].append(edge)
+                    mentioned.add(edge.end)
+                else:
+                    upward = edge.kind in _TO_PARENT
+                    child, parent = (edge.start, edge.end) if upward else (edge.end, edge.start)
+                    self._parents[child].append((parent, edge))
+                    parents.add(parent)
+            mentioned |= parents
+            frontier = parents - self._people.keys()
+        self._view.nodes(mentioned)
+
+    def _edges_of(self, level: set[str]) -> list[Edge]:
+        def fetch() -> list[Edge]:
+            reader = self._view.reader
+            children = [each for each in level if each.startswith(_HAVE_PARENT_UPSTREAM)]
+            edges = reader.edges(level, _TO_PEOPLE + _TO_PARENT, Direction.DOWNSTREAM)
+            edges += reader.edges(children, _FROM_PARENT, Direction.UPSTREAM)
+            return sorted(edges, key=lambda edge: (edge.start, edge.end))
+
+        # Systems and domains are few, and nearly every question about owners ends at them.
+        if all(each.startswith(("system:", "domain:")) for each in level):
+            return self._view.per_commit(("ties", frozenset(level)), fetch)
+        return fetch()
+
+    def has_any(self, node_id: str) -> bool:
+        return bool(self._people[node_id] or node_id in self._parents)
+
+    def owners(self, node_id: str) -> list[Ownership]:
+        found: dict[tuple[str, str], Ownership] = {}
+        filled_by: dict[str, int] = {}
+        for holder, route in self._lineage(node_id):
+            for edge in self._to(holder, EdgeKind.OWNED_BY):
+                for role, slot in _roles(edge):
+                    if filled_by.setdefault(slot, len(route)) == len(route):
+                        reason = Reason.INHERITED if route else Reason.DECLARED
+                        tie = self._tie(node_id, role, reason, route, edge, edge.inferred)
+                        found.setdefault((edge.end, role), tie)
+        return list(found.values())
+
+    def creators(self, node_id: str, inferred: bool = True) -> list[Ownership]:
+        for holder, route in self._lineage(node_id):
+            if edges := self._to(holder, EdgeKind.CREATED_BY):
+                return [
+                    self._tie(node_id, "creator", Reason.CREATOR, route, edge, inferred)
+                    for edge in edges
+                ]
+        return []
+
+    def verifiers(self, node_id: str) -> list[Ownership]:
+        edges = self._to(node_id, EdgeKind.VERIFIED_BY)
+        return [self._tie(node_id, "verifier", Reason.VERIFIER, (), edge, False) for edge in edges]
+
+    def _lineage(self, node_id: str) -> list[tuple[str, tuple[Edge, ...]]]:
+        """The node and what it inherits from, the nearest first, each with the way there."""
+        line: list[tuple[str, tuple[Edge, ...]]] = [(node_id, ())]
+        seen = {node_id}
+        for holder, route in line:
+            for parent, edge in self._parents.get(holder, ()):
+                if parent not in seen:
+                    seen.add(parent)
+                    line.append((parent, (*route, edge)))
+        return line
+
+    def _to(self, node_id: str, kind: EdgeKind) -> list[Edge]:
+        return [edge for edge in self._people[node_id] if edge.kind is kind]
+
+    def _tie(
+        self,
+        node_id: str,
+        role: str,
+        reason: Reason,
+        route: tuple[Edge, ...],
+        edge: Edge,
+        inferred: bool,
+    ) -> Ownership:
+        principal = self._view.node(edge.end)
+        holder = self._view.node(edge.start) if route else None
+        return Ownership(node_id, principal, role, reason, (*route, edge), holder, None, inferred)
+
+
+def _roles(edge: Edge) -> Iterator[tuple[str, str]]:
+    for evidence in edge.evidence:
+        role = evidence.role or "owner"
+        yield role, evidence.slot or role

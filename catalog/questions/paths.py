@@ -1,0 +1,114 @@
+"""The routes from one node to another, shortest first."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice, pairwise
+
+from msgspec import Struct
+
+from catalog.graph.column_paths import column_routes
+from catalog.graph.paging import check_size
+from catalog.graph.subgraph import holder_of, is_column
+from catalog.graph.view import View
+from catalog.model.graph import Edge, Link, Node
+from catalog.model.kinds import TABLE_DATA_FLOW, TABLE_FLOW, Direction, EdgeKind
+from catalog.questions.gaps import HIDDEN_INPUTS, Gap, GapCode, node_gaps, source_gaps
+
+MAX_PATHS = 100
+
+
+class Path(Struct, frozen=True):
+    """A sequence of distinct nodes. Two neighbours may be joined by more than one edge."""
+
+    nodes: list[Node]
+    edges: list[Edge]
+    doubt: str | None = None  # why a column's data only possibly takes it
+
+    @property
+    def length(self) -> int:
+        return len(self.nodes) - 1
+
+
+class Paths(Struct, frozen=True):
+    paths: list[Path]
+    has_more: bool
+    reversed: bool  # data flows from the second node to the first, and so do these paths
+    gaps: list[Gap]
+
+
+def paths_between(
+    view: View, first: Node, second: Node, limit: int = 10, *, data_only: bool = False
+) -> Paths:
+    check_size("limit", limit, MAX_PATHS)
+    forward = _paths(view, first, second, limit + 1, data_only)
+    backward = [] if forward else _paths(view, second, first, limit + 1, data_only)
+    found = forward or backward
+    start, end = (second, first) if backward else (first, second)
+    gaps = [*_doubts(found[:limit]), *_missing_edges(view, start, end)]
+    if not found:
+        message = f"No path is declared between {start.id} and {end.id}. There may be one."
+        none = Gap(GapCode.NONE_DECLARED, message, (start.id, end.id))
+        gaps = list(dict.fromkeys([none, *gaps, *_missing_edges(view, end, start)]))
+    return Paths(found[:limit], len(found) > limit, bool(backward), [*gaps, *source_gaps(view)])
+
+
+def _paths(view: View, start: Node, end: Node, count: int, data_only: bool) -> list[Path]:
+    if start.id == end.id:
+        return [Path([start], [])]
+    if is_column(start.id) or is_column(end.id):
+        routes = column_routes(view, start, end, count, data_only=data_only)
+        nodes = view.nodes(node for route in routes for node in route.nodes)
+        return [Path([nodes[n] for n in route.nodes], route.edges, route.doubt) for route in routes]
+    links = _links_between(view, start.id, end.id, TABLE_DATA_FLOW if data_only else TABLE_FLOW)
+    if not links:
+        return []
+    return _with_evidence(view, _shortest_routes(links, start.id, end.id, count), links)
+
+
+def _doubts(paths: list[Path]) -> Iterator[Gap]:
+    for number, path in enumerate(paths, 1):
+        if path.doubt:
+            message = f"Path {number} is only possible: {path.doubt}."
+            yield Gap(GapCode.UNKNOWN_LOGIC, message, tuple(node.id for node in path.nodes))
+
+
+def _missing_edges(view: View, start: Node, end: Node) -> Iterator[Gap]:
+    """Where an edge may be missing from what lies below `start` to what lies above `end`."""
+    for node, direction, codes in (
+        (start, Direction.DOWNSTREAM, (GapCode.UNCERTAIN_REFERENCE,)),
+        (end, Direction.UPSTREAM, (GapCode.PLACEHOLDER, *HIDDEN_INPUTS)),
+    ):
+        holder = holder_of(node)
+        met = {holder, *view.reader.walk([holder], TABLE_FLOW, direction)[holder]}
+        yield from (gap for gap in node_gaps(view, met, direction) if gap.code in codes)
+
+
+def _links_between(view: View, start: str, end: str, kinds: frozenset[EdgeKind]) -> list[Link]:
+    below = view.reader.walk([start], kinds, Direction.DOWNSTREAM)[start]
+    if end not in below:
+        return []
+    above = view.reader.walk([end], kinds, Direction.UPSTREAM)[end]
+    between = below.keys() & above.keys() | {start, end}
+    links = view.reader.links(between - {end}, kinds, Direction.DOWNSTREAM)
+    return sorted(link for link in links if link.end in between)
+
+
+def _shortest_routes(links: list[Link], start: str, end: str, count: int) -> list[list[str]]:
+    """Yen's algorithm does work in proportion to `count`, however many routes there are."""
+    import networkx as nx
+
+    graph: nx.DiGraph[str] = nx.DiGraph((link.start, link.end) for link in links)
+    return list(islice(nx.shortest_simple_paths(graph, start, end), count))
+
+
+def _with_evidence(view: View, routes: list[list[str]], links: list[Link]) -> list[Path]:
+    joining = defaultdict(list)
+    for link in links:
+        joining[link.start, link.end].append(link)
+    used = [[link for step in pairwise(route) for link in joining[step]] for route in routes]
+    edges = view.reader.edges_at({link for each in used for link in each})
+    nodes = view.nodes(node for route in routes for node in route)
+    return [
+        Path([nodes[each] for each in route], [edges[link] for link in route_links])
+        for route, route_links in zip(routes, used, strict=True)
+    ]

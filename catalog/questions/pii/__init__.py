@@ -1,0 +1,1 @@
+"""Which columns hold PII, where it goes, and who can see it unmasked."""

@@ -1,0 +1,106 @@
+"""Ownership across many nodes: whom to notify, what a principal owns, and what nobody owns."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+
+from catalog.graph.view import View
+from catalog.graph.walks import stored_walk
+from catalog.model.graph import Node
+from catalog.model.kinds import TABLE_FLOW, Direction, EdgeKind, NodeKind
+from catalog.questions.owners import Ownership, contacts_of, owners_of, ownership_paths
+from catalog.store.bfs import levels
+
+OWNABLE = (
+    NodeKind.SOURCE,
+    NodeKind.DATASET,
+    NodeKind.CONSUMER,
+    NodeKind.ANALYSIS,
+    NodeKind.INSIGHT,
+    NodeKind.PAGE,
+)
+
+
+class Owner(Struct, frozen=True):
+    principal: Node
+    contacts: list[str]
+
+
+class Recipient(Struct, frozen=True):
+    """An owner, how to reach them, and which of the affected nodes are theirs."""
+
+    principal: Node
+    contacts: list[str]
+    affected: list[str]
+
+
+class Notification(Struct, frozen=True):
+    owners: list[Recipient]
+    unowned: list[str]
+
+    @property
+    def without_contact(self) -> list[Node]:
+        return [owner.principal for owner in self.owners if not owner.contacts]
+
+
+def owners_with_contacts(view: View, node_ids: Collection[str]) -> dict[str, list[Owner]]:
+    principals = {
+        node_id: dict.fromkeys(tie.principal.id for tie in ties)
+        for node_id, ties in owners_of(view, node_ids).items()
+    }
+    contacts = contacts_of(view, set().union(*principals.values()))
+    return {
+        node_id: [Owner(view.node(each), contacts[each]) for each in found]
+        for node_id, found in principals.items()
+    }
+
+
+def whom_to_notify(view: View, node_ids: Sequence[str]) -> Notification:
+    """The owners of these nodes, those with the most nodes first."""
+    owners = owners_of(view, node_ids)
+    affected = defaultdict(list)
+    for node_id in node_ids:
+        for principal in {owner.principal.id for owner in owners[node_id]}:
+            affected[principal].append(node_id)
+    contacts = contacts_of(view, affected.keys())
+    recipients = [
+        Recipient(view.node(principal), contacts[principal], affected[principal])
+        for principal in sorted(affected, key=lambda each: (-len(affected[each]), each))
+    ]
+    return Notification(recipients, [each for each in node_ids if not owners[each]])
+
+
+def chain_of(view: View, start: Node) -> dict[str, int]:
+    """A node and all that is upstream of it, with their depths, the nearest first."""
+    table = start.props.get("dataset", start.id)
+    walk = stored_walk(view, table, TABLE_FLOW, Direction.UPSTREAM)
+    return {start.id: 0} | {each: walk.depths[each] for each in walk.order}
+
+
+def responsibilities(view: View, principal: Node) -> list[Ownership]:
+    """Every tie from a node to this principal, directly or through one of their groups."""
+    reader = view.reader
+    groups = {
+        link.end
+        for link in reader.links([principal.id], [EdgeKind.MEMBER_OF], Direction.DOWNSTREAM)
+    }
+    to_people = (EdgeKind.OWNED_BY, EdgeKind.CREATED_BY, EdgeKind.VERIFIED_BY)
+    # Two steps back along OWNED_BY also finds what is owned by a group that the principal owns.
+    steps = levels(
+        reader, {principal.id, *groups}, (*to_people, EdgeKind.PART_OF), Direction.UPSTREAM
+    )
+    held = {link.start for step in steps for link in step}
+    held |= {link.end for link in reader.links(held, [EdgeKind.PRODUCED], Direction.DOWNSTREAM)}
+    ties = ownership_paths(view, sorted(held))
+    return [tie for each in ties.values() for tie in each if tie.principal.id == principal.id]
+
+
+def unowned(view: View, kinds: Collection[NodeKind] = OWNABLE) -> list[str]:
+    """The nodes with no owner, declared, inherited or inferred."""
+
+    def find() -> list[str]:
+        candidates = [each for kind in kinds for each in sorted(view.reader.ids(kind))]
+        return [each for each, owners in owners_of(view, candidates).items() if not owners]
+
+    return view.per_revision(("unowned", tuple(kinds)), find)

@@ -1,0 +1,1 @@
+"""Judging a change before it lands: `check` and `diff`."""

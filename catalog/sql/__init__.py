@@ -1,0 +1,1 @@
+"""SQL as text: parsing it, the tables that it reads, and where its columns come from."""

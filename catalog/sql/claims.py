@@ -1,0 +1,49 @@
+"""Column lineage as claims.
+
+A table at either end of a DERIVES edge stands for each of its columns, so a column that filters
+a table's rows costs one edge, and not one for every column that it bears on.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from msgspec.structs import replace
+
+from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, Ref
+from catalog.model.kinds import EdgeKind
+from catalog.model.secrets import redact
+from catalog.sql.relation import EVERY_COLUMN, Input, Relation, Reveals
+
+_STAMPS = ("_lakelogic_", "_upstream_")  # A run makes these, and no contract declares them.
+
+
+def column_edges(
+    relation: Relation,
+    dataset_id: str,
+    names: Iterable[str],
+    tables: Mapping[str, str | Ref],
+    evidence: Evidence,
+) -> Iterator[EdgeClaim]:
+    """The edges into the named columns of a table that a query makes, from those of `tables`."""
+    ends: list[tuple[str | ColumnRef, Iterable[Input]]] = [(dataset_id, relation.conditions)]
+    for name in names:
+        if column := relation.find_optional(name):
+            ends.append((ColumnRef(dataset_id, name), column.inputs))
+    for end, inputs in ends:
+        for each in inputs:
+            if each.table in tables:
+                yield derives(each, tables[each.table], end, evidence)
+
+
+def derives(used: Input, table: str | Ref, end: str | ColumnRef, evidence: Evidence) -> EdgeClaim:
+    optional = used.candidate or used.column.lower().startswith(_STAMPS)
+    start = table if used.column == EVERY_COLUMN else ColumnRef(table, used.column, optional)
+    concealed = used.derivation.gives_value and used.reveals is not Reveals.VALUE
+    evidence = replace(
+        evidence,
+        derivation=used.derivation.value,
+        expression=redact(used.expression or used.column),
+        details=evidence.details | {"reveals": used.reveals.value}
+        if concealed
+        else evidence.details,
+    )
+    return EdgeClaim(start, EdgeKind.DERIVES, end, evidence)

@@ -1,0 +1,113 @@
+"""Typed collections of records, kept in the store beside the graph and committed with it."""
+
+import zlib
+from base64 import b64decode, b64encode
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from msgspec import Struct, json
+
+from catalog.model.claims import Unit
+from catalog.model.findings import Finding
+from catalog.model.kinds import NodeKind, SourceKind
+from catalog.model.records import Changes, Mark, MarkEvent, Revision, SourceState
+from catalog.model.resolve import Provider
+from catalog.model.runs import Run
+from catalog.store.protocol import Reader, Write
+
+T = TypeVar("T")
+
+# Ids and source names hold no control characters, so a tab can join the parts of a key.
+_SEPARATOR = "\t"
+_AFTER_SEPARATOR = "\n"
+
+
+def key(*parts: str | int) -> str:
+    """Numbers are padded, so that keys sort as they do."""
+    return _SEPARATOR.join(f"{part:012}" if isinstance(part, int) else part for part in parts)
+
+
+@dataclass(frozen=True)
+class RecordCollection(Generic[T]):
+    name: str
+    type: type[T]
+    packed: bool = False  # compress: for large records that nobody reads by hand
+
+    def get(self, reader: Reader, keys: Collection[str]) -> dict[str, T]:
+        found = reader.records([key(self.name, each) for each in keys])
+        return {self._own(stored): self._decode(value) for stored, value in found.items()}
+
+    def one(self, reader: Reader, own_key: str) -> T | None:
+        return self.get(reader, [own_key]).get(own_key)
+
+    def scan(
+        self,
+        reader: Reader,
+        *leading: str | int,
+        after: str | None = None,
+        limit: int | None = None,
+        reverse: bool = False,
+    ) -> dict[str, T]:
+        """The records whose keys start with these parts, in order, from the key `after` on."""
+        prefix = key(self.name, *leading)
+        low, high = prefix + _SEPARATOR, prefix + _AFTER_SEPARATOR
+        if after is not None and reverse:
+            high = min(high, key(self.name, after))
+        elif after is not None:
+            low = max(low, key(self.name, after) + "\x01")
+        found = reader.scan(low, high, limit, reverse)
+        return {self._own(stored): self._decode(value) for stored, value in found}
+
+    def put(self, write: Write, own_key: str, value: T) -> None:
+        encoded = json.encode(value)
+        if self.packed:
+            encoded = b64encode(zlib.compress(encoded, 1))
+        write.records[key(self.name, own_key)] = encoded.decode()
+
+    def remove(self, write: Write, own_key: str) -> None:
+        write.records[key(self.name, own_key)] = None
+
+    def _own(self, stored_key: str) -> str:
+        return stored_key[len(self.name) + 1 :]
+
+    def _decode(self, value: str) -> T:
+        encoded = zlib.decompress(b64decode(value)) if self.packed else value
+        return json.decode(encoded, type=self.type)
+
+
+class StoredUnit(Struct, frozen=True):
+    source: str
+    kind: SourceKind
+    unit: Unit
+
+
+class Name(Struct, omit_defaults=True):
+    """All that hangs on one id or alias. The numbers count the claims that say so."""
+
+    providers: list[tuple[Provider, int]] = []
+    columns: dict[str, int] = {}  # the ids of the columns that the table with this id declares
+    watchers: list[str] = []  # the units whose links depend on this record
+
+
+# What the graph is built from, and the indexes that let a sync link only what changed.
+UNITS = RecordCollection("unit", StoredUnit, packed=True)  # source, unit
+MANIFESTS = RecordCollection("manifest", dict[str, str], packed=True)  # source; unit → fingerprint
+NAMES = RecordCollection("name", Name)  # id or alias
+FINDINGS = RecordCollection("finding", Finding)  # code, node, digest
+
+# Jobs are sources too, but may be very many, and every answer looks at the other sources.
+SOURCES = RecordCollection("source", SourceState)  # name
+JOB_SOURCES = RecordCollection("job-source", SourceState)  # job id
+
+# What happened, which no sync can bring back.
+REVISIONS = RecordCollection("revision", Revision)  # number
+CHANGES = RecordCollection("changes", Changes, packed=True)  # revision, part
+RUNS = RecordCollection("run", Run)  # dataset, finish time, run
+MARKS = RecordCollection("mark", Mark)  # node, mark
+ACCEPTED = RecordCollection("accepted", MarkEvent)  # node, table
+MARK_EVENTS = RecordCollection("mark-event", MarkEvent)  # time, commit, number
+
+
+def source_collection(name: str) -> RecordCollection[SourceState]:
+    return JOB_SOURCES if name.startswith(NodeKind.JOB.prefix) else SOURCES

@@ -1,0 +1,122 @@
+"""The columns that a map's tables show, and the route of one of them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from msgspec import Struct
+
+from catalog.graph.column_edges import gives_value
+from catalog.graph.column_flow import ColumnFlow
+from catalog.graph.subgraph import Subgraph, holder_of, is_column
+from catalog.graph.view import View
+from catalog.model.graph import Edge, Link, Node
+from catalog.model.kinds import COLUMN_FLOW, Direction
+from catalog.questions.impact import Reach
+from catalog.questions.listings import columns_of
+from catalog.questions.pii.routes import PiiRoutes, Trail
+
+MAX_ROWS = 60
+
+
+class PiiState(StrEnum):
+    UNMASKED = "unmasked"
+    POSSIBLE = "possible"
+    MASKED = "masked"
+
+
+class Row(Struct, frozen=True):
+    column: Node
+    pii: PiiState | None
+
+
+class RouteStep(Struct, frozen=True):
+    """One edge of a column's route. `direct` if the value itself certainly moves along it."""
+
+    edge: Edge
+    side: Direction
+    direct: bool
+
+
+@dataclass
+class Route:
+    """All that `impact` and `origins` answer for a column, with the edges that lead there."""
+
+    holders: dict[str, str] = field(default_factory=dict)  # each node on it → the card that has it
+    steps: list[RouteStep] = field(default_factory=list)
+
+    def cards_of(self, step: RouteStep) -> tuple[str, str]:
+        return self.holders[step.edge.start], self.holders[step.edge.end]
+
+
+def route_of(view: View, column: Node) -> Route:
+    steps = [step for side in Direction for step in _steps(view, column, side)]
+    ends = view.nodes([column.id, *(end for s in steps for end in (s.edge.start, s.edge.end))])
+    return Route({each: holder_of(node) for each, node in ends.items()}, steps)
+
+
+def rows_of(
+    view: View, tables: Collection[str], unfolded: Collection[str], route: Route
+) -> dict[str, list[Row]]:
+    """The rows of each table that is unfolded or on the route."""
+    on_route = {table for each, table in route.holders.items() if is_column(each)}
+    opened = [each for each in tables if each in unfolded or each in on_route]
+    pii = _pii_states(view, opened)
+    rows = {}
+    for table, columns in columns_of(view, opened).items():
+        wanted = [each for each in columns if table in unfolded or each.id in route.holders]
+        kept = sorted(wanted, key=lambda each: each.id not in route.holders)[:MAX_ROWS]
+        kept_ids = {each.id for each in kept}
+        rows[table] = [Row(each, pii.get(each.id)) for each in columns if each.id in kept_ids]
+    return rows
+
+
+def _steps(view: View, column: Node, side: Direction) -> list[RouteStep]:
+    walk = Reach(view, column, side).walk
+    edges = {edge.link: edge for edge in walk.arrival_edges(view, walk.depths).values()}
+    # A walk keeps one way to each hit; the route also shows the other ways between its columns.
+    met = {column.id, *walk.depths}
+    for edge in view.reader.edges(met, COLUMN_FLOW, side):
+        if edge.link.far(side) in met and is_column(edge.start):
+            edges.setdefault(edge.link, edge)
+
+    direct = _carrying_value(column.id, edges.values(), side, walk.doubts)
+    return [RouteStep(edges[link], side, link in direct) for link in sorted(edges)]
+
+
+def _carrying_value(
+    start: str, edges: Iterable[Edge], side: Direction, doubtful: Container[str]
+) -> set[Link]:
+    """The edges that are reached from `start` with no filter, join or doubt on the way."""
+    onward = defaultdict(list)
+    for edge in edges:
+        if any(map(gives_value, edge.evidence)) and edge.link.far(side) not in doubtful:
+            onward[edge.link.near(side)].append(edge.link)
+    links = onward.pop(start, [])
+    for link in links:
+        links += onward.pop(link.far(side), [])
+    return set(links)
+
+
+def _pii_states(view: View, tables: Sequence[str]) -> dict[str, PiiState]:
+    """The worst that is known of each column that holds PII, its own or inherited."""
+    worst: dict[str, Trail] = {}
+    covered: set[str] = set()
+    # What is upstream of a table settles all the tables there, so the farthest go first.
+    for table in reversed(tables):
+        if table in covered:
+            continue
+        subgraph = Subgraph.around(view, view.node(table), Direction.UPSTREAM)
+        covered |= subgraph.holders
+        for arrivals in PiiRoutes(ColumnFlow(subgraph)).from_each_origin().values():
+            for _, trail in arrivals:
+                if trail.danger >= worst.get(trail.node, trail).danger:
+                    worst[trail.node] = trail
+    return {each: _state(trail) for each, trail in worst.items()}
+
+
+def _state(trail: Trail) -> PiiState:
+    if trail.mask:
+        return PiiState.MASKED
+    return PiiState.POSSIBLE if trail.doubt else PiiState.UNMASKED
