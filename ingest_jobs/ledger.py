@@ -95,15 +95,6 @@ class Ledger:
         contents = self.contents(table) if columns_of(self._db, table) else []
         return {each.sha256: each for _, each in contents if isinstance(each, FileInput)}
 
-    def files_read(self, table: Table) -> dict[str, FileInput]:
-        """The files read since a table was last made afresh, whatever became of their rows."""
-        files: dict[str, FileInput] = {}
-        for entry in self._entries(f"{_of(table)} AND {_SUCCEEDED}"):
-            if entry.starts_afresh:
-                files.clear()
-            files.update((file.sha256, file) for file in entry.files)
-        return files if columns_of(self._db, table) else {}
-
     def staged_files(self) -> list[FileInput]:
         """Every file that any run has loaded, as it was first seen."""
         files: dict[str, FileInput] = {}

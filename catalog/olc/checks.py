@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from catalog.model import ids
 from catalog.model.findings import Finding
-from catalog.olc.contract import MASKS, NO_MASK, Contract, FieldDefinition
+from catalog.model.masks import MASK_NAMES
+from catalog.olc.contract import NO_MASK, Contract, FieldDefinition
 from catalog.olc.references import Scope
 from catalog.olc.registry import misplaced
 from catalog.olc.validation import UNKNOWN_VALUE, closest, did_you_mean, doubts, finding_at
@@ -77,7 +78,7 @@ def _idle_masking(column: FieldDefinition, path: FieldPath) -> Iterator[_Doubt]:
         return
     said = f"masking of '{column.name}' is '{column.masking}', which"
     if column.protected:
-        hint = did_you_mean(closest(column.masking or "", MASKS))
+        hint = did_you_mean(closest(column.masking or "", MASK_NAMES))
         yield path, UNKNOWN_VALUE, f"{said} is no strategy, so it counts as unmasked{hint}"
     else:
         yield path, MALFORMED_VALUE, f"{said} masks nothing without `pii: true`"

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
+from catalog.model.masks import Mask
 from catalog.olc.block import Block, Keyword, Many, Name
 from catalog.olc.output import (
     Environment,
@@ -20,8 +21,6 @@ from catalog.olc.quality import Quality, RowRule
 from catalog.olc.slo import ServiceLevels
 from catalog.olc.transformations import Transformation
 
-MASK_SPELLINGS = {"null": "nullify", "sha256": "hash", "tokenise": "tokenize"}
-MASKS = ("hash", "redact", "partial", "nullify", "encrypt", "tokenize", *MASK_SPELLINGS)
 NO_MASK = (None, "", "none")
 
 _PII_LABELS = frozenset({"pii", "phi"})
@@ -89,9 +88,9 @@ class FieldDefinition(Block):
         return self.protected or not _PII_LABELS.isdisjoint(labels)
 
     @property
-    def mask(self) -> str | None:
+    def mask(self) -> Mask | None:
         """`masking`, if it is a strategy and applies."""
-        return self.masking if self.protected and self.masking in MASKS else None
+        return Mask.named(self.masking) if self.protected else None
 
 
 class Model(Block):

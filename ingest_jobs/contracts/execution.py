@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from catalog.model.errors import RunFailed
+from catalog.model.masks import KEEP_EQUALITY
 from ingest_jobs.contracts import dependence, ties
 from ingest_jobs.contracts.dataset_rules import DatasetRule, Outcome
 from ingest_jobs.contracts.engine import Engine
@@ -20,7 +21,7 @@ from ingest_jobs.contracts.shaping import Shaper
 from ingest_jobs.contracts.sources import Memory, Source, loads_increments, skips_read_files
 from ingest_jobs.contracts.stamping import Stamper
 from ingest_jobs.contracts.storing import Storer
-from ingest_jobs.contracts.strategies import KEEP_EQUALITY, Mask
+from ingest_jobs.contracts.strategies import Masker
 from ingest_jobs.contracts.writes import Target, Write, replacing
 from ingest_jobs.entries import Counts, Entry, TableInput
 from ingest_jobs.ledger import Ledger
@@ -215,7 +216,7 @@ class Execution:
         target: Target,
         stamper: Stamper,
         masking: Masking,
-        secrets: Mapping[Origin, Mask],
+        secrets: Mapping[Origin, Masker],
         masked: Mapping[str, str],
     ) -> tuple[Write, Mapping[str, str]] | None:
         reasons = self.plan.contract.quarantine.include_error_reason

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from catalog.model.masks import strength
 from catalog.olc.contract import FieldDefinition
 from catalog.sql.relation import Input, Reveals
 from ingest_jobs.contracts import casts
 from ingest_jobs.contracts.frames import Frame
-from ingest_jobs.contracts.strategies import Mask, strength
+from ingest_jobs.contracts.strategies import Masker
 
 Origin = tuple[str, str]  # an input, and a column of it in lower case
 
@@ -24,21 +25,21 @@ class Masking:
             return None
         return min(found, key=strength)
 
-    def secrets(self, *frames: Frame) -> dict[Origin, Mask]:
+    def secrets(self, *frames: Frame) -> dict[Origin, Masker]:
         """The inputs from which the contract's masked fields are made."""
-        found: dict[Origin, Mask] = {}
+        found: dict[Origin, Masker] = {}
         for rows in frames:
             for name, field in self.fields.items():
-                if (mask := Mask.of(field)) and rows.find(name):
+                if (mask := Masker.of(field)) and rows.find(name):
                     for origin in _origins(rows, name):
                         found[origin] = _strongest([mask, found.get(origin, mask)])
         return found
 
-    def wanted(self, rows: Frame, name: str, secrets: Mapping[Origin, Mask]) -> Mask | None:
+    def wanted(self, rows: Frame, name: str, secrets: Mapping[Origin, Masker]) -> Masker | None:
         """A column's own mask, or that of a masked field whose value could be read from it."""
         field = self.fields.get(name.lower())
         if field and (field.masking or ("pii" in field.model_fields_set and not field.protected)):
-            return Mask.of(field)
+            return Masker.of(field)
         type_ = rows.type_of(name)
         if not (casts.is_text(type_) or casts.is_nested(type_) or rows.is_copy(name)):
             return None
@@ -47,13 +48,13 @@ class Masking:
         masks = [secrets[origin] for origin in origins if origin in secrets]
         return _strongest(masks) if masks else None
 
-    def conceals(self, rows: Frame, name: str, secrets: Mapping[Origin, Mask]) -> bool:
+    def conceals(self, rows: Frame, name: str, secrets: Mapping[Origin, Masker]) -> bool:
         """Whether a message must not quote a column's values."""
         field = self.fields.get(name.lower())
-        flagged = field is not None and (field.protected or bool(Mask.of(field)))
+        flagged = field is not None and (field.protected or bool(Masker.of(field)))
         return flagged or any(origin in secrets for origin in _origins(rows, name))
 
-    def apply(self, rows: Frame, secrets: Mapping[Origin, Mask]) -> tuple[Frame, dict[str, str]]:
+    def apply(self, rows: Frame, secrets: Mapping[Origin, Masker]) -> tuple[Frame, dict[str, str]]:
         """The rows, masked, and the strategy of each column that is masked now or came so."""
         due, masked = {}, {}
         for name in rows.visible:
@@ -67,7 +68,7 @@ class Masking:
         return with_masks(rows, due), masked
 
 
-def with_masks(rows: Frame, masks: Mapping[str, Mask]) -> Frame:
+def with_masks(rows: Frame, masks: Mapping[str, Masker]) -> Frame:
     if not masks:
         return rows
     values = {
@@ -90,5 +91,5 @@ def _origins(rows: Frame, name: str) -> list[Origin]:
     return [origin_of(each) for each in rows.inputs_of(name) if each.reveals is Reveals.VALUE]
 
 
-def _strongest(masks: Iterable[Mask]) -> Mask:
+def _strongest(masks: Iterable[Masker]) -> Masker:
     return max(masks, key=lambda mask: strength(mask.strategy))

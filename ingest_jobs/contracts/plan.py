@@ -8,6 +8,7 @@ from typing import Any
 from sqlglot import exp
 
 from catalog.model.errors import BadInput, Unsupported
+from catalog.model.masks import KEEP_EQUALITY
 from catalog.olc.contract import Contract, FieldDefinition
 from catalog.olc.mesh import LoadedContract
 from ingest_jobs.contracts import casts, column_steps, queries, row_steps, rules, support
@@ -18,7 +19,7 @@ from ingest_jobs.contracts.options import RunOptions
 from ingest_jobs.contracts.places import NotSupported, at
 from ingest_jobs.contracts.rules import Rule
 from ingest_jobs.contracts.scd2 import Dimension
-from ingest_jobs.contracts.strategies import KEEP_EQUALITY, Mask
+from ingest_jobs.contracts.strategies import Masker
 from ingest_jobs.sql import DEFAULT_SCHEMA, Table
 
 _KINDS: Mapping[str, Callable[[Any], Action]] = {
@@ -68,7 +69,7 @@ class Plan:
     table: Table
     fields: Mapping[str, FieldDefinition]  # these three by lower-cased name
     types: Mapping[str, casts.Type | None]
-    masks: Mapping[str, Mask]
+    masks: Mapping[str, Masker]
     steps: Sequence[Step]
     rules: Sequence[tuple[str, Rule]]  # each with its place
     dataset_rules: Sequence[tuple[str, DatasetRule]]
@@ -127,7 +128,7 @@ def compile_contract(loaded: LoadedContract, options: RunOptions) -> Plan:
         with at(loaded, f"model.fields[{number}]"):
             name = each.name.lower()
             fields[name], types[name] = each, casts.declared_type(each.type or "any")
-            if mask := Mask.of(each):
+            if mask := Masker.of(each):
                 masks[name] = mask
     with at(loaded, "materialization"):
         is_scd2 = contract.materialization.strategy == "scd2"

@@ -11,7 +11,7 @@ from ingest_jobs.contracts.flow import Check, Rejected
 from ingest_jobs.contracts.frames import Frame
 from ingest_jobs.contracts.masking import Masking, Origin
 from ingest_jobs.contracts.stamping import Stamper
-from ingest_jobs.contracts.strategies import Mask
+from ingest_jobs.contracts.strategies import Masker
 from ingest_jobs.sql import Table
 
 RULES = "_lakelogic_failed_rules"
@@ -27,7 +27,7 @@ def quarantined(
     rejected: Rejected,
     stamper: Stamper,
     masking: Masking,
-    secrets: Mapping[Origin, Mask],
+    secrets: Mapping[Origin, Masker],
     *,
     with_reasons: bool,
 ) -> tuple[Frame, Mapping[str, str]]:
@@ -56,7 +56,7 @@ def quarantined(
 def quarantine_write(
     target: writes.Target,
     parts: Sequence[tuple[Frame, Mapping[str, str]]],
-    masks: Mapping[str, Mask],
+    masks: Mapping[str, Masker],
     table_masked: Mapping[str, str],
     stamps: Iterable[str],
 ) -> tuple[writes.Write, Mapping[str, str]] | None:

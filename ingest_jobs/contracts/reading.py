@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from catalog.model.errors import BadInput
+from catalog.model.masks import strength
 from catalog.model.runs import Outcome
 from catalog.sql.relation import Relation
 from ingest_jobs.contracts import casts, landing, queries, stored
@@ -24,7 +25,6 @@ from ingest_jobs.contracts.options import RunOptions
 from ingest_jobs.contracts.places import at
 from ingest_jobs.contracts.plan import Plan
 from ingest_jobs.contracts.sources import Memory, Source, loads_increments, skips_read_files
-from ingest_jobs.contracts.strategies import STRATEGIES, strength
 from ingest_jobs.contracts.writes import MASKED, Target
 from ingest_jobs.entries import Entry, TableInput
 from ingest_jobs.ledger import Ledger
@@ -192,7 +192,7 @@ class Reader:
         agreed = {
             n: min([how, *(o.get(n) for o in others)], key=strength) for n, how in first.items()
         }
-        return {name: how for name, how in agreed.items() if how in STRATEGIES}
+        return {name: how for name, how in agreed.items() if strength(how)}
 
     def _with_carried(self, rows: Frame, last: Entry | None) -> Frame:
         """Adds hidden copies of the columns that have to outlast the contract's steps."""

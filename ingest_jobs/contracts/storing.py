@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from catalog.model.errors import Refused, RunFailed
+from catalog.model.masks import KEEP_EQUALITY, strength
 from ingest_jobs.contracts import writes
 from ingest_jobs.contracts.casts import Type
 from ingest_jobs.contracts.dataset_rules import repeats
@@ -15,7 +16,6 @@ from ingest_jobs.contracts.plan import Plan
 from ingest_jobs.contracts.row_steps import keep_first
 from ingest_jobs.contracts.scd2 import Dimension
 from ingest_jobs.contracts.stamping import Stamper
-from ingest_jobs.contracts.strategies import KEEP_EQUALITY, strength
 from ingest_jobs.contracts.writes import Target, Write
 from ingest_jobs.entries import Mode
 

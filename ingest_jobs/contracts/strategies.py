@@ -11,16 +11,14 @@ from typing import Self
 from sqlglot import exp
 
 from catalog.model.errors import BadInput, Unsupported
-from catalog.olc.contract import MASK_SPELLINGS, NO_MASK, FieldDefinition
+from catalog.model.masks import Mask
+from catalog.olc.contract import NO_MASK, FieldDefinition
 from ingest_jobs.contracts.expressions import sql
 
 SALT_VARIABLE = "LAKELOGIC_PII_SALT"
 KEY_VARIABLE = "LAKELOGIC_PII_KEY"
 REDACTED = "***REDACTED***"
 
-# From the one that gives away the most to the one that gives away the least.
-STRATEGIES = ("partial", "tokenize", "encrypt", "hash", "redact", "nullify")
-KEEP_EQUALITY = ("hash", "tokenize")
 _LOOKS = {"hash": "^[0-9a-f]{64}$", "encrypt": "^enc:", "tokenize": "^tok:"}
 
 _SLOT = re.compile(r"\{(first\d+|last\d+|domain)\}")
@@ -39,12 +37,8 @@ _PARTIAL = (
 _NAMED_FORMATS = {"email": None, "phone": None, "card": "****{last4}", "ssn": "***-**-{last4}"}
 
 
-def strength(strategy: str | None) -> int:
-    return STRATEGIES.index(strategy) if strategy in STRATEGIES else -1
-
-
 @dataclass(frozen=True)
-class Mask:
+class Masker:
     strategy: str
     format: str | None = None
     spares_masked: bool = False  # some values may be masked this way already
@@ -53,8 +47,8 @@ class Mask:
     def of(cls, field: FieldDefinition) -> Self | None:
         if not field.masking or field.masking in NO_MASK:
             return None
-        strategy = MASK_SPELLINGS.get(field.masking, field.masking)
-        if strategy not in STRATEGIES:
+        strategy = Mask.named(field.masking)
+        if strategy is None:
             raise Unsupported(f"the masking strategy '{field.masking}'")
         if field.pii_vault and strategy == "tokenize":
             raise Unsupported("`pii_vault`")
@@ -62,7 +56,7 @@ class Mask:
         format_ = _NAMED_FORMATS.get((format_ or "").lower(), format_)
         if format_ and not _SLOT.search(format_):
             raise Unsupported(f"the masking format '{format_}'")
-        return cls(strategy, format_)
+        return cls(strategy.value, format_)
 
     def expression(self, text: exp.Expr) -> exp.Expr:
         """For the strategies that have a `function`, the text on which it is to work."""

@@ -8,6 +8,7 @@ from typing import Any
 from sqlglot import exp
 
 from catalog.model.errors import Refused
+from catalog.model.masks import strength
 from ingest_jobs.contracts import casts
 from ingest_jobs.contracts.engine import Schema
 from ingest_jobs.contracts.expressions import (
@@ -22,7 +23,7 @@ from ingest_jobs.contracts.expressions import (
 )
 from ingest_jobs.contracts.frames import HIDDEN, Frame
 from ingest_jobs.contracts.masking import with_masks
-from ingest_jobs.contracts.strategies import Mask, strength
+from ingest_jobs.contracts.strategies import Masker
 from ingest_jobs.entries import Entry, Mode
 from ingest_jobs.provenance import DEFAULT_NAMES
 from ingest_jobs.sql import Table
@@ -57,14 +58,14 @@ class Write:
     details: Mapping[str, Any] = field(default_factory=dict)
 
 
-def remasked(target: Target, masked: Mapping[str, str], masks: Mapping[str, Mask]) -> Target:
+def remasked(target: Target, masked: Mapping[str, str], masks: Mapping[str, Masker]) -> Target:
     """The target with any mask that is new since its rows were written applied to them too."""
     if target.rows is None:
         return replace(target, masked=masked)
     before = {name.lower(): strategy for name, strategy in target.masked.items()}
     due = {
         spelled: replace(
-            masks.get(name.lower(), Mask(strategy)), strategy=strategy, spares_masked=True
+            masks.get(name.lower(), Masker(strategy)), strategy=strategy, spares_masked=True
         )
         for name, strategy in masked.items()
         if (spelled := target.rows.find(name))

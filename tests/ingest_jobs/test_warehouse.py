@@ -346,8 +346,6 @@ def test_a_file_is_live_while_a_row_of_it_is_left(warehouse, tmp_path, monday, t
         warehouse, ORDERS, write(tmp_path / "fix.csv", "id,item\n1,x\n"), mode="merge", key=["id"]
     )
     assert live() == ["fix.csv", "tuesday.csv"]
-    with warehouse.read() as db:
-        assert len(Ledger(db).files_read(ORDERS)) == 4
     load_csv(warehouse, ORDERS, monday, mode="overwrite")
     assert live() == ["monday.csv"]
     with warehouse.write() as db:

@@ -249,3 +249,12 @@ def test_users_text_stays_text_in_markdown(cli, tmp_path):
 def test_a_comment_that_is_too_long_says_what_it_leaves_out(diff, monkeypatch):
     monkeypatch.setattr(comment, "MAX_CHARACTERS", 300)
     assert "more lines do not fit" in diff(TO_TEXT, options=("--format", "markdown")).out
+
+
+@pytest.mark.parametrize(("weak", "strong"), [("tokenize", "encrypt"), ("redact", "nullify")])
+def test_a_mask_that_a_run_calls_weaker_fails_the_diff(cli, tmp_path, weak, strong):
+    weaker, stronger = (sales(tmp_path / each, (ORDERS, "hash", each)) for each in (weak, strong))
+    result = cli("diff", stronger, weaker, "--json")
+    assert (result.code, result.json["changes"][0]["code"]) == (1, "masking-loosened")
+    result = cli("diff", weaker, stronger, "--json")
+    assert (result.code, result.json["changes"][0]["code"]) == (0, "masking-tightened")

@@ -10,13 +10,14 @@ from catalog.graph.column_flow import ColumnFlow
 from catalog.graph.subgraph import is_column, is_table
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import Direction
+from catalog.model.masks import Mask, strength
 from catalog.sql.relation import Reveals
 
 _ONLY_TESTED = "the value is only tested, so the result may or may not give it away"
 
 
 @dataclass(frozen=True, slots=True)
-class Mask:
+class AppliedMask:
     strategy: str
     column: str  # the id of the first column that holds the masked value
 
@@ -28,7 +29,7 @@ class Trail:
     node: str
     before: "Trail | None" = None
     edge: Edge | None = None
-    mask: Mask | None = None
+    mask: AppliedMask | None = None
     doubt: str | None = None
     length: int = 0
 
@@ -41,9 +42,9 @@ class Trail:
         return edges[::-1]
 
     @property
-    def danger(self) -> tuple[bool, bool]:
-        """Orders the ways in which one value reaches one node."""
-        return self.mask is None, self.doubt is None
+    def danger(self) -> tuple[int, bool]:
+        """Orders the ways in which one value reaches one node: weakest mask, then certain."""
+        return -strength(self.mask.strategy if self.mask else None), self.doubt is None
 
 
 Arrival = tuple[Place, Trail]
@@ -79,7 +80,7 @@ class PiiRoutes:
 
     def spread(self, starts: Iterable[Arrival]) -> list[Arrival]:
         """Every place that the values reach, by the shortest trail of each degree of danger."""
-        found: dict[tuple[Place, tuple[bool, bool]], Arrival] = {}
+        found: dict[tuple[Place, tuple[int, bool]], Arrival] = {}
         pending = deque(starts)
         while pending:
             place, trail = arrival = pending.popleft()
@@ -99,7 +100,7 @@ class PiiRoutes:
             return trail
         mask = trail.mask or self._mask_at(node)
         if mask is None and hop.reveals is Reveals.HASH:
-            mask = Mask("hash", node)
+            mask = AppliedMask(Mask.HASH.value, node)
         doubt = trail.doubt or hop.doubt or (_ONLY_TESTED if hop.reveals is Reveals.TEST else None)
         if hop.edge is None:  # from a table to its column: the column takes the table's place
             return Trail(node, trail.before, trail.edge, mask, doubt, trail.length)
@@ -108,10 +109,10 @@ class PiiRoutes:
     def _first(self, column: str) -> Arrival:
         return Place(column), Trail(column, mask=self._mask_at(column))
 
-    def _mask_at(self, node_id: str) -> Mask | None:
+    def _mask_at(self, node_id: str) -> AppliedMask | None:
         """A strategy on a column that is not flagged masks nothing."""
         strategy = self.nodes[node_id].props.get("masking") if self._has_flag(node_id) else None
-        return Mask(strategy, node_id) if strategy else None
+        return AppliedMask(strategy, node_id) if strategy else None
 
     def _carrying(self, place: Place, direction: Direction) -> Iterator[ColumnEdge]:
         hops = self._flow.hops(place, direction)

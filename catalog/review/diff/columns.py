@@ -6,9 +6,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from catalog.model.ids import fold
+from catalog.model.masks import Mask, strength
 from catalog.olc.columns.derivation import ContractLineage
 from catalog.olc.columns.types import is_parsed
-from catalog.olc.contract import MASK_SPELLINGS, FieldDefinition
+from catalog.olc.contract import FieldDefinition
 from catalog.olc.loaded import LoadedContract
 from catalog.olc.yaml_file import FieldPath
 from catalog.review.diff.changes import Change, ChangeCode
@@ -16,15 +17,6 @@ from catalog.review.diff.logic import Logic
 from catalog.review.diff.pair import Pair, differences
 from catalog.review.diff.types import type_change
 
-# How well each strategy hides a value. One that we do not know may hide nothing.
-_HIDES = {
-    "partial": 1,
-    "encrypt": 2,
-    "tokenize": 2,
-    "hash": 3,
-    "redact": 4,
-    "nullify": 4,
-}
 _CHECKS = (ChangeCode.NULLABILITY_TIGHTENED, ChangeCode.RULE_CHANGED)
 _JUDGED_APART = {"name", "type", "required", "nullable", "pii", "phi", "sensitive"}
 _CODE_OF_KEY = {
@@ -140,12 +132,12 @@ def _flag_changes(old: FieldDefinition, new: FieldDefinition) -> Iterator[_Diffe
 
 
 def _masking_changes(old: FieldDefinition, new: FieldDefinition) -> Iterator[_Difference]:
-    before, after = (mask and MASK_SPELLINGS.get(mask, mask) for mask in (old.mask, new.mask))
+    before, after = old.mask, new.mask
     if before != after:
-        looser = before and _HIDES.get(after or "", 0) < _HIDES.get(before, max(_HIDES.values()))
+        looser = strength(after) < strength(before)
         code = ChangeCode.MASKING_LOOSENED if looser else ChangeCode.MASKING_TIGHTENED
         yield code, "masking", f"masking was {before or 'none'}, is {after or 'none'}"
-    elif before == "partial" and old.masking_format != new.masking_format:
+    elif before is Mask.PARTIAL and old.masking_format != new.masking_format:
         what = "masking_format changed, and may show more of the value"
         yield ChangeCode.MASKING_LOOSENED, "masking_format", what
     if before and (admitted := sorted(set(new.security_groups) - set(old.security_groups))):

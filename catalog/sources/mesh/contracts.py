@@ -99,7 +99,7 @@ def _column_props(column: FieldDefinition, in_key: bool) -> Props:
         "primary_key": in_key,
         "pii": column.is_pii,
         "classification": column.classification,
-        "masking": column.mask,
+        "masking": column.mask and column.mask.value,
         "tags": sorted(set(map(redact, column.tags))),
         "details": {key: value for key, value in details.items() if value},
     }
