@@ -1,6 +1,7 @@
 """Findings: things that are wrong or doubtful, but do not stop a sync."""
 
 from enum import StrEnum
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -14,14 +15,14 @@ class Severity(StrEnum):
 class Finding(Struct, frozen=True, omit_defaults=True):
     """One fault, with a stable kebab-case `code` and the place where it was written."""
 
-    code: str
-    severity: Severity
-    message: str
-    node: str | None = None
-    file: str | None = None
-    line: int | None = None
-    candidates: tuple[str, ...] = ()
-    source: str | None = None
+    code: Annotated[str, "Stable, such as `unresolved-reference`."]
+    severity: Annotated[Severity, "How much it matters."]
+    message: Annotated[str, "What is wrong."]
+    node: Annotated[str | None, "The node that it concerns."] = None
+    file: Annotated[str | None, "The file, from the folder that was synced."] = None
+    line: Annotated[int | None, "The line of that file."] = None
+    candidates: Annotated[tuple[str, ...], "What may have been meant; a cycle's nodes."] = ()
+    source: Annotated[str | None, "The name of the source."] = None
 
 
 def reading_order(finding: Finding) -> tuple[int, str, int, str, str]:

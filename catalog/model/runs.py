@@ -1,7 +1,7 @@
 """One run that wrote, or tried to write, one table."""
 
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Any
 
 from msgspec import Struct
 
@@ -22,21 +22,21 @@ class RunInput(Struct, frozen=True, omit_defaults=True):
 class Run(Struct, frozen=True, omit_defaults=True):
     """A finished run. A count that its engine did not report is None, never zero."""
 
-    id: str
+    id: Annotated[str, "The id stamped on its rows."]
     dataset: str
-    outcome: Outcome
-    started_at: str
-    finished_at: str
-    by: str | None = None
-    job: str | None = None
-    pipeline_run_id: str | None = None
-    inputs: tuple[RunInput, ...] = ()
-    rows_read: int | None = None
-    rows_written: int | None = None
-    rows_quarantined: int | None = None
-    rows_filtered: int | None = None
-    rows_deduplicated: int | None = None
-    rows_in_table: int | None = None
-    rows_removed_by: dict[str, int] = {}  # the name of a rule or filter → its rows
-    error: str | None = None
-    details: dict[str, Any] = {}  # such as "schema_changes"
+    outcome: Annotated[Outcome, "How it ended."]
+    started_at: Annotated[str, "In ISO 8601 and UTC."]
+    finished_at: Annotated[str, "In ISO 8601 and UTC."]
+    by: Annotated[str | None, "Who ran it."] = None
+    job: Annotated[str | None, "The job that it is a run of."] = None
+    pipeline_run_id: Annotated[str | None, "Shared by the runs of one pipeline."] = None
+    inputs: Annotated[tuple[RunInput, ...], "What it read: `node`, `name` and `version`."] = ()
+    rows_read: Annotated[int | None, "Rows in."] = None
+    rows_written: Annotated[int | None, "Rows written."] = None
+    rows_quarantined: Annotated[int | None, "Rows that failed a rule."] = None
+    rows_filtered: Annotated[int | None, "Rows that a filter removed."] = None
+    rows_deduplicated: Annotated[int | None, "Rows removed as duplicates."] = None
+    rows_in_table: Annotated[int | None, "Rows in the table afterwards."] = None
+    rows_removed_by: Annotated[dict[str, int], "The rows that each rule or filter removed."] = {}
+    error: Annotated[str | None, "Why it failed."] = None
+    details: Annotated[dict[str, Any], "Whatever else it recorded, such as schema changes."] = {}

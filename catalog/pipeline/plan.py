@@ -1,6 +1,7 @@
 """A plan: the contracts to run, what each waits for, and why."""
 
 from enum import StrEnum
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -43,10 +44,10 @@ class Input(Struct, frozen=True):
 class Dependency(Struct, frozen=True):
     """`child` comes after `parent`: by declaration, or `through` nodes that are not steps."""
 
-    parent: str
-    child: str
-    evidence: tuple[Evidence, ...] = ()
-    through: tuple[str, ...] = ()
+    parent: Annotated[str, "What comes first."]
+    child: Annotated[str, "What waits for it."]
+    evidence: Annotated[tuple[Evidence, ...], "Each place that declares it."] = ()
+    through: Annotated[tuple[str, ...], "What lies between, outside the plan."] = ()
 
     @property
     def reads(self) -> bool:
@@ -72,21 +73,21 @@ class Dependency(Struct, frozen=True):
 class Gap(Struct, frozen=True):
     """A table that a step needs, and that no choice of selectors would build."""
 
-    code: str  # PARENT_DISABLED, PARENT_UNREGISTERED or PARENT_NO_CONTRACT
-    message: str
-    nodes: tuple[str, str]  # the table, and the step
+    code: Annotated[str, "PARENT_DISABLED, PARENT_UNREGISTERED or PARENT_NO_CONTRACT."]
+    message: Annotated[str, "The gap in words."]
+    nodes: Annotated[tuple[str, str], "The table, and the step."]
 
 
 class Plan(Struct, frozen=True):
     """A wave holds the steps whose parents are all in earlier waves. Every order is by id."""
 
-    steps: dict[str, Step]  # wave by wave
-    waves: list[list[str]]
-    edges: list[Dependency]  # between steps
-    critical_path: list[str]  # a longest chain of steps
-    inputs: dict[str, Input]
-    input_edges: list[Dependency]  # from an input to a step, or to another input
-    gaps: list[Gap]
+    steps: Annotated[dict[str, Step], "The contracts, wave by wave."]
+    waves: Annotated[list[list[str]], "Tables' ids. Each has its parents in earlier waves."]
+    edges: Annotated[list[Dependency], "What each step waits for."]
+    critical_path: Annotated[list[str], "A longest chain of steps."]
+    inputs: Annotated[dict[str, Input], "The sources, and tables outside the plan, that it needs."]
+    input_edges: Annotated[list[Dependency], "What each of those inputs leads to."]
+    gaps: Annotated[list[Gap], "The parents that are disabled, unregistered or without a contract."]
 
     def parents(self) -> dict[str, list[str]]:
         """The steps for which each step waits."""

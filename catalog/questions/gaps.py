@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from enum import StrEnum
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -51,9 +52,9 @@ HIDDEN_INPUTS = (GapCode.ANALYSIS_WITHOUT_TABLE, GapCode.UNREADABLE_SQL, GapCode
 class Gap(Struct, frozen=True):
     """`nodes` lists every node concerned; the message names only the first few."""
 
-    code: GapCode
-    message: str
-    nodes: tuple[str, ...] = ()
+    code: Annotated[GapCode, "Which kind of gap."]
+    message: Annotated[str, "The gap in words, naming the first few nodes."]
+    nodes: Annotated[tuple[str, ...], "Every node concerned."] = ()
 
 
 _DEAD_ENDS = {

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from difflib import get_close_matches
 from functools import cached_property, partial
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -31,12 +32,12 @@ class Filter(Struct, frozen=True):
     of every table that it reads, directly or through others of its like.
     """
 
-    kinds: tuple[NodeKind, ...] = ()
-    domains: tuple[str, ...] = ()
-    layers: tuple[str, ...] = ()
-    published: bool | None = None
-    verified: bool | None = None
-    decision: bool | None = None
+    kinds: Annotated[tuple[NodeKind, ...], "Only nodes of these kinds."] = ()
+    domains: Annotated[tuple[str, ...], "Only these domains' tables, and their readers."] = ()
+    layers: Annotated[tuple[str, ...], "Only these layers' tables, and their readers."] = ()
+    published: Annotated[bool | None, "Only insights that are, or are not, published."] = None
+    verified: Annotated[bool | None, "Only insights that are, or are not, verified."] = None
+    decision: Annotated[bool | None, "Only insights that are, or are not, decisions."] = None
 
     def apply(self, view: View, candidates: list[str]) -> list[str]:
         if self.kinds:

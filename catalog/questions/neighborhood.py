@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -20,16 +21,16 @@ _Doubts = dict[Link, str | None]  # why data only possibly takes each link, if t
 class Neighbor(Struct, frozen=True):
     """`depth` is negative upstream. The hidden counts are of direct neighbours not shown."""
 
-    node: Node
-    depth: int
-    hidden_upstream: int
-    hidden_downstream: int
-    doubt: str | None = None  # why a column only possibly reaches it, or comes from it
+    node: Annotated[Node, "The node."]
+    depth: Annotated[int, "Steps from the centre; negative upstream."]
+    hidden_upstream: Annotated[int, "Its direct parents that are not shown."]
+    hidden_downstream: Annotated[int, "Its direct children that are not shown."]
+    doubt: Annotated[str | None, "Why it is only possibly joined to a column at the centre."] = None
 
 
 class Neighborhood(Struct, frozen=True):
-    nodes: list[Neighbor]
-    edges: list[Edge]
+    nodes: Annotated[list[Neighbor], "By depth, then by id."]
+    edges: Annotated[list[Edge], "Every flow edge between those nodes."]
 
 
 def neighborhood(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -15,11 +16,11 @@ from catalog.questions.freshness.outdated import all_outdated
 
 
 class DomainSummary(Struct, frozen=True):
-    domain: str
-    tables: int
-    layers: dict[str | None, int]
-    stale: int
-    findings: int
+    domain: Annotated[str, "The domain."]
+    tables: Annotated[int, "Its tables."]
+    layers: Annotated[dict[str | None, int], "Its tables by layer."]
+    stale: Annotated[int, "Those that are marked, flagged or outdated."]
+    findings: Annotated[int, "The findings on it and on its parts."]
 
 
 def counts(view: View) -> dict[NodeKind, int]:

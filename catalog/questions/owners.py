@@ -8,6 +8,7 @@ team, the contacts) comes from the nearest level that sets it.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from enum import StrEnum
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -33,14 +34,14 @@ class Reason(StrEnum):
 class Ownership(Struct, frozen=True):
     """One tie between a node and a User or Group. `path` leads from the node to the principal."""
 
-    node: str
-    principal: Node
-    role: str
-    reason: Reason
-    path: tuple[Edge, ...]
-    inherited_from: Node | None = None
-    through: Node | None = None  # the group, for a member
-    inferred: bool = False  # nobody declared this principal an owner
+    node: Annotated[str, "What they answer for."]
+    principal: Annotated[Node, "The person or group."]
+    role: Annotated[str, "As declared, such as `domain_owner`; or `creator`, `verifier`."]
+    reason: Annotated[Reason, "Why they answer for it."]
+    path: Annotated[tuple[Edge, ...], "The edges between the node and the principal."]
+    inherited_from: Annotated[Node | None, "What declares the tie, if not the node."] = None
+    through: Annotated[Node | None, "The group through which a person answers for it."] = None
+    inferred: Annotated[bool, "Nobody declared them an owner; they stand in for one."] = False
 
 
 def owners_of(view: View, node_ids: Collection[str]) -> dict[str, list[Ownership]]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice, pairwise
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -20,9 +21,9 @@ MAX_PATHS = 100
 class Path(Struct, frozen=True):
     """A sequence of distinct nodes. Two neighbours may be joined by more than one edge."""
 
-    nodes: list[Node]
-    edges: list[Edge]
-    doubt: str | None = None  # why a column's data only possibly takes it
+    nodes: Annotated[list[Node], "The nodes, in the order in which data flows."]
+    edges: Annotated[list[Edge], "Their edges. Two neighbours may be joined by several."]
+    doubt: Annotated[str | None, "Why a column's data only possibly takes it."] = None
 
     @property
     def length(self) -> int:
@@ -30,10 +31,10 @@ class Path(Struct, frozen=True):
 
 
 class Paths(Struct, frozen=True):
-    paths: list[Path]
-    has_more: bool
-    reversed: bool  # data flows from the second node to the first, and so do these paths
-    gaps: list[Gap]
+    paths: Annotated[list[Path], "Shortest first."]
+    has_more: Annotated[bool, "There are more than the limit."]
+    reversed: Annotated[bool, "Data flows from `to` to `from`, and so do these paths."]
+    gaps: Annotated[list[Gap], "What this answer cannot know."]
 
 
 def paths_between(

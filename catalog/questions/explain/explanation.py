@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -37,24 +38,24 @@ _REVISIONS_PER_SCAN = 500
 
 
 class Suspect(Struct, frozen=True):
-    cause: Cause
-    node: Node  # for a change to something that is gone, the nearest thing that is not
-    depth: int  # how many steps upstream it, or its table, is
-    message: str
-    at: str | None
-    ordering_only: bool  # no data is known to come from it
-    owners: list[Owner]
+    cause: Annotated[Cause, "Of which kind."]
+    node: Annotated[Node, "Where; for something that is gone, the nearest thing that is not."]
+    depth: Annotated[int, "How many steps upstream the node, or its table, is."]
+    message: Annotated[str, "What happened to the node."]
+    at: Annotated[str | None, "When, in ISO 8601 and UTC; null for a service level."]
+    ordering_only: Annotated[bool, "No data is known to come from the node."]
+    owners: Annotated[list[Owner], "Its owners; for an origin with none, its tables'."]
 
 
 class Explanation(Struct, frozen=True):
-    start: Node
-    revision: int
-    since: str  # from when a change to a contract counts as recent
-    suspects: list[Suspect]  # the likeliest first
-    formulas: list[Formula]
-    stages: list[Stage]  # the nearest first
+    start: Annotated[Node, "The node asked about."]
+    revision: Annotated[int, "The revision that this answer comes from."]
+    since: Annotated[str, "From when a change to a contract is a suspect."]
+    suspects: Annotated[list[Suspect], "The likeliest first."]
+    formulas: Annotated[list[Formula], "Each column on the way to the source, the nearest first."]
+    stages: Annotated[list[Stage], "Each table that data comes through, the nearest first."]
     nodes: dict[str, Node]  # the formulas' inputs
-    gaps: list[Gap]
+    gaps: Annotated[list[Gap], "What this answer cannot know."]
 
 
 def explain(view: View, start: Node, since: When = RECENTLY) -> Explanation:

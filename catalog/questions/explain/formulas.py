@@ -1,6 +1,7 @@
 """How the values that a node shows are made, column by column, back to their origins."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -19,13 +20,13 @@ _UP = Direction.UPSTREAM
 class Formula(Struct, frozen=True):
     """How one column gets its value. With no expression and no input, the trail ends here."""
 
-    column: Node
-    depth: int  # 0 for a column that the node asked about has, or reads
-    expression: str | None  # None where the value is only copied, or has no known making
-    inputs: list[str]  # columns; or a table or a file, where no column of it is known
-    doubt: str | None = None  # why this is not the whole story
-    file: str | None = None
-    line: int | None = None
+    column: Annotated[Node, "The column."]
+    depth: Annotated[int, "0 for a column that the node asked about has, or reads."]
+    expression: Annotated[str | None, "Null where the value is copied, or unknown."]
+    inputs: Annotated[list[str], "Columns; or tables and files, where no column is known."]
+    doubt: Annotated[str | None, "Why this is not the whole story."] = None
+    file: Annotated[str | None, "The file that declares it."] = None
+    line: Annotated[int | None, "The line of that file."] = None
 
 
 class Derivations:

@@ -1,6 +1,7 @@
 """Each table on the way: its last run, and the rules by which that run lost rows."""
 
 from collections.abc import Iterable
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -13,20 +14,20 @@ from catalog.questions.runs import last_success
 class Rule(Struct, frozen=True):
     """A filter, a deduplication or a row rule. `rows_removed` is None where nobody counted."""
 
-    name: str
-    kind: str | None
-    expression: str | None  # None for a cause that the run names and the contract does not
-    rows_removed: int | None
-    file: str | None = None
-    line: int | None = None
+    name: Annotated[str, "As a run counts it."]
+    kind: Annotated[str | None, "Such as `filter` or `rule`; null if only the run names it."]
+    expression: Annotated[str | None, "What a row must satisfy to stay."]
+    rows_removed: Annotated[int | None, "In the last good run; null if unknown."]
+    file: Annotated[str | None, "The file that declares it."] = None
+    line: Annotated[int | None, "The line of that file."] = None
 
 
 class Stage(Struct, frozen=True):
-    table: Node
-    depth: int
-    run: Run | None  # the last that succeeded, whose rows are in the table
-    rules: list[Rule]
-    changed_since_run: bool  # its rules are not those that the run applied
+    table: Annotated[Node, "The table."]
+    depth: Annotated[int, "How many steps upstream it is."]
+    run: Annotated[Run | None, "Its last good run."]
+    rules: Annotated[list[Rule], "All that can remove rows, in the order in which it applies."]
+    changed_since_run: Annotated[bool, "Its rules changed after that run."]
 
 
 def stage_of(table: Node, depth: int, runs: list[Run], changes: Iterable[Entry]) -> Stage:

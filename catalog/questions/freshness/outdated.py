@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -19,10 +20,10 @@ from catalog.store.collections import ACCEPTED, key
 class Outdated(Struct, frozen=True):
     """A change to `table` that a node has not caught up with."""
 
-    table: str
-    version: str
-    changed_at: str
-    run: str | None = None
+    table: Annotated[str, "The table that changed."]
+    version: Annotated[str, "The table's current version."]
+    changed_at: Annotated[str, "When it changed, in ISO 8601 and UTC."]
+    run: Annotated[str | None, "The id of the run that changed it, if known."] = None
 
 
 def outdated_by(view: View, node_ids: Collection[str]) -> dict[str, list[Outdated]]:

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Iterator, Mapping
 from datetime import timedelta
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import Struct
 
@@ -56,13 +56,13 @@ class SloState(StrEnum):
 class SloCheck(Struct, frozen=True):
     """One promise. `target` and `actual` are in the setting's unit: minutes, rows or a share."""
 
-    objective: str
-    setting: str | None  # None where a whole objective is not evaluated
-    state: SloState
-    message: str
-    level: str | None = None  # contract, system or domain
-    target: float | None = None
-    actual: float | None = None
+    objective: Annotated[str, "Such as `freshness`, `row_count` or `availability`."]
+    setting: Annotated[str | None, "Such as `min_rows`; null for the whole objective."]
+    state: Annotated[SloState, "How it stands."]
+    message: Annotated[str, "What was seen, or why it is unknown."]
+    level: Annotated[str | None, "Who set it: `contract`, `system` or `domain`."] = None
+    target: Annotated[float | None, "The threshold, in minutes, rows or as a share."] = None
+    actual: Annotated[float | None, "What was measured, in the same unit."] = None
 
 
 class _Verdict(NamedTuple):

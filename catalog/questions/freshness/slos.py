@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -24,20 +25,20 @@ _TO_ITS_TABLES = (EdgeKind.FEEDS, EdgeKind.GOVERNS, EdgeKind.WROTE)
 
 
 class TableSlo(Struct, frozen=True):
-    table: Node
-    state: SloState  # that of its worst check
-    checks: list[SloCheck]
-    at_risk: list[Node]  # the consumers and insights downstream, if a check is missed
+    table: Annotated[Node, "The table."]
+    state: Annotated[SloState, "That of its worst check."]
+    checks: Annotated[list[SloCheck], "Each thing that it promises."]
+    at_risk: Annotated[list[Node], "The consumers and insights downstream, if a check is missed."]
 
 
 class SloReport(Struct, frozen=True):
     start: Node | None
-    revision: int
-    at: str
-    tables: list[TableSlo]  # the worst first
-    without_slo: list[str]
+    revision: Annotated[int, "The revision that this answer comes from."]
+    at: Annotated[str, "When they were judged, in ISO 8601 and UTC."]
+    tables: Annotated[list[TableSlo], "The tables that promise anything, the worst first."]
+    without_slo: Annotated[list[str], "The tables that promise nothing."]
     owners: dict[str, list[Owner]]  # of the tables, and of all that is at risk
-    gaps: list[Gap]
+    gaps: Annotated[list[Gap], "What this answer cannot know."]
 
     @property
     def breached(self) -> list[TableSlo]:

@@ -1,7 +1,7 @@
 """How a node or an edge differs from what it was, one field at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Annotated, Any
 
 from msgspec import Struct, json, to_builtins
 
@@ -20,9 +20,9 @@ _SHAPES_THE_DATA = ("type", "required", "primary_key", "masking", "enabled", "de
 class FieldChange(Struct, frozen=True):
     """None is a value that was not set."""
 
-    field: str
-    before: Any
-    after: Any
+    field: Annotated[str, "Such as `type` or `slo.freshness.max_delay_minutes`."]
+    before: Annotated[Any, "Null if it was not set."]
+    after: Annotated[Any, "Null if it is no longer set."]
 
     def __str__(self) -> str:
         return f"{self.field}: {_shown(self.before)} → {_shown(self.after)}"

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from enum import StrEnum
+from typing import Annotated
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -39,16 +40,16 @@ class Action(StrEnum):
 class Entry(Struct, frozen=True):
     """One thing that happened to `node`. A sync's has a `revision`, and a person's has `by`."""
 
-    at: str
-    action: Action
-    node: str | None  # None where it is about no one node
-    message: str
-    fields: tuple[FieldChange, ...] = ()
-    link: Link | None = None  # the edge, if it is an edge that came, went or changed
-    revision: Revision | None = None
-    by: str | None = None
-    shapes_the_data: bool = False  # it can alter the rows or values that a run gives
-    no_longer_upstream: bool = False
+    at: Annotated[str, "When, in ISO 8601 and UTC."]
+    action: Annotated[Action, "What happened."]
+    node: Annotated[str | None, "To which node, if it is about one."]
+    message: Annotated[str, "The same in plain words."]
+    fields: Annotated[tuple[FieldChange, ...], "Each value that changed."] = ()
+    link: Annotated[Link | None, "The edge that came, went or changed, if it was one."] = None
+    revision: Annotated[Revision | None, "The sync that did it; null for a mark."] = None
+    by: Annotated[str | None, "Who set or cleared the mark."] = None
+    shapes_the_data: Annotated[bool, "It can alter the rows or values of a run."] = False
+    no_longer_upstream: Annotated[bool, "Its node is not upstream any more."] = False
 
 
 # How an edge that appears is told, and one that goes.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from heapq import merge
+from typing import Annotated
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -31,11 +32,11 @@ from catalog.store.collections import MARK_EVENTS
 class Log(Struct, frozen=True):
     start: Node | None
     upstream: bool
-    since: str | None  # the period, as it was understood
-    until: str | None
-    revision: int
-    entries: list[Entry]  # the latest first
-    gaps: list[Gap]
+    since: Annotated[str | None, "The period's first moment, as it was understood."]
+    until: Annotated[str | None, "Its last moment."]
+    revision: Annotated[int, "The revision that this answer comes from."]
+    entries: Annotated[list[Entry], "The latest first."]
+    gaps: Annotated[list[Gap], "What this answer cannot know."]
 
 
 def log_of(

@@ -1,7 +1,7 @@
 """Which columns hold PII, where it came from, and who can see it unmasked."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Annotated, Any
 
 from msgspec import Struct
 
@@ -23,13 +23,13 @@ PII_UNMASKED = "pii-unmasked"
 class Sighting(Struct, frozen=True):
     """One PII field at one node. Of several routes it tells the worst: unmasked, then certain."""
 
-    field: Node  # where the value starts: a flagged column, or a table flagged as a whole
-    node: Node  # a column or table that holds it, or a consumer, analysis, insight or page
-    flagged: bool  # whether `node` is itself declared PII
+    field: Annotated[Node, "Where the value starts: a flagged column, or a flagged table."]
+    node: Annotated[Node, "The column or table that holds it, or the reader that it reaches."]
+    flagged: Annotated[bool, "The node is itself declared PII."]
     trail: Trail
-    classification: str | None  # these three: the node's own, or else the field's
-    retention: dict[str, Any]
-    compliance: dict[str, Any]
+    classification: Annotated[str | None, "The node's, or else the field's."]
+    retention: Annotated[dict[str, Any], "That of the node's table, or else of the field's."]
+    compliance: Annotated[dict[str, Any], "That of the node's table, or else of the field's."]
 
     @property
     def masking(self) -> str | None:
@@ -66,9 +66,9 @@ class PiiReport(Struct, frozen=True):
     """`sightings` are ordered by field, then by the length of the route, then by id."""
 
     start: Node | None
-    revision: int
-    sightings: list[Sighting]
-    gaps: list[Gap]
+    revision: Annotated[int, "The revision that this answer comes from."]
+    sightings: Annotated[list[Sighting], "Each field at each node that it reaches, masked or not."]
+    gaps: Annotated[list[Gap], "What this answer cannot know."]
 
     @property
     def exposures(self) -> list[Sighting]:

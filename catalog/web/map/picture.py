@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from math import ceil
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -37,33 +38,33 @@ class Request(Struct, frozen=True):
 
 
 class Card(Struct, frozen=True):
-    node: str
+    node: Annotated[str, "The node."]
     at: Point
-    height: int
-    head_height: int
-    hidden_upstream: int
-    hidden_downstream: int
-    rows: list[Row]
-    column_count: int
+    height: Annotated[int, "Its height, with its rows."]
+    head_height: Annotated[int, "Its height without them."]
+    hidden_upstream: Annotated[int, "Its direct parents that are not shown."]
+    hidden_downstream: Annotated[int, "Its direct children that are not shown."]
+    rows: Annotated[list[Row], "The columns that it shows."]
+    column_count: Annotated[int, "How many columns it has, shown or not."]
 
     def row_top(self, index: int) -> int:
         return self.at.y + self.head_height + index * ROW_HEIGHT
 
 
 class Group(Struct, frozen=True):
-    id: str
+    id: Annotated[str, "Names it in `lines`."]
     side: Side
     at: Point
-    height: int
-    counts: dict[NodeKind, int]
+    height: Annotated[int, "Its height."]
+    counts: Annotated[dict[NodeKind, int], "How many nodes of each kind it stands for."]
 
 
 class Line(Struct, frozen=True):
     """`points` run from the start's right edge, past each layer between, to the end's left edge."""
 
-    start: str
-    end: str
-    kinds: list[EdgeKind]
+    start: Annotated[str, "The id of the node or group where it starts."]
+    end: Annotated[str, "And where it ends."]
+    kinds: Annotated[list[EdgeKind], "Its edges' kinds; none to or from a group."]
     points: list[Point]
 
     @property
@@ -77,16 +78,16 @@ class RouteLine(Struct, frozen=True):
 
 
 class Picture(Struct, frozen=True):
-    width: int
-    height: int
-    cards: list[Card]
-    groups: list[Group]
-    lines: list[Line]
-    route: list[RouteLine]
-    route_left_out: int
-    hidden_count: int
-    members_left_out: int
-    full: bool
+    width: Annotated[int, "Its width."]
+    height: Annotated[int, "Its height."]
+    cards: Annotated[list[Card], "Its nodes."]
+    groups: Annotated[list[Group], "Its groups."]
+    lines: Annotated[list[Line], "Every flow edge between its nodes, and a line to each group."]
+    route: Annotated[list[RouteLine], "The route of `column`, as far as it is on the map."]
+    route_left_out: Annotated[int, "Nodes on the column's route that it lacks."]
+    hidden_count: Annotated[int, "Direct neighbours of its nodes that it lacks."]
+    members_left_out: Annotated[int, "Members of a domain, system or catalog that did not fit."]
+    full: Annotated[bool, "Nodes that were asked for did not fit."]
 
 
 def picture(view: View, request: Request) -> Picture:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -28,15 +29,15 @@ class PiiState(StrEnum):
 
 class Row(Struct, frozen=True):
     column: Node
-    pii: PiiState | None
+    pii: Annotated[PiiState | None, "Null if it holds no PII."]
 
 
 class RouteStep(Struct, frozen=True):
     """One edge of a column's route. `direct` if the value itself certainly moves along it."""
 
     edge: Edge
-    side: Direction
-    direct: bool
+    side: Annotated[Direction, "Whether it lies before or after the column."]
+    direct: Annotated[bool, "The value itself comes or goes this way, for certain."]
 
 
 @dataclass
