@@ -4,7 +4,6 @@ Scalars follow YAML 1.2, and keep their text where a number would lose it: `on`,
 `2026-01-31`, `12:30` and `007` are text, and `1.10` is a number that prints as `1.10`.
 """
 
-import codecs
 import re
 import stat
 from collections.abc import Sequence
@@ -25,6 +24,7 @@ from yaml.events import (
 )
 
 from catalog.model.errors import BadInput
+from catalog.model.text import decode
 
 MAX_FILE_BYTES = 16 * 2**20
 MAX_DEPTH = 100
@@ -49,12 +49,6 @@ _FIELD_STEP = re.compile(r"\[(\d+)\]|([^.\[]+)")
 _BARE_PLACEHOLDER = re.compile(r"\s\{\w+\}\Z")
 _NO_BREAK_SPACE = re.compile(r"(?:^ *-?|:)\xa0|\xa0:", re.MULTILINE)
 _MERGE_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 class WrittenFloat(float):
@@ -149,13 +143,7 @@ def read_text(path: Path, shown: str) -> str:
         content = path.read_bytes()
     except OSError as error:
         raise BadInput(f"cannot be read: {error.strerror}", file=shown) from error
-    encoding = _encoding(content)
-    try:
-        return content.decode(encoding).removeprefix("\ufeff")
-    except UnicodeDecodeError as error:
-        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
-        cause = f"this is not {encoding.upper()} text; save the file as UTF-8"
-        raise BadInput(cause, file=shown, line=line) from None
+    return decode(content, shown)
 
 
 def parse(file: TextFile) -> Document:
@@ -299,16 +287,6 @@ def _scalar(text: str) -> Any:
 
 def _steps(field: str) -> FieldPath:
     return tuple(int(index) if index else key for index, key in _FIELD_STEP.findall(field))
-
-
-def _encoding(content: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if content.startswith(mark):
-            return encoding
-    # YAML starts with an ASCII character, so a zero byte beside it gives UTF-16 away.
-    if content[:2].count(0) == 1:
-        return "utf-16-be" if content[0] == 0 else "utf-16-le"
-    return "utf-8"
 
 
 def _syntax_error(file: TextFile, error: yaml.YAMLError) -> BadInput:

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from catalog.model.errors import BadInput, Unsupported
 from catalog.model.secrets import redact
+from catalog.model.text import json_values
 from catalog.sources import json_text
 
 T = TypeVar("T")
@@ -178,7 +179,7 @@ def _decoded(text: str, type_: type[T], path: Path) -> T:
             raise
         except (msgspec.DecodeError, RecursionError, UnicodeError):
             # The slower parser names the line, and takes the NaN that Python lets dbt write.
-            values = [value for _, value in json_text.values_in(text, str(path))]
+            values = [value for _, value in json_values(text, str(path))]
             return msgspec.convert(values[0] if len(values) == 1 else values, type_)
     except msgspec.ValidationError as error:
         raise BadInput(f"not a dbt manifest: {redact(str(error))}", file=path) from None

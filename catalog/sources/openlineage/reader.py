@@ -9,6 +9,7 @@ import msgspec
 from catalog.model import ids
 from catalog.model.errors import BadInput, LimitExceeded
 from catalog.model.secrets import redact
+from catalog.model.text import json_values
 from catalog.sources import json_text
 from catalog.sources.openlineage.events import Dataset, Event
 
@@ -46,7 +47,7 @@ def _at_least_one(events: list[Event], origin: str) -> list[Event]:
 
 
 def _events(text: str, origin: str) -> Iterator[Event]:
-    for line, value in json_text.values_in(text, origin):
+    for line, value in json_values(text, origin):
         try:
             used = msgspec.to_builtins(msgspec.convert(value, Event, strict=False))
             event = msgspec.json.decode(msgspec.json.encode(_redacted(used)), type=Event)

@@ -59,7 +59,7 @@ def changed(**fields):
         ('{"eventTime": ', "not JSON"),
         ("[" * 100_000, "nested too deeply"),
         ("7", "Expected `object`"),
-        ("[7 8]", "Expected `object`"),
+        ("[7, 8]", "Expected `object`"),
         (changed(eventTime="yesterday"), "ISO 8601"),
         (changed(eventTime="0001-01-01T00:00:00+10:00"), "ISO 8601"),
         (changed(eventType="DONE"), "eventType must be one of"),
