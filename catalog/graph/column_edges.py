@@ -1,7 +1,7 @@
-"""How data moves along edges: as they say, and as is implied where they are silent.
+"""Column-level edges: those that are stored, and those that an edge's coverage implies.
 
-Besides its columns, a table has three places in it, which keep a rule on one column from costing a
-hop to each other:
+Besides its columns, a table has three virtual nodes, so that a filter on one column costs one edge
+and not one to each other column:
 
     ROWS ──► each column ──► ANY
       └────►    REST    ────►
@@ -10,14 +10,16 @@ hop to each other:
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from catalog.graph.subgraph import Subgraph, holder_of, is_column, is_table
 from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.claims import Evidence
+from catalog.model.coverage import AllColumns, ByName, ColumnCoverage, ListedColumns, UnknownColumns
 from catalog.model.graph import Edge, Node
-from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.model.kinds import Direction, EdgeKind
+from catalog.model.props import Logic
 from catalog.olc.columns.types import can_fail
 from catalog.sql.relation import Derivation, Reveals
 from catalog.store.bfs import links_beyond
@@ -39,17 +41,17 @@ class Place(NamedTuple):
 
 
 class ColumnEdge(NamedTuple):
-    """`edge` is the stored edge that implies it; a hop within one table has none."""
+    """`stored` is the edge that implies it. One that stays within a table has none."""
 
     start: Place
     end: Place
-    edge: Edge | None = None
+    stored: Edge | None = None
     doubt: str | None = None  # why data only possibly moves this way
     reveals: Reveals = Reveals.VALUE
 
     @property
     def only_orders(self) -> bool:
-        return self.edge is not None and self.edge.kind is EdgeKind.PRECEDES
+        return self.stored is not None and self.stored.kind is EdgeKind.PRECEDES
 
     def far(self, direction: Direction) -> Place:
         return self.end if direction is Direction.DOWNSTREAM else self.start
@@ -68,9 +70,9 @@ def gives_value(evidence: Evidence) -> bool:
     return evidence.derivation not in _INDIRECT
 
 
-def hops_along(subgraph: Subgraph, edges: list[Edge]) -> Iterator[ColumnEdge]:
+def column_edges_along(subgraph: Subgraph, edges: list[Edge]) -> Iterator[ColumnEdge]:
     """Between any two tables or readers, `edges` must have all the edges or none."""
-    return _Builder(subgraph, edges).hops()
+    return _Builder(subgraph, edges).build()
 
 
 class _Builder:
@@ -83,9 +85,9 @@ class _Builder:
         for edge in edges:
             self._of_kind[edge.kind].append(edge)
             self._pairs[edge.kind].add((subgraph.holder(edge.start), subgraph.holder(edge.end)))
-        self._traced_by = {
-            (subgraph.holder(edge.start), subgraph.holder(edge.end), evidence.source)
-            for edge in self._of_kind[EdgeKind.DERIVES]
+        self._uses_listed_by = {
+            (subgraph.holder(edge.start), edge.end, evidence.source)
+            for edge in self._of_kind[EdgeKind.USED_BY]
             for evidence in edge.evidence
         }
         self._derived = {(edge.start, edge.end) for edge in self._of_kind[EdgeKind.DERIVES]}
@@ -94,20 +96,17 @@ class _Builder:
         cast = (
             edge.start
             for edge in self._of_kind[EdgeKind.DERIVES]
-            if any("cast" in evidence.details for evidence in edge.evidence)
+            if any(evidence.cast for evidence in edge.evidence)
         )
         self._nodes = self._view.nodes([*holders, *cast, *used])
         self._nested = _NestedConsumers(self._view, self._of_kind[EdgeKind.SERVES])
         self._unknown_uses = self._uses_of_unknown_columns()
 
-    def hops(self) -> Iterator[ColumnEdge]:
+    def build(self) -> Iterator[ColumnEdge]:
         for edge in self._edges:
             match edge.kind:
-                case EdgeKind.DERIVES:
-                    yield from self._derives(edge)
-                case EdgeKind.USED_BY:
-                    reveals = _most_revealed(edge.evidence)
-                    yield ColumnEdge(leaving(edge.start), entering(edge.end), edge, None, reveals)
+                case EdgeKind.DERIVES | EdgeKind.USED_BY:
+                    yield from self._listed(edge)
                 case EdgeKind.FEEDS:
                     yield from self._feeds(edge)
                 case EdgeKind.PRECEDES:
@@ -115,53 +114,63 @@ class _Builder:
                 case EdgeKind.SERVES:
                     yield from self._serves(edge)
                 case EdgeKind.ANALYZED_IN:
-                    yield from self._analyzed_in(edge)
+                    coverages = [each.coverage or UnknownColumns() for each in edge.evidence]
+                    yield from self._read(edge, coverages or [UnknownColumns()])
                 case _:
                     yield ColumnEdge(leaving(edge.start), entering(edge.end), edge)
 
-    def _derives(self, edge: Edge) -> Iterator[ColumnEdge]:
+    def _listed(self, edge: Edge) -> Iterator[ColumnEdge]:
         if evidence := tuple(each for each in edge.evidence if self._applies(each, edge.start)):
             reveals = _most_revealed(evidence)
             live = Edge(edge.start, edge.kind, edge.end, evidence)
-            doubts = [each.details.get("doubt") for each in evidence]
-            doubt = doubts[0] if all(doubts) else None
+            doubt = evidence[0].doubt if all(each.doubt for each in evidence) else None
             yield ColumnEdge(leaving(edge.start), entering(edge.end), live, doubt, reveals)
 
     def _applies(self, evidence: Evidence, column: str) -> bool:
         """A cast can reject a row only if the column does not have that type already."""
-        if "cast" not in evidence.details or column not in self._nodes:
+        if not (cast := evidence.cast) or column not in self._nodes:
             return True
         all_text = self._logic(self._subgraph.holder(column)).get("all_text", False)
-        declared = None if all_text else self._nodes[column].props.get("type")
-        return can_fail(declared, evidence.details["cast"])
+        return can_fail(None if all_text else self._nodes[column].props.get("type"), cast)
 
     def _feeds(self, edge: Edge) -> Iterator[ColumnEdge]:
+        """The union of what the sources say, so that none can hide a flow that another claims."""
         start, end = edge.start, edge.end
-        logic = self._logic(end)
-        reads = [read for read in logic.get("reads", ()) if _declares(edge, read)]
-        reason = logic.get("opaque")
+        reason = self._logic(end).get("opaque")
         opaque = reason and f"the logic of {self._name(end)} is opaque: {reason}"
-        if opaque and not (reads and all(read.get("lists_columns") for read in reads)):
-            yield _possibly(edge, opaque)
-        elif reads or (start, end) in self._pairs[EdgeKind.DERIVES]:
-            yield ColumnEdge(entering(start), entering(end), edge, opaque, Reveals.NOTHING)
-            yield from () if reads else self._left_untraced(edge)
-        elif self._is_loaded_whole(edge):
-            yield ColumnEdge(leaving(start), entering(end), edge)
-        else:
-            yield _possibly(edge, f"no column lineage leads from {self._name(start)}")
-        for read in reads:
-            yield from self._passed_by_name(edge, read)
+        traced = (start, end) in self._pairs[EdgeKind.DERIVES]
+        assumed = ListedColumns() if traced and not opaque else UnknownColumns()
+        for coverage, source in (self._coverage_into_table(edge) or {assumed: None}).items():
+            match coverage:
+                case UnknownColumns():
+                    silent = f"{source} reports no column lineage" if traced else None
+                    untraced = silent or f"no column lineage leads from {self._name(start)}"
+                    yield _possibly(edge, coverage.reason or opaque or untraced)
+                case AllColumns():
+                    yield ColumnEdge(leaving(start), entering(end), edge, opaque)
+                case ListedColumns():
+                    yield ColumnEdge(entering(start), entering(end), edge, opaque, Reveals.NOTHING)
+                    yield from self._left_untraced(edge, coverage)
+                case ByName():
+                    yield ColumnEdge(entering(start), entering(end), edge, opaque, Reveals.NOTHING)
+                    yield from self._passed_by_name(edge, coverage)
 
-    def _left_untraced(self, edge: Edge) -> Iterator[ColumnEdge]:
-        """What a job leaves unsaid, although some column lineage joins its two tables."""
-        for job in filter(_is_job, (evidence.source for evidence in edge.evidence)):
-            if (edge.start, edge.end, job) not in self._traced_by:
-                yield _possibly(edge, f"{job} reports no column lineage")
-        details = (evidence.details for evidence in edge.evidence)
-        if not (lists := [set(each["traces_only"]) for each in details if "traces_only" in each]):
+    def _coverage_into_table(self, edge: Edge) -> dict[ColumnCoverage, str | None]:
+        """Each coverage that counts, with a source that claims it."""
+        # That all of several columns are read does not tell where any one of them goes.
+        has_columns = bool(self._subgraph.columns[edge.start])
+        claimed = {
+            coverage: evidence.source
+            for evidence in reversed(edge.evidence)
+            if (coverage := evidence.coverage)
+            and not (has_columns and isinstance(coverage, AllColumns))
+        }
+        return {each: source for each, source in claimed.items() if not each.observed} or claimed
+
+    def _left_untraced(self, edge: Edge, coverage: ListedColumns) -> Iterator[ColumnEdge]:
+        if coverage.only is None:
             return
-        start, traced = leaving(edge.start), set.intersection(*lists)
+        start, traced = leaving(edge.start), set(map(ids.part, coverage.only))
         for name, column in self._by_name(edge.end).items():
             if name not in traced:
                 doubt = f"the job reports no column lineage for '{self._name(column)}'"
@@ -169,22 +178,9 @@ class _Builder:
         doubt = f"the job reports no schema for {self._name(edge.end)}, which may have more columns"
         yield ColumnEdge(start, Place(edge.end, Part.REST), edge, doubt)
 
-    def _is_loaded_whole(self, edge: Edge) -> bool:
-        """A file or an endpoint with no columns, whose rows are known to be in the table."""
-        is_source = edge.start.startswith(NodeKind.SOURCE.prefix)
-        by_a_run = any((each.row or "").startswith(NodeKind.RUN.prefix) for each in edge.evidence)
-        is_hashed = edge.start in self._nodes and "sha256" in self._nodes[edge.start].props
-        return is_source and (by_a_run or is_hashed) and not self._subgraph.columns[edge.start]
-
-    def _passed_by_name(self, edge: Edge, read: dict[str, Any]) -> Iterator[ColumnEdge]:
+    def _passed_by_name(self, edge: Edge, coverage: ByName) -> Iterator[ColumnEdge]:
         """Same-name pass-through of the columns that one of the two tables does not declare."""
-        if "passes_all_but" not in read:
-            return
-        left_out = {ids.part(name) for name in read["passes_all_but"]}
-        offered, wanted = (
-            {name: column for name, column in self._by_name(table).items() if name not in left_out}
-            for table in (edge.start, edge.end)
-        )
+        offered, wanted = (self._by_name(each, coverage.without) for each in (edge.start, edge.end))
         offers_rest, keeps_rest = (
             self._logic(table).get("keeps_undeclared", False) for table in (edge.start, edge.end)
         )
@@ -214,7 +210,13 @@ class _Builder:
         if name := self._unknown_uses.get((edge.start, edge.end)):
             table = self._name(edge.start)
             yield _possibly(edge, f"{consumer} lists '{name}', which {table} does not declare")
-        if (edge.start, edge.end) in self._pairs[EdgeKind.USED_BY]:
+        if coverages := [each.coverage for each in edge.evidence if each.coverage]:
+            yield from self._read(edge, coverages)
+        # One source's list of columns does not speak for another source that gives none.
+        if all(
+            each.coverage or (edge.start, edge.end, each.source) in self._uses_listed_by
+            for each in edge.evidence
+        ):
             return
         uses = self._nested.columns_used(edge.end)
         if is_table(edge.start) or not uses:
@@ -227,17 +229,21 @@ class _Builder:
             for column in self._nested.namesakes(edge):
                 yield ColumnEdge(Place(column), Place(edge.end), edge, doubt)
 
-    def _analyzed_in(self, edge: Edge) -> Iterator[ColumnEdge]:
-        table, analysis = edge.start, Place(edge.end)
-        details = [evidence.details for evidence in edge.evidence]
-        yield ColumnEdge(entering(table), analysis, edge, None, Reveals.NOTHING)
-        if stars := [each for each in details if each.get("columns") == "all"]:
-            left_out = set.intersection(*(set(map(ids.part, s.get("except", ()))) for s in stars))
-            columns = [each for name, each in self._by_name(table).items() if name not in left_out]
-            for place in (*map(Place, columns), Place(table, Part.REST)):
-                yield ColumnEdge(place, analysis, edge)
-        if not details or any(each.get("columns") not in ("all", "listed") for each in details):
-            yield _possibly(edge, f"the columns that {self._name(edge.end)} reads are unknown")
+    def _read(self, edge: Edge, coverages: list[ColumnCoverage]) -> Iterator[ColumnEdge]:
+        """What a consumer or an analysis reads besides its USED_BY edges."""
+        table, reader = edge.start, Place(edge.end)
+        yield ColumnEdge(entering(table), reader, edge, None, Reveals.NOTHING)
+        for coverage in dict.fromkeys(coverages):
+            match coverage:
+                case AllColumns() | ByName() if is_table(table):
+                    columns = self._by_name(table, coverage.without).values()
+                    for place in (*map(Place, columns), Place(table, Part.REST)):
+                        yield ColumnEdge(place, reader, edge)
+                case AllColumns() | ByName():
+                    yield ColumnEdge(Place(table), reader, edge)
+                case UnknownColumns():
+                    unknown = f"the columns that {self._name(edge.end)} reads are unknown"
+                    yield _possibly(edge, coverage.reason or unknown)
 
     def _uses_of_unknown_columns(self) -> dict[tuple[str, str], str]:
         """By table and consumer, a name that may be a slip for any column, or a formula of them."""
@@ -251,10 +257,12 @@ class _Builder:
         }
         return {pair: name for pair, name in unknown.items() if pair[0] in declaring}
 
-    def _by_name(self, table: str) -> dict[str, str]:
-        return {_column_name(column): column for column in self._subgraph.columns[table]}
+    def _by_name(self, table: str, without: Iterable[str] = ()) -> dict[str, str]:
+        left_out = set(map(ids.part, without))
+        named = ((_column_name(column), column) for column in self._subgraph.columns[table])
+        return {name: column for name, column in named if name not in left_out}
 
-    def _logic(self, table: str) -> dict[str, Any]:
+    def _logic(self, table: str) -> Logic:
         return self._nodes[table].props.get("logic", {}) if table in self._nodes else {}
 
     def _name(self, node_id: str) -> str:
@@ -295,10 +303,6 @@ class _NestedConsumers:
                 yield from (each for each in self._columns[node_id] if _column_name(each) in names)
 
 
-def _is_job(source: str | None) -> bool:
-    return (source or "").startswith(NodeKind.JOB.prefix)
-
-
 def _possibly(edge: Edge, doubt: str) -> ColumnEdge:
     return ColumnEdge(leaving(edge.start), entering(edge.end), edge, doubt)
 
@@ -310,13 +314,7 @@ def _most_revealed(evidence: Iterable[Evidence]) -> Reveals:
 def _revealed(evidence: Evidence) -> Reveals:
     if not gives_value(evidence):
         return Reveals.NOTHING
-    return Reveals(evidence.details["reveals"]) if "reveals" in evidence.details else Reveals.VALUE
-
-
-def _declares(edge: Edge, read: dict[str, Any]) -> bool:
-    """Whether a contract's `source`, a link or a name in its SQL is among an edge's evidence."""
-    fields = (e.field for e in edge.evidence if e.details.get("named") == read.get("named"))
-    return any(each == read["field"] or each.startswith(f"{read['field']}.") for each in fields)
+    return Reveals(evidence.reveals)
 
 
 def _column_name(column_id: str) -> str:

@@ -3,7 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from catalog.graph.column_edges import ColumnEdge, Part, Place, entering, hops_along, leaving
+from catalog.graph.column_edges import (
+    ColumnEdge,
+    Part,
+    Place,
+    column_edges_along,
+    entering,
+    leaving,
+)
 from catalog.graph.subgraph import Subgraph, holder_of, is_column
 from catalog.graph.view import View
 from catalog.model.graph import Edge, Node
@@ -14,7 +21,7 @@ _ROUNDS = 10
 
 
 class ColumnFlow:
-    """The hops of a subgraph."""
+    """The column edges of a subgraph."""
 
     def __init__(self, subgraph: Subgraph) -> None:
         self.subgraph = subgraph
@@ -23,11 +30,11 @@ class ColumnFlow:
         self._index(subgraph.edges)
 
     def grow(self, node_ids: Iterable[str], direction: Direction) -> None:
-        """Reads the hops that lead on from these nodes. A flow grows in one direction only."""
+        """Reads the edges that lead on from these nodes. A flow grows in one direction only."""
         self._index(self.subgraph.add(node_ids, direction))
 
-    def hops(self, place: Place, direction: Direction) -> list[ColumnEdge]:
-        """The hops that lead on from a place."""
+    def edges(self, place: Place, direction: Direction) -> list[ColumnEdge]:
+        """The edges that lead on from a place."""
         if direction is Direction.DOWNSTREAM:
             inside = [ColumnEdge(place, far) for far in self._next_in_table(place, direction)]
             return inside + self._leaving.get(place, [])
@@ -40,9 +47,9 @@ class ColumnFlow:
         return [place, *near, *(self._next_in_table(near[0], direction) if near else ())]
 
     def exits(self, place: Place, direction: Direction) -> Iterator[ColumnEdge]:
-        """The hops along edges, from a place and from those of its table that it leads to."""
-        hops = self._leaving if direction is Direction.DOWNSTREAM else self._entering
-        return (hop for each in self.within(place, direction) for hop in hops.get(each, ()))
+        """The edges that leave the table, from a place or from those that it leads to."""
+        edges = self._leaving if direction is Direction.DOWNSTREAM else self._entering
+        return (edge for each in self.within(place, direction) for edge in edges.get(each, ()))
 
     def _next_in_table(self, place: Place, direction: Direction) -> list[Place]:
         downstream = direction is Direction.DOWNSTREAM
@@ -55,9 +62,9 @@ class ColumnFlow:
 
     def _index(self, edges: list[Edge]) -> None:
         if edges:
-            for hop in hops_along(self.subgraph, edges):
-                self._leaving[hop.start].append(hop)
-                self._entering[hop.end].append(hop)
+            for edge in column_edges_along(self.subgraph, edges):
+                self._leaving[edge.start].append(edge)
+                self._entering[edge.end].append(edge)
 
 
 def whole_of(node_id: str, direction: Direction) -> Place:
@@ -71,7 +78,7 @@ def growing_flow(view: View, direction: Direction) -> ColumnFlow:
 
 
 def flow_from(view: View, start: Node, direction: Direction) -> ColumnFlow:
-    """A flow with every hop that can be reached from a node.
+    """A flow with every column edge that can be reached from a node.
 
     Downstream of a column, only the tables that it reaches are read. Upstream, that is all of them,
     since the rules of any one can decide which rows there are.
@@ -100,10 +107,10 @@ def flow_from(view: View, start: Node, direction: Direction) -> ColumnFlow:
 def _follow(
     flow: ColumnFlow, starts: set[Place], seen: set[Place], direction: Direction
 ) -> set[Place]:
-    """Adds to `seen` all that `starts` lead to. Returns the places whose hops are not read yet."""
+    """Adds to `seen` all that `starts` lead to. Returns the places whose edges are not read yet."""
     subgraph, places, unread = flow.subgraph, list(starts), set()
     for place in places:
-        found = {hop.far(direction) for hop in flow.hops(place, direction)} - seen
+        found = {edge.far(direction) for edge in flow.edges(place, direction)} - seen
         seen |= found
         for far in found:
             if subgraph.holder(far.node) in subgraph.holders:

@@ -37,33 +37,33 @@ def column_routes(
 def _steps(
     flow: ColumnFlow, first: Place, last: Place, data_only: bool
 ) -> dict[tuple[Place, Place], ColumnEdge]:
-    """The surest hop between each two places where a route can stop."""
+    """The surest edge between each two places where a route can stop."""
     steps: dict[tuple[Place, Place], ColumnEdge] = {}
     stops, seen = [first], {first, last}
     for near in stops:
         onward: dict[Place, ColumnEdge] = {}
-        for hop in flow.exits(near, Direction.DOWNSTREAM):
-            if data_only and hop.only_orders:
+        for edge in flow.exits(near, Direction.DOWNSTREAM):
+            if data_only and edge.only_orders:
                 continue
-            far = last if last in flow.within(hop.end, Direction.DOWNSTREAM) else hop.end
-            if far not in onward or (onward[far].doubt and not hop.doubt):
-                onward[far] = hop
-        for far, hop in onward.items():
+            far = last if last in flow.within(edge.end, Direction.DOWNSTREAM) else edge.end
+            if far not in onward or (onward[far].doubt and not edge.doubt):
+                onward[far] = edge
+        for far, edge in onward.items():
             # All of a table's columns include the rest, so that would be the same route again.
             repeats = far.part is Part.REST and Place(far.node, Part.ROWS) in onward
             if not repeats and far.node != near.node:
-                steps[near, far] = hop
+                steps[near, far] = edge
                 if far not in seen:
                     seen.add(far)
                     stops.append(far)
     return steps
 
 
-def _route(places: list[Place], hops: list[ColumnEdge]) -> ColumnRoute:
+def _route(places: list[Place], steps: list[ColumnEdge]) -> ColumnRoute:
     nodes = tuple(place.node for place in places)
     edges = [
-        Edge(start, hop.edge.kind, end, hop.edge.evidence)
-        for (start, end), hop in zip(pairwise(nodes), hops, strict=True)
-        if hop.edge
+        Edge(start, edge.stored.kind, end, edge.stored.evidence)
+        for (start, end), edge in zip(pairwise(nodes), steps, strict=True)
+        if edge.stored
     ]
-    return ColumnRoute(nodes, edges, next((hop.doubt for hop in hops if hop.doubt), None))
+    return ColumnRoute(nodes, edges, next((edge.doubt for edge in steps if edge.doubt), None))

@@ -32,8 +32,8 @@ def column_reach(
     """
     flow = flow_from(view, column, direction)
     arrivals = {} if data_only else _search(flow, column.id, direction, lambda _: True)
-    arrivals |= _search(flow, column.id, direction, lambda hop: not hop.only_orders)
-    arrivals |= _search(flow, column.id, direction, lambda hop: hop.doubt is None)
+    arrivals |= _search(flow, column.id, direction, lambda edge: not edge.only_orders)
+    arrivals |= _search(flow, column.id, direction, lambda edge: edge.doubt is None)
 
     walk = Walk(column.id, direction, DATA_FLOW if data_only else FLOW, {})
     for node_id, (depth, near, stored, doubt, _) in arrivals.items():
@@ -56,7 +56,7 @@ def column_reach(
 def _search(
     flow: ColumnFlow, start: str, direction: Direction, allowed: Callable[[ColumnEdge], bool]
 ) -> dict[str, _Arrival]:
-    """Breadth first. A hop within a table adds no depth, and does not show in a path."""
+    """Breadth first. An edge within a table adds no depth, and does not show in a path."""
     arrivals: dict[str, _Arrival] = {}
     seen: set[Place] = set()
     level = deque([(Place(start), start, _Arrival(0, start, None, None))])
@@ -69,14 +69,14 @@ def _search(
             seen.add(place)
             if shown != start:
                 arrivals.setdefault(shown, arrival)
-            for hop in filter(allowed, flow.hops(place, direction)):
-                far = hop.far(direction)
-                if hop.edge is None:
+            for edge in filter(allowed, flow.edges(place, direction)):
+                far = edge.far(direction)
+                if edge.stored is None:
                     own = far.part is Part.ITSELF and not arrival.tables_only
                     level.append((far, far.node if own else shown, arrival))
                     continue
-                doubt, coarse = arrival.doubt or hop.doubt, arrival.tables_only or hop.only_orders
-                onward = _Arrival(arrival.depth + 1, shown, hop.edge, doubt, coarse)
+                doubt, coarse = arrival.doubt or edge.doubt, arrival.tables_only or edge.only_orders
+                onward = _Arrival(arrival.depth + 1, shown, edge.stored, doubt, coarse)
                 next_level.append(
                     (far, flow.subgraph.holder(far.node) if coarse else far.node, onward)
                 )

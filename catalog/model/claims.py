@@ -11,6 +11,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from catalog.model.coverage import ColumnCoverage
 from catalog.model.findings import Finding
 from catalog.model.kinds import EdgeKind, SourceKind
 from catalog.model.props import Props
@@ -32,6 +33,22 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     derivation: str | None = None  # on DERIVES: how the input column bears on the output
     details: dict[str, Any] = {}
     source: str | None = None  # filled in by the sync
+    coverage: ColumnCoverage | None = None  # on FEEDS, SERVES and ANALYZED_IN
+
+    @property
+    def doubt(self) -> str | None:
+        """On DERIVES and USED_BY: why the input only possibly bears on the output."""
+        return self.details.get("doubt")
+
+    @property
+    def reveals(self) -> str:
+        """On DERIVES and USED_BY: `value`, `test`, `hash` or `nothing`."""
+        return str(self.details.get("reveals", "value"))
+
+    @property
+    def cast(self) -> str | None:
+        """On DERIVES: the input filters rows only if it may not convert to this type."""
+        return self.details.get("cast")
 
 
 class NodeClaim(Struct, frozen=True, omit_defaults=True):

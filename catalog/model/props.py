@@ -11,6 +11,26 @@ class Version(TypedDict):
     run: NotRequired[str]  # the id of the Run node that changed it
 
 
+class RowFilter(TypedDict):
+    """A step or a rule that can remove rows."""
+
+    name: str  # as a run counts it
+    kind: str
+    expression: str
+    file: str
+    line: int | None
+
+
+class Logic(TypedDict, total=False):
+    """How a table is built, beyond what its edges say."""
+
+    filters: list[RowFilter]
+    formulas: dict[str, str]  # of the columns that have no input column
+    opaque: str  # why its column lineage is incomplete
+    keeps_undeclared: bool  # it may have more columns than the catalog knows
+    all_text: bool  # every column is stored as text, whatever its declared type
+
+
 class Props(TypedDict, total=False):
     """Times are text as `catalog.model.time.stamp` writes it."""
 
@@ -39,7 +59,7 @@ class Props(TypedDict, total=False):
     compliance: dict[str, Any]
     retention: dict[str, Any]
     slo: dict[str, Any]  # what applies to this table, after inheritance
-    logic: dict[str, Any]  # the filters and rules that remove rows, and why lineage may be opaque
+    logic: Logic
     version: Version
     input_versions: dict[str, str]  # Dataset id → the version that the last good run read
 

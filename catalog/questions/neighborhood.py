@@ -109,17 +109,17 @@ class _ColumnGraph:
         flow.grow(node_ids, direction)
         found = set()
         for near in [places.get(n) or self._places[direction.opposite][n] for n in node_ids]:
-            for hop in flow.exits(near, direction):
-                far = hop.far(direction)
-                if hop.edge is None or hop.only_orders or far.node == near.node:
+            for edge in flow.exits(near, direction):
+                far = edge.far(direction)
+                if edge.stored is None or edge.only_orders or far.node == near.node:
                     continue
                 if far.node not in places or far == whole_of(far.node, direction):
                     places[far.node] = far
                 start, end = (near, far) if direction is Direction.DOWNSTREAM else (far, near)
-                found.add(link := Link(start.node, hop.edge.kind, end.node))
-                if self._surest.setdefault(link, hop).doubt and not hop.doubt:
-                    self._surest[link] = hop
+                found.add(link := Link(start.node, edge.stored.kind, end.node))
+                if self._surest.setdefault(link, edge).doubt and not edge.doubt:
+                    self._surest[link] = edge
         return {link: self._surest[link].doubt for link in found}
 
     def edges(self, links: list[Link]) -> list[Edge]:
-        return [Edge(*link, edge.evidence) for link in links if (edge := self._surest[link].edge)]
+        return [Edge(*link, e.evidence) for link in links if (e := self._surest[link].stored)]

@@ -10,6 +10,7 @@ import msgspec
 
 from catalog.model import ids
 from catalog.model.claims import Claims, EdgeClaim, Evidence, NodeClaim, Unit
+from catalog.model.coverage import AllColumns
 from catalog.model.findings import Finding, Severity
 from catalog.model.kinds import EdgeKind, SourceKind
 from catalog.model.props import Props
@@ -105,7 +106,8 @@ def _table_unit(state: _TableState) -> Unit:
     # By being part of a contract's table, its files and its quarantine have that table's owners.
     for node, (entry, read) in sorted(state.reads.items()):
         if node != table.id:
-            unit.edges.append(_edge(node, EdgeKind.FEEDS, table.id, entry))
+            whole = None if isinstance(read, TableInput) else AllColumns(observed=True)
+            unit.edges.append(_edge(node, EdgeKind.FEEDS, table.id, entry, whole))
         if entry.kind == _CONTRACT and isinstance(read, FileInput) and not entry.quarantine_of:
             unit.edges.append(_edge(node, EdgeKind.PART_OF, table.id, entry))
     if success and success.quarantine_of:
@@ -166,8 +168,11 @@ def _run_node(entry: Entry) -> NodeClaim:
     return NodeClaim(ids.run(entry.run_id), entry.run_id, props)
 
 
-def _edge(start: str, kind: EdgeKind, end: str, entry: Entry) -> EdgeClaim:
-    return EdgeClaim(start, kind, end, Evidence("_lineage.runs", row=ids.run(entry.run_id)))
+def _edge(
+    start: str, kind: EdgeKind, end: str, entry: Entry, coverage: AllColumns | None = None
+) -> EdgeClaim:
+    evidence = Evidence("_lineage.runs", row=ids.run(entry.run_id), coverage=coverage)
+    return EdgeClaim(start, kind, end, evidence)
 
 
 def _source_units(

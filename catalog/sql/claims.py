@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from msgspec.structs import replace
 
 from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, Ref
+from catalog.model.coverage import ByName, ListedColumns
 from catalog.model.kinds import EdgeKind
 from catalog.model.secrets import redact
-from catalog.sql.relation import EVERY_COLUMN, Input, Relation, Reveals
+from catalog.sql.relation import EVERY_COLUMN, Input, Relation, Rest, Reveals
 
 _STAMPS = ("_lakelogic_", "_upstream_")  # A run makes these, and no contract declares them.
 
@@ -32,6 +33,13 @@ def column_edges(
         for each in inputs:
             if each.table in tables:
                 yield derives(each, tables[each.table], end, evidence)
+
+
+def coverage_of(table: str, rests: Iterable[Rest]) -> ByName | ListedColumns:
+    """The coverage of one input of a traced query, given the query's unexpanded stars."""
+    if left_out := [rest.without for rest in rests if rest.table == table]:
+        return ByName(tuple(sorted(frozenset.intersection(*left_out))))
+    return ListedColumns()
 
 
 def derives(used: Input, table: str | Ref, end: str | ColumnRef, evidence: Evidence) -> EdgeClaim:

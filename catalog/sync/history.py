@@ -60,8 +60,8 @@ def save_changes(write: Write, revision: int, changes: Changes) -> None:
 
 def _node_gist(node: Node) -> object:
     logic = node.props.get("logic", {})
-    filters = [each | {"line": 0} for each in logic.get("filters", ())]
-    props = node.props | {"line": 0, "logic": logic | {"filters": filters}}
+    filters = [{**each, "line": 0} for each in logic.get("filters", ())]
+    props = {**node.props, "line": 0, "logic": {**logic, "filters": filters}}
     return node.name, props, node.aliases, node.sources, node.placeholder
 
 

@@ -10,6 +10,7 @@ from catalog.graph.column_walks import column_reach
 from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.claims import ColumnRef, NodeClaim, Unit
+from catalog.model.coverage import AllColumns, ListedColumns, UnknownColumns
 from catalog.model.kinds import Direction, NodeKind, SourceKind
 from catalog.questions.pii.report import qualified
 from tests.graphs import claims, edge, gap_codes, table
@@ -177,15 +178,15 @@ def test_a_column_leads_back_to_the_file_that_was_loaded(cli, sqlite_catalog, tm
 def test_analyses_by_what_is_known_of_their_sql(mesh):
     catalog = mesh(a=contract("x y"))
     known = {
-        "star": {"columns": "all"},
-        "star_but_x": {"columns": "all", "except": ["x"]},
-        "python": {"columns": "unknown"},
-        "uses_y": {"columns": "listed"},
+        "star": AllColumns(),
+        "star_but_x": AllColumns(without=("x",)),
+        "python": UnknownColumns(),
+        "uses_y": ListedColumns(),
     }
     unit = Unit([NodeClaim(ids.insight("found"), "found")])
-    for name, details in known.items():
+    for name, coverage in known.items():
         unit.nodes.append(NodeClaim(ids.analysis(name), name))
-        unit.edges.append(edge(table("a"), "ANALYZED_IN", ids.analysis(name), details=details))
+        unit.edges.append(edge(table("a"), "ANALYZED_IN", ids.analysis(name), coverage=coverage))
     unit.edges.append(edge(ColumnRef(table("a"), "y"), "USED_BY", ids.analysis("uses_y")))
     unit.edges.append(edge(ids.analysis("uses_y"), "PRODUCED", ids.insight("found")))
     catalog.sync_claims(claims(unit, kind=SourceKind.APP))
@@ -333,7 +334,7 @@ def test_a_columns_neighbours_include_those_that_do_not_name_it(catalog, tmp_pat
     }
     catalog.sync(write_mesh(tmp_path / "mesh", **contracts))
     star = ids.analysis("star")
-    reads_all = edge(table("a"), "ANALYZED_IN", star, details={"columns": "all"})
+    reads_all = edge(table("a"), "ANALYZED_IN", star, coverage=AllColumns())
     catalog.sync_claims(claims(Unit([NodeClaim(star)], [reads_all]), kind=SourceKind.APP))
 
     def around(ref, **options):
@@ -354,7 +355,7 @@ def test_a_column_reads_only_the_tables_that_it_reaches(mesh):
     chain = {f"t{n + 1}": contract("x", f"t{n}") for n in range(30)}
     catalog = mesh(t0=contract("x rare"), near=contract("rare", "t0"), **chain)
     start = catalog.node("t0.rare")
-    read = catalog.read(lambda view: flow_from(view, start, Direction.DOWNSTREAM).region.holders)
+    read = catalog.read(lambda view: flow_from(view, start, Direction.DOWNSTREAM).subgraph.holders)
     assert read == {table("t0"), table("near")}
 
 

@@ -5,6 +5,7 @@ import pytest
 from catalog.graph.refs import find
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Unit
+from catalog.model.coverage import AllColumns
 from catalog.model.kinds import SourceKind
 from catalog.questions.pii.report import pii_findings, pii_report, qualified
 from tests.graphs import claims, edge, table, table_claim
@@ -150,7 +151,7 @@ def test_a_table_flagged_as_a_whole_reaches_insights(catalog):
     unit = Unit(
         [table_claim("people", pii=True), NodeClaim(analysis, "look"), NodeClaim(insight, "found")],
         [
-            edge(table("people"), "ANALYZED_IN", analysis, details={"columns": "all"}),
+            edge(table("people"), "ANALYZED_IN", analysis, coverage=AllColumns()),
             edge(analysis, "PRODUCED", insight),
         ],
     )

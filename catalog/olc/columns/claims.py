@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 from catalog.model import ids
 from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Ref
+from catalog.model.coverage import ColumnCoverage, ListedColumns, UnknownColumns
 from catalog.model.findings import UNREADABLE_SQL, Finding
 from catalog.model.ids import fold
 from catalog.model.kinds import EdgeKind
+from catalog.model.props import Logic
 from catalog.model.secrets import redact, redact_value
 from catalog.olc import neighbours
 from catalog.olc.columns.derivation import ContractLineage, Output, contract_lineage
@@ -17,7 +19,7 @@ from catalog.olc.loaded import LoadedContract
 from catalog.olc.neighbours import Reader
 from catalog.olc.validation import finding_at
 from catalog.olc.yaml_file import FieldPath, field_name
-from catalog.sql.claims import derives
+from catalog.sql.claims import coverage_of, derives
 from catalog.sql.relation import EVERY_COLUMN, Derivation, Input
 
 
@@ -25,7 +27,8 @@ from catalog.sql.relation import EVERY_COLUMN, Derivation, Input
 class ColumnClaims:
     nodes: list[NodeClaim]  # the columns that steps make and the table keeps, though undeclared
     edges: list[EdgeClaim]
-    logic: dict[str, Any]  # the Dataset's `logic` property; see docs/column-lineage.md
+    logic: Logic
+    coverage: dict[str, ColumnCoverage]  # by the field that declares the input, as `links[0]`
     findings: list[Finding]
 
 
@@ -39,6 +42,7 @@ class _Claimer:
         self._lineage = lineage
         self._dataset = loaded.dataset_id
         self._uses = list(self._all_uses())
+        self._coverage = dict(self._coverage_of_inputs())
 
     def claims(self) -> ColumnClaims:
         # A contract with no fields declares no columns, so that readers may name any.
@@ -54,7 +58,8 @@ class _Claimer:
             *self._listed_by_consumers(),
         ]
         findings = list(map(self._unreadable, self._lineage.unreadable))
-        return ColumnClaims(list(map(self._column, undeclared)), edges, self._logic(), findings)
+        nodes = list(map(self._column, undeclared))
+        return ColumnClaims(nodes, edges, self._logic(), self._coverage, findings)
 
     def _unreadable(self, path: FieldPath) -> Finding:
         message = f"the SQL of {field_name(path)} may read tables that cannot be told from it"
@@ -65,8 +70,8 @@ class _Claimer:
         for output in self._lineage.outputs:
             end, where = self._end(output), evidence(output.field, inferred=inferred)
             yield from ((used, end, where) for used in output.column.inputs)
-        for used, path, cast in self._lineage.conditions:
-            details = {"cast": cast} if cast else {}
+        for used, path, to_type in self._lineage.conditions:
+            details = {"cast": to_type} if to_type else {}
             yield used, self._dataset, evidence(path, inferred=inferred, details=details)
 
     def _end(self, output: Output) -> str | ColumnRef:
@@ -86,7 +91,9 @@ class _Claimer:
     def _tables_named_in_sql(self) -> Iterator[EdgeClaim]:
         """Tables that a step reads by their own names, with no link."""
         for key, path in self._lineage.unlinked.items():
-            evidence = self._loaded.evidence(path, inferred=True, details={"named": redact(key)})
+            evidence = self._loaded.evidence(
+                path, inferred=True, details={"named": redact(key)}, coverage=self._coverage[key]
+            )
             yield EdgeClaim(self._lineage.tables[key], EdgeKind.FEEDS, self._dataset, evidence)
 
     def _listed_by_links(self) -> Iterator[EdgeClaim]:
@@ -153,7 +160,7 @@ class _Claimer:
         tries = tuple(name for table in tables for name in table.tries)
         return Ref(tables[0].text, tries, NodeClaim(self._dataset))
 
-    def _logic(self) -> dict[str, Any]:
+    def _logic(self) -> Logic:
         lineage, loaded = self._lineage, self._loaded
         logic = {
             "filters": [
@@ -169,28 +176,22 @@ class _Claimer:
                 }
             ),
             "opaque": redact("; ".join(f"{field_name(at)}: {why}" for at, why in lineage.doubts)),
-            "reads": list(self._reads()),
             "keeps_undeclared": lineage.keeps_undeclared,
             "all_text": loaded.contract.server.cast_to_string,
         }
-        return {key: value for key, value in logic.items() if value}
+        return cast(Logic, {key: value for key, value in logic.items() if value})
 
-    def _reads(self) -> Iterator[dict[str, Any]]:
-        links = enumerate(self._loaded.contract.links)
+    def _coverage_of_inputs(self) -> Iterator[tuple[str, ColumnCoverage]]:
+        """An input that no step reads has none."""
+        lineage, links = self._lineage, enumerate(self._loaded.contract.links)
         narrowed = {f"links[{index}]" for index, link in links if link.columns}
-        for key in self._lineage.tables:
-            named_at = self._lineage.unlinked.get(key)
-            read: dict[str, Any] = (
-                {"field": field_name(named_at), "named": redact(key)}
-                if named_at
-                else {"field": key}
-            )
-            if rests := [rest.without for rest in self._lineage.passed if rest.table == key]:
-                read["passes_all_but"] = sorted(frozenset.intersection(*rests))
-            if key in narrowed:
-                read["lists_columns"] = True
-            if key in self._lineage.read or key in narrowed or self._lineage.doubts:
-                yield read
+        for key in lineage.tables:
+            if key in narrowed:  # Not even opaque logic sees more than `links[].columns`.
+                yield key, ListedColumns()
+            elif lineage.doubts:
+                yield key, UnknownColumns()
+            elif key in lineage.read:
+                yield key, coverage_of(key, lineage.passed)
 
 
 def _listed_at_or_behind(origin: UpstreamSource) -> Iterable[str]:

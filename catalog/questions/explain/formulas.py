@@ -43,7 +43,7 @@ class Derivations:
         seen = {leaving(self._start.id)}
         pending = list(seen)
         while pending:
-            found = {hop.start for hop in self._flow.hops(pending.pop(), _UP)} - seen
+            found = {edge.start for edge in self._flow.edges(pending.pop(), _UP)} - seen
             seen |= found
             pending += found
         return {place.node for place in seen if place.part is not Part.ROWS}
@@ -63,7 +63,7 @@ class Derivations:
 
     def doubts(self) -> dict[str, str]:
         """The readers on the way whose columns are not known, and why."""
-        return {hop.end.node: hop.doubt for hop in self._reads() if hop.doubt}
+        return {edge.end.node: edge.doubt for edge in self._reads() if edge.doubt}
 
     def _shown(self) -> dict[str, int]:
         start = self._start.id
@@ -72,22 +72,22 @@ class Derivations:
         if is_table(start):
             return dict.fromkeys(self._columns_of(start), 0)
         shown: dict[str, int] = {}
-        for hop in self._reads():
-            if is_column(hop.start.node):
-                shown[hop.start.node] = 0
-            elif hop.start.part is Part.ANY and hop.reveals is not Reveals.NOTHING:
-                shown |= dict.fromkeys(self._columns_of(hop.start.node), 0)
+        for edge in self._reads():
+            if is_column(edge.start.node):
+                shown[edge.start.node] = 0
+            elif edge.start.part is Part.ANY and edge.reveals is not Reveals.NOTHING:
+                shown |= dict.fromkeys(self._columns_of(edge.start.node), 0)
         return shown
 
     def _reads(self) -> Iterator[ColumnEdge]:
-        """The hops into a reader, and into the readers that it is built on."""
+        """The edges into a reader, and into the readers that it is built on."""
         start = self._start.id
         readers = [] if is_column(start) or is_table(start) else [start]
         seen = set(readers)
         for reader in readers:
-            for hop in self._flow.hops(Place(reader), _UP):
-                yield hop
-                before = hop.start.node
+            for edge in self._flow.edges(Place(reader), _UP):
+                yield edge
+                before = edge.start.node
                 if not (is_column(before) or is_table(before) or before in seen):
                     seen.add(before)
                     readers.append(before)
@@ -99,8 +99,8 @@ class Derivations:
     def _formula(self, column: Node, depth: int) -> Formula:
         table = self.subgraph.holder(column.id)
         logic = self._view.node(table).props.get("logic", {})
-        hops = [hop for hop in self._flow.hops(Place(column.id), _UP) if _carries_a_value(hop)]
-        making = [each for hop in hops for each in _making(hop)]
+        edges = [edge for edge in self._flow.edges(Place(column.id), _UP) if _carries_a_value(edge)]
+        making = [each for edge in edges for each in _making(edge)]
         expressions = [
             each.expression
             for each in making
@@ -108,12 +108,12 @@ class Derivations:
         ]
         expression = " | ".join(dict.fromkeys(expressions)) or None
         expression = expression or logic.get("formulas", {}).get(column.name)
-        if not hops and not expression:
-            hops = self._whole_inputs(table)
-        doubt = logic.get("opaque") or next((hop.doubt for hop in hops if hop.doubt), None)
+        if not edges and not expression:
+            edges = self._whole_inputs(table)
+        doubt = logic.get("opaque") or next((edge.doubt for edge in edges if edge.doubt), None)
         if table.startswith(NodeKind.SOURCE.prefix):
             doubt = None  # The trail is not expected to go on beyond an origin.
-        inputs = list(dict.fromkeys(hop.start.node for hop in hops))
+        inputs = list(dict.fromkeys(edge.start.node for edge in edges))
         place = (
             making[0]
             if making
@@ -123,16 +123,18 @@ class Derivations:
 
     def _whole_inputs(self, table: str) -> list[ColumnEdge]:
         """What a table was loaded from, or reads in an unknown way."""
-        into_rows = self._flow.hops(Place(table, Part.ROWS), _UP)
-        feeds = (hop for hop in into_rows if hop.edge and hop.edge.kind is EdgeKind.FEEDS)
-        return [hop for hop in feeds if hop.start.part is Part.ANY]
+        into_rows = self._flow.edges(Place(table, Part.ROWS), _UP)
+        feeds = (edge for edge in into_rows if edge.stored and edge.stored.kind is EdgeKind.FEEDS)
+        return [edge for edge in feeds if edge.start.part is Part.ANY]
 
 
-def _carries_a_value(hop: ColumnEdge) -> bool:
-    return hop.edge is not None and (hop.edge.kind is not EdgeKind.DERIVES or bool(_making(hop)))
+def _carries_a_value(edge: ColumnEdge) -> bool:
+    return edge.stored is not None and (
+        edge.stored.kind is not EdgeKind.DERIVES or bool(_making(edge))
+    )
 
 
-def _making(hop: ColumnEdge) -> list[Evidence]:
-    if hop.edge is None or hop.edge.kind is not EdgeKind.DERIVES:
+def _making(edge: ColumnEdge) -> list[Evidence]:
+    if edge.stored is None or edge.stored.kind is not EdgeKind.DERIVES:
         return []
-    return list(filter(gives_value, hop.edge.evidence))
+    return list(filter(gives_value, edge.stored.evidence))

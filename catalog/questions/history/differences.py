@@ -8,7 +8,7 @@ from msgspec import Struct, json, to_builtins
 from catalog.model.graph import Edge, Node
 
 # Fields that move because another does, and are told only when they move alone.
-_BOOKKEEPING = ("logic.reads", "input_versions", "version.", "aliases", "updated_at", "position")
+_BOOKKEEPING = ("input_versions", "version.", "aliases", "updated_at", "position")
 VERIFIED_AT = "verification.at"
 # Fields that say who declares a node or an edge, and where.
 _DECLARATION = ("sources", "source", "file", "field", "row", "inferred")
@@ -86,7 +86,9 @@ def _node_fields(node: Node) -> dict[str, Any]:
 
 
 def _edge_fields(edge: Edge) -> dict[str, Any]:
-    declarations = [dict(_flat(to_builtins(each) | {"line": None})) for each in edge.evidence]
+    # Coverage follows from the logic, whose change is told on the table and its columns.
+    untold = {"line": None, "coverage": None}
+    declarations = [dict(_flat(to_builtins(each) | untold)) for each in edge.evidence]
     return {
         field: one_or_all(each[field] for each in declarations if field in each)
         for field in set().union(*declarations)

@@ -311,4 +311,5 @@ def _quoted(node_id: str, name: str) -> str:
 
 
 def _not_by_runs(edge: Edge) -> list[Evidence]:
-    return [each for each in edge.evidence if not (each.row or "").startswith(NodeKind.RUN.prefix)]
+    declared = (e for e in edge.evidence if not (e.row or "").startswith(NodeKind.RUN.prefix))
+    return [replace(each, coverage=None) for each in declared]

@@ -86,25 +86,27 @@ class PiiRoutes:
             place, trail = arrival = pending.popleft()
             if found.setdefault((place, trail.danger), arrival) is not arrival:
                 continue
-            for hop in self._carrying(place, Direction.DOWNSTREAM):
-                onward = hop.end, self._extended(trail, hop)
-                if hop.edge:
+            for edge in self._carrying(place, Direction.DOWNSTREAM):
+                onward = edge.end, self._extended(trail, edge)
+                if edge.stored:
                     pending.append(onward)
                 else:
                     pending.appendleft(onward)
         return list(found.values())
 
-    def _extended(self, trail: Trail, hop: ColumnEdge) -> Trail:
-        node = hop.end.node
-        if hop.edge is None and hop.end.part is not Part.ITSELF:
+    def _extended(self, trail: Trail, edge: ColumnEdge) -> Trail:
+        node = edge.end.node
+        if edge.stored is None and edge.end.part is not Part.ITSELF:
             return trail
         mask = trail.mask or self._mask_at(node)
-        if mask is None and hop.reveals is Reveals.HASH:
+        if mask is None and edge.reveals is Reveals.HASH:
             mask = AppliedMask(Mask.HASH.value, node)
-        doubt = trail.doubt or hop.doubt or (_ONLY_TESTED if hop.reveals is Reveals.TEST else None)
-        if hop.edge is None:  # from a table to its column: the column takes the table's place
+        doubt = (
+            trail.doubt or edge.doubt or (_ONLY_TESTED if edge.reveals is Reveals.TEST else None)
+        )
+        if edge.stored is None:  # from a table to its column: the column takes the table's place
             return Trail(node, trail.before, trail.edge, mask, doubt, trail.length)
-        return Trail(node, trail, hop.edge, mask, doubt, trail.length + 1)
+        return Trail(node, trail, edge.stored, mask, doubt, trail.length + 1)
 
     def _first(self, column: str) -> Arrival:
         return Place(column), Trail(column, mask=self._mask_at(column))
@@ -115,12 +117,12 @@ class PiiRoutes:
         return AppliedMask(strategy, node_id) if strategy else None
 
     def _carrying(self, place: Place, direction: Direction) -> Iterator[ColumnEdge]:
-        hops = self._flow.hops(place, direction)
-        return (hop for hop in hops if hop.reveals is not Reveals.NOTHING)
+        edges = self._flow.edges(place, direction)
+        return (edge for edge in edges if edge.reveals is not Reveals.NOTHING)
 
     def _inputs(self, column: str) -> set[str]:
-        hops = self._carrying(Place(column), Direction.UPSTREAM)
-        return {hop.start.node for hop in hops if hop.edge and hop.reveals is not Reveals.TEST}
+        edges = self._carrying(Place(column), Direction.UPSTREAM)
+        return {e.start.node for e in edges if e.stored and e.reveals is not Reveals.TEST}
 
     def _has_flag(self, node_id: str) -> bool:
         return node_id in self.nodes and self.nodes[node_id].props.get("pii", False)

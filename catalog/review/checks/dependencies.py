@@ -35,7 +35,7 @@ def dependency_findings(view: View) -> Iterator[Finding]:
     for (start, end), pair in between.items():
         parent, table = parents[start], tables[end]
         evidence = [each for edge in pair for each in edge.evidence]
-        reads = [each for each in evidence if _is_read(each, table)]
+        reads = [each for each in evidence if _is_read(each)]
         own_reads = [each for each in reads if each.source == table.claims[0].source]
         declared = [each for each in evidence if each.field.startswith(_DECLARES)]
         if declared and not reads:
@@ -57,12 +57,11 @@ def _listed_by_a_system(view: View, tables: dict[str, Node]) -> set[str]:
     }
 
 
-def _is_read(evidence: Evidence, table: Node) -> bool:
+def _is_read(evidence: Evidence) -> bool:
     if not evidence.field.startswith(_DECLARES + _DESCRIBES):
         return True
     # A contract with no `source` reads whatever it says that it comes from.
-    fields = {read["field"] for read in table.props.get("logic", {}).get("reads", ())}
-    return evidence.field.partition(".")[0] in fields
+    return evidence.coverage is not None
 
 
 def _unread(parent: Node, table: Node, at: Evidence) -> Finding:

@@ -11,11 +11,20 @@ from msgspec import DecodeError, json
 
 from catalog.model import ids
 from catalog.model.claims import DeferredUnit, EdgeClaim, Evidence, NodeClaim, Unit
+from catalog.model.coverage import UnknownColumns
 from catalog.model.findings import ANALYSIS_WITHOUT_TABLE
 from catalog.model.kinds import EdgeKind
 from catalog.sources.app.data_sources import is_loaded, loaded_at, table_of, upload_name
 from catalog.sources.app.people import People
-from catalog.sources.app.rows import Analysis, DataSource, Log, Snapshot, known, known_props
+from catalog.sources.app.rows import (
+    Analysis,
+    DataSource,
+    Log,
+    Snapshot,
+    covered,
+    known,
+    known_props,
+)
 
 UNREADABLE_METADATA = "unreadable-metadata"
 AMBIGUOUS_FILENAME = "ambiguous-filename"
@@ -116,7 +125,7 @@ class _MetadataLinker:
             unit.findings.append(row.dangling(node, column, source_id, "app.data_sources"))
         if source is None or not source.table_name:
             # A placeholder keeps its place among the origins, so that answers report the gap.
-            evidence = row.evidence(column, note=_LOST, details={"columns": "unknown"})
+            evidence = covered(row.evidence(column, note=_LOST), UnknownColumns())
             table = ids.dataset(None, f"data source {source_id}")
             unit.edges.append(EdgeClaim(table, EdgeKind.ANALYZED_IN, node, evidence))
         elif is_loaded(source):
@@ -151,8 +160,9 @@ class _MetadataLinker:
 
 
 def _evidence(row: Analysis, column: str, source: DataSource, doubt: str | None = None) -> Evidence:
-    details = {"columns": "unknown", "data_source": source.id}
-    return row.evidence(column, inferred=doubt is not None, note=doubt, details=details)
+    details = {"data_source": source.id}
+    evidence = row.evidence(column, inferred=doubt is not None, note=doubt, details=details)
+    return covered(evidence, UnknownColumns())
 
 
 def _add_table(unit: Unit, row: Analysis, source: DataSource, evidence: Evidence) -> None:

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from catalog.model import ids
 from catalog.model.claims import EdgeClaim, NodeClaim, Unit
+from catalog.model.coverage import AllColumns
 from catalog.model.findings import Severity
 from catalog.model.kinds import EdgeKind
 from catalog.model.props import Version
@@ -64,6 +65,7 @@ def _loaded_unit(
     evidence = row.evidence(
         note=None if is_latest else _SUPERSEDED,
         details=known(loaded_at=loaded_at(row), rows=row.row_count, name=row.original_filename),
+        coverage=AllColumns(observed=True) if "sha256" in origin.props else None,
     )
     unit = Unit(
         [origin, _dataset(row, table, is_latest)],

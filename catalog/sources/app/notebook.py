@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from catalog.model import ids
 from catalog.model.claims import ColumnRef, EdgeClaim, NodeClaim, Ref, Unit
+from catalog.model.coverage import AllColumns, ColumnCoverage, ListedColumns, UnknownColumns
 from catalog.model.findings import UNREADABLE_SQL, Finding, Severity
 from catalog.model.kinds import EdgeKind
 from catalog.sources.app.python_cells import HOLE, read_python
 from catalog.sources.app.queries import Reading, TableName, Use
-from catalog.sources.app.rows import Log
+from catalog.sources.app.rows import Log, covered
 from catalog.sources.app.sql_cells import SqlSession
 from catalog.sql.relation import Reveals
 
@@ -75,7 +76,7 @@ class _Notebook:
         for query in self._queries:
             sureness = {"inferred": query.doubt is not None, "note": query.doubt}
             for name in sorted(query.reading.tables):
-                evidence = query.log.evidence("content", details=self._columns(name), **sureness)
+                evidence = covered(query.log.evidence("content", **sureness), self._coverage(name))
                 yield EdgeClaim(self._ref(name), EdgeKind.ANALYZED_IN, self._analysis, evidence)
             for use in _settled(query.reading.uses):
                 yield from self._column_edge(query.log, use, sureness)
@@ -97,21 +98,18 @@ class _Notebook:
         if edge.kind is EdgeKind.ANALYZED_IN and isinstance(table := edge.start, str):
             for name in sorted(self._spellings):
                 if table in self._ref(name).tries or name == (ids.default_name(table),):
-                    details = edge.evidence.details | self._columns(name)
-                    return replace(edge, evidence=replace(edge.evidence, details=details))
+                    return replace(edge, evidence=covered(edge.evidence, self._coverage(name)))
         return edge
 
     def _inputs(self, name: TableName) -> list[TableName]:
         inputs = self._written[name].inputs.intersection(self._spellings)
         return sorted(each for each in inputs if self._ref(each).tries[0] != ids.dataset(*name))
 
-    def _columns(self, name: TableName) -> dict[str, Any]:
+    def _coverage(self, name: TableName) -> ColumnCoverage:
+        untraced = self._opaque or name in self._untracked
         if left_out := [without for table, without in self._stars if table == name]:
-            excluded = frozenset.intersection(*left_out)
-            if excluded and not self._opaque and name not in self._untracked:
-                return {"columns": "all", "except": sorted(excluded)}
-            return {"columns": "all"}
-        return {"columns": "unknown" if self._opaque or name in self._untracked else "listed"}
+            return AllColumns(() if untraced else tuple(sorted(frozenset.intersection(*left_out))))
+        return UnknownColumns() if untraced else ListedColumns()
 
     def _column_edge(self, log: Log, use: Use, sureness: dict[str, Any]) -> Iterator[EdgeClaim]:
         if use.table in self._spellings and HOLE not in use.column:

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, cast
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from catalog.model.claims import Evidence
+from catalog.model.coverage import AllColumns, ColumnCoverage
 from catalog.model.findings import Finding, Severity
 from catalog.model.props import Props
 
@@ -192,3 +194,11 @@ def known(**values: Any) -> dict[str, Any]:
 
 def known_props(**values: Any) -> Props:
     return cast(Props, known(**values))
+
+
+def covered(evidence: Evidence, coverage: ColumnCoverage) -> Evidence:
+    """The evidence of an ANALYZED_IN edge with its coverage, which its details also show."""
+    details = evidence.details | {"columns": coverage.__struct_config__.tag}
+    if isinstance(coverage, AllColumns) and coverage.without:
+        details["except"] = list(coverage.without)
+    return replace(evidence, coverage=coverage, details=details)

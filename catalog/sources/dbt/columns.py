@@ -8,17 +8,19 @@ reads, even if that table only says `select *`.
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import cast
 
 from msgspec.structs import replace
 
 from catalog.model import ids
 from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Ref
+from catalog.model.coverage import ColumnCoverage, UnknownColumns
+from catalog.model.props import Logic
 from catalog.model.secrets import redact, redact_value
 from catalog.sources.dbt.manifest import Resource
 from catalog.sources.dbt.project import Project
 from catalog.sources.dbt.sql import dialect_of, sql_of
-from catalog.sql.claims import derives
+from catalog.sql.claims import coverage_of, derives
 from catalog.sql.relation import EVERY_COLUMN, Input, Relation
 from catalog.sql.scope import Untraceable
 from catalog.sql.trace import QueryLineage, trace_query
@@ -93,16 +95,17 @@ class Columns:
             names = tuple(each for each in names if each in used)
         return [each for each in names if traced.reads.get(each) not in known]
 
-    def logic(self, table: Resource, fields: dict[str, str]) -> dict[str, Any]:
-        """The Dataset's `logic`. `fields` is the evidence of each FEEDS edge, by id or by name."""
+    def coverage(self, table: Resource, read: str) -> ColumnCoverage | None:
+        """Of one input, given by `unique_id` or by its name in the SQL. None if it is not read."""
         traced = self.traced[table.unique_id]
-        relation, reads = traced.query.relation, []
-        for name in traced.query.tables:
-            if declared_at := fields.get(traced.reads.get(name, "")) or fields.get(name):
-                read: dict[str, Any] = {"field": declared_at}
-                if rests := [rest.without for rest in relation.rest if rest.table == name]:
-                    read["passes_all_but"] = sorted(frozenset.intersection(*rests))
-                reads.append(read)
+        names = [name for name in traced.query.tables if read in (name, traced.reads.get(name))]
+        if traced.query.opaque:
+            return UnknownColumns()
+        return coverage_of(names[0], traced.query.relation.rest) if names else None
+
+    def logic(self, table: Resource) -> Logic:
+        traced = self.traced[table.unique_id]
+        relation = traced.query.relation
         formulas = {
             column.name: column.formula
             for column in relation.columns
@@ -110,11 +113,10 @@ class Columns:
         }
         logic = {
             "opaque": redact(traced.query.opaque or ""),
-            "reads": reads,
             "formulas": redact_value(formulas),
             "keeps_undeclared": not traced.complete,
         }
-        return {key: value for key, value in logic.items() if value}
+        return cast(Logic, {key: value for key, value in logic.items() if value})
 
     def _may_have(self, unique_id: str | None, used: Input) -> bool:
         """Whether a candidate is not among a table's known columns, of which there may be more."""

@@ -45,7 +45,8 @@ def _table_unit(table: Resource, project: Project, columns: Columns) -> Unit:
         details=_given(dbt_id=table.unique_id, materialized=_materialized(table)),
     )
     if table.kind in ("model", "snapshot"):
-        props |= _given(logic=columns.logic(table, _add_inputs(unit, table, project, columns)))
+        props |= _given(logic=columns.logic(table))
+        _add_inputs(unit, table, project, columns)
         compiled = table.compiled_code or table.compiled_sql
         unit.edges += columns.edges(table, _at(table, "compiled_code" if compiled else "raw_code"))
         unit.findings += _doubts(table, claim.id, columns)
@@ -69,21 +70,19 @@ def _add_node(unit: Unit, table: Resource, claim: NodeClaim, props: Props) -> No
         unit.nodes.append(described)
 
 
-def _add_inputs(unit: Unit, table: Resource, project: Project, columns: Columns) -> dict[str, str]:
-    """Returns the field that declares each input."""
-    node, fields = project.claims[table.unique_id].id, {}
+def _add_inputs(unit: Unit, table: Resource, project: Project, columns: Columns) -> None:
+    node = project.claims[table.unique_id].id
     for number, parent in enumerate(project.parents(table)):
+        coverage = columns.coverage(table, parent)
+        evidence = _at(table, f"depends_on.nodes[{number}]", coverage=coverage)
         # A model can read a metric, and then reads what the metric does.
-        fields[parent] = f"depends_on.nodes[{number}]"
         for start in _tables_behind(parent, project):
             if start not in project.claims or project.claims[start].id != node:
-                evidence = _at(table, fields[parent])
                 unit.edges.append(EdgeClaim(project.end(start), EdgeKind.FEEDS, node, evidence))
     for number, name in enumerate(columns.read_by_name(table)):
-        fields[name] = f"sql.tables[{number}]"
-        evidence = _at(table, fields[name], inferred=True, note="named with no ref() or source()")
+        note, coverage = "named with no ref() or source()", columns.coverage(table, name)
+        evidence = _at(table, f"sql.tables[{number}]", inferred=True, note=note, coverage=coverage)
         unit.edges.append(EdgeClaim(columns.end(table, name), EdgeKind.FEEDS, node, evidence))
-    return fields
 
 
 def _tables_behind(unique_id: str, project: Project) -> list[str]:

@@ -1,17 +1,20 @@
 """What one contract says."""
 
-from typing import Any, cast
+from collections.abc import Mapping
+from typing import cast
 
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Unit
+from catalog.model.coverage import ColumnCoverage
 from catalog.model.kinds import EdgeKind
-from catalog.model.props import Props
+from catalog.model.props import Logic, Props
 from catalog.model.secrets import redact
 from catalog.olc import neighbours
 from catalog.olc.columns.claims import column_claims
 from catalog.olc.contract import FieldDefinition
 from catalog.olc.loaded import LoadedContract
 from catalog.olc.neighbours import folded, given
+from catalog.olc.yaml_file import FieldPath, field_name
 from catalog.sources.mesh.draft import Draft, storable
 from catalog.sources.mesh.registries import domain_claim, system_claim
 
@@ -23,7 +26,7 @@ def contract_unit(loaded: LoadedContract) -> Unit:
     _add_columns(draft, loaded)
     parent = _add_place(draft, loaded)
     _add_owners(draft, loaded)
-    _add_upstream(draft, loaded, parent)
+    _add_upstream(draft, loaded, parent, columns.coverage)
     _add_downstream(draft, loaded)
     unit = draft.unit()
     return Unit(
@@ -31,7 +34,7 @@ def contract_unit(loaded: LoadedContract) -> Unit:
     )
 
 
-def _add_table(draft: Draft, loaded: LoadedContract, logic: dict[str, Any]) -> None:
+def _add_table(draft: Draft, loaded: LoadedContract, logic: Logic) -> None:
     contract, info = loaded.contract, loaded.contract.info
     shared = given(
         title=info.title,
@@ -131,21 +134,30 @@ def _add_owners(draft: Draft, loaded: LoadedContract) -> None:
     draft.ownership(table, loaded.contract.ownership)
 
 
-def _add_upstream(draft: Draft, loaded: LoadedContract, parent: str | None) -> None:
+def _add_upstream(
+    draft: Draft, loaded: LoadedContract, parent: str | None, coverage: Mapping[str, ColumnCoverage]
+) -> None:
+    def covered(field: FieldPath) -> ColumnCoverage | None:
+        return coverage.get(field_name(field).partition(".")[0])
+
     table = loaded.dataset_id
     for each in neighbours.inputs(loaded):
         if each.is_query:  # its tables come with the column lineage
             continue
-        draft.edge(each.node, EdgeKind.FEEDS, table, each.field)
+        draft.edge(each.node, EdgeKind.FEEDS, table, each.field, coverage=covered(each.field))
         if parent and each.is_in(loaded.scope):
             draft.describe(each.node, EdgeKind.PART_OF, parent, each.field)
     for upstream in neighbours.upstream_tables(loaded):
-        draft.edge(upstream.node, EdgeKind.FEEDS, table, upstream.field)
+        field = upstream.field
+        draft.edge(upstream.node, EdgeKind.FEEDS, table, field, coverage=covered(field))
     for origin in neighbours.origins(loaded):
         node, declared, field = origin.node, origin.declared, origin.field
         used = given(columns_used=list(declared.columns_used))
         note = declared.note and redact(declared.note)
-        draft.edge(node, EdgeKind.FEEDS, origin.feeds, field, note=note, details=used)
+        known = covered(field) if origin.feeds == table else None
+        draft.edge(
+            node, EdgeKind.FEEDS, origin.feeds, field, note=note, details=used, coverage=known
+        )
         draft.owners(node, declared.owner, (*field, "owner"))
         if parent and origin.is_in(loaded.scope):
             draft.describe(node, EdgeKind.PART_OF, parent, field)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from catalog.model import ids
 from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Unit
+from catalog.model.coverage import ListedColumns, UnknownColumns
 from catalog.model.kinds import EdgeKind
 from catalog.model.props import Props
 from catalog.sources.namespaces import NamespaceRule
@@ -111,11 +112,12 @@ class _Draft:
         traced = dict.fromkeys(self._column_lineage(output, end, evidence))
         schema = output.latest.facets.schema
         # With no schema, the table may have more columns than its column lineage names.
-        partial = replace(evidence, details={"traces_only": sorted(_traced(output.latest.facets))})
+        only = None if schema and schema.fields else tuple(sorted(_traced(output.latest.facets)))
+        listed, unknown = ListedColumns(only, observed=True), UnknownColumns(observed=True)
         for start in dict.fromkeys([*inputs, *traced]):
             if start != end:  # An incremental job reads its own table, which is no cycle.
-                is_partial = start in traced and not (schema and schema.fields)
-                self._edge(start, EdgeKind.FEEDS, end, partial if is_partial else evidence)
+                covered = replace(evidence, coverage=listed if start in traced else unknown)
+                self._edge(start, EdgeKind.FEEDS, end, covered)
         for name in _untraced(output.latest.facets):
             doubt = {"doubt": f"the job reports no column lineage for '{name}'"}
             unsure = Evidence("facets.columnLineage", inferred=True, details=doubt)
@@ -184,12 +186,12 @@ def _table_props(table: Table, facets: DatasetFacets) -> Props:
 
 def _traced(facets: DatasetFacets) -> set[str]:
     traced = (facets.column_lineage and facets.column_lineage.fields) or {}
-    return {ids.part(each) for name in traced for each in (name, name.partition(".")[0])}
+    return {each for name in traced for each in (name, name.partition(".")[0])}
 
 
 def _untraced(facets: DatasetFacets) -> Iterable[str]:
     """The columns of the schema on which the column lineage is silent."""
-    known = _traced(facets)
+    known = set(map(ids.part, _traced(facets)))
     fields = (facets.schema and facets.schema.fields) or ()
     return (each.name for each in fields if ids.part(each.name) not in known)
 
