@@ -6,12 +6,14 @@
 #
 # The API asks for the token that the last command prints. Only its hash is kept, in Neo4j.
 # The default passwords are for a laptop. Set NEO4J_PASSWORD and POSTGRES_PASSWORD anywhere else.
+# Neo4j's can be changed at any start; PostgreSQL keeps the one that its volume was made with.
 
 services:
   neo4j:
     image: neo4j:5.26-community
     environment:
-      NEO4J_AUTH: neo4j/${NEO4J_PASSWORD:-lineage-local}
+      NEO4J_AUTH: neo4j/lineage-local  # until neo4j-password has run
+      NEO4J_dbms_security_auth__minimum__password__length: "1"
       NEO4J_client_allow__telemetry: "false"
       NEO4J_dbms_usage__report_enabled: "false"
       NEO4J_server_memory_heap_max__size: 2g
@@ -21,12 +23,28 @@ services:
     volumes:
       - neo4j:/data
     healthcheck:
-      test: ["CMD-SHELL", 'cypher-shell -u neo4j -p "$${NEO4J_AUTH#*/}" "RETURN 1"']
+      test: ["CMD", "wget", "--quiet", "--output-document=-", "http://127.0.0.1:7474"]
       interval: 10s
       timeout: 10s
       retries: 12
       start_period: 20s
     restart: unless-stopped
+
+  neo4j-password:
+    build: .
+    entrypoint: ["python", "/set_neo4j_password.py", "/var/lib/lineage/neo4j-password"]
+    environment:
+      NEO4J_URI: bolt://neo4j:7687
+      NEO4J_PASSWORD: ${NEO4J_PASSWORD:-lineage-local}
+      FIRST_PASSWORD: lineage-local
+    volumes:
+      - neo4j-password:/var/lib/lineage
+      - ./scripts/set_neo4j_password.py:/set_neo4j_password.py:ro
+    healthcheck:
+      disable: true
+    depends_on:
+      neo4j:
+        condition: service_healthy
 
   postgres:
     image: postgres:17
@@ -35,7 +53,7 @@ services:
       POSTGRES_USER: lineage
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-lineage-local}
     ports:
-      - 127.0.0.1:5432:5432
+      - 127.0.0.1:${POSTGRES_PORT:-15432}:5432  # 5432 is often taken
     volumes:
       - postgres:/var/lib/postgresql/data
       - ./contracts/app.sql:/docker-entrypoint-initdb.d/app.sql:ro
@@ -58,14 +76,13 @@ services:
     volumes:
       - lineage:/var/lib/lineage
     depends_on:
-      neo4j:
-        condition: service_healthy
-      postgres:
-        condition: service_healthy
+      neo4j-password:
+        condition: service_completed_successfully
     # The image checks its own health, at /readyz.
     restart: unless-stopped
 
 volumes:
   lineage:
   neo4j:
+  neo4j-password:
   postgres:

@@ -37,7 +37,9 @@ def on_loopback(container, port):
     from testcontainers.core.config import testcontainers_config
 
     testcontainers_config.ryuk_disabled = True
-    return container.with_bind_ports(port, (LOOPBACK, free_port()))
+    # `with_bind_ports` takes no address, but Docker's client is given this mapping as it is.
+    container.ports[str(port)] = (LOOPBACK, free_port())
+    return container
 
 
 def tail(log, lines=20):

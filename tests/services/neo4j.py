@@ -83,7 +83,7 @@ class LocalNeo4j:
     username = USERNAME
     password = PASSWORD
 
-    def __init__(self, *, heap="1g", port=None, version=None):
+    def __init__(self, *, heap="1g", port=None, version=None, settings=None):
         self.version = version or _wanted_version()
         self.heap = heap
         self.port = port or free_port()
@@ -92,7 +92,7 @@ class LocalNeo4j:
         self._classpath = str(_jars(self.version) / "*")
         self._child = None
         self.home = Path(tempfile.mkdtemp(prefix="lineage-neo4j-"))
-        self._configure()
+        self._configure(settings or {})
 
     def __enter__(self):
         try:
@@ -138,13 +138,14 @@ class LocalNeo4j:
             raise RuntimeError("\n".join([f"Neo4j {self.version} exited as it started:", *logs]))
         return _answers(self)
 
-    def _configure(self):
+    def _configure(self, more):
         settings = {
             "server.default_listen_address": LOOPBACK,
             "server.bolt.listen_address": f"{LOOPBACK}:{self.port}",
             "server.bolt.advertised_address": f"{LOOPBACK}:{self.port}",
             "server.http.enabled": "false",
             **_common_settings(self.version),
+            **more,
         }
         conf = self.home / "conf"
         conf.mkdir()
