@@ -1,10 +1,21 @@
 """Our own runs as OpenLineage events."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 from uuid import NAMESPACE_URL, UUID, uuid5
+
+from openlineage.client import event_v2 as spec
+from openlineage.client.facet_v2 import (
+    RunFacet,
+    column_lineage_dataset,
+    dataset_version_dataset,
+    error_message_run,
+    lifecycle_state_change_dataset,
+    output_statistics_output_dataset,
+    parent_run,
+    schema_dataset,
+)
 
 from catalog.model.runs import Outcome
 from catalog.sql import relation
@@ -13,20 +24,10 @@ from ingest_jobs.entries import ConnectorInput, EndpointInput, Entry, FileInput,
 from ingest_jobs.run import Run
 from ingest_jobs.sql import Table
 
-Json = dict[str, Any]
+Facets = dict[str, Any]
 
 PRODUCER = "urn:lineage-catalog"
 
-_SPEC = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/"
-_FACET_VERSIONS = {
-    "ColumnLineageDatasetFacet": "1-2-0",
-    "DatasetVersionDatasetFacet": "1-0-1",
-    "ErrorMessageRunFacet": "1-0-1",
-    "LifecycleStateChangeDatasetFacet": "1-0-1",
-    "OutputStatisticsOutputDatasetFacet": "1-0-2",
-    "ParentRunFacet": "1-2-0",
-    "SchemaDatasetFacet": "1-2-0",
-}
 _SUBTYPES = {
     Derivation.COPIED: "IDENTITY",
     Derivation.COMPUTED: "TRANSFORMATION",
@@ -37,122 +38,123 @@ _SUBTYPES = {
 }
 
 
-class Describer:
+class EventBuilder:
     def __init__(self, namespace: str, warehouse_id: str) -> None:
         self._namespace = namespace
+        self._tables = f"lineage://{namespace}"
         self._warehouse_id = warehouse_id
 
-    def events(self, run: Run) -> Iterator[Json]:
+    def events(self, run: Run) -> tuple[spec.RunEvent, spec.RunEvent]:
         """The start and the end of a recorded run. Its job is named after its table."""
         entries = [run.failure] if run.failure else run.entries
         first = entries[0]
-        inputs = {each.node: each for each in chain.from_iterable(e.inputs for e in entries)}
-        event = {
-            "producer": PRODUCER,
-            "schemaURL": _SPEC + "RunEvent",
-            "job": {"namespace": self._namespace, "name": str(run.table)},
-            "inputs": [*map(self._input, inputs.values())],
-        }
-        facets = self._run_facets(first)
-        yield event | {
-            "eventType": "START",
-            "eventTime": first.started_at,
-            "run": {"runId": first.run_id, "facets": facets},
-            "outputs": [self._table(each.table) for each in entries],
-        }
-        if failed := first.outcome is Outcome.FAILED:
-            error = {"message": first.error or "", "programmingLanguage": "python"}
-            facets = facets | {"errorMessage": _facet("ErrorMessageRunFacet", **error)}
-        yield event | {
-            "eventType": "FAIL" if failed else "COMPLETE",
-            "eventTime": first.finished_at,
-            "run": {"runId": first.run_id, "facets": facets},
-            "outputs": [self._output(run, each) for each in entries],
-        }
+        inputs = {each.node: each for entry in entries for each in entry.inputs}
 
-    def _output(self, run: Run, entry: Entry) -> Json:
-        output = self._table(entry.table) | _written(entry)
-        if run.column_lineage and entry.counts and entry.table == run.table:
-            output["facets"] |= self._column_lineage(run.column_lineage, entry)
-        return output
+        def event(
+            state: spec.RunState, at: str, outputs: list[spec.OutputDataset]
+        ) -> spec.RunEvent:
+            return spec.RunEvent(
+                eventType=state,
+                eventTime=at,
+                producer=PRODUCER,
+                run=spec.Run(first.run_id, self._run_facets(first, state)),
+                job=spec.Job(self._namespace, str(run.table)),
+                inputs=[*map(self._input, inputs.values())],
+                outputs=outputs,
+            )
 
-    def _column_lineage(self, lineage: Relation, entry: Entry) -> Json:
+        named = [spec.OutputDataset(self._tables, str(each.table)) for each in entries]
+        ending = spec.RunState.FAIL if first.outcome is Outcome.FAILED else spec.RunState.COMPLETE
+        return (
+            event(spec.RunState.START, first.started_at, named),
+            event(ending, first.finished_at, [self._output(run, each) for each in entries]),
+        )
+
+    def _run_facets(self, entry: Entry, state: spec.RunState) -> Facets:
+        ours = RunFacet(producer=PRODUCER).with_additional_properties(id=self._warehouse_id)
+        facets: Facets = {"lineage_warehouse": ours}
+        if entry.pipeline_run_id:
+            run = parent_run.Run(_as_uuid(entry.pipeline_run_id))
+            job = parent_run.Job(self._namespace, "pipeline")
+            facets["parent"] = parent_run.ParentRunFacet(run, job, producer=PRODUCER)
+        if state is spec.RunState.FAIL:
+            facets["errorMessage"] = error_message_run.ErrorMessageRunFacet(
+                entry.error or "", "python", producer=PRODUCER
+            )
+        return facets
+
+    def _input(self, read: Input) -> spec.InputDataset:
+        match read:
+            case FileInput():
+                return spec.InputDataset("file", read.source, facets=_version(read.sha256))
+            case EndpointInput():
+                url = urlsplit(read.url)
+                host = url.netloc.rpartition("@")[2]
+                return spec.InputDataset(f"{url.scheme}://{host}", read.name)
+            case ConnectorInput():
+                return spec.InputDataset("connector", read.name)
+        return spec.InputDataset(self._tables, str(read.table), facets=_version(read.version))
+
+    def _output(self, run: Run, entry: Entry) -> spec.OutputDataset:
+        if entry.counts is None:
+            return spec.OutputDataset(self._tables, str(entry.table))
+        fields = [schema_dataset.SchemaDatasetFacetFields(*each) for each in entry.columns.items()]
+        facets = _version(entry.version, changedAt=entry.changed_at)
+        facets["schema"] = schema_dataset.SchemaDatasetFacet(fields, producer=PRODUCER)
+        if entry.mode == "overwrite":
+            lifecycle = lifecycle_state_change_dataset
+            facets["lifecycleStateChange"] = lifecycle.LifecycleStateChangeDatasetFacet(
+                lifecycle.LifecycleStateChange.OVERWRITE, producer=PRODUCER
+            )
+        if run.column_lineage and entry.table == run.table:
+            facets |= self._column_lineage(run.column_lineage, entry)
+        rows = output_statistics_output_dataset.OutputStatisticsOutputDatasetFacet(
+            entry.counts.written, producer=PRODUCER
+        )
+        counts: Facets = {"outputStatistics": rows}
+        return spec.OutputDataset(self._tables, str(entry.table), counts, facets=facets)
+
+    def _column_lineage(self, lineage: Relation, entry: Entry) -> Facets:
         """Only from tables. A column that draws on a file is left out, and so claims nothing."""
         tables = {each.node: each.table for each in entry.inputs if isinstance(each, TableInput)}
         traced = {
-            column.name: {"inputFields": self._fields(column.inputs, tables)}
+            column.name: column_lineage_dataset.Fields(self._fields(column.inputs, tables))
             for column in lineage.columns
             if all(each.table in tables for each in column.inputs)
         }
-        stamps: Json = {name: {"inputFields": []} for name in entry.stamp.names.values()}
-        conditions = self._fields(lineage.conditions, tables)
-        facet = _facet("ColumnLineageDatasetFacet", fields=traced | stamps, dataset=conditions)
+        stamps = {name: column_lineage_dataset.Fields([]) for name in entry.stamp.names.values()}
+        facet = column_lineage_dataset.ColumnLineageDatasetFacet(
+            traced | stamps, self._fields(lineage.conditions, tables), producer=PRODUCER
+        )
         return {"columnLineage": facet} if tables else {}
 
-    def _fields(self, inputs: Iterable[relation.Input], tables: Mapping[str, Table]) -> list[Json]:
+    def _fields(
+        self, inputs: Iterable[relation.Input], tables: Mapping[str, Table]
+    ) -> list[column_lineage_dataset.InputField]:
         return [
-            self._table(tables[each.table])
-            | {"field": each.column, "transformations": [_transformation(each)]}
+            column_lineage_dataset.InputField(
+                self._tables, str(tables[each.table]), each.column, [_transformation(each)]
+            )
             for each in inputs
             if each.table in tables
         ]
 
-    def _run_facets(self, entry: Entry) -> Json:
-        ours = {"_producer": PRODUCER, "_schemaURL": _SPEC + "RunFacet", "id": self._warehouse_id}
-        facets = {"lineage_warehouse": ours}
-        if entry.pipeline_run_id:
-            run = {"runId": _as_uuid(entry.pipeline_run_id)}
-            job = {"namespace": self._namespace, "name": "pipeline"}
-            facets["parent"] = _facet("ParentRunFacet", run=run, job=job)
-        return facets
 
-    def _table(self, table: Table) -> Json:
-        return {"namespace": f"lineage://{self._namespace}", "name": str(table)}
-
-    def _input(self, read: Input) -> Json:
-        match read:
-            case FileInput():
-                return {"namespace": "file", "name": read.source, "facets": _version(read.sha256)}
-            case EndpointInput():
-                url = urlsplit(read.url)
-                return {"namespace": f"{url.scheme}://{url.netloc}", "name": read.name}
-            case ConnectorInput():
-                return {"namespace": "connector", "name": read.name}
-        return self._table(read.table) | {"facets": _version(read.version)}
-
-
-def _transformation(used: relation.Input) -> Json:
+def _transformation(used: relation.Input) -> column_lineage_dataset.Transformation:
+    """With no description, since an expression may hold a key or a salt."""
     is_direct = used.derivation.gives_value
-    return {
-        "type": "DIRECT" if is_direct else "INDIRECT",
-        "subtype": _SUBTYPES[used.derivation],
-        "masking": is_direct and used.reveals in (Reveals.HASH, Reveals.NOTHING),
-    }
+    return column_lineage_dataset.Transformation(
+        "DIRECT" if is_direct else "INDIRECT",
+        _SUBTYPES[used.derivation],
+        masking=is_direct and used.reveals in (Reveals.HASH, Reveals.NOTHING),
+    )
 
 
-def _written(entry: Entry) -> Json:
-    if entry.counts is None:
+def _version(version: str | None, **more: object) -> Facets:
+    if not version:
         return {}
-    fields = [{"name": name, "type": type_} for name, type_ in entry.columns.items()]
-    facets = {"schema": _facet("SchemaDatasetFacet", fields=fields)}
-    if entry.mode == "overwrite":
-        change = _facet("LifecycleStateChangeDatasetFacet", lifecycleStateChange="OVERWRITE")
-        facets["lifecycleStateChange"] = change
-    statistics = _facet("OutputStatisticsOutputDatasetFacet", rowCount=entry.counts.written)
-    return {
-        "facets": facets | _version(entry.version, changedAt=entry.changed_at),
-        "outputFacets": {"outputStatistics": statistics},
-    }
-
-
-def _version(version: str | None, **more: object) -> Json:
-    facet = _facet("DatasetVersionDatasetFacet", datasetVersion=version, **more)
-    return {"version": facet} if version else {}
-
-
-def _facet(schema: str, /, **fields: object) -> Json:
-    url = f"https://openlineage.io/spec/facets/{_FACET_VERSIONS[schema]}/{schema}.json"
-    return {"_producer": PRODUCER, "_schemaURL": f"{url}#/$defs/{schema}", **fields}
+    facet = dataset_version_dataset.DatasetVersionDatasetFacet(version, producer=PRODUCER)
+    return {"version": facet.with_additional_properties(**more)}
 
 
 def _as_uuid(text: str) -> str:

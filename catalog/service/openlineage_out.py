@@ -1,5 +1,6 @@
-"""Tells the receiver at `OPENLINEAGE_URL` of our runs. Nothing that it does can fail a run."""
+"""Reports our runs through the OpenLineage client. Nothing that it does can fail or hold a run."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,29 +8,31 @@ from queue import SimpleQueue
 from threading import Event, Lock, Thread
 from typing import TYPE_CHECKING
 
-from msgspec import json
-
-from catalog.model.secrets import redact
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.run import Run
-from ingest_jobs.sql import first_line
 from ingest_jobs.warehouse import Warehouse
 
 if TYPE_CHECKING:
-    from catalog.service.openlineage_events import Describer
+    from openlineage.client import OpenLineageClient
+    from openlineage.client.event_v2 import RunEvent
+
+    from catalog.service.openlineage_events import EventBuilder
 
 PATIENCE_SECONDS = 2.0  # for one answer, and for all that are still due at the end, plus:
 SECONDS_PER_EVENT = 0.1
+
+_SWITCHES = ("OPENLINEAGE_URL", "OPENLINEAGE_CONFIG", "OPENLINEAGE__TRANSPORT__TYPE")
+_SILENCE = logging.NullHandler()
 
 
 @contextmanager
 def emitting(warehouse: Warehouse, before_first: Callable[[], None]) -> Iterator[Warehouse]:
     """The warehouse, each of whose runs is reported when it ends, failed ones too."""
-    url = os.environ.get("OPENLINEAGE_URL", "").strip()
-    if not url or os.environ.get("OPENLINEAGE_DISABLED", "").lower() == "true":
+    wanted = any(os.environ.get(name, "").strip() for name in _SWITCHES)
+    if not wanted or os.environ.get("OPENLINEAGE_DISABLED", "").strip().lower() == "true":
         yield warehouse
         return
-    emitter = _Emitter(warehouse, url, before_first)
+    emitter = _Emitter(warehouse, before_first)
     try:
         yield Warehouse(warehouse.home, on_recorded=emitter.report)
     except Exception:  # but not Ctrl-C, after which nobody wants to wait
@@ -42,76 +45,83 @@ def emitting(warehouse: Warehouse, before_first: Callable[[], None]) -> Iterator
 
 
 class _Emitter:
-    """Posts from a thread, so that no run waits, and since no socket timeout bounds a request."""
+    """Emits from a daemon thread, since the client blocks and no timeout bounds all transports."""
 
-    def __init__(self, warehouse: Warehouse, url: str, before_first: Callable[[], None]) -> None:
+    def __init__(self, warehouse: Warehouse, before_first: Callable[[], None]) -> None:
         self._warehouse = warehouse
-        self._url = url
         self._before_first = before_first
-        self._describer: Describer | None = None
+        self._builder: EventBuilder | None = None
         self._reporting = Lock()
-        self._runs: SimpleQueue[list[bytes] | None] = SimpleQueue()  # None ends the thread
+        self._queue: SimpleQueue[RunEvent | None] = SimpleQueue()  # None ends the thread
         self._sender = Thread(target=self._send, daemon=True)
-        self._ending, self._stopped = Event(), Event()
+        self._stopped = Event()
         self._due = self._accepted = 0
-        self._problem = "it is too slow"
+        self._problem = "the receiver is too slow"
 
     def report(self, run: Run) -> None:
         try:
             with self._reporting:
-                self._describer = self._describer or self._start()
-                events = [*map(json.encode, self._describer.events(run))]
-                self._due += len(events)
-                self._runs.put(events)
+                self._builder = self._builder or self._start()
+                for event in self._builder.events(run):
+                    self._due += 1
+                    self._queue.put(event)
         except Exception as error:  # The rows are safe by now, whatever this is.
-            self._warn(f"no event was sent for {run.table}: {first_line(error)}")
+            self._warn(f"no event was sent for {run.table} ({type(error).__name__})")
 
     def wait(self) -> None:
         if self._due:
-            self._ending.set()
-            self._runs.put(None)
+            self._queue.put(None)
             self._sender.join(PATIENCE_SECONDS + SECONDS_PER_EVENT * (self._due - self._accepted))
         if unsent := self._due - self._accepted:
             self._warn(f"{unsent} of {self._due} events were not delivered, as {self._problem}")
+        elif self._sender.is_alive():
+            self._warn("the transport did not confirm that it had delivered all events")
 
     def stop(self) -> None:
         self._stopped.set()
-        self._runs.put(None)
+        self._queue.put(None)
 
-    def _start(self) -> "Describer":
-        from catalog.service.openlineage_events import Describer  # only for those who emit
+    def _start(self) -> "EventBuilder":
+        from catalog.service.openlineage_events import EventBuilder  # only for those who emit
 
         self._before_first()
         with self._warehouse.read() as db:
             identity = Ledger(db).warehouse_id()
         self._sender.start()
-        return Describer(os.environ.get("OPENLINEAGE_NAMESPACE") or "lineage", identity)
+        return EventBuilder(os.environ.get("OPENLINEAGE_NAMESPACE") or "lineage", identity)
 
     def _send(self) -> None:
-        """A receiver that cannot be reached is tried again for the next run, but not at the end."""
-        while (events := self._runs.get()) and not self._stopped.is_set():
+        """An error is told by its class or status alone: its text may quote the key."""
+        try:
+            client = _client()
+        except Exception as error:
+            self._problem = f"the settings give no usable transport ({type(error).__name__})"
+            return
+        while (event := self._queue.get()) and not self._stopped.is_set():
             try:
-                self._post(events)
-            except Exception as error:  # Only its kind: its text may quote the key.
-                self._problem = f"it cannot be reached ({type(error).__name__})"
-                if self._ending.is_set():
-                    return
-
-    def _post(self, events: list[bytes]) -> None:
-        import httpx
-
-        endpoint = os.environ.get("OPENLINEAGE_ENDPOINT") or "api/v1/lineage"
-        url = f"{self._url.rstrip('/')}/{endpoint.lstrip('/')}"
-        headers = {"Content-Type": "application/json"}
-        if api_key := os.environ.get("OPENLINEAGE_API_KEY", "").strip():
-            headers["Authorization"] = f"Bearer {api_key}"
-        with httpx.Client(headers=headers, timeout=PATIENCE_SECONDS) as client:
-            for event in events:
-                response = client.post(url, content=event)
-                self._accepted += response.is_success
-                if not response.is_success:
-                    self._problem = f"it answered {response.status_code}"
+                client.emit(event)
+                self._accepted += 1
+            except Exception as error:
+                status = getattr(getattr(error, "response", None), "status_code", None)
+                unreachable = f"cannot be reached ({type(error).__name__})"
+                self._problem = f"the receiver {f'answered {status}' if status else unreachable}"
+        client.close()
 
     def _warn(self, problem: str) -> None:
-        message = f"OpenLineage at {self._url}: {problem}. The run is not affected."
-        self._warehouse.notify(redact(message))
+        self._warehouse.notify(f"OpenLineage: {problem}. The run is not affected.")
+
+
+def _client() -> "OpenLineageClient":
+    from openlineage.client import OpenLineageClient
+    from openlineage.client.transport.http import HttpTransport
+
+    logging.getLogger("openlineage").addHandler(_SILENCE)  # It quotes settings that it cannot read.
+    client = OpenLineageClient()
+    if not (client.config.transport or {}).get("type"):
+        http = client.transport
+        if not isinstance(http, HttpTransport):
+            raise LookupError  # The client would only log the events.
+        # With a URL alone, keep its path, and try each event once.
+        http.url, http.endpoint = http.url.rstrip("/") + "/", http.endpoint.lstrip("/")
+        http.timeout, http.config.retry = PATIENCE_SECONDS, {"total": 0}
+    return client
