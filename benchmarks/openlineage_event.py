@@ -15,7 +15,7 @@ from benchmarks.harness import Client, Deployment, Report, deployment, medians, 
 from catalog.model import ids
 from catalog.model.claims import Evidence
 from catalog.model.graph import Claimed, Edge, Node
-from catalog.model.kinds import EdgeKind
+from catalog.model.kinds import EdgeKind, Precedence
 from catalog.store.protocol import Write
 
 TARGET = 5
@@ -62,7 +62,7 @@ def bare_write(job: int) -> Write:
         links += [(read[0], EdgeKind.HAS_COLUMN, origin), (table, EdgeKind.HAS_COLUMN, column)]
         links.append((origin, EdgeKind.DERIVES, column))
     return Write(
-        added_nodes=[Node.merged(each, [Claimed("bare", 0)]) for each in nodes],
+        added_nodes=[Node.merged(each, [Claimed("bare", Precedence.RUNTIME)]) for each in nodes],
         added_edges=[Edge(*link, (Evidence("bare"),)) for link in links],
     )
 

@@ -8,6 +8,7 @@ from msgspec import to_builtins
 from strawberry.scalars import JSON
 
 from catalog.api.context import Info, NodeBatch
+from catalog.api.enums import SourceKind
 from catalog.api.fields import (
     After,
     ColumnName,
@@ -24,7 +25,7 @@ from catalog.api.graph import Edge, Finding, Node
 from catalog.graph.paging import Pager
 from catalog.graph.refs import find
 from catalog.model import findings, graph, records, runs
-from catalog.model.kinds import NodeKind, SourceKind
+from catalog.model.kinds import NodeKind
 from catalog.questions import listings
 
 
@@ -32,7 +33,7 @@ from catalog.questions import listings
 class SourceHealth:
     record: strawberry.Private[records.SourceState]
     name: str = copied("Its stable name.", "name")
-    kind: SourceKind = copied("What it reads.", "kind")
+    kind_name: str = copied("What it reads, by the name that lineage.yaml has.", "kind")
     health: records.Health = copied("Whether it is failing or overdue.", "health")
     last_attempt: str = copied("When a sync was last tried, in ISO 8601 and UTC.", "last_attempt")
     last_success: str | None = copied("When one last succeeded.", "last_success")
@@ -41,6 +42,10 @@ class SourceHealth:
     environment: str | None = copied("The mesh's environment.", "environment")
     git_commit: str | None = copied("The commit that was synced.", "git_commit")
     node_count: int = copied("How many nodes it declares.", "node_count")
+
+    @strawberry.field(description="What it reads.")
+    def kind(self) -> SourceKind:
+        return SourceKind(self.record.kind)
 
 
 @strawberry.type(description="One finished run of one table. A count that is unknown is null.")

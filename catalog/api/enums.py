@@ -1,19 +1,35 @@
 """Registers the model's own enums with GraphQL."""
 
+from enum import StrEnum
+
 import strawberry
 
 from catalog.model.findings import Severity
-from catalog.model.kinds import Direction, EdgeKind, NodeKind, SourceKind
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.model.records import Health, MarkAction
 from catalog.model.runs import Outcome
 from catalog.questions.gaps import GapCode
 from catalog.questions.loads import Timing
 from catalog.questions.owners import Reason
 
+
+@strawberry.enum(description="What a source of claims reads. `kindName` tells the OTHER apart.")
+class SourceKind(StrEnum):
+    MESH = "mesh"
+    DBT = "dbt"
+    OPENLINEAGE = "openlineage"
+    APP = "app"
+    LEDGER = "ledger"
+    OTHER = "other"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "SourceKind":
+        return cls.OTHER
+
+
 strawberry.enum(NodeKind, description="What a node is.")
 strawberry.enum(EdgeKind, description="What an edge says. Flow edges point the way data flows.")
 strawberry.enum(Direction, description="Along the flow of data, or against it.")
-strawberry.enum(SourceKind, description="What a source of claims reads.")
 strawberry.enum(Severity, description="How much a finding matters.")
 strawberry.enum(Health, description="How a source's syncs have gone.")
 strawberry.enum(MarkAction, description="What someone did about staleness.")

@@ -7,13 +7,13 @@ something that changed.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from msgspec import Struct, field
 
 from catalog.model.coverage import ColumnCoverage
 from catalog.model.findings import Finding
-from catalog.model.kinds import EdgeKind, SourceKind
+from catalog.model.kinds import EdgeKind, Precedence
 from catalog.model.props import Props
 from catalog.model.runs import Run
 
@@ -120,7 +120,7 @@ class Unit(Struct, omit_defaults=True):
 
 @dataclass(frozen=True)
 class DeferredUnit:
-    """A unit that is dear to build. It is built only if `fingerprint` is new to the store."""
+    """A unit that is slow to build. It is built only if `fingerprint` is new to the store."""
 
     fingerprint: str
     build: Callable[[], Unit]
@@ -128,12 +128,24 @@ class DeferredUnit:
 
 @dataclass(frozen=True)
 class Claims:
-    """All that one source says now. It replaces all that the source said before."""
+    """All that one source says now. It replaces all that the source said before.
 
-    kind: SourceKind
+    Args:
+        kind: What the source reads: a `SourceKind`, or any name of your own.
+        units: The claims, in groups that change together, each under a stable name.
+        precedence: Whose word counts where sources disagree. By default, that of the kind.
+    """
+
+    kind: str
     units: Mapping[str, Unit | DeferredUnit]
     location: str | None = None  # where it was read from, without credentials
     environment: str | None = None
     git_commit: str | None = None
     runs: Sequence[Run] = ()  # added to each table's run history, which a sync never shortens
     bookmark: str | None = None  # handed back to the reader, so that it sends only newer runs
+    precedence: Precedence = cast(Precedence, None)  # noqa: RUF009
+
+    def __post_init__(self) -> None:
+        precedence = Precedence(self.precedence or Precedence.of_kind(self.kind))
+        object.__setattr__(self, "kind", str(self.kind))
+        object.__setattr__(self, "precedence", precedence)

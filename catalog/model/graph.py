@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from catalog.model import ids
 from catalog.model.claims import Evidence
-from catalog.model.kinds import PLACEHOLDER_RANK, Direction, EdgeKind, NodeKind
+from catalog.model.kinds import Direction, EdgeKind, NodeKind, Precedence
 from catalog.model.props import Props
 
 UNITED_PROPS = frozenset({"tags", "addresses", "columns_used"})
@@ -17,7 +17,7 @@ class Claimed(Struct, frozen=True, omit_defaults=True):
     """What one source says of a node. `count` of that source's units say exactly this."""
 
     source: str
-    rank: int
+    precedence: Precedence
     name: str | None = None
     props: Props = field(default_factory=Props)
     aliases: tuple[str, ...] = ()
@@ -25,7 +25,7 @@ class Claimed(Struct, frozen=True, omit_defaults=True):
 
     @property
     def placeholder(self) -> bool:
-        return self.rank == PLACEHOLDER_RANK
+        return self.precedence is Precedence.PLACEHOLDER
 
 
 class Node(Struct, frozen=True):

@@ -72,7 +72,7 @@ class Direction(StrEnum):
 
 
 class SourceKind(StrEnum):
-    """What a source of claims reads, the most authoritative first."""
+    """The names of the built-in kinds of source. A kind is plain text, so plugins add others."""
 
     MESH = "mesh"
     DBT = "dbt"
@@ -80,11 +80,33 @@ class SourceKind(StrEnum):
     APP = "app"
     LEDGER = "ledger"
 
-    @property
-    def rank(self) -> int:
-        """Where two sources disagree, the lower rank wins."""
-        return _RANKS[self]
+
+class Precedence(StrEnum):
+    """Whose word counts where sources disagree, the most authoritative first.
+
+    Only the names are stored, so a new one can go anywhere in the order.
+    """
+
+    CORRECTION = "correction"  # a steward's word
+    CONTRACT = "contract"  # what a team has promised
+    TRANSFORMATION = "transformation"  # the code that builds a table
+    RUNTIME = "runtime"  # what a job reports as it runs
+    APPLICATION = "application"  # what a tool that reads data says of it
+    LEDGER = "ledger"  # our own record of loads
+    PLACEHOLDER = "placeholder"  # no source's: a node that is referred to, and not declared
+
+    def __init__(self, _: str) -> None:
+        self.rank = len(type(self).__members__)  # the lower wins; never stored
+
+    @classmethod
+    def of_kind(cls, kind: str) -> "Precedence":
+        """A built-in kind's precedence. Any other kind is an application unless it says more."""
+        return _PRECEDENCE.get(kind, cls.APPLICATION)
 
 
-_RANKS = {kind: rank for rank, kind in enumerate(SourceKind)}
-PLACEHOLDER_RANK = 99
+_PRECEDENCE: dict[str, Precedence] = {
+    SourceKind.MESH: Precedence.CONTRACT,
+    SourceKind.DBT: Precedence.TRANSFORMATION,
+    SourceKind.OPENLINEAGE: Precedence.RUNTIME,
+    SourceKind.LEDGER: Precedence.LEDGER,
+}

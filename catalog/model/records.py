@@ -8,7 +8,6 @@ from msgspec import Struct
 from catalog.model import time
 from catalog.model.findings import Finding
 from catalog.model.graph import Claimed, Edge, Link
-from catalog.model.kinds import SourceKind
 
 
 class Health(StrEnum):
@@ -21,7 +20,7 @@ class SourceState(Struct, frozen=True, omit_defaults=True):
     """A source of claims, and how its syncs have gone."""
 
     name: str
-    kind: SourceKind
+    kind: str
     last_attempt: str
     last_success: str | None = None
     error: str | None = None

@@ -10,7 +10,6 @@ from msgspec import Struct
 
 from catalog.graph.view import View
 from catalog.model.errors import UnknownRef
-from catalog.model.kinds import SourceKind
 from catalog.model.records import Mark, MarkEvent
 from catalog.model.secrets import redact
 from catalog.questions.freshness import marking
@@ -64,7 +63,7 @@ class Forget(Struct, frozen=True):
 
 class NoteFailure(Struct, frozen=True):
     source: str
-    kind: SourceKind
+    kind: str
     error: str
 
     def __call__(self, reader: Reader) -> tuple[Write, None]:

@@ -59,7 +59,7 @@ def read_declared(view: View, source: str | None = None, *, unregistered: bool =
 
 
 def _mesh_sources(view: View, wanted: str | None) -> set[str]:
-    meshes = {each.name for each in listings.sources(view) if each.kind is SourceKind.MESH}
+    meshes = {each.name for each in listings.sources(view) if each.kind == SourceKind.MESH}
     if wanted is not None and wanted not in meshes:
         known = ", ".join(sorted(meshes)) or "none"
         raise BadInput(f"no mesh was synced as '{wanted}'; there are these: {known}")

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from catalog.model import ids, time
 from catalog.model.claims import Claims, DeferredUnit, Unit
 from catalog.model.errors import BadInput, LineageError
-from catalog.model.kinds import SourceKind
+from catalog.model.kinds import Precedence
 from catalog.model.runs import Run
 from catalog.model.secrets import redact
 from catalog.store.protocol import FORMAT
@@ -28,7 +28,7 @@ class SourceMoved(LineageError):
 class Upload(Struct):
     format: int
     source: str
-    kind: SourceKind
+    kind: _Line
     fingerprints: dict[_Line, Annotated[str, Meta(max_length=64)]]
     units: dict[str, Unit]
     runs: list[Run] = []
@@ -39,6 +39,7 @@ class Upload(Struct):
     environment: _Line | None = None
     git_commit: _Line | None = None
     bookmark: _Line | None = None
+    precedence: Precedence | None = None
 
     @classmethod
     def of(cls, request: SyncRequest, manifest: dict[str, str]) -> Self:
@@ -57,6 +58,7 @@ class Upload(Struct):
             claims.environment,
             claims.git_commit,
             claims.bookmark,
+            claims.precedence,
         )
 
     def request(self) -> SyncRequest:
@@ -79,6 +81,7 @@ class Upload(Struct):
             self.git_commit,
             self.runs,
             self.bookmark,
+            self.precedence or Precedence.of_kind(self.kind),
         )
         units = Units(claims)
         units.fingerprints = self.fingerprints  # The client must find its own in the manifest.

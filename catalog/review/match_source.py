@@ -64,7 +64,7 @@ def replaced_by(reader: Reader, folder: Folder, name: str | None) -> list[Replac
     meshes = [
         source
         for source in SOURCES.scan(reader).values()
-        if source.kind is SourceKind.MESH and source.last_success and name in (None, source.name)
+        if source.kind == SourceKind.MESH and source.last_success and name in (None, source.name)
     ]
     contracts = _stored_contracts(reader) if meshes else {}
     stored = [

@@ -52,7 +52,7 @@ def _refuse_a_real_catalog(catalog: Catalog) -> None:
         f"the source '{source.name}'"
         for source in sources
         if source.name not in (MESH_SOURCE, APP_SOURCE)
-        and not (is_demo and source.kind is SourceKind.LEDGER)
+        and not (is_demo and source.kind == SourceKind.LEDGER)
     ]
     if not is_demo and Warehouse(catalog.home).exists():
         others.append(f"a warehouse in {catalog.home}")

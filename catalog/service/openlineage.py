@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from catalog.model.claims import Claims
 from catalog.model.errors import IncompatibleFormat
-from catalog.model.kinds import SourceKind
+from catalog.model.kinds import Precedence, SourceKind
 from catalog.model.records import Counts
 from catalog.model.resolve import Provider, true_id
 from catalog.model.runs import Run
@@ -109,7 +109,7 @@ class Receiver:
             same_as = {claim.id: claim.same_as for claim in claims}
             for record in run_records(job, run, self.rules):
                 names = same_as.get(record.dataset, ())
-                own = Provider(record.dataset, SourceKind.OPENLINEAGE.rank, names)
+                own = Provider(record.dataset, Precedence.RUNTIME, names)
                 records.append((true_id(own, providers), record))
         return records
 
@@ -164,7 +164,7 @@ def _not_in_a_synced_ledger(reader: Reader, events: list[Event]) -> list[Event]:
     if not any(map(warehouse, events)):
         return events
     sources = SOURCES.scan(reader).values()
-    ledgers = {each.location for each in sources if each.kind is SourceKind.LEDGER} - {None}
+    ledgers = {each.location for each in sources if each.kind == SourceKind.LEDGER} - {None}
     return [event for event in events if warehouse(event) not in ledgers]
 
 

@@ -37,7 +37,7 @@ class Source:
     A file of OpenLineage events claims nothing itself: it is read as a plan for each of its jobs.
     """
 
-    kind: SourceKind
+    kind: str
     read: Callable[[], Claims | list[Plan]]
     name: str | None = None
     location: str | None = None  # as given, for telling which unnamed source failed
@@ -45,7 +45,7 @@ class Source:
 
     @property
     def effective_name(self) -> str:
-        return self.kind.value if self.name is None else self.name
+        return str(self.kind) if self.name is None else self.name
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ class Syncer:
             is_this_source = source.name is not None
         else:
             same_place = source.name is not None or known.location == source.location
-            is_this_source = same_place and known.kind is source.kind
+            is_this_source = same_place and known.kind == source.kind
         if is_this_source:
             self.store.write(NoteFailure(name, source.kind, redact(str(error))))
 

@@ -10,7 +10,7 @@ from msgspec import Struct, json
 
 from catalog.model.claims import Unit
 from catalog.model.findings import Finding
-from catalog.model.kinds import NodeKind, SourceKind
+from catalog.model.kinds import NodeKind, Precedence
 from catalog.model.records import Changes, Mark, MarkEvent, Revision, SourceState
 from catalog.model.resolve import Provider
 from catalog.model.runs import Run
@@ -78,7 +78,7 @@ class RecordCollection(Generic[T]):
 
 class StoredUnit(Struct, frozen=True):
     source: str
-    kind: SourceKind
+    precedence: Precedence
     unit: Unit
 
 

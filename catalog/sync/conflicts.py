@@ -25,7 +25,7 @@ def _conflicts(node: Node | None) -> Iterator[Finding]:
     if node.kind is NodeKind.CONTRACT:
         yield from _rival_contracts(node)
         return
-    for _, equals in groupby(node.claims, key=lambda claim: claim.rank):
+    for _, equals in groupby(node.claims, key=lambda claim: claim.precedence):
         claims = [claim for claim in equals if not claim.placeholder]
         if disputed := _disputed_props(claims):
             message = (

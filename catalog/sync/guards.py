@@ -2,6 +2,7 @@
 
 from catalog.model.claims import Claims
 from catalog.model.errors import BadInput, Refused
+from catalog.model.kinds import Precedence
 from catalog.model.records import SourceState
 from catalog.store.collections import SOURCES
 from catalog.store.protocol import Reader
@@ -22,8 +23,10 @@ def check_source(
     reader: Reader, name: str, claims: Claims, known: SourceState | None, *, named: bool
 ) -> None:
     check_name(name)
+    if claims.precedence is Precedence.PLACEHOLDER:
+        raise BadInput(f"the source '{name}' cannot have the precedence of a placeholder")
     if known and known.last_success:
-        if known.kind is not claims.kind:
+        if known.kind != claims.kind:
             raise Refused(
                 f"The source '{name}' is of kind {known.kind}, not {claims.kind}. "
                 f"Choose another name, or retire it with `lineage forget {name}`."

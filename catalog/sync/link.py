@@ -11,7 +11,7 @@ from catalog.model import findings, ids
 from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Ref
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Claimed, Link
-from catalog.model.kinds import PLACEHOLDER_RANK, EdgeKind, NodeKind
+from catalog.model.kinds import EdgeKind, NodeKind, Precedence
 from catalog.model.resolve import Provider, first_answer
 from catalog.store.collections import StoredUnit
 from catalog.sync.names import Meaning
@@ -47,7 +47,7 @@ def link_unit(stored: StoredUnit, meaning: Callable[[str], Meaning]) -> Linked:
 class _Linker:
     def __init__(self, stored: StoredUnit, meaning: Callable[[str], Meaning]) -> None:
         self._source = stored.source
-        self._rank = stored.kind.rank
+        self._precedence = stored.precedence
         self._unit = stored.unit
         self._look_up = meaning
         self._linked = Linked()
@@ -68,7 +68,7 @@ class _Linker:
         return self._linked
 
     def _identify(self, claim: NodeClaim) -> None:
-        _, found = first_answer(claim.same_as, self._providers, self._rank)
+        _, found = first_answer(claim.same_as, self._providers, self._precedence)
         if len(found) == 1:
             self._true_ids[claim.id] = found[0]
         elif found:
@@ -159,8 +159,8 @@ class _Linker:
             self._add_node(NodeClaim(node_id, placeholder=True))
 
     def _add_node(self, claim: NodeClaim) -> None:
-        rank = PLACEHOLDER_RANK if claim.placeholder else self._rank
-        claimed = Claimed(self._source, rank, claim.name, claim.props, claim.aliases)
+        precedence = Precedence.PLACEHOLDER if claim.placeholder else self._precedence
+        claimed = Claimed(self._source, precedence, claim.name, claim.props, claim.aliases)
         self._linked.nodes.add((claim.id, canonical(claimed)))
 
     def _add_edge(self, link: Link, evidence: Evidence) -> None:

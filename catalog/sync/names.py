@@ -116,4 +116,4 @@ def _count_declarations(stored: StoredUnit, sign: int, changes: defaultdict[str,
             changes[table].columns[claim.id] += sign
         own_name = [claim.id] if claim.id.startswith(NodeKind.DATASET.prefix) else []
         for name in {*own_name, *claim.aliases}:
-            changes[name].providers[Provider(claim.id, stored.kind.rank, claim.same_as)] += sign
+            changes[name].providers[Provider(claim.id, stored.precedence, claim.same_as)] += sign

@@ -1,13 +1,12 @@
 """Plans one sync: replaces a source's claims, and nothing else. Reads the store, never writes."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from catalog.model import time
-from catalog.model.claims import Claims, Unit
+from catalog.model.claims import Claims
 from catalog.model.findings import Finding
 from catalog.model.graph import Node
 from catalog.model.kinds import SourceKind
@@ -55,14 +54,16 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
     manifest = (known and collections.MANIFESTS.one(reader, name)) or {}
     changed = request.units.changed_since(manifest)
     gone = manifest.keys() - request.units.fingerprints.keys()
-    diff = _replace_units(reader, write, name, claims.kind, changed, gone, manifest)
+    new = {key(name, each): StoredUnit(name, claims.precedence, changed[each]) for each in changed}
+    replaced = [key(name, each) for each in (changed.keys() | gone) & manifest.keys()]
+    diff = _replace_units(reader, write, collections.UNITS.get(reader, replaced), new)
     if changed or gone:
         collections.MANIFESTS.put(write, name, request.units.fingerprints)
 
     had = known.node_count if known else 0
     gained, lost = _declared_change(diff, name)
     # The ledger is our own record, read whole or not at all, so its removals are always meant.
-    if not request.force and claims.kind is not SourceKind.LEDGER:
+    if not request.force and claims.kind != SourceKind.LEDGER:
         guards.check_removal(name, had, lost)
 
     for run in claims.runs:
@@ -88,14 +89,15 @@ def plan_forget(reader: Reader, source: SourceState) -> tuple[Write, SyncReport]
     """Takes back all of a source's claims. Marks, runs and history stay."""
     write = Write()
     manifest = collections.MANIFESTS.one(reader, source.name) or {}
-    diff = _replace_units(reader, write, source.name, source.kind, {}, set(manifest), manifest)
+    old = collections.UNITS.get(reader, [key(source.name, each) for each in manifest])
+    diff = _replace_units(reader, write, old, {})
     collections.MANIFESTS.remove(write, source.name)
     collections.source_collection(source.name).remove(write, source.name)
     farewell = replace(source, last_attempt=time.now(), git_commit=None)
     return write, _conclude(reader, write, diff, farewell)
 
 
-def plan_failure(reader: Reader, name: str, kind: SourceKind, error: str) -> Write:
+def plan_failure(reader: Reader, name: str, kind: str, error: str) -> Write:
     """Notes a failed attempt. The source's claims stay as they were."""
     collection, write, now = collections.source_collection(name), Write(), time.now()
     known = collection.one(reader, name) or SourceState(name, kind, now)
@@ -104,17 +106,8 @@ def plan_failure(reader: Reader, name: str, kind: SourceKind, error: str) -> Wri
 
 
 def _replace_units(
-    reader: Reader,
-    write: Write,
-    source: str,
-    kind: SourceKind,
-    changed: Mapping[str, Unit],
-    gone: set[str],
-    manifest: Mapping[str, str],
+    reader: Reader, write: Write, old: dict[str, StoredUnit], new: dict[str, StoredUnit]
 ) -> GraphDiff:
-    replaced = (changed.keys() | gone) & manifest.keys()
-    old = collections.UNITS.get(reader, [key(source, name) for name in replaced])
-    new = {key(source, name): StoredUnit(source, kind, unit) for name, unit in changed.items()}
     for unit_key in [each for each in old if old[each] == new.get(each)]:
         del old[unit_key], new[unit_key]
     for unit_key in old.keys() - new.keys():

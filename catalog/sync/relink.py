@@ -83,7 +83,7 @@ def _diff_nodes(reader: Reader, tally: Tally[str], diff: GraphDiff) -> None:
             kept = {canonical(replace(claim, count=1)): claim.count for claim in before.claims}
             counts = Counter(kept) + Counter(counts)
         claims = [_claimed(item, count) for item, count in sorted(counts.items()) if count > 0]
-        claims.sort(key=lambda claim: (claim.rank, claim.source))
+        claims.sort(key=lambda claim: (claim.precedence.rank, claim.source))
         after = Node.merged(node_id, claims) if claims else None
         if after != before:
             diff.nodes[node_id] = (before, after)

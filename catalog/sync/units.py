@@ -34,7 +34,7 @@ class Units:
         self._units = claims.units
         self._spellings = spellings or {}
         self._built: dict[str, Unit] = {}
-        context = json.encode([salt, sorted(self._spellings.items())])
+        context = json.encode([salt, claims.precedence, sorted(self._spellings.items())])
         self.fingerprints = {
             name: digest(context + _content(unit)) for name, unit in claims.units.items()
         }

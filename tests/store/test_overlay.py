@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from catalog import Catalog
 from catalog.model.claims import Evidence
 from catalog.model.graph import Claimed, Edge, Link, Node
-from catalog.model.kinds import PLACEHOLDER_RANK, Direction, EdgeKind, NodeKind
+from catalog.model.kinds import Direction, EdgeKind, NodeKind, Precedence
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Write
 
@@ -24,7 +24,7 @@ WHERE = [{}, {"layer": ["x"]}, {"layer": ["x", "y"], "pii": [False]}, {"placehol
 claimed = st.builds(
     Claimed,
     source=st.just("s"),
-    rank=st.sampled_from([0, PLACEHOLDER_RANK]),
+    precedence=st.sampled_from([Precedence.CONTRACT, Precedence.PLACEHOLDER]),
     name=st.sampled_from(NAMES),
     props=st.fixed_dictionaries(
         {}, optional={"layer": st.sampled_from("xy"), "pii": st.booleans()}

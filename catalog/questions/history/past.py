@@ -130,7 +130,7 @@ def _rename(base: Reader, write: Write, replaced: Mapping[str, Node | None]) -> 
     theirs = defaultdict(list)
     for node in filter(None, map(replaced.get, named)):
         for name in () if node.placeholder else {node.id, *node.aliases}:
-            theirs[name].append(Provider(node.id, node.claims[0].rank))
+            theirs[name].append(Provider(node.id, node.claims[0].precedence))
     todays = {alias for node in base.nodes(named).values() for alias in node.aliases}
     names = {*named, *todays, *theirs}
     stored = collections.NAMES.get(base, names)
@@ -141,7 +141,7 @@ def _rename(base: Reader, write: Write, replaced: Mapping[str, Node | None]) -> 
         return [provider for provider, _ in record.providers] if record else []
 
     for name in stored.keys() | theirs.keys():
-        meant = (Provider(true_id(each, providers), each.rank) for each in providers(name))
+        meant = (Provider(true_id(each, providers), each.precedence) for each in providers(name))
         answering = [*(each for each in meant if each.node not in replaced), *theirs[name]]
         collections.NAMES.put(write, name, Name([(each, 1) for each in answering]))
 

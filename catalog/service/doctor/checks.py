@@ -179,7 +179,7 @@ def _ledger(catalog: Catalog, identity: str, last: int) -> Check:
     bookmarks = (
         (source.bookmark or "").partition(":")
         for source in catalog.sources()
-        if source.kind is SourceKind.LEDGER
+        if source.kind == SourceKind.LEDGER
     )
     synced = max((int(n) for warehouse, _, n in bookmarks if warehouse == identity), default=0)
     if synced == last:
