@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from msgspec import json
 
 from catalog import Catalog
-from catalog.service.openlineage import receive
+from catalog.service.events import receive
 from catalog.sources.openlineage.reader import parse_events
 
 
@@ -22,7 +22,7 @@ def openlineage_router(catalog: Catalog, authorize: Callable[[Request, str], Non
         events = parse_events(body)
         for source in sorted({event.source for event in events}):
             authorize(request, source)
-        reports = receive(catalog, events)
+        reports = receive(catalog.store, catalog.config, events)
         return json.encode({"events": len(events), "revision": reports[-1].revision})
 
     @router.post("/api/v1/lineage")

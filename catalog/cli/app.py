@@ -80,8 +80,8 @@ def load_commands(wanted: str | None = None) -> typer.Typer:
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit code."""
     arguments = _home_last(list(arguments))
-    command = typer.main.get_command(load_commands(next(iter(arguments), None)))
     try:
+        command = typer.main.get_command(load_commands(next(iter(arguments), None)))
         command.main(list(arguments), prog_name="lineage")
     except SystemExit as stop:
         return int(stop.code or 0)

@@ -55,8 +55,7 @@ def finding(it: Finding) -> Shape:
 
 
 def source(it: SourceState) -> Shape:
-    shown = {key: value for key, value in camel(it).items() if key != "bookmark"}
-    return shown | {"health": it.health}
+    return camel(it) | {"health": it.health}
 
 
 def notification(it: Notification) -> Shape:

@@ -133,6 +133,7 @@ class Claims:
     Args:
         kind: What the source reads: a `SourceKind`, or any name of your own.
         units: The claims, in groups that change together, each under a stable name.
+        state: JSON values, stored with the claims and given to the reader at its next sync.
         precedence: Whose word counts where sources disagree. By default, that of the kind.
     """
 
@@ -142,7 +143,7 @@ class Claims:
     environment: str | None = None
     git_commit: str | None = None
     runs: Sequence[Run] = ()  # added to each table's run history, which a sync never shortens
-    bookmark: str | None = None  # handed back to the reader, so that it sends only newer runs
+    state: Any = None
     precedence: Precedence = cast(Precedence, None)  # noqa: RUF009
 
     def __post_init__(self) -> None:

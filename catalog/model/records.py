@@ -29,7 +29,6 @@ class SourceState(Struct, frozen=True, omit_defaults=True):
     git_commit: str | None = None
     node_count: int = 0
     overdue_after_seconds: float | None = None
-    bookmark: str | None = None
 
     @property
     def health(self) -> Health:

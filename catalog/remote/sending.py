@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from catalog.model.errors import Refused
 from catalog.model.records import Mark, MarkEvent
-from catalog.operations.writes import Forget, MarkStale, NoteFailure, Resolve, Sync
+from catalog.operations.syncs import Apply, NoteFailure, Sync
+from catalog.operations.writes import Forget, MarkStale, Resolve
 from catalog.remote.uploads import SourceMoved, Upload
-from catalog.service.openlineage import JobPlan
+from catalog.sources.openlineage.jobs import JobEvents
 from catalog.store.collections import MANIFESTS
 from catalog.sync.plan import SyncReport, SyncRequest
 
@@ -24,8 +25,8 @@ def send(store: "RemoteStore", plan: object) -> object:
             return post("resolve", plan, list[MarkEvent])
         case Sync():
             return _upload(store, plan.request)
-        case JobPlan():
-            (report,) = post("events", plan.events, list[SyncReport])
+        case Apply(JobEvents(events=events)):
+            (report,) = post("events", events, list[SyncReport])
             return report
         case Forget():
             return post("forget", plan, SyncReport)

@@ -1,7 +1,7 @@
 """A sync as a message: every unit's fingerprint, and the units that the catalog lacks."""
 
 from functools import partial
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from msgspec import Meta, Struct
 
@@ -38,7 +38,7 @@ class Upload(Struct):
     location: _Line | None = None  # only shown and compared; never opened
     environment: _Line | None = None
     git_commit: _Line | None = None
-    bookmark: _Line | None = None
+    state: Any = None
     precedence: Precedence | None = None
 
     @classmethod
@@ -57,7 +57,7 @@ class Upload(Struct):
             claims.location,
             claims.environment,
             claims.git_commit,
-            claims.bookmark,
+            claims.state,
             claims.precedence,
         )
 
@@ -80,7 +80,7 @@ class Upload(Struct):
             self.environment,
             self.git_commit,
             self.runs,
-            self.bookmark,
+            self.state,
             self.precedence or Precedence.of_kind(self.kind),
         )
         units = Units(claims)

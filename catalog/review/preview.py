@@ -16,7 +16,7 @@ from catalog.olc.layout import Layout, survey
 from catalog.olc.loaded import ContractFile
 from catalog.review.checks.report import Coverage
 from catalog.review.match_source import Folder, Replaced, replaced_by
-from catalog.sources.mesh import read_mesh
+from catalog.sources.mesh.reader import read_mesh
 from catalog.store.collections import MANIFESTS, SOURCES
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Reader, Write

@@ -12,7 +12,7 @@ from catalog.graph.view import Memo, View
 from catalog.model.claims import Claims
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Node
-from catalog.model.kinds import Direction, NodeKind, SourceKind
+from catalog.model.kinds import Direction, NodeKind
 from catalog.model.records import Mark, MarkEvent, SourceState
 from catalog.questions import answers, listings, responsibility
 from catalog.questions.answers import Answerable, Lineage, Profile
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from catalog.service.history import History
     from catalog.service.monitoring import Monitoring
     from catalog.service.pipeline import Pipeline
-    from catalog.service.syncing import Progress
+    from catalog.service.syncer import Progress
     from catalog.service.tokens import Tokens
     from catalog.service.warehouse import WarehouseService
     from catalog.sync.plan import SyncReport
@@ -225,58 +225,62 @@ class Catalog:
         self,
         mesh: StrPath | None = None,
         *,
-        app_db: StrPath | None = None,
-        dbt: StrPath | None = None,
-        openlineage: StrPath | None = None,
         name: str | None = None,
         environment: str | None = None,
         variables: Mapping[str, str] | None = None,
         force: bool = False,
         dry_run: bool = False,
         progress: "Progress | None" = None,
+        **settings: object,
     ) -> list["SyncReport"]:
-        """Sync what is given, or else what lineage.yaml names, and then the run ledger."""
-        from catalog.service.sources import SourceFinder, sync_all
-        from catalog.service.syncing import Syncer
+        """Sync what is given, or else what lineage.yaml names, and then the run ledger.
 
-        places = {
-            SourceKind.MESH: mesh,
-            SourceKind.APP: app_db,
-            SourceKind.DBT: dbt,
-            SourceKind.OPENLINEAGE: openlineage,
-        }
+        Args:
+            mesh: A mesh, a folder of contracts, or one contract.
+            name: The source's name; alone, the one entry of lineage.yaml to sync.
+            environment: The environment that the sources describe.
+            variables: Values for the placeholders in them.
+            force: Allow removing most of a source's nodes.
+            dry_run: Report what would change, and write nothing.
+            progress: Called with a source's name, the units read so far, and their number.
+            settings: Other sources, by their keys in lineage.yaml: `app_db`, `dbt` and so on.
+        """
+        from catalog.service.sources import SourceFinder, sync_all
+        from catalog.service.syncer import Source, Syncer
+
+        given = {key: each for key, each in {"mesh": mesh, **settings}.items() if each is not None}
         return sync_all(
-            SourceFinder(self.config, environment, variables),
+            SourceFinder(self.config, self.config.context(environment, variables)),
             Syncer(self.store, self.config.spellings, force, dry_run, progress),
-            self.home,
-            {kind: str(place) for kind, place in places.items() if place is not None},
+            Source.ledger(self.home, self.config.ledger),
+            given,
             name,
         )
 
     def sync_claims(
         self, claims: Claims, name: str | None = None, *, force: bool = False, dry_run: bool = False
     ) -> "SyncReport":
-        """Sync a source that the caller has read: the way to add a kind of source."""
-        from catalog.service.syncing import Source, Syncer
+        """Sync claims that the caller has made, in place of all that the source `name` said."""
+        from catalog.service.syncer import Source, Syncer
 
-        source = Source(claims.kind, lambda: claims, name, claims.location)
+        source = Source(claims.kind, lambda _: claims, name, claims.location)
         return Syncer(self.store, self.config.spellings, force, dry_run).sync([source])[0]
 
     def sync_ledger(self) -> "SyncReport | None":
         """Bring the warehouse's runs into the graph. Jobs do this by themselves."""
-        from catalog.service.syncing import Syncer, ledger_source
+        from catalog.service.syncer import Source, Syncer
 
         # With no lineage.yaml, a small load need not import what reads one.
         config = self.config if config_file(self._config_file) else None
-        ledger = ledger_source(self.store, self.home, config.ledger if config else None)
+        ledger = Source.ledger(self.home, config.ledger if config else None)
         syncer = Syncer(self.store, config.spellings if config else {})
         return syncer.sync([ledger])[0] if ledger else None
 
     def forget(self, name: str, *, dry_run: bool = False) -> "SyncReport":
         """Retire a source. What only it declared leaves the graph; marks and history stay."""
-        from catalog.service.syncing import Syncer
+        from catalog.operations.writes import Forget
 
-        return Syncer(self.store, dry_run=dry_run).forget(name)
+        return self.store.read(Forget(name))[1] if dry_run else self.store.write(Forget(name))
 
     # The other parts of the product
 

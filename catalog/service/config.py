@@ -1,54 +1,36 @@
 """The optional lineage.yaml, which names the sources so that a sync job is just `lineage sync`."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr, create_model
 
 from catalog.model import ids
 from catalog.model.errors import BadInput
-from catalog.model.kinds import SourceKind
 from catalog.olc.block import Block, Many, Name
 from catalog.olc.validation import doubts, validated
 from catalog.olc.yaml_file import Document, TextFile, parse, read_text
+from catalog.sources.interface import Context, Option, SourceType
 from catalog.sources.namespaces import NamespaceRule
+from catalog.sources.registry import options, source_types
 
 _DURATION = re.compile(r"(\d{1,6})\s*([mhd])|never", re.IGNORECASE)
 _UNITS = {"m": "minutes", "h": "hours", "d": "days"}
 
 
-class SourceConfig(Block):
-    """One entry of `sources`. Exactly one of its places is set."""
+@dataclass(frozen=True)
+class SourceEntry:
+    """One entry of `sources`, with its paths made absolute."""
 
-    mesh: str | None = None
-    app_db: str | None = None
-    app_db_env: str | None = None  # names the variable that holds the URL, and so the password
-    dbt: str | None = None
-    openlineage: str | None = None
-    overdue_after: str = "7d"
-
-    @property
-    def places(self) -> dict[str, str]:
-        settings = {key: getattr(self, key) for key in KIND_OF_PLACE}
-        return {key: value for key, value in settings.items() if value is not None}
-
-    @property
-    def patience(self) -> timedelta | None:
-        match = _DURATION.fullmatch(self.overdue_after)
-        if not match or not match[1]:
-            return None
-        return timedelta(**{_UNITS[match[2].lower()]: int(match[1])})
-
-
-KIND_OF_PLACE = {
-    "mesh": SourceKind.MESH,
-    "app_db": SourceKind.APP,
-    "app_db_env": SourceKind.APP,
-    "dbt": SourceKind.DBT,
-    "openlineage": SourceKind.OPENLINEAGE,
-}
+    kind: SourceType[Any]
+    settings: dict[str, Any]
+    variables: dict[str, str]  # a setting → the environment variable that holds it
+    overdue_after: timedelta | None
 
 
 class NamespaceConfig(Block):
@@ -67,24 +49,33 @@ class CheckConfig(Block):
 class Config(Block):
     environment: str | None = None
     set: dict[str, str] = Field(default_factory=dict)
-    sources: dict[str, SourceConfig] = Field(default_factory=dict)
     ledger: str | None = None  # the name under which this home's runs are synced
     teams: dict[str, Many[str]] = Field(default_factory=dict)  # a name → its other spellings
     namespaces: Many[NamespaceConfig] = ()
     check: CheckConfig = CheckConfig()
 
     _folder: Path = Path()
+    _entries: dict[str, SourceEntry] = PrivateAttr(default_factory=dict)
+
+    @property
+    def entries(self) -> dict[str, SourceEntry]:
+        """The `sources`, by name."""
+        return self._entries
 
     @property
     def folder(self) -> Path:
         """Where the file is. Its paths are relative to this."""
         return self._folder
 
-    @cached_property
-    def rules(self) -> list[NamespaceRule]:
-        return [
-            NamespaceRule(each.namespace, each.prefix, each.becomes) for each in self.namespaces
-        ]
+    def context(
+        self, environment: str | None = None, variables: Mapping[str, str] | None = None
+    ) -> Context:
+        """What readers are told. The arguments outrank the file."""
+        return Context(
+            environment=environment or self.environment,
+            variables={**self.set, **(variables or {})},
+            namespaces=[NamespaceRule(n.namespace, n.prefix, n.becomes) for n in self.namespaces],
+        )
 
     @cached_property
     def spellings(self) -> dict[str, str]:
@@ -101,23 +92,61 @@ def load_config(path: Path | None) -> Config:
     if path is None:
         return Config()
     document = parse(TextFile(path.resolve(), path.name, str(path), read_text(path, str(path))))
-    config = validated(Config, document.data, document)
+    config = validated(_with_sources(), document.data, document)
     _check(config, document)
     config._folder = path.resolve().parent
+    for name, block in config.__dict__["sources"].items():
+        config.entries[name] = _entry(name, block.model_dump(exclude_none=True), config, document)
     return config
+
+
+@cache
+def _with_sources() -> type[Config]:
+    """The model of the whole file, whose `sources` take the settings of every kind."""
+    keys: dict[str, Any] = {"overdue_after": (str, "7d")}
+    for name, option in options().items():
+        keys[name] = (Many[str] if option.type == list[str] else option.type) | None, None
+        if option.url:
+            keys[f"{name}_env"] = str | None, None
+    source = create_model("Source", __base__=Block, **keys)
+    sources: Any = dict[str, source], {}
+    return create_model("Config", __base__=Config, sources=sources)
+
+
+def _entry(name: str, given: dict[str, Any], config: Config, document: Document) -> SourceEntry:
+    def error(cause: str, *key: str) -> BadInput:
+        return document.error(("sources", name, *key), cause)
+
+    if not (duration := _DURATION.fullmatch(given.pop("overdue_after"))):
+        raise error("overdue_after should look like 30m, 12h, 7d or never", "overdue_after")
+    selectors = {key: k for k in source_types().values() for key in _keys(k.options[0])}
+    kinds = [kind for key, kind in selectors.items() if key in given]
+    if len(kinds) != 1:
+        raise error(f"'{name}' needs exactly one of {', '.join(selectors)}")
+    settings, variables = {}, {}
+    for option in kinds[0].options:
+        if option.name in given:
+            value = given.pop(option.name)
+            is_file = option.is_path and "://" not in str(value)
+            settings[option.name] = config.folder / Path(value).expanduser() if is_file else value
+        elif option.url and f"{option.name}_env" in given:
+            variables[option.name] = given.pop(f"{option.name}_env")
+        elif option.required:
+            raise error(f"'{name}' needs {' or '.join(_keys(option))}")
+    for key in given:
+        raise error(f"'{key}' does not go with the other settings of '{name}'", key)
+    overdue_after = duration[1] and timedelta(**{_UNITS[duration[2].lower()]: int(duration[1])})
+    return SourceEntry(kinds[0], settings, variables, overdue_after or None)
+
+
+def _keys(option: Option) -> list[str]:
+    return [option.name, f"{option.name}_env"] if option.url else [option.name]
 
 
 def _check(config: Config, document: Document) -> None:
     # Contracts drift, but this format is ours: a misspelt key would drop a source in silence.
     for doubt in doubts(config, document, ""):
         raise BadInput(doubt.message, file=document.file.shown, line=doubt.line)
-    for name, source in config.sources.items():
-        if len(source.places) != 1:
-            choices = ", ".join(KIND_OF_PLACE)
-            raise document.error(("sources", name), f"'{name}' needs exactly one of {choices}")
-        if not _DURATION.fullmatch(source.overdue_after):
-            cause = "overdue_after should look like 30m, 12h, 7d or never"
-            raise document.error(("sources", name, "overdue_after"), cause)
     for team, others in config.teams.items():
         spelt = {config.spellings.get(ids.principal(other)) for other in others}
         if ids.principal(team) in config.spellings or spelt - {None, ids.principal(team)}:

@@ -155,9 +155,9 @@ class Governance:
 
     def _configured_meshes(self) -> dict[str, Path]:
         return {
-            name: (self._config.folder / Path(entry.mesh).expanduser()).resolve()
-            for name, entry in self._config.sources.items()
-            if entry.mesh is not None
+            name: entry.settings["mesh"].resolve()
+            for name, entry in self._config.entries.items()
+            if "mesh" in entry.settings
         }
 
     def _configured_name(self, folder: Folder) -> str | None:

@@ -22,7 +22,7 @@ from catalog.pipeline.planner import make_plan, with_descendants
 from catalog.pipeline.report import RunReport, Status, StepResult
 from catalog.pipeline.selection import Selection
 from catalog.service.catalog import Catalog
-from catalog.sources.mesh import read_mesh
+from catalog.sources.mesh.reader import read_mesh
 from catalog.store.sqlite import SqliteStore
 from ingest_jobs.contracts.options import EngineName, RunOptions
 from ingest_jobs.contracts.runner import is_up_to_date, refusal, run_contract

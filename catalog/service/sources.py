@@ -3,117 +3,113 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from catalog.model.claims import Claims
 from catalog.model.errors import BadInput
-from catalog.model.kinds import SourceKind
-from catalog.service.config import KIND_OF_PLACE, Config, SourceConfig
+from catalog.service.config import Config, SourceEntry
 from catalog.service.environment import is_remote
-from catalog.service.syncing import Source, Syncer, ledger_source
+from catalog.service.syncer import Source, Syncer, versioned
+from catalog.sources.interface import Context, SourceType
+from catalog.sources.registry import options, source_types
 from catalog.sync.plan import SyncReport
 
 
 @dataclass(frozen=True)
 class SourceFinder:
     config: Config
-    environment: str | None = None
-    variables: Mapping[str, str] | None = None
+    context: Context
 
-    def given(self, places: Mapping[SourceKind, str], name: str | None) -> list[Source]:
+    def given(self, values: Mapping[str, Any], name: str | None) -> list[Source]:
         """The first takes `name`, and any others add their kind to it, as in `sales-app`."""
+        kinds = [kind for key, kind in source_types().items() if key in values]
+        for stray in sorted(values.keys() - {o.name for kind in kinds for o in kind.options}):
+            raise _stray(stray)
         sources: list[Source] = []
-        for kind, place in places.items():
-            own_name = f"{name}-{kind}" if name is not None and sources else name
-            sources.append(self._as_configured(self._source(kind, place, own_name)))
+        for kind in kinds:
+            own_name = f"{name}-{kind.name}" if name is not None and sources else name
+            sources.append(self._as_configured(kind, values, own_name))
         return sources
 
     def configured(self, name: str | None = None) -> list[Source]:
-        entries = self.config.sources
+        entries = self.config.entries
         if name is not None and name not in entries:
             known = ", ".join(entries) or "none"
             raise BadInput(f"say what to sync as '{name}'; lineage.yaml names these: {known}")
         return [self._from_entry(each, entries[each]) for each in entries if name in (None, each)]
 
-    def _as_configured(self, source: Source) -> Source:
+    def _as_configured(
+        self, kind: SourceType[Any], values: Mapping[str, Any], name: str | None
+    ) -> Source:
         """A source that lineage.yaml names is still that source when it is given by its place."""
+        source = self._source(kind, values, name)
         for twin in self.configured():
-            same = twin.name == source.name if source.name else twin.location == source.location
-            if same and twin.kind is source.kind:
-                return replace(source, name=twin.name, overdue_after=twin.overdue_after)
+            same = twin.name == name if name else twin.location == source.location
+            if same and twin.kind == source.kind and twin.name:
+                entry = self.config.entries[twin.name]
+                source = self._source(kind, {**entry.settings, **values}, twin.name)
+                return replace(source, overdue_after=twin.overdue_after)
         return source
 
-    def _from_entry(self, name: str, entry: SourceConfig) -> Source:
-        ((key, place),) = entry.places.items()
-        if key == "app_db_env":
-            url = os.environ.get(place)
-            source = self._source(SourceKind.APP, url, name) if url else _unset(name, place)
-        else:
-            is_url = "://" in place
-            place = place if is_url else str(self.config.folder / Path(place).expanduser())
-            source = self._source(KIND_OF_PLACE[key], place, name)
-        return replace(source, overdue_after=entry.patience)
+    def _from_entry(self, name: str, entry: SourceEntry) -> Source:
+        def fail(_: object) -> Claims:
+            raise BadInput(f"the source '{name}' needs the environment variable {unset[0]}")
 
-    def _source(self, kind: SourceKind, place: str, name: str | None) -> Source:
-        # Each reader is imported when it is used, as each brings a large library.
-        if kind is SourceKind.APP:
-            from catalog.sources.app.reader import app_location, read_app
+        # It fails only when it is read, so that the failure shows in the source's health.
+        if unset := [each for each in entry.variables.values() if not os.environ.get(each)]:
+            return Source(entry.kind.name, fail, name, None, entry.overdue_after)
+        values = entry.settings | {key: os.environ[each] for key, each in entry.variables.items()}
+        return replace(self._source(entry.kind, values, name), overdue_after=entry.overdue_after)
 
-            return Source(kind, lambda: read_app(place), name, app_location(place))
-        location = str(Path(place).resolve())
-        if kind is SourceKind.DBT:
-            from catalog.sources.dbt.reader import read_dbt
-
-            return Source(kind, lambda: read_dbt(Path(place), self.config.rules), name, location)
-        if kind is SourceKind.OPENLINEAGE:
-            from catalog.service.openlineage import Receiver
-            from catalog.sources.openlineage.reader import read_events
-
-            receiver = Receiver(self.config.rules, self.config.spellings)
-            return Source(kind, lambda: receiver.plans(read_events(Path(place))), name, location)
-        from catalog.sources.mesh import read_mesh
-
-        environment = self.environment or self.config.environment
-        variables = {**self.config.set, **(self.variables or {})}
-        return Source(
-            kind,
-            lambda: read_mesh(Path(place), environment=environment, variables=variables),
-            name,
-            location,
-        )
+    def _source(self, kind: SourceType[Any], values: Mapping[str, Any], name: str | None) -> Source:
+        own = {each.name: values[each.name] for each in kind.options if each.name in values}
+        text = {k: os.fspath(v) for k, v in own.items() if isinstance(v, os.PathLike)}
+        try:
+            settings = TypeAdapter(kind.settings).validate_python(own | text)
+        except ValidationError as error:
+            fault = error.errors()[0]  # Its input is left out, as that may hold a password.
+            cause = f"{flag(kind.key)} needs a valid {flag(str(fault['loc'][0]))}: {fault['msg']}"
+            raise BadInput(cause) from None
+        return Source.of(kind, settings, self.context, name)
 
 
 def sync_all(
     finder: SourceFinder,
     syncer: Syncer,
-    home: Path,
-    places: Mapping[SourceKind, str],
+    ledger: Source | None,
+    values: Mapping[str, Any],
     name: str | None,
 ) -> list[SyncReport]:
-    sources = finder.given(places, name) if places else finder.configured(name)
-    if ledger := ledger_source(syncer.store, home, finder.config.ledger):
-        sources.append(ledger)
-    # Through a server, it is the server's rules that name the tables.
-    everything = not places and name is None
-    remaps = everything and bool(finder.config.rules) and not is_remote(syncer.store)
-    if not sources and not remaps:
+    sources = finder.given(values, name) if values else finder.configured(name)
+    reports = syncer.sync([*sources, ledger] if ledger else sources)
+    # Through a server, it is the server's code and rules that derive the sources it is sent.
+    refreshes = not values and name is None and not is_remote(syncer.store)
+    for kind in source_types().values() if refreshes else ():
+        reports += _refreshed(kind, finder.context, syncer)
+    if not (reports or sources or (refreshes and finder.context.namespaces)):
+        _, *flags = map(flag, source_types())
         raise BadInput(
-            "nothing to sync: give a folder of contracts, --app-db, --dbt or --openlineage, "
+            f"nothing to sync: give a folder of contracts or one of {', '.join(flags)}, "
             "or name the sources in lineage.yaml"
         )
-    reports = syncer.sync(sources)
-    if remaps:
-        from catalog.service.openlineage import Receiver
-
-        receiver = Receiver(finder.config.rules, finder.config.spellings)
-        reports += map(syncer.commit, syncer.store.read(receiver.remapping))
     return reports
 
 
-def _unset(name: str, variable: str) -> Source:
-    """Fails when it is read, so that the failure shows in the source's health."""
+def flag(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
 
-    def read() -> Claims:
-        raise BadInput(f"the source '{name}' needs the environment variable {variable}")
 
-    return Source(SourceKind.APP, read, name)
+def _refreshed(kind: SourceType[Any], context: Context, syncer: Syncer) -> list[SyncReport]:
+    if (refresh := kind.refresh) is None:
+        return []
+    current = versioned(context, kind)
+    return syncer.apply(syncer.store.read(lambda reader: list(refresh(reader, current))))
+
+
+def _stray(setting: str) -> BadInput:
+    kinds = source_types().values()
+    if takers := [flag(k.key) for k in kinds if any(o.name == setting for o in k.options)]:
+        return BadInput(f"{flag(setting)} goes with {' or '.join(takers)}")
+    return BadInput(f"no source has the setting '{setting}'; they have {', '.join(options())}")

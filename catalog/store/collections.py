@@ -4,7 +4,7 @@ import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, json
 
@@ -99,6 +99,11 @@ FINDINGS = RecordCollection("finding", Finding)  # code, node, digest
 # Jobs are sources too, but may be very many, and every answer looks at the other sources.
 SOURCES = RecordCollection("source", SourceState)  # name
 JOB_SOURCES = RecordCollection("job-source", SourceState)  # job id
+STATES: RecordCollection[Any] = RecordCollection("state", object, packed=True)  # source
+
+# The ids under which runs elsewhere are filed, while no other source's table answers to them.
+# Such an id need not be a node: a job's earlier runs may have written other tables than it does.
+UNMERGED = RecordCollection("unmerged-runs", bool)
 
 # What happened, which no sync can bring back.
 REVISIONS = RecordCollection("revision", Revision)  # number

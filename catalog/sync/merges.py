@@ -4,12 +4,8 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from catalog.store.collections import NAMES, RUNS, RecordCollection, key
+from catalog.store.collections import NAMES, RUNS, UNMERGED, key
 from catalog.store.protocol import Reader, Write
-
-# The ids under which runs elsewhere are filed, while no other source's table answers to them.
-# Such an id need not be a node: a job's earlier runs may have written other tables than it does.
-UNMERGED = RecordCollection("unmerged-runs", bool)
 
 
 def move_runs(reader: Reader, write: Write) -> None:

@@ -79,8 +79,8 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
         git_commit=claims.git_commit,
         node_count=had + gained - lost,
         overdue_after_seconds=request.overdue_after_seconds,
-        bookmark=claims.bookmark,
     )
+    _save_state(write, name, claims.state)
     collection.put(write, name, state)
     return write, _conclude(reader, write, diff, state)
 
@@ -92,6 +92,7 @@ def plan_forget(reader: Reader, source: SourceState) -> tuple[Write, SyncReport]
     old = collections.UNITS.get(reader, [key(source.name, each) for each in manifest])
     diff = _replace_units(reader, write, old, {})
     collections.MANIFESTS.remove(write, source.name)
+    _save_state(write, source.name, None)
     collections.source_collection(source.name).remove(write, source.name)
     farewell = replace(source, last_attempt=time.now(), git_commit=None)
     return write, _conclude(reader, write, diff, farewell)
@@ -103,6 +104,13 @@ def plan_failure(reader: Reader, name: str, kind: str, error: str) -> Write:
     known = collection.one(reader, name) or SourceState(name, kind, now)
     collection.put(write, name, replace(known, last_attempt=now, error=error))
     return write
+
+
+def _save_state(write: Write, source: str, state: object) -> None:
+    if state is None:
+        collections.STATES.remove(write, source)
+    else:
+        collections.STATES.put(write, source, state)
 
 
 def _replace_units(

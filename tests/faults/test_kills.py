@@ -20,7 +20,7 @@ from tests.shared_data import ROOT
 
 KILLS = int(os.environ.get("LINEAGE_TEST_KILLS", "1"))
 
-READING = "catalog.service.syncing.Syncer._prepare"
+READING = "catalog.service.syncer.Syncer._prepare"
 SWAPPING = "catalog.service.backup.swap.Swap.carry_out"
 IN_SQLITE = ["catalog.store.sqlite.SqliteStore.write", "catalog.store.sqlite._apply"]
 IN_NEO4J = ["catalog.store.neo4j._apply", "neo4j.Transaction.commit"]

@@ -10,7 +10,7 @@ from tests.faults.scene import edit, faults, order_ids, write_orders
 from tests.faults.victim import Victim
 from tests.graphs import whole_graph
 
-COMMITTING = "catalog.service.syncing.Syncer.commit"
+COMMITTING = "catalog.service.syncer.Syncer.commit"
 
 
 def together(commands, function, environment):

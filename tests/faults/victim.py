@@ -25,7 +25,7 @@ _PROCESSES.set_forkserver_preload(
         "catalog.cli.app",
         "catalog.service.pipeline",
         "catalog.service.warehouse",
-        "catalog.sources.mesh",
+        "catalog.sources.mesh.reader",
         "catalog.store.neo4j",
         "ingest_jobs.files",
     ]

@@ -9,7 +9,7 @@ from catalog.api.server import create_app
 from catalog.model.graph import Link
 from catalog.model.kinds import EdgeKind
 from catalog.service.doctor.checks import Status, examine
-from catalog.service.syncing import Source, Syncer
+from catalog.service.syncer import Source, Syncer
 from catalog.store.collections import FINDINGS
 from catalog.store.protocol import Write
 from catalog.store.statements import statement
@@ -135,7 +135,7 @@ def test_a_failing_source(home, cli):
 
 def test_an_overdue_source(sqlite_catalog, cli):
     claims = tables("a")
-    source = Source(claims.kind, lambda: claims, "nightly", None, timedelta(microseconds=1))
+    source = Source(claims.kind, lambda _: claims, "nightly", None, timedelta(microseconds=1))
     Syncer(sqlite_catalog.store).sync([source])
     assert "'nightly' is overdue" in the_fault(cli)
 

@@ -8,7 +8,7 @@ from catalog.model import ids, time
 from catalog.model.claims import Claims, EdgeClaim, Evidence, NodeClaim, Unit
 from catalog.model.errors import BadInput, RunFailed, Unavailable, UnknownRef
 from catalog.model.kinds import EdgeKind, NodeKind, SourceKind
-from catalog.sources.ledger import read_ledger
+from catalog.sources.ledger.reader import read_ledger
 from ingest_jobs.entries import ConnectorInput, Counts, EndpointInput
 from ingest_jobs.sql import Table
 from ingest_jobs.warehouse import Warehouse
@@ -159,15 +159,15 @@ def test_an_endpoint_or_connector_carries_the_logs_of_all_its_tables(sqlite_cata
     assert (sqlite_catalog.impact(node.id).total, sqlite_catalog.findings()) == (2, [])
 
 
-def test_the_bookmark_brings_only_newer_runs(tmp_path):
+def test_the_stored_state_brings_only_newer_runs(tmp_path):
     warehouse, file = Warehouse(tmp_path), write(tmp_path / "a.csv", "n\n1\n")
     load_csv(warehouse, "s_x.a", file)
-    first = read_ledger(tmp_path, since=None)
+    first = read_ledger(tmp_path)
     newer = load_csv(warehouse, "s_x.a", file)
 
-    second = read_ledger(tmp_path, since=first.bookmark)
+    second = read_ledger(tmp_path, first.state)
     assert [run.id for run in second.runs] == [ids.run(newer.run_id)]
-    assert read_ledger(tmp_path, since=second.bookmark).runs == []
+    assert read_ledger(tmp_path, second.state).runs == []
     assert len(read_ledger(tmp_path, since="another-warehouse:1").runs) == 2
 
 
@@ -175,7 +175,7 @@ def test_a_missing_or_replaced_warehouse_is_not_a_deletion(sqlite_catalog, capsy
     load_a(sqlite_catalog, "n\n1\n")
     (sqlite_catalog.home / "warehouse.duckdb").unlink()
     with pytest.raises(Unavailable, match="no warehouse"):
-        read_ledger(sqlite_catalog.home, since=None)
+        read_ledger(sqlite_catalog.home)
 
     sqlite_catalog.warehouse.load(pa.table({"n": [1]}), "s_x.other")
     assert "The graph was not updated" in capsys.readouterr().err

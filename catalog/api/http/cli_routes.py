@@ -13,10 +13,11 @@ from catalog.api.http.bodies import decoded
 from catalog.api.http.replies import reply, visit_of
 from catalog.model.access import ONLY_STEWARDS, Token
 from catalog.model.errors import AnswerTooLarge, BadInput, Forbidden
-from catalog.operations.writes import Forget, MarkStale, NoteFailure, Resolve, Sync
+from catalog.operations.syncs import NoteFailure, Sync
+from catalog.operations.writes import Forget, MarkStale, Resolve
 from catalog.remote.calls import PREFIX, SIGNATURES, Calls, Results
 from catalog.remote.uploads import Upload
-from catalog.service.openlineage import receive
+from catalog.service.events import receive
 from catalog.service.tokens import TOKENS
 from catalog.sources.openlineage.reader import parse_events
 from catalog.store.deadline import Deadline
@@ -68,7 +69,7 @@ class CliEndpoints:
         events = parse_events(body)
         for source in sorted({event.source for event in events}):
             check_source(token, source)
-        return receive(self._catalog, events)
+        return receive(self._store, self._catalog.config, events)
 
     def forget(self, body: bytes, token: Token | None) -> object:
         change = decoded(body, Forget)

@@ -21,6 +21,7 @@ from catalog.service.backup.restore import UNFINISHED, is_half_restored
 from catalog.service.catalog import Catalog
 from catalog.service.doctor.relinking import differences
 from catalog.service.environment import is_remote
+from catalog.store.collections import STATES
 from catalog.store.upkeep import upkeep
 from ingest_jobs.database import WarehouseBusy
 from ingest_jobs.ledger import Ledger
@@ -176,12 +177,9 @@ def _warehouse(catalog: Catalog, store_is_readable: bool) -> Iterator[Check]:
 
 
 def _ledger(catalog: Catalog, identity: str, last: int) -> Check:
-    bookmarks = (
-        (source.bookmark or "").partition(":")
-        for source in catalog.sources()
-        if source.kind == SourceKind.LEDGER
-    )
-    synced = max((int(n) for warehouse, _, n in bookmarks if warehouse == identity), default=0)
+    ledgers = [source.name for source in catalog.sources() if source.kind == SourceKind.LEDGER]
+    states = catalog.store.read(lambda reader: STATES.get(reader, ledgers)).values()
+    synced = max((each["sequence"] for each in states if each["warehouse"] == identity), default=0)
     if synced == last:
         return Check("ledger", Status.OK, "the graph has every run")
     message = f"the ledger is at entry {last:,}, and the graph at entry {synced:,}"
@@ -204,16 +202,16 @@ def _disk(home: Path) -> Iterator[Check]:
 
 def _config(catalog: Catalog) -> Iterator[Check]:
     config, faults = catalog.config, []
-    for name, source in config.sources.items():
-        ((key, place),) = source.places.items()
-        if key == "app_db_env":
-            if not os.environ.get(place):
-                message = f"the source '{name}' needs the variable {place}"
+    for name, entry in config.entries.items():
+        for variable in entry.variables.values():
+            if not os.environ.get(variable):
+                message = f"the source '{name}' needs the variable {variable}"
                 faults.append(Check("config", Status.WARNING, message, "Set it where syncs run."))
-        elif "://" not in place and not (config.folder / Path(place).expanduser()).exists():
-            message = f"the source '{name}' is at {redact(place)}, which does not exist"
-            faults.append(Check("config", Status.FAULT, message, "Correct it in lineage.yaml."))
-    named = f"sources named in lineage.yaml: {len(config.sources)}"
+        for place in entry.settings.values():
+            if isinstance(place, Path) and not place.exists():
+                message = f"the source '{name}' is at {redact(str(place))}, which does not exist"
+                faults.append(Check("config", Status.FAULT, message, "Correct it in lineage.yaml."))
+    named = f"sources named in lineage.yaml: {len(config.entries)}"
     yield from faults or [Check("config", Status.OK, named)]
 
 

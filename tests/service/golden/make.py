@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 from catalog import Catalog
 from catalog.service.backup.save import back_up
-from catalog.sources.mesh import read_mesh
+from catalog.sources.mesh.reader import read_mesh
 from catalog.store.protocol import FORMAT
 from catalog.store.sqlite import SqliteStore
 

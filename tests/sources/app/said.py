@@ -3,7 +3,7 @@
 from msgspec import json
 
 from catalog.model.claims import ColumnRef, DeferredUnit, Ref
-from catalog.sources.app import read_app
+from catalog.sources.app.reader import read_app
 
 
 class Said:

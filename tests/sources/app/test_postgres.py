@@ -12,7 +12,7 @@ import pytest
 
 from catalog.model import ids
 from catalog.model.errors import BadInput, LineageError, Unavailable
-from catalog.sources.app import app_location, read_app
+from catalog.sources.app.reader import app_location, read_app
 from tests.services.host import LOOPBACK, free_port, wait_until
 from tests.sources.app.databases import AppDatabase, story, uid
 from tests.sources.app.said import Said

@@ -8,7 +8,7 @@ import pytest
 
 from catalog.model import ids
 from catalog.model.errors import BadInput, Unavailable
-from catalog.sources.app import app_location, read_app
+from catalog.sources.app.reader import app_location, read_app
 from tests.sources.app import databases as schemas
 from tests.sources.app.databases import RIDES_SHA256, cell, story, uid, upload
 from tests.sources.app.said import Said

@@ -7,7 +7,7 @@ import pytest
 from catalog.model.claims import DeferredUnit
 from catalog.model.errors import BadInput
 from catalog.model.kinds import EdgeKind, NodeKind
-from catalog.sources.mesh import read_mesh
+from catalog.sources.mesh.reader import read_mesh
 from tests.graphs import depths, whole_graph
 from tests.olc.files import SHOP, contract, write
 

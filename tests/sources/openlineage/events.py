@@ -6,7 +6,7 @@ from uuid import NAMESPACE_URL, uuid5
 from catalog import Catalog
 from catalog.model import ids
 from catalog.model.kinds import EdgeKind
-from catalog.service.openlineage import receive
+from catalog.service.events import receive
 from catalog.sources.openlineage.reader import parse_events
 from tests.graphs import whole_graph
 
@@ -52,7 +52,7 @@ def event(kind, run, minute, inputs=(), outputs=(), job="load", job_facets=None,
 
 
 def send(catalog, *events):
-    return receive(catalog, parse_events(json.dumps(events).encode()))
+    return receive(catalog.store, catalog.config, parse_events(json.dumps(events).encode()))
 
 
 def feeds(catalog):

@@ -11,7 +11,7 @@ from catalog.model import ids
 from catalog.model.claims import NodeClaim, Unit
 from catalog.model.kinds import NodeKind, SourceKind
 from catalog.questions import listings
-from catalog.service.openlineage import _JOB_RUNS, _JOBS
+from catalog.sources.openlineage.jobs import _JOB_RUNS, _JOBS
 from catalog.store.collections import RUNS
 from tests.graphs import claims, edge, table_claim, whole_graph
 from tests.sources.openlineage.events import (

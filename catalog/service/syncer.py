@@ -1,24 +1,25 @@
 """Reads sources and commits their claims."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from functools import cache, partial
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Self, TypeVar
 
 from catalog.model.claims import Claims, DeferredUnit
 from catalog.model.errors import LineageError
-from catalog.model.kinds import SourceKind
 from catalog.model.secrets import redact
-from catalog.operations.writes import Forget, NoteFailure, Sync
+from catalog.operations.syncs import Apply, NoteFailure, Sync
+from catalog.sources import ledger
+from catalog.sources.interface import Context, Increment, SourceType
+from catalog.sources.registry import reader_version
 from catalog.store import collections
 from catalog.store.protocol import Reader, Store, Write
 from catalog.sync import guards
 from catalog.sync.plan import SyncReport, SyncRequest
-from catalog.sync.units import Units, digest
+from catalog.sync.units import Units
 
 T = TypeVar("T")
 
@@ -32,20 +33,43 @@ Plan = Callable[[Reader], tuple[Write, SyncReport]]
 
 @dataclass(frozen=True)
 class Source:
-    """One thing to sync. With no name, it goes by its kind and is tied to where it was read.
-
-    A file of OpenLineage events claims nothing itself: it is read as a plan for each of its jobs.
-    """
+    """One thing to sync. With no name, it goes by its kind and is tied to where it was read."""
 
     kind: str
-    read: Callable[[], Claims | list[Plan]]
+    read: Callable[[Any], Claims | Iterable[Increment]]  # takes the state of its last sync
     name: str | None = None
-    location: str | None = None  # as given, for telling which unnamed source failed
+    location: str | None = None
     overdue_after: timedelta | None = DEFAULT_OVERDUE_AFTER
+
+    @classmethod
+    def of(cls, kind: SourceType[T], settings: T, context: Context, name: str | None) -> Self:
+        location = kind.location(settings)
+
+        def read(state: Any) -> Claims | Iterable[Increment]:
+            found = kind.read(settings, replace(versioned(context, kind), state=state))
+            if not isinstance(found, Claims):
+                return found
+            where = redact(found.location or location)
+            return replace(found, kind=kind.name, precedence=kind.precedence, location=where)
+
+        return cls(kind.name, read, name, location)
+
+    @classmethod
+    def ledger(cls, home: Path, name: str | None) -> Self | None:
+        """The run ledger of the warehouse in `home`, if there is one."""
+        if not (home / "warehouse.duckdb").exists():
+            return None
+        # It changes only when a job runs, and is synced whenever one does, so is never overdue.
+        source = cls.of(ledger.SOURCE, ledger.Settings(home), Context(), name)
+        return replace(source, overdue_after=None)
 
     @property
     def effective_name(self) -> str:
         return str(self.kind) if self.name is None else self.name
+
+
+def versioned(context: Context, kind: SourceType[Any]) -> Context:
+    return replace(context, version=reader_version(kind.read))
 
 
 @dataclass(frozen=True)
@@ -65,28 +89,29 @@ class Syncer:
             for plan in plans
         ]
 
+    def apply(self, increments: Iterable[Increment]) -> list[SyncReport]:
+        return [self.commit(Apply(each, self.spellings)) for each in increments]
+
     def commit(self, plan: Plan) -> SyncReport:
         return self.store.read(plan)[1] if self.dry_run else self.store.write(plan)
 
-    def forget(self, name: str) -> SyncReport:
-        return self.commit(Forget(name))
-
     def _prepare(self, source: Source) -> list[Plan]:
-        guards.check_name(source.effective_name)
-        found = source.read()
+        name = source.effective_name
+        guards.check_name(name)
+        found = source.read(self.store.read(partial(_state, source)))
         if isinstance(found, Claims):
             return [Sync(self._request(source, found))]
-        if source.name is None:
-            return found
-        # A named file of events is a source too, so that its health is known.
-        nothing = Claims(source.kind, {}, source.location)
-        return [*found, Sync(self._request(source, nothing))]
+        plans: list[Plan] = [Apply(each, self.spellings) for each in found]
+        if source.name is not None:  # A named file of events is a source too, with its own health.
+            plans.append(Sync(self._request(source, Claims(source.kind, {}, source.location))))
+        return plans
 
     def _request(self, source: Source, claims: Claims) -> SyncRequest:
         """Does the slow part, parsing what changed, while other writers can still work."""
         name, named = source.effective_name, source.name is not None
-        deferred = any(isinstance(unit, DeferredUnit) for unit in claims.units.values())
-        units = Units(claims, self.spellings, _readers_digest() if deferred else "")
+        builders = (unit.build for unit in claims.units.values() if isinstance(unit, DeferredUnit))
+        version = "".join(sorted(set(map(reader_version, builders))))
+        units = Units(claims, self.spellings, version)
 
         def manifest(reader: Reader) -> dict[str, str]:
             known = collections.source_collection(name).one(reader, name)
@@ -124,27 +149,8 @@ class Syncer:
             self.store.write(NoteFailure(name, source.kind, redact(str(error))))
 
 
-def ledger_source(store: Store, home: Path, name: str | None) -> Source | None:
-    """The run ledger of the warehouse in `home`, if there is one."""
-    if not (home / "warehouse.duckdb").exists():
-        return None
-    from catalog.sources.ledger import read_ledger
-
-    def read() -> Claims:
-        known = store.read(
-            lambda reader: collections.SOURCES.one(reader, name or SourceKind.LEDGER.value)
-        )
-        return read_ledger(home, since=known.bookmark if known else None)
-
-    # It changes only when a job runs, and is synced whenever one does, so is never overdue.
-    return Source(SourceKind.LEDGER, read, name, overdue_after=None)
-
-
-@cache
-def _readers_digest() -> str:
-    """Changes whenever the code that builds units does, so that an upgrade reads all afresh."""
-    package = Path(__file__).parent.parent
-    files = sorted(
-        f for part in ("model", "sql", "olc", "sources") for f in (package / part).rglob("*.py")
-    )
-    return digest(b"".join([version("sqlglot").encode(), *(f.read_bytes() for f in files)]))
+def _state(source: Source, reader: Reader) -> Any:
+    """A source of another kind under this name will be refused, and its state is not ours."""
+    name = source.effective_name
+    known = collections.SOURCES.one(reader, name)
+    return collections.STATES.one(reader, name) if known and known.kind == source.kind else None

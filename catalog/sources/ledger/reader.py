@@ -1,7 +1,7 @@
 """The run ledger as claims: what is in each table now, where it came from, and who put it there."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, cast
@@ -42,14 +42,16 @@ class _TableState:
     reads: dict[str, tuple[Entry, Input]] = field(default_factory=dict)  # by node; the last run
 
 
-def read_ledger(home: str | PathLike[str], *, since: str | None = None) -> Claims:
-    """`since` is the bookmark of the last claims read. A missing warehouse is an error."""
+def read_ledger(
+    home: str | PathLike[str], state: Mapping[str, Any] | None = None, version: str = ""
+) -> Claims:
+    """With the `state` of the last claims read, only newer runs are sent."""
     with Warehouse(home).read() as db:
         ledger = Ledger(db)
         identity, last = ledger.warehouse_id(), ledger.last_sequence()
         tables = _table_states(ledger)
         verifications = ledger.verifications()
-        new_entries = ledger.since(_sequence_of(since, identity, last))
+        new_entries = ledger.since(_already_read(state or {}, identity, version, last))
     units = {table_id: _table_unit(state) for table_id, state in tables.items()}
     units |= _source_units(tables.values(), verifications)
     return Claims(
@@ -57,15 +59,14 @@ def read_ledger(home: str | PathLike[str], *, since: str | None = None) -> Claim
         units,
         location=f"warehouse {identity}",  # not its path, so that a home folder can move
         runs=[_run(entry) for entry in new_entries],
-        bookmark=f"{identity}:{last}",
+        state={"warehouse": identity, "sequence": last, "reader": version},
     )
 
 
-def _sequence_of(bookmark: str | None, identity: str, last: int) -> int:
-    """A bookmark from another warehouse, or from before a restore, starts again."""
-    warehouse, _, sequence = (bookmark or "").partition(":")
-    known = warehouse == identity and sequence.isdecimal() and int(sequence) <= last
-    return int(sequence) if known else 0
+def _already_read(state: Mapping[str, Any], identity: str, version: str, last: int) -> int:
+    """Another warehouse, a restored one, or another version of this code starts again."""
+    same = (state.get("warehouse"), state.get("reader")) == (identity, version)
+    return int(state["sequence"]) if same and state["sequence"] <= last else 0
 
 
 def _table_states(ledger: Ledger) -> dict[str, _TableState]:

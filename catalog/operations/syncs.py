@@ -1,0 +1,75 @@
+"""The writes of a sync.
+
+Each is a plan that a store can commit, and also plain data, so that a remote store can send the
+request to its server, which plans it there. No client ever sends a `Write`.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, cast
+
+from msgspec import Struct
+
+from catalog.model.records import Counts
+from catalog.model.secrets import redact
+from catalog.sources.interface import Increment
+from catalog.store.protocol import Reader, Write
+from catalog.sync import guards
+from catalog.sync.merges import move_runs
+from catalog.sync.plan import SyncReport, SyncRequest, plan_failure, plan_sync
+from catalog.sync.units import Units
+
+
+@dataclass(frozen=True)
+class Sync:
+    request: SyncRequest
+
+    def __call__(self, reader: Reader) -> tuple[Write, SyncReport]:
+        write, report = plan_sync(reader, self.request)
+        move_runs(reader, write)
+        return write, report
+
+
+@dataclass(frozen=True)
+class Apply:
+    """Commits an increment's own records and the claims that follow from them together."""
+
+    increment: Increment
+    spellings: Mapping[str, str]
+
+    def __call__(self, store: Reader) -> tuple[Write, SyncReport]:
+        reader, own = cast(Reader, _CachingReader(store)), Write()
+        name, claims = self.increment.source, self.increment.apply(reader, own)
+        if claims is None:
+            return own, SyncReport(name, reader.state.revision, False, Counts(), Counts(), [], 0)
+        # Events may take back any number of nodes, and nobody is there to force it.
+        request = SyncRequest(name, claims, Units(claims, self.spellings), force=True)
+        write, report = Sync(request)(reader)
+        write.records |= own.records
+        return write, report
+
+
+class NoteFailure(Struct, frozen=True):
+    source: str
+    kind: str
+    error: str
+
+    def __call__(self, reader: Reader) -> tuple[Write, None]:
+        guards.check_name(self.source)
+        return plan_failure(reader, self.source, self.kind, redact(self.error)), None
+
+
+class _CachingReader:
+    """A Reader that fetches no record twice."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._records: dict[str, str | None] = {}
+
+    def records(self, keys: Collection[str]) -> dict[str, str]:
+        if missing := [each for each in keys if each not in self._records]:
+            self._records |= dict.fromkeys(missing) | self._reader.records(missing)
+        return {each: value for each in keys if (value := self._records[each]) is not None}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._reader, name)
