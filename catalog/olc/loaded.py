@@ -1,10 +1,11 @@
 """One contract in its place in a mesh, after inheritance and substitution."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from hashlib import blake2b
+from hashlib import blake2b, file_digest
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +94,16 @@ class LoadedContract:
     home: Home = field(repr=False)
     registration: Registration | None = field(repr=False)
     document: Document = field(repr=False)
+
+    @property
+    def script_digest(self) -> str | None:
+        """Of the file that `external_logic` names, if it is there."""
+        logic = self.contract.external_logic
+        script = self.document.file.path.parent / ((logic and logic.path) or "")
+        if not os.path.isfile(script):  # noqa: PTH113 - false, too, for a name that no file can have
+            return None
+        with script.open("rb") as file:
+            return file_digest(file, "sha256").hexdigest()
 
     @cached_property
     def dataset_id(self) -> str:
@@ -228,10 +239,12 @@ class ContractFile:
 
     @property
     def fingerprint(self) -> str:
-        """Covers the text and all that it inherits, but not `depends_on` or other entries."""
+        """Covers its text, its script and what it inherits, but not `depends_on`."""
         entry = self.registration
         own = entry and (entry.layer, entry.key, entry.enabled)
-        return digest(f"{self.home.fingerprint(self._registered_layer)}{own}{self.file.text}")
+        script = self.load().script_digest if "external_logic" in self.file.text else None
+        inherited = self.home.fingerprint(self._registered_layer)
+        return digest(f"{inherited}{own}{script}{self.file.text}")
 
     def load(self) -> LoadedContract:
         document = parse(self.file)

@@ -1,4 +1,4 @@
-"""Reads a repository's YAML as it was at some commit. Checkout and index are not touched."""
+"""Reads a repository's contracts at some commit. Checkout and index are not touched."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from catalog.model.errors import BadInput, Unavailable
 
 _LINK, _SUBMODULE, _FOLDER = "120000", "160000", "040000"
-_YAML = (".yaml", ".yml")
+_EXPORTED = (".yaml", ".yml", ".py", ".ipynb", ".sql")  # contracts, and the scripts that they name
 # A hook is given these for the repository that runs it, and they would outweigh `git -C`.
 _OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
@@ -54,7 +54,9 @@ class Repository:
             if entry.mode == _FOLDER:
                 (top / entry.path).mkdir(parents=True, exist_ok=True)
         links = [each for each in entries if each.mode == _LINK]
-        files = [each for each in entries if each.mode.startswith("100") and _is_yaml(each.path)]
+        files = [
+            each for each in entries if each.mode.startswith("100") and _is_exported(each.path)
+        ]
         for entry, content in zip(files, self._contents(files), strict=True):
             (top / entry.path).write_bytes(content)
         for entry, target in zip(links, self._contents(links), strict=True):
@@ -68,8 +70,8 @@ class Repository:
         if meant.is_relative_to(self.top):
             inside = meant.relative_to(self.top)
             meant = top / inside
-            if inside in committed and not meant.exists() and not _is_yaml(path):
-                return  # It leads to a file that is no YAML, and so was not exported.
+            if inside in committed and not meant.exists() and not _is_exported(path):
+                return  # It leads to a file that was not exported.
         (top / path).symlink_to(meant)
 
     def _entries(self, tree: str) -> list[_Entry]:
@@ -100,8 +102,8 @@ class Repository:
         return done.stdout
 
 
-def _is_yaml(path: Path) -> bool:
-    return path.name.lower().endswith(_YAML)
+def _is_exported(path: Path) -> bool:
+    return path.name.lower().endswith(_EXPORTED)
 
 
 def _git(folder: Path, *arguments: str, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:

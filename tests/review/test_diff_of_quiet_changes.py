@@ -198,7 +198,7 @@ def test_renaming_a_system_leaves_its_landing_folders_as_they_were(breaks):
 
 
 @pytest.mark.parametrize(
-    ("was", "code"), [("erp.dbo.old", "setting-changed"), ("money.rates", "input-changed")]
+    ("was", "code"), [("erp.dbo.old", "input-changed"), ("money.rates", "input-changed")]
 )
 def test_an_external_source_is_read_from_elsewhere(cli, tmp_path, was, code):
     rates = "version: 1.0.0\ninfo: {title: Rates, table_name: money.rates}\nmodel: {fields: []}"
@@ -208,3 +208,45 @@ def test_an_external_source_is_read_from_elsewhere(cli, tmp_path, was, code):
         write(folder, {"rates.yaml": rates})
     changes = cli("diff", tmp_path / "old", tmp_path / "new", "--json").json["changes"]
     assert [each["code"] for each in changes if affected(each).keys() >= BOTH] == [code]
+
+
+DLT = "{type: dlt, dlt: {base_url: 'https://a.example', endpoints: [{name: o, path: /v1/o}]}}"
+FROM_LANDING = "{type: landing, path: landing/orders}"
+
+
+@pytest.mark.parametrize(
+    ("common", "change"),
+    [
+        (
+            [
+                (SYSTEM, "contracts:", "storage: {landing_root: /mnt/a}\ncontracts:"),
+                (ORDERS, "landing/orders", "'{landing_root}/orders'"),
+            ],
+            (SYSTEM, "/mnt/a", "/mnt/b"),
+        ),
+        ([], (ORDERS, "type: landing,", "type: landing, load_mode: incremental,")),
+        ([], (ORDERS, "type: landing,", "type: landing, options: {delimiter: ';'},")),
+        ([], (DAILY, "type: table,", "type: table, watermark_field: day,")),
+        ([(ORDERS, FROM_LANDING, DLT)], (ORDERS, "/v1/o", "/v2/o")),
+        ([(ORDERS, FROM_LANDING, DLT)], (ORDERS, "a.example", "b.example")),
+        (RATES, (DAILY, "path: usd.csv", "path: usd.csv, columns: [e]")),
+    ],
+)
+def test_reading_from_elsewhere_or_in_another_way_is_a_change_of_input(breaks, common, change):
+    found = breaks(common, change)
+    assert found
+    assert all(each == ("input-changed", BOTH) for each in found)
+
+
+def test_a_new_credential_breaks_nothing(breaks):
+    with_key = ORDERS, FROM_LANDING, DLT.replace("dlt: {", "dlt: {credentials: {key: a}, ")
+    assert breaks([with_key], (ORDERS, "key: a", "key: b")) == []
+
+
+def test_an_edit_to_the_script_of_external_logic_is_a_change_of_logic(cli, tmp_path):
+    external = ORDERS, "quality:", "external_logic: {type: python, path: clean.py}\nquality:"
+    for side, fee in (("old", 1), ("new", 100), ("same", 1)):
+        write(sales(tmp_path / side, external), {"shop/clean.py": f"FEE = {fee}"})
+    (change,) = cli("diff", "old", "new", "--json").json["changes"]
+    assert (change["code"], affected(change).keys() >= BOTH) == ("logic-changed", True)
+    assert cli("diff", "old", "same", "--json").json["changes"] == []

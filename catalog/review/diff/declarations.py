@@ -191,7 +191,7 @@ class Declarations:
             keys = {path[-1] if path[0] == "details" else path[0] for path in paths}
             if told := sorted(keys - _TOLD_ELSEWHERE):
                 matters = node.kind is NodeKind.SOURCE and not keys.isdisjoint(_ADDRESS)
-                code = ChangeCode.SETTING_CHANGED if matters else ChangeCode.DESCRIPTION_CHANGED
+                code = ChangeCode.INPUT_CHANGED if matters else ChangeCode.DESCRIPTION_CHANGED
                 message = f"the {node.kind.lower()} {node.name}: {', '.join(told)} changed"
                 yield Change(code, node.id, message, *self._place(node))
 

@@ -31,6 +31,9 @@ _RULES = {
     ChangeCode.LOGIC_CHANGED: "logic external_logic extraction server.cast_to_string",
     ChangeCode.FILTER_CHANGED: """source.query source.pattern source.partition_filters
         source.from_date source.to_date links.query links.filter""",
+    ChangeCode.INPUT_CHANGED: "source links",
+    ChangeCode.SETTING_CHANGED: """source.post_ingestion source.empty_behavior
+        source.dlt.credentials links.broadcast""",
     ChangeCode.GRAIN_CHANGED: "primary_key natural_key model.grain_key materialization.strategy",
 }
 _CODE_OF = {tuple(path.split(".")): code for code in _RULES for path in _RULES[code].split()}
@@ -56,6 +59,12 @@ def setting_changes(pair: Pair) -> Iterator[Change]:
     yield from _address_changes(pair)
     yield from _catalog_changes(pair)
     yield from _lost_stamps(pair)
+    if (
+        pair.old.script_digest != pair.new.script_digest
+        and old["external_logic"] == new["external_logic"]
+    ):
+        what = "the script that external_logic names changed"
+        yield pair.of_setting(ChangeCode.LOGIC_CHANGED, what, ("external_logic",))
 
 
 def _lost_stamps(pair: Pair) -> Iterator[Change]:
@@ -112,7 +121,7 @@ def _settings(loaded: LoadedContract) -> dict[str, Any]:
 def _code(path: Setting) -> ChangeCode | None:
     if path[0] == "links":
         path = (path[0], *path[2:])
-    known = (path[:length] for length in (2, 1) if path[:length] in _CODE_OF)
+    known = (path[:length] for length in (3, 2, 1) if path[:length] in _CODE_OF)
     return _CODE_OF.get(next(known, ()), ChangeCode.SETTING_CHANGED)
 
 
