@@ -9,6 +9,7 @@ class Version(TypedDict):
     id: str  # opaque: compared for equality only
     at: str  # when the content changed
     run: NotRequired[str]  # the id of the Run node that changed it
+    replaces: NotRequired[bool]  # there was an earlier version, of which no run is recorded
 
 
 class RowFilter(TypedDict):

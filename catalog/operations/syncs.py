@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from catalog.model.records import Counts
 from catalog.model.secrets import redact
+from catalog.questions.freshness.marking import keep_flags
 from catalog.sources.interface import Increment
 from catalog.store.protocol import Reader, Write
 from catalog.sync import guards
@@ -27,7 +29,7 @@ class Sync:
     def __call__(self, reader: Reader) -> tuple[Write, SyncReport]:
         write, report = plan_sync(reader, self.request)
         move_runs(reader, write)
-        return write, report
+        return write, replace(report, notes=keep_flags(reader, write))
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ request to its server, which plans it there. No client ever sends a `Write`.
 """
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from catalog.graph.view import View
 from catalog.model.errors import UnknownRef
@@ -42,5 +43,6 @@ class Forget(Struct, frozen=True):
 
     def __call__(self, reader: Reader) -> tuple[Write, SyncReport]:
         if known := collections.source_collection(self.source).one(reader, self.source):
-            return plan_forget(reader, known)
+            write, report = plan_forget(reader, known)
+            return write, replace(report, notes=marking.keep_flags(reader, write))
         raise UnknownRef(self.source, list(collections.SOURCES.scan(reader)))

@@ -110,6 +110,7 @@ REVISIONS = RecordCollection("revision", Revision)  # number
 CHANGES = RecordCollection("changes", Changes, packed=True)  # revision, part
 RUNS = RecordCollection("run", Run)  # dataset, finish time, run
 MARKS = RecordCollection("mark", Mark)  # node, mark
+LEFT_FLAGGED = RecordCollection("left-flagged", list[str])  # a mark whose node is gone
 ACCEPTED = RecordCollection("accepted", MarkEvent)  # node, table
 MARK_EVENTS = RecordCollection("mark-event", MarkEvent)  # time, commit, number
 

@@ -42,6 +42,7 @@ class SyncReport(Struct, frozen=True):
     edges: Counts
     new_findings: list[Finding]
     cleared_findings: int
+    notes: list[str] = []  # what became of the open marks that it disturbed
 
 
 def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:

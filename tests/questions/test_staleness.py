@@ -4,6 +4,7 @@ from catalog.model.claims import NodeClaim, Unit
 from catalog.model.errors import BadInput, Refused
 from catalog.model.kinds import SourceKind
 from tests.graphs import claims, edge, table, table_claim, tables
+from tests.review.meshes import DAILY, ORDERS, edit, sales
 
 
 def reasons(catalog, ref):
@@ -36,13 +37,35 @@ def test_clearing_one_mark_leaves_anothers_flags(catalog):
 def test_a_mark_outlives_its_node_and_returns_with_it(catalog, ref):
     catalog.sync_claims(tables("a>b"))
     catalog.mark_stale("a", "late")
-    catalog.sync_claims(tables("b"))
-    assert (reasons(catalog, "b"), len(catalog.marks())) == ([], 1)
+    (note,) = catalog.sync_claims(tables("b")).notes
+    assert note.endswith("its node has left the catalog. It still flags dataset:d.b.")
+    catalog.sync_claims(tables("b>c"))
+    assert reasons(catalog, "b") == reasons(catalog, "c") == ["late"]
     catalog.sync_claims(tables("a>b"))
     assert reasons(catalog, "b") == ["late"]
     catalog.forget("mesh")
     catalog.resolve(ref)
     assert catalog.marks() == []
+
+
+def test_a_sync_says_which_nodes_a_mark_no_longer_flags(sqlite_catalog):
+    sqlite_catalog.sync_claims(tables("a>b>c a>d x"))
+    sqlite_catalog.mark_stale("a", "late")
+    (note,) = sqlite_catalog.sync_claims(tables("x>b>c a>d")).notes
+    assert note == "The mark on dataset:d.a (late) no longer flags dataset:d.b, dataset:d.c."
+    assert (reasons(sqlite_catalog, "c"), reasons(sqlite_catalog, "d")) == ([], ["late"])
+
+
+def test_a_mark_on_a_renamed_contract_keeps_its_readers_flagged_until_resolved(cli, tmp_path):
+    cli("sync", sales(tmp_path / "mesh"))
+    cli("stale", "orders", "--column", "price", "--reason", "doubled")
+    edit(tmp_path / "mesh" / ORDERS, "name: price", "name: cost")
+    edit(tmp_path / "mesh" / DAILY, "SUM(price)", "SUM(cost)")
+    edit(tmp_path / "mesh" / ORDERS, "price > 0", "cost > 0")
+    assert "It still flags" in cli("sync", "mesh").out
+    assert "doubled" in cli("show", "Takings").out
+    cli("resolve", "column:sales.orders#price")
+    assert "doubled" not in cli("show", "Takings").out
 
 
 def test_a_mark_needs_a_reason_is_not_doubled_and_keeps_no_secret(sqlite_catalog):
@@ -88,3 +111,19 @@ def test_resolving_accepts_one_version_from_that_node_down(catalog, at, left):
     assert (event.action, event.version) == ("accepted", "v2")
     assert len(outdated(catalog)) == left
     assert len(build(catalog, "v3", "v1")) == 3
+
+
+def test_a_new_upload_outdates_tables_that_have_no_recorded_run(sqlite_catalog, tmp_path):
+    def upload(text):
+        (tmp_path / "a.csv").write_text(text)
+        sqlite_catalog.warehouse.ingest(tmp_path / "a.csv", table="s_shop.a")
+        return outdated(sqlite_catalog)
+
+    raw, report = "dataset:s_shop.a", NodeClaim("consumer:-/report/r")
+    chain = [edge(raw, "FEEDS", table("b")), edge(table("c"), "SERVES", report.id)]
+    sqlite_catalog.sync_claims(tables("b>c other"))
+    sqlite_catalog.sync_claims(claims(Unit([report], chain)), "more")
+    assert upload("n\n1\n") == upload("n\n1\n") == {}
+    assert upload("n\n2\n") == {node: [raw] for node in (table("b"), table("c"), report.id)}
+    sqlite_catalog.resolve("b")
+    assert outdated(sqlite_catalog) == {}

@@ -109,6 +109,8 @@ def print_reports(reports: "list[SyncReport]", revision: int, dry_run: bool, as_
         outcome = "would change" if dry_run else f"revision {report.revision}"
         summary = f"nodes {_signed(report.nodes)}, edges {_signed(report.edges)}"
         say((report.source, "bold"), f": {outcome}: {summary}")
+        for note in report.notes:
+            say("  ", (note, "yellow"))
         display.print_findings(f for f in report.new_findings if f.severity is Severity.ERROR)
         if codes := Counter(finding.code for finding in report.new_findings):
             listed = ", ".join(f"{count} {code}" for code, count in codes.most_common())

@@ -1,5 +1,6 @@
 """Plans the writes that set and clear stale marks."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from uuid import uuid4
 
@@ -9,12 +10,14 @@ from catalog.model import ids, time
 from catalog.model.errors import BadInput, LimitExceeded, Refused, UnknownRef
 from catalog.model.records import Mark, MarkAction, MarkEvent
 from catalog.model.secrets import redact
-from catalog.questions.freshness.marks import flagged_by, open_marks
+from catalog.questions.freshness.marks import flagged_by, flags, open_marks
 from catalog.questions.freshness.outdated import Outdated, all_outdated, outdated_by
-from catalog.store.collections import ACCEPTED, MARK_EVENTS, MARKS, key
-from catalog.store.protocol import Write
+from catalog.store.collections import ACCEPTED, LEFT_FLAGGED, MARK_EVENTS, MARKS, key
+from catalog.store.overlay import Overlay
+from catalog.store.protocol import Reader, Write
 
 MAX_REASON_LENGTH = 2_000
+_NAMED = 10
 
 
 def plan_mark(
@@ -50,6 +53,7 @@ def plan_resolve(
     for mark in marks.get(node_id, []):
         if mark_id in (None, mark.id):
             MARKS.remove(write, key(mark.node, mark.id))
+            LEFT_FLAGGED.remove(write, mark.id)
             events.append(MarkEvent(MarkAction.RESOLVED, node_id, by, now, reason, mark.id))
     if not events and mark_id is not None:
         raise Refused(f"{node_id} has no open mark with the id '{mark_id}'.")
@@ -64,6 +68,44 @@ def plan_resolve(
         raise _nothing_to_resolve(view, node_id)
     _log(view, write, events)
     return write, events
+
+
+def keep_flags(reader: Reader, write: Write) -> list[str]:
+    """Adds to a planned sync, and returns what to tell of the marks that it disturbs.
+
+    What was built from a marked node holds the same data after that node has left the catalog,
+    so it stays flagged. A node that now reads something else loses the flag.
+    """
+    if not (write.removed_nodes or write.removed_edges) or not MARKS.scan(reader, limit=1):
+        return []
+    before, after = View(reader), View(Overlay(reader, write))
+    was, now = _flagged_by_mark(before), _flagged_by_mark(after)
+    notes = []
+    for node_id, marks in open_marks(after).items():
+        gone = not after.nodes([node_id])
+        for mark in marks:
+            lost = sorted(after.nodes(was[mark.id] - now[mark.id] - {node_id}))
+            about = f"The mark on {node_id} ({mark.reason})"
+            if gone and before.nodes([node_id]):
+                LEFT_FLAGGED.put(write, mark.id, lost)
+                kept = f" It still flags {_listed(lost)}." if lost else ""
+                notes.append(f"{about} is open, and its node has left the catalog.{kept}")
+            elif lost:
+                notes.append(f"{about} no longer flags {_listed(lost)}.")
+    return notes
+
+
+def _flagged_by_mark(view: View) -> defaultdict[str, set[str]]:
+    marks, flagged = open_marks(view), defaultdict(set)
+    for node_id, causes in flags(view).items():
+        for mark in (mark for cause in causes for mark in marks[cause]):
+            flagged[mark.id].add(node_id)
+    return flagged
+
+
+def _listed(node_ids: list[str]) -> str:
+    more = len(node_ids) - _NAMED
+    return ", ".join(node_ids[:_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _meant(view: View, ref: str, column: str | None, marked: Collection[str]) -> str:

@@ -9,7 +9,7 @@ from catalog.model import ids
 from catalog.model.kinds import TABLE_FLOW, Direction, NodeKind
 from catalog.model.records import Mark
 from catalog.questions.impact import Reach
-from catalog.store.collections import MARKS
+from catalog.store.collections import LEFT_FLAGGED, MARKS
 
 
 def open_marks(view: View) -> dict[str, list[Mark]]:
@@ -53,7 +53,8 @@ def flagged_by(view: View, node_ids: Collection[str]) -> dict[str, list[Mark]]:
 
 def flags(view: View) -> dict[str, list[str]]:
     """Every flagged node, with the marked nodes upstream of it."""
-    marked = tuple(sorted(open_marks(view)))
+    marks = open_marks(view)
+    marked = tuple(sorted(marks))
 
     def spread() -> dict[str, list[str]]:
         nodes = view.nodes(marked)
@@ -61,6 +62,13 @@ def flags(view: View) -> dict[str, list[str]]:
         reached = view.reader.walk(nodes.keys() - columns, TABLE_FLOW, Direction.DOWNSTREAM)
         for column in columns:
             reached[column] = Reach(view, nodes[column], Direction.DOWNSTREAM).walk.depths
+        for gone, readers in left_flagged(view, marks.keys() - nodes.keys()).items():
+            tables = {each for each in readers if ids.kind_of(each) is not NodeKind.COLUMN}
+            reached[gone] = dict.fromkeys(readers, 1)
+            # A column's readers are all listed, and their tables' other readers may not use it.
+            if ids.kind_of(gone) is not NodeKind.COLUMN:
+                for below in view.reader.walk(tables, TABLE_FLOW, Direction.DOWNSTREAM).values():
+                    reached[gone] |= below
         causes = defaultdict(list)
         for cause, below in reached.items():
             for each in below:
@@ -68,3 +76,13 @@ def flags(view: View) -> dict[str, list[str]]:
         return dict(causes)
 
     return view.per_revision(("flags", marked), spread)
+
+
+def left_flagged(view: View, gone: Collection[str]) -> dict[str, set[str]]:
+    """What each of these marked nodes flagged when it left the catalog, and is still there."""
+    marks = open_marks(view)
+    stored = LEFT_FLAGGED.get(view.reader, [mark.id for each in gone for mark in marks[each]])
+    return {
+        each: set(view.nodes(node for mark in marks[each] for node in stored.get(mark.id, ())))
+        for each in gone
+    }

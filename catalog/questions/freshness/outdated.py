@@ -11,8 +11,9 @@ from catalog.model import ids
 from catalog.model.graph import Link, Node
 from catalog.model.kinds import TABLE_DATA_FLOW, Direction, EdgeKind, NodeKind
 from catalog.model.props import Version
+from catalog.model.runs import Run
 from catalog.model.versions import as_of, has_seen
-from catalog.questions.runs import last_success, recent_runs
+from catalog.questions.runs import RECENT, last_success, recent_runs, runs_of
 from catalog.store.bfs import levels
 from catalog.store.collections import ACCEPTED, key
 
@@ -88,6 +89,7 @@ def _missed_changes(
 ) -> Iterator[tuple[str, Outdated]]:
     nodes = view.nodes(each for each in subgraph if each.startswith(("dataset:", "insight:")))
     yield from missed_inputs(view, nodes.values())
+    yield from _missed_without_runs(view, nodes, links)
 
     # An insight records no version, only when it was made.
     analyzed = {link.start for link in links if link.kind is EdgeKind.ANALYZED_IN}
@@ -102,6 +104,41 @@ def _missed_changes(
             for table in tables_of[link.start]:
                 if made < latest[table].changed_at:
                     yield link.end, latest[table]
+
+
+def _missed_without_runs(
+    view: View, nodes: dict[str, Node], links: list[Link]
+) -> Iterator[tuple[str, Outdated]]:
+    """Nothing shows that a table with no recorded run has caught up with a rewritten input."""
+    feeds = [
+        link
+        for link in links
+        if link.kind is EdgeKind.FEEDS and link.start != link.end
+        if link.start in nodes and link.end in nodes
+        if not {"version", "input_versions"} & nodes[link.end].props.keys()
+    ]
+    versions = _versions(view, [nodes[each] for each in {e for a, _, b in feeds for e in (a, b)}])
+    feeds = [link for link in feeds if link.start in versions and link.end not in versions]
+    rewritten = _rewritten(view, {link.start: versions[link.start] for link in feeds})
+    for table, _, reader in feeds:
+        if table in rewritten:
+            yield reader, _change(table, versions[table])
+
+
+def _rewritten(view: View, versions: dict[str, Version]) -> set[str]:
+    """The tables whose current version is not their first."""
+
+    def ran_before(table: str, runs: list[Run]) -> bool:
+        version = versions[table]
+        earlier = [r for r in runs if r.finished_at <= version["at"] and r.id != version.get("run")]
+        return last_success(earlier) is not None
+
+    recent = recent_runs(view, versions)
+    found = {
+        each for each in versions if "replaces" in versions[each] or ran_before(each, recent[each])
+    }
+    longer = [each for each, runs in recent.items() if len(runs) == RECENT and each not in found]
+    return found | {t for t, runs in runs_of(view, longer, None).items() if ran_before(t, runs)}
 
 
 def missed_inputs(view: View, subgraph: Collection[Node]) -> Iterator[tuple[str, Outdated]]:

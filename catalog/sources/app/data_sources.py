@@ -1,6 +1,7 @@
 """The tables that the app loaded, and the file or endpoint that each came from."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
@@ -26,14 +27,16 @@ _SHEET = re.compile(r"(?<=\.xlsx) \[.*\]$", re.IGNORECASE)
 
 def data_source_units(snapshot: Snapshot, people: People) -> Iterator[tuple[str, Unit]]:
     oldest_first = sorted(snapshot.data_sources.values(), key=lambda row: loaded_at(row) or "")
-    latest = {table_of(row): row for row in oldest_first if is_loaded(row)}
+    uploads = defaultdict(list)
+    for row in filter(is_loaded, oldest_first):
+        uploads[table_of(row)].append(row)
     # Rows that share a file agree on one description of it: the newest row's.
     origins = {origin.id: origin for origin in map(_origin, filter(is_loaded, oldest_first))}
     for row in oldest_first:
         table = table_of(row)
         if table and is_loaded(row):
             origin = origins[_origin(row).id]
-            yield row.unit_name, _loaded_unit(row, origin, table, latest[table] is row, people)
+            yield row.unit_name, _loaded_unit(row, origin, table, uploads[table], people)
         else:
             cause = f"its status is '{row.status}'" if table else "it names no table"
             fault = f"{upload_name(row)!r} is not in the catalog, as {cause}"
@@ -60,15 +63,16 @@ def upload_name(row: DataSource) -> str:
 
 
 def _loaded_unit(
-    row: DataSource, origin: NodeClaim, table: str, is_latest: bool, people: People
+    row: DataSource, origin: NodeClaim, table: str, uploads: list[DataSource], people: People
 ) -> Unit:
+    is_latest = row is uploads[-1]
     evidence = row.evidence(
         note=None if is_latest else _SUPERSEDED,
         details=known(loaded_at=loaded_at(row), rows=row.row_count, name=row.original_filename),
         coverage=AllColumns(observed=True) if "sha256" in origin.props else None,
     )
     unit = Unit(
-        [origin, _dataset(row, table, is_latest)],
+        [origin, _dataset(row, table, uploads)],
         [EdgeClaim(origin.id, EdgeKind.FEEDS, table, evidence)],
     )
     people.add_owner_and_creator(unit, table, row)
@@ -77,14 +81,16 @@ def _loaded_unit(
     return unit
 
 
-def _dataset(row: DataSource, table: str, is_latest: bool) -> NodeClaim:
+def _dataset(row: DataSource, table: str, uploads: list[DataSource]) -> NodeClaim:
     props = known_props(pii=row.has_pii or None)
-    if is_latest:
-        at = loaded_at(row)
+    if row is uploads[-1]:
+        version = Version(id=row.id, at=at) if (at := loaded_at(row)) else None
+        if version and len(uploads) > 1:
+            version["replaces"] = True
         props |= known_props(
             description=row.description,
             addresses=[f"{row.schema_name}.{row.table_name}"],
-            version=Version(id=row.id, at=at) if at else None,
+            version=version,
             details=known(rows=row.row_count) | _NOT_RECORDED,
         )
     return NodeClaim(table, row.table_name, props, (ids.dataset(None, row.table_name),))
