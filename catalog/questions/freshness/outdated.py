@@ -134,9 +134,7 @@ def _rewritten(view: View, versions: dict[str, Version]) -> set[str]:
         return last_success(earlier) is not None
 
     recent = recent_runs(view, versions)
-    found = {
-        each for each in versions if "replaces" in versions[each] or ran_before(each, recent[each])
-    }
+    found = {t for t, runs in recent.items() if "replaces" in versions[t] or ran_before(t, runs)}
     longer = [each for each, runs in recent.items() if len(runs) == RECENT and each not in found]
     return found | {t for t, runs in runs_of(view, longer, None).items() if ran_before(t, runs)}
 

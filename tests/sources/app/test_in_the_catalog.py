@@ -3,9 +3,9 @@
 import pytest
 
 from catalog.model import ids
-from catalog.model.claims import Claims, NodeClaim, Unit
+from catalog.model.claims import Claims, EdgeClaim, Evidence, NodeClaim, Unit
 from catalog.model.errors import Unavailable
-from catalog.model.kinds import SourceKind
+from catalog.model.kinds import EdgeKind, SourceKind
 from tests.services.host import LOOPBACK, free_port
 from tests.sources.app.databases import RIDES_SHA256, cell, story, uid, upload
 
@@ -42,6 +42,17 @@ def test_an_insight_traces_to_its_data_and_its_people(catalog, new_app):
     mark = catalog.mark_stale("rides_1a2b", "Fares were in cents", by="ada@example.com")
     assert catalog.show(DECISION).flagged_by == [mark]
     assert catalog.show(ids.file(RIDES_SHA256)).flagged_by == []
+
+
+def test_a_new_upload_outdates_a_table_that_has_no_runs(sqlite_catalog, app):
+    built = NodeClaim("dataset:sales.built")
+    feeds = EdgeClaim(RIDES, EdgeKind.FEEDS, built.id, Evidence("source"))
+    sqlite_catalog.sync_claims(Claims(SourceKind.MESH, {"built": Unit([built], [feeds])}))
+    sqlite_catalog.sync(app_db=story(app).save())
+    assert built.id not in sqlite_catalog.outdated()
+    upload(app, "april", "rides_1a2b", "2026-04-01")
+    sqlite_catalog.sync(app_db=app.save())
+    assert [cause.table for cause in sqlite_catalog.outdated()[built.id]] == [RIDES]
 
 
 def test_a_new_upload_outdates_the_insights_made_before_it(catalog, new_app):
