@@ -19,7 +19,8 @@ from catalog.service.demo import build_demo
 from scripts.write_references import references
 from tests.shared_data import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [*sorted(ROOT.glob("*.md")), *MANUAL]
 EXAMPLE = re.compile(r"^```(sh|python|graphql)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#\s]*)(?:#([^)]+))?\)")
 
@@ -74,8 +75,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in MANUAL if f"docs/{page.name}" not in readme] == []
 
 
 def test_the_references_are_current():
