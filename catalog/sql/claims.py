@@ -4,7 +4,7 @@ A table at either end of a DERIVES edge stands for each of its columns, so a col
 a table's rows costs one edge, and not one for every column that it bears on.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -12,27 +12,9 @@ from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, Ref
 from catalog.model.coverage import ByName, ListedColumns
 from catalog.model.kinds import EdgeKind
 from catalog.model.secrets import redact
-from catalog.sql.relation import EVERY_COLUMN, Input, Relation, Rest, Reveals
+from catalog.sql.relation import EVERY_COLUMN, Input, Rest, Reveals
 
 _STAMPS = ("_lakelogic_", "_upstream_")  # A run makes these, and no contract declares them.
-
-
-def column_edges(
-    relation: Relation,
-    dataset_id: str,
-    names: Iterable[str],
-    tables: Mapping[str, str | Ref],
-    evidence: Evidence,
-) -> Iterator[EdgeClaim]:
-    """The edges into the named columns of a table that a query makes, from those of `tables`."""
-    ends: list[tuple[str | ColumnRef, Iterable[Input]]] = [(dataset_id, relation.conditions)]
-    for name in names:
-        if column := relation.find_optional(name):
-            ends.append((ColumnRef(dataset_id, name), column.inputs))
-    for end, inputs in ends:
-        for each in inputs:
-            if each.table in tables:
-                yield derives(each, tables[each.table], end, evidence)
 
 
 def coverage_of(table: str, rests: Iterable[Rest]) -> ByName | ListedColumns:

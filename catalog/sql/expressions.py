@@ -8,8 +8,8 @@ from sqlglot import ErrorLevel, exp
 from sqlglot.dialects.dialect import Dialect
 
 from catalog.model.ids import fold
-from catalog.sql.relation import Column, Derivation, Input, Relation, Reveals, distinct
-from catalog.sql.scope import Scope, Untraceable
+from catalog.sql.relation import Column, Derivation, Input, Relation, Reveals, Untraceable, distinct
+from catalog.sql.scope import Scope
 
 _RUN_ON_DUCKDB = ("DuckDB", "Spark")
 _HAVE_ROW_VALUES = (*_RUN_ON_DUCKDB, "BigQuery", "Postgres")

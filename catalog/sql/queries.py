@@ -9,8 +9,8 @@ from sqlglot.dialects.dialect import Dialect
 from catalog.model.ids import fold
 from catalog.model.secrets import redact
 from catalog.sql.expressions import Expressions
-from catalog.sql.relation import Column, Derivation, Input, Relation, Rest, merged
-from catalog.sql.scope import Scope, Untraceable
+from catalog.sql.relation import Column, Derivation, Input, Relation, Rest, Untraceable, merged
+from catalog.sql.scope import Scope
 
 _TABLES = (exp.Table, exp.Subquery)
 _GENERATORS = (exp.Explode, exp.Unnest, exp.Inline)
@@ -31,9 +31,7 @@ class Queries:
 
     def trace(self, node: exp.Expr, outer: Scope | None = None) -> Relation:
         _refuse_untraced(node)
-        scope = Scope(outer)
-        for cte in node.ctes if isinstance(node, exp.Query) else ():
-            scope.ctes[fold(cte.alias)] = self._cte(cte, scope)
+        scope = self.with_ctes(node, outer)
         match node:
             case exp.Select():
                 return self._select(node, scope)
@@ -49,6 +47,12 @@ class Queries:
                 raise Untraceable(f"{node.key.upper()} is not a query that can be traced")
         scope.tables.append(("", relation))
         return relation.where(self._top_rows(node, relation.columns, scope))
+
+    def with_ctes(self, node: exp.Expr, outer: Scope | None = None) -> Scope:
+        scope, clause = Scope(outer), node.args.get("with_")
+        for cte in clause.expressions if clause else ():
+            scope.ctes[fold(cte.alias)] = self._cte(cte, scope)
+        return scope
 
     def within(self, scope: Scope) -> Expressions:
         return Expressions(scope, self.dialect, self.trace)
@@ -93,7 +97,9 @@ class Queries:
             node = item.unalias()
             names = [item.output_name if named else redact(item.sql(self.dialect, comments=False))]
         columns = tuple(self.within(scope).column(node, name) for name in names)
-        if not isinstance(item, exp.Column):
+        if not isinstance(item, exp.Column) and not (
+            item.parent and item.parent.meta.get("assigns")
+        ):
             scope.aliases.update((fold(column.name), column) for column in columns)
         # EXPLODE makes rows, so what it explodes bears on every column.
         if node.find(*_GENERATORS) and not node.find(exp.Query):
@@ -311,14 +317,7 @@ def _compared(relation: Relation, derivation: Derivation, keyword: str) -> list[
 
 
 def _renamed(relation: Relation, names: Sequence[str]) -> Relation:
-    if not names:
-        return relation
-    if relation.rest:
-        raise Untraceable("it renames by position the columns of a table that it does not list")
-    renamed = [
-        each._replace(name=name) for each, name in zip(relation.columns, names, strict=False)
-    ]
-    return replace(relation, columns=(*renamed, *relation.columns[len(names) :]))
+    return relation.renamed(names)
 
 
 def _is_star_like(item: exp.Expr) -> bool:

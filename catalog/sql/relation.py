@@ -4,7 +4,7 @@ The columns of an upstream table are often unknown, so a relation is the columns
 and a `rest` that stands for all those that it does not.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property, lru_cache
@@ -15,6 +15,10 @@ from catalog.model.ids import fold
 EVERY_COLUMN = "*"
 
 _LONGEST_INLINED = 120
+
+
+class Untraceable(Exception):
+    """SQL or a step whose lineage cannot be derived. The message says why, and has no literal."""
 
 
 class Derivation(StrEnum):
@@ -120,6 +124,10 @@ class Relation:
         rest = Rest(table)
         return cls(tuple(map(rest.column, names)), () if complete else (rest,))
 
+    @classmethod
+    def of_constants(cls, names: Iterable[str]) -> "Relation":
+        return cls(tuple(Column(name, (), name) for name in names))
+
     def named(self, name: str) -> list[Column]:
         """The columns that are known to have this name."""
         return self._by_name.get(fold(name), [])
@@ -157,6 +165,15 @@ class Relation:
         kept = [new.get(fold(column.name), column) for column in self.columns]
         added = [column for name, column in new.items() if name not in self._by_name]
         return replace(self, columns=(*kept, *added))
+
+    def renamed(self, names: Sequence[str]) -> "Relation":
+        """With these names for its first columns."""
+        if not names:
+            return self
+        if self.rest:
+            raise Untraceable("it renames by position the columns of a table that it does not list")
+        first = (each._replace(name=name) for each, name in zip(self.columns, names, strict=False))
+        return replace(self, columns=(*first, *self.columns[len(names) :]))
 
     def where(self, conditions: Iterable[Input]) -> "Relation":
         return replace(self, conditions=tuple(dict.fromkeys((*self.conditions, *conditions))))

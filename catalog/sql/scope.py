@@ -8,10 +8,6 @@ from catalog.model.ids import fold
 from catalog.sql.relation import Column, Input, Relation, merged, one_of
 
 
-class Untraceable(Exception):
-    """Logic whose column lineage cannot be derived. The message says why."""
-
-
 @dataclass
 class Scope:
     """The tables of one FROM clause, inside those of the queries around it."""

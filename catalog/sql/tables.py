@@ -1,20 +1,22 @@
 """The tables that SQL names, which can often be told where its column lineage cannot."""
 
-import logging
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from typing import NamedTuple
 
-import sqlglot
 from sqlglot import TokenType, exp
-from sqlglot.errors import SqlglotError
 
 from catalog.model.ids import fold
+from catalog.sql.parse import dialect_named, guarded, parse
+from catalog.sql.relation import Untraceable
 
 _BEFORE_A_TABLE = {TokenType.FROM, TokenType.JOIN, TokenType.UPDATE, TokenType.USING}
-_NAMES = (exp.Identifier, exp.Dot)
-_READS_NO_DATA = (exp.GenerateSeries, exp.Explode)
+_GENERATORS = (exp.GenerateSeries, exp.Explode, exp.Unnest, exp.Inline)
+_MAKES_ROWS = re.compile(
+    r"range|generate_subscripts|flatten|(string|split|regexp_split)_to_table|regexp_matches"
+    r"|jsonb?_(each|array_elements|object_keys|to_record|tree|path_query)\w*"
+)
 
 
 class NamedTables(NamedTuple):
@@ -23,7 +25,7 @@ class NamedTables(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def tables_named(sql: str, dialect: str) -> NamedTables:
+def tables_named(sql: str, dialect: str | None) -> NamedTables:
     """The tables that statements or an expression read, without those that they make.
 
     >>> tables_named("CREATE VIEW v AS SELECT * FROM a.b; SELECT * FROM v, c", "spark")
@@ -32,26 +34,48 @@ def tables_named(sql: str, dialect: str) -> NamedTables:
     NamedTables(names=('a.b',), complete=False)
     """
     try:
-        statements = parse_quietly(sql, dialect)
-    except (SqlglotError, RecursionError, AttributeError, IndexError, TypeError):
+        statements = parse(sql, dialect)
+    except Untraceable:
         statements = []
     if not statements or any(isinstance(each, exp.Command) for each in statements):
         names = (".".join(parts) for parts in qualified_names(sql, dialect))
         return NamedTables(tuple(dict.fromkeys(names)), complete=False)
-    tables = [table for each in statements for table in each.find_all(exp.Table)]
-    named = [each for each in tables if isinstance(each.this, _NAMES) and not is_cte(each)]
-    made = {fold(_dotted(each)) for each in named if _is_created(each)}
-    return NamedTables(
-        tuple(name for name in dict.fromkeys(map(_dotted, named)) if fold(name) not in made),
-        all(isinstance(each.this, _NAMES + _READS_NO_DATA) for each in tables),
-    )
+    tables = [table for each in statements for table in tables_read(each)]
+    named = list(filter(is_named, tables))
+    made = {fold(dotted(each)) for each in named if _is_created(each)}
+    names = (name for name in dict.fromkeys(map(dotted, named)) if fold(name) not in made)
+    return NamedTables(tuple(names), complete=len(named) == len(tables))
 
 
-def qualified_names(sql: str, dialect: str) -> Iterator[list[str]]:
+def tables_read(tree: exp.Expr) -> Iterator[exp.Table]:
+    """Where a tree names data from outside it: no CTE, and no function that only makes rows."""
+    for node in tree.find_all(exp.Table):
+        if not makes_rows(node.this) and not cte_of(node):
+            yield node
+
+
+def makes_rows(call: exp.Expr | None) -> bool:
+    """Whether this is a table function that reads nothing but its arguments."""
+    if isinstance(call, exp.Anonymous):
+        return _MAKES_ROWS.fullmatch(fold(call.name)) is not None
+    return isinstance(call, _GENERATORS)
+
+
+def is_named(table: exp.Table) -> bool:
+    """False for a function or a parameter."""
+    return isinstance(table.this, exp.Identifier | exp.Dot)
+
+
+def dotted(table: exp.Table) -> str:
+    return ".".join(part.name for part in table.parts)
+
+
+def qualified_names(sql: str, dialect: str | None) -> Iterator[list[str]]:
     """The parts of each `schema.table` after FROM or JOIN, in SQL that need not parse."""
     try:
-        tokens = sqlglot.tokenize(sql, dialect)
-    except SqlglotError:
+        with guarded():
+            tokens = dialect_named(dialect).tokenize(sql)
+    except Untraceable:
         return
     kinds = [token.token_type for token in tokens] + [None] * 2
     for start in (at + 1 for at, kind in enumerate(kinds) if kind in _BEFORE_A_TABLE):
@@ -63,44 +87,21 @@ def qualified_names(sql: str, dialect: str) -> Iterator[list[str]]:
             yield parts
 
 
-def is_cte(table: exp.Table) -> bool:
+def cte_of(table: exp.Table) -> exp.CTE | None:
     """A CTE is seen by its query, by the CTEs after it and, if recursive, by itself."""
-    name, inner = fold(table.name), table.parent
-    came_from: exp.Expr = table
-    while inner is not None and not table.db:
-        if isinstance(inner, exp.With):
-            ctes = inner.expressions[: None if inner.recursive else came_from.index]
-        else:
-            clauses = (each for each in inner.iter_expressions() if isinstance(each, exp.With))
-            ctes = [cte for each in clauses if each is not came_from for cte in each.expressions]
-        if any(fold(cte.alias) == name for cte in ctes):
-            return True
-        came_from, inner = inner, inner.parent
-    return False
-
-
-def parse_quietly(sql: str, dialect: str) -> list[exp.Expr]:
-    with parser_silenced():
-        return [statement for statement in sqlglot.parse(sql, dialect) if statement]
-
-
-@contextmanager
-def parser_silenced() -> Iterator[None]:
-    """sqlglot logs the text of a statement that it does not know, such as CREATE SECRET."""
-
-    def drop(_: logging.LogRecord) -> bool:
-        return False
-
-    logger = logging.getLogger("sqlglot")
-    logger.addFilter(drop)
-    try:
-        yield
-    finally:
-        logger.removeFilter(drop)
-
-
-def _dotted(table: exp.Table) -> str:
-    return ".".join(part.name for part in table.parts)
+    name = fold(table.name)
+    inner: exp.Expr = table
+    while not table.db and (outer := inner.parent):
+        visible: list[exp.CTE] = []
+        if isinstance(outer, exp.With):
+            visible = outer.expressions[: None if outer.recursive else inner.index]
+        elif (clause := outer.args.get("with_")) and clause is not inner:
+            visible = clause.expressions
+        for cte in reversed(visible):
+            if fold(cte.alias) == name:
+                return cte
+        inner = outer
+    return None
 
 
 def _is_created(table: exp.Table) -> bool:

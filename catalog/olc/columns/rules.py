@@ -10,8 +10,7 @@ from catalog.olc.columns.types import is_parsed
 from catalog.olc.contract import Contract, FieldDefinition
 from catalog.olc.quality import Labels, RowRule
 from catalog.olc.yaml_file import FieldPath
-from catalog.sql.relation import Relation
-from catalog.sql.scope import Untraceable
+from catalog.sql.relation import Relation, Untraceable
 from catalog.sql.trace import trace_expression
 
 

@@ -16,10 +16,10 @@ from catalog.sql.relation import (
     Relation,
     Rest,
     Reveals,
+    Untraceable,
     distinct,
     merged,
 )
-from catalog.sql.scope import Untraceable
 from catalog.sql.tables import tables_named
 from catalog.sql.trace import trace_expression, trace_query
 

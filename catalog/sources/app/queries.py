@@ -11,9 +11,16 @@ from sqlglot.dialects.duckdb import DuckDB
 from catalog.model import ids
 from catalog.sources.app.sql_names import hides_columns, mentions, without_loop_variables
 from catalog.sql.queries import Queries
-from catalog.sql.relation import EVERY_COLUMN, Derivation, Input, Relation, Rest, Reveals
-from catalog.sql.scope import Untraceable
-from catalog.sql.tables import is_cte
+from catalog.sql.relation import (
+    EVERY_COLUMN,
+    Derivation,
+    Input,
+    Relation,
+    Rest,
+    Reveals,
+    Untraceable,
+)
+from catalog.sql.tables import cte_of
 
 TableName = tuple[str, ...]  # [[catalog,] schema,] table, case-folded
 
@@ -114,7 +121,7 @@ class QueryReader:
                 self._reading.problems.append("reads a file directly")
             elif len(name) > 1 and name[0] in self._attached and name not in self._made:
                 self._reading.problems.append("reads an attached database")
-            elif not is_cte(node) and not _SYSTEM_TABLE.fullmatch(".".join(name)):
+            elif not cte_of(node) and not _SYSTEM_TABLE.fullmatch(".".join(name)):
                 if name not in self._made:
                     self._reading.tables.setdefault(name, ".".join(p.name for p in node.parts))
                 yield node, name

@@ -1,21 +1,23 @@
 """Reads the SQL cells of one notebook, in order. Nothing here runs SQL or repeats its text."""
 
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from sqlglot import exp
-from sqlglot.errors import ParseError, SqlglotError
 
 from catalog.model.ids import fold
 from catalog.sources.app.queries import UNKNOWN, QueryReader, Reading, TableName, table_name
-from catalog.sql.relation import Relation
-from catalog.sql.tables import parse_quietly, qualified_names
+from catalog.sql.parse import guarded, parse
+from catalog.sql.relation import Relation, Untraceable
+from catalog.sql.tables import qualified_names
 
 MAX_CELL_LENGTH = 500_000
 MAX_NAME_LENGTH = 150  # so that any column's id, however it is escaped, stays within the limit
 
 _DIALECT = "duckdb"
+_NEAR = re.compile(r" near '.*',", re.DOTALL)
 _QUERIES = (exp.Query, exp.Pivot, exp.Summarize, exp.Values)
 _READS_NOTHING = (
     *(exp.Set, exp.Use, exp.Show, exp.Pragma, exp.Semicolon, exp.Install, exp.Detach),
@@ -53,12 +55,11 @@ class SqlSession:
             return Reading(problems=[f"is longer than the limit of {MAX_CELL_LENGTH:,} characters"])
         reading, written = Reading(), dict(self.written)
         try:
-            for statement in _parsed(sql):
-                self._read_statement(statement, reading)
-        except SqlglotError as error:
-            reading.problems.append(f"cannot be parsed{_place(error)}")
-        except RecursionError:
-            reading.problems.append("is nested too deeply")
+            with guarded():
+                for statement in parse(sql, _DIALECT):
+                    self._read_statement(statement, reading)
+        except Untraceable as reason:
+            reading.problems.append(_NEAR.sub("", str(reason)).removeprefix("the SQL "))
         names = [".".join(table) for table in reading.tables]
         names += [use.column for use in reading.uses | reading.named]
         names += [".".join(table) for table in self.written]
@@ -166,15 +167,6 @@ class SqlSession:
         return name if len(name) > 1 else ((*self._schemas, "main")[0], *name)
 
 
-def _parsed(sql: str) -> list[exp.Expr]:
-    try:
-        return parse_quietly(sql, _DIALECT)
-    except (SqlglotError, RecursionError):
-        raise
-    except Exception as error:  # the parser trips on some text, and one cell must not stop a sync
-        raise SqlglotError from error
-
-
 def _search_path(statement: exp.Expr) -> tuple[str, ...] | None:
     """The schemas that a statement puts before `main`, if it is one that sets them."""
     match statement:
@@ -193,9 +185,3 @@ def _search_path(statement: exp.Expr) -> tuple[str, ...] | None:
 
 def _stem(path: str) -> str:
     return PurePosixPath(path).name.partition(".")[0]
-
-
-def _place(error: SqlglotError) -> str:
-    if isinstance(error, ParseError) and error.errors and error.errors[0].get("line"):
-        return f" (line {error.errors[0]['line']}, column {error.errors[0]['col']})"
-    return ""

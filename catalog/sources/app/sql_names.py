@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from catalog.model.ids import fold
-from catalog.sql.tables import is_cte
+from catalog.sql.tables import cte_of
 
 
 def hides_columns(query: exp.Expr) -> bool:
@@ -42,7 +42,7 @@ def mentions(query: exp.Expr) -> Iterator[tuple[str, exp.Expr | None]]:
             qualifier, name = "", fold(column.parts[0].name)
         sources = [each for each in _sources(column) if qualifier in ("", fold(each.alias_or_name))]
         source = sources[0] if len(sources) == 1 else None
-        is_stored = isinstance(source, exp.Table) and not is_cte(source)
+        is_stored = isinstance(source, exp.Table) and not cte_of(source)
         defined = () if is_stored and qualifier else definitions.get(name, ())
         if name != "*" and not any(_sees(column, alias, is_stored) for alias in defined):
             yield name, source

@@ -21,8 +21,7 @@ from catalog.sources.dbt.manifest import Resource
 from catalog.sources.dbt.project import Project
 from catalog.sources.dbt.sql import dialect_of, sql_of
 from catalog.sql.claims import coverage_of, derives
-from catalog.sql.relation import EVERY_COLUMN, Input, Relation
-from catalog.sql.scope import Untraceable
+from catalog.sql.relation import EVERY_COLUMN, Input, Relation, Untraceable
 from catalog.sql.trace import QueryLineage, trace_query
 
 

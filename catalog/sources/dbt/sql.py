@@ -7,7 +7,7 @@ from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 
 from catalog.sources.dbt.manifest import Resource
-from catalog.sql.scope import Untraceable
+from catalog.sql.relation import Untraceable
 
 _DIALECTS = {
     "alloydb": "postgres",

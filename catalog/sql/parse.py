@@ -1,0 +1,100 @@
+"""The one place where users' SQL is parsed, and where the parser's failures become messages."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import groupby
+
+from sqlglot import TokenType, exp
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.errors import ParseError, SqlglotError
+
+from catalog.sql.relation import Untraceable
+
+
+@cache
+def dialect_named(name: str | None) -> Dialect:
+    """None is plain SQL. Raises Untraceable."""
+    try:
+        return Dialect.get_or_raise(name)
+    except ValueError:
+        raise Untraceable(f"the SQL dialect '{name}' is unknown") from None
+
+
+def parse(sql: str, dialect: str | None) -> list[exp.Expr]:
+    """The statements of a text. Raises Untraceable."""
+    with guarded(), _silenced():
+        parsed = dialect_named(dialect).parse(sql)
+    return [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
+
+
+def parse_one(sql: str, dialect: str | None) -> exp.Expr:
+    """One statement or expression. Raises Untraceable."""
+    statements = parse(sql, dialect)
+    if len(statements) != 1:
+        raise Untraceable(f"the SQL holds {len(statements)} statements, and must hold one")
+    return statements[0]
+
+
+def split(sql: str, dialect: str | None) -> list[tuple[int, str]]:
+    """Each statement's first line and its text, so that a bad one costs only itself.
+
+    >>> split("SELECT ';';\\n-- next\\nSELEC (;", None)
+    [(1, "SELECT ';'"), (3, 'SELEC (')]
+    """
+    try:
+        with guarded():
+            tokens = dialect_named(dialect).tokenize(sql)
+    except Untraceable:
+        return [(1, sql)]
+    runs = groupby(tokens, lambda token: token.token_type is TokenType.SEMICOLON)
+    statements = [list(run) for is_separator, run in runs if not is_separator]
+    return [(each[0].line, sql[each[0].start : each[-1].end + 1]) for each in statements]
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    """Turns whatever sqlglot raises, as it reads or writes a tree, into Untraceable."""
+    try:
+        yield
+    except ParseError as error:
+        raise Untraceable(f"the SQL cannot be parsed{_place(error)}") from error
+    except RecursionError:
+        raise Untraceable("the SQL is nested too deeply") from None
+    # sqlglot accepts some malformed SQL, and hands back a tree with parts missing.
+    except (
+        SqlglotError,
+        ArithmeticError,
+        AssertionError,
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise Untraceable("the SQL cannot be parsed") from error
+
+
+def _place(error: ParseError) -> str:
+    if not error.errors:
+        return ""
+    at = error.errors[0]
+    word = at["highlight"] or ""
+    is_literal = any(each in "'\"$" or each.isdigit() for each in word)
+    near = "" if is_literal else f" near '{word}',"
+    return f"{near} on its line {at['line']}"
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """sqlglot logs the text of a statement that it does not know, such as CREATE SECRET."""
+
+    def drop(_: logging.LogRecord) -> bool:
+        return False
+
+    logger = logging.getLogger("sqlglot")
+    logger.addFilter(drop)
+    try:
+        yield
+    finally:
+        logger.removeFilter(drop)
