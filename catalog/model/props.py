@@ -1,6 +1,38 @@
-"""The properties that a node can have. A source leaves out whatever it does not know."""
+"""The properties that a node can have, each declared once.
 
-from typing import Any, NotRequired, TypedDict
+Merging, conflicts, search, history and the GraphQL fields all follow from `Props`. A source leaves
+out whatever it does not know.
+"""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import Annotated, Any, NamedTuple, NotRequired, TypedDict, cast
+
+from catalog.model import merging
+
+
+class Effect(Enum):
+    """What a change to a property means in history."""
+
+    DESCRIPTION = auto()
+    DATA = auto()  # the table's rows or values may differ
+    BOOKKEEPING = auto()  # it follows from another change, and is shown only if it is the only one
+    LOCATION = auto()  # the declaration has moved, and says the same
+
+
+class Property(NamedTuple):
+    description: str
+    merge: merging.MergeRule = merging.first
+    searched: bool = False
+    effect: Effect = Effect.DESCRIPTION
+
+    @property
+    def can_conflict(self) -> bool:
+        """Whether it is a finding when sources of equal precedence give different values."""
+        return self.merge in _ONE_WINS and self.effect is not Effect.LOCATION
+
+
+_ONE_WINS = (merging.first, merging.first_unless_recreated, merging.least_certain_logic)
 
 
 class Version(TypedDict):
@@ -36,64 +68,139 @@ class Props(TypedDict, total=False):
     """Times are text as `catalog.model.time.stamp` writes it."""
 
     # Any node
-    title: str
-    description: str
-    type: str  # a Source's or Consumer's type, a Column's data type, a Dataset's resource type
-    domain: str  # folded, as are `system` and `layer`, so that filters match
-    system: str
-    layer: str
-    tags: list[str]
-    file: str
-    line: int
-    url: str
-    status: str
-    created_at: str
-    updated_at: str
-    details: dict[str, Any]  # shown to people, merged key by key
+    title: Annotated[str, Property("Its title.", searched=True)]
+    description: Annotated[str, Property("What its source says that it is.", searched=True)]
+    type: Annotated[
+        str,
+        Property(
+            "Its data type, or what sort of table, origin or consumer it is.", effect=Effect.DATA
+        ),
+    ]
+    domain: Annotated[str, Property("Its mesh domain, in lower case.")]
+    system: Annotated[str, Property("Its mesh system, in lower case.")]
+    layer: Annotated[str, Property("Its layer, such as `silver`.")]
+    tags: Annotated[
+        list[str], Property("The tags that any source gives it.", merging.union, searched=True)
+    ]
+    file: Annotated[
+        str,
+        Property(
+            "The file that declares it, from the folder that was synced.", effect=Effect.LOCATION
+        ),
+    ]
+    line: Annotated[int, Property("The line of that file.", effect=Effect.LOCATION)]
+    url: Annotated[str, Property("Where it is, without credentials.")]
+    status: Annotated[
+        str, Property("Its state, or how a run ended.", merging.first_unless_recreated)
+    ]
+    created_at: Annotated[str, Property("When it was made or started, in ISO 8601 and UTC.")]
+    updated_at: Annotated[
+        str,
+        Property("When it last changed or ended, in ISO 8601 and UTC.", effect=Effect.BOOKKEEPING),
+    ]
+    details: Annotated[
+        dict[str, Any], Property("Whatever else its sources say of it.", merging.key_by_key)
+    ]
 
     # Dataset, Contract, System and Domain
-    entity: str
-    contract_version: str
-    enabled: bool
-    registered: bool
-    addresses: list[str]  # physical names as written
-    compliance: dict[str, Any]
-    retention: dict[str, Any]
-    slo: dict[str, Any]  # what applies to this table, after inheritance
-    logic: Logic
-    version: Version
-    input_versions: dict[str, str]  # Dataset id → the version that the last good run read
+    entity: Annotated[str, Property("Its name in its system's registry.", searched=True)]
+    contract_version: Annotated[str, Property("The contract's own version.")]
+    enabled: Annotated[bool, Property("Its system runs the contract.", effect=Effect.DATA)]
+    registered: Annotated[bool, Property("Its system lists the contract.")]
+    addresses: Annotated[list[str], Property("Its physical names.", merging.union, searched=True)]
+    compliance: Annotated[
+        dict[str, Any], Property("Its compliance settings, after inheritance.", searched=True)
+    ]
+    retention: Annotated[
+        dict[str, Any], Property("Its retention settings, after inheritance.", searched=True)
+    ]
+    slo: Annotated[
+        dict[str, dict[str, Any]], Property("The service levels that apply, after inheritance.")
+    ]
+    logic: Annotated[
+        Logic,
+        Property(
+            "The rules that remove its rows, and what is unknown of how it is built.",
+            merging.least_certain_logic,
+            effect=Effect.DATA,
+        ),
+    ]
+    version: Annotated[
+        Version,
+        Property(
+            "Its content's version: `id`, `at`, and the `run`.",
+            merging.latest_write,
+            effect=Effect.BOOKKEEPING,
+        ),
+    ]
+    input_versions: Annotated[
+        dict[str, str],
+        Property(
+            "What its last good run read of each table, by id.",
+            merging.latest_write,
+            effect=Effect.BOOKKEEPING,
+        ),
+    ]
 
     # Column, and `pii` on a Dataset that is flagged as a whole
-    dataset: str  # the id of the Dataset or Source that has this column
-    position: int
-    required: bool
-    primary_key: bool
-    pii: bool
-    classification: str
-    masking: str
+    dataset: Annotated[str, Property("The id of the Dataset or Source that has it.")]
+    position: Annotated[
+        int, Property("Its place among the table's columns, from 0.", effect=Effect.BOOKKEEPING)
+    ]
+    required: Annotated[bool, Property("It may not be null.", effect=Effect.DATA)]
+    primary_key: Annotated[bool, Property("It is part of the primary key.", effect=Effect.DATA)]
+    pii: Annotated[
+        bool,
+        Property("A source flags it as personal or sensitive.", merging.any_true, searched=True),
+    ]
+    classification: Annotated[str, Property("Its declared classification.", searched=True)]
+    masking: Annotated[
+        str,
+        Property(
+            "How it is masked; the weakest that a source claims.",
+            merging.weakest_mask,
+            effect=Effect.DATA,
+        ),
+    ]
 
     # Source
-    path: str
-    format: str
-    sha256: str
-    size_bytes: int
-    verification: dict[str, Any]  # {"status": "intact" | "altered" | "unavailable", "at": …}
-    flattening_log: list[dict[str, Any]]  # [{"path", "table", "column", "type"}]
-    schema_evolution: dict[str, Any]  # {"tables": mode, "columns": mode, "data_type": mode}
+    path: Annotated[str, Property("Where it lies.")]
+    format: Annotated[str, Property("Its file format.")]
+    sha256: Annotated[str, Property("The hash of a file's bytes.")]
+    size_bytes: Annotated[int, Property("A file's size.")]
+    verification: Annotated[dict[str, Any], Property("The `status` and time of its last check.")]
+    flattening_log: Annotated[
+        list[dict[str, Any]],
+        Property("Which path of an API's replies became which table and column."),
+    ]
+    schema_evolution: Annotated[dict[str, Any], Property("A connector's schema rules.")]
 
     # Consumer
-    platform: str
-    refresh: str
-    sla: str
-    columns_used: list[str]  # also on a Source
+    platform: Annotated[str, Property("The product that it lives in.")]
+    refresh: Annotated[str, Property("How often it refreshes, as declared.")]
+    sla: Annotated[str, Property("What it promises, as declared.")]
+    columns_used: Annotated[
+        list[str], Property("The columns that it declares it reads, or is read for.", merging.union)
+    ]
 
     # Insight
-    content: str
-    verified: bool
-    published: bool
-    decision: bool  # always inferred: it has a parent insight and no child insight
+    content: Annotated[str, Property("Its whole text.", searched=True)]
+    verified: Annotated[bool, Property("Someone verified it.")]
+    published: Annotated[bool, Property("It is published.")]
+    decision: Annotated[bool, Property("Inferred: it has a parent insight and no child.")]
 
     # User and Group
-    email: str
-    role: str
+    email: Annotated[str, Property("Its email address.")]
+    role: Annotated[str, Property("Their role in the application, such as `Steward`.")]
+
+
+PROPERTIES: dict[str, Property] = {
+    name: annotation.__metadata__[0] for name, annotation in Props.__annotations__.items()
+}
+
+
+def merged_props(claims: Sequence[merging.Claim]) -> Props:
+    """One node's properties from all its claims, the most authoritative first."""
+    names = dict.fromkeys(name for claim in claims for name in claim.props)
+    merged = ((name, PROPERTIES[name].merge(name, claims)) for name in names)
+    return cast(Props, {name: value for name, value in merged if value is not None})

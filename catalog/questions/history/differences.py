@@ -6,15 +6,18 @@ from typing import Annotated, Any
 from msgspec import Struct, json, to_builtins
 
 from catalog.model.graph import Edge, Node
+from catalog.model.props import PROPERTIES, Effect
 
-# Fields that move because another does, and are told only when they move alone.
-_BOOKKEEPING = ("input_versions", "version.", "aliases", "updated_at", "position")
 VERIFIED_AT = "verification.at"
-# Fields that say who declares a node or an edge, and where.
-_DECLARATION = ("sources", "source", "file", "field", "row", "inferred")
 _TOLD_IN_A_MESSAGE = 6
 _RULE = "rule "
-_SHAPES_THE_DATA = ("type", "required", "primary_key", "masking", "enabled", "details.strategy")
+# The fields that are not whole properties: parts of one, and those of a node or an edge itself.
+_EFFECTS = {
+    "details.strategy": Effect.DATA,
+    VERIFIED_AT: Effect.BOOKKEEPING,
+    "aliases": Effect.BOOKKEEPING,
+    **dict.fromkeys(("sources", "source", "field", "row", "inferred"), Effect.LOCATION),
+}
 
 
 class FieldChange(Struct, frozen=True):
@@ -29,17 +32,23 @@ class FieldChange(Struct, frozen=True):
 
     @property
     def bookkeeping(self) -> bool:
-        is_level = self.field.startswith("slo.") and ".level" in self.field
-        return is_level or self.only_moves or self.field.startswith((*_BOOKKEEPING, VERIFIED_AT))
+        return self._effect in (Effect.BOOKKEEPING, Effect.LOCATION)
 
     @property
     def only_moves(self) -> bool:
-        return self.field in _DECLARATION
+        return self._effect is Effect.LOCATION
 
     @property
     def shapes_the_data(self) -> bool:
-        is_logic = self.field.startswith(("logic.", _RULE)) and not self.bookkeeping
-        return is_logic or self.field in _SHAPES_THE_DATA
+        return self._effect is Effect.DATA
+
+    @property
+    def _effect(self) -> Effect:
+        name = "logic" if self.rule else self.field.partition(".")[0]
+        if name == "slo" and ".level" in self.field:
+            return Effect.BOOKKEEPING
+        declared = PROPERTIES[name].effect if name in PROPERTIES else Effect.DESCRIPTION
+        return _EFFECTS.get(self.field, declared)
 
     @property
     def rule(self) -> str | None:
