@@ -2,21 +2,23 @@
 
 import json
 from collections import Counter
-from decimal import Decimal
-from math import isfinite
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 import msgspec
 
-_DOUBLE_DIGITS = 17
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 
 
 def loads(data: bytes | str) -> Any:
-    """Raises ValueError. A number that a double cannot hold becomes a Decimal."""
+    """Raises ValueError. A number whose digits a double would change becomes a Decimal."""
     try:
-        value = json.loads(data, parse_float=_number, parse_constant=str, object_pairs_hook=_object)
+        value = json.loads(
+            data, parse_float=_number, parse_constant=str, object_pairs_hook=without_repeats
+        )
         _ENCODER.encode(value)  # refuses half a surrogate pair, which no table can hold
+    except InvalidOperation:
+        raise ValueError("a number has too large an exponent") from None
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     return value
@@ -28,15 +30,13 @@ def dumps(value: Any) -> str:
 
 def _number(text: str) -> float | Decimal:
     number = float(text)
-    if len(text) <= _DOUBLE_DIGITS and number and isfinite(number):
-        return number
-    exact = Decimal(text)
-    digits = "".join(map(str, exact.as_tuple().digits)).rstrip("0")
-    fits = len(digits) <= _DOUBLE_DIGITS and isfinite(number) and bool(number) == bool(exact)
-    return number if fits else exact
+    return (
+        number if repr(number) == text or Decimal(repr(number)) == Decimal(text) else Decimal(text)
+    )
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An `object_pairs_hook`. Parsers keep only the last value of a repeated key."""
     members = dict(pairs)
     if len(members) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)

@@ -23,7 +23,12 @@ def decode(content: bytes, origin: str) -> str:
 
 
 def json_values(
-    text: str, origin: str, decoder: json.JSONDecoder = _PLAIN, *, line: int = 1
+    text: str,
+    origin: str,
+    decoder: json.JSONDecoder = _PLAIN,
+    *,
+    line: int = 1,
+    split_arrays: bool = True,
 ) -> Iterator[tuple[int, Any]]:
     """Each value with its line, from one value, several in a row, or arrays of them.
 
@@ -37,7 +42,7 @@ def json_values(
         while found := _CONTENT.search(text, end):
             starts, end = [found.start()], 0
             line, counted = line + text.count("\n", counted, found.start()), found.start()
-            if found[0] == "[":
+            if split_arrays and found[0] == "[":
                 starts, end = _array((text, found.end()), _position)
             for start in starts:
                 line, counted = line + text.count("\n", counted, start), start
@@ -52,7 +57,7 @@ def json_values(
     except RecursionError:
         raise BadInput("this JSON is nested too deeply", file=origin, line=line) from None
     except ValueError as error:
-        raise BadInput(f"not JSON: {error}", file=origin, line=line) from None
+        raise BadInput(str(error), file=origin, line=line) from None
 
 
 def _position(text: str, start: int) -> tuple[int, int]:

@@ -1,7 +1,7 @@
 """Apple's export.xml as a stream of well-formed text."""
 
-import codecs
 import io
+import json
 import re
 from collections.abc import Iterator
 
@@ -10,7 +10,6 @@ from ingest_jobs.exports.archive import Member
 ROOT = "<HealthData"
 CHUNK = 2 << 20
 _LONGEST_TAG = 8 << 20
-_DECLARED = re.compile(rb"<\?xml[^>]*encoding=[\"']([\w.-]+)")
 _FIRST_ELEMENT = re.compile(r"<!--.*?-->|(<[A-Za-z_][\w:.-]*)", re.DOTALL)
 # iOS 16 wrote the end of a WorkoutStatistics as a second startDate.
 _SECOND_START = re.compile(r'(<WorkoutStatistics [^<>]*?startDate="[^"]*"[^<>]*? )startDate=')
@@ -38,7 +37,9 @@ class Repaired:
         with self._member.open() as stream:
             buffered = io.BufferedReader(stream)  # type: ignore[type-var]
             try:
-                text = io.TextIOWrapper(buffered, _encoding(buffered.peek(200)), newline="")
+                text = io.TextIOWrapper(
+                    buffered, json.detect_encoding(buffered.peek(4)), newline=""
+                )
                 pending = self._from_root(text.read(CHUNK))
                 while more := text.read(CHUNK):
                     whole, bracket, rest = pending.rpartition("<")
@@ -46,7 +47,7 @@ class Repaired:
                         raise self._member.fault(f"A tag is longer than {_LONGEST_TAG >> 20} MB.")
                     yield self._repaired(whole)
                     pending = bracket + rest + more
-            except (UnicodeError, LookupError) as error:
+            except UnicodeError as error:
                 raise self._member.fault(f"Cannot be read as text: {error}.") from None
         yield self._repaired(pending)
 
@@ -68,10 +69,3 @@ class Repaired:
         text, found = _SECOND_START.subn(r"\1endDate=", text)
         self.second_starts += found
         return text
-
-
-def _encoding(head: bytes) -> str:
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    declared = _DECLARED.match(head)
-    return declared[1].decode() if declared else "utf-8-sig"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from catalog.model.errors import LimitExceeded
+from catalog.model.text import decode
 from ingest_jobs import exact_json
 from ingest_jobs.exports.archive import Member
 from ingest_jobs.exports.connector import Connector, Found, JsonRows, Reader, TableSpec, is_named
@@ -58,13 +59,11 @@ def _parsed(member: Member) -> Any:
     if member.size > MAX_FILE_BYTES:
         raise LimitExceeded(f"{member}: Is larger than {MAX_FILE_BYTES >> 20} MB.")
     with member.open() as stream:
-        data = stream.read()
-    if not data.strip():
+        text = decode(stream.read(), str(member))
+    if not text.strip():
         raise member.fault("The file is empty.")
     try:
-        return exact_json.loads(data)
-    except UnicodeDecodeError:
-        raise member.fault("This is not UTF-8 text, as JSON must be.") from None
+        return exact_json.loads(text)
     except ValueError as error:
         raise member.fault(f"This is not valid JSON, or is cut short ({error}).") from None
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from catalog.model.text import decode
 from ingest_jobs.exports.archive import Member
 from ingest_jobs.exports.connector import (
     Connector,
@@ -93,11 +94,7 @@ def _read_body(member: Member, _: Path) -> Iterator[Found]:
     if member.size > MAX_POST_BYTES:
         raise member.fault(f"A post cannot be larger than {MAX_POST_BYTES >> 20} MB.")
     with member.open() as stream:
-        data = stream.read()
-    try:
-        html = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise member.fault("This is not UTF-8 text.") from None
+        html = decode(stream.read(), str(member))
     yield TextRows(BODIES, _numbered(pa.table({"post_id": [member.path.stem], "html": [html]})))
 
 

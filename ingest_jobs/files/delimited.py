@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from ingest_jobs.files.encoding import Encoding, detect_encoding, read_lines
+from ingest_jobs.files.encoding import encoding_notes, encoding_of, read_lines
 from ingest_jobs.files.extract import SCAN_ERRORS, Extract, OpenFile, count, excerpt, path_literal
 from ingest_jobs.files.header import ROWS_SEARCHED, Header, Row, find_header
 from ingest_jobs.files.inference import infer_types
@@ -29,7 +29,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 
 @dataclass(frozen=True)
 class Dialect:
-    encoding: Encoding
+    encoding: str
     delimiter: str
     is_spaced: bool = False  # a space follows each delimiter
 
@@ -37,7 +37,7 @@ class Dialect:
 def read_delimited(file: OpenFile) -> list[Extract]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_VALUE_SIZE))
     trust_sample = file.trust_sample and file.path.stat().st_size > SMALL_FILE
-    dialect = _sniff(file, detect_encoding(file, whole=not trust_sample))
+    dialect = _sniff(file, encoding_of(file, whole=not trust_sample))
     top = list(islice(_rows(file, dialect), ROWS_SEARCHED + (file.options.header_row or 0)))
     if not any(row.filled for row in top):
         raise file.fault("The file is empty: it has no header and no rows.")
@@ -46,11 +46,11 @@ def read_delimited(file: OpenFile) -> list[Extract]:
         with suppress(*SCAN_ERRORS):
             table = _scanned(file, dialect, header)
             return [infer_types(file, table, trust_sample=trust_sample)]
-    dialect = replace(dialect, encoding=detect_encoding(file))
+    dialect = replace(dialect, encoding=encoding_of(file))
     return [infer_types(file, _parsed(file, dialect, header))]
 
 
-def _sniff(file: OpenFile, encoding: Encoding) -> Dialect:
+def _sniff(file: OpenFile, encoding: str) -> Dialect:
     lines = list(islice(read_lines(file, encoding), ROWS_SEARCHED))
     text = "".join(lines)
     if len(_CONTROL.findall(text)) > 1 + len(text) / 20:
@@ -108,7 +108,7 @@ def _is_regular(dialect: Dialect, header: Header, top: Sequence[Row]) -> bool:
     """Whether DuckDB is likely to manage, and sure to agree on where the data begins."""
     preamble = [cell for row in top if row.line <= header.line for cell in row.cells]
     return (
-        dialect.encoding.name == "utf-8"
+        dialect.encoding == "utf-8"
         and dialect.delimiter.isascii()
         and not dialect.is_spaced
         and not any(mark in cell for cell in preamble for mark in '\r\n"')
@@ -140,7 +140,7 @@ def _parsed(file: OpenFile, dialect: Dialect, header: Header) -> TextTable:
         spool.source(len(labels)),
         [TextColumn(label) for label in labels],
         spool.line_of,
-        [*filter(None, [dialect.encoding.note]), *header.notes, *shape.notes()],
+        [*encoding_notes(file, dialect.encoding), *header.notes, *shape.notes()],
         usual_decimal=_usual_decimal(dialect),
     )
 

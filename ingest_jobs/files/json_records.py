@@ -5,24 +5,28 @@ Numbers are carried as they were written, never through a Python float.
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
 from msgspec import Raw
 
 from catalog.model.errors import LimitExceeded
+from catalog.model.text import json_values
+from ingest_jobs.exact_json import without_repeats
 from ingest_jobs.files import readings
-from ingest_jobs.files.encoding import Encoding, detect_encoding, read_lines
-from ingest_jobs.files.extract import Extract, OpenFile, excerpt
+from ingest_jobs.files.encoding import encoding_notes, encoding_of, read_lines
+from ingest_jobs.files.extract import Extract, OpenFile
 from ingest_jobs.files.header import MAX_COLUMNS
 from ingest_jobs.files.inference import infer_types
 from ingest_jobs.files.options import Format
 from ingest_jobs.files.text_table import Spool, TextColumn, TextTable
 
 MAX_DOCUMENT_SIZE = 1 << 30  # a document is held in memory; JSON Lines is streamed
-_SPACE = re.compile(r"[ \t\r\n]*")
+_DECODER = json.JSONDecoder(
+    parse_float=Raw, parse_int=Raw, parse_constant=Raw, object_pairs_hook=without_repeats
+)
 _READINGS = {
     "text": (*readings.ISO_TIMES, *readings.OTHER_TIMES),
     "numbers": readings.MARKED_NUMBERS,
@@ -35,14 +39,13 @@ Member = tuple[str, str]  # what a column comes from: a prefix for its name, and
 
 
 def read_json(file: OpenFile) -> list[Extract]:
-    encoding = detect_encoding(file)
-    notes = [encoding.note] if encoding.note else []
-    parser = _Parser(file, encoding)
-    is_lines = file.options.format is Format.JSONL and not parser.begins_with_array()
+    encoding = encoding_of(file)
+    notes = encoding_notes(file, encoding)
     columns, spool = _Columns(file), Spool(file)
+    values, is_one_value = _values(file, read_lines(file, encoding))
     try:
-        values = parser.lines() if is_lines else parser.document()
-        spool.write(columns.row(line, row) for line, row in _records(file, values, parser, notes))
+        records = _records(file, values, is_one_value, notes)
+        spool.write(columns.row(line, record) for line, record in records)
     except RecursionError:
         raise LimitExceeded(f"{file.name}: The JSON is nested too deeply.") from None
     if not columns.positions:
@@ -53,112 +56,38 @@ def read_json(file: OpenFile) -> list[Extract]:
     return [infer_types(file, table)]
 
 
-class _RepeatedKey(ValueError):
-    """Parsers keep only the last of a repeated key's values."""
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        raise _RepeatedKey(Counter(key for key, _ in pairs).most_common(1)[0][0])
-    return members
-
-
-class _Parser:
-    def __init__(self, file: OpenFile, encoding: Encoding) -> None:
-        self._file = file
-        self._encoding = encoding
-        self._decode = json.JSONDecoder(
-            parse_float=Raw, parse_int=Raw, parse_constant=Raw, object_pairs_hook=_object
-        ).raw_decode
-        self._text, self._at, self._line = "", 0, 1
-        self.is_one_value = False  # known once that value is yielded
-
-    def begins_with_array(self) -> bool:
-        """An array of records, saved under the name of JSON Lines."""
-        return bool(re.match(rb"\s*\[\s*\{", self._file.head(256)))
-
-    def lines(self) -> Iterator[Located]:
-        for number, text in enumerate(read_lines(self._file, self._encoding), 1):
-            self._start(text.rstrip("\r\n"), number)
-            while self._next():
-                yield self._value()
-
-    def document(self) -> Iterator[Located]:
-        """The items of an array, or else each value at the top of the file."""
-        if self._file.path.stat().st_size > MAX_DOCUMENT_SIZE:
-            raise LimitExceeded(
-                f"{self._file.name}: A JSON document may have up to {MAX_DOCUMENT_SIZE >> 30} GB. "
-                "JSON Lines has no limit."
-            )
-        self._start("".join(read_lines(self._file, self._encoding)), 1)
-        is_first = True
-        while mark := self._next():
-            if mark == "[":
-                yield from self._items()
-            else:
-                value = self._value()
-                self.is_one_value = is_first and not self._next()
-                yield value
-            is_first = False
-
-    def _items(self) -> Iterator[Located]:
-        self._move(self._at + 1)
-        if self._next() != "]":
-            yield self._value()
-            while self._next() == ",":
-                self._move(self._at + 1)
-                self._next()
-                yield self._value()
-            if self._next() != "]":
-                raise self._invalid("Expecting ',' or ']'", self._at)
-        self._move(self._at + 1)
-
-    def _start(self, text: str, line: int) -> None:
-        self._text, self._at, self._line = text, 0, line
-
-    def _move(self, to: int) -> None:
-        self._line += self._text.count("\n", self._at, to)
-        self._at = to
-
-    def _next(self) -> str:
-        """Pass white space, and return the character after it, if any."""
-        if space := _SPACE.match(self._text, self._at):
-            self._move(space.end())
-        return self._text[self._at : self._at + 1]
-
-    def _value(self) -> Located:
-        line = self._line
-        try:
-            value, end = self._decode(self._text, self._at)
-        except json.JSONDecodeError as error:
-            raise self._invalid(error.msg.removesuffix(" at"), error.pos) from None
-        except _RepeatedKey as key:
-            cause = f"An object has the key {excerpt(str(key))} twice; one value would be lost."
-            raise self._file.fault(cause, line) from None
-        self._move(end)
-        return line, value
-
-    def _invalid(self, cause: str, at: int) -> Exception:
-        self._move(at)
-        rest = self._text[at : at + 100].strip()
-        place = f"at {excerpt(rest.splitlines()[0], 30)}" if rest else "at the end"
-        hint = " The file may be cut short." if not rest or "Unterminated" in cause else ""
-        return self._file.fault(f"This is not valid JSON: {cause} {place}.{hint}", self._line)
+def _values(file: OpenFile, lines: Iterator[str]) -> tuple[Iterable[Located], bool]:
+    """The values in the file, and whether it is a single one that may wrap the records."""
+    is_array = re.match(rb"(\xef\xbb\xbf)?\s*\[\s*\{", file.head(256))
+    if file.options.format is Format.JSONL and not is_array:
+        by_line = (
+            json_values(text.rstrip("\r\n"), file.name, _DECODER, line=number, split_arrays=False)
+            for number, text in enumerate(lines, 1)
+        )
+        return chain.from_iterable(by_line), False
+    if file.path.stat().st_size > MAX_DOCUMENT_SIZE:
+        raise LimitExceeded(
+            f"{file.name}: A JSON document may have up to {MAX_DOCUMENT_SIZE >> 30} GB. "
+            "JSON Lines has no limit."
+        )
+    text = "".join(lines)
+    values = json_values(text, file.name, _DECODER)
+    first = list(islice(values, 2))
+    return chain(first, values), len(first) == 1 and not re.match(r"\s*\[", text)
 
 
 def _records(
-    file: OpenFile, values: Iterable[Located], parser: _Parser, notes: list[str]
+    file: OpenFile, values: Iterable[Located], is_one_value: bool, notes: list[str]
 ) -> Iterator[tuple[int | None, dict[Member, Any]]]:
     for line, value in values:
-        key = _rows_key(file, line, value, parser.is_one_value)
+        key = _rows_key(file, line, value, is_one_value)
         if key is None:
             yield line, _members(file, line, value)
             continue
         shared = {("document_", k): v for k, v in value.items() if k != key}
         if _geojson_type(value) == "FeatureCollection":
             del shared["document_", "type"]
-        elif parser.is_one_value and not file.options.records:
+        elif is_one_value and not file.options.records:
             notes.append(f"The rows are the items of {key!r}. --records chooses another member.")
         for item in value[key]:
             yield None, _members(file, line, item) | shared

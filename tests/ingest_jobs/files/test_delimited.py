@@ -49,7 +49,19 @@ def test_rows_above_the_header_are_quoted_in_a_note(read):
 
 
 def test_a_guessed_encoding_is_noted(read):
-    assert "Windows-1252, which gives 'Zoë'" in read(SAVED_AS["windows-1252"]).notes
+    assert "read as Windows-1252" in read(SAVED_AS["windows-1252"]).notes
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-be"])
+@pytest.mark.parametrize("text", ["£3", "ÅÄÖ", "20 °C", "“it’s” – €5", "Größe"])
+def test_one_late_accent_gives_the_encoding(read, text, encoding):
+    content = "a,b\n" + "-1.5%,$(+2)\n" * 300 + f"x,{text}\n"
+    assert read(content.encode(encoding)).rows[-1] == ("x", text)
+
+
+def test_a_stray_byte_does_not_garble_a_utf8_file(read):
+    with pytest.raises(BadInput, match=":103: .*not utf-8"):
+        read("a,b\n1,Zoë\n".encode() + b"2,x\n" * 100 + b"3,Zo\xeb\n")
 
 
 def test_another_script_needs_its_encoding_named(read):

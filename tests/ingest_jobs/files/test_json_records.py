@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from catalog.model.errors import BadInput, LimitExceeded
+from catalog.model.errors import BadInput
 from tests.shared_data import shared
 
 
@@ -33,6 +33,10 @@ def test_what_python_writes_for_a_missing_number_is_a_number(read):
     )
 
 
+def test_a_line_that_is_an_array_is_one_row(read):
+    assert read("[1, 2]\n[3]\n", "a.jsonl").rows == [("[1,2]",), ("[3]",)]
+
+
 def test_a_late_key_and_a_late_type_are_seen(read):
     table = read('{"a": 1}\n' * 5000 + '{"a": "one", "A": ""}\n{}\n', "a.jsonl")
     assert table.rows[-3:] == [("1", None), ("one", ""), (None, None)]
@@ -55,13 +59,13 @@ def test_two_lists_need_a_choice(read):
     ("name", "content", "message"),
     [
         ("a.json", '[{"a": 1},\n{"a": 2}', ":2: .*cut short"),
-        ("a.json", '[{"a": 1},\n]', ":2: .*not valid JSON"),
+        ("a.json", '[{"a": 1},\n]', ":2: .*not JSON"),
         ("a.jsonl", '{"a": 1}\n{"a": "x', ":2: .*cut short"),
         ("a.jsonl", '{"a": 1}\n{"a": 1, "a": 2}', ":2: .*'a' twice"),
         ("a.json", '[{"a": "\\ud83d"}]', "half of a Unicode character"),
         ("a.json", '[{"\\ud83d": 1}]', "half of a Unicode character"),
         ("a.json", "[]", "empty"),
-        ("a.json", "a,b\n1,2\n", "not valid JSON"),
+        ("a.json", "a,b\n1,2\n", "not JSON"),
         ("a.geojson", '[{"a": 1}]', "not GeoJSON"),
     ],
 )
@@ -71,7 +75,7 @@ def test_broken_json_is_refused(read, name, content, message):
 
 
 def test_endless_nesting_is_refused(read):
-    with pytest.raises(LimitExceeded):
+    with pytest.raises(BadInput, match=":1: .*nested too deeply"):
         read("[" * 100_000, "a.json")
 
 
