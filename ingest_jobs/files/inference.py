@@ -1,6 +1,6 @@
 """Give each text column a type, only if every one of its values survives it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ingest_jobs.files.extract import Extract, Field, OpenFile, excerpt
@@ -12,6 +12,7 @@ from ingest_jobs.sql import literal
 
 SAMPLE_ROWS = 2048
 SAMPLE_CELLS = 100_000
+MAX_EXAMPLES = 20  # each takes a scan of the file
 _IS_TOTAL = "c0 IN ('Total', 'TOTAL', 'total', 'Total:', 'Totals', 'Grand Total', 'Grand total')"
 _DECIMAL_MARKS = {".", ","}
 _DATE_ORDERS = set(map(str, DateOrder))
@@ -28,6 +29,7 @@ class Column:
     is_padded: bool = False
     has_values: bool = False
     reading: Reading | None = None
+    example: str = "a value"  # one that keeps it text, and its line
 
     @property
     def raw(self) -> str:
@@ -54,8 +56,11 @@ def infer_types(file: OpenFile, table: TextTable, *, trust_sample: bool = False)
             notes.append(f"{place} may mark a row of totals. It is loaded like any other row.")
         _choose(file, table, columns)
         columns = [column for column in columns if column.is_named or column.has_values] or columns
-        typed = _with_values(table, columns, lambda column: column.text)
+        typed = _with_values(file, table, columns, "trim({})")
         source = f"{typed} WHERE {_has_a_value(table)}"
+    doubtful = [c for c in columns if not c.reading and (c.likeliest or _conventions(c))]
+    for column in doubtful[:MAX_EXAMPLES]:
+        column.example = _example(file, table, column)
     fields = [_field(file, table, column) for column in columns]
     notes = [*table.notes, *notes]
     return Extract(file.connection, source, fields, rows, empty_rows, table.sheet, notes)
@@ -82,11 +87,12 @@ def _trimmed(text: str) -> str:
     return f"nullif(trim({text}), '')"
 
 
-def _unless_null(file: OpenFile, text: str) -> str:
+def _unless_null(file: OpenFile, text: str, value: str | None = None) -> str:
+    """The text, or a value made from it, unless the user says that it stands for NULL."""
     if not file.options.nulls:
-        return text
+        return value or text
     markers = ", ".join(map(literal, file.options.nulls))
-    return f"(CASE WHEN trim({text}) NOT IN ({markers}) THEN {text} END)"
+    return f"(CASE WHEN trim({text}) NOT IN ({markers}) THEN {value or text} END)"
 
 
 def _try_every_reading(file: OpenFile, rows: str, columns: Sequence[Column]) -> None:
@@ -123,7 +129,9 @@ def _narrow_by_every_row(
         "count(*)",
         f"count(CASE WHEN {_has_a_value(table)} THEN 1 END)",
         f"any_value(CASE WHEN {_IS_TOTAL} THEN c0 END)",
-        *(f"bool_or({_surprises(file, column)})" for column in columns),
+        # DuckDB hashes every CASE alike. The test of the raw value gives each aggregate its own
+        # hash, without which planning compares every pair of them.
+        *(f"bool_or({c.raw} NOTNULL AND {_surprises(file, c)})" for c in columns),
     ]
     query = f"SELECT {', '.join(measures)} FROM {table.source}"
     rows, full, total, *surprises = file.probe.execute(query).fetchall()[0]
@@ -186,24 +194,24 @@ def _sample_suffices(column: Column) -> bool:
     )
 
 
-def _with_values(table: TextTable, columns: Sequence[Column], text: Callable[[Column], str]) -> str:
-    """The table, with each typed column's value beside its text."""
-    values = "".join(f", {c.reading.convert(text(c))} AS {c.typed}" for c in columns if c.reading)
+def _with_values(file: OpenFile, table: TextTable, columns: Sequence[Column], text: str) -> str:
+    """The table, with each typed column's value beside its text. `text` is a template."""
+    values = "".join(
+        f", {_unless_null(file, c.raw, c.reading.convert(text.format(c.raw)))} AS {c.typed}"
+        for c in columns
+        if c.reading
+    )
     return f"(SELECT *{values} FROM {table.source})"
 
 
 def _guarded(file: OpenFile, table: TextTable, columns: Sequence[Column]) -> str:
     """Convert in one scan, which fails at the first row that the sample did not foresee."""
-
-    def text(column: Column) -> str:
-        return _unless_null(file, column.raw)
-
-    guards = [c.reading.guard(text(c), c.typed) for c in columns if c.reading]
+    guards = [c.reading.guard(_unless_null(file, c.raw), c.typed) for c in columns if c.reading]
     if not columns[0].reading:
         guards.append(f"({_IS_TOTAL}) IS NOT TRUE")
     foreseen = " AND ".join([_has_a_value(table), *guards])
     return (
-        f"{_with_values(table, columns, text)} "
+        f"{_with_values(file, table, columns, '{}')} "
         f"WHERE CASE WHEN {foreseen} THEN true ELSE error('A row is unlike the sample.') END"
     )
 
@@ -218,13 +226,11 @@ def _field(file: OpenFile, table: TextTable, column: Column) -> Field:
     as_text = replace(as_text, respelled=_respelled(file, table, column))
     if rivals := _conventions(column):
         flags = "--decimal '.' or ','" if rivals <= _DECIMAL_MARKS else "--date-order dmy or mdy"
-        value = _first(file, table, column, f"NOT {INTEGER.test(column.text)}")
-        ambiguity = f"{value} can be read in two ways. Settle it with {flags}."
-        return replace(as_text, ambiguity=ambiguity, note=f"{title} stays text: {ambiguity}")
+        ambiguity = column.example + f" can be read in two ways. Settle it with {flags}."
+        return replace(as_text, ambiguity=ambiguity, note=f"{title} stays text: " + ambiguity)
     if likeliest := column.likeliest:
-        value = _first(file, table, column, f"NOT {likeliest.test(column.text)}")
-        loss = f"{value} cannot be read as {likeliest.type} without changing it."
-        return replace(as_text, note=f"{title} stays text: {loss}")
+        loss = column.example + f" cannot be read as {likeliest.type} without changing it."
+        return replace(as_text, note=f"{title} stays text: " + loss)
     return as_text
 
 
@@ -240,11 +246,12 @@ def _respelled(file: OpenFile, table: TextTable, column: Column) -> str | None:
     return f"CASE {' '.join(branches)} ELSE {otherwise} END" if branches else None
 
 
-def _first(file: OpenFile, table: TextTable, column: Column, condition: str) -> str:
-    """The column's first value that meets a condition, and its line."""
+def _example(file: OpenFile, table: TextTable, column: Column) -> str:
+    """The column's first value that is ambiguous, or does not fit its likeliest reading."""
+    reading = INTEGER if _conventions(column) else column.likeliest or INTEGER
     (value,) = file.probe.execute(
         f"SELECT {column.raw} FROM {table.source} "
-        f"WHERE {column.text} IS NOT NULL AND {condition} LIMIT 1"
+        f"WHERE {column.text} IS NOT NULL AND NOT {reading.test(column.text)} LIMIT 1"
     ).fetchall()[0]
     return _located(table, column.position, value)
 
