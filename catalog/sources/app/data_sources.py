@@ -22,7 +22,7 @@ _SUPERSEDED = "The table was loaded again later; the app does not say whether th
 _SCHEME_AND_LOGIN = re.compile(r"^\w+://(?:[^/?]*@)?")
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 _STAGED_NAME = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(\.\w+)*")
-_SHEET = re.compile(r"(?<=\.xlsx) \[.*\]$", re.IGNORECASE)
+_PART = re.compile(r"(\.(?:xlsx|xml|gpx)) \[.*\]$", re.IGNORECASE)
 
 
 def data_source_units(snapshot: Snapshot, people: People) -> Iterator[tuple[str, Unit]]:
@@ -58,8 +58,8 @@ def loaded_at(row: DataSource) -> str | None:
 
 
 def upload_name(row: DataSource) -> str:
-    """The file's name as it was uploaded, without the sheet that the app appends."""
-    return _SHEET.sub("", row.original_filename or row.filename or row.id)
+    """The file's name as it was uploaded, without the sheet or table that the app appends."""
+    return _PART.sub(r"\1", row.original_filename or row.filename or row.id)
 
 
 def _loaded_unit(
