@@ -64,11 +64,18 @@ def _sniff(file: OpenFile, encoding: str) -> Dialect:
         scores = {mark: _regularity(lines, mark) for mark in _DELIMITERS}
         best = max(scores, key=scores.__getitem__)
         delimiter = best if scores[best][0] else usual
-    split = next((line for line in lines if delimiter in line), "")
-    is_spaced = 0 < split.count(delimiter) == split.count(delimiter + " ") and (
-        text.count(delimiter + " ") >= 0.9 * text.count(delimiter)
+    return Dialect(encoding, delimiter, _is_spaced(lines, delimiter))
+
+
+def _is_spaced(lines: Sequence[str], delimiter: str) -> bool:
+    """Whether spaces belong to the delimiter. Where their number varies, they are the values'."""
+    text, mark = "".join(lines), delimiter + " "
+    first = next((line for line in lines if delimiter in line), "")
+    return (
+        0 < first.count(delimiter) == first.count(mark)
+        and text.count(mark) >= 0.9 * text.count(delimiter)
+        and (mark + " " not in text or bool(re.search(re.escape(mark) + ' *"', text)))
     )
-    return Dialect(encoding, delimiter, is_spaced)
 
 
 def _regularity(lines: Sequence[str], delimiter: str) -> tuple[int, int]:
@@ -136,11 +143,14 @@ def _parsed(file: OpenFile, dialect: Dialect, header: Header) -> TextTable:
     shape, spool = _Shape(file, len(header.cells)), Spool(file)
     spool.write(shape.fit(row for row in _rows(file, dialect) if row.line > header.line))
     labels = header.cells + [""] * (shape.widest - len(header.cells))
+    notes = [*encoding_notes(file, dialect.encoding), *header.notes, *shape.notes()]
+    if dialect.is_spaced and len(labels) > 1:
+        notes.append("A space follows each delimiter, so spaces before a value were left out.")
     return TextTable(
         spool.source(len(labels)),
         [TextColumn(label) for label in labels],
         spool.line_of,
-        [*encoding_notes(file, dialect.encoding), *header.notes, *shape.notes()],
+        notes,
         usual_decimal=_usual_decimal(dialect),
     )
 

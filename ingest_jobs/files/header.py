@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from catalog.model.errors import LimitExceeded
@@ -64,12 +65,25 @@ def find_header(file: OpenFile, rows: Sequence[Row]) -> Header:
             f"Line {header.line} was taken as the header, although {excerpt(value)} looks like "
             "a value. If there is no header, pass --header-row 0."
         )
-    if wanted is None and _has_second_header(rows[at:]):
+    if wanted is None and _may_be_title(rows, at):
+        notes.append(
+            f"Line {header.line} was taken as the header. If it is a title, pass --header-row "
+            f"{rows[at + 1].line}."
+        )
+    elif wanted is None and _has_second_header(rows[at:]):
         notes.append(
             f"Line {rows[at + 1].line} looks like a second header, or units, and is loaded as a "
             "row. --header-row makes it the header."
         )
     return Header(header.line, header.cells, notes)
+
+
+def _may_be_title(rows: Sequence[Row], at: int) -> bool:
+    """Whether the row that follows this one could be the header too."""
+    if len(rows) < at + 3 or any(map(_is_value, rows[at + 1].filled)):
+        return False
+    is_split_prose = len(rows[at].filled) > 1 and _is_prose(rows[at], rows[at + 1])
+    return is_split_prose or _is_set_apart(rows, at + 1)
 
 
 def _has_second_header(rows: Sequence[Row]) -> bool:
@@ -94,16 +108,20 @@ def _first_below_titles(rows: Sequence[Row]) -> int:
         if _is_comment(row) or any(map(_is_value, row.filled)):
             continue
         set_apart = at > 0 and row.line > rows[at - 1].line + 1
-        heads_the_rest = len(row.cells) >= width and (set_apart or at < len(rows) - 1)
-        if heads_the_rest and all(_is_title(above, row, set_apart) for above in rows[:at]):
+        if len(row.cells) < width or not (set_apart or at < len(rows) - 1):
+            continue
+        doubtful = [above for above in rows[:at] if not _is_title(above, row, set_apart)]
+        # Several rows that are not prose may be a table of their own.
+        may_be_titles = len(doubtful) < 2 or all(_is_prose(each, row) for each in doubtful)
+        if may_be_titles and all(_signs_of_title(each, rows, at) >= 2 for each in doubtful):
             found = at
-            if len(row.filled) > 2:
+            if len(row.filled) > 2 or doubtful:
                 break
     return found
 
 
 def _is_title(row: Row, header: Row, set_apart: bool) -> bool:
-    """Whether a row is a title, a comment or a `label, value` pair above this header."""
+    """Whether a row is plainly a title, a comment or a `label, value` pair above this header."""
     filled = row.filled
     if _is_comment(row):
         return True
@@ -111,7 +129,45 @@ def _is_title(row: Row, header: Row, set_apart: bool) -> bool:
         return not header.filled[0].endswith(":")
     if row.extent >= header.extent or len(filled) >= len(header.filled):
         return False
-    return len(filled) == 1 or (len(filled) == 2 and set_apart)
+    return len(filled) == 1 or set_apart
+
+
+def _signs_of_title(row: Row, rows: Sequence[Row], at: int) -> int:
+    """For a row that could itself be the header. Some real headers show any one of these."""
+    header, below = rows[at], rows[at + 1 :]
+    is_set_apart = _is_set_apart(rows, at)
+    stands_out = len(below) > 1 and all(
+        _look(label) not in {_look(cell) for each in below for cell in each.cells[n : n + 1]}
+        for n, label in enumerate(header.cells)
+        if label.strip()
+    )
+    if len(header.cells) == 1 and at > 1 and not stands_out:
+        return 0  # a blank line in a single column is as likely a missing value
+    is_dated = bool(_YEAR.search(" ".join(row.filled))) and (is_set_apart or _is_prose(row, header))
+    is_other_width = all(len(row.cells) != len(each.cells) for each in rows[at:])
+    return sum([is_set_apart, stands_out, is_dated, is_other_width, _is_prose(row, header)])
+
+
+def _is_set_apart(rows: Sequence[Row], at: int) -> bool:
+    """Whether an empty line comes before a row, in a file that is not double-spaced."""
+    before, *after = (b.line - a.line for a, b in pairwise(rows[at - 1 : at + 2]))
+    return before > max(after, default=before)
+
+
+def _is_prose(row: Row, header: Row) -> bool:
+    """Whether a row is a sentence that its commas have split, or is wordier than a lone label."""
+    if len(row.filled) == 1 == len(header.filled):
+        return len(row.filled[0].split()) > len(header.filled[0].split())
+    is_split = len(row.filled) > 1 and all(cell[:1] in " " for cell in row.cells[1:])
+    return is_split and not any(cell.startswith(" ") for cell in header.cells)
+
+
+def _look(cell: str) -> str:
+    """What the values of a column tend to share, and its label not."""
+    cell = cell.strip()
+    if re.search(r"[\d@]", cell):
+        return "code"
+    return "lower" if cell.islower() else "upper" if cell.isupper() else "mixed" if cell else ""
 
 
 def _is_comment(row: Row) -> bool:
