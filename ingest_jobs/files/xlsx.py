@@ -1,17 +1,14 @@
 """Excel workbooks: one table for each sheet that has any value."""
 
 import re
-import warnings
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time, timedelta
-from itertools import chain, islice, repeat
-from typing import Any
+from itertools import chain, groupby, islice
 from zipfile import BadZipFile, ZipFile
 
-from openpyxl import load_workbook
+from openpyxl.utils import get_column_letter, range_boundaries
 
 from ingest_jobs.files import readings
 from ingest_jobs.files.content import check_expansion
@@ -19,97 +16,67 @@ from ingest_jobs.files.extract import Extract, OpenFile, count, excerpt
 from ingest_jobs.files.header import ROWS_SEARCHED, Row, find_header
 from ingest_jobs.files.inference import infer_types
 from ingest_jobs.files.text_table import Spool, TextColumn, TextTable
+from ingest_jobs.files.workbook import Cell, NoDate, Sheet, Workbook
 
-_DECLARATION = re.compile(rb"<!(DOCTYPE|ENTITY)")
-_UNCOMPUTED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(<v ?/>|<v></v>)?</c>')
 _ZERO_PADDED = re.compile(r"0[0\\ -]*0")
 _LAST_ROW = 1_048_576
-# What openpyxl lets through from a damaged workbook. XML parsers raise SyntaxError.
-_DAMAGE = (BadZipFile, EOFError, LookupError, OSError, SyntaxError, TypeError, ValueError)
+_DAMAGE = (BadZipFile, EOFError, LookupError, RuntimeError, SyntaxError, ValueError, zlib.error)
 
 
 def read_xlsx(file: OpenFile) -> list[Extract]:
     try:
-        with ExitStack() as stack, warnings.catch_warnings(action="ignore"):
-            # openpyxl would put "#VALUE!" in place of such a number.
-            warnings.filterwarnings("error", r"Cell \w+ is marked as a date", UserWarning)
-            has_uncomputed = _inspect(file)
-            values = _open(file, stack, data_only=True)
-            formulas = _open(file, stack, data_only=False) if has_uncomputed else None
-            tables, notes = _read_sheets(file, values, formulas)
-    except UserWarning as warning:
-        cell = str(warning).split()[1]
+        with ZipFile(file.path) as archive:
+            _check_archive(file, archive)
+            tables, notes = _read_sheets(file, Workbook(archive))
+    except NoDate as cell:
         raise file.fault(
             f"Cell {cell} is formatted as a date, but its number is no date. Change its format."
         ) from None
-    except (*_DAMAGE, zlib.error, RuntimeError) as error:
-        raise file.fault(f"This is not an XLSX workbook, or is cut short ({error}).") from None
+    except _DAMAGE as error:
+        cause = "This is not an XLSX workbook, or is cut short: "
+        raise file.fault(cause + excerpt(str(error), 120)) from None
     first, *others = [infer_types(file, table) for table in tables]
     return [replace(first, table_notes=[*notes, *first.table_notes]), *others]
 
 
-def _inspect(file: OpenFile) -> bool:
-    """Refuse an unsafe archive. Returns whether some formula was saved without its result."""
-    has_uncomputed = False
-    with ZipFile(file.path) as archive:
-        # `zipfile` stops at a member's declared size, so a false one gains nothing.
-        unpacked = sum(member.file_size for member in archive.infolist())
-        check_expansion(file, file.path.stat().st_size, unpacked)
-        for name in archive.namelist():
-            if name.startswith("/") or ".." in re.split(r"[/\\]", name):
-                raise file.fault(f"Holds a path that leads out of the archive: {name!r}.")
-            if name.endswith((".xml", ".rels")):
-                for chunk in _overlapping_chunks(archive, name):
-                    if _DECLARATION.search(chunk):
-                        raise file.fault("Declares XML entities, which are refused as unsafe.")
-                    has_uncomputed = has_uncomputed or bool(_UNCOMPUTED.search(chunk))
-    return has_uncomputed
+def _check_archive(file: OpenFile, archive: ZipFile) -> None:
+    # `zipfile` stops at a member's declared size, so a false one gains nothing.
+    unpacked = sum(member.file_size for member in archive.infolist())
+    check_expansion(file, file.path.stat().st_size, unpacked)
+    for name in archive.namelist():
+        if name.startswith("/") or ".." in re.split(r"[/\\]", name):
+            raise file.fault(f"Holds a path that leads out of the archive: {name!r}.")
 
 
-def _overlapping_chunks(archive: ZipFile, name: str) -> Iterator[bytes]:
-    with archive.open(name) as member:
-        tail = b""
-        while chunk := member.read(1 << 20):
-            yield tail + chunk
-            tail = chunk[-(1 << 14) :]
-
-
-def _open(file: OpenFile, stack: ExitStack, *, data_only: bool) -> Any:
-    stream = stack.enter_context(file.path.open("rb"))
-    book = load_workbook(stream, read_only=True, data_only=data_only, keep_links=False)
-    return stack.enter_context(closing(book))
-
-
-def _read_sheets(file: OpenFile, book: Any, formulas: Any) -> tuple[list[TextTable], list[str]]:
-    wanted, names = file.options.sheet, book.sheetnames
+def _read_sheets(file: OpenFile, book: Workbook) -> tuple[list[TextTable], list[str]]:
+    wanted, names = file.options.sheet, [sheet.name for sheet in book.sheets]
     if wanted is not None and wanted.lower() not in map(str.lower, names):
         raise file.fault(f"Has no sheet {wanted!r}, only {', '.join(map(repr, names))}.")
-    worksheets = {sheet.title: sheet for sheet in book.worksheets}
     tables, notes = [], []
-    for name in names:
-        if wanted is not None and name.lower() != wanted.lower():
-            notes.append(f"Sheet {name!r} was not asked for, and is not loaded.")
-        elif name not in worksheets:
-            notes.append(f"Sheet {name!r} is a chart, and is not loaded.")
+    for sheet in book.sheets:
+        if wanted is not None and sheet.name.lower() != wanted.lower():
+            notes.append(f"Sheet {sheet.name!r} was not asked for, and is not loaded.")
+        elif sheet.part is None:
+            notes.append(f"Sheet {sheet.name!r} is a chart or a macro, and is not loaded.")
         else:
-            sheet = _Sheet(file, worksheets[name], formulas and formulas[name])
-            if table := sheet.read():
+            reader = _SheetReader(file, sheet, book.cells(sheet))
+            if table := reader.read():
                 tables.append(table)
             else:
-                notes.append(f"Sheet {name!r} {sheet.why_no_table}.")
+                notes.append(f"Sheet {sheet.name!r} " + reader.why_no_table + ".")
     if not tables:
         raise file.fault(f"There is no table to load. {' '.join(notes)}")
     return tables, notes
 
 
 @dataclass
-class _Sheet:
+class _SheetReader:
     file: OpenFile
-    values: Any
-    formulas: Any
+    sheet: Sheet
+    cells: Iterator[Cell]
     why_no_table: str = "is empty"
     width: int = 0
-    uncomputed: int = 0
+    lines: list[int] = field(default_factory=list)  # of the rows with a value
     after_gaps: list[int] = field(default_factory=list)  # rows of text below an empty row
     last_fraction: dict[int, int] = field(default_factory=dict)  # column → line
     last_text: dict[int, int] = field(default_factory=dict)
@@ -120,7 +87,7 @@ class _Sheet:
         if not top:
             return None
         if len(top) == 1 and len(top[0].filled) == 1 and self.file.options.header_row is None:
-            self.why_no_table = f"has only the text {excerpt(top[0].filled[0])}, and is not loaded"
+            self.why_no_table = "is not loaded: it has only the text " + excerpt(top[0].filled[0])
             return None
         width = max(len(row.cells) for row in top)
         top = [Row(line, cells + [""] * (width - len(cells))) for line, cells in top]
@@ -131,8 +98,8 @@ class _Sheet:
             spool.source(len(labels)),
             [self._column(n, label, header.line) for n, label in enumerate(labels)],
             spool.line_of,
-            [*header.notes, *self._notes(header.line or top[0].line)],
-            sheet=self.values.title,
+            [*header.notes, *self._notes(header.line or top[0].line), *self._unseen(header.line)],
+            sheet=self.sheet.name,
         )
 
     def _column(self, position: int, label: str, header_line: int) -> TextColumn:
@@ -150,39 +117,53 @@ class _Sheet:
                 f"Line {line} follows an empty row and holds only text, as a second table's "
                 "header would. It and the rows below it are loaded into the same columns."
             )
-        if self.values.sheet_state != "visible":
-            yield f"Sheet {self.values.title!r} is hidden in the workbook."
-        if self.uncomputed:
+        if self.sheet.uncomputed:
             yield (
-                f"{count(self.uncomputed, 'formula')} had no saved result, so the text of the "
-                "formula is loaded. Open and save the workbook to compute them."
+                f"{count(self.sheet.uncomputed, 'formula')} had no saved result, so the text of "
+                "the formula is loaded. Open and save the workbook to compute them."
             )
+        merged = [ref for ref in self.sheet.merged if (range_boundaries(ref)[1] or 0) > first_line]
+        if merged:
+            yield (
+                f"Has {count(len(merged), 'merged range')} (first {merged[0]}). The value is in "
+                "the first cell of each, and the other cells are NULL."
+            )
+
+    def _unseen(self, header_line: int) -> Iterator[str]:
+        """What is loaded although whoever opens the workbook does not see it."""
+        sheet = self.sheet
+        if sheet.is_hidden:
+            yield f"Sheet {sheet.name!r} is hidden in the workbook."
+        if lines := [n for n in self.lines if n > header_line and n in sheet.hidden_lines]:
+            yield f"Loaded {count(len(lines), 'hidden row')} (first on line {lines[0]})."
+        hidden = (n for n in range(self.width) if any(n in span for span in sheet.hidden_columns))
+        if letters := [get_column_letter(n + 1) for n in hidden]:
+            yield f"Loaded {count(len(letters), 'hidden column')} ({', '.join(letters)})."
 
     def _rows(self) -> Iterator[Row]:
         """The rows that have any value."""
-        formulas = _cells(self.formulas) if self.formulas else repeat(())
         previous = 0
-        for line, (cells, written) in enumerate(
-            zip(_cells(self.values), formulas, strict=False), 1
-        ):
-            if line > _LAST_ROW:
-                raise self.file.fault(f"Has more rows than a sheet can ({_LAST_ROW:,}).")
-            texts = [self._text(line, n, cell) for n, cell in enumerate(cells)]
-            for n, cell in enumerate(written):
-                if cell.data_type == "f" and not texts[n] and cells[n].data_type == "n":
-                    texts[n] = str(getattr(cell.value, "text", cell.value))
-                    self.uncomputed += 1
+        for line, group in groupby(self.cells, lambda cell: cell.line):
+            if not previous < line <= _LAST_ROW:
+                cause = f"Sheet {self.sheet.name!r} has a row out of order, or past the last."
+                raise self.file.fault(f"{cause} Open and save the workbook to repair it.", line)
+            cells = list(group)
+            texts = [""] * (max(cell.position for cell in cells) + 1)
+            for cell in cells:
+                if texts[cell.position]:
+                    raise self.file.fault(f"Sheet {self.sheet.name!r} has a cell twice.", line)
+                texts[cell.position] = self._text(cell)
             if extent := Row(line, texts).extent:
                 self.width = max(self.width, extent)
-                if line > previous + 1 and all(isinstance(c.value, str | None) for c in cells):
+                if line > previous + 1 and all(isinstance(cell.value, str) for cell in cells):
                     self.after_gaps.append(line)
                 previous = line
+                self.lines.append(line)
                 yield Row(line, texts[:extent])
 
-    def _text(self, line: int, position: int, cell: Any) -> str:
+    def _text(self, cell: Cell) -> str:
+        line, position = cell.line, cell.position
         match cell.value:
-            case None:
-                return ""
             case str(text):
                 self.last_text[position] = line
                 return text
@@ -201,11 +182,6 @@ class _Sheet:
                 return f"{sign}{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
             case other:
                 return str(other)
-
-
-def _cells(sheet: Any) -> Iterator[Any]:
-    sheet.reset_dimensions()  # some writers declare too small a range, which would hide cells
-    yield from sheet.iter_rows()
 
 
 def _as_displayed(number: int, number_format: str | None) -> str:

@@ -77,7 +77,7 @@ def test_every_sheet_is_accounted_for(cli, write):
         ("Sales", "s_files.book", 1),
         ("Costs", "s_files.book_costs", 2),
     ]
-    assert "Sheet 'Cover' has only the text 'Q1'" in result["notes"][0]
+    assert "Sheet 'Cover' is not loaded: it has only the text 'Q1'" in result["notes"][0]
     assert "Sheet 'Blank' is empty" in result["notes"][1]
     assert cli("ingest", "book.xlsx", "--json").json["tables"] == []
 
