@@ -8,7 +8,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, time, timedelta
+from datetime import date, time, timedelta
 from typing import NamedTuple
 from zipfile import ZipFile
 
@@ -19,7 +19,7 @@ from openpyxl.utils import column_index_from_string, get_column_letter
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_ISO8601
 
 Element = etree._Element
-Value = str | bool | int | float | datetime | time | timedelta
+Value = str | bool | int | float | date | time | timedelta | None
 
 _TRUE = ("1", "true")
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
@@ -81,9 +81,9 @@ class Workbook:
         line = 0
         for element in self._elements(sheet.part or "", "row", "col", "mergeCell"):
             is_hidden = element.get("hidden") in _TRUE
-            if element.tag.endswith("mergeCell"):
+            if _name(element) == "mergeCell":
                 sheet.merged.append(element.get("ref", ""))
-            elif element.tag.endswith("row"):
+            elif _name(element) == "row":
                 line, position = int(float(element.get("r", line + 1))), -1
                 for cell in element.iterchildren("{*}c"):
                     if address := cell.get("r"):
@@ -101,7 +101,7 @@ class Workbook:
                 sheet.hidden_columns.append(range(first - 1, last))
 
     def _cell(self, sheet: Sheet, cell: Element, line: int, position: int) -> Cell | None:
-        children = {child.tag.rpartition("}")[2]: child for child in cell}
+        children = {_name(child): child for child in cell}
         kind, written = cell.get("t", "n"), children["v"].text if "v" in children else None
         if "is" in children:
             return Cell(line, position, _text(children["is"]))
@@ -115,7 +115,7 @@ class Workbook:
             case "b":
                 return Cell(line, position, written in _TRUE)
             case "d":
-                return Cell(line, position, from_ISO8601(written))  # type: ignore[no-untyped-call]
+                return Cell(line, position, from_ISO8601(written))
             case "str" | "e" | "inlineStr":
                 return Cell(line, position, _unescaped(written))
         number = int(written) if written.lstrip("-").isdigit() else float(written)
@@ -131,10 +131,10 @@ class Workbook:
         is_duration = is_timedelta_format(number_format)
         if self._epoch == MAC_EPOCH:
             if 0 <= serial < 1 and "yy" in number_format.lower():
-                return MAC_EPOCH + from_excel(serial, timedelta=True)  # type: ignore
+                return MAC_EPOCH + timedelta(milliseconds=round(serial * 86_400_000))
         elif int(serial) == _LEAP_DAY_1900 and not is_duration:
             raise ValueError(serial)
-        return from_excel(serial, self._epoch, timedelta=is_duration)  # type: ignore
+        return from_excel(serial, self._epoch, timedelta=is_duration)
 
     def _number_formats(self, part: str | None) -> dict[int, tuple[str, bool]]:
         """Each cell style's number format, and whether it shows a date or a time."""
@@ -176,9 +176,13 @@ class Workbook:
                     del element.getparent()[0]  # type: ignore[union-attr]
 
 
+def _name(element: Element | None) -> str:
+    return "" if element is None else str(element.tag).rpartition("}")[2]
+
+
 def _text(string: Element) -> str:
     """Plain or rich text, without its phonetic guide."""
-    runs = (run for run in string.iter("{*}t") if not run.getparent().tag.endswith("rPh"))  # type: ignore[union-attr]
+    runs = (run for run in string.iter("{*}t") if _name(run.getparent()) != "rPh")
     return "".join(_unescaped(run.text or "") for run in runs)
 
 

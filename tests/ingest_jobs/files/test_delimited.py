@@ -60,7 +60,7 @@ def test_one_late_accent_gives_the_encoding(read, text, encoding):
 
 
 def test_a_stray_byte_does_not_garble_a_utf8_file(read):
-    with pytest.raises(BadInput, match=":103: .*not utf-8"):
+    with pytest.raises(BadInput, match=r":103: .*not utf-8"):
         read("a,b\n1,Zoë\n".encode() + b"2,x\n" * 100 + b"3,Zo\xeb\n")
 
 

@@ -75,7 +75,7 @@ def test_broken_json_is_refused(read, name, content, message):
 
 
 def test_endless_nesting_is_refused(read):
-    with pytest.raises(BadInput, match=":1: .*nested too deeply"):
+    with pytest.raises(BadInput, match=r":1: .*nested too deeply"):
         read("[" * 100_000, "a.json")
 
 
