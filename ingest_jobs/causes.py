@@ -1,17 +1,17 @@
-"""Why a run failed and what it noticed, in words fit for the ledger, which the graph shows."""
+"""Why a run failed and what it noticed, in words fit for the ledger, which the graph shows.
+
+A message is built from parts that are known to hold no row's value. Text from a library that
+has seen the rows is never one of them.
+"""
 
 import re
+from typing import Self
 
 import duckdb
 
 from catalog.model.errors import BadInput, LineageError, RunFailed
 from ingest_jobs.sql import first_line
 
-# From the first quote to the last, since the value may hold quotes of its own; and long numbers.
-_ANY_VALUE = re.compile(r"""(?<!\w)(?:'.*'|".*"|['"].*)|(?<!\w)(?<![A-Z]\()\d[\d.:-]{3,}""")
-# In DuckDB's messages, a second colon may introduce a value that has no quotes.
-_AFTER_COLON = re.compile(r"^([\w ]+ Error: .*?): (?!…).*")
-_REPR = re.compile(r"""(Column |Sheet )?(?<!\w)(?:'(?:\\.|[^'\\])+'|"(?:\\.|[^"\\])+")""")
 # These name tables, columns and files, and are raised before or apart from any row.
 _NOT_OF_DATA = (
     duckdb.BinderException,
@@ -24,10 +24,62 @@ _NOT_OF_DATA = (
     duckdb.PermissionException,
     OSError,
 )
+_OF_DATA = {
+    duckdb.ConversionException: "Conversion Error: a value is not of the type that is needed",
+    duckdb.OutOfRangeException: "Out of Range Error: a value is too large or too small",
+    duckdb.ConstraintException: "Constraint Error: a row breaks a constraint of the table",
+    duckdb.InvalidInputException: "Invalid Input Error: a function refused a value",
+}
+_REPR = re.compile(r"""(Column |Sheet )?(?<!\w)(?:'(?:\\.|[^'\\])+'|"(?:\\.|[^"\\])+")""")
+WITHHELD = "The message is left out, since it may quote a value"
+
+
+class Message(str):
+    """Text with `…` for each value that it quotes. It keeps those through `+`, and no further.
+
+    >>> note = "Column pay has " + quoted("1.200") + "."
+    >>> print(note, f"{note}", with_values(note), sep=" | ")
+    Column pay has …. | Column pay has …. | Column pay has '1.200'.
+    """
+
+    whole: str
+
+    def __new__(cls, text: str, whole: str = "") -> Self:
+        message = super().__new__(cls, text)
+        message.whole = whole or text
+        return message
+
+    def __add__(self, other: str) -> "Message":
+        return Message(f"{self}{other}", self.whole + with_values(other))
+
+    def __radd__(self, other: str) -> "Message":
+        return Message(f"{other}{self}", other + self.whole)
+
+
+def quoted(value: str, limit: int = 60) -> Message:
+    """A value, short enough for a message."""
+    return Message("…", repr(value if len(value) <= limit else value[:limit] + "…"))
+
+
+def unquoted(message: str) -> str:
+    """For the readers that do not build a `Message` yet."""
+    return _REPR.sub(lambda quoted: quoted[0] if quoted[1] else "…", message)
+
+
+def with_values(text: str) -> str:
+    """For the user who has the file, and never for the ledger."""
+    return text.whole if isinstance(text, Message) else text
 
 
 class BadContent(BadInput):
-    """A fault in a file's rows. It may quote one of their values, as `repr` does."""
+    """A fault in a file's rows. The values in its `Message` are only for the caller."""
+
+    def __init__(self, cause: str, *, file: str | None, line: int | None = None) -> None:
+        super().__init__(with_values(cause), file=file, line=line)
+        self.message = cause
+
+    def without_values(self) -> BadInput:
+        return BadInput(unquoted(f"{self.message}"), file=self.file, line=self.line)
 
 
 class BadReply(RunFailed):
@@ -39,35 +91,20 @@ class BadReply(RunFailed):
 
 
 def cause_of(error: BaseException) -> str:
-    """An error's message without the data that it quotes, which may be personal.
+    """What can be said of an error without the data that it may quote.
 
-    >>> cause_of(duckdb.ConversionException("Could not convert string 'ann@example.com' to INT32"))
-    'Could not convert string … to INT32'
-    >>> cause_of(BadContent("This row's last value is 'Ann'.", file="people.csv", line=1200))
-    "people.csv:1200: This row's last value is …."
+    >>> cause_of(ValueError("bad customer ann@example.com"))
+    'ValueError. The message is left out, since it may quote a value.'
+    >>> cause_of(BadContent("The last value is " + quoted("Ann"), file="people.csv", line=1200))
+    'people.csv:1200: The last value is …'
     """
     if isinstance(error, BadContent):
-        return str(BadInput(unquoted(error.cause), file=error.file, line=error.line))
+        return str(error.without_values())
     if isinstance(error, BadReply):
         return error.without_excerpt
     if isinstance(error, LineageError):
         return str(error)
-    return without_values(first_line(error)) if is_of_data(error) else first_line(error)
-
-
-def unquoted(message: str) -> str:
-    """A reader's message without the values that it quotes. Columns and sheets keep their names.
-
-    >>> unquoted("Column 'pay' stays text: '1.200' on line 2 can be read in two ways.")
-    "Column 'pay' stays text: … on line 2 can be read in two ways."
-    """
-    return _REPR.sub(lambda quoted: quoted[0] if quoted[1] else "…", message)
-
-
-def is_of_data(error: BaseException) -> bool:
-    return not isinstance(error, _NOT_OF_DATA)
-
-
-def without_values(message: str) -> str:
-    """An engine's message, which quotes the value on which it failed."""
-    return _AFTER_COLON.sub(r"\1: …", _ANY_VALUE.sub("…", message.partition(" Input: ")[0]))
+    if isinstance(error, _NOT_OF_DATA) or not error.args:
+        return first_line(error)
+    kind = next((text for of, text in _OF_DATA.items() if isinstance(error, of)), None)
+    return f"{kind or type(error).__name__}. {WITHHELD}."

@@ -6,23 +6,29 @@ import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import ClassVar, Literal
 
 import duckdb
 from duckdb import DuckDBPyConnection
+from filelock import FileLock
 
 from catalog.model.errors import BadInput, Refused, Unavailable
+from catalog.model.home import make_private
+from ingest_jobs import erasure
+from ingest_jobs.entries import PARQUET
 from ingest_jobs.ledger import Ledger
+from ingest_jobs.scratch import Scratch
 from ingest_jobs.sql import DATABASE, first_line, literal, quote
 
 # `read` shares the file however it is open. `sandbox` runs a user's SQL, and so insists on the
-# connection that can neither write nor reach outside the home folder.
+# connection that can neither write nor reach any file but the tables' own.
 Access = Literal["write", "read", "sandbox"]
 Notify = Callable[[str], None]
 
 _LOCK_MESSAGES = ("Could not set lock", "being used by another process", "already open in")
+_COPY = "_warehouse_copy"
 _POLL_SECONDS = 0.05
 _PATIENCE_SECONDS = 0.5  # a wait shorter than this is not worth a message
 # Half of DuckDB's own, and written one at a time: a CSV file then loads in about a tenth less time
@@ -49,6 +55,7 @@ class Database:
         self._state = threading.Condition()
         self._root: DuckDBPyConnection | None = None
         self._writable = False
+        self._spill = ExitStack()
         self._users: Counter[int] = Counter()
         self._new_schemas: set[str] = set()
         self._table_locks: defaultdict[str, threading.RLock] = defaultdict(threading.RLock)
@@ -71,7 +78,7 @@ class Database:
             with self.cursor() as db:
                 yield db
         finally:
-            self._leave(thread)
+            self._leave(thread, notify)
 
     def cursor(self) -> DuckDBPyConnection:
         """Another connection, with a transaction of its own, for a caller that holds one."""
@@ -89,7 +96,7 @@ class Database:
             db.execute(f"CREATE SCHEMA {quote(schema)}")
             self._new_schemas.add(schema)
 
-    def _leave(self, thread: int) -> None:
+    def _leave(self, thread: int, notify: Notify) -> None:
         with self._state:
             self._users[thread] -= 1
             if self._root is None or self._users.total():
@@ -97,16 +104,49 @@ class Database:
             root, self._root = self._root, None
             self._users.clear()
             self._state.notify_all()
-            with root:
+            with self._spill, root:
                 while self._new_schemas:
                     # Succeeds only for the empty schemas that failed runs left behind.
                     with suppress(duckdb.Error):
                         root.execute(f"DROP SCHEMA {quote(self._new_schemas.pop())}")
+                try:
+                    if self._writable and Ledger(root).due_erasures():
+                        erasure.remove_files(self.path, Ledger(root))
+                        self._compact(root)
+                except (OSError, duckdb.Error) as error:
+                    notify(f"Old plain values may remain; run `lineage purge`. {first_line(error)}")
+
+    def _compact(self, root: DuckDBPyConnection) -> None:
+        """Replaces the file by a copy, which has none of its free blocks and deleted rows."""
+        draft = self._draft()
+        try:
+            root.execute("CHECKPOINT")
+            _attach(root, draft, writable=True, name=_COPY)
+            root.execute(f"COPY FROM DATABASE {DATABASE} TO {_COPY}")
+            Ledger(root).finish_erasures()
+            root.execute("CHECKPOINT")
+            # Both stay locked until the old one is closed, so no rival can write to either.
+            draft.replace(self.path)
+            root.execute(f"DETACH {DATABASE}")
+        finally:
+            self._draft()
+
+    def _draft(self) -> Path:
+        """Where to build a new file, cleared of an earlier attempt."""
+        draft = self.path.with_suffix(".new")
+        for leftover in (draft, Path(f"{draft}.wal")):
+            leftover.unlink(missing_ok=True)
+        return draft
 
     def _open_when_free(self, notify: Notify, timeout: float | None) -> DuckDBPyConnection:
         if not self._writable and not self.path.exists():
             raise Unavailable(f"There is no warehouse at {self.path}. Ingest something first.")
-        root = _engine(self.path)
+        if self._writable:
+            # A run's rows may spill before they are masked, so not into the home folder.
+            spill = self._spill.enter_context(Scratch()) / "spill"
+        else:
+            spill = Path(f"{self.path}.{os.getpid()}.tmp")
+        root = _engine(spill)
         try:
             if not self.path.exists():
                 self._create(root)
@@ -114,6 +154,7 @@ class Database:
             self._prepare(root)
         except BaseException as error:
             root.close()
+            self._spill.close()
             if isinstance(error, duckdb.Error):
                 raise Unavailable(f"Cannot open {self.path}: {first_line(error)}") from error
             raise
@@ -125,7 +166,11 @@ class Database:
         started, told = time.monotonic(), False
         while True:
             try:
-                return _attach(root, self.path, writable=self._writable)
+                file = self.path.stat().st_ino
+                _attach(root, self.path, writable=self._writable)
+                if self.path.stat().st_ino == file:
+                    return
+                root.execute(f"USE memory; DETACH {DATABASE}")  # it was replaced meanwhile
             except duckdb.Error as error:
                 if not any(message in str(error) for message in _LOCK_MESSAGES):
                     raise
@@ -142,26 +187,26 @@ class Database:
             if not self._writable:
                 raise Unavailable(f"{self.path} has no ledger: no run has written to it.")
             Ledger(root).create()
-        if not self._writable:
+        if self._writable:
+            make_private(self.path.parent)
+            Ledger(root).migrate()
+        else:
             # A view of Parquet files names them as patterns, with any `[` or `*` escaped.
-            home = str(self.path.parent)
+            tables = str(self.path.parent / PARQUET)
             root.execute(
-                f"SET allowed_directories = [{literal(home)}, {literal(glob.escape(home))}];"
+                f"SET allowed_directories = [{literal(tables)}, {literal(glob.escape(tables))}];"
                 "SET enable_external_access = false; SET lock_configuration = true"
             )
 
     def _create(self, root: DuckDBPyConnection) -> None:
         """Builds the file aside, so that neither a kill nor a rival process finds half of one."""
-        from filelock import FileLock
-
-        draft = self.path.with_suffix(".new")
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            make_private(self.path.parent)
             with FileLock(self.path.with_suffix(".lock")):
                 if self.path.exists():
                     return
-                for leftover in (draft, Path(f"{draft}.wal"), Path(f"{self.path}.wal")):
-                    leftover.unlink(missing_ok=True)
+                draft = self._draft()
+                Path(f"{self.path}.wal").unlink(missing_ok=True)
                 _attach(root, draft, writable=True)
                 Ledger(root).create()
                 # Detaching makes a checkpoint too, but keeps quiet if the disk is full.
@@ -171,20 +216,20 @@ class Database:
             raise BadInput(f"cannot create the warehouse: {error}", file=self.path) from error
 
 
-def _engine(path: Path) -> DuckDBPyConnection:
+def _engine(spill: Path) -> DuckDBPyConnection:
     return duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
             "python_enable_replacements": False,
-            "temp_directory": f"{path}.{os.getpid()}.tmp",
+            "temp_directory": str(spill),
             "write_buffer_row_group_count": 1,
         }
     )
 
 
-def _attach(db: DuckDBPyConnection, path: Path, *, writable: bool) -> None:
+def _attach(db: DuckDBPyConnection, path: Path, *, writable: bool, name: str = DATABASE) -> None:
     access = f"ROW_GROUP_SIZE {_ROW_GROUP_SIZE}" if writable else "READ_ONLY"
     db.execute(
-        f"ATTACH {literal(str(path))} AS {DATABASE} (TYPE duckdb, {access}); USE {DATABASE};"
+        f"ATTACH {literal(str(path))} AS {name} (TYPE duckdb, {access}); USE {name};"
         "SET GLOBAL TimeZone = 'UTC'"
     )

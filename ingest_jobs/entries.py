@@ -13,10 +13,11 @@ Mode = Literal["append", "overwrite", "merge"]
 RowMapping = Literal["kept", "aggregated", "unknown"]
 
 UPLOADS = "uploads/"  # how the paths of the app's own files start
+PARQUET = "parquet"  # in the home folder, where the tables that Spark wrote are
 
 
 class FileInput(Struct, frozen=True, omit_defaults=True, tag_field="input", tag="file"):
-    """A file, staged under its hash.
+    """A file, known by its hash.
 
     Rows name it by `source`, alone or followed by `!` and a part of it (a zip member, a sheet).
     """
@@ -25,7 +26,7 @@ class FileInput(Struct, frozen=True, omit_defaults=True, tag_field="input", tag=
     size_bytes: int
     name: str
     source: str
-    staged: str  # relative to the home folder
+    staged: str | None  # its copy, relative to the home folder; None if a contract masks it
     format: str | None = None
 
     @property
@@ -171,13 +172,18 @@ class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True):
     def files(self) -> list[FileInput]:
         return [each for each in self.inputs if isinstance(each, FileInput)]
 
+    @property
+    def masks_its_files(self) -> bool:
+        """Whether its contract masks a field. Format 1 recorded only which columns were masked."""
+        return bool(self.state.get("masks", self.state.get("masked")))
+
     def as_input(self) -> TableInput:
         """The table as this run left it."""
         return TableInput(self.table, self.version, self.sequence)
 
 
 class Verification(Struct, frozen=True, omit_defaults=True):
-    """The result of hashing a staged file again."""
+    """The result of hashing a file again."""
 
     sha256: str
     status: Literal["intact", "altered", "unavailable"]
@@ -186,6 +192,7 @@ class Verification(Struct, frozen=True, omit_defaults=True):
     path: str
     found: str | None = None  # the hash of an altered file
     reason: str | None = None  # why it is unavailable
+    kept: bool = True  # otherwise there is no copy, and `path` is the original's
 
     @property
     def is_upload(self) -> bool:

@@ -2,20 +2,23 @@
 
 import uuid
 from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
 
 import msgspec
 from duckdb import CatalogException, DuckDBPyConnection
+from msgspec.structs import replace
 
 from catalog.model.errors import IncompatibleFormat
-from ingest_jobs.entries import Entry, FileInput, Input, Verification
+from ingest_jobs.entries import Entry, FileInput, Input, TableInput, Verification
 from ingest_jobs.sql import Table, columns_of, literal
 
-FORMAT = 1
+FORMAT = 2
 
 _SCHEMA = """
 CREATE SCHEMA _lineage;
 CREATE TABLE _lineage.warehouse (format INTEGER NOT NULL, id VARCHAR NOT NULL);
--- One row for each table that a run wrote or tried to write. Never updated.
+-- One row for each table that a run wrote or tried to write.
 CREATE TABLE _lineage.runs (
     sequence BIGINT NOT NULL, dataset VARCHAR NOT NULL, run_id VARCHAR NOT NULL,
     outcome VARCHAR NOT NULL, finished_at VARCHAR NOT NULL, entry JSON NOT NULL
@@ -25,6 +28,14 @@ CREATE TABLE _lineage.contents (
     dataset VARCHAR NOT NULL, sequence BIGINT NOT NULL, node VARCHAR NOT NULL
 );
 CREATE TABLE _lineage.verifications (path VARCHAR NOT NULL, result JSON NOT NULL);
+"""
+# From format 1. A new ledger is made as that, and then migrated.
+_MIGRATION = """
+-- Files to remove from the home folder, as of an entry. With any of them the free blocks go too.
+CREATE TABLE _lineage.erasures (path VARCHAR NOT NULL, sequence BIGINT NOT NULL, done BOOLEAN);
+-- The id of the salt that the user says was used wherever none was recorded.
+CREATE TABLE _lineage.adopted_salt (salt VARCHAR NOT NULL);
+UPDATE _lineage.warehouse SET format = 2;
 """
 _ENTRY = msgspec.json.Decoder(Entry)
 _SUCCEEDED = "outcome = 'succeeded'"
@@ -41,13 +52,18 @@ class Ledger:
         self._db = db
 
     def create(self) -> None:
-        identity = f"INSERT INTO _lineage.warehouse VALUES ({FORMAT}, '{uuid.uuid4()}')"
-        self._db.execute(f"BEGIN; {_SCHEMA} {identity}; COMMIT")
+        identity = f"INSERT INTO _lineage.warehouse VALUES (1, '{uuid.uuid4()}');"
+        self._db.execute(f"BEGIN; {_SCHEMA} {identity} {_MIGRATION} COMMIT")
+
+    def migrate(self) -> None:
+        """Only a writer need do this: format 1 is read as it is."""
+        if self._format() < FORMAT:
+            self._db.execute(f"BEGIN; {_MIGRATION} COMMIT")
 
     def check_format(self, what: str) -> bool:
         """Whether there is a ledger. One from a newer release is refused."""
         try:
-            [(found,)] = self._db.execute("SELECT format FROM _lineage.warehouse").fetchall()
+            found = self._format()
         except CatalogException:
             return False
         if found > FORMAT:
@@ -63,12 +79,28 @@ class Ledger:
 
     def latest(self, table: Table) -> Entry | None:
         """The last successful run of a table, unless the table has been dropped since."""
-        found = self._entries(f"{_of(table)} AND {_SUCCEEDED}", "DESC LIMIT 1")
-        return found[0] if found and columns_of(self._db, table) else None
+        found = self.last_success(table)
+        return found if found and columns_of(self._db, table) else None
+
+    def last_success(self, table: Table) -> Entry | None:
+        return next(iter(self._entries(f"{_of(table)} AND {_SUCCEEDED}", "DESC LIMIT 1")), None)
 
     def history(self, table: Table) -> list[Entry]:
         """Every run of a table, failed ones too, oldest first."""
         return self._entries(_of(table))
+
+    def successes(self) -> list[Entry]:
+        return self._entries(_SUCCEEDED)
+
+    def as_seen(self, read: TableInput) -> Entry | None:
+        """The run that had last written a table when another read it."""
+        return next(iter(self._entries(f"sequence = {read.sequence or 0:d}")), None)
+
+    def remaskings(self, read: TableInput) -> list[Entry]:
+        """The runs that have hidden values of a table since another read it."""
+        later = f"{_of(read.table)} AND sequence > {read.sequence or 0:d}"
+        found = self._entries(f"{later} AND json_exists(entry, '$.state.remasked')")
+        return [each for each in found if each.changed]
 
     def since(self, sequence: int) -> list[Entry]:
         return self._entries(f"sequence > {sequence:d}")
@@ -95,12 +127,12 @@ class Ledger:
         contents = self.contents(table) if columns_of(self._db, table) else []
         return {each.sha256: each for _, each in contents if isinstance(each, FileInput)}
 
-    def staged_files(self) -> list[FileInput]:
-        """Every file that any run has loaded, as it was first seen."""
+    def files(self) -> list[FileInput]:
+        """Every file that was loaded: its copy if one is kept, or else where it last was."""
         files: dict[str, FileInput] = {}
-        for entry in self._entries(_SUCCEEDED):
-            for file in entry.files:
-                files.setdefault(file.sha256, file)
+        for file in (file for entry in self.successes() for file in entry.files):
+            if not files.setdefault(file.sha256, file).staged:
+                files[file.sha256] = file
         return list(files.values())
 
     def tables(self) -> dict[str, Table]:
@@ -128,15 +160,68 @@ class Ledger:
         self._insert("contents", [(table.id, *each) for each in sorted(set(contents))])
 
     def record_verifications(self, results: Iterable[Verification]) -> None:
-        rows = {each.path: _json(each) for each in results}
+        # An original may have had several contents.
+        rows = {e.path if e.kept else f"{e.path} {e.sha256}": _json(e) for e in results}
         if rows:
             paths = ", ".join(map(literal, rows))
             self._db.execute(f"DELETE FROM _lineage.verifications WHERE path IN ({paths})")
             self._insert("verifications", rows.items())
 
+    def erase(self, paths: Iterable[str], sequence: int) -> None:
+        """Asks for files to be removed, and with or without any, for the free blocks to be."""
+        self._insert("erasures", [(path, sequence, "false") for path in {"", *paths}])
+        erased = "SELECT path FROM _lineage.erasures WHERE NOT done"
+        self._db.execute(f"DELETE FROM _lineage.verifications WHERE path IN ({erased})")
+
+    def due_erasures(self) -> list[str]:
+        """The empty path stands for the free blocks."""
+        query = "SELECT path FROM _lineage.erasures WHERE NOT done"
+        return [path for (path,) in self._since_format_2(query)]
+
+    def finish_erasures(self) -> None:
+        self._db.execute("UPDATE _lineage.erasures SET done = true")
+
+    def forget_watermarks(self, table: Table, fields: Iterable[str]) -> None:
+        """A watermark is a value of its field, which may have been masked since."""
+        named = ", ".join(map(literal, ["", *fields]))
+        patch = literal('{"state": {"watermark": null}}')
+        self._db.execute(
+            f"UPDATE _lineage.runs SET entry = json_merge_patch(entry, {patch})"
+            f" WHERE {_of(table)} AND (entry ->> '$.state.watermark.field') IN ({named})"
+        )
+
+    def adopted_salt(self) -> str | None:
+        found = self._since_format_2("FROM _lineage.adopted_salt")
+        return found[0][0] if found else None
+
+    def adopt_salt(self, salt_id: str) -> None:
+        self._db.execute("DELETE FROM _lineage.adopted_salt")
+        self._insert("adopted_salt", [(salt_id,)])
+
+    def _format(self) -> int:
+        return int(self._db.execute("SELECT format FROM _lineage.warehouse").fetchall()[0][0])
+
+    def _since_format_2(self, query: str) -> list[tuple[Any, ...]]:
+        return self._db.execute(query).fetchall() if self._format() > 1 else []
+
+    @cached_property
+    def _erased(self) -> dict[str | None, int]:
+        query = "SELECT path, max(sequence) FROM _lineage.erasures GROUP BY path"
+        return dict(self._since_format_2(query))
+
+    def _without_erased(self, entry: Entry) -> Entry:
+        gone = {
+            file: replace(file, staged=None)
+            for file in entry.files
+            if entry.sequence <= self._erased.get(file.staged, 0)
+        }
+        inputs = (gone.get(e, e) if isinstance(e, FileInput) else e for e in entry.inputs)
+        return replace(entry, inputs=tuple(inputs)) if gone else entry
+
     def _entries(self, where: str, order: str = "") -> list[Entry]:
         query = f"SELECT entry FROM _lineage.runs WHERE {where} ORDER BY sequence {order}"
-        return [_ENTRY.decode(text) for (text,) in self._db.execute(query).fetchall()]
+        rows = self._db.execute(query).fetchall()
+        return [self._without_erased(_ENTRY.decode(text)) for (text,) in rows]
 
     def _insert(self, table: str, rows: Iterable[tuple[str | int, ...]]) -> None:
         values = ", ".join(f"({', '.join(literal(str(value)) for value in row)})" for row in rows)

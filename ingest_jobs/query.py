@@ -67,7 +67,7 @@ def query(warehouse: Warehouse, sql: str) -> Result:
 def check_query(db: DuckDBPyConnection, sql: str) -> None:
     """Refuses all but one statement that only reads.
 
-    The sandbox cannot change the database, but it may reach the home folder, where the Parquet
+    The sandbox cannot change the database, but it may reach the folder where the Parquet
     tables are. A SELECT could write a file there through a COPY in its WITH clause or through a
     function such as `enable_logging`, so DuckDB's own parse tree is checked as well.
     """

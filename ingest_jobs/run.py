@@ -58,6 +58,7 @@ class Run:
         pipeline_run_id: str | None,
     ) -> None:
         self.id = str(uuid.uuid4())
+        self.home = warehouse.home
         self.table = table
         self.kind = kind
         self.by = by or current_user()
@@ -68,6 +69,9 @@ class Run:
         self.entries: list[Entry] = []  # once it has committed
         self.failure: Entry | None = None  # once that has been recorded
         self.column_lineage: Relation | None = None  # of `table`, if known; not kept in the ledger
+        self.keeps_copies = True  # of the files that it stages
+        # If it hides values that earlier runs stored: the files to remove along with those.
+        self.erases: list[str] | None = None
         self._warehouse = warehouse
         self._db: DuckDBPyConnection | None = None
         self._asked_for_db = False
@@ -93,7 +97,8 @@ class Run:
 
     def stage(self, path: str | PathLike[str], format: str | None = None) -> StagedFile:
         """Starts to stage a file, and adds it to `inputs`."""
-        file = self._held.enter_context(StagedFile(self._warehouse.home, Path(path), format))
+        file = StagedFile(self._warehouse.home, Path(path), format, keep=self.keeps_copies)
+        self._held.enter_context(file)
         self.inputs.append(file)
         return file
 
@@ -232,6 +237,8 @@ class Run:
                 for entry in entries:
                     self._note_contents(entry)
                     self.ledger.append(entry)
+                if self.erases is not None:
+                    self.ledger.erase(self.erases, last)
                 self.db.commit()
                 self.entries = entries
 
@@ -276,7 +283,7 @@ class Run:
         except (LineageError, duckdb.Error) as second:
             self._warehouse.notify(f"The failed run could not be recorded: {first_line(second)}")
         if isinstance(error, duckdb.Error):
-            raise RunFailed(f"{self.table} was not written: {cause}") from error
+            raise RunFailed(f"{self.table} was not written: {cause}") from None
 
     def _record_failure(self, cause: str) -> None:
         files = [each.source for each in self.inputs if isinstance(each, StagedFile)]

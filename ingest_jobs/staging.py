@@ -1,4 +1,4 @@
-"""Keeps a copy of each loaded file under its SHA-256."""
+"""Hashes each loaded file, and keeps a copy of it under that SHA-256."""
 
 import hashlib
 import os
@@ -7,20 +7,24 @@ import stat
 import sys
 import tempfile
 import threading
-import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
+from weakref import WeakValueDictionary
 
 from catalog.model.errors import BadInput, RunFailed
+from catalog.model.home import make_private
 from ingest_jobs.entries import FileInput
+from ingest_jobs.scratch import Scratch
 
 FOLDER = "staged"
-_INCOMING = "incoming"
+INCOMING = f"{FOLDER}/incoming"
 _CHUNK_BYTES = 1 << 20
 _CACHED_BYTES = 8 << 20
-_ABANDONED_AFTER_SECONDS = 24 * 3600
+_FOLDERS = WeakValueDictionary[Path, Scratch]()
+_MAKING_FOLDER = threading.Lock()
 _COPIERS = ThreadPoolExecutor(2, thread_name_prefix="staging")
 
 
@@ -29,18 +33,23 @@ class StagedFile:
 
     A loader may read `original` meanwhile: if it changes before the run commits, the run fails.
     The copy takes its place under its hash only when a run that lists it as an input commits.
+    Without `keep`, the file is only hashed.
     """
 
-    def __init__(self, home: Path, path: Path, format: str | None = None) -> None:
+    def __init__(
+        self, home: Path, path: Path, format: str | None = None, *, keep: bool = True
+    ) -> None:
         self.original = path.absolute()
         self.source = printable(os.path.normpath(self.original))  # for the source column
         self.format = format
         self._home = home
         self._seen = _identity(path)
         self.size_bytes = self._seen[0]
+        self._keep = keep
+        self._incoming: Scratch | None = None
         self._folder: Path | None = None
         self._abandoned = threading.Event()
-        self._sha256 = _COPIERS.submit(self._copy_and_hash)
+        self._sha256 = _COPIERS.submit(self._hash)
 
     @property
     def sha256(self) -> str:
@@ -60,13 +69,12 @@ class StagedFile:
         if _identity(self.original) != self._seen:
             raise RunFailed(f"{self.source} changed while it was being read. Run this again.")
         name = printable(self.original.name)
-        return FileInput(
-            sha256, self.size_bytes, name, self.source, f"{FOLDER}/{sha256}", self.format
-        )
+        staged = f"{FOLDER}/{sha256}" if self._keep else None
+        return FileInput(sha256, self.size_bytes, name, self.source, staged, self.format)
 
     def publish(self) -> None:
         """Replaces any earlier copy, so that loading a file again repairs an altered one."""
-        if self.copy.exists():
+        if self._keep and self.copy.exists():
             self.copy.chmod(stat.S_IMODE(self.copy.stat().st_mode) & 0o444)
             self.copy.replace(self._home / FOLDER / self.sha256)
 
@@ -76,6 +84,7 @@ class StagedFile:
             self._sha256.exception()
         if self._folder:
             shutil.rmtree(self._folder, ignore_errors=True)
+        self._incoming = None
 
     def __enter__(self) -> Self:
         return self
@@ -83,37 +92,45 @@ class StagedFile:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _copy_and_hash(self) -> str:
+    def _hash(self) -> str:
         digest = hashlib.sha256()
         buffer = memoryview(bytearray(_CHUNK_BYTES))
         try:
-            incoming = self._home / FOLDER / _INCOMING
-            incoming.mkdir(parents=True, exist_ok=True)
-            self._folder = Path(tempfile.mkdtemp(dir=incoming))
-            target = self._folder / self.original.name
-            with self.original.open("rb", buffering=0) as reader, target.open("wb") as writer:
-                # The copy is no more readable than the original.
-                target.chmod(stat.S_IMODE(self.original.stat().st_mode) & 0o644 | 0o600)
+            with self.original.open("rb", buffering=0) as reader, self._copying() as writer:
                 while size := reader.readinto(buffer):
                     if self._abandoned.is_set():
                         raise RunFailed(f"Staging of {self.source} was given up.")
                     digest.update(buffer[:size])
-                    writer.write(buffer[:size])
-                    if writer.tell() % _CACHED_BYTES == 0:
-                        _uncache(writer.fileno())
-                writer.flush()
-                os.fsync(writer.fileno())
+                    if writer:
+                        writer.write(buffer[:size])
+                        if writer.tell() % _CACHED_BYTES == 0:
+                            _uncache(writer.fileno())
         except OSError as error:
             raise BadInput(f"cannot be staged: {error}", file=self.source) from error
         return digest.hexdigest()
 
+    @contextmanager
+    def _copying(self) -> Iterator[BinaryIO | None]:
+        if not self._keep:
+            yield None
+            return
+        self._incoming = _incoming(self._home)
+        self._folder = Path(tempfile.mkdtemp(dir=self._incoming.path))
+        target = self._folder / self.original.name
+        with target.open("wb") as writer:
+            # The copy is no more readable than the original.
+            target.chmod(stat.S_IMODE(self.original.stat().st_mode) & 0o644 | 0o600)
+            yield writer
+            writer.flush()
+            os.fsync(writer.fileno())
 
-def sweep(home: Path) -> None:
-    """Removes the half-made copies that killed runs left behind."""
-    for folder in (home / FOLDER / _INCOMING).glob("*"):
-        with suppress(OSError):
-            if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
-                shutil.rmtree(folder)
+
+def _incoming(home: Path) -> Scratch:
+    """One folder for all the files on their way, since each holds a file descriptor."""
+    with _MAKING_FOLDER:
+        if (folder := _FOLDERS.get(home)) is None:
+            folder = _FOLDERS[home] = Scratch(make_private(home) / INCOMING)
+        return folder
 
 
 def printable(path: str) -> str:

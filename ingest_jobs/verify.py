@@ -1,4 +1,4 @@
-"""Hashes kept files again, to show that they are still the bytes that were loaded."""
+"""Hashes loaded files again, to show that they are still the bytes that were loaded."""
 
 import hashlib
 from collections.abc import Iterable
@@ -8,18 +8,24 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from catalog.model import time
-from ingest_jobs.entries import Verification
+from ingest_jobs.entries import FileInput, Verification
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.warehouse import Warehouse
 
 
 class Copy(NamedTuple):
-    """A kept copy of a file: `path` as the catalog names it, and `location` on this machine."""
+    """A copy of a file: `path` as the catalog names it, and `location` on this machine."""
 
     sha256: str
     name: str
     path: str
     location: Path | None
+    kept: bool = True  # otherwise it is the original
+
+    @classmethod
+    def of(cls, file: FileInput, home: Path) -> "Copy":
+        path = file.staged or file.source
+        return cls(file.sha256, file.name, path, home / path, kept=bool(file.staged))
 
 
 def verify(warehouse: Warehouse, copies: Iterable[Copy]) -> list[Verification]:
@@ -43,7 +49,19 @@ def _timeless(result: Verification) -> Verification:
 
 
 def _check(copy: Copy) -> Verification:
-    result = Verification(copy.sha256, "unavailable", time.now(), copy.name, copy.path)
+    """An original is its owner's to edit or remove, so neither is an alarm."""
+    result = _hashed(copy)
+    if copy.kept or result.status == "intact":
+        return result
+    why = result.reason or f"{copy.path} has changed since"
+    reason = f"not kept, because a contract masks it; and {why}"
+    return replace(result, status="unavailable", found=None, reason=reason)
+
+
+def _hashed(copy: Copy) -> Verification:
+    result = Verification(
+        copy.sha256, "unavailable", time.now(), copy.name, copy.path, kept=copy.kept
+    )
     if copy.location is None:
         return replace(result, reason="not looked for: name the app's folder with --uploads")
     try:

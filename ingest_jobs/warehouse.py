@@ -10,7 +10,7 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from catalog.model.errors import BadInput
-from ingest_jobs import staging
+from ingest_jobs import scratch, staging
 from ingest_jobs.database import Database, Notify
 from ingest_jobs.entries import Entry, FileInput, Input
 from ingest_jobs.ledger import Ledger
@@ -58,7 +58,7 @@ class Warehouse:
         pipeline_run_id: str | None = None,
     ) -> Run:
         """A run that writes `table`, and any others in its schema. Use it in a `with` block."""
-        staging.sweep(self.home)
+        scratch.sweep(self.home / staging.INCOMING)
         return Run(self, Table.parse(table), kind, inputs, by, pipeline_run_id)
 
     def stage(self, path: str | PathLike[str], format: str | None = None) -> StagedFile:
@@ -66,7 +66,7 @@ class Warehouse:
         return StagedFile(self.home, Path(path), format)
 
     def read(self) -> AbstractContextManager[DuckDBPyConnection]:
-        """A connection that sees one state of the warehouse, and no file outside the home."""
+        """A connection that sees one state of the warehouse, and no other file."""
         return _snapshot(self.database.connect("read", self.notify, self._timeout))
 
     def sandbox(self) -> AbstractContextManager[DuckDBPyConnection]:
@@ -76,6 +76,16 @@ class Warehouse:
     def write(self) -> AbstractContextManager[DuckDBPyConnection]:
         """A connection outside any run. Holding one keeps the file open across several runs."""
         return self.database.connect("write", self.notify, self._timeout)
+
+    def finish_erasing(self) -> None:
+        """Removes what a run that added a mask would have, had it not been killed."""
+        if self.exists() and self.is_erasing():
+            with self.write():
+                pass  # closing the warehouse does it
+
+    def is_erasing(self) -> bool:
+        with self.read() as db:
+            return bool(Ledger(db).due_erasures())
 
     def latest(self, table: str | Table) -> Entry | None:
         """A table's last successful run, with its `version`, `columns` and `state`."""

@@ -18,9 +18,12 @@ from catalog.model.graph import Node
 from catalog.model.kinds import DATA_FLOW, Direction, NodeKind
 from catalog.service.openlineage_out import emitting
 from ingest_jobs.entries import UPLOADS, Entry, FileInput, Mode, Verification
+from ingest_jobs.erasure import plain_copies
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.loading import load
+from ingest_jobs.purge import purge
 from ingest_jobs.query import Result, query
+from ingest_jobs.salts import SALT_VARIABLE, HashedColumn, hashed_columns, id_of
 from ingest_jobs.sql import Table
 from ingest_jobs.trace.answer import Trace
 from ingest_jobs.trace.walk import trace
@@ -134,10 +137,38 @@ class WarehouseService:
             nodes, staged = [], [file for file in staged if ref and _answers_to(file, ref)]
             if not staged:
                 raise
-        copies = [Copy(f.sha256, f.name, f.staged, self._warehouse.home / f.staged) for f in staged]
+        copies = [Copy.of(file, self._warehouse.home) for file in staged]
         copies += [copy for node in nodes for copy in _uploaded(node, folder)]
         with self.writing() as warehouse:
             return verify(warehouse, sorted(copies, key=lambda copy: (copy.name, copy.path)))
+
+    def salts(self, *, adopt: bool = False) -> list[HashedColumn]:
+        """Each hashed column, with the id of its salt.
+
+        Args:
+            adopt: First record that the hashes whose salt was not recorded were made with the one
+                in `LAKELOGIC_PII_SALT`, or with none if that is unset.
+        """
+        if adopt and self._warehouse.exists():
+            with self._warehouse.write() as db:
+                Ledger(db.begin()).adopt_salt(id_of(os.environ.get(SALT_VARIABLE, "")))
+                db.commit()
+        with self._warehouse.read() as db:
+            return hashed_columns(Ledger(db))
+
+    def purge(self, *, dry_run: bool = False) -> list[FileInput]:
+        """Remove the kept copies of files that only masking contracts read, and return them.
+
+        The warehouse's file is rewritten too, without what deleted rows have left in it.
+
+        Args:
+            dry_run: Only list the copies.
+        """
+        with self._warehouse.read() as db:
+            if dry_run:
+                return plain_copies(Ledger(db))
+        with self.writing() as warehouse:
+            return purge(warehouse)
 
     def _uploads_folder(self, named: StrPath | None) -> Path | None:
         folder = Path(named or self._warehouse.home / UPLOADS)
@@ -149,7 +180,7 @@ class WarehouseService:
         if not self._warehouse.exists():
             return []
         with self._warehouse.read() as db:
-            return Ledger(db).staged_files()
+            return Ledger(db).files()
 
     def _table(self, ref: str, tables: Mapping[str, Table]) -> Table:
         """The warehouse is asked first, so that a trace works before any sync."""

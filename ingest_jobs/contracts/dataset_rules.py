@@ -1,7 +1,7 @@
 """Rules on the rows taken together. Each is one number, and the bounds that it must keep."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlglot import exp
@@ -21,8 +21,14 @@ class Outcome:
     value: float | None
     expected: str
     blocks: bool
+    is_secret: bool = False
+
+    def without_value(self) -> "Outcome":
+        return replace(self, value=None, is_secret=True)
 
     def __str__(self) -> str:
+        if self.is_secret:
+            return f"{self.name} failed: expected {self.expected} of a masked value"
         found = "NULL" if self.value is None else f"{self.value:,.10g}"
         return f"{self.name} failed: expected {self.expected}, found {found}"
 

@@ -9,14 +9,14 @@ import duckdb
 from duckdb import DuckDBPyConnection
 from sqlglot import exp
 
-from ingest_jobs.causes import is_of_data
+from ingest_jobs.causes import cause_of
 from ingest_jobs.contracts import stored
 from ingest_jobs.contracts.dialects import for_duckdb
 from ingest_jobs.contracts.engine import EngineError, Schema
 from ingest_jobs.contracts.writes import Write
 from ingest_jobs.entries import Entry
 from ingest_jobs.run import Run
-from ingest_jobs.sql import Table, first_line, quote
+from ingest_jobs.sql import Table, quote
 
 
 class DuckDBEngine:
@@ -95,4 +95,4 @@ class DuckDBEngine:
         try:
             return self._run.db.execute(statement).fetchall()
         except duckdb.Error as error:
-            raise EngineError(first_line(error), of_data=is_of_data(error)) from None
+            raise EngineError(cause_of(error)) from None

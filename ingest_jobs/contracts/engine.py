@@ -1,6 +1,5 @@
 """All that the plan asks of an engine."""
 
-import os
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Protocol
@@ -8,9 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from duckdb import DuckDBPyConnection
 from sqlglot import exp
 
-from ingest_jobs.causes import without_values
 from ingest_jobs.contracts.casts import Type
-from ingest_jobs.contracts.strategies import SALT_VARIABLE
 from ingest_jobs.entries import Entry
 from ingest_jobs.sql import Table
 
@@ -21,14 +18,7 @@ Schema = dict[str, Type]
 
 
 class EngineError(Exception):
-    """SQL that an engine refused, or data on which it failed."""
-
-    def __init__(self, cause: str, *, of_data: bool) -> None:
-        """An engine quotes the value on which it failed, which may be one that is to be masked."""
-        if of_data:
-            cause = without_values(cause)
-        salt = os.environ.get(SALT_VARIABLE)
-        super().__init__(cause.replace(salt, "…") if salt else cause)
+    """SQL that an engine refused, or data on which it failed. It quotes no row's value."""
 
 
 class Engine(Protocol):

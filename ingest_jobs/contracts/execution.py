@@ -1,7 +1,7 @@
 """One run of a plan on one engine, from its inputs to its entries in the ledger."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from catalog.model.errors import RunFailed
@@ -10,18 +10,16 @@ from ingest_jobs.contracts import dependence, ties
 from ingest_jobs.contracts.dataset_rules import DatasetRule, Outcome
 from ingest_jobs.contracts.engine import Engine
 from ingest_jobs.contracts.flow import Flow
-from ingest_jobs.contracts.frames import Frame
-from ingest_jobs.contracts.masking import Masking, Origin
 from ingest_jobs.contracts.options import RunOptions
 from ingest_jobs.contracts.places import at
 from ingest_jobs.contracts.plan import Plan
-from ingest_jobs.contracts.quarantine import quarantine_of, quarantine_write, quarantined
+from ingest_jobs.contracts.protection import Protection
+from ingest_jobs.contracts.quarantine import quarantine_of, quarantine_write, with_reasons
 from ingest_jobs.contracts.reading import Reader
 from ingest_jobs.contracts.shaping import Shaper
 from ingest_jobs.contracts.sources import Memory, Source, loads_increments, skips_read_files
 from ingest_jobs.contracts.stamping import Stamper
 from ingest_jobs.contracts.storing import Storer
-from ingest_jobs.contracts.strategies import Masker
 from ingest_jobs.contracts.writes import Target, Write, replacing
 from ingest_jobs.entries import Counts, Entry, TableInput
 from ingest_jobs.ledger import Ledger
@@ -46,7 +44,12 @@ class Execution:
     def execute(self, sources: Sequence[Source]) -> None:
         plan = self.plan
         reader, flow, target, rejects = self._read(sources)
-        masking = Masking(plan.fields, reader.masked)
+        targets = [target, rejects]
+        with self.engine.reading() as db:
+            protection = Protection.of(
+                plan, self.run.home, Ledger(db), flow, reader.tables, reader.masked, targets
+            )
+        masking = protection.masking
         stamper = Stamper(plan, self.run, reader.origin, reader.preserve, flow.stamps)
         generated = (
             stamper.columns
@@ -60,17 +63,18 @@ class Execution:
             if plan.dimension:
                 plan.dimension.date_rows(flow, self.run.started_at)
             plain = flow.rows = stamper.unhidden(flow.rows)
-            secrets = masking.secrets(plain, *(each.rows for each in flow.rejected))
-            flow.rows, masked = masking.apply(plain, secrets)
-            storer = Storer(plan, flow, stamper, target, masked)
+            protection.mask(flow, targets)
+            masked = protection.masked
+            storer = Storer(plan, flow, stamper, protection.stored(target, generated), masked)
             write = storer.write(
                 afresh=self.options.full_refresh, increment=loads_increments(plan, self.options)
             )
         self._check_quarantine(flow)
         self._check_totals(flow, write)
-        self._judge(flow, plain, write, masked)
+        self._judge(flow, write, protection)
 
-        self.warnings += [*flow.warnings, *ties.doomed_joins(plain, reader.masked)]
+        self.warnings += [*flow.warnings, *protection.warnings]
+        self.warnings += ties.doomed_joins(plain, reader.masked)
         if plain.doubt and masked:
             self.warnings.append(f"Masks followed column names alone, because {plain.doubt}.")
         masked_here = [name for name in masked if masked[name] != masking.arrived(plain, name)]
@@ -90,26 +94,27 @@ class Execution:
             "fingerprint": plan.fingerprint,
             "strategy": plan.strategy,
             "key": list(plan.key),
-            "masked": dict(storer.target.masked),
+            **protection.states[plan.table],
         }
         with at(plan.loaded, "quarantine"):
-            aside = self._quarantine(flow, rejects, stamper, masking, secrets, masked)
-            aside_state = aside and self.engine.prepare(aside[0]) | {"masked": dict(aside[1])}
+            aside = self._quarantine(flow, rejects, stamper, protection, generated)
+            aside_state = aside and self.engine.prepare(aside) | protection.states[aside.table]
         with at(plan.loaded, "materialization"):
             state |= self.engine.prepare(write)
             self._publish(write)
             self._declare(write, flow.counts, stamper, state)
             if aside and aside_state:
-                self._publish(aside[0])
+                self._publish(aside)
                 number = flow.counts.quarantined
                 self.run.wrote(
-                    aside[0].table,
+                    aside.table,
                     Counts(read=number, written=number),
-                    mode=aside[0].mode,
-                    stamp=stamper.stamp(aside[1], always_run_id=True),
+                    mode=aside.mode,
+                    stamp=stamper.stamp(aside_state["masked"], always_run_id=True),
                     quarantine_of=plan.table,
                     state=aside_state,
                 )
+        protection.erase(self.run, [plan.table, *([aside.table] if aside else [])])
 
     def _read(self, sources: Sequence[Source]) -> tuple[Reader, Flow, Target, Target]:
         plan, options = self.plan, self.options
@@ -187,11 +192,14 @@ class Execution:
                 "For totals of all rows, use `load_mode: full`."
             )
 
-    def _judge(self, flow: Flow, plain: Frame, write: Write, masked: Mapping[str, str]) -> None:
+    def _judge(self, flow: Flow, write: Write, protection: Protection) -> None:
+        plain, masked = protection.plain, protection.masked
         for place, rule in self.plan.dataset_rules:
             with at(self.plan.loaded, place):
                 rows = write.result if self._is_of_table(rule, masked) else plain
-                self.outcomes.append(rule.judge(flow, rows))
+                outcome = rule.judge(flow, rows)
+                is_secret = protection.is_disclosed_by(rule.sql)
+                self.outcomes.append(outcome.without_value() if is_secret else outcome)
         self.run.details["dataset_rules"] = [
             {"name": each.name, "passed": each.passed, "value": each.value}
             for each in self.outcomes
@@ -215,20 +223,25 @@ class Execution:
         flow: Flow,
         target: Target,
         stamper: Stamper,
-        masking: Masking,
-        secrets: Mapping[Origin, Masker],
-        masked: Mapping[str, str],
-    ) -> tuple[Write, Mapping[str, str]] | None:
+        protection: Protection,
+        generated: Collection[str],
+    ) -> Write | None:
+        rejected = [replace(each, rows=stamper.unhidden(each.rows)) for each in flow.rejected]
+        remasked, parts = protection.quarantined(target, rejected, generated)
         reasons = self.plan.contract.quarantine.include_error_reason
-        parts = [
-            quarantined(each, stamper, masking, secrets, with_reasons=reasons)
-            for each in flow.rejected
+        new = [
+            stamper.stamped(
+                with_reasons(each, protection.conceals) if reasons else each.rows,
+                each.masked or {},
+                always_run_id=True,
+            )
+            for each in parts
         ]
         if not parts and target.last and target.rows is None and target.last.rows_in_table:
             # It is to be replaced, and this run has nothing for it.
             none = flow.rows.then(flow.rows.select().where("FALSE"))
-            return replacing(target, stamper.stamped(none, masked, always_run_id=True)), masked
-        return quarantine_write(target, parts, self.plan.masks, masked, stamper.columns)
+            return replacing(target, stamper.stamped(none, protection.masked, always_run_id=True))
+        return quarantine_write(target, remasked, new, stamper.columns)
 
     def _publish(self, write: Write) -> None:
         self.engine.publish(write)

@@ -9,16 +9,15 @@ from pathlib import Path
 from urllib.parse import quote
 
 from catalog.model import ids
-from ingest_jobs.entries import Entry
+from ingest_jobs.entries import PARQUET, Entry
 from ingest_jobs.sql import Table, literal
 
-ROOT = "parquet"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 def folder_for(table: Table, run_id: str) -> str:
     """Relative to the home folder, as the ledger records it."""
-    return f"{ROOT}/{quote(ids.key_of(table.id), safe='').replace('%', '~')}/{run_id}"
+    return f"{PARQUET}/{quote(ids.key_of(table.id), safe='').replace('%', '~')}/{run_id}"
 
 
 def published(entry: Entry | None) -> list[str]:
@@ -34,6 +33,12 @@ def view_over(table: Table, home: Path, folders: Iterable[str]) -> str:
         f"CREATE OR REPLACE VIEW {table.sql} AS "
         f"SELECT * FROM read_parquet([{listed}], hive_partitioning = false)"
     )
+
+
+def all_of(home: Path, table: Table) -> list[str]:
+    """Every folder that a run of a table has left, whether it holds the table's rows or not."""
+    parent = Path(folder_for(table, "run")).parent
+    return [(parent / each.name).as_posix() for each in (home / parent).glob("*")]
 
 
 def tidy(home: Path, before: Entry | None, after: Entry) -> None:

@@ -192,7 +192,7 @@ class Reader:
         agreed = {
             n: min([how, *(o.get(n) for o in others)], key=strength) for n, how in first.items()
         }
-        return {name: how for name, how in agreed.items() if strength(how)}
+        return {name: how for name, how in agreed.items() if how and strength(how)}
 
     def _with_carried(self, rows: Frame, last: Entry | None) -> Frame:
         """Adds hidden copies of the columns that have to outlast the contract's steps."""

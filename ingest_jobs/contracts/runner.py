@@ -3,7 +3,9 @@
 from contextlib import closing, suppress
 
 from catalog.model.errors import BadInput, MissingExtra
+from catalog.olc.contract import NO_MASK
 from catalog.olc.mesh import LoadedContract, Mesh
+from ingest_jobs.causes import BadContent, with_values
 from ingest_jobs.contracts import folders
 from ingest_jobs.contracts.dependence import is_volatile
 from ingest_jobs.contracts.duckdb_engine import DuckDBEngine
@@ -12,6 +14,7 @@ from ingest_jobs.contracts.execution import Execution, Skipped
 from ingest_jobs.contracts.options import RunOptions, RunResult
 from ingest_jobs.contracts.places import NotSupported
 from ingest_jobs.contracts.plan import compile_contract, table_of
+from ingest_jobs.contracts.protection import refuse_to_skip
 from ingest_jobs.contracts.sources import Memory, find_sources
 from ingest_jobs.entries import Counts
 from ingest_jobs.ledger import Ledger
@@ -37,12 +40,18 @@ def run_contract(
         table_of(contract), kind="contract", by=options.by, pipeline_run_id=options.pipeline_run_id
     )
     run.details |= {"engine": options.engine, "contract": contract.file}
+    run.keeps_copies = all(each.masking in NO_MASK for each in contract.contract.model.fields)
     with closing(_engine(options, warehouse, run)) as engine, run:
         plan = compile_contract(contract, options)
         execution = Execution(plan, options, run, engine)
         try:
             execution.execute(find_sources(plan, mesh, options))
+        except BadContent as error:
+            raise error if run.keeps_copies else error.without_values() from None
         except Skipped as reason:
+            if plan.masks:
+                with engine.reading() as db:
+                    refuse_to_skip(plan, Ledger(db).latest(plan.table), str(reason))
             return RunResult(
                 table=run.table, run_id=run.id, counts=Counts(0, 0), skipped=str(reason)
             )
@@ -53,6 +62,7 @@ def run_contract(
         folders.tidy(warehouse.home, before, entry)
     entry, *others = run.entries
     assert entry.counts is not None
+    shown = with_values if run.keeps_copies else str
     return RunResult(
         table=run.table,
         run_id=run.id,
@@ -60,7 +70,7 @@ def run_contract(
         entry=entry,
         quarantine=others[0].table if entry.counts.quarantined else None,
         failed_dataset_rules=tuple(each.name for each in execution.outcomes if not each.passed),
-        warnings=(*execution.notes, *execution.warnings),
+        warnings=(*map(shown, execution.notes), *execution.warnings),
     )
 
 

@@ -21,6 +21,7 @@ from pyspark.sql import DataFrame, SparkSession, functions
 from sqlglot import exp
 
 from catalog.model.errors import RunFailed, Unavailable
+from ingest_jobs.causes import WITHHELD
 from ingest_jobs.contracts import folders, stored
 from ingest_jobs.contracts.casts import Type, portable
 from ingest_jobs.contracts.dialects import for_spark
@@ -29,8 +30,10 @@ from ingest_jobs.contracts.writes import Write
 from ingest_jobs.entries import Entry
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.run import Run
+from ingest_jobs.scratch import Scratch
 from ingest_jobs.sql import Table, first_line, literal
 from ingest_jobs.warehouse import Warehouse
+from ingest_jobs.workspace import workspace
 
 # For a session that nobody else has set up. Under `spark-submit`, its settings hold instead.
 _LOCAL = {
@@ -65,7 +68,8 @@ class SparkEngine:
         self._spark = _session()
         self._names = (f"__rows_{uuid.UUID(run.id).hex}_{number}" for number in count())
         self._views: list[str] = []
-        self._scratch = warehouse.home / folders.folder_for(run.table, f"{run.id}.inputs")
+        # Workers on other machines may reach only the home, but plain values must not be there.
+        self._scratch = workspace(warehouse.home) if run.keeps_copies else Scratch()
         self._unpublished: list[Path] = []
         self._folders: dict[Table, list[str]] = {}
 
@@ -75,8 +79,7 @@ class SparkEngine:
             yield db.begin()
 
     def adopt(self, db: DuckDBPyConnection, query: str) -> tuple[str, Schema]:
-        self._scratch.mkdir(parents=True, exist_ok=True)
-        file = self._scratch / f"{uuid.uuid4()}.parquet"
+        file = self._scratch.path / f"{uuid.uuid4()}.parquet"
         rows = stored.with_portable_types(db, query)
         db.execute(f"COPY ({rows}) TO {literal(str(file))} (FORMAT parquet)")
         with _engine_errors():
@@ -124,7 +127,8 @@ class SparkEngine:
         db.execute(folders.view_over(write.table, self._warehouse.home, self._folders[write.table]))
 
     def close(self) -> None:
-        for path in (self._scratch, *([] if self._run.entries else self._unpublished)):
+        self._scratch.close()
+        for path in [] if self._run.entries else self._unpublished:
             shutil.rmtree(path, ignore_errors=True)
         with suppress(PySparkException, Py4JError):
             for view in self._views:
@@ -144,7 +148,7 @@ class SparkEngine:
         self._views.append(name)
         schema = {field.name: _type_of(field.dataType.simpleString()) for field in frame.schema}
         if len({name.lower() for name in schema}) < len(frame.columns):
-            raise EngineError("two of its columns have the same name", of_data=False)
+            raise EngineError("two of its columns have the same name")
         return name, schema
 
 
@@ -194,9 +198,11 @@ def _escaped(path: Path) -> str:
 def _engine_errors() -> Iterator[None]:
     try:
         yield
-    except (PySparkException, Py4JError) as error:
-        cause = first_line(error)
-        if java := getattr(error, "java_exception", None):  # otherwise it says only what was called
-            cause = java.toString().partition("\n")[0]
-        cause = cause.partition(" SQLSTATE")[0]
-        raise EngineError(cause, of_data=not isinstance(error, AnalysisException)) from None
+    except AnalysisException as error:  # raised before any row is read
+        raise EngineError(first_line(error).partition(" SQLSTATE")[0]) from None
+    except PySparkException as error:
+        raise EngineError(f"{error.getCondition() or type(error).__name__}. {WITHHELD}.") from None
+    except Py4JError as error:
+        java = getattr(error, "java_exception", None)
+        kind = java.getClass().getName() if java else type(error).__name__
+        raise EngineError(f"{kind}. {WITHHELD}.") from None

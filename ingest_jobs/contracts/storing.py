@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from catalog.model.errors import Refused, RunFailed
-from catalog.model.masks import KEEP_EQUALITY, strength
+from catalog.model.masks import KEEP_EQUALITY
 from ingest_jobs.contracts import writes
 from ingest_jobs.contracts.casts import Type
 from ingest_jobs.contracts.dataset_rules import repeats
@@ -29,8 +29,6 @@ class Storer:
     masked: Mapping[str, str]
 
     def write(self, *, afresh: bool, increment: bool) -> Write:
-        self._check_masks()
-        self.target = writes.remasked(self.target, self.masked, self.plan.masks)
         dimension, old = self.plan.dimension, self.target.rows
         tracked = self._tracked(dimension) if dimension else []
         key = [*self.plan.key, *([dimension.start] if dimension else [])]
@@ -140,19 +138,6 @@ class Storer:
         known_unique = last is not None and last.state.get("key") == list(self.plan.key)
         if old and not known_unique and repeats(old, key, nulls_repeat=True):
             raise Refused(f"its rows are not unique by ({named}). Rebuild it with --full-refresh")
-
-    def _check_masks(self) -> None:
-        now = {name.lower(): strategy for name, strategy in self.masked.items()}
-        for name, was in self.target.masked.items():
-            if self.flow.rows.find(name) and strength(now.get(name.lower())) < strength(was):
-                raise Refused(
-                    f"{name} is masked by {was} in the table, and would now be "
-                    f"{'masked by ' + now[name.lower()] if name.lower() in now else 'plain'}. "
-                    "Rebuild the table with --full-refresh"
-                )
-        for name in self.plan.key:
-            if now.get(name.lower()) not in (None, *KEEP_EQUALITY):
-                raise Refused(f"its key {name} is masked by {now[name.lower()]}, which merges rows")
 
     def _check_evolution(self, new: Frame) -> None:
         if not (last := self.target.last):

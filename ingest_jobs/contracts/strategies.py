@@ -14,9 +14,8 @@ from catalog.model.errors import BadInput, Unsupported
 from catalog.model.masks import Mask
 from catalog.olc.contract import NO_MASK, FieldDefinition
 from ingest_jobs.contracts.expressions import sql
+from ingest_jobs.salts import KEY_VARIABLE
 
-SALT_VARIABLE = "LAKELOGIC_PII_SALT"
-KEY_VARIABLE = "LAKELOGIC_PII_KEY"
 REDACTED = "***REDACTED***"
 
 _LOOKS = {"hash": "^[0-9a-f]{64}$", "encrypt": "^enc:", "tokenize": "^tok:"}
@@ -58,11 +57,10 @@ class Masker:
             raise Unsupported(f"the masking format '{format_}'")
         return cls(strategy.value, format_)
 
-    def expression(self, text: exp.Expr) -> exp.Expr:
+    def expression(self, text: exp.Expr, salt: exp.Expr | None) -> exp.Expr:
         """For the strategies that have a `function`, the text on which it is to work."""
         match self.strategy:
             case "hash":
-                salt = os.environ.get(SALT_VARIABLE, "")
                 masked = sql("SHA2(CONCAT(:salt, :x), 256)", salt=salt, x=text)
             case "redact":
                 masked = exp.Literal.string(REDACTED)

@@ -1,14 +1,12 @@
 """How new rows join those that a table has: as queries, so that every engine does it alike."""
 
-import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlglot import exp
 
 from catalog.model.errors import Refused
-from catalog.model.masks import strength
 from ingest_jobs.contracts import casts
 from ingest_jobs.contracts.engine import Schema
 from ingest_jobs.contracts.expressions import (
@@ -22,8 +20,6 @@ from ingest_jobs.contracts.expressions import (
     union_all,
 )
 from ingest_jobs.contracts.frames import HIDDEN, Frame
-from ingest_jobs.contracts.masking import with_masks
-from ingest_jobs.contracts.strategies import Masker
 from ingest_jobs.entries import Entry, Mode
 from ingest_jobs.provenance import DEFAULT_NAMES
 from ingest_jobs.sql import Table
@@ -56,31 +52,6 @@ class Write:
     in_place: bool = False
     key: Sequence[str] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
-
-
-def remasked(target: Target, masked: Mapping[str, str], masks: Mapping[str, Masker]) -> Target:
-    """The target with any mask that is new since its rows were written applied to them too."""
-    if target.rows is None:
-        return replace(target, masked=masked)
-    before = {name.lower(): strategy for name, strategy in target.masked.items()}
-    due = {
-        spelled: replace(
-            masks.get(name.lower(), Masker(strategy)), strategy=strategy, spares_masked=True
-        )
-        for name, strategy in masked.items()
-        if (spelled := target.rows.find(name))
-        and strength(strategy) > strength(before.get(name.lower()))
-    }
-    now = {name.lower() for name in masked}
-    both = {name: how for name, how in target.masked.items() if name.lower() not in now} | dict(
-        masked
-    )
-    if not due:
-        return replace(target, masked=both)
-    rows = with_masks(target.rows, due)
-    label = exp.Literal.string(json.dumps(dict(sorted(both.items()))))
-    rows = rows.then(rows.select(rows.replacing({MASKED: label})))
-    return replace(target, rows=rows, masked=both, as_stored=False)
 
 
 def aligned(

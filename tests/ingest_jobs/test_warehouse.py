@@ -65,6 +65,7 @@ def test_many_rows_in_another_order_are_the_same_content(warehouse):
         "'ann@example.com'::INT",
         "strptime('ann@example.com', '%Y')",
         "regexp_matches('a', '(ann@example.com')",
+        "error('bad customer ann@example.com')",
         "4915112345678::INT",
         "4915112345678 * 4915112345678",
     ],
@@ -73,7 +74,7 @@ def test_the_ledger_keeps_a_failure_without_its_value(warehouse, value):
     with pytest.raises(RunFailed, match="Error"):
         overwrite(warehouse, f"SELECT {value}")
     [entry] = warehouse.history(ORDERS)
-    assert "…" in entry.error
+    assert "left out" in entry.error
     assert not any(secret in entry.error for secret in ("ann@", "4915112345678"))
 
 
@@ -280,7 +281,7 @@ def test_a_run_inside_a_read_is_refused_rather_than_stuck(warehouse, monday):
 def test_a_newer_format_is_refused_untouched(warehouse, monday):
     load_csv(warehouse, ORDERS, monday)
     with duckdb.connect(warehouse.path) as db:
-        db.execute("UPDATE _lineage.warehouse SET format = 2")
+        db.execute("UPDATE _lineage.warehouse SET format = 3")
     before = warehouse.path.read_bytes()
 
     with pytest.raises(IncompatibleFormat):
@@ -392,7 +393,8 @@ def test_text_stays_text_in_sql(text):
 
 def test_a_view_of_parquet_in_the_home_is_versioned_and_readable(warehouse):
     def publish(name, number):
-        file = literal(str(warehouse.home / name))
+        (warehouse.home / "parquet").mkdir(parents=True, exist_ok=True)
+        file = literal(str(warehouse.home / "parquet" / name))
         with warehouse.run(ORDERS, kind="contract") as run:
             run.db.execute(f"COPY (SELECT {number} AS n) TO {file}")
             run.db.execute(f"CREATE OR REPLACE VIEW {ORDERS.sql} AS FROM read_parquet({file})")

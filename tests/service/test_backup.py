@@ -200,7 +200,7 @@ def test_an_archive_cannot_overwrite_the_store_as_a_file(small, cli):
 def test_a_newer_warehouse_is_refused(small, sqlite_catalog, tmp_path):
     file = tmp_path / "small" / "warehouse.duckdb"
     with duckdb.connect(file) as db:
-        db.execute("UPDATE _lineage.warehouse SET format = 2")
+        db.execute("UPDATE _lineage.warehouse SET format = 3")
     altered(small, lambda members, _: members.update({"home/warehouse.duckdb": file.read_bytes()}))
     with pytest.raises(IncompatibleFormat):
         restore(sqlite_catalog, small)

@@ -1,6 +1,7 @@
-"""`sql`, `trace` and `verify`."""
+"""`sql`, `trace`, `verify`, `salts` and `purge`."""
 
 from collections import Counter
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -88,7 +89,7 @@ def verify(
     as_json: Json = False,
     home: Home = None,
 ) -> None:
-    """Hash staged files again: intact, altered or unavailable. Exits 1 if any is altered."""
+    """Hash loaded files again: intact, altered or unavailable. Exits 1 if any is altered."""
     with open_catalog(home) as catalog:
         results = catalog.warehouse.verify(ref, uploads=uploads)
     found = Counter[str](each.status for each in results)
@@ -101,7 +102,9 @@ def verify(
                 text((each.status, _STATUSES[each.status])),
                 each.name,
                 each.sha256,
-                f"{each.path} now hashes to {each.found}" if each.found else each.reason,
+                f"{each.path} now hashes to {each.found}"
+                if each.found
+                else each.reason or ("" if each.kept else f"no copy is kept; hashed {each.path}"),
             )
             for each in results
         )
@@ -111,6 +114,47 @@ def verify(
         say(f"No file with a hash is known{f' behind {ref}' if ref else ''}; nothing was checked.")
     if found["altered"]:
         raise typer.Exit(1)
+
+
+@app.command(rich_help_panel=GOVERN)
+def salts(
+    adopt: Annotated[
+        bool,
+        typer.Option(
+            "--adopt",
+            help="Record that unrecorded hashes have the salt in LAKELOGIC_PII_SALT, or none.",
+        ),
+    ] = False,
+    as_json: Json = False,
+    home: Home = None,
+) -> None:
+    """List the hashed columns, each with the id of its salt. Equal ids can be joined."""
+    with open_catalog(home) as catalog:
+        columns = catalog.warehouse.salts(adopt=adopt)
+    if as_json:
+        print_json({"columns": [asdict(each) for each in columns]})
+    elif columns:
+        print_table(("table", "column", "salt"), map(astuple, columns))
+    else:
+        say("No contract has hashed a column.")
+
+
+@app.command(rich_help_panel=GOVERN)
+def purge(
+    yes: Annotated[bool, typer.Option("--yes", help="Remove them. Otherwise, list them.")] = False,
+    as_json: Json = False,
+    home: Home = None,
+) -> None:
+    """Remove the kept copies of files that contracts mask, and what deleted rows left behind."""
+    with open_catalog(home) as catalog:
+        files = catalog.warehouse.purge(dry_run=not yes)
+    if as_json:
+        print_json({"removed": yes, "files": [structs.asdict(each) for each in files]})
+        return
+    if files:
+        print_table(("file", "copy"), ((each.name, each.staged) for each in files))
+    number = counted(len(files), "kept file")
+    say(f"Removed {number}." if yes else f"--yes removes {number}, and what deleted rows left.")
 
 
 def _print_trace(answer: "Trace") -> None:
@@ -139,7 +183,8 @@ def _print_origin(origin: "Origin") -> None:
     say("  ", (origin.name, "bold"), f" → {origin.table} ", (f"({how})", "dim"))
     more = len(origin.parts) - _PARTS_SHOWN
     parts = ", ".join(origin.parts[:_PARTS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
-    facts = {"sha256": origin.sha256, "from": origin.source, "in": parts, "staged": origin.staged}
+    staged = origin.staged or (origin.sha256 and "no copy is kept, because a contract masks it")
+    facts = {"sha256": origin.sha256, "from": origin.source, "in": parts, "staged": staged}
     for label, value in facts.items():
         if value:
             say((f"    {label:<7}", "dim"), value)

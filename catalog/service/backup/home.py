@@ -10,19 +10,20 @@ from duckdb import DuckDBPyConnection
 from catalog.model.errors import BadInput
 from catalog.model.runs import Outcome
 from catalog.service.backup import RESTORING
-from ingest_jobs import staging
+from ingest_jobs import salts, staging
 from ingest_jobs.contracts import folders, stored
+from ingest_jobs.entries import PARQUET
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.sql import Table
 from ingest_jobs.warehouse import FILE_NAME, Warehouse
 
 PREFIX = "home/"  # of the home's files in an archive
 WAREHOUSE_LOG = f"{FILE_NAME}.wal"  # which must never meet another warehouse
-WAREHOUSE_PARTS = (WAREHOUSE_LOG, staging.FOLDER, folders.ROOT, FILE_NAME)
+WAREHOUSE_PARTS = (WAREHOUSE_LOG, staging.FOLDER, PARQUET, salts.FILE_NAME, FILE_NAME)
 
 # The embedded store travels as a graph; the rest is scratch space and locks.
 _NOT_STATE = (
-    *("catalog.sqlite", "catalog.sqlite-*", "work", f"{staging.FOLDER}/incoming", RESTORING),
+    *("catalog.sqlite", "catalog.sqlite-*", "work", staging.INCOMING, RESTORING),
     *("*.lock", "*.draft", "*.draft-*", "warehouse.new*", f"{FILE_NAME}.*.tmp", "lost+found"),
 )
 
@@ -46,7 +47,7 @@ def held_still(home: Path) -> Iterator[DuckDBPyConnection | None]:
 
 def state_files(home: Path, db: DuckDBPyConnection | None) -> Iterator[str]:
     """Of Spark's folders, only those that a table reads: others come and go with their runs."""
-    tops = sorted(path.name for path in home.glob("*") if path.name != folders.ROOT)
+    tops = sorted(path.name for path in home.glob("*") if path.name != PARQUET)
     parquet = [folder for each in spark_tables(db).values() for folder in each] if db else []
     for name in (*tops, *parquet):
         yield from _files_at(home, name)

@@ -159,7 +159,7 @@ def _warehouse(catalog: Catalog, store_is_readable: bool) -> Iterator[Check]:
         with warehouse.read() as db:
             ledger = Ledger(db)
             identity, last = ledger.warehouse_id(), ledger.last_sequence()
-            kept = [file.staged for file in ledger.staged_files()]
+            kept = [file.staged for file in ledger.files() if file.staged]
             kept += [folder for folders in spark_tables(db).values() for folder in folders]
             if store_is_readable:  # While no run can commit, so that the two can be compared.
                 yield _ledger(catalog, identity, last)

@@ -213,7 +213,7 @@ def _origin_props(origin: Origin, entry: Entry) -> Props:
     match origin:
         case FileInput():
             details = {"read_from": origin.source, "loaded_by": entry.by}
-            props = Props(type="file", path=origin.staged, details=details)
+            props = Props(type="file", path=origin.staged or origin.source, details=details)
             props |= {"sha256": origin.sha256, "size_bytes": origin.size_bytes}
             return props | {"format": origin.format} if origin.format else props
         case EndpointInput():

@@ -8,11 +8,17 @@ from cryptography.fernet import Fernet
 from catalog.model.errors import BadInput, Refused
 
 EMAIL = "ann@example.com"
+SALT = "pep'per"
 FROM_T = "source: {type: table, path: 'table:shop.t'}\n"
 
 
-def sha256(text):
-    return hashlib.sha256(text.encode()).hexdigest()
+@pytest.fixture(autouse=True)
+def _salt(bench, monkeypatch):
+    monkeypatch.setenv("LAKELOGIC_PII_SALT", SALT)
+
+
+def sha256(text, salt=SALT):
+    return hashlib.sha256((salt + text).encode()).hexdigest()
 
 
 def masked(name, strategy, more=""):
@@ -55,11 +61,10 @@ def test_a_strategy(bench, strategy, expected):
     assert [value for _, value in bench.values("n, v")] == [*expected.values(), None]
 
 
-def test_the_salt_is_used_and_never_kept(bench, monkeypatch):
-    monkeypatch.setenv("LAKELOGIC_PII_SALT", "pep'per")
+def test_the_salt_is_used_and_never_kept(bench):
     bench.contract(masked("v", "hash"))
     bench.run([{"v": EMAIL}])
-    assert bench.values("v") == [sha256("pep'per" + EMAIL)]
+    assert bench.values("v") == [sha256(EMAIL)]
     assert "pep" not in everything(bench, "t")
 
 
@@ -217,7 +222,13 @@ def test_no_step_loses_track_of_a_mask(bench, step):
     assert bench.values("contact", "gold") == [sha256(EMAIL)]
 
 
-def test_a_masked_field_that_may_have_been_renamed_is_pointed_out(bench):
-    bench.contract("model: {fields: [{name: email, type: string, pii: true, masking: hash}]}")
-    warnings = bench.run("E-Mail\nann@example.com\n").warnings
-    assert "If email came under another name (E-Mail), it is not masked." in warnings
+def test_a_masked_field_that_a_file_may_have_renamed_is_refused(bench):
+    bench.contract(masked("email", "hash") + "source: {type: landing, path: in/}")
+    with pytest.raises(Refused, match=r"has no email.* column number 1 "):
+        bench.run(f"E-Mail\n{EMAIL}\n")
+    bench.file("in/a.csv", f"n,email\n1,{EMAIL}\n")
+    bench.file("in/b.csv", f"n,E-Mail\n2,{EMAIL}\n")
+    with pytest.raises(Refused, match=r"has no email.* column number 3 "):
+        bench.run()
+    bench.file("in/b.csv", "n\n2\n")
+    assert bench.run().counts.written == 2

@@ -1,0 +1,98 @@
+"""Which salt or key each masked column has. Values under two never match, so none may meet."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from catalog.model.errors import Refused
+from catalog.model.masks import Mask
+from ingest_jobs import salts
+from ingest_jobs.contracts.frames import Frame
+from ingest_jobs.contracts.masking import Masking, Origin, key_of, origin_of, origins_held
+from ingest_jobs.contracts.writes import Target
+
+_ADOPT = (
+    f"If it is the one in {salts.SALT_VARIABLE}, or there was none and that is unset, "
+    "run `lineage salts --adopt`. Otherwise rebuild with --full-refresh"
+)
+
+
+@dataclass(frozen=True)
+class Salting:
+    """Salts and keys are known by their ids, and columns by their lower-cased names."""
+
+    home: Path
+    upstream: Mapping[Origin, str]
+    adopted: str | None
+    unsalted: Collection[str]  # the columns whose kept rows an earlier release hashed with no salt
+
+    def salt(self, column: str) -> str:
+        stays = column.lower() in self.unsalted and not os.environ.get(salts.SALT_VARIABLE)
+        return "" if stays else salts.current_salt(self.home)
+
+    def applied(self, column: str, strategy: str) -> str | None:
+        """What a column gets if this run masks it."""
+        if strategy == Mask.HASH:
+            return salts.id_of(self.salt(column))
+        needs_key = strategy in (Mask.ENCRYPT, Mask.TOKENIZE)
+        return salts.id_of(os.environ.get(salts.KEY_VARIABLE, "")) if needs_key else None
+
+    def of_new(self, masking: Masking, rows: Frame, masked: Mapping[str, str]) -> dict[str, str]:
+        """`rows` are not yet masked, and are to be as `masked` says."""
+        found = {}
+        for name, strategy in masked.items():
+            held = [e for e in origins_held(rows, name) if masking.upstream.get(e) == strategy]
+            ids = [self.upstream.get(each) for each in held]
+            if strategy != masking.arrived(rows, name):
+                ids.append(self.applied(name, strategy))
+            if only := one_of(ids, f"{name} would mix values"):
+                found[name.lower()] = only
+        return found
+
+    def of_table(
+        self, target: Target, remasked: Mapping[str, str], new: Iterable[Mapping[str, str]]
+    ) -> dict[str, str]:
+        """Those of a table once its kept rows are `remasked`, and `new` rows have joined them."""
+        ids = defaultdict(list)
+        for name, strategy in target.masked.items() if target.rows else ():
+            ids[name.lower()] = [salts.recorded(target.last, name, strategy, self.adopted)]
+        for name, strategy in remasked.items():
+            ids[name] = [self.applied(name, strategy)]
+        for name, each in (pair for part in new for pair in part.items()):
+            ids[name].append(each)
+        mixes = "the stored and the new rows of {}.{} would mix values"
+        found = {name: one_of(ids[name], mixes.format(target.table, name)) for name in ids}
+        return {name: each for name, each in found.items() if each}
+
+    def check_joins(self, rows: Frame, masked: Mapping[Origin, str]) -> Iterator[str]:
+        """Refuses a condition on two salts, and warns where others of the kind cannot be seen."""
+        conditions = defaultdict(set)
+        for each in rows.lineage.conditions:
+            if (origin := origin_of(each)) in self.upstream:
+                conditions[each.expression, masked[origin]].add(origin)
+        for origins in conditions.values():
+            if len({table for table, _ in origins}) > 1:
+                named = " and ".join(sorted(map(key_of, origins)))
+                one_of(map(self.upstream.get, origins), f"a condition on {named} compares values")
+                if self.upstream[min(origins)] == salts.UNRECORDED:
+                    yield f"{named} match only if they have one salt, which was not recorded."
+        hashed = {e: salt for e, salt in self.upstream.items() if masked[e] == Mask.HASH}
+        if len(set(hashed.values())) > 1:
+            listed = ", ".join(f"{key_of(each)} ({salt})" for each, salt in sorted(hashed.items()))
+            yield f"Its inputs have different salts, whose hashes never match: {listed}."
+
+
+def one_of(ids: Iterable[str | None], what: str) -> str | None:
+    """The one salt or key among these. `what` says where several would meet."""
+    found = sorted(set(filter(None, ids)))
+    if len(found) < 2:
+        return found[0] if found else None
+    if salts.UNRECORDED in found:
+        raise Refused(f"{what} whose salt was not recorded with others. {_ADOPT}")
+    raise Refused(
+        f"{what} of different salts or keys ({', '.join(found)}), which never match. Set "
+        f"{salts.SALT_VARIABLE} and {salts.KEY_VARIABLE} as they were, or rebuild with "
+        "--full-refresh; `lineage salts` lists the columns"
+    )

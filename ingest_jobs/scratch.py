@@ -1,0 +1,56 @@
+"""Temporary folders. What a killed process leaves in one is removed by the next that needs one."""
+
+import shutil
+import tempfile
+import time
+import weakref
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+_PREFIX = "lineage-scratch-"
+_LOCK = ".lock"
+_ABANDONED_AFTER_SECONDS = 24 * 3600
+
+
+class Scratch:
+    """A folder that only its owner can read, locked until it is closed or no longer referred to.
+
+    With no `parent` it is in the system's temporary folder, which is where rows that have yet to
+    be masked belong: a kill then leaves none of them in the home folder.
+    """
+
+    def __init__(self, parent: Path | None = None) -> None:
+        if parent:
+            parent.mkdir(parents=True, exist_ok=True)
+        sweep(parent)
+        self.path = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+        # Locked before it has its name, so that no sweep finds it free.
+        lock = FileLock(self.path / "new.lock", thread_local=False)
+        lock.acquire()
+        with suppress(PermissionError):  # Windows renames no open file; there the age decides
+            (self.path / "new.lock").rename(self.path / _LOCK)
+        self.close = weakref.finalize(self, _remove, self.path, lock)
+
+    def __enter__(self) -> Path:
+        return self.path
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def sweep(parent: Path | None = None) -> None:
+    """Removes the folders whose process has ended."""
+    for folder in parent.glob("*") if parent else Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        with suppress(OSError, Timeout):
+            if (folder / _LOCK).exists():
+                with FileLock(folder / _LOCK, timeout=0):
+                    shutil.rmtree(folder)
+            elif time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                shutil.rmtree(folder)
+
+
+def _remove(folder: Path, lock: FileLock) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    lock.release()
