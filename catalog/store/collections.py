@@ -28,6 +28,14 @@ def key(*parts: str | int) -> str:
     return _SEPARATOR.join(f"{part:012}" if isinstance(part, int) else part for part in parts)
 
 
+def pack(encoded: bytes) -> str:
+    return b64encode(zlib.compress(encoded, 1)).decode()
+
+
+def unpack(value: str) -> bytes:
+    return zlib.decompress(b64decode(value))
+
+
 @dataclass(frozen=True)
 class RecordCollection(Generic[T]):
     name: str
@@ -61,19 +69,23 @@ class RecordCollection(Generic[T]):
 
     def put(self, write: Write, own_key: str, value: T) -> None:
         encoded = json.encode(value)
-        if self.packed:
-            encoded = b64encode(zlib.compress(encoded, 1))
-        write.records[key(self.name, own_key)] = encoded.decode()
+        write.records[key(self.name, own_key)] = pack(encoded) if self.packed else encoded.decode()
 
     def remove(self, write: Write, own_key: str) -> None:
         write.records[key(self.name, own_key)] = None
+
+    def set(self, write: Write, own_key: str, value: T | None) -> None:
+        """Puts the value or, if there is none, removes the record."""
+        if value is None:
+            self.remove(write, own_key)
+        else:
+            self.put(write, own_key, value)
 
     def _own(self, stored_key: str) -> str:
         return stored_key[len(self.name) + 1 :]
 
     def _decode(self, value: str) -> T:
-        encoded = zlib.decompress(b64decode(value)) if self.packed else value
-        return json.decode(encoded, type=self.type)
+        return json.decode(unpack(value) if self.packed else value, type=self.type)
 
 
 class StoredUnit(Struct, frozen=True):

@@ -26,19 +26,21 @@ def to_json(value: object) -> str:
     return json.encode(value).decode()
 
 
-def node(node_id: str, claims: str) -> Node:
-    return Node.merged(node_id, _claims.decode(claims))
-
-
 def links(rows: Iterable[Sequence[str]]) -> list[Link]:
     return [Link(start, EDGE_KINDS[kind], end) for start, kind, end in rows]
 
 
-def edges(rows: Iterable[Sequence[str]]) -> list[Edge]:
-    return [
-        Edge(start, EDGE_KINDS[kind], end, _evidence.decode(evidence))
-        for start, kind, end, evidence in rows
-    ]
+class Decoder:
+    """Reads nodes and edges in the current format. A migration has its own for an older one."""
+
+    def node(self, node_id: str, claims: str | bytes) -> Node:
+        return Node.merged(node_id, _claims.decode(claims))
+
+    def edge(self, start: str, kind: str, end: str, evidence: str | bytes) -> Edge:
+        return Edge(start, EDGE_KINDS[kind], end, _evidence.decode(evidence))
+
+
+CURRENT = Decoder()
 
 
 def name_key(name: str) -> str:

@@ -8,9 +8,9 @@ only while a commit is being applied, and a killed writer leaves nothing to clea
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from functools import partial
 from time import monotonic
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -19,15 +19,23 @@ import neo4j
 from msgspec.structs import asdict
 from neo4j import exceptions
 
-from catalog.model.errors import BadInput, IncompatibleFormat, Unavailable
+from catalog.model.errors import BadInput, Unavailable
 from catalog.model.graph import Edge, Node
 from catalog.model.secrets import redact
 from catalog.store import encoding
 from catalog.store.deadline import Deadline
+from catalog.store.encoding import Decoder
 from catalog.store.neo4j_reader import Neo4jReader, RunStatement, link_row
-from catalog.store.protocol import FORMAT, Reader, State, Write
+from catalog.store.protocol import Reader, State, Write
 from catalog.store.statements import names_in, statement
-from catalog.store.upkeep import Condition
+from catalog.store.upkeep import (
+    CURRENT_VERSIONS,
+    Condition,
+    Outdated,
+    Rewrite,
+    Versions,
+    check_versions,
+)
 
 T = TypeVar("T")
 
@@ -47,6 +55,7 @@ class Neo4jStore:
     ) -> None:
         self._where = redact(uri)
         self._database = database
+        self.when_outdated: Callable[[], None] = lambda: None
         self._last_state: State | None = None
         self._settled_at: float | None = None  # when two looks in a row last agreed
         try:
@@ -85,24 +94,30 @@ class Neo4jStore:
                 return question(Neo4jReader(run, self._state(run)))
 
     def write(self, plan: Callable[[Reader], tuple[Write, T]]) -> T:
-        with self._writers_turn() as (run, reader):
-            write, result = plan(reader)
+        with self._writers_turn() as (run, _, state):
+            write, result = plan(Neo4jReader(run, state))
             _apply(run, write)
             run("write/finish", revision=write.revision)
             return result
 
     def read_once(self, question: Callable[[Reader], T]) -> T:
-        with self._writers_turn() as (_, reader):
-            return question(reader)
+        with self._writers_turn() as (run, _, state):
+            return question(Neo4jReader(run, state))
 
-    def replace(self, contents: Callable[[Reader], Iterable[Write]], state: State) -> None:
-        with self._writers_turn() as (run, reader):
-            writes = contents(reader)
+    def rewrite(
+        self, plan: Callable[[Versions, Callable[[Decoder], Reader]], Rewrite | None]
+    ) -> None:
+        with self._writers_turn(or_older=True) as (run, versions, state):
+            if rewrite := plan(versions, partial(Neo4jReader, run, state)):
+                _finish(run, rewrite)
+
+    def replace(self, contents: Callable[[Reader], Rewrite]) -> None:
+        with self._writers_turn(or_older=True) as (run, _, state):
+            rewrite = contents(Neo4jReader(run, state))
             (ids,) = run("admin/clear_edges", kinds=list(encoding.EDGE_KINDS))
             run("admin/clear_records")
-            for write in chain([Write(removed_nodes=ids)], writes):
-                _apply(run, write)
-            run("admin/finish_restore", format=FORMAT, **asdict(state))
+            _apply(run, Write(removed_nodes=ids))
+            _finish(run, rewrite)
 
     def condition(self, *, deep: bool = False) -> Condition:
         no_limit = Deadline(None)
@@ -122,26 +137,35 @@ class Neo4jStore:
         self._driver.close()
 
     @contextmanager
-    def _writers_turn(self) -> Iterator[tuple[RunStatement, Reader]]:
+    def _writers_turn(
+        self, *, or_older: bool = False
+    ) -> Iterator[tuple[RunStatement, Versions, State]]:
         """A transaction that no other writer overlaps, committed when the block ends."""
         no_limit = Deadline(None)
         with self._session(no_limit) as session:
-            self._open(_auto_commit(session, no_limit))
+            self._open(_auto_commit(session, no_limit), or_older=or_older)
             with session.begin_transaction() as transaction:
                 run = _within(transaction, no_limit)
-                yield run, Neo4jReader(run, self._checked(run("write/begin")))
+                found = run("write/begin")
+                yield run, Versions(*found[:2]), self._checked(found, or_older)
                 self._settled_at = None
                 transaction.commit()
 
-    def _open(self, run: RunStatement, found: Sequence[Any] | None = None) -> State:
-        """The current state, after setting the database up if it has no catalog yet."""
+    def _open(
+        self, run: RunStatement, found: Sequence[Any] | None = None, *, or_older: bool = False
+    ) -> State:
+        """The current state, after setting up or upgrading a catalog that needs it."""
         found = found or run("read/state")
         if found is None:
             for name in names_in("schema"):
                 _create(run, name)
-            run("write/create_catalog", catalog=uuid4().hex, format=FORMAT)
+            run("write/create_catalog", catalog=uuid4().hex, **CURRENT_VERSIONS._asdict())
             return self._state(run)
-        state = self._checked(found)
+        try:
+            state = self._checked(found, or_older)
+        except Outdated:
+            self.when_outdated()
+            state = self._state(run)
         self._settled_at = monotonic() if state == self._last_state else None
         self._last_state = state
         return state
@@ -154,11 +178,9 @@ class Neo4jStore:
     def _state(self, run: RunStatement) -> State:
         return self._checked(run("read/state"))
 
-    def _checked(self, found: Sequence[Any]) -> State:
-        stored_format, *state = found
-        if stored_format > FORMAT:
-            raise IncompatibleFormat(f"The catalog at {self._where}", stored_format, FORMAT)
-        return State(*state)
+    def _checked(self, found: Sequence[Any], or_older: bool = False) -> State:
+        check_versions(f"The catalog at {self._where}", Versions(*found[:2]), or_older=or_older)
+        return State(*found[2:])
 
     @contextmanager
     def _session(self, deadline: Deadline) -> Iterator[neo4j.Session]:
@@ -238,6 +260,12 @@ def _create(run: RunStatement, name: str) -> None:
         run(name)
     except (exceptions.TransientError, exceptions.ClientError):
         run(name)
+
+
+def _finish(run: RunStatement, rewrite: Rewrite) -> None:
+    for write in rewrite.writes:
+        _apply(run, write)
+    run("admin/finish_rewrite", **rewrite.versions._asdict(), **asdict(rewrite.state))
 
 
 def _apply(run: RunStatement, write: Write) -> None:

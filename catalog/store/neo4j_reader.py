@@ -1,14 +1,16 @@
 """The reads of the store protocol, each as one statement of `cypher/read/`.
 
-A record is dear in the driver, so every statement returns one record of lists.
+A record is slow in the driver, so every statement returns one record of lists.
 """
 
 from collections.abc import Collection, Sequence
+from itertools import starmap
 from typing import Any, Protocol
 
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.store import encoding
+from catalog.store.encoding import Decoder
 from catalog.store.protocol import LooseEnds, Matches, State, Where
 
 _NO_LIMIT = 2**31 - 2
@@ -16,17 +18,20 @@ _NO_LIMIT = 2**31 - 2
 
 class RunStatement(Protocol):
     def __call__(self, name: str, /, **parameters: Any) -> Any:
-        """RunStatement the named statement, and return the values of its one record."""
+        """Run the named statement, and return the values of its one record."""
 
 
 class Neo4jReader:
-    def __init__(self, run: RunStatement, state: State) -> None:
+    def __init__(
+        self, run: RunStatement, state: State, decoder: Decoder = encoding.CURRENT
+    ) -> None:
+        self._decoder = decoder
         self._run = run
         self.state = state
 
     def nodes(self, ids: Collection[str]) -> dict[str, Node]:
         rows = self._list("read/nodes", ids)
-        return {node_id: encoding.node(node_id, claims) for node_id, claims in rows}
+        return {node_id: self._decoder.node(node_id, claims) for node_id, claims in rows}
 
     def ids(self, kind: NodeKind) -> list[str]:
         return list(self._run("read/ids", prefix=kind.prefix)[0])
@@ -45,13 +50,14 @@ class Neo4jReader:
     def edges(
         self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
     ) -> list[Edge]:
-        return encoding.edges(self._list(f"read/edges_{direction}", ids, kinds=_names(kinds)))
+        rows = self._list(f"read/edges_{direction}", ids, kinds=_names(kinds))
+        return list(starmap(self._decoder.edge, rows))
 
     def edges_at(self, links: Collection[Link]) -> dict[Link, Edge]:
         if not links:
             return {}
         (rows,) = self._run("read/edges_at", links=[link_row(link) for link in set(links)])
-        return {edge.link: edge for edge in encoding.edges(rows)}
+        return {edge.link: edge for edge in starmap(self._decoder.edge, rows)}
 
     def dead_ends(
         self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction

@@ -10,8 +10,11 @@ from catalog.model.kinds import Direction, EdgeKind, NodeKind
 
 T = TypeVar("T")
 
-# Covers the layout of both stores, their records, and the way that claims are linked.
-FORMAT = 1
+# The layout of both stores and of their records. An older one is migrated: see sync/format_1.py.
+FORMAT = 2
+# The rules by which claims are linked. Raise it when the same claims would give another graph:
+# a catalog that other rules have linked is rebuilt from its stored claims when it is opened.
+LINKER = 1
 
 Where = Mapping[str, Sequence[str | bool]]
 """A property's name → the values that it may have. Every entry must hold."""

@@ -2,8 +2,10 @@
 
 import re
 import sqlite3
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -11,14 +13,14 @@ from uuid import uuid4
 from msgspec import json
 from msgspec.structs import astuple
 
-from catalog.model.errors import BadInput, IncompatibleFormat, Unavailable
+from catalog.model.errors import BadInput, Unavailable
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.store import encoding
 from catalog.store.deadline import Deadline
-from catalog.store.encoding import to_json
-from catalog.store.protocol import FORMAT, Matches, Reader, State, Where, Write
-from catalog.store.upkeep import Condition
+from catalog.store.encoding import Decoder, to_json
+from catalog.store.protocol import FORMAT, LINKER, Matches, Reader, State, Where, Write
+from catalog.store.upkeep import Condition, Outdated, Rewrite, Versions, check_versions
 
 T = TypeVar("T")
 
@@ -26,7 +28,8 @@ _OLDEST_SUPPORTED = "3.31"
 _WRITER_WAIT_SECONDS = 600
 _SCHEMA = f"""
     PRAGMA journal_mode = WAL;
-    CREATE TABLE catalog (id TEXT NOT NULL, revision INTEGER NOT NULL, commits INTEGER NOT NULL);
+    CREATE TABLE catalog (
+        id TEXT NOT NULL, revision INTEGER NOT NULL, commits INTEGER NOT NULL, linker INTEGER);
     CREATE TABLE nodes (
         id TEXT PRIMARY KEY, name_key TEXT, search TEXT, props TEXT, claims TEXT NOT NULL);
     CREATE INDEX nodes_by_name ON nodes (name_key);
@@ -34,7 +37,7 @@ _SCHEMA = f"""
         start TEXT, kind TEXT, end TEXT, evidence TEXT NOT NULL, PRIMARY KEY (start, kind, end));
     CREATE INDEX edges_by_end ON edges (end, kind, start);
     CREATE TABLE records (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-    INSERT INTO catalog VALUES (lower(hex(randomblob(16))), 0, 0);
+    INSERT INTO catalog VALUES (lower(hex(randomblob(16))), 0, 0, {LINKER});
     PRAGMA user_version = {FORMAT};
 """
 _EACH = "(SELECT value FROM json_each(?))"
@@ -47,13 +50,13 @@ class SqliteStore:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._idle: list[sqlite3.Connection] = []
+        self.when_outdated: Callable[[], None] = lambda: None
 
     def read(self, question: Callable[[Reader], T], timeout: float | None = None) -> T:
         deadline = Deadline(timeout)
         if not self._path.exists():
-            with closing(sqlite3.connect(":memory:")) as empty:
-                empty.executescript(_SCHEMA)
-                return question(SqliteReader(empty, deadline))
+            with empty_reader() as empty:
+                return question(empty)
         with self._transaction("BEGIN", deadline) as connection:
             return question(SqliteReader(connection, deadline))
 
@@ -72,16 +75,21 @@ class SqliteStore:
     def read_once(self, question: Callable[[Reader], T]) -> T:
         return self.read(question)
 
-    def replace(self, contents: Callable[[Reader], Iterable[Write]], state: State) -> None:
+    def rewrite(
+        self, plan: Callable[[Versions, Callable[[Decoder], Reader]], Rewrite | None]
+    ) -> None:
         no_limit = Deadline(None)
-        with self._transaction("BEGIN IMMEDIATE", no_limit) as connection:
-            writes = contents(SqliteReader(connection, no_limit))
-            for table in ("catalog", "nodes", "edges", "records"):
+        with self._transaction("BEGIN IMMEDIATE", no_limit, or_older=True) as connection:
+            if rewrite := plan(_versions(connection), partial(SqliteReader, connection, no_limit)):
+                _commit(connection, rewrite)
+
+    def replace(self, contents: Callable[[Reader], Rewrite]) -> None:
+        no_limit = Deadline(None)
+        with self._transaction("BEGIN IMMEDIATE", no_limit, or_older=True) as connection:
+            rewrite = contents(SqliteReader(connection, no_limit))
+            for table in ("nodes", "edges", "records"):
                 connection.execute(f"DELETE FROM {table}")
-            for write in writes:
-                _apply(connection, write)
-            connection.execute("INSERT INTO catalog VALUES (?, ?, ?)", astuple(state))
-            connection.execute("COMMIT")
+            _commit(connection, rewrite)
 
     def condition(self, *, deep: bool = False) -> Condition:
         about = ("SQLite", sqlite3.sqlite_version, _OLDEST_SUPPORTED, str(self._path))
@@ -100,12 +108,18 @@ class SqliteStore:
             self._idle.pop().close()
 
     @contextmanager
-    def _transaction(self, begin: str, deadline: Deadline) -> Iterator[sqlite3.Connection]:
+    def _transaction(
+        self, begin: str, deadline: Deadline, *, or_older: bool = False
+    ) -> Iterator[sqlite3.Connection]:
         with self._errors_explained():
             connection = self._connection()
             try:
-                connection.execute(begin)
-                self._check_format(connection)
+                try:
+                    self._begin(connection, begin, or_older)
+                except Outdated:
+                    connection.rollback()
+                    self.when_outdated()
+                    self._begin(connection, begin, or_older)
                 connection.set_progress_handler(deadline.passed, 100_000)
                 yield connection
             finally:
@@ -140,12 +154,11 @@ class SqliteStore:
         finally:
             draft.unlink(missing_ok=True)
 
-    def _check_format(self, connection: sqlite3.Connection) -> None:
-        (found,) = connection.execute("PRAGMA user_version").fetchone()
-        if found > FORMAT:
-            raise IncompatibleFormat(str(self._path), found, FORMAT)
-        if found == 0:
+    def _begin(self, connection: sqlite3.Connection, begin: str, or_older: bool) -> None:
+        connection.execute(begin)
+        if not (found := _versions(connection)).format:
             raise BadInput("this is not a lineage catalog", file=self._path)
+        check_versions(str(self._path), found, or_older=or_older)
 
     @contextmanager
     def _errors_explained(self) -> Iterator[None]:
@@ -160,14 +173,20 @@ class SqliteStore:
 
 
 class SqliteReader:
-    def __init__(self, connection: sqlite3.Connection, deadline: Deadline) -> None:
+    def __init__(
+        self,
+        connection: sqlite3.Connection,
+        deadline: Deadline,
+        decoder: Decoder = encoding.CURRENT,
+    ) -> None:
+        self._decoder = decoder
         self._connection = connection
         self._deadline = deadline
         self.state = State(*self._rows("SELECT id, revision, commits FROM catalog")[0])
 
     def nodes(self, ids: Collection[str]) -> dict[str, Node]:
         rows = self._rows(f"SELECT id, claims FROM nodes WHERE id IN {_EACH}", _array(ids))
-        return {node_id: encoding.node(node_id, claims) for node_id, claims in rows}
+        return {node_id: self._decoder.node(node_id, claims) for node_id, claims in rows}
 
     def ids(self, kind: NodeKind) -> list[str]:
         return self._column("SELECT id FROM nodes WHERE id GLOB ?", f"{kind.prefix}*")
@@ -190,7 +209,8 @@ class SqliteReader:
     def edges(
         self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
     ) -> list[Edge]:
-        return encoding.edges(self._leading_on("start, kind, end, evidence", ids, kinds, direction))
+        rows = self._leading_on("start, kind, end, evidence", ids, kinds, direction)
+        return list(starmap(self._decoder.edge, rows))
 
     def edges_at(self, links: Collection[Link]) -> dict[Link, Edge]:
         rows = self._rows(
@@ -200,7 +220,7 @@ class SqliteReader:
                AND end = json_extract(link.value, '$[2]')""",
             _array(links),
         )
-        return {edge.link: edge for edge in encoding.edges(rows)}
+        return {edge.link: edge for edge in starmap(self._decoder.edge, rows)}
 
     def dead_ends(
         self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
@@ -291,8 +311,35 @@ class SqliteReader:
             raise
 
 
+@contextmanager
+def empty_reader() -> Iterator[Reader]:
+    with closing(sqlite3.connect(":memory:")) as empty:
+        empty.executescript(_SCHEMA)
+        yield SqliteReader(empty, Deadline(None))
+
+
 def _array(values: Collection[object]) -> str:
     return to_json(list(values))
+
+
+def _versions(connection: sqlite3.Connection) -> Versions:
+    (found,) = connection.execute("PRAGMA user_version").fetchone()
+    if found != FORMAT:
+        return Versions(found, 0)
+    return Versions(found, *connection.execute("SELECT linker FROM catalog").fetchone())
+
+
+def _commit(connection: sqlite3.Connection, rewrite: Rewrite) -> None:
+    for write in rewrite.writes:
+        _apply(connection, write)
+    if _versions(connection).format == 1:
+        connection.execute("ALTER TABLE catalog ADD COLUMN linker INTEGER")
+    connection.execute(
+        "UPDATE catalog SET id = ?, revision = ?, commits = ?, linker = ?",
+        (*astuple(rewrite.state), rewrite.versions.linker),
+    )
+    connection.execute(f"PRAGMA user_version = {rewrite.versions.format}")
+    connection.execute("COMMIT")
 
 
 def _apply(connection: sqlite3.Connection, write: Write) -> None:

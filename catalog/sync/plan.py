@@ -1,5 +1,6 @@
 """Plans one sync: replaces a source's claims, and nothing else. Reads the store, never writes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -19,7 +20,7 @@ from catalog.sync.conflicts import update_conflicts
 from catalog.sync.cycles import update_cycles
 from catalog.sync.link import canonical
 from catalog.sync.relink import GraphDiff, relink
-from catalog.sync.units import Units, digest
+from catalog.sync.units import Progress, Units, digest
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
     )
     _save_state(write, name, claims.state)
     collection.put(write, name, state)
-    return write, _conclude(reader, write, diff, state)
+    save_graph(write, diff)
+    return write, conclude(reader, write, diff, state)
 
 
 def plan_forget(reader: Reader, source: SourceState) -> tuple[Write, SyncReport]:
@@ -96,7 +98,8 @@ def plan_forget(reader: Reader, source: SourceState) -> tuple[Write, SyncReport]
     _save_state(write, source.name, None)
     collections.source_collection(source.name).remove(write, source.name)
     farewell = replace(source, last_attempt=time.now(), git_commit=None)
-    return write, _conclude(reader, write, diff, farewell)
+    save_graph(write, diff)
+    return write, conclude(reader, write, diff, farewell)
 
 
 def plan_failure(reader: Reader, name: str, kind: str, error: str) -> Write:
@@ -123,7 +126,18 @@ def _replace_units(
         collections.UNITS.remove(write, unit_key)
     for unit_key, stored in new.items():
         collections.UNITS.put(write, unit_key, stored)
-    diff = relink(reader, old, new, write)
+    return graph_diff(reader, write, old, new)
+
+
+def graph_diff(
+    reader: Reader,
+    write: Write,
+    old: Mapping[str, StoredUnit],
+    new: Mapping[str, StoredUnit],
+    progress: Progress | None = None,
+) -> GraphDiff:
+    """What replacing these units does to the graph and to all its findings."""
+    diff = relink(reader, old, new, write, progress)
     update_conflicts(diff)
     update_cycles(reader, diff)
     return diff
@@ -139,8 +153,8 @@ def _declared_change(diff: GraphDiff, source: str) -> tuple[int, int]:
     return steps.count(1), steps.count(-1)
 
 
-def _conclude(reader: Reader, write: Write, diff: GraphDiff, source: SourceState) -> SyncReport:
-    _save_graph(write, diff)
+def conclude(reader: Reader, write: Write, diff: GraphDiff, source: SourceState) -> SyncReport:
+    """Adds a revision to the write, if the difference is a change."""
     changes = history.changes_of(diff)
     nodes, edges = history.counts_of(changes.nodes), history.counts_of(changes.edges)
     raised = history.findings_not_in(diff.raised, diff.cleared)
@@ -157,7 +171,7 @@ def _conclude(reader: Reader, write: Write, diff: GraphDiff, source: SourceState
     return SyncReport(source.name, number, changed, nodes, edges, raised, len(cleared))
 
 
-def _save_graph(write: Write, diff: GraphDiff) -> None:
+def save_graph(write: Write, diff: GraphDiff) -> None:
     for node_id, (old_node, node) in diff.nodes.items():
         if node is None:
             write.removed_nodes.append(node_id)

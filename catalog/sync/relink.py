@@ -19,6 +19,7 @@ from catalog.store.collections import UNITS, StoredUnit
 from catalog.store.protocol import Reader, Write
 from catalog.sync.link import Linked, canonical, link_unit
 from catalog.sync.names import NameIndex, names_used
+from catalog.sync.units import Progress
 
 K = TypeVar("K")
 Tally = defaultdict[K, dict[bytes, int]]
@@ -39,7 +40,11 @@ class GraphDiff:
 
 
 def relink(
-    reader: Reader, old: Mapping[str, StoredUnit], new: Mapping[str, StoredUnit], write: Write
+    reader: Reader,
+    old: Mapping[str, StoredUnit],
+    new: Mapping[str, StoredUnit],
+    write: Write,
+    progress: Progress | None = None,
 ) -> GraphDiff:
     """The effect of replacing the `old` units by the `new`. The name index goes into `write`."""
     names = NameIndex(reader)
@@ -52,7 +57,10 @@ def relink(
     diff = GraphDiff()
     claims: Tally[str] = defaultdict(dict)
     evidence: Tally[Link] = defaultdict(dict)
-    for key in sorted(old.keys() | new.keys()):
+    keys = sorted(old.keys() | new.keys())
+    for done, key in enumerate(keys):
+        if progress:
+            progress(done, len(keys))
         before = link_unit(old[key], names.before) if key in old else Linked()
         after = link_unit(new[key], names.after) if key in new else Linked()
         _tally(claims, before.nodes, after.nodes)

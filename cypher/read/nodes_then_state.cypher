@@ -3,4 +3,4 @@ MATCH (node:LineageNode) WHERE node.id IN $ids
 WITH collect([node.id, node._claims]) AS nodes
 OPTIONAL MATCH (catalog:LineageCatalog {role: 'state'})
 SET catalog.role = 'state'
-RETURN nodes, catalog.format, catalog.id, catalog.revision, catalog.commit
+RETURN nodes, catalog.format, coalesce(catalog.linker, 0), catalog.id, catalog.revision, catalog.commit

@@ -2,4 +2,4 @@
 // The SET changes nothing, but waits for the lock that write/finish.cypher takes.
 MATCH (catalog:LineageCatalog {role: 'state'})
 SET catalog.role = 'state'
-RETURN catalog.format, catalog.id, catalog.revision, catalog.commit
+RETURN catalog.format, coalesce(catalog.linker, 0), catalog.id, catalog.revision, catalog.commit

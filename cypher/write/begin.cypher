@@ -3,4 +3,4 @@ MATCH (writers:LineageCatalog {role: 'writers'})
 SET writers.role = 'writers'
 WITH count(*) AS locked
 MATCH (catalog:LineageCatalog {role: 'state'})
-RETURN catalog.format, catalog.id, catalog.revision, catalog.commit
+RETURN catalog.format, coalesce(catalog.linker, 0), catalog.id, catalog.revision, catalog.commit

@@ -17,7 +17,7 @@ from catalog.olc.yaml_file import TextFile, parse
 from catalog.service.backup.restore import restore
 from catalog.service.backup.save import back_up
 from catalog.service.config import load_config
-from catalog.service.doctor.relinking import differences
+from catalog.sync.rebuild import differences
 from tests.fuzz.mutations import done_or_refused, examples, made_of, mangled, promptly, reshaped
 from tests.graphs import tables, whole_graph
 from tests.shared_data import ROOT

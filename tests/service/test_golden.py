@@ -10,8 +10,8 @@ import pytest
 
 from catalog import Catalog
 from catalog.service.backup.restore import restore
-from catalog.service.doctor.relinking import differences
 from catalog.store.collections import RecordCollection
+from catalog.sync.rebuild import differences
 from tests.faults.scene import edit
 from tests.graphs import depths
 from tests.service.golden.make import HERE, INPUTS

@@ -54,14 +54,17 @@ def doctor(
     deep: Annotated[
         bool, typer.Option("--deep", help="Also compare the graph with a fresh linking. Slow.")
     ] = False,
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="Build the graph again from the stored claims.")
+    ] = False,
     as_json: Json = False,
     home: Home = None,
 ) -> None:
     """Check the store, the sources, the warehouse and the settings. Exits 1 on a fault."""
     from catalog.service.doctor.checks import Status, examine
 
-    with open_catalog(home) as catalog, progress_bar("Checking"):
-        checks = examine(catalog, deep=deep)
+    with open_catalog(home) as catalog, progress_bar("Checking") as progress:
+        checks = examine(catalog, deep=deep, rebuild=rebuild, progress=progress)
     faults = sum(check.status is Status.FAULT for check in checks)
     if as_json:
         print_json({"ok": not faults, "checks": checks})

@@ -15,6 +15,8 @@ from msgspec import DecodeError, Struct, json
 
 from catalog.model.errors import BadInput, IncompatibleFormat, Unavailable
 from catalog.store.protocol import FORMAT as STORE_FORMAT
+from catalog.store.protocol import LINKER
+from catalog.store.upkeep import Versions
 
 FORMAT = 1
 
@@ -53,6 +55,7 @@ class _Formats(Struct, frozen=True):
 class _Manifest(_Formats, frozen=True):
     backup: Backup
     members: dict[str, Member]
+    linker: int = 0
 
 
 def chunks(file: IO[bytes]) -> Iterator[bytes]:
@@ -75,7 +78,7 @@ class ArchiveWriter:
         self._members[name] = Member(digest.hexdigest(), size, mode)
 
     def finish(self, backup: Backup) -> None:
-        manifest = _Manifest(FORMAT, STORE_FORMAT, backup, self._members)
+        manifest = _Manifest(FORMAT, STORE_FORMAT, backup, self._members, LINKER)
         self._zip.writestr(_MANIFEST, json.format(json.encode(manifest)))
 
 
@@ -107,6 +110,7 @@ class Archive:
         self._zip = zip_file
         manifest = self._manifest()
         self.backup, self.members = manifest.backup, manifest.members
+        self.versions = Versions(manifest.store_format, manifest.linker)
         self._check_names()
         for name, member in self.members.items():
             with self.open(name) as file:

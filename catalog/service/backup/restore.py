@@ -19,8 +19,9 @@ from catalog.service.backup import RESTORING, graph, home
 from catalog.service.backup.archive import Archive, Backup, reading
 from catalog.service.backup.swap import Swap, one_restore_at_a_time
 from catalog.service.catalog import Catalog
-from catalog.store.protocol import Reader, State, Write
-from catalog.store.upkeep import upkeep
+from catalog.store.contents import is_empty
+from catalog.store.protocol import FORMAT, Reader, State
+from catalog.store.upkeep import Rewrite, Versions, upkeep
 from ingest_jobs.warehouse import Warehouse
 
 UNFINISHED = "A restore was cut short after the graph and before the files. Run it again."
@@ -49,7 +50,7 @@ def _replace(catalog: Catalog, archive: Archive, files: list[str], swap: Swap, f
 
     def check_target(reader: Reader) -> None:
         occupied = [str(catalog.home / name) for name in names if (catalog.home / name).exists()]
-        if not graph.is_empty(reader):
+        if not is_empty(reader):
             occupied.insert(0, f"the catalog at revision {reader.state.revision}")
         if occupied and not force:
             raise Refused(
@@ -57,17 +58,17 @@ def _replace(catalog: Catalog, archive: Archive, files: list[str], swap: Swap, f
                 "with --force. Nothing was changed."
             )
 
-    def contents(reader: Reader) -> Iterator[Write]:
+    def contents(reader: Reader) -> Rewrite:
         check_target(reader)
-        return graph.unpack(archive)
+        state = State(swap.catalog_id, archive.backup.revision, archive.backup.commit)
+        return Rewrite(graph.unpack(archive), Versions(FORMAT, archive.versions.linker), state)
 
-    catalog.store.read(check_target)  # Before the slow part, and again when no one can write.
+    if not force:
+        catalog.store.read(check_target)  # Before the slow part, and again when no one can write.
     swap.prepare(unwanted={*home.WAREHOUSE_PARTS} - brought)
     _unpack_files(archive, files, swap.new)
     with home.held_still(catalog.home):
-        store.replace(
-            contents, State(swap.catalog_id, archive.backup.revision, archive.backup.commit)
-        )
+        store.replace(contents)
         swap.carry_out()
 
 

@@ -11,6 +11,7 @@ from catalog.service.backup import graph, home
 from catalog.service.backup.archive import ArchiveWriter, Backup, chunks, writing
 from catalog.service.backup.restore import UNFINISHED, is_half_restored
 from catalog.service.catalog import Catalog
+from catalog.store.contents import is_empty
 from catalog.store.protocol import Reader, State
 from catalog.store.upkeep import upkeep
 from ingest_jobs.warehouse import FILE_NAME
@@ -25,7 +26,7 @@ def back_up(catalog: Catalog, file: str | PathLike[str], *, force: bool = False)
     with writing(path) as archive, home.held_still(catalog.home) as db:
 
         def pack_graph(reader: Reader) -> tuple[State, tuple[int, int, int]]:
-            if db is None and graph.is_empty(reader):
+            if db is None and is_empty(reader):
                 raise Refused(
                     f"There is nothing to back up: the catalog of {catalog.home} is empty."
                 )

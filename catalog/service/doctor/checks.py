@@ -1,4 +1,4 @@
-"""The checks of `lineage doctor`. None of them changes the catalog."""
+"""The checks of `lineage doctor`. Only a rebuild changes the catalog."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import shutil
 import zlib
 from collections.abc import Callable, Iterator
 from enum import StrEnum
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -19,10 +20,12 @@ from catalog.model.secrets import redact
 from catalog.service.backup.home import spark_tables
 from catalog.service.backup.restore import UNFINISHED, is_half_restored
 from catalog.service.catalog import Catalog
-from catalog.service.doctor.relinking import differences
 from catalog.service.environment import is_remote
 from catalog.store.collections import STATES
 from catalog.store.upkeep import upkeep
+from catalog.sync.rebuild import differences
+from catalog.sync.rebuild import rebuild as rebuild_graph
+from catalog.sync.upgrade import Progress
 from ingest_jobs.database import WarehouseBusy
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.sql import first_line
@@ -51,8 +54,16 @@ class Check(Struct, frozen=True):
     remedy: str | None = None
 
 
-def examine(catalog: Catalog, *, deep: bool = False) -> list[Check]:
-    """With `deep`, also links every stored unit afresh, which takes as long as a first sync."""
+def examine(
+    catalog: Catalog, *, deep: bool = False, rebuild: bool = False, progress: Progress | None = None
+) -> list[Check]:
+    """Checks the store, the sources, the warehouse and the settings.
+
+    Args:
+        deep: Also compare the graph with a fresh linking, which takes as long as a first sync.
+        rebuild: Build the graph again from the stored claims, repairing whatever differs.
+        progress: Told how far a rebuild has come.
+    """
     store = _attempt(
         "store",
         lambda: _store(catalog, deep),
@@ -65,10 +76,11 @@ def examine(catalog: Catalog, *, deep: bool = False) -> list[Check]:
             return [Check(name, Status.SKIPPED, "not checked, as the store cannot be read")]
         return _attempt(name, lambda: checks(catalog), "Mend that, and check again.")
 
+    graph = partial(_rebuild, progress=progress) if rebuild else _graph
     return [
         *store,
         *from_store("sources", _sources),
-        *(from_store("graph", _graph) if deep else []),
+        *(from_store("graph", graph) if deep or rebuild else []),
         *_attempt(
             "warehouse",
             lambda: _warehouse(catalog, readable),
@@ -142,12 +154,27 @@ def _graph(catalog: Catalog) -> Iterator[Check]:
     if not found:
         yield Check("graph", Status.OK, "equal to a fresh linking of its sources' claims")
         return
-    more = f"; and {len(found) - _EXAMPLES:,} more" if len(found) > _EXAMPLES else ""
     remedy = (
-        "Something else has written to the store. Restore the last backup; or, for what is only "
-        "missing, `lineage forget` its source and sync that again."
+        "Something else has written to the store. Run `lineage doctor --rebuild`; if the stored "
+        "claims themselves are damaged, restore the last backup."
     )
-    yield Check("graph", Status.FAULT, "; ".join(found[:_EXAMPLES]) + more, remedy)
+    yield Check("graph", Status.FAULT, _examples(found), remedy)
+
+
+def _rebuild(catalog: Catalog, progress: Progress | None) -> Iterator[Check]:
+    try:
+        found = rebuild_graph(upkeep(catalog.store), progress and partial(progress, "claims"))
+    except (ValueError, zlib.error) as error:
+        message = f"the stored claims cannot be decoded ({error})"
+        yield Check("graph", Status.FAULT, message, "Restore the last backup.")
+        return
+    outcome = f"repaired: {_examples(found)}" if found else "nothing differed"
+    yield Check("graph", Status.OK, f"rebuilt from its sources' claims; {outcome}")
+
+
+def _examples(faults: list[str]) -> str:
+    more = f"; and {len(faults) - _EXAMPLES:,} more" if len(faults) > _EXAMPLES else ""
+    return "; ".join(faults[:_EXAMPLES]) + more
 
 
 def _warehouse(catalog: Catalog, store_is_readable: bool) -> Iterator[Check]:

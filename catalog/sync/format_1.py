@@ -1,0 +1,103 @@
+"""Format 1 → 2, as functions from stored JSON to stored JSON.
+
+They serve both a migration and the restore of an old backup. `upgrade_props` and
+`upgrade_evidence` are applied wherever those are stored: in units, in the graph and in history.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from msgspec import json
+
+from catalog.model.graph import Edge, Node
+from catalog.store.collections import pack, unpack
+from catalog.store.encoding import Decoder
+
+Json = dict[str, Any]
+
+# Format 1 stored each kind's position in this list, and 99 for a placeholder.
+_PRECEDENCE_OF_KIND = {
+    "mesh": "contract",
+    "dbt": "transformation",
+    "openlineage": "runtime",
+    "app": "application",
+    "ledger": "ledger",
+}
+_PRECEDENCE_OF_RANK = dict(enumerate(_PRECEDENCE_OF_KIND.values())) | {99: "placeholder"}
+
+
+def upgrade_props(props: Json, node_id: str, source: str) -> Json:
+    """What `source` says of one node."""
+    return props
+
+
+def upgrade_evidence(evidence: Json, kind: str, source: str) -> Json:
+    """Why `source` says that there is an edge of this kind."""
+    return evidence
+
+
+def _unit(stored: Json) -> Json:
+    source, unit = stored["source"], stored["unit"]
+    claims = list(unit.get("nodes", ()))
+    for edge in unit.get("edges", ()):
+        edge["evidence"] = upgrade_evidence(edge["evidence"], edge["kind"], source)
+        for end in (edge["start"], edge["end"]):
+            table = end.get("table", end) if isinstance(end, dict) else end
+            if isinstance(table, dict):
+                claims.append(table["otherwise"])
+    for claim in claims:
+        claim["props"] = upgrade_props(claim.get("props", {}), claim["id"], source)
+    return {"source": source, "precedence": _PRECEDENCE_OF_KIND[stored["kind"]], "unit": unit}
+
+
+def _name(name: Json) -> Json:
+    for provider, _ in name.get("providers", ()):
+        provider[1] = _PRECEDENCE_OF_RANK[provider[1]]
+    return name
+
+
+def _changes(changes: Json) -> Json:
+    for node_id, *before_and_after in changes["nodes"]:
+        for claims in before_and_after:
+            _claims(node_id, claims)
+    for _, *before_and_after in changes["edges"]:
+        for edge in filter(None, before_and_after):
+            edge["evidence"] = _evidence(edge["kind"], edge["evidence"])
+    return changes
+
+
+# A collection's name → the upgrade of one of its records. Any other record is kept as it is.
+_RECORDS: dict[str, Callable[[Json], Json]] = {"unit": _unit, "name": _name, "changes": _changes}
+_PACKED = {"unit", "manifest", "changes", "openlineage-job", "openlineage-run"}
+
+
+def upgrade_records(records: Iterable[tuple[str, str]]) -> dict[str, str | None]:
+    upgraded: dict[str, str | None] = {}
+    for key, value in records:
+        collection = key.partition("\t")[0]
+        if (upgrade := _RECORDS.get(collection)) is None:
+            upgraded[key] = value
+        elif collection in _PACKED:
+            upgraded[key] = pack(json.encode(upgrade(json.decode(unpack(value)))))
+        else:
+            upgraded[key] = json.encode(upgrade(json.decode(value))).decode()
+    return upgraded
+
+
+class Format1Decoder(Decoder):
+    def node(self, node_id: str, claims: str | bytes) -> Node:
+        return super().node(node_id, json.encode(_claims(node_id, json.decode(claims))))
+
+    def edge(self, start: str, kind: str, end: str, evidence: str | bytes) -> Edge:
+        return super().edge(start, kind, end, json.encode(_evidence(kind, json.decode(evidence))))
+
+
+def _claims(node_id: str, claims: list[Json]) -> list[Json]:
+    for claim in claims:
+        claim["precedence"] = _PRECEDENCE_OF_RANK[claim.pop("rank")]
+        claim["props"] = upgrade_props(claim.get("props", {}), node_id, claim["source"])
+    return claims
+
+
+def _evidence(kind: str, evidence: list[Json]) -> list[Json]:
+    return [upgrade_evidence(each, kind, each["source"]) for each in evidence]
