@@ -10,7 +10,8 @@ from catalog.model.errors import AmbiguousRef, BadInput, UnknownRef
 from catalog.model.graph import Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.model.resolve import Provider, nodes_answering
-from catalog.store.collections import NAMES
+from catalog.store.collections import NAMES, Name
+from catalog.sync.names import Meaning
 
 PRINCIPALS = (NodeKind.USER, NodeKind.GROUP)
 
@@ -39,7 +40,7 @@ def by_id(view: View, node_id: str) -> list[str]:
     table_key, hash_sign, column = ids.key_of(node_id).partition("#")
     if hash_sign and ids.kind_of(node_id) is NodeKind.COLUMN:
         tables = _answering(view, NodeKind.DATASET.prefix + table_key)
-        return list(view.nodes(f"column:{ids.key_of(table)}#{column}" for table in tables))
+        return list(view.nodes(_current_column(view, table, column) for table in tables))
     return _answering(view, node_id)
 
 
@@ -52,7 +53,8 @@ def _candidates(view: View, text: str, kinds: Collection[NodeKind]) -> list[str]
     if NodeKind.COLUMN in kinds and all(map(_is_unknown_column, view.nodes(found).values())):
         table, _, column = text.rpartition("#" if "#" in text else ".")
         tables = _tables(view, table) if table else []
-        return list(view.nodes(ids.column(each, column) for each in tables)) or found
+        columns = (_current_column(view, each, ids.part(column)) for each in tables)
+        return list(view.nodes(columns)) or found
     return found
 
 
@@ -92,14 +94,26 @@ def _in_any_namespace(view: View, parts: list[str]) -> list[str]:
 
 def _answering(view: View, name: str) -> list[str]:
     def providers(each: str) -> list[Provider]:
-        record = view.once(("name", each), lambda: NAMES.one(view.reader, each))
-        return [provider for provider, _ in record.providers] if record else []
+        return [provider for provider, _ in _name(view, each).providers]
 
     return nodes_answering(name, providers)
 
 
+def _name(view: View, name: str) -> Name:
+    return view.once(("name", name), lambda: NAMES.one(view.reader, name) or Name())
+
+
+def _current_column(view: View, table_id: str, escaped_name: str) -> str:
+    """A column's id after its renames."""
+    column_id = ids.column_at(table_id, escaped_name)
+    if view.nodes([column_id]):
+        return column_id
+    name = Meaning.of(_name(view, table_id)).current_column(escaped_name, table_id)
+    return ids.column_at(table_id, name)
+
+
 def _column_of(view: View, table_id: str, name: str) -> Node:
-    column_id = ids.column(table_id, name)
+    column_id = _current_column(view, table_id, ids.part(name))
     if column := view.nodes([column_id]).get(column_id):
         return column
     if not is_table(table_id):

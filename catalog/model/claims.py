@@ -33,6 +33,8 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     derivation: str | None = None  # on DERIVES: how the input column bears on the output
     details: dict[str, Any] = {}
     source: str | None = None  # filled in by the sync
+    denies: bool = False  # this is a correction's word that there is no such edge
+    kind: EdgeKind | None = None  # on DENIED, filled in by the sync: the edge that this is about
     coverage: ColumnCoverage | None = None  # on FEEDS, SERVES and ANALYZED_IN
 
     @property
@@ -101,6 +103,9 @@ class EdgeClaim(Struct, frozen=True, omit_defaults=True):
 
     With `stand_in_only`, the edge describes a reference's `otherwise` node, and lapses when the
     reference resolves. A SERVES edge that resolves to end at a Dataset becomes FEEDS.
+
+    If its evidence `denies`, the edge is taken out of the graph, whoever else claims it. All its
+    evidence is then on a DENIED edge between the same nodes. Only a correction may deny.
     """
 
     start: str | Ref | ColumnRef
@@ -110,12 +115,44 @@ class EdgeClaim(Struct, frozen=True, omit_defaults=True):
     stand_in_only: bool = False
 
 
+class Override(Struct, frozen=True):
+    """A correction's values for a node's properties, in the place of the merged ones.
+
+    It does not declare the node. `tags=[]` leaves no tag, and `pii=False` lifts the flag.
+    """
+
+    node: str | Ref | ColumnRef
+    props: Props
+    evidence: Evidence
+
+
+class Rename(Struct, frozen=True, omit_defaults=True):
+    """That the table or column with the id `old` now has the id `new`.
+
+    Its marks and runs move. For as long as this is claimed, its history follows, and the old id
+    and the old `aliases` find the new node. What less authoritative sources say of the old table
+    is about the new one; if an equal or higher one declares it, the old name is in use again.
+    """
+
+    old: str
+    new: str
+    evidence: Evidence
+    aliases: tuple[str, ...] = ()
+
+
 class Unit(Struct, omit_defaults=True):
     """Claims that change together. Their order must depend on the input alone."""
 
     nodes: list[NodeClaim] = []
     edges: list[EdgeClaim] = []
     findings: list[Finding] = []
+    overrides: list[Override] = []
+    renames: list[Rename] = []
+
+    def references(self) -> list[str | Ref | ColumnRef]:
+        """The ends of the edges, and the nodes that are overridden."""
+        ends = [end for edge in self.edges for end in (edge.start, edge.end)]
+        return ends + [each.node for each in self.overrides]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,10 @@ UNITED_PROPS = frozenset({"tags", "addresses", "columns_used"})
 
 
 class Claimed(Struct, frozen=True, omit_defaults=True):
-    """What one source says of a node. `count` of that source's units say exactly this."""
+    """What one source says of a node. `count` of that source's units say exactly this.
+
+    An override or a rename does not declare its node, so has the precedence of a placeholder.
+    """
 
     source: str
     precedence: Precedence
@@ -22,6 +25,9 @@ class Claimed(Struct, frozen=True, omit_defaults=True):
     props: Props = field(default_factory=Props)
     aliases: tuple[str, ...] = ()
     count: int = 1
+    overrides: Props = field(default_factory=Props)
+    renamed_from: str | None = None
+    evidence: Evidence | None = None  # of an override or a rename
 
     @property
     def placeholder(self) -> bool:
@@ -40,6 +46,9 @@ class Node(Struct, frozen=True):
     def merged(cls, node_id: str, claims: Sequence[Claimed]) -> "Node":
         name = next((claim.name for claim in claims if claim.name), None)
         props = claims[0].props if len(claims) == 1 else _merged_props(claims)
+        for claim in reversed(claims):
+            if claim.overrides:
+                props = props | claim.overrides
         return cls(node_id, name or ids.default_name(node_id), props, tuple(claims))
 
     @property
@@ -92,6 +101,11 @@ class Edge(Struct, frozen=True):
     def inferred(self) -> bool:
         """We deduced this edge; no source declares it."""
         return bool(self.evidence) and all(each.inferred for each in self.evidence)
+
+    @property
+    def hidden(self) -> list[Evidence]:
+        """On a DENIED edge, what the sources say and the correction denies."""
+        return [each for each in self.evidence if each.kind and not each.denies]
 
 
 def _merged_props(claims: Iterable[Claimed]) -> Props:

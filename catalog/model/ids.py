@@ -82,6 +82,23 @@ def column(table_id: str, name: str) -> str:
     return f"column:{key_of(table_id)}#{part(name)}"
 
 
+def column_at(table_id: str, escaped_name: str) -> str:
+    """As `column`, for a name that is already a part of an id."""
+    return f"column:{key_of(table_id)}#{escaped_name}"
+
+
+def column_part(column_id: str) -> str:
+    """A column's name, as its id has it."""
+    return column_id.rpartition("#")[2]
+
+
+def dataset_of(node_id: str) -> str:
+    """For a Dataset's column, the Dataset's id. Any other id is returned as it is."""
+    if not node_id.startswith(NodeKind.COLUMN.prefix):
+        return node_id
+    return NodeKind.DATASET.prefix + key_of(node_id).rpartition("#")[0]
+
+
 def contract(dataset_id: str) -> str:
     return f"contract:{key_of(dataset_id)}"
 

@@ -46,6 +46,8 @@ class EdgeKind(StrEnum):
     MEMBER_OF = "MEMBER_OF"  # User → Group
     WROTE = "WROTE"  # Run or Job → Dataset
 
+    DENIED = "DENIED"  # holds the evidence of edges that a correction denies; never walked
+
 
 COLUMN_FLOW = frozenset({EdgeKind.DERIVES, EdgeKind.USED_BY})
 DATA_FLOW = COLUMN_FLOW | {

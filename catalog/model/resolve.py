@@ -7,35 +7,83 @@ from msgspec import Struct
 from catalog.model.kinds import Precedence
 
 
-class Provider(Struct, frozen=True, order=True, array_like=True):
+class Provider(Struct, frozen=True, order=True, array_like=True, omit_defaults=True):
     """A node that answers to a name."""
 
     node: str
     precedence: Precedence
     same_as: tuple[str, ...] = ()
+    renamed: bool = False  # the name is a former one
 
 
 Providers = Callable[[str], Collection[Provider]]
 
 
-def nodes_answering(name: str, providers: Providers, above: Precedence | None = None) -> list[str]:
-    """The nodes that a name may mean. A node's own id outweighs another's alias."""
-    eligible = [p for p in providers(name) if above is None or p.precedence.rank < above.rank]
-    owners = [each for each in eligible if each.node == name]
-    return sorted({true_id(each, providers) for each in owners or eligible})
+def nodes_answering(name: str, providers: Providers) -> list[str]:
+    """The nodes that a name may mean. An id outweighs an alias, and an alias a former name."""
+    if found := _declared(name, providers):
+        return sorted({current_id(each, providers) for each in found})
+    return [] if (now := current_id(name, providers)) == name else [now]
 
 
-def first_answer(
-    names: Iterable[str], providers: Providers, above: Precedence | None = None
-) -> tuple[str, list[str]]:
+def first_answer(names: Iterable[str], providers: Providers) -> tuple[str, list[str]]:
     """The first of the names to which any node answers, and those nodes."""
     for name in names:
-        if found := nodes_answering(name, providers, above):
+        if found := nodes_answering(name, providers):
             return name, found
     return "", []
 
 
 def true_id(provider: Provider, providers: Providers) -> str:
-    """A node's id, unless it is the same as exactly one node of a more authoritative source."""
-    _, found = first_answer(provider.same_as, providers, provider.precedence)
+    """A node's id in the graph, after it is joined to another source's node and renamed."""
+    return current_id(_joined_id(provider, providers), providers)
+
+
+def same_nodes(provider: Provider, providers: Providers) -> list[str]:
+    """The nodes of more authoritative sources that answer to the first of `same_as` that any do."""
+    answers = (_declared(name, providers, provider.precedence) for name in provider.same_as)
+    return next(filter(None, answers), [])
+
+
+def current_id(node_id: str, providers: Providers) -> str:
+    """A node's id after all its renames."""
+    return last_of(node_id, lambda each: _renamed_to(each, providers))
+
+
+def last_of(name: str, renamed_to: Callable[[str], str | None]) -> str:
+    """The end of a chain of renames. Renames that go round in a circle are void."""
+    seen = set()
+    while name not in seen:
+        seen.add(name)
+        name = renamed_to(name) or name
+    return name
+
+
+def _declared(name: str, providers: Providers, above: Precedence | None = None) -> list[str]:
+    eligible = [
+        each
+        for each in providers(name)
+        if not each.renamed and (above is None or each.precedence.rank < above.rank)
+    ]
+    owners = [each for each in eligible if each.node == name]
+    return sorted({_joined_id(each, providers) for each in owners or eligible})
+
+
+def _joined_id(provider: Provider, providers: Providers) -> str:
+    found = same_nodes(provider, providers) if provider.same_as else ()
     return found[0] if len(found) == 1 else provider.node
+
+
+def _renamed_to(name: str, providers: Providers) -> str | None:
+    """The most authoritative rename counts, if it has no rival and the name is not in use."""
+    answering = providers(name)
+    if not (renames := [each for each in answering if each.renamed]):
+        return None
+    best = min(each.precedence.rank for each in renames)
+    new, *rivals = {each.node for each in renames if each.precedence.rank == best}
+    users = [each for each in answering if not each.renamed]
+    owners = [each.precedence.rank for each in users if each.node == name]
+    if rivals or (min(owners) <= best if owners else users):
+        return None
+    found = _declared(new, providers)
+    return found[0] if len(found) == 1 else new

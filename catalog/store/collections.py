@@ -99,6 +99,7 @@ class Name(Struct, omit_defaults=True):
 
     providers: list[tuple[Provider, int]] = []
     columns: dict[str, int] = {}  # the ids of the columns that the table with this id declares
+    renamed_columns: list[tuple[tuple[str, str], int]] = []  # that table's, as (old, new) names
     watchers: list[str] = []  # the units whose links depend on this record
 
 

@@ -1,11 +1,13 @@
-"""Finds claims of equal authority that disagree."""
+"""Finds claims of equal authority that disagree, and claims that a correction denies."""
 
 from collections.abc import Iterator
 from itertools import groupby
 
-from catalog.model.findings import CONFLICT, Finding, Severity
-from catalog.model.graph import UNITED_PROPS, Claimed, Node
-from catalog.model.kinds import NodeKind
+from msgspec.structs import replace
+
+from catalog.model.findings import CONFLICT, DENIED_EDGE, Finding, Severity
+from catalog.model.graph import UNITED_PROPS, Claimed, Edge, Node
+from catalog.model.kinds import EdgeKind, NodeKind
 from catalog.sync.relink import GraphDiff
 
 # These merge by a rule of their own, or say where a claim was made and not what it says.
@@ -17,11 +19,33 @@ def update_conflicts(diff: GraphDiff) -> None:
         old, new = set(_conflicts(before)), set(_conflicts(after))
         diff.raised.update(("", finding) for finding in new - old)
         diff.cleared.update(("", finding) for finding in old - new)
+    for link, (old_edge, new_edge) in diff.edges.items():
+        if link.kind is EdgeKind.DENIED:
+            old, new = set(_denials(old_edge)), set(_denials(new_edge))
+            diff.raised.update(("", finding) for finding in new - old)
+            diff.cleared.update(("", finding) for finding in old - new)
+
+
+def _denials(edge: Edge | None) -> Iterator[Finding]:
+    """One for each edge that a source claims and a correction denies."""
+    if edge is None:
+        return
+    for kind, hidden in groupby(edge.hidden, key=lambda each: each.kind):
+        denial = next(each for each in edge.evidence if each.denies and each.kind is kind)
+        sources = " and ".join(sorted({each.source or "" for each in hidden}))
+        message = f"{denial.source} denies {edge.start} {kind} {edge.end}, which {sources} claims"
+        message += f": {denial.note}" if denial.note else ""
+        place, ends = (denial.file, denial.line), (edge.start, edge.end)
+        yield Finding(DENIED_EDGE, Severity.INFO, message, edge.end, *place, ends, denial.source)
 
 
 def _conflicts(node: Node | None) -> Iterator[Finding]:
     if node is None or node.placeholder or (len(node.claims) == 1 and node.claims[0].count == 1):
         return
+    corrections = [replace(each, props=each.overrides) for each in node.claims if each.overrides]
+    if rivals := _disputed_props(corrections):
+        message = f"corrections disagree on {', '.join(rivals)} of {node.id}; the first is used"
+        yield _finding(Severity.WARNING, message, node, corrections[-1])
     if node.kind is NodeKind.CONTRACT:
         yield from _rival_contracts(node)
         return

@@ -1,10 +1,12 @@
 """Refuses the syncs that are far more likely to be a slip than meant."""
 
+from collections.abc import Collection
+
 from catalog.model.claims import Claims
-from catalog.model.errors import BadInput, Refused
+from catalog.model.errors import BadInput, Forbidden, Refused
 from catalog.model.kinds import Precedence
 from catalog.model.records import SourceState
-from catalog.store.collections import SOURCES
+from catalog.store.collections import SOURCES, StoredUnit
 from catalog.store.protocol import Reader
 
 _SAFE_REMOVALS = 20
@@ -49,6 +51,30 @@ def check_removal(name: str, had: int, lost: int) -> None:
             f"This sync would remove {lost} of the {had} nodes of the source '{name}'. "
             "If that is meant, run it again with --force. Nothing was changed."
         )
+
+
+def check_needs_no_steward(
+    reader: Reader,
+    source: str,
+    precedence: Precedence | None,
+    old: Collection[StoredUnit],
+    new: Collection[StoredUnit],
+) -> None:
+    """Only a steward may make or take back corrections, or rename what another source declares."""
+    if Precedence.CORRECTION in {precedence, *(each.precedence for each in old)}:
+        raise Forbidden(f"Only a steward or an admin may change the corrections of '{source}'.")
+    known = {(each.old, each.new, each.aliases) for stored in old for each in stored.unit.renames}
+    for stored in new:
+        for rename in stored.unit.renames:
+            if (rename.old, rename.new, rename.aliases) in known:
+                continue
+            own = any(each.id == rename.new and not each.placeholder for each in stored.unit.nodes)
+            former = reader.nodes([rename.old, *rename.aliases]).values()
+            if not own or any(source not in node.sources for node in former):
+                raise Forbidden(
+                    f"Only a steward or an admin may rename {rename.old} to {rename.new}, as the "
+                    f"source '{source}' does not declare both."
+                )
 
 
 def _check_not_named_already(reader: Reader, claims: Claims) -> None:

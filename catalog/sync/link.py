@@ -3,20 +3,23 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from typing import Any
 
 from msgspec import json
 from msgspec.structs import replace
 
 from catalog.model import findings, ids
-from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Ref
+from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Override, Ref, Rename
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Claimed, Link
 from catalog.model.kinds import EdgeKind, NodeKind, Precedence
-from catalog.model.resolve import Provider, first_answer
+from catalog.model.resolve import Provider, current_id, first_answer, same_nodes
 from catalog.store.collections import StoredUnit
 from catalog.sync.names import Meaning
 
 canonical = json.Encoder(order="sorted").encode
+
+_DATASET = NodeKind.DATASET.prefix
 
 
 @dataclass
@@ -38,6 +41,7 @@ class _End:
     candidates: Collection[str] = ()  # what a stand-in might have meant
     table: "_End | None" = None  # of a column
     guessed: bool = False
+    old_name: str | None = None  # by which it was found, though it has been renamed
 
 
 def link_unit(stored: StoredUnit, meaning: Callable[[str], Meaning]) -> Linked:
@@ -52,11 +56,12 @@ class _Linker:
         self._look_up = meaning
         self._linked = Linked()
         self._true_ids: dict[str, str] = {}
+        self._renamed: set[str] = set()
         self._resolved: dict[tuple[str, ...], tuple[str, list[str]]] = {}
 
     def link(self) -> Linked:
         for claim in self._unit.nodes:
-            if claim.same_as:
+            if claim.same_as or claim.id.startswith(_DATASET):
                 self._identify(claim)
         for claim in self._unit.nodes:
             self._add_node(self._redirected(claim))
@@ -65,28 +70,40 @@ class _Linker:
         for finding in self._unit.findings:
             self._report(finding)
         self._add_unclaimed_ends()
+        for override in self._unit.overrides:
+            self._link_override(override)
+        for rename in self._unit.renames:
+            self._link_rename(rename)
         return self._linked
 
     def _identify(self, claim: NodeClaim) -> None:
-        _, found = first_answer(claim.same_as, self._providers, self._precedence)
-        if len(found) == 1:
-            self._true_ids[claim.id] = found[0]
-        elif found:
+        found = same_nodes(Provider(claim.id, self._precedence, claim.same_as), self._providers)
+        joined = found[0] if len(found) == 1 else claim.id
+        self._true_ids[claim.id] = true = current_id(joined, self._providers)
+        if true != joined:
+            self._renamed.add(claim.id)
+        if len(found) > 1:
             message = f"{claim.id} could be any of {', '.join(found)}, so is joined to none"
             code, candidates = findings.AMBIGUOUS_REFERENCE, (*found, claim.id)
             self._report(Finding(code, Severity.ERROR, message, claim.id, candidates=candidates))
 
+    def _true_id(self, node_id: str) -> str:
+        """Where a plain id leads."""
+        if node_id not in self._true_ids and node_id.startswith(_DATASET):
+            self._true_ids[node_id] = current_id(node_id, self._providers)
+        return self._true_ids.get(node_id, node_id)
+
     def _redirected(self, claim: NodeClaim) -> NodeClaim:
         """The claim, moved to the node that its own, or its table, is the same as."""
         table = claim.props.get("dataset")
-        if table and self._true_ids.get(table, table) != table:
-            true_table = self._true_ids[table]
-            self._true_ids[claim.id] = f"column:{ids.key_of(true_table)}#{claim.id.split('#')[1]}"
+        if table and (true_table := self._true_id(table)) != table:
+            self._true_ids[claim.id] = ids.column_at(true_table, ids.column_part(claim.id))
             claim = replace(claim, props=claim.props | {"dataset": true_table})
         true = self._true_ids.get(claim.id, claim.id)
         if true == claim.id:
             return claim
-        return replace(claim, id=true, aliases=(*claim.aliases, claim.id))
+        name = None if claim.id in self._renamed else claim.name
+        return replace(claim, id=true, name=name, aliases=(*claim.aliases, claim.id))
 
     def _link_edge(self, claim: EdgeClaim) -> None:
         start, end = self._end(claim.start), self._end(claim.end)
@@ -100,6 +117,8 @@ class _Linker:
             if landed.guessed and isinstance(written, Ref):
                 note = f"No table has the address '{written.text}'; it was matched by its name."
                 evidence = replace(evidence, inferred=True, note=evidence.note or note)
+            if landed.old_name and self._precedence is not Precedence.CORRECTION:
+                self._report(_renamed(landed, claim.evidence))
             if landed.stand_in:
                 self._add_stand_in(written, landed, claim.evidence)
                 if isinstance(written, ColumnRef) and written.optional:
@@ -109,27 +128,60 @@ class _Linker:
             Link(start.id, EdgeKind.FEEDS if into_table else claim.kind, end.id), evidence
         )
 
+    def _link_override(self, override: Override) -> None:
+        if (end := self._end(override.node)) is None:
+            return
+        if end.stand_in:
+            self._add_stand_in(override.node, end, override.evidence)
+        self._annotate(end.id, override.evidence, overrides=override.props)
+
+    def _link_rename(self, rename: Rename) -> None:
+        table = ids.dataset_of(rename.old)
+        now = current_id(table, self._providers)
+        if table != rename.old:
+            meaning, name = self._meaning(table), ids.column_part(rename.old)
+            column = ids.column_at(now, new_name := meaning.current_column(name, table))
+            if new_name == name or column not in self._meaning(now).columns:
+                return
+            now = column
+        if now != rename.old:
+            self._annotate(now, rename.evidence, aliases=(rename.old,), renamed_from=rename.old)
+
+    def _annotate(self, node_id: str, evidence: Evidence, **says: Any) -> None:
+        """Says something of a node without declaring it."""
+        evidence = replace(evidence, source=self._source)
+        claimed = Claimed(self._source, Precedence.PLACEHOLDER, evidence=evidence, **says)
+        self._linked.nodes.add((node_id, canonical(claimed)))
+
     def _end(self, written: str | Ref | ColumnRef) -> _End | None:
         return self._column(written) if isinstance(written, ColumnRef) else self._node(written)
 
     def _node(self, written: str | Ref) -> _End:
         if isinstance(written, str):
-            return _End(self._true_ids.get(written, written))
+            return _End(self._true_id(written))
         if written.tries not in self._resolved:
             self._resolved[written.tries] = first_answer(written.tries, self._providers)
         name, found = self._resolved[written.tries]
         if len(found) == 1:
-            return _End(found[0], guessed=name in written.guesses)
+            is_former = all(each.renamed for each in self._providers(name))
+            old_name = written.text if is_former else None
+            return _End(found[0], guessed=name in written.guesses, old_name=old_name)
         return _End(written.otherwise.id, written.otherwise, found)
 
     def _column(self, written: ColumnRef) -> _End | None:
         table = self._node(written.table)
         column_id = ids.column(table.id, written.column)
-        declared = self._meaning(table.id).columns
+        meaning = self._meaning(table.id)
+        declared = meaning.columns
         if column_id in declared:
             return _End(column_id)
         if declared and written.optional:
             return None
+        renamed = ids.column_at(
+            table.id, meaning.current_column(ids.part(written.column), table.id)
+        )
+        if renamed in declared:
+            return _End(renamed, old_name=written.column)
         stand_in = NodeClaim(column_id, written.column, {"dataset": table.id}, placeholder=True)
         return _End(column_id, stand_in, declared, table)
 
@@ -188,6 +240,12 @@ def _unresolved(ref: Ref, candidates: list[str], evidence: Evidence) -> Finding:
         message = f"{named} no synced source declares"
     place = (evidence.file, evidence.line)
     return Finding(code, severity, message, ref.otherwise.id, *place, tuple(candidates))
+
+
+def _renamed(end: _End, evidence: Evidence) -> Finding:
+    message = f"{evidence.field} names '{end.old_name}', which has been renamed to {end.id}"
+    place = (evidence.file, evidence.line)
+    return Finding(findings.RENAMED_REFERENCE, Severity.WARNING, message, end.id, *place)
 
 
 def _unknown_column(column: _End, table_id: str, evidence: Evidence) -> Finding:

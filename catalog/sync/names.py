@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from catalog.model import ids
 from catalog.model.claims import ColumnRef, Ref
 from catalog.model.kinds import NodeKind
-from catalog.model.resolve import Provider
+from catalog.model.resolve import Provider, last_of
 from catalog.store.collections import NAMES, Name, StoredUnit
 from catalog.store.protocol import Reader, Write
 
@@ -17,15 +18,39 @@ class Meaning:
 
     providers: Counter[Provider] = field(default_factory=Counter)
     columns: Counter[str] = field(default_factory=Counter)
+    renamed_columns: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, record: Name) -> "Meaning":
+        providers, renamed = dict(record.providers), dict(record.renamed_columns)
+        return cls(Counter(providers), Counter(record.columns), Counter(renamed))
+
+    def current_column(self, name: str, table_id: str) -> str:
+        """A column's name, as its id has it, after all its renames. A declared name is in use."""
+
+        def renamed_to(old: str) -> str | None:
+            new = [new for each, new in self.renamed_columns if each == old]
+            in_use = ids.column_at(table_id, old) in self.columns
+            return new[0] if len(new) == 1 and not in_use else None
+
+        return last_of(name, renamed_to) if self.renamed_columns else name
 
     def plus(self, change: "Meaning") -> "Meaning":
-        return Meaning(self.providers + change.providers, self.columns + change.columns)
+        return Meaning(
+            self.providers + change.providers,
+            self.columns + change.columns,
+            self.renamed_columns + change.renamed_columns,
+        )
 
     def links_alike(self, other: "Meaning") -> bool:
         return (
             self.providers.keys() == other.providers.keys()
             and self.columns.keys() == other.columns.keys()
+            and self.renamed_columns.keys() == other.renamed_columns.keys()
         )
+
+
+_NOTHING = Meaning()  # shared, and never changed
 
 
 class NameIndex:
@@ -52,10 +77,9 @@ class NameIndex:
         while wanted:
             stored = NAMES.get(self._reader, wanted)
             for name in wanted:
-                record = stored.get(name) or Name()
-                providers = Counter(dict(record.providers))
-                self._before[name] = Meaning(providers, Counter(record.columns))
-                self._watchers[name] = set(record.watchers)
+                record = stored.get(name)
+                self._before[name] = Meaning.of(record) if record else _NOTHING
+                self._watchers[name] = set(record.watchers if record else ())
             onward = (each for record in stored.values() for each, _ in record.providers)
             wanted = {name for each in onward for name in (each.node, *each.same_as)}
             wanted -= self._before.keys()
@@ -86,6 +110,7 @@ class NameIndex:
             record = Name(
                 sorted(meaning.providers.items()),
                 dict(sorted(meaning.columns.items())),
+                sorted(meaning.renamed_columns.items()),
                 sorted(self._watchers[name]),
             )
             if record == Name():
@@ -99,13 +124,14 @@ def names_used(stored: StoredUnit) -> Iterator[str]:
     for claim in stored.unit.nodes:
         if claim.aliases or claim.same_as or claim.id.startswith(NodeKind.DATASET.prefix):
             yield from (claim.id, *claim.aliases, *claim.same_as)
-    for edge in stored.unit.edges:
-        for end in (edge.start, edge.end):
-            table = end.table if isinstance(end, ColumnRef) else end
-            if isinstance(table, Ref):
-                yield from (*table.tries, table.otherwise.id)
-            elif isinstance(end, ColumnRef):
-                yield table
+    for end in stored.unit.references():
+        table = end.table if isinstance(end, ColumnRef) else end
+        if isinstance(table, Ref):
+            yield from (*table.tries, table.otherwise.id)
+        elif table is not end or table.startswith(NodeKind.DATASET.prefix):
+            yield table
+    for rename in stored.unit.renames:
+        yield from (ids.dataset_of(rename.old), ids.dataset_of(rename.new), *rename.aliases)
 
 
 def _count_declarations(stored: StoredUnit, sign: int, changes: defaultdict[str, Meaning]) -> None:
@@ -117,3 +143,10 @@ def _count_declarations(stored: StoredUnit, sign: int, changes: defaultdict[str,
         own_name = [claim.id] if claim.id.startswith(NodeKind.DATASET.prefix) else []
         for name in {*own_name, *claim.aliases}:
             changes[name].providers[Provider(claim.id, stored.precedence, claim.same_as)] += sign
+    for rename in stored.unit.renames:
+        if (table := ids.dataset_of(rename.old)) != rename.old:
+            names = ids.column_part(rename.old), ids.column_part(rename.new)
+            changes[table].renamed_columns[names] += sign
+        else:
+            for name in {rename.old, *rename.aliases}:
+                changes[name].providers[Provider(rename.new, stored.precedence, (), True)] += sign

@@ -19,6 +19,7 @@ from catalog.sync import guards, history
 from catalog.sync.conflicts import update_conflicts
 from catalog.sync.cycles import update_cycles
 from catalog.sync.link import canonical
+from catalog.sync.merges import follow_renames
 from catalog.sync.relink import GraphDiff, relink
 from catalog.sync.units import Progress, Units, digest
 
@@ -31,6 +32,7 @@ class SyncRequest:
     named: bool = True  # False: the name is only the source's kind
     force: bool = False
     overdue_after_seconds: float | None = None
+    by_steward: bool = True  # False: a server got it from a token that may sync, and no more
 
 
 class SyncReport(Struct, frozen=True):
@@ -58,7 +60,10 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
     gone = manifest.keys() - request.units.fingerprints.keys()
     new = {key(name, each): StoredUnit(name, claims.precedence, changed[each]) for each in changed}
     replaced = [key(name, each) for each in (changed.keys() | gone) & manifest.keys()]
-    diff = _replace_units(reader, write, collections.UNITS.get(reader, replaced), new)
+    old = collections.UNITS.get(reader, replaced)
+    if not request.by_steward:
+        guards.check_needs_no_steward(reader, name, claims.precedence, old.values(), new.values())
+    diff = _replace_units(reader, write, old, new)
     if changed or gone:
         collections.MANIFESTS.put(write, name, request.units.fingerprints)
 
@@ -85,14 +90,19 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
     _save_state(write, name, claims.state)
     collection.put(write, name, state)
     save_graph(write, diff)
+    follow_renames(reader, write)
     return write, conclude(reader, write, diff, state)
 
 
-def plan_forget(reader: Reader, source: SourceState) -> tuple[Write, SyncReport]:
+def plan_forget(
+    reader: Reader, source: SourceState, *, by_steward: bool = True
+) -> tuple[Write, SyncReport]:
     """Takes back all of a source's claims. Marks, runs and history stay."""
     write = Write()
     manifest = collections.MANIFESTS.one(reader, source.name) or {}
     old = collections.UNITS.get(reader, [key(source.name, each) for each in manifest])
+    if not by_steward:
+        guards.check_needs_no_steward(reader, source.name, None, old.values(), ())
     diff = _replace_units(reader, write, old, {})
     collections.MANIFESTS.remove(write, source.name)
     _save_state(write, source.name, None)

@@ -20,7 +20,7 @@ from catalog.store.overlay import Overlay
 from catalog.store.protocol import Reader, State, Write
 from catalog.store.sqlite import empty_reader
 from catalog.store.upkeep import CURRENT_VERSIONS, Rewrite, Upkeep, Versions
-from catalog.sync.merges import move_runs
+from catalog.sync.merges import follow_renames, move_runs
 from catalog.sync.plan import conclude, graph_diff, save_graph
 from catalog.sync.relink import GraphDiff
 from catalog.sync.units import Progress
@@ -46,6 +46,7 @@ def plan_relinking(reader: Reader, progress: Progress | None = None) -> Write:
     write = drift.write
     conclude(reader, write, drift.graph, SourceState(UPGRADE, "", time.now()))
     move_runs(reader, write)
+    follow_renames(reader, write)
     return write
 
 

@@ -5,7 +5,7 @@ units twice, as they were and as they will be, and to apply the difference.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from catalog.model.claims import Evidence
 from catalog.model.findings import Finding
 from catalog.model.graph import Claimed, Edge, Link, Node
+from catalog.model.kinds import EdgeKind
 from catalog.store.collections import UNITS, StoredUnit
 from catalog.store.protocol import Reader, Write
 from catalog.sync.link import Linked, canonical, link_unit
@@ -103,16 +104,49 @@ def _claimed(item: bytes, count: int) -> Claimed:
 
 
 def _diff_edges(reader: Reader, tally: Tally[Link], diff: GraphDiff) -> None:
+    """The evidence of a denied edge is kept on the DENIED edge between the same nodes."""
     added = {node_id for node_id, (before, _) in diff.nodes.items() if before is None}
-    stored = reader.edges_at([link for link in tally if added.isdisjoint((link.start, link.end))])
+    possible = [link for link in tally if added.isdisjoint((link.start, link.end))]
+    stored = reader.edges_at(possible)
+    # An edge that is in the graph is not denied, and most syncs change only such edges.
+    stored |= reader.edges_at({_denial_of(link) for link in possible if link not in stored})
+    denied: dict[Link, dict[EdgeKind, tuple[Evidence, ...]]] = defaultdict(dict)
     for link in sorted(tally):
         before, counts = stored.get(link), tally.pop(link)
-        if before:
-            counts = Counter(map(canonical, before.evidence)) + Counter(counts)
+        earlier = before.evidence if before else _denied_evidence(stored, link)
+        if earlier:
+            counts = Counter(map(canonical, earlier)) + Counter(counts)
         evidence = _in_reading_order(counts)
-        after = Edge(*link, evidence) if evidence else None
-        if after != before:
-            diff.edges[link] = (before, after)
+        if any(each.denies for each in evidence):
+            denied[_denial_of(link)][link.kind], evidence = evidence, ()
+        elif earlier and not before:
+            denied[_denial_of(link)][link.kind] = ()
+        _note_edge(diff, link, before, evidence)
+
+    stored |= reader.edges_at(denied.keys() - stored.keys())
+    for link, by_kind in denied.items():
+        before = stored.get(link)
+        kept = [each for each in (before.evidence if before else ()) if each.kind not in by_kind]
+        kept += (replace(each, kind=kind) for kind in by_kind for each in by_kind[kind])
+        _note_edge(diff, link, before, tuple(sorted(kept, key=lambda each: each.kind or "")))
+
+
+def _note_edge(
+    diff: GraphDiff, link: Link, before: Edge | None, evidence: tuple[Evidence, ...]
+) -> None:
+    after = Edge(*link, evidence) if evidence else None
+    if after != before:
+        diff.edges[link] = (before, after)
+
+
+def _denial_of(link: Link) -> Link:
+    return Link(link.start, EdgeKind.DENIED, link.end)
+
+
+def _denied_evidence(stored: Mapping[Link, Edge], link: Link) -> Sequence[Evidence]:
+    denial = stored.get(_denial_of(link)) if stored else None
+    evidence = denial.evidence if denial else ()
+    return [replace(each, kind=None) for each in evidence if each.kind is link.kind]
 
 
 def _in_reading_order(counts: dict[bytes, int]) -> tuple[Evidence, ...]:

@@ -10,6 +10,7 @@ from msgspec.structs import force_setattr, replace
 from catalog.model import ids
 from catalog.model.claims import Claims, ColumnRef, DeferredUnit, NodeClaim, Ref, Unit
 from catalog.model.errors import BadInput, LimitExceeded
+from catalog.model.kinds import EdgeKind, NodeKind, Precedence
 
 MAX_ID_BYTES = 2_000  # Neo4j indexes about 8 kB, and a record's key may hold several ids.
 WORTH_FORKING = 500  # deferred units
@@ -32,6 +33,7 @@ class Units:
         self, claims: Claims, spellings: Mapping[str, str] | None = None, salt: str = ""
     ) -> None:
         self._units = claims.units
+        self._precedence = claims.precedence
         self._spellings = spellings or {}
         self._built: dict[str, Unit] = {}
         context = json.encode([salt, claims.precedence, sorted(self._spellings.items())])
@@ -70,6 +72,7 @@ class Units:
         except (ValidationError, UnicodeError) as error:
             raise BadInput(f"its claims cannot be stored: {error}", file=name) from error
         _check_ids(name, as_stored)
+        _check_corrections(name, as_stored, self._precedence)
         _share_refs(as_stored)
         return _respelled(as_stored, self._spellings) if self._spellings else as_stored
 
@@ -80,10 +83,10 @@ def _content(unit: Unit | DeferredUnit) -> bytes:
 
 def _check_ids(name: str, unit: Unit) -> None:
     used = {each for claim in unit.nodes for each in (claim.id, *claim.aliases, *claim.same_as)}
-    for edge in unit.edges:
-        for end in (edge.start, edge.end):
-            table = end.table if isinstance(end, ColumnRef) else end
-            used.update([table] if isinstance(table, str) else (*table.tries, table.otherwise.id))
+    used.update(name for each in unit.renames for name in (each.old, each.new, *each.aliases))
+    for end in unit.references():
+        table = end.table if isinstance(end, ColumnRef) else end
+        used.update([table] if isinstance(table, str) else (*table.tries, table.otherwise.id))
     for node_id in used:
         if not ids.is_id(node_id) or min(node_id) < " ":
             raise BadInput(f"{node_id[:200]!r} is not a node's id", file=name)
@@ -91,6 +94,20 @@ def _check_ids(name: str, unit: Unit) -> None:
             raise LimitExceeded(
                 f"{name}: the id {node_id[:80]}… is over the limit of {MAX_ID_BYTES} bytes"
             )
+
+
+def _check_corrections(name: str, unit: Unit, precedence: Precedence) -> None:
+    if any(edge.kind is EdgeKind.DENIED or edge.evidence.kind for edge in unit.edges):
+        raise BadInput("to deny an edge, claim it with `Evidence(denies=True)`", file=name)
+    corrects = unit.overrides or any(edge.evidence.denies for edge in unit.edges)
+    if corrects and precedence is not Precedence.CORRECTION:
+        raise BadInput("only a correction may deny an edge or override a value", file=name)
+    for old, new in ((each.old, each.new) for each in unit.renames):
+        tables = ids.kind_of(old) is ids.kind_of(new) is NodeKind.DATASET
+        columns = old != ids.dataset_of(old) == ids.dataset_of(new) != new
+        if old == new or not (tables or columns):
+            cause = "a rename is from a table to another, or from a column to another of its table"
+            raise BadInput(f"{old} cannot be renamed to {new}: {cause}", file=name)
 
 
 def _share_refs(unit: Unit) -> None:
@@ -121,4 +138,4 @@ def _respelled(unit: Unit, spellings: Mapping[str, str]) -> Unit:
         )
         for edge in unit.edges
     ]
-    return Unit(nodes, edges, unit.findings)
+    return replace(unit, nodes=nodes, edges=edges)

@@ -41,7 +41,7 @@ class Scope:
 
     def has(self, node_id: str) -> bool:
         if is_column(self.start.id) and self._holder(node_id) == holder_of(self.start):
-            return node_id == self.start.id or not is_column(node_id)
+            return node_id in (self.start.id, *self.start.aliases) or not is_column(node_id)
         return self._holder(node_id) in self.members
 
     def has_link(self, link: Link) -> bool:
