@@ -45,7 +45,8 @@ class Apply:
         if claims is None:
             return own, SyncReport(name, reader.state.revision, False, Counts(), Counts(), [], 0)
         # Events may take back any number of nodes, and nobody is there to force it.
-        request = SyncRequest(name, claims, Units(claims, self.spellings), force=True)
+        units = Units(claims, self.spellings)
+        request = SyncRequest(name, claims, units, force=True, by_steward=False)
         write, report = Sync(request)(reader)
         write.records |= own.records
         return write, report

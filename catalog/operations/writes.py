@@ -40,9 +40,10 @@ class Resolve(Struct, frozen=True):
 
 class Forget(Struct, frozen=True):
     source: str
+    by_steward: bool = True  # a server sets it from the token
 
     def __call__(self, reader: Reader) -> tuple[Write, SyncReport]:
         if known := collections.source_collection(self.source).one(reader, self.source):
-            write, report = plan_forget(reader, known)
+            write, report = plan_forget(reader, known, by_steward=self.by_steward)
             return write, replace(report, notes=marking.keep_flags(reader, write))
         raise UnknownRef(self.source, list(collections.SOURCES.scan(reader)))

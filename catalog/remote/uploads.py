@@ -61,7 +61,7 @@ class Upload(Struct):
             claims.precedence,
         )
 
-    def request(self) -> SyncRequest:
+    def request(self, *, by_steward: bool = False) -> SyncRequest:
         """The sync that this asks for. Its units pass the same checks as a local sync's."""
         if self.format != FORMAT:
             raise BadInput(
@@ -88,7 +88,13 @@ class Upload(Struct):
         # Checked now, while other writers can still work.
         units.changed_since({n: f for n, f in self.fingerprints.items() if n not in self.units})
         return SyncRequest(
-            self.source, claims, units, self.named, self.force, self.overdue_after_seconds
+            self.source,
+            claims,
+            units,
+            self.named,
+            self.force,
+            self.overdue_after_seconds,
+            by_steward,
         )
 
     def _unit(self, name: str) -> Unit:

@@ -75,13 +75,27 @@ def upgrade_records(records: Iterable[tuple[str, str]]) -> dict[str, str | None]
     upgraded: dict[str, str | None] = {}
     for key, value in records:
         collection = key.partition("\t")[0]
-        if (upgrade := _RECORDS.get(collection)) is None:
+        if collection in ("source", "job-source"):
+            upgraded |= _source(key, json.decode(value))
+        elif (upgrade := _RECORDS.get(collection)) is None:
             upgraded[key] = value
         elif collection in _PACKED:
             upgraded[key] = pack(json.encode(upgrade(json.decode(unpack(value)))))
         else:
             upgraded[key] = json.encode(upgrade(json.decode(value))).decode()
     return upgraded
+
+
+def _source(key: str, source: Json) -> dict[str, str | None]:
+    """A reader's bookmark has become its stored state."""
+    state = source.pop("bookmark", None)
+    records: dict[str, str | None] = {key: json.encode(source).decode()}
+    if state and source["kind"] == "ledger":
+        warehouse, _, sequence = state.partition(":")
+        state = {"warehouse": warehouse, "sequence": int(sequence), "reader": ""}
+    if state:
+        records[f"state\t{source['name']}"] = pack(json.encode(state))
+    return records
 
 
 class Format1Decoder(Decoder):

@@ -180,7 +180,7 @@ def test_a_name_that_leads_out_of_the_home_is_refused(small, cli, tmp_path, name
     ("change", "message"),
     [
         (lambda _, manifest: manifest.update(format=2, backup=None), "has format 2"),
-        (lambda _, manifest: manifest.update(store_format=2), "has format 2"),
+        (lambda _, manifest: manifest.update(store_format=3), "has format 3"),
         (lambda members, _: members.update({"home/warehouse.duckdb": b""}), "not have its hash"),
         (lambda members, _: members.pop("graph/edges.jsonl"), "not those that its manifest"),
         (lambda members, _: members.update({"home/more": b""}), "not those that its manifest"),
@@ -211,10 +211,10 @@ def test_a_newer_warehouse_is_refused(small, sqlite_catalog, tmp_path):
 def test_a_newer_store_is_neither_saved_nor_replaced(small, cli, tmp_path):
     cli("restore", small)
     with closing(sqlite3.connect(tmp_path / "home" / "catalog.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     before = stored_rows(tmp_path / "home")
-    assert "has format 2" in cli("restore", small, "--force").err
-    assert "has format 2" in cli("backup", "new.zip").err
+    assert "has format 3" in cli("restore", small, "--force").err
+    assert "has format 3" in cli("backup", "new.zip").err
     assert stored_rows(tmp_path / "home") == before
 
 

@@ -59,7 +59,7 @@ def test_an_empty_home_is_not_made(cli, tmp_path):
 @pytest.mark.parametrize(
     ("sql", "expected"),
     [
-        ("PRAGMA user_version = 2", "has format 2"),
+        ("PRAGMA user_version = 3", "has format 3"),
         ("DROP INDEX edges_by_end", "indexes: missing: edges_by_end"),
         (
             "DELETE FROM edges WHERE start = 'dataset:d.a'",

@@ -69,6 +69,10 @@ _TELLINGS = {
     EdgeKind.VERIFIED_BY: ("{end} verified {start}", "{end} is no longer the verifier of {start}"),
     EdgeKind.MEMBER_OF: ("{start} joined {end}", "{start} left {end}"),
     EdgeKind.WROTE: ("{start} now writes {end}", "{start} no longer writes {end}"),
+    EdgeKind.DENIED: (
+        "an edge from {start} to {end} is now denied",
+        "an edge from {start} to {end} is no longer denied",
+    ),
 }
 _LOADS = ("{start} was loaded into {end}", "{end} no longer holds rows of {start}")
 _QUOTED = (NodeKind.CONSUMER, NodeKind.ANALYSIS, NodeKind.INSIGHT, NodeKind.PAGE)
