@@ -7,6 +7,7 @@ from sqlglot.transforms import eliminate_qualify
 from catalog.model.errors import Unsupported
 from ingest_jobs.contracts.expressions import filled
 
+_ZEROS = "0" * 40
 # Functions of the plan's own, for what sqlglot does not translate. Arguments are `a`, `b`, `c`.
 _FUNCTIONS = {
     "LINEAGE_ROW_ID": ("ROW_NUMBER() OVER ()", "MONOTONICALLY_INCREASING_ID()"),
@@ -14,6 +15,13 @@ _FUNCTIONS = {
     "LINEAGE_ADD_SECONDS": (
         r"REGEXP_REPLACE($a, $b, '\1:00\2')",
         "REGEXP_REPLACE(:a, :b, '$1:00$2')",
+    ),
+    # As `natural_order` does: each run of digits is padded to one length.
+    "LINEAGE_NATURAL_ORDER": (
+        rf"REGEXP_REPLACE(REGEXP_REPLACE(REPLACE($a, '/', CHR(1)), '(\d+)', '{_ZEROS}\1', 'g'), "
+        r"'0*(\d{40,})', '\1', 'g') || CHR(1) || $a",
+        rf"CONCAT(REGEXP_REPLACE(REGEXP_REPLACE(REPLACE(:a, '/', CHR(1)), '([0-9]+)', "
+        f"'{_ZEROS}$1'), '0*([0-9]{{40,}})', '$1'), CHR(1), :a)",
     ),
     "LINEAGE_IS_JSON": ("JSON_VALID($a)", "TRY_PARSE_JSON(:a) IS NOT NULL"),
     "LINEAGE_TO_JSON": (

@@ -4,20 +4,25 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from sqlglot import exp
+
 from catalog.model.errors import RunFailed
 from catalog.model.masks import KEEP_EQUALITY
 from ingest_jobs.contracts import dependence, ties
+from ingest_jobs.contracts.batch import Batch, Recompute, Scope
 from ingest_jobs.contracts.dataset_rules import DatasetRule, Outcome
 from ingest_jobs.contracts.engine import Engine
 from ingest_jobs.contracts.flow import Flow
-from ingest_jobs.contracts.options import RunOptions
+from ingest_jobs.contracts.increments import Increments
+from ingest_jobs.contracts.memory import Memory, is_incremental
+from ingest_jobs.contracts.options import OUTDATED, RunOptions
 from ingest_jobs.contracts.places import at
 from ingest_jobs.contracts.plan import Plan
 from ingest_jobs.contracts.protection import Protection
 from ingest_jobs.contracts.quarantine import quarantine_of, quarantine_write, with_reasons
 from ingest_jobs.contracts.reading import Reader
 from ingest_jobs.contracts.shaping import Shaper
-from ingest_jobs.contracts.sources import Memory, Source, loads_increments, skips_read_files
+from ingest_jobs.contracts.sources import Source
 from ingest_jobs.contracts.stamping import Stamper
 from ingest_jobs.contracts.storing import Storer
 from ingest_jobs.contracts.writes import Target, Write, replacing
@@ -40,10 +45,20 @@ class Execution:
     notes: list[str] = field(default_factory=list)  # of the readers; these may quote a value
     outcomes: list[Outcome] = field(default_factory=list)
     replaced: list[Entry] = field(default_factory=list)  # the entries that this run's follow
+    outdated: bool = False  # whether the table has rows of an earlier version of the contract
 
     def execute(self, sources: Sequence[Source]) -> None:
+        """Tries the new rows alone, and reads everything if they would not give the right table."""
+        try:
+            self._attempt(sources, None)
+        except Recompute as reason:
+            self.run.inputs, self.notes, self.warnings = [], [], []
+            self.run.details["recomputed"] = str(reason)
+            self._attempt(sources, str(reason))
+
+    def _attempt(self, sources: Sequence[Source], recompute: str | None) -> None:
         plan = self.plan
-        reader, flow, target, rejects = self._read(sources)
+        reader, memory, batch, flow, target, rejects = self._read(sources, recompute)
         targets = [target, rejects]
         with self.engine.reading() as db:
             protection = Protection.of(
@@ -58,6 +73,8 @@ class Execution:
         )
         shaper = Shaper(plan, flow, masking, generated)
         shaper.shape()
+        if batch.scope is Scope.NOTHING:  # a total, for one, makes a row of none
+            flow.keep_where(exp.false(), "filtered", "already_read")
 
         with at(plan.loaded, "materialization"):
             if plan.dimension:
@@ -65,12 +82,13 @@ class Execution:
             plain = flow.rows = stamper.unhidden(flow.rows)
             protection.mask(flow, targets)
             masked = protection.masked
-            storer = Storer(plan, flow, stamper, protection.stored(target, generated), masked)
-            write = storer.write(
-                afresh=self.options.full_refresh, increment=loads_increments(plan, self.options)
+            storer = Storer(
+                plan, flow, stamper, protection.stored(target, generated), masked, batch
             )
+            write = storer.write(afresh=self.options.full_refresh)
+        if batch.scope is Scope.AGAIN and not storer.keeps_rows:
+            rejects = Target(rejects.table, rejects.last)  # its rows were all checked again
         self._check_quarantine(flow)
-        self._check_totals(flow, write)
         self._judge(flow, write, protection)
 
         self.warnings += [*flow.warnings, *protection.warnings]
@@ -90,7 +108,10 @@ class Execution:
             "dropped_columns": shaper.dropped,
             **write.details,
         }
-        state = reader.state | {
+        state = {
+            **reader.state,
+            **storer.state,
+            **self._built_by(memory, storer, write),
             "fingerprint": plan.fingerprint,
             "strategy": plan.strategy,
             "key": list(plan.key),
@@ -116,44 +137,46 @@ class Execution:
                 )
         protection.erase(self.run, [plan.table, *([aside.table] if aside else [])])
 
-    def _read(self, sources: Sequence[Source]) -> tuple[Reader, Flow, Target, Target]:
-        plan, options = self.plan, self.options
+    def _read(
+        self, sources: Sequence[Source], recompute: str | None
+    ) -> tuple[Reader, Memory, Batch, Flow, Target, Target]:
+        plan, options, source = self.plan, self.options, sources[0]
         with self.engine.reading() as db:
             memory = Memory(Ledger(db), plan.table)
-            if not sources[0].table and not sources[0].files:
-                self._nothing_to_read(f"there is no file at {sources[0].place}", always=True)
-            if skips_read_files(plan, options) and memory.is_current(plan, sources, options):
-                raise Skipped("nothing new in its inputs" if sources[0].table else "no new files")
-            reader = Reader(plan, options, self.run, self.engine, db, memory, notes=self.notes)
-            flow = reader.read(sources)
-            relinked = [
-                each.link.name
-                for each in sources
-                if each.link
-                and not (each.table and each.table == sources[0].table)
-                and not memory.is_unchanged(each, plan, options)
-            ]
+            self.outdated = memory.is_outdated(plan)
+            if not source.table and not source.files:
+                self._nothing_to_read(f"there is no file at {source.place}", always=True)
+            if is_incremental(plan, source) and memory.is_current(plan, sources, options):
+                raise Skipped("nothing new in its inputs" if source.table else "no new files")
+            reader = Reader(plan, options, self.run, self.engine, db, notes=self.notes)
+            with at(plan.loaded, "source"):
+                flow, whole, batch = Increments(reader, memory, sources, recompute).read()
+            reader.link(flow, whole, sources)
             keeps = not options.full_refresh
             appends = keeps and plan.contract.quarantine.write_mode == "append"
             with at(plan.loaded, "materialization"):
                 target = reader.target(plan.table, keep=keeps and plan.strategy != "overwrite")
                 rejects = reader.target(quarantine_of(plan.table), keep=appends)
         then = memory.last.state.get("fingerprint") if memory.last else None
-        adds_again = plan.strategy == "append" and not loads_increments(plan, options)
-        if then not in (None, plan.fingerprint) and skips_read_files(plan, options):
-            self.warnings.append("The contract has changed; --full-refresh rebuilds earlier rows.")
-        elif not flow.counts.read:
-            self._nothing_to_read(f"{sources[0].name} has no rows to read", always=False)
-        if target.rows and then == plan.fingerprint and skips_read_files(plan, options):
-            self.warnings += [
-                f"The link {name} has changed; --full-refresh joins earlier rows to it again."
-                for name in relinked
-            ]
-        if adds_again and target.rows and sources[0].table:
-            self.warnings.append(
-                f"All of {sources[0].table} was appended again: `load_mode` is full."
-            )
-        return reader, flow, target, rejects
+        if not flow.counts.read and then in (None, plan.fingerprint) and not self.outdated:
+            self._nothing_to_read(f"{source.name} has no rows to read", always=False)
+        return reader, memory, batch, flow, target, rejects
+
+    def _built_by(self, memory: Memory, storer: Storer, write: Write) -> dict[str, Any]:
+        """Which versions of the contract the table's rows come from, and since when not this."""
+        logic = self.plan.logic
+        earlier = memory.built_by(self.plan)
+        if earlier - {logic} and not storer.has_earlier_rows(write):
+            earlier = set()
+        versions = earlier | ({logic} if storer.flow.count or not earlier else set())
+        self.outdated = versions != {logic}
+        if not self.outdated:
+            return {"built_by": [logic]}
+        self.warnings.append(OUTDATED)
+        since = memory.last.state.get("outdated") if memory.last else None
+        if not since or since["logic"] != logic:
+            since = {"logic": logic, "at": self.run.started_at, "run": self.run.id}
+        return {"built_by": sorted(versions), "outdated": since}
 
     def _is_mixed(self, seen: TableInput, sources: Sequence[Source], flow: Flow) -> bool:
         """Whether a written row may draw on rows of an input that its own values do not name."""
@@ -181,15 +204,6 @@ class Execution:
             )
             raise RunFailed(
                 f"{self.plan.table} was not written: {number:,} row(s) fail {rules}, and {why}."
-            )
-
-    def _check_totals(self, flow: Flow, write: Write) -> None:
-        """Not a failure, since an increment may hold each of its groups whole."""
-        partial = loads_increments(self.plan, self.options) and flow.mapping == "aggregated"
-        if partial and not flow.twins and (updated := write.details.get("updated")):
-            self.warnings.append(
-                f"{updated:,} row(s) were replaced by ones aggregated from the new rows alone. "
-                "For totals of all rows, use `load_mode: full`."
             )
 
     def _judge(self, flow: Flow, write: Write, protection: Protection) -> None:

@@ -50,9 +50,9 @@ class Flow:
     mapping: RowMapping = "kept"
     rejected: list[Rejected] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    # Of each sorted deduplication: its key, its first sort column, and whether that descends.
-    rankings: list[tuple[frozenset[str], str, bool]] = field(default_factory=list)
+    ranked: Mapping[str, casts.Type] = field(default_factory=dict)  # as a deduplication saw them
     tally: Counter[str] = field(default_factory=Counter)
+    tally_after: dict[str, Counter[str]] = field(default_factory=dict)  # each step, by its name
     by_rule: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
@@ -183,3 +183,6 @@ class Action:
     writes: Sequence[str] | None = None
     sql: Sequence[exp.Expr] = ()  # the contract's own, to be checked for the tables that it reads
     links: Sequence[str] = ()  # those that it names otherwise
+    row_wise: bool = True  # as far as its kind says; its SQL may still look at other rows
+    groups: Sequence[str] = ()  # if it makes one row of each group, the columns that name it
+    order: Sequence[tuple[str, bool]] | None = None  # if that row is the first: by what, descending

@@ -14,7 +14,7 @@ from catalog.sql.trace import trace_query
 from ingest_jobs.contracts import casts
 from ingest_jobs.contracts.dialects import without_qualify
 from ingest_jobs.contracts.engine import Engine, Schema
-from ingest_jobs.contracts.expressions import DIALECT, column, select, sql
+from ingest_jobs.contracts.expressions import DIALECT, column, count_where, select, sql
 
 # The plan's own columns. No step of a contract sees them, and each that keeps rows passes them on.
 HIDDEN = "__lineage_"
@@ -119,6 +119,15 @@ class Frame:
 
     def set(self, values: Mapping[str, exp.Expr], others: Iterable["Frame"] = ()) -> Self:
         return self.derive(self.select(self.replacing(values)), others)
+
+    def where(self, condition: exp.Expr) -> Self:
+        return self.then(self.select().where(condition))
+
+    def loses_digits(self, name: str) -> bool:
+        """Whether a double would round one of a column's numbers, such as a long id."""
+        have = casts.portable(self.type_of(name))
+        changed = exp.not_(casts.survives(self[name], have, casts.DOUBLE))
+        return have != casts.DOUBLE and bool(self.measure(count_where(changed))[0])
 
     def only(self, names: Iterable[str]) -> Self:
         kept = self.columns(names)

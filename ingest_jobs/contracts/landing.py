@@ -22,8 +22,10 @@ from ingest_jobs.contracts.dialects import for_duckdb
 from ingest_jobs.contracts.engine import Schema
 from ingest_jobs.contracts.expressions import column, select
 from ingest_jobs.contracts.frames import POSITION, SOURCE, is_hidden
+from ingest_jobs.entries import FileInput
 from ingest_jobs.files import DateOrder, Extract, Format, ReadOptions, find_files, read_file
 from ingest_jobs.files.content import format_of
+from ingest_jobs.files.discovery import natural_order
 from ingest_jobs.files.extract import Field
 from ingest_jobs.sql import count_rows, literal, quote
 from ingest_jobs.staging import StagedFile
@@ -56,6 +58,22 @@ SOURCE_OPTIONS = {
 _FLAG = re.compile(r"--(delimiter|encoding|header-row|decimal|date-order|sheet|records|ragged)\b")
 
 
+@dataclass(frozen=True)
+class KeptFile:
+    """A file that an earlier run read, and where its bytes are now."""
+
+    input: FileInput
+    original: Path
+
+    @property
+    def source(self) -> str:
+        return self.input.source
+
+    @property
+    def sha256(self) -> str:
+        return self.input.sha256
+
+
 @dataclass
 class Loaded:
     """Files as one DuckDB query."""
@@ -64,6 +82,9 @@ class Loaded:
     rows: int = 0
     empty_rows: int = 0
     notes: list[str] = field(default_factory=list)
+    hashes: list[str] = field(default_factory=list)
+    rows_by_file: list[int] = field(default_factory=list)
+    filled: set[str] = field(default_factory=set)  # the columns that have a value, lower-cased
 
 
 def locate(path: str, loaded: LoadedContract, root: Path, landing_root: Path | None) -> Path:
@@ -106,7 +127,7 @@ def files_at(
     covered = FORMATS.get(format_ or "", tuple(Format))
     data = set(found.files)
     wanted = {each for each in named if each in data and format_of(each.name) in covered}
-    return sorted(wanted), [each for each in named if each not in wanted]
+    return sorted(wanted, key=natural_order), [each for each in named if each not in wanted]
 
 
 def read_options(
@@ -134,7 +155,7 @@ def read_options(
 
 def load(
     db: DuckDBPyConnection,
-    files: Sequence[StagedFile],
+    files: Sequence[StagedFile | KeptFile],
     options: ReadOptions,
     format_: str | None,
     *,
@@ -150,7 +171,8 @@ def load(
     tables: dict[tuple[tuple[str, str], ...], str] = {}
     names: dict[str, str] = {}
     for file in files:
-        unknown = format_ in FORMATS and not format_of(file.original.name)
+        file_name, before = Path(file.source).name, loaded.rows
+        unknown = format_ in FORMATS and not format_of(file_name)
         chosen = replace(options, format=FORMATS[format_ or ""][0]) if unknown else options
         with _read(db, file, chosen) as extracts:
             for found in extracts:
@@ -174,7 +196,10 @@ def load(
                 loaded.empty_rows += extract.empty_rows
                 hidden = {each.note for each in extract.fields if each.name.lower() in secret}
                 notes = (note for note in extract.notes if note not in hidden)
-                loaded.notes += [f"{file.original.name}: {_reworded(note)}" for note in notes]
+                loaded.notes += [f"{file_name}: {_reworded(note)}" for note in notes]
+        loaded.rows_by_file.append(loaded.rows - before)
+    loaded.hashes = [file.sha256 for file in files]
+    loaded.filled = {name.lower() for shape in tables for name, _ in shape}
     loaded.query = _united(
         db, list(tables.values()), [*names.values(), SOURCE, *[POSITION][:numbered]]
     )
@@ -183,7 +208,7 @@ def load(
 
 @contextmanager
 def _read(
-    db: DuckDBPyConnection, file: StagedFile, options: ReadOptions
+    db: DuckDBPyConnection, file: StagedFile | KeptFile, options: ReadOptions
 ) -> Iterator[list[Extract]]:
     try:
         with read_file(db, file.original, options, name=file.source) as extracts:
@@ -208,7 +233,7 @@ def _for(declared: Mapping[str, casts.Type | None], found: Field) -> Field:
     return found
 
 
-def _rows(extract: Extract, file: StagedFile, offset: int | None) -> str:
+def _rows(extract: Extract, file: StagedFile | KeptFile, offset: int | None) -> str:
     """A column with no value is left out, so that its lack of a type does not make others text."""
     source = f"{file.source}!{extract.sheet}" if extract.sheet else file.source
     items = [quote(each.name) for each in extract.fields if not each.is_empty]

@@ -8,6 +8,7 @@ from ingest_jobs.entries import Counts, Entry
 from ingest_jobs.sql import Table
 
 EngineName = Literal["duckdb", "spark"]
+OUTDATED = "The contract has changed under its earlier rows; --full-refresh rebuilds them."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,7 @@ class RunResult:
     counts: Counts
     entry: Entry | None = None
     skipped: str | None = None
+    outdated: bool = False  # whether it has rows that an earlier version of the contract made
     quarantine: Table | None = None  # where this run's rejected rows are
     failed_dataset_rules: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """A contract, checked and compiled: what a run does, in order, with no word of how or where."""
 
 import hashlib
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -53,6 +54,17 @@ _FINGERPRINTED = {
     *("model", "primary_key", "natural_key", "source", "links", "transformations", "quality"),
     *("quarantine", "lineage", "materialization", "server", "schema_policy"),
 }
+_LABELS = {"description", "tags", "classification", "foreign_key", "security_groups"}
+_NO_LOGIC: dict[str, Any] = {
+    "model": {"grain": True, "fields": {"__all__": _LABELS}},
+    "source": {"load_mode", "watermark_field", "watermark_strategy", "empty_behavior"},
+    "quality": {
+        "dataset_rules": True,
+        "fail_pipeline_on_dataset_error": True,
+        "row_rules": {"__all__": {"description"}},
+    },
+    "quarantine": True,
+}
 
 
 @dataclass(frozen=True)
@@ -92,6 +104,12 @@ class Plan:
         return keys if self.strategy == "merge" else ()
 
     @property
+    def asks_for_increments(self) -> bool:
+        """An overwrite reads everything, or it would leave only the latest increment."""
+        source = self.contract.source
+        return bool(source and source.load_mode == "incremental") and self.strategy != "overwrite"
+
+    @property
     def source_names(self) -> list[str]:
         return _source_names(self.loaded)
 
@@ -108,6 +126,15 @@ class Plan:
     @property
     def fingerprint(self) -> str:
         text = self.contract.model_dump_json(include=_FINGERPRINTED, exclude_defaults=True)
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    @property
+    def logic(self) -> str:
+        """A fingerprint without the parts of the contract that only describe or judge its rows."""
+        parts = self.contract.model_dump(
+            mode="json", include=_FINGERPRINTED, exclude=_NO_LOGIC, exclude_defaults=True
+        )
+        text = json.dumps({name: part for name, part in parts.items() if part})
         return hashlib.sha256(text.encode()).hexdigest()
 
 

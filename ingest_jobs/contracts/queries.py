@@ -87,6 +87,15 @@ def aggregates(select_: exp.Select) -> bool:
     )
 
 
+def grouped_by(query: exp.Expr) -> list[str]:
+    """The columns of a plain `GROUP BY` query that are among those it groups by."""
+    group = query.args.get("group") if isinstance(query, exp.Select) else None
+    if not group or query.args.get("having") or group.find(exp.Rollup, exp.Cube, exp.GroupingSets):
+        return []
+    items = (each for each in query.expressions if not each.find(exp.AggFunc, exp.Anonymous))
+    return [each.output_name for each in items if each.output_name and not each.is_star]
+
+
 def _is_windowed(function: exp.Expr) -> bool:
     while isinstance(function.parent, exp.Filter | exp.IgnoreNulls | exp.RespectNulls):
         function = function.parent

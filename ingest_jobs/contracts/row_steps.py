@@ -50,16 +50,16 @@ def filter_(step: olc.Filter) -> Action:
 
 
 def deduplicate(step: olc.Deduplicate) -> Action:
+    order = [(each, step.order == "desc") for each in step.sort_by]
+
     def apply(flow: Flow, name: str) -> None:
         before = flow.count
-        order = [(each, step.order == "desc") for each in step.sort_by]
         keep_first(flow, step.on or flow.business_columns, order, name)
-        if step.on and order:
-            flow.rankings.append((frozenset(map(str.lower, step.on)), *order[0]))
+        flow.ranked = {each.lower(): type_ for each, type_ in flow.rows.schema.items()}
         if step.on and not order and flow.count < before:
             flow.warnings.append(f"{name} has no sort_by, so the row loaded last was kept.")
 
-    return Action(apply, ())
+    return Action(apply, (), row_wise=False, groups=step.on, order=order)
 
 
 def deduplicate_by_latest(step: olc.DeduplicateByLatest) -> Action:
@@ -177,7 +177,7 @@ def pivot(step: olc.Pivot) -> Action:
             values[output] = sql("COALESCE(:value, :fill)", value=value, fill=step.fill_value)
         _aggregate(flow, name, rows, step.id_vars, values)
 
-    return Action(apply)
+    return Action(apply, row_wise=False, groups=step.id_vars)
 
 
 def rollup(step: olc.Rollup) -> Action:
@@ -210,7 +210,8 @@ def rollup(step: olc.Rollup) -> Action:
             values[step.upstream_run_ids_column] = sql(collect, x=rows[run_id])
         _aggregate(flow, name, rows, step.group_by, values)
 
-    return Action(apply, None, [*measures.values(), *filter(None, [key_tree])])
+    trees = [*measures.values(), *filter(None, [key_tree])]
+    return Action(apply, None, trees, row_wise=False, groups=step.group_by)
 
 
 def query(text: str) -> Action:
@@ -218,7 +219,8 @@ def query(text: str) -> Action:
     if not isinstance(tree, exp.Query) or tree.find(exp.DML, exp.DDL, exp.Into):
         raise BadInput("the SQL must be a query")
     statement: exp.Query = tree
-    return Action(lambda flow, name: _run_query(flow, name, statement), None, [tree])
+    groups = queries.grouped_by(tree)
+    return Action(lambda flow, name: _run_query(flow, name, statement), None, [tree], groups=groups)
 
 
 def _run_query(flow: Flow, name: str, tree: exp.Query) -> None:
@@ -309,7 +311,8 @@ def _join(
             flow.lose_track("unknown")
         _multiply(flow, name, query)
 
-    return Action(apply, None if kind in ("right", "full") else list(fields), links=[reference])
+    outer = kind in ("right", "full")
+    return Action(apply, None if outer else list(fields), links=[reference], row_wise=not outer)
 
 
 def _of(alias: str, value: exp.Expr) -> exp.Expr:

@@ -11,11 +11,12 @@ from ingest_jobs.contracts.dependence import is_volatile
 from ingest_jobs.contracts.duckdb_engine import DuckDBEngine
 from ingest_jobs.contracts.engine import Engine
 from ingest_jobs.contracts.execution import Execution, Skipped
+from ingest_jobs.contracts.memory import Memory
 from ingest_jobs.contracts.options import RunOptions, RunResult
 from ingest_jobs.contracts.places import NotSupported
 from ingest_jobs.contracts.plan import compile_contract, table_of
 from ingest_jobs.contracts.protection import refuse_to_skip
-from ingest_jobs.contracts.sources import Memory, find_sources
+from ingest_jobs.contracts.sources import find_sources
 from ingest_jobs.entries import Counts
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.run import Run
@@ -53,7 +54,11 @@ def run_contract(
                 with engine.reading() as db:
                     refuse_to_skip(plan, Ledger(db).latest(plan.table), str(reason))
             return RunResult(
-                table=run.table, run_id=run.id, counts=Counts(0, 0), skipped=str(reason)
+                table=run.table,
+                run_id=run.id,
+                counts=Counts(0, 0),
+                skipped=str(reason),
+                outdated=execution.outdated,
             )
     for entry in run.entries:
         before = next(
@@ -70,6 +75,7 @@ def run_contract(
         entry=entry,
         quarantine=others[0].table if entry.counts.quarantined else None,
         failed_dataset_rules=tuple(each.name for each in execution.outcomes if not each.passed),
+        outdated=execution.outdated,
         warnings=(*map(shown, execution.notes), *execution.warnings),
     )
 
@@ -100,7 +106,8 @@ def is_up_to_date(
             return False
         sources = find_sources(plan, mesh, options)
         with warehouse.read() as db:
-            return Memory(Ledger(db), plan.table).is_current(plan, sources, options)
+            memory = Memory(Ledger(db), plan.table)
+            return memory.is_current(plan, sources, options) and not memory.is_outdated(plan)
     except (BadInput, NotSupported):
         return False
 

@@ -26,6 +26,7 @@ from ingest_jobs.contracts.expressions import (
 )
 from ingest_jobs.contracts.flow import Check, Flow
 from ingest_jobs.contracts.frames import HIDDEN, Frame
+from ingest_jobs.contracts.writes import same_value
 
 OUT_OF_ORDER = "scd2_out_of_order"
 ALREADY_RECORDED = "scd2_already_recorded"
@@ -107,6 +108,43 @@ class Dimension:
             start = sql("COALESCE(:given, :now)", given=given, now=start)
         flow.set({name: casts.null(t) for name, t in self.columns.items()} | {self.start: start})
 
+    def reaches_back(self, rows: Frame, old: Frame, *, in_order: bool) -> bool:
+        """Whether a row that the table lacks is no later than what it knows of that key."""
+        clock = self._clock if self._clock and old.find(self._clock) else None
+        if not clock and in_order and not self._is_dated(rows):
+            return False
+        keys = [same_value(rows, old, name) for name in self.key]
+        new_at, old_at = _moment(rows, self.start, "new"), _moment(old, clock or self.start, "old")
+        known = [sql(":new <= :old", new=new_at, old=old_at)] if clock else []
+        own = [n for n in rows.visible if n not in self.columns and old.find(n)]
+        equal = _exists(old, *(same_value(rows, old, name) for name in own))
+        late = exp.and_(_exists(old, *keys, *known), exp.not_(equal))
+        return bool(rows.then(select({"late": exp.true()}, rows.name, "new").where(late)).count())
+
+    def can_replace(self, rows: Frame, old: Frame) -> bool:
+        """Whether these rows include those that opened, and that last changed, each version."""
+        if not self._is_dated(rows):
+            return False
+        start = _moment(old, self.start, "old")
+        type_ = self.columns[self.start]
+        first = constant(self.config.effective_from_default, type_)
+        keys = [same_value(rows, old, name) for name in self.key]
+
+        def has_row(moment: exp.Expr) -> exp.Expr:
+            at = sql(":a = :b", a=_moment(rows, self.start, "new"), b=moment)
+            return _exists(rows, *keys, at, alias="new")
+
+        is_first = sql(":a <=> :b", a=start, b=casts.converted(first, type_, casts.TIMESTAMP))
+        last = _exists(rows, *keys, alias="new")
+        if self._clock and old.find(self._clock):
+            moment = _moment(old, self._clock, "old")
+            day = exp.cast(exp.cast(moment, casts.DATE), casts.TIMESTAMP)
+            last = has_row(day if type_ == casts.DATE else moment)
+        found = exp.and_(exp.or_(is_first, has_row(start)), last)
+        members = any_of(sql(":x IS NOT NULL", x=column(old.spelled(n), "old")) for n in self.key)
+        lost = exp.and_(members if self.unknown else exp.true(), exp.not_(found))
+        return not old.then(select({"lost": exp.true()}, old.name, "old").where(lost)).count()
+
     def screen(
         self, flow: Flow, old: Frame, tracked: Sequence[str], masked: Mapping[str, str]
     ) -> None:
@@ -126,12 +164,13 @@ class Dimension:
             older = sql(":older OR :new < :old", older=older, new=new_clock, old=old_clock)
 
         def exists(*conditions: exp.Expr) -> exp.Expr:
-            same_key = [_same(rows, old, name) for name in self.key]
-            found = select({"found": exp.true()}, old.name, "old")
-            return exp.Exists(this=found.where(all_of([*same_key, *conditions])))
+            same_key = [same_value(rows, old, name) for name in self.key]
+            return _exists(old, *same_key, *conditions)
 
         during = sql(":start <= :at AND :at < :end", start=start, at=at, end=end)
-        agrees = exists(during, *(_same(rows, old, name) for name in tracked if old.find(name)))
+        agrees = exists(
+            during, *(same_value(rows, old, name) for name in tracked if old.find(name))
+        )
         is_new = exp.not_(exists(sql(":older OR :at = :start", older=older, at=at, start=start)))
         flags = {_OLDER: exists(older), _FITS: exp.or_(is_new, agrees)}
         flow.rows = rows.then(select(rows.columns() | flags, rows.name, "new"))
@@ -210,7 +249,7 @@ class Dimension:
         ranked = window(exp.RowNumber(), map(old.spelled, self.key), [(_AT, True)])
         followed = branch(old, True).join(
             table(new.name, "new"),
-            on=all_of(_same(new, old, n) for n in self.key),
+            on=all_of(same_value(new, old, n) for n in self.key),
             join_type="semi",
         )
         history = old.then(followed)
@@ -262,6 +301,10 @@ class Dimension:
         )
         return rows.then(rows.select(rows.replacing({name: value})), keep=True)
 
+    def _is_dated(self, rows: Frame) -> bool:
+        """Whether the source says when its rows came into effect. Otherwise the run does."""
+        return bool(self._clock or rows.inputs_of(self.start))
+
     @property
     def _clock(self) -> str | None:
         return self.config.timestamp_field or self.config.change_date_field
@@ -272,14 +315,11 @@ class Dimension:
         return name if wanted and name else None
 
 
+def _exists(rows: Frame, *conditions: exp.Expr, alias: str = "old") -> exp.Expr:
+    return exp.Exists(
+        this=select({"found": exp.true()}, rows.name, alias).where(all_of(conditions))
+    )
+
+
 def _moment(rows: Frame, name: str, alias: str) -> exp.Expr:
     return casts.converted(column(rows.spelled(name), alias), rows.type_of(name), casts.TIMESTAMP)
-
-
-def _same(new: Frame, old: Frame, name: str) -> exp.Expr:
-    type_ = casts.common({casts.portable(rows.type_of(name)) for rows in (new, old)})
-    a, b = (
-        casts.converted(column(rows.spelled(name), alias), rows.type_of(name), type_)
-        for rows, alias in ((new, "new"), (old, "old"))
-    )
-    return sql(":a <=> :b", a=a, b=b)

@@ -44,6 +44,7 @@ class Shaper:
             before = self.flow.count
             with at(self.plan.loaded, step.name):
                 step.action.apply(self.flow, step.name)
+            self.flow.tally_after[step.name] = self.flow.tally.copy()
             account = {"name": step.name, "kind": step.kind, "rows_in": before}
             self.steps.append(account | {"rows_out": self.flow.count})
 

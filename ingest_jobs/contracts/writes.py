@@ -80,12 +80,8 @@ def aligned(
 
 def _lossless(frames: Sequence[Frame], name: str, want: casts.Type) -> casts.Type:
     """Text, if a double would round one of the column's values, such as a long id."""
-    for frame in (each for each in frames if want == casts.DOUBLE and each.find(name)):
-        have = casts.portable(frame.type_of(name))
-        changed = exp.not_(casts.survives(frame[name], have, want))
-        if have != want and frame.measure(count_where(changed))[0]:
-            return casts.TEXT
-    return want
+    rounds = want == casts.DOUBLE and any(f.find(name) and f.loses_digits(name) for f in frames)
+    return casts.TEXT if rounds else want
 
 
 def conformed(frame: Frame, schema: Schema) -> Frame:
@@ -146,14 +142,14 @@ def merging(
     return Write(target.table, target.last, "merge", added, result, in_place, key, details)
 
 
-def outranked(old: Frame, new: Frame, key: Sequence[str], by: str, *, descending: bool) -> int:
-    """How many new rows sort after the old row of their key. The frames are aligned."""
-    name = new.spelled(by)
-    template = ":new < :old" if descending else ":new > :old"
-    after = sql(template, new=column(name, "new"), old=column(name, "old"))
-    on = all_of([*(_same(new.spelled(each)) for each in key), after])
-    rows = select({name: column(name, "new")}, new.name, "new")
-    return new.then(rows.join(table(old.name, "old"), on=on, join_type="semi")).count()
+def same_value(new: Frame, old: Frame, name: str) -> exp.Expr:
+    """Whether the rows called `new` and `old` agree in a column, whatever its type in each."""
+    type_ = casts.common({casts.portable(rows.type_of(name)) for rows in (new, old)})
+    a, b = (
+        casts.converted(column(rows.spelled(name), alias), rows.type_of(name), type_)
+        for rows, alias in ((new, "new"), (old, "old"))
+    )
+    return sql(":a <=> :b", a=a, b=b)
 
 
 def check_evolution(evolution: str, before: Schema, after: Schema) -> None:

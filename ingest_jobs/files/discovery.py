@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from os import PathLike
@@ -36,12 +37,22 @@ def find_files(paths: Iterable[str | PathLike[str]]) -> Found:
     return found
 
 
+def natural_order(path: str | PathLike[str]) -> list[str]:
+    """A sort key for paths in which runs of digits compare as numbers.
+
+    >>> sorted(["day_10/a.csv", "day_9/b.csv", "day_9.csv"], key=natural_order)
+    ['day_9/b.csv', 'day_9.csv', 'day_10/a.csv']
+    """
+    text = os.fspath(path).replace(os.sep, "\x01")
+    return [re.sub("[0-9]+", lambda digits: digits[0].lstrip("0").zfill(40), text), text]
+
+
 def _matches(given: str) -> list[Path]:
     path = Path(given).expanduser()
     if given and path.exists():
         return [path]
-    if matches := sorted(glob.glob(str(path), recursive=True) if given else []):  # noqa: PTH207
-        return [Path(match) for match in matches]
+    if matches := glob.glob(str(path), recursive=True) if given else []:  # noqa: PTH207
+        return [Path(match) for match in sorted(matches, key=natural_order)]
     is_pattern = glob.escape(given) != given
     raise BadInput("No file matches." if is_pattern else "No such file or folder.", file=given)
 
@@ -49,7 +60,7 @@ def _matches(given: str) -> list[Path]:
 def _below(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     if folder.resolve() in above:  # a link back up
         return
-    for path in sorted(folder.iterdir()):
+    for path in sorted(folder.iterdir(), key=natural_order):
         if path.name.startswith((".", "~$", "__MACOSX")):  # ~$ marks Excel's lock files
             continue
         if path.is_dir():

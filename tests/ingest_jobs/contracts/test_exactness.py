@@ -165,27 +165,6 @@ def test_an_integer_is_not_lost_beside_a_narrow_decimal(bench):
     assert bench.values("c") == [Decimal("1.25"), 123456]
 
 
-def test_a_file_that_grew_is_said_to_be_appended_again(bench):
-    bench.contract(LANDING % "")
-    bench.file("in/a.csv", "id\n1\n")
-    assert not bench.run().warnings
-    bench.file("in/a.csv", "id\n1\n2\n")
-    [warning] = bench.run().warnings
-    assert warning.startswith("a.csv has changed")
-
-
-@pytest.mark.parametrize(("strategy", "ids"), [("overwrite", [1, 1, 2]), ("append", [1, 2])])
-def test_an_increment_of_a_rewritten_table_is_said_to_repeat_rows(bench, strategy, ids):
-    bench.contract(LANDING % "" + STAMPED + f"materialization: {{strategy: {strategy}}}")
-    bench.contract("source: {type: table, path: 'table:t', load_mode: incremental}", name="s")
-    for number in (1, 2):
-        bench.file(f"in/{number}.csv", f"id\n{number}\n")
-        bench.run()
-        result = bench.run(name="s")
-    assert bench.values("id", "s") == ids
-    assert any("twice" in each for each in result.warnings) == (len(ids) == 3)
-
-
 def test_a_fault_in_a_file_names_a_setting_and_is_recorded_without_the_value(bench):
     bench.contract(LANDING % "")
     bench.file("in/a.csv", "id,name\n1,Ann\n2,Bo\n3,Cy,cy@example.com\n")

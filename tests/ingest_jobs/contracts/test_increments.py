@@ -1,98 +1,213 @@
-"""Where loading a bit at a time leaves other rows than a rebuild would, the run says so."""
+"""Loading a bit at a time leaves the rows that a rebuild would, or stops and changes nothing."""
 
 import pytest
+
+from catalog.model.errors import Refused
+
+pytestmark = pytest.mark.slow
 
 STAMPED = "lineage: {enabled: true}\n"
 LANDING = "source: {type: landing, path: in/, load_mode: incremental%s}\n" + STAMPED
 CHILD = "source: {type: table, path: 'table:shop.t', load_mode: incremental%s}\n" + STAMPED
 MERGE = "primary_key: [id]\nmaterialization: {strategy: merge}\n"
+SNAPSHOT = "source: {path: in/}\nmaterialization: {strategy: overwrite}\n" + STAMPED
+TOTAL = "transformations: [{sql: 'SELECT id, CAST(SUM(n) AS INT) AS n FROM source GROUP BY id'}]\n"
+LATEST = "transformations: [{deduplicate: {by: [id], sort_by: [n], order: %s}}]\n"
+SCD2 = "primary_key: [id]\nmaterialization: {strategy: scd2, scd2: {timestamp_field: day}}\n"
+HISTORY = "tier, strftime(effective_to, '%Y-%m-%d')"
 
 
-def said(result):
-    return " ".join(result.warnings)
+def load(bench, name, text):
+    bench.file(f"in/{name}.csv", text)
+    return bench.run()
+
+
+def destroy(bench, name):
+    """Leaves no copy of any file, and no original of this one."""
+    (bench.folder / f"in/{name}.csv").unlink()
+    for copy in (bench.warehouse.home / "staged").iterdir():
+        if copy.is_file():
+            copy.unlink()
+
+
+@pytest.mark.parametrize("strategy", ["", MERGE])
+def test_a_total_takes_in_earlier_files_even_after_they_leave(bench, strategy):
+    bench.contract(LANDING % "" + strategy + TOTAL)
+    load(bench, "a", "id,n\n1,100\n")
+    assert load(bench, "b", "id,n\n2,7\n").counts.read == 1
+    (bench.folder / "in/a.csv").unlink()
+    assert bench.is_up_to_date()
+    assert "staged copies" in load(bench, "c", "id,n\n1,5\n").warnings[0]
+    assert bench.values("id, n") == [(1, 105), (2, 7)]
+
+
+def test_a_total_whose_inputs_are_gone_stops_the_run(bench):
+    bench.contract(LANDING % "" + MERGE + TOTAL)
+    load(bench, "a", "id,n\n1,100\n")
+    destroy(bench, "a")
+    load(bench, "b", "id,n\n2,7\n")
+    with pytest.raises(Refused, match=r"a\.csv is gone and no copy of it is kept"):
+        load(bench, "c", "id,n\n1,5\n")
+    assert bench.values("id, n") == [(1, 100), (2, 7)]
+    bench.file("in/a.csv", "id,n\n1,100\n")
+    bench.run()
+    assert bench.values("id, n") == [(1, 105), (2, 7)]
+
+
+@pytest.mark.parametrize(("order", "late", "fresh"), [("desc", 1, 9), ("asc", 9, 1)])
+def test_a_deduplication_ranks_new_rows_against_the_stored_ones(bench, order, late, fresh):
+    bench.contract(LANDING % "" + MERGE + LATEST % order)
+    load(bench, "a", "id,n\n1,5\n2,5\n")
+    destroy(bench, "a")
+    result = load(bench, "b", f"id,n\n1,{fresh}\n2,{late}\n3,{late}\n")
+    assert str(result.counts) == "3 read = 2 written + 1 deduplicated"
+    assert bench.values("id, n") == [(1, fresh), (2, 5), (3, late)]
+
+
+def test_a_grown_file_adds_only_its_new_lines(bench):
+    bench.contract(LANDING % "")
+    load(bench, "a", "n\n1\n")
+    destroy(bench, "a")
+    load(bench, "b", "n\n2")
+    assert load(bench, "b", "n\n2\n2\n3\n").counts.by_rule == {"already_read": 1}
+    assert bench.values("n") == [1, 2, 2, 3]
+
+
+def test_a_corrected_row_is_replaced_and_so_is_its_quarantine(bench):
+    bench.contract(LANDING % "", fields="id:int n:int")
+    load(bench, "a", "id,n\n1,5\n2,x\n")
+    load(bench, "a", "id,n\n1,50\n2,6\n")
+    assert (bench.values("id, n"), bench.rows("t_quarantine")) == ([(1, 50), (2, 6)], [])
+
+
+@pytest.mark.parametrize("rest", ["", MERGE, TOTAL.replace("id,", "1 AS k,").replace("id", "1")])
+def test_a_file_that_is_replaced_by_other_rows_stops_the_run(bench, rest):
+    bench.contract(LANDING % "" + rest)
+    load(bench, "today", "id,n\n1,5\n")
+    before = bench.rows()
+    with pytest.raises(Refused, match=r"today\.csv has been rewritten.*would lose 1 of its rows"):
+        load(bench, "today", "id,n\n2,6\n")
+    assert bench.rows() == before
+
+
+@pytest.mark.parametrize("source", ["source: {path: in/}", LANDING % ", watermark_field: id"])
+def test_a_source_that_moves_on_leaves_its_rows_behind(bench, source):
+    bench.contract(source)
+    for first in (1, 2, 3):
+        load(bench, "window", f"id,n\n{first},0\n{first + 1},0\n")
+    assert bench.values("id") == [1, 2, 3, 4]
 
 
 def test_a_merge_follows_a_file_that_is_put_back_as_it_was(bench):
     bench.contract(LANDING % "" + MERGE)
-    for price in (10, 99, 10, 99):
-        bench.file("in/prices.csv", f"id,price\n1,{price}\n")
-        assert not bench.is_up_to_date()
-        bench.run()
+    for price in (10, 99, 10):
+        load(bench, "prices", f"id,price\n1,{price}\n")
         assert bench.values("price") == [price]
         assert bench.is_up_to_date()
 
 
-@pytest.mark.parametrize("child", [CHILD % "", CHILD % "" + MERGE, CHILD % ", watermark_field: id"])
-def test_a_child_says_that_it_keeps_rows_of_a_parent_since_rebuilt(bench, child):
+def test_files_count_in_natural_order_whenever_they_arrive(bench):
+    bench.contract(LANDING % "" + MERGE)
+    first = load(bench, "part_10", "id,v\n1,ten\n")
+    load(bench, "part_9", "id,v\n1,nine\n")
+    assert bench.values("v, _lakelogic_run_id") == [("ten", first.run_id)]
+
+
+def test_a_child_takes_its_parents_files_in_natural_order(bench):
     bench.contract(LANDING % "")
+    bench.contract(CHILD % "" + MERGE + "transformations: [{deduplicate: {by: [id]}}]", "silver")
+    for name, value in (("part_10", "a"), ("part_9", "z")):
+        load(bench, name, f"id,v\n1,{value}\n")
+        bench.run(name="silver")
+    assert bench.values("v", "silver") == ["a"]
+
+
+@pytest.mark.parametrize(
+    "child",
+    [CHILD % "", CHILD % "" + MERGE, CHILD % ", watermark_field: id", "source: {path: 'table:t'}"],
+)
+def test_a_child_follows_a_parent_that_was_written_again(bench, child):
+    bench.contract(SNAPSHOT)
     bench.contract(child, "silver")
-    bench.file("in/a.csv", "id,n\n1,5\n2,6\n")
-    bench.run()
-    assert not bench.run(name="silver").warnings
-    bench.file("in/a.csv", "id,n\n1,50\n")
-    bench.run(full_refresh=True)
-    assert "shop.t has been replaced" in said(bench.run(name="silver"))
-    assert not bench.run(name="silver", full_refresh=True).warnings
-    assert bench.values("id, n", "silver") == [(1, 50)]
+    for text in ("id,n\n1,5\n2,6\n3,7\n", "id,n\n1,50\n3,7\n4,8\n"):
+        load(bench, "a", text)
+        bench.run(name="silver")
+    assert bench.values("id, n", "silver") == [(1, 50), (3, 7), (4, 8)]
+
+
+@pytest.mark.parametrize("rest", ["", MERGE + TOTAL])
+def test_a_child_stops_rather_than_lose_the_rows_of_a_file_that_its_parent_dropped(bench, rest):
+    bench.contract(SNAPSHOT)
+    bench.contract(CHILD % "" + rest, "silver")
+    load(bench, "monday", "id,n\n1,5\n2,6\n")
+    bench.run(name="silver")
+    destroy(bench, "monday")
+    load(bench, "tuesday", "id,n\n1,7\n")
+    with pytest.raises(Refused, match=r"shop\.t no longer has the rows of .*monday\.csv"):
+        bench.run(name="silver")
+    assert bench.values("id, n", "silver") == [(1, 5), (2, 6)]
 
 
 @pytest.mark.parametrize("link", ["path: l.csv", "table: shop.names"])
-def test_a_changed_link_is_said_not_to_reach_earlier_rows(bench, link):
+def test_a_changed_link_reaches_earlier_rows(bench, link):
     bench.contract("source: {path: l.csv}\nmaterialization: {strategy: overwrite}", "names")
     join = "transformations: [{sql: SELECT * FROM source JOIN l USING (id)}]\n"
     bench.contract(LANDING % "" + MERGE + join + f"links: [{{name: l, {link}}}]")
-    bench.file("l.csv", "id,name\n1,old\n2,two\n")
+    bench.file("l.csv", "id,name\n1,old\n")
     bench.run(name="names")
-    for number in (1, 2):
-        bench.file(f"in/{number}.csv", f"id\n{number}\n")
-        assert not bench.run().warnings
+    assert [load(bench, n, f"id\n{n}\n").counts.read for n in (1, 2)] == [1, 1]
     bench.file("l.csv", "id,name\n1,new\n2,two\n")
     bench.run(name="names")
-    assert "The link l has changed" in said(bench.run())
-
-
-def test_the_rows_of_a_table_that_a_watermark_misses_are_counted(bench):
-    bench.contract(STAMPED)
-    bench.contract(CHILD % ", watermark_field: n", "silver")
-    bench.run([{"n": 4}, {"n": 5}])
-    bench.run(name="silver")
-    bench.run([{"n": 3}, {"n": 5}, {"n": 6}])
-    assert "2 row(s) written to shop.t" in said(bench.run(name="silver"))
-    bench.run([{"n": 7}])
-    assert not bench.run(name="silver").warnings
-
-
-def test_a_total_that_is_replaced_by_that_of_an_increment_is_a_warning(bench):
-    total = "transformations: [{sql: 'SELECT id, SUM(n) AS n FROM source GROUP BY id'}]"
-    bench.contract(STAMPED)
-    bench.contract(CHILD % "" + MERGE + total, "gold")
-    for rows in ([{"id": 1, "n": 10}], [{"id": 2, "n": 1}]):
-        bench.run(rows)
-        assert not bench.run(name="gold").warnings
-    bench.run([{"id": 1, "n": 5}])
-    assert "from the new rows alone" in said(bench.run(name="gold"))
-
-
-def test_a_grown_file_under_a_watermark_is_not_said_to_repeat(bench):
-    bench.contract(LANDING % ", watermark_field: n")
-    for text in ("n\n1\n", "n\n1\n2\n"):
-        bench.file("in/a.csv", text)
-        assert not bench.run().warnings
-    assert bench.values("n") == [1, 2]
-
-
-@pytest.mark.parametrize(("order", "late", "fresh"), [("desc", 1, 9), ("asc", 9, 1)])
-def test_a_late_row_that_replaces_one_that_outranks_it_is_a_warning(bench, order, late, fresh):
-    step = f"transformations: [{{deduplicate: {{by: [id], sort_by: [at], order: {order}}}}}]"
-    bench.contract(LANDING % "" + MERGE + step)
-    bench.file("in/a.csv", "id,at\n1,5\n2,5\n")
     bench.run()
-    bench.file("in/b.csv", f"id,at\n1,{fresh}\n")
-    assert not bench.run().warnings
-    bench.file("in/c.csv", f"id,at\n2,{late}\n3,{late}\n")
-    assert "1 row(s) replaced one that ranks higher by at" in said(bench.run())
-    bench.run(full_refresh=True)
-    assert bench.values('id, "at"') == [(1, fresh), (2, 5), (3, late)]
+    assert bench.values("id, name") == [(1, "new"), (2, "two")]
+
+
+@pytest.mark.parametrize("stamps", ["", STAMPED])
+def test_rows_below_the_watermark_are_loaded(bench, stamps):
+    bench.contract(stamps)
+    bench.contract(CHILD % ", watermark_field: n", "silver")
+    for batch in ([4, 5], [3, 5, None, 6]):
+        bench.run([{"n": n} for n in batch])
+        bench.run(name="silver")
+    assert bench.values("n", "silver") == [3, 4, 5, 5, 6, None]
+
+
+def test_a_late_version_takes_its_place_in_a_dimensions_history(bench):
+    bench.contract(LANDING % "" + SCD2)
+    load(bench, "a", "id,tier,day\n1,free,2026-01-01\n1,pro,2026-03-01\n")
+    load(bench, "b", "id,tier,day\n1,gold,2026-02-01\n")
+    assert bench.values(HISTORY) == [
+        ("free", "2026-02-01"),
+        ("gold", "2026-03-01"),
+        ("pro", "9999-12-31"),
+    ]
+
+
+def test_a_dimension_keeps_the_history_of_a_snapshot_and_stops_at_a_late_row(bench):
+    bench.contract(LANDING % "" + SCD2)
+    load(bench, "now", "id,tier,day\n1,free,2026-01-01\n")
+    load(bench, "now", "id,tier,day\n1,pro,2026-03-01\n")
+    with pytest.raises(Refused, match=r"1 late row\(s\) would change its history"):
+        load(bench, "late", "id,tier,day\n1,gold,2026-02-01\n")
+    assert bench.values(HISTORY) == [("free", "2026-03-01"), ("pro", "9999-12-31")]
+
+
+def test_a_table_is_outdated_from_a_change_of_logic_until_it_is_rebuilt(bench):
+    def contract(factor, description):
+        fields = f"model: {{fields: [{{name: n, type: int, description: {description}}}]}}\n"
+        step = f"transformations: [{{derive: {{field: m, sql: n * {factor}}}}}]"
+        bench.contract(LANDING % "" + fields + step)
+
+    contract(2, "first")
+    load(bench, "a", "n\n1\n")
+    contract(2, "reworded")
+    assert not bench.run().outdated
+    contract(3, "reworded")
+    assert [bench.run().outdated, bench.run().outdated] == [True, True]
+    assert load(bench, "b", "n\n10\n").outdated
+    assert (bench.values("m"), bench.is_up_to_date()) == ([2, 30], False)
+    assert not bench.run(full_refresh=True).outdated
+    assert (bench.values("m"), bench.is_up_to_date()) == ([3, 30], True)
 
 
 @pytest.mark.parametrize("strategy", ["append", "overwrite"])
@@ -114,12 +229,3 @@ def test_a_mask_added_to_an_appended_table_reaches_its_children(bench, strategy)
     bench.run(name="silver")
     assert bench.values("email", "silver") == ["***REDACTED***"]
     assert "@x.com" not in repr(bench.rows("silver") + bench.rows("silver_quarantine")).lower()
-
-
-def test_a_new_watermark_is_said_to_append_every_row_again(bench):
-    bench.contract(STAMPED)
-    bench.contract(CHILD % "", "silver")
-    bench.run([{"n": 1}])
-    bench.run(name="silver")
-    bench.contract(CHILD % ", watermark_field: n", "silver")
-    assert "All of shop.t was appended again" in said(bench.run(name="silver"))

@@ -39,7 +39,7 @@ def test_each_file_is_read_once_and_each_row_names_its_own(bench):
     bench.file("in/c.csv", "id,n\n009,3\n")
     assert not bench.is_up_to_date()
     assert bench.run().counts.read == 1
-    assert bench.run(full_refresh=True).entry.rows_in_table == 4
+    assert bench.run(full_refresh=True).entry.rows_in_table == 3
 
 
 def test_a_bad_file_among_good_ones_writes_nothing(bench):
@@ -79,14 +79,14 @@ def test_an_incremental_load_reads_only_the_new_rows_of_a_table(bench, watermark
     assert bench.run(name="silver").skipped
 
 
-def test_an_increment_that_cannot_be_found_is_not_guessed(bench):
+def test_an_increment_that_cannot_be_found_is_recomputed(bench):
     bench.contract()
     bench.contract(FROM_T % ", load_mode: incremental", "silver")
     bench.run([{"n": 1}])
     bench.run(name="silver")
     bench.run([{"n": 2}])
-    with pytest.raises(BadInput, match="Set `watermark_field`"):
-        bench.run(name="silver")
+    assert bench.run(name="silver").counts.read == 2
+    assert bench.values("n", "silver") == [1, 2]
 
 
 def test_a_table_is_up_to_date_until_its_inputs_or_its_logic_change(bench):

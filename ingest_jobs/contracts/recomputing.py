@@ -1,0 +1,135 @@
+"""Compares a run's rows with the stored ones, so that the table ends as a rebuild would."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from catalog.model.errors import Refused
+from catalog.model.masks import KEEP_EQUALITY, Mask
+from ingest_jobs.contracts import casts
+from ingest_jobs.contracts.batch import Batch, Recompute, Rewrite
+from ingest_jobs.contracts.expressions import all_of, column, select, sql, table
+from ingest_jobs.contracts.flow import Flow
+from ingest_jobs.contracts.frames import Frame
+from ingest_jobs.contracts.plan import Plan, Step
+from ingest_jobs.contracts.writes import same_value
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`flow.rows` are the run's, masked as the `stored` rows are."""
+
+    plan: Plan
+    flow: Flow
+    stored: Frame
+    masked: Mapping[str, str]
+    stamps: Collection[str]  # lower-cased
+
+    def settle(self, batch: Batch, grouping: Step | None) -> None:
+        """Leaves the new rows that a rebuild would keep, or raises Recompute if that is unknown."""
+        rows, key = self.flow.rows, self.plan.key
+        if grouping is None:
+            if key and not batch.in_order and matched(rows, self.stored, key).count():
+                raise Recompute("rows arrived after others of their key that a rebuild reads later")
+            return
+        groups = key or grouping.action.groups
+        if all(self._is_stored(n) and self._mask_of(n) in (None, *KEEP_EQUALITY) for n in groups):
+            if not matched(rows, self.stored, groups).count():
+                return
+            if batch.in_order and self._can_rank(grouping):
+                ahead = _ranks_before(grouping.action.order or (), rows, self.stored)
+                winners = unmatched(rows, self.stored, key, ahead)
+                self.flow.become(winners, "deduplicated", grouping.name)
+                return
+        raise Recompute(f"new rows belong with earlier ones in {grouping.name}")
+
+    def left_behind(self, rewrite: Rewrite | None) -> Frame | None:
+        """The stored rows that are to stay though their inputs are gone. Refuses to lose any."""
+        if rewrite is None:
+            return None
+        rows, stored = self.flow.rows, self.stored
+        every, total = self._values(), stored.count()
+        key = self.plan.key or self.plan.contract.primary_key
+        identity = [name for name in key if self._is_stored(name)] or leading(every)
+        if rewrite.incomplete and self.flow.mapping != "kept":
+            identity = every
+        # With no row in common, this is the next delivery and no correction of the last.
+        may_follow = rewrite.keeps and not self.plan.key
+        if may_follow and (rewrite.accumulated or not matched(stored, rows, every).count()):
+            identity = every
+        missing = unmatched(stored, rows, identity)
+        number = missing.count()
+        if not number or (rewrite.may_drop and number < total):
+            return None
+        if rewrite.keeps:
+            self.flow.warnings.append(f"{number:,} row(s) stay that the source no longer has.")
+            return missing
+        raise Refused(
+            f"{rewrite.cause}, and recomputing the table would lose {number:,} of its rows. "
+            "Put the earlier input back beside the new one, or drop them with --full-refresh"
+        )
+
+    def _can_rank(self, grouping: Step) -> bool:
+        """Whether the stored rows hold their sort columns as the deduplication saw them."""
+        order, groups = grouping.action.order, grouping.action.groups
+        if order is None or set(map(str.lower, self.plan.key)) != set(map(str.lower, groups)):
+            return False
+        by = [name for name, _ in order]
+        return all(self._is_stored(name) and not self._mask_of(name) for name in by) and all(
+            casts.portable(self.flow.ranked.get(name.lower(), casts.TEXT)) == rows.type_of(name)
+            for name in (*by, *(each for each in groups if not self._mask_of(each)))
+            for rows in (self.flow.rows, self.stored)
+        )
+
+    def _values(self) -> list[str]:
+        """The columns that the same input would give the same values again."""
+        rows = self.flow.rows
+        names = [n for n in rows.visible if self._is_stored(n) and self._mask_of(n) != Mask.ENCRYPT]
+        return [n for n in names if rows.inputs_of(n) or self.flow.mapping != "kept"] or names
+
+    def _is_stored(self, name: str) -> bool:
+        found = self.flow.rows.find(name) and self.stored.find(name)
+        return bool(found) and name.lower() not in self.stamps
+
+    def _mask_of(self, name: str) -> str | None:
+        return self.masked.get(self.flow.rows.spelled(name))
+
+
+def leading(names: Sequence[str]) -> Sequence[str]:
+    """What stands in for a key, to tell a corrected row from one that is gone."""
+    return names[: (len(names) + 1) // 2]
+
+
+def matched(rows: Frame, others: Frame, names: Sequence[str]) -> Frame:
+    """The rows that have the same values in these columns as one of the others."""
+    return _joined(rows, others, "semi", names, exp.true())
+
+
+def unmatched(
+    rows: Frame, others: Frame, names: Sequence[str], condition: exp.Expr | None = None
+) -> Frame:
+    """The rest. In `condition` the rows are `new`, and the others `old`."""
+    return _joined(rows, others, "anti", names, condition or exp.true())
+
+
+def _joined(
+    rows: Frame, others: Frame, kind: str, names: Sequence[str], condition: exp.Expr
+) -> Frame:
+    on = all_of([*(same_value(rows, others, name) for name in names), condition])
+    query = select({name: column(name, "new") for name in rows.schema}, rows.name, "new")
+    return rows.then(query.join(table(others.name, "old"), on=on, join_type=kind))
+
+
+def _ranks_before(order: Sequence[tuple[str, bool]], new: Frame, old: Frame) -> exp.Expr:
+    """Whether the old row sorts before the new. NULL comes last."""
+    result: exp.Expr = exp.false()
+    for name, descending in reversed(order):
+        sign = ">" if descending else "<"
+        result = sql(
+            f"CASE WHEN :a <=> :b THEN :rest ELSE COALESCE(:a {sign} :b, :b IS NULL) END",
+            a=column(old.spelled(name), "old"),
+            b=column(new.spelled(name), "new"),
+            rest=result,
+        )
+    return result
