@@ -91,10 +91,6 @@ class Run:
         return self._db
 
     @property
-    def home(self) -> Path:
-        return self._warehouse.home
-
-    @property
     def ledger(self) -> Ledger:
         """The ledger as it stood when the transaction began."""
         return Ledger(self.db)
