@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from catalog.model.errors import RunFailed
+from ingest_jobs.names import snake_case
 
 Path = tuple[str, ...]
 
@@ -20,20 +21,54 @@ _ABOUT_PAGING = {
 _TOTAL = {
     *("total", "totalcount", "totalitems", "totalresults", "totalrecords", "totalelements"),
     *("totalentries", "totalsize", "numbermatched", "numfound", "odatacount"),
+    *("totalrows", "totalhits", "nbhits", "recordstotal", "totalrecordcount", "totalresultcount"),
 }
-_PAGE_COUNT = {"totalpages", "pagecount", "lastpage", "pages", "nbpages"}
+_PAGE_COUNT = {
+    "totalpages",
+    "pagecount",
+    "lastpage",
+    "pages",
+    "nbpages",
+    "numpages",
+    "totalpagecount",
+}
+_PAGE_SIZE = {"limit", "perpage", "pagesize", "pagelen", "maxresults", "itemsperpage"}
 _MORE = {
     *("hasmore", "hasnext", "hasnextpage", "more", "moreresults", "exceededtransferlimit"),
     *("hasmoreitems", "hasmorepages", "hasmoreresults", "morerecords", "moreitemsincollection"),
 }
-_CUT = {"truncated", "istruncated"}
+_CUT = {"truncated", "istruncated", "incompleteresults"}
 _LAST = {"islast", "islastpage", "last", "lastpage", "done", "endofstream"}
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
 _NEXT = {
     *("next", "nexturl", "nextlink", "nextpageurl", "nextpage", "odatanextlink", "nextrecordsurl"),
     *("nextcursor", "nextpagetoken", "nexttoken", "continuationtoken", "nextoffset"),
+    *("nextpageuri", "nextpagelink", "nexturi", "nexthref"),
 }
 _CURSOR = {"cursor", "endcursor", "after"}  # some services send these on the last page too
+# Services name their cursors freely, so any name with one of these words is taken for one,
+# unless another of its words speaks against that.
+_ONWARD = {
+    *("next", "more", "cursor", "token", "marker", "bookmark", "after", "scroll", "offset"),
+    *("continue", "continuation", "resumption", "locator", "evaluated", "remaining"),
+}
+_NOT_ONWARD = {
+    *(
+        "prev",
+        "previous",
+        "before",
+        "first",
+        "startcursor",
+        "current",
+        "self",
+        "no",
+        "sync",
+        "delta",
+    ),
+    *("access", "refresh", "auth", "csrf", "xsrf", "session", "request", "retry", "usage"),
+    *("rate", "ratelimit", "quota", "credits", "requests", "calls", "reset", "moreinfo"),
+    *("update", "poll", "date", "time", "timezone", "tz", "utc", "gmt"),
+}
 _URL = re.compile(r"https?://|\.{0,2}/|[\w./-]*\?")
 
 
@@ -73,6 +108,9 @@ def reported_error(body: Any) -> Any:
 
 def find_records(body: Any, source: str) -> Path:
     """The path of the one list that can be the records."""
+    match body:
+        case [dict(about), list()] if not _TOTAL.isdisjoint(map(_plain, about)):
+            return ("1",)
     every = dict(_lists(body, ()))
     lists = {
         path: items
@@ -103,12 +141,16 @@ class Envelope:
     """A reply's fields other than its records, under the names that services commonly use."""
 
     def __init__(self, body: Any, records: Path) -> None:
-        self._body = body
+        is_indexed = isinstance(body, list) and records
+        self._body = {str(n): item for n, item in enumerate(body)} if is_indexed else body
         self._records = records
 
     def total(self, on_this_page: int) -> int | None:
         if (total := as_count(self._first(_TOTAL))) is not None:
             return total
+        for name, value in self._fields:
+            if name == "total" and isinstance(value, dict) and "value" in value:  # Elasticsearch
+                return as_count(value["value"])
         count = as_count(self._first({"count"}))  # as often the page's size as the total
         return count if count is not None and count > on_this_page else None
 
@@ -131,9 +173,9 @@ class Envelope:
     @property
     def next_url(self) -> str | None:
         for name, value in self._fields:
-            if name == "links" and isinstance(value, list):
+            if name in ("link", "links") and isinstance(value, list):
                 links = (each for each in value if isinstance(each, dict))
-                value = next((each for each in links if each.get("rel") == "next"), None)
+                value = next((x for x in links if x.get("rel", x.get("relation")) == "next"), None)
             elif name not in _NEXT:
                 continue
             if isinstance(value, dict):
@@ -145,6 +187,30 @@ class Envelope:
     @property
     def cursor(self) -> Any:
         return self._first(_NEXT) or self._first(_CURSOR)
+
+    @property
+    def token(self) -> str | None:
+        """What may be a cursor, under a less usual name."""
+        return next((value for _, value in self._onward if isinstance(value, str)), None)
+
+    def sign_of_more(self, on_this_page: int, total: int | None) -> str | None:
+        """What suggests another page, where no flag or link settles it."""
+        if self._onward:
+            return show_path(self._onward[0][0])
+        is_full = as_count(self._first(_PAGE_SIZE)) == on_this_page
+        return "a full page" if is_full and total is None and not self.page_count else None
+
+    @cached_property
+    def _onward(self) -> list[tuple[Path, Any]]:
+        members = self._members(self._body, ()) if self._records else ()
+        return [(path, value) for path, value in members if points_onward(path[-1], value)]
+
+    def _members(self, value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+        """Every field outside the records, at any depth."""
+        for key, member in value.items() if isinstance(value, dict) else ():
+            if ".".join(inner := (*path, key)) != ".".join(self._records):
+                yield inner, member
+                yield from self._members(member, inner)
 
     @property
     def has_cursor_field(self) -> bool:
@@ -170,8 +236,23 @@ class Envelope:
         yield from ((_plain(key), member) for key, member in value.items())
         for key, member in value.items():
             inner = (*path, key)
-            if _plain(key) in _ABOUT_PAGING or inner == self._records[: len(inner)]:
+            if (
+                _plain(key) in _ABOUT_PAGING
+                or inner == ("0",)
+                or inner == self._records[: len(inner)]
+            ):
                 yield from self._fields_of(member, inner)
+
+
+def points_onward(name: str, value: Any) -> bool:
+    """Whether a field or a header, by its name and value, is a way to another page."""
+    words = set(snake_case(name).split("_")) | {_plain(name)}
+    is_set = any(value.values()) if isinstance(value, dict) else bool(value)
+    if not is_set or str(value).lower() in ("0", "false", "null") or words & _NOT_ONWARD:
+        return False
+    if as_count(value) is not None and "offset" in words:  # where this page began
+        return "next" in words
+    return bool(words & {*_ONWARD, *_NEXT, *_MORE})
 
 
 def as_count(value: Any) -> int | None:

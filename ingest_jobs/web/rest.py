@@ -1,6 +1,8 @@
 """Every page of a JSON API, by page number, offset, cursor or link."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import count
@@ -16,12 +18,13 @@ from ingest_jobs.web.envelope import (
     find_records,
     is_guess,
     parse_path,
+    points_onward,
     show_path,
     value_at,
 )
 from ingest_jobs.web.pages import Page, Tally, json_body
 
-MAX_EMPTY_PAGES = 10  # in a row, since some services hand out new cursors for ever
+MAX_EMPTY_PAGES = 100  # in a row, since some services hand out new cursors for ever
 _TOTAL_HEADERS = (
     "x-total-count",
     "x-total",
@@ -30,6 +33,7 @@ _TOTAL_HEADERS = (
     "x-pagination-total-count",
 )
 _PAGE_COUNT_HEADERS = ("x-total-pages", "x-wp-totalpages", "x-pagination-page-count")
+_PAGING_HEADER = re.compile(r"next(?!js)|more|cursor|continuation|marker|scroll|locator|page-token")
 
 
 class Style(StrEnum):
@@ -52,6 +56,7 @@ class Paging:
     size_param: str = "limit"
     next_path: str | None = None  # of the next cursor or URL
     total_path: str | None = None
+    stop_at_empty: bool = False  # for a service that offers a next page for ever
 
     def __post_init__(self) -> None:
         if self.style not in list(Style):
@@ -76,6 +81,23 @@ class _Fetched:
     @property
     def links_on(self) -> bool:
         return bool(self.reply.next_link or self.envelope.next_url)
+
+    @property
+    def onward_header(self) -> str | None:
+        headers = self.reply.headers.items()
+        about_pages = (each for each in headers if _PAGING_HEADER.search(each[0]))
+        return next((name for name, value in about_pages if points_onward(name, value)), None)
+
+    @property
+    def sign_of_more(self) -> str | None:
+        """What suggests another page, though nothing says for certain that there is one."""
+        if not self.page.records or self.envelope.more is False:
+            return None
+        if self.onward_header:
+            return f"the header {self.onward_header}"
+        if self.reply.status == 206 and self.page.total is None:
+            return "status 206"
+        return self.envelope.sign_of_more(len(self.page.records), self.page.total)
 
 
 def _in_header(reply: Reply, names: tuple[str, ...]) -> int | None:
@@ -104,6 +126,7 @@ class RestPages:
             self._url = self._url.copy_set_param(paging.size_param, paging.size)
         self._tally = Tally("Check --paging and --page-param against the service's documentation.")
         self._unloaded: dict[str, None] = {}
+        self._has_cursor_field = False
         self._empty_pages = 0  # since the last record
 
     @property
@@ -187,10 +210,11 @@ class RestPages:
 
     def _looks_further(self) -> bool:
         if self._empty_pages >= MAX_EMPTY_PAGES:
-            self.notes.append(
-                f"The run ended after {MAX_EMPTY_PAGES} empty pages, though more were offered."
+            raise RunFailed(
+                f"{self._client.shown(self._url)}: the server offers more after {MAX_EMPTY_PAGES} "
+                "empty pages. If an empty page is its last, pass --stop-at-empty."
             )
-        return self._empty_pages < MAX_EMPTY_PAGES
+        return not self._paging.stop_at_empty
 
     def _chained(self) -> Iterator[Page]:
         url: httpx.URL | None = self._url
@@ -214,7 +238,11 @@ class RestPages:
             cursor = self._given_next(fetched, self._paging.next_path)
         else:
             cursor = fetched.envelope.cursor
-            if self._tally.pages == 1 and not fetched.envelope.has_cursor_field:
+            self._has_cursor_field |= fetched.envelope.has_cursor_field
+            if not self._has_cursor_field:
+                header = fetched.onward_header
+                cursor = fetched.reply.headers[header] if header else fetched.envelope.token
+            if self._tally.pages == 1 and not (cursor or self._has_cursor_field):
                 self.notes.append("The reply has no cursor. If it should, name it with --next.")
         if cursor in (None, "") or fetched.envelope.more is False:
             return None
@@ -258,14 +286,22 @@ class RestPages:
         linked = envelope.more is None and fetched.page.records and fetched.links_on
         more = envelope.more or linked or fetched.page_count > self._tally.pages
         unguided = self._paging.style == Style.AUTO and self._tally.pages == 1
+        # A later page may only echo the cursor by which it was asked for.
+        sign = fetched.sign_of_more if self._tally.pages == 1 else None
+        if self._paging.next_path:
+            with suppress(LookupError):
+                value_at(fetched.body, parse_path(self._paging.next_path))
+                sign = None
         if self._paging.style == Style.NONE:
-            if more or fetched.links_on:
+            if more or sign or fetched.links_on:
                 self.notes.append("The server has more pages, which --paging none left unread.")
             self._tally.total = self._tally.received
-        elif more or (unguided and envelope.more is None and envelope.cursor):
+        elif more or sign or (unguided and envelope.more is None and envelope.cursor):
+            shown = f"suggests, by {sign}," if sign and not more else "says"
             raise RunFailed(
-                f"{fetched.reply.source}: the reply says that there is more, but not how to get "
-                "it. Set --paging (page, offset or cursor), --page-param and --next."
+                f"{fetched.reply.source}: the reply {shown} that there is more, but not how to "
+                "get it. Set --paging (page, offset or cursor), --page-param and --next; or "
+                "--paging none, for this page alone."
             )
         elif unguided and self._tally.total is None:
             self.notes.append("One page was read. If the service has more, set --paging.")

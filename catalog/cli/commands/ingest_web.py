@@ -125,6 +125,14 @@ def rest(
     total: Annotated[
         str | None, _paging_option("Where a reply has the number of records.", "PATH")
     ] = None,
+    stop_at_empty: Annotated[
+        bool,
+        typer.Option(
+            "--stop-at-empty",
+            help="End at the first empty page, though it offers another.",
+            rich_help_panel=_PAGING,
+        ),
+    ] = False,
     bearer_env: Bearer = None,
     basic_env: Basic = None,
     header_env: HeaderSecrets = None,
@@ -146,7 +154,9 @@ def rest(
             url,
             table=table,
             records=records,
-            paging=Paging(paging, page_param, start, page_size, size_param, next, total),
+            paging=Paging(
+                paging, page_param, start, page_size, size_param, next, total, stop_at_empty
+            ),
             keep_json=keep_json or (),
             headers=_pairs("--header", header),
             auth=_auth(bearer_env, basic_env, header_env, query_env),

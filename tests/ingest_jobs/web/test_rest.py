@@ -1,8 +1,16 @@
 import pytest
 
+from catalog.model.errors import RunFailed
+from ingest_jobs.web.client import Client, parse_url
+from ingest_jobs.web.rest import Paging, RestPages
 from tests.ingest_jobs.web.servers import Answer
 
 ITEMS = [{"id": n, "name": f"item {n}"} for n in range(23)]
+
+
+def records(url, paging):
+    with Client(parse_url(url)) as client:
+        return [record for page in RestPages(client, paging) for record in page.records]
 
 
 def by_page(first, **envelope):
@@ -233,7 +241,6 @@ FALSE_ENDS = {
     "flag as a number": (gapped(lambda items, n: {"data": items, "has_more": int(n < 3)}), "page"),
     "not last": (gapped(lambda items, n: {"content": items, "last": n >= 3}), "page"),
     "cursor": (gapped(lambda items, n: {"data": items, "cursor": min(n + 1, 4)}), "cursor"),
-    "endless cursor": (gapped(lambda items, n: {"data": items, "cursor": n + 1}), "cursor"),
     "named cursor": (
         gapped(lambda items, n: {"data": items, "mark": n + 1 if n < 3 else None}),
         "cursor --next mark",
@@ -291,3 +298,69 @@ NOTED = {
 def test_a_doubt_is_noted(cli, serve, respond, flags, note):
     result = cli("ingest", "rest", f"{serve(respond).url}/items", "--json", *flags.split())
     assert note in " ".join(result.json["notes"])
+
+
+WAYS_ONWARD = {
+    "Airtable": {"records": ITEMS, "offset": "itr1/rec2"},
+    "DynamoDB": {"Items": ITEMS, "LastEvaluatedKey": {"id": {"N": "22"}}},
+    "Kubernetes": {"items": ITEMS, "metadata": {"continue": "ey"}},
+    "MediaWiki": {"query": {"pages": ITEMS}, "continue": {"apcontinue": "B"}},
+    "CouchDB": {"docs": ITEMS, "bookmark": "g1"},
+    "Box": {"entries": ITEMS, "next_marker": "m"},
+    "Elasticsearch": {"_scroll_id": "DX", "hits": {"hits": ITEMS}},
+    "nested": {"data": ITEMS, "search": {"state": {"pageToken": "t"}}},
+    "flag": {"data": ITEMS, "moreDataAvailable": True},
+    "remaining": {"data": ITEMS, "remainingItemCount": 5},
+    "full page": {"data": ITEMS, "offset": 0, "limit": 23},
+    "GitLab": Answer(ITEMS, headers={"X-Next-Page": "2"}),
+    "Cosmos DB": Answer(ITEMS, headers={"x-ms-continuation": "t"}),
+    "range": Answer(ITEMS, 206, {"Content-Range": "0-22/*"}),
+}
+
+
+@pytest.mark.parametrize("paging", [Paging(), Paging("link"), Paging("cursor", next_path="typo")])
+def test_any_way_to_more_pages_is_refused_unless_followed(serve, paging):
+    server = serve(lambda request: WAYS_ONWARD[request.query["of"]])
+    for service in WAYS_ONWARD:
+        with pytest.raises(RunFailed, match="there is more"):
+            records(f"{server.url}/?of={service}", paging)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"data": ITEMS, "offset": 0, "limit": 50},
+        {"data": ITEMS, "limit": 23, "total": 23},
+        {"data": ITEMS, "offset": None, "prev_cursor": "a", "nextSyncToken": "b"},
+        {"data": ITEMS, "utc_offset": "+01:00", "next_update": "soon", "quota_remaining": 9},
+        {"data": ITEMS, "has_more": False, "bookmark": "z"},
+        [{"page": 1, "pages": 1, "total": 23}, ITEMS],
+        Answer(ITEMS, headers={"X-Next-Page": "", "X-RateLimit-Remaining": 59}),
+    ],
+)
+def test_a_whole_reply_is_not_refused(serve, reply):
+    assert records(serve(lambda _: reply).url, Paging()) == ITEMS
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda items, token: {"records": items} | ({"offset": token} if token else {}),
+        lambda items, token: Answer(items, headers={"X-Next-Cursor": token}),
+    ],
+)
+def test_a_cursor_of_any_name_is_followed(serve, wrap):
+    def respond(request):
+        start = int(request.query.get("offset", "t0")[1:])
+        return wrap(ITEMS[start : start + 10], f"t{start + 10}" * (start < 20))
+
+    assert records(serve(respond).url, Paging("cursor", "offset")) == ITEMS
+
+
+@pytest.mark.slow
+def test_endless_empty_pages_are_not_taken_for_the_end_unasked(cli, serve, sql):
+    server = serve(lambda r: {"data": [] if r.query else ITEMS, "cursor": len(server.requests)})
+    command = ("ingest", "rest", f"{server.url}/items", "--paging", "cursor")
+    assert "--stop-at-empty" in cli(*command).err
+    assert cli(*command, "--stop-at-empty").code == 0
+    assert sql("SELECT count(*) FROM s_rest.items") == [(23,)]
