@@ -4,7 +4,7 @@ A message is built from parts that are known to hold no row's value. Text from a
 has seen the rows is never one of them.
 """
 
-import re
+from collections.abc import Callable
 from typing import Self
 
 import duckdb
@@ -30,14 +30,13 @@ _OF_DATA = {
     duckdb.ConstraintException: "Constraint Error: a row breaks a constraint of the table",
     duckdb.InvalidInputException: "Invalid Input Error: a function refused a value",
 }
-_REPR = re.compile(r"""(Column |Sheet )?(?<!\w)(?:'(?:\\.|[^'\\])+'|"(?:\\.|[^"\\])+")""")
 WITHHELD = "The message is left out, since it may quote a value"
 
 
 class Message(str):
     """Text with `…` for each value that it quotes. It keeps those through `+`, and no further.
 
-    >>> note = "Column pay has " + quoted("1.200") + "."
+    >>> note = "Column pay has " + excerpt("1.200") + "."
     >>> print(note, f"{note}", with_values(note), sep=" | ")
     Column pay has …. | Column pay has …. | Column pay has '1.200'.
     """
@@ -56,14 +55,13 @@ class Message(str):
         return Message(f"{other}{self}", other + self.whole)
 
 
-def quoted(value: str, limit: int = 60) -> Message:
+def excerpt(value: str, limit: int = 60) -> Message:
     """A value, short enough for a message."""
     return Message("…", repr(value if len(value) <= limit else value[:limit] + "…"))
 
 
-def unquoted(message: str) -> str:
-    """For the readers that do not build a `Message` yet."""
-    return _REPR.sub(lambda quoted: quoted[0] if quoted[1] else "…", message)
+def edited(text: str, edit: Callable[[str], str]) -> Message:
+    return Message(edit(str(text)), edit(with_values(text)))
 
 
 def with_values(text: str) -> str:
@@ -76,10 +74,10 @@ class BadContent(BadInput):
 
     def __init__(self, cause: str, *, file: str | None, line: int | None = None) -> None:
         super().__init__(with_values(cause), file=file, line=line)
-        self.message = cause
+        self.cause = cause
 
     def without_values(self) -> BadInput:
-        return BadInput(unquoted(f"{self.message}"), file=self.file, line=self.line)
+        return BadInput(str(self.cause), file=self.file, line=self.line)
 
 
 class BadReply(RunFailed):
@@ -95,7 +93,7 @@ def cause_of(error: BaseException) -> str:
 
     >>> cause_of(ValueError("bad customer ann@example.com"))
     'ValueError. The message is left out, since it may quote a value.'
-    >>> cause_of(BadContent("The last value is " + quoted("Ann"), file="people.csv", line=1200))
+    >>> cause_of(BadContent("The last value is " + excerpt("Ann"), file="people.csv", line=1200))
     'people.csv:1200: The last value is …'
     """
     if isinstance(error, BadContent):

@@ -15,7 +15,9 @@ import msgspec
 from duckdb import DuckDBPyConnection
 
 from catalog.model.errors import BadInput, Refused
-from ingest_jobs.sql import literal, quote
+from ingest_jobs.ledger import Ledger
+from ingest_jobs.salts import hashed_columns
+from ingest_jobs.sql import DEFAULT_SCHEMA, literal, quote
 from ingest_jobs.warehouse import Warehouse
 
 _JSON = msgspec.json.Encoder(decimal_format="number")
@@ -50,7 +52,8 @@ def query(warehouse: Warehouse, sql: str) -> Result:
         if explain := _EXPLAIN.match(sql):
             check_query(db, sql[explain.end() :])
             return Result(["plan"], [(plan,) for _, plan in db.execute(sql).fetchall()])
-        check_query(db, sql)
+        if warning := _mixed_salts(db, check_query(db, sql)):
+            warehouse.notify(warning)
         relation = db.sql(sql)
         columns = _distinct(relation.columns)
         types = [str(each) for each in relation.types]
@@ -64,8 +67,8 @@ def query(warehouse: Warehouse, sql: str) -> Result:
         return Result(columns, relation.fetchall())
 
 
-def check_query(db: DuckDBPyConnection, sql: str) -> None:
-    """Refuses all but one statement that only reads.
+def check_query(db: DuckDBPyConnection, sql: str) -> list[tuple[str, str]]:
+    """Refuses all but one statement that only reads. Returns the schemas and tables that it names.
 
     The sandbox cannot change the database, but it may reach the folder where the Parquet
     tables are. A SELECT could write a file there through a COPY in its WITH clause or through a
@@ -80,9 +83,28 @@ def check_query(db: DuckDBPyConnection, sql: str) -> None:
     if len(statements) != 1:
         raise BadInput("Give one query at a time." if statements else "The query is empty.")
     [(text,)] = db.execute(f"SELECT json_serialize_sql({literal(sql)})").fetchall()
-    tree = json.loads(text, object_hook=_check_node)
+    tables = []
+
+    def visit(node: dict[str, Any]) -> dict[str, Any]:
+        if node.get("type") == "BASE_TABLE":
+            tables.append((node.get("schema_name", "").lower(), node["table_name"].lower()))
+        return _check_node(node)
+
+    tree = json.loads(text, object_hook=visit)
     if tree["error"]:
         raise Refused(f"This cannot be shown to be a plain query: {tree['error_message']}")
+    return tables
+
+
+def _mixed_salts(db: DuckDBPyConnection, tables: list[tuple[str, str]]) -> str | None:
+    if len(set(tables)) < 2:
+        return None
+    names = {f"{schema or DEFAULT_SCHEMA}.{name}" for schema, name in tables}
+    columns = [each for each in hashed_columns(Ledger(db)) if each.table.lower() in names]
+    if len({each.salt for each in columns}) < 2:
+        return None
+    listed = ", ".join(f"{each.table}.{each.column} ({each.salt})" for each in columns)
+    return f"These columns have different salts, whose hashes never match: {listed}."
 
 
 def _check_node(node: dict[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import threading
 import time
 import weakref
 from contextlib import suppress
@@ -12,16 +13,39 @@ from filelock import FileLock, Timeout
 _PREFIX = "lineage-scratch-"
 _LOCK = ".lock"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
+_CREATING = threading.Lock()
+_ROOTS: "weakref.WeakValueDictionary[Path | None, _Root]" = weakref.WeakValueDictionary()
 
 
 class Scratch:
-    """A folder that only its owner can read, locked until it is closed or no longer referred to.
+    """A folder that only its owner can read, until it is closed.
 
     With no `parent` it is in the system's temporary folder, which is where rows that have yet to
     be masked belong: a kill then leaves none of them in the home folder.
     """
 
     def __init__(self, parent: Path | None = None) -> None:
+        with _CREATING:
+            self._root: _Root | None = _ROOTS.get(parent)
+            if self._root is None or not self._root.path.exists():
+                self._root = _ROOTS[parent] = _Root(parent)
+        self.path = Path(tempfile.mkdtemp(dir=self._root.path))
+
+    def close(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+        self._root = None
+
+    def __enter__(self) -> Path:
+        return self.path
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _Root:
+    """Holds this process's folders, and is locked for as long as it has any."""
+
+    def __init__(self, parent: Path | None) -> None:
         if parent:
             parent.mkdir(parents=True, exist_ok=True)
         sweep(parent)
@@ -31,13 +55,7 @@ class Scratch:
         lock.acquire()
         with suppress(PermissionError):  # Windows renames no open file; there the age decides
             (self.path / "new.lock").rename(self.path / _LOCK)
-        self.close = weakref.finalize(self, _remove, self.path, lock)
-
-    def __enter__(self) -> Path:
-        return self.path
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        weakref.finalize(self, _remove, self.path, lock)
 
 
 def sweep(parent: Path | None = None) -> None:

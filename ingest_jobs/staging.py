@@ -2,17 +2,14 @@
 
 import hashlib
 import os
-import shutil
 import stat
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Self
-from weakref import WeakValueDictionary
 
 from catalog.model.errors import BadInput, RunFailed
 from catalog.model.home import make_private
@@ -23,8 +20,6 @@ FOLDER = "staged"
 INCOMING = f"{FOLDER}/incoming"
 _CHUNK_BYTES = 1 << 20
 _CACHED_BYTES = 8 << 20
-_FOLDERS = WeakValueDictionary[Path, Scratch]()
-_MAKING_FOLDER = threading.Lock()
 _COPIERS = ThreadPoolExecutor(2, thread_name_prefix="staging")
 
 
@@ -46,8 +41,7 @@ class StagedFile:
         self._seen = _identity(path)
         self.size_bytes = self._seen[0]
         self._keep = keep
-        self._incoming: Scratch | None = None
-        self._folder: Path | None = None
+        self._folder: Scratch | None = None
         self._abandoned = threading.Event()
         self._sha256 = _COPIERS.submit(self._hash)
 
@@ -61,7 +55,7 @@ class StagedFile:
         """Waits for the copy, which has the original's name and lasts until the run ends."""
         self._sha256.result()
         assert self._folder is not None
-        return self._folder / self.original.name
+        return self._folder.path / self.original.name
 
     def as_input(self) -> FileInput:
         """Waits for the hash, and checks that the original is still what was hashed."""
@@ -83,8 +77,7 @@ class StagedFile:
         if not self._sha256.cancel():
             self._sha256.exception()
         if self._folder:
-            shutil.rmtree(self._folder, ignore_errors=True)
-        self._incoming = None
+            self._folder.close()
 
     def __enter__(self) -> Self:
         return self
@@ -114,23 +107,14 @@ class StagedFile:
         if not self._keep:
             yield None
             return
-        self._incoming = _incoming(self._home)
-        self._folder = Path(tempfile.mkdtemp(dir=self._incoming.path))
-        target = self._folder / self.original.name
+        self._folder = Scratch(make_private(self._home) / INCOMING)
+        target = self._folder.path / self.original.name
         with target.open("wb") as writer:
             # The copy is no more readable than the original.
             target.chmod(stat.S_IMODE(self.original.stat().st_mode) & 0o644 | 0o600)
             yield writer
             writer.flush()
             os.fsync(writer.fileno())
-
-
-def _incoming(home: Path) -> Scratch:
-    """One folder for all the files on their way, since each holds a file descriptor."""
-    with _MAKING_FOLDER:
-        if (folder := _FOLDERS.get(home)) is None:
-            folder = _FOLDERS[home] = Scratch(make_private(home) / INCOMING)
-        return folder
 
 
 def printable(path: str) -> str:

@@ -10,7 +10,6 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from catalog.model.errors import BadInput
-from ingest_jobs import scratch, staging
 from ingest_jobs.database import Database, Notify
 from ingest_jobs.entries import Entry, FileInput, Input
 from ingest_jobs.ledger import Ledger
@@ -58,7 +57,6 @@ class Warehouse:
         pipeline_run_id: str | None = None,
     ) -> Run:
         """A run that writes `table`, and any others in its schema. Use it in a `with` block."""
-        scratch.sweep(self.home / staging.INCOMING)
         return Run(self, Table.parse(table), kind, inputs, by, pipeline_run_id)
 
     def stage(self, path: str | PathLike[str], format: str | None = None) -> StagedFile:

@@ -15,6 +15,7 @@ from msgspec.structs import astuple
 
 from catalog.model.errors import BadInput, Unavailable
 from catalog.model.graph import Edge, Link, Node
+from catalog.model.home import make_private
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.store import encoding
 from catalog.store.deadline import Deadline
@@ -63,6 +64,7 @@ class SqliteStore:
     def write(self, plan: Callable[[Reader], tuple[Write, T]]) -> T:
         no_limit = Deadline(None)
         with self._transaction("BEGIN IMMEDIATE", no_limit) as connection:
+            make_private(self._path.parent)  # an earlier release left it open
             write, result = plan(SqliteReader(connection, no_limit))
             _apply(connection, write)
             connection.execute(
@@ -141,7 +143,7 @@ class SqliteStore:
 
     def _create(self) -> None:
         """Built aside and linked into place, so that no process ever sees half a schema."""
-        self._path.parent.mkdir(parents=True, exist_ok=True)
+        make_private(self._path.parent)
         draft = self._path.with_name(f".{uuid4().hex}.draft")
         try:
             with closing(sqlite3.connect(draft)) as connection:

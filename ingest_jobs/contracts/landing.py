@@ -16,7 +16,7 @@ from catalog.model.errors import BadInput
 from catalog.model.secrets import redact
 from catalog.olc.mesh import LoadedContract
 from catalog.olc.placeholders import unfilled
-from ingest_jobs.causes import BadContent
+from ingest_jobs.causes import BadContent, edited
 from ingest_jobs.contracts import casts, stored
 from ingest_jobs.contracts.dialects import for_duckdb
 from ingest_jobs.contracts.engine import Schema
@@ -196,7 +196,7 @@ def load(
                 loaded.empty_rows += extract.empty_rows
                 hidden = {each.note for each in extract.fields if each.name.lower() in secret}
                 notes = (note for note in extract.notes if note not in hidden)
-                loaded.notes += [f"{file_name}: {_reworded(note)}" for note in notes]
+                loaded.notes += [f"{file_name}: " + edited(note, _reworded) for note in notes]
         loaded.rows_by_file.append(loaded.rows - before)
     loaded.hashes = [file.sha256 for file in files]
     loaded.filled = {name.lower() for shape in tables for name, _ in shape}
@@ -214,7 +214,7 @@ def _read(
         with read_file(db, file.original, options, name=file.source) as extracts:
             yield extracts
     except BadContent as error:
-        raise BadContent(_reworded(error.cause), file=error.file, line=error.line) from None
+        raise BadContent(edited(error.cause, _reworded), file=error.file, line=error.line) from None
 
 
 def _reworded(message: str) -> str:

@@ -15,10 +15,15 @@ from ingest_jobs.contracts.frames import Frame
 _Tree = TypeVar("_Tree", bound=exp.Expr)
 _FRAME = "frame"  # marks, in `meta`, the SELECT that stands for a frame
 _GENERATORS = (exp.Explode, exp.Unnest, exp.GenerateSeries, exp.Inline)
+_OTHER_GENERATORS = ("stack", "json_tuple", "inline_outer", "variant_explode")
 
 
 def check_tables(tree: exp.Expr, known: Collection[str]) -> None:
     """SQL that read anything but the contract's inputs would have a lineage that nobody knows."""
+    for called in (each.this for each in tree.find_all(exp.Lateral)):
+        is_generator = isinstance(called, _GENERATORS) or _name_of(called) in _OTHER_GENERATORS
+        if not is_generator and not isinstance(called, exp.Query):
+            raise BadInput(f"the SQL reads {called.sql()}, which is not among its inputs")
     for node in _tables(tree):
         if node.db or node.name.lower() not in known:
             name = node.this.sql() if not node.name else ".".join(p.name for p in node.parts)
@@ -26,6 +31,10 @@ def check_tables(tree: exp.Expr, known: Collection[str]) -> None:
                 f"the SQL reads {name}, which is not among its inputs ({', '.join(known)}). "
                 "Declare it under `links`"
             )
+
+
+def _name_of(function: exp.Expr) -> str:
+    return (function.name if isinstance(function, exp.Anonymous) else function.key).lower()
 
 
 def tables_read(tree: exp.Expr) -> set[str]:

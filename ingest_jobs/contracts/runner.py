@@ -2,10 +2,10 @@
 
 from contextlib import closing, suppress
 
-from catalog.model.errors import BadInput, MissingExtra
+from catalog.model.errors import BadInput, LineageError, MissingExtra, RunFailed
 from catalog.olc.contract import NO_MASK
 from catalog.olc.mesh import LoadedContract, Mesh
-from ingest_jobs.causes import BadContent, with_values
+from ingest_jobs.causes import BadContent, cause_of, with_values
 from ingest_jobs.contracts import folders
 from ingest_jobs.contracts.dependence import is_volatile
 from ingest_jobs.contracts.duckdb_engine import DuckDBEngine
@@ -60,6 +60,10 @@ def run_contract(
                 skipped=str(reason),
                 outdated=execution.outdated,
             )
+        except Exception as error:
+            if run.keeps_copies or isinstance(error, LineageError):
+                raise
+            raise RunFailed(f"{run.table} was not written: {cause_of(error)}") from None
     for entry in run.entries:
         before = next(
             (each for each in execution.replaced if each.table.id == entry.table.id), None

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catalog.model.errors import LimitExceeded
+from ingest_jobs.causes import excerpt
 from ingest_jobs.exports import values
 from ingest_jobs.exports.archive import Member
 from ingest_jobs.exports.connector import (
@@ -44,7 +45,8 @@ class Items:
     def notes(self) -> list[str]:
         return [
             f"{table}.{column}: {count:,} of the values cannot be read as its type, such as "
-            f"{self._examples[table, column]}. They belong in {column}{VARIANT}text."
+            + self._examples[table, column]
+            + f". They belong in {column}{VARIANT}text."
             for (table, column), count in self._misfits.items()
         ]
 
@@ -90,7 +92,9 @@ class Items:
         if not (found := misfits.drop_null()):
             return {name: typed}
         self._misfits[spec.name, name] += len(found)
-        self._examples.setdefault((spec.name, name), f"{found[0].as_py()[:60]!r} in {member.path}")
+        self._examples.setdefault(
+            (spec.name, name), excerpt(found[0].as_py()) + f" in {member.path}"
+        )
         return {name: typed, f"{name}{VARIANT}text": misfits}
 
     def _with_earlier_columns(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from ingest_jobs.causes import excerpt
 from ingest_jobs.exports.archive import Member
 from ingest_jobs.exports.connector import Found, Note, TableSpec, TextRows, Type
 from ingest_jobs.exports.tabular import extracts
@@ -77,7 +78,7 @@ def _followers(grid: Grid, _: Row) -> Iterator[Found]:
             total: Row = {"date": day[0], "total_followers": values[0]}
             yield _table("follower_totals", ("date",), [total])
         else:
-            yield Note(f"The row {label!r} above the followers was not loaded.")
+            yield Note("The row " + excerpt(label) + " above the followers was not loaded.")
 
 
 def _top_posts(grid: Grid, period: Row) -> Iterator[Found]:

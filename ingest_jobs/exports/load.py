@@ -9,7 +9,7 @@ from pathlib import Path
 
 from catalog.model.errors import BadInput
 from catalog.model.runs import Outcome
-from ingest_jobs.causes import unquoted
+from ingest_jobs.causes import with_values
 from ingest_jobs.entries import ConnectorInput, Entry, Input
 from ingest_jobs.exports.archive import Member, open_export
 from ingest_jobs.exports.connector import Connector, JsonRows, Note, Reader
@@ -69,14 +69,14 @@ def load_export(
             until_committed.enter_context(_within_memory(warehouse))
         outcomes = publisher.publish([files[m.file].source + m.part for m in export.readers])
         notes = export.notes + [note for each in outcomes for note in _notes_on(each)]
-        run.details["notes"] = [*map(unquoted, notes)]
+        run.details["notes"] = [*map(str, notes)]
         run.details["not_loaded"] = _as_records(export.not_loaded)
         for written in outcomes:
             used = export.files_of(written.table.name)
             _declare(
                 run, written, rules, [ConnectorInput(connector.name), *map(files.__getitem__, used)]
             )
-    return LoadReport(run.entries, notes, export.not_loaded)
+    return LoadReport(run.entries, [*map(with_values, notes)], export.not_loaded)
 
 
 @dataclass
@@ -121,7 +121,7 @@ class _Export:
             rows = 0
             for found in read(member, self.folder):
                 if isinstance(found, Note):
-                    self.notes.append(f"{member.path}: {found.text}")
+                    self.notes.append(f"{member.path}: " + found.text)
                     continue
                 prepared = (
                     items.of_json(found, member, number)

@@ -9,6 +9,7 @@ import duckdb
 import pyarrow as pa
 
 from catalog.model.errors import BadInput
+from ingest_jobs.causes import edited
 from ingest_jobs.exports.archive import Member
 from ingest_jobs.exports.connector import Found, Note, TableSpec, TextRows
 from ingest_jobs.files import Extract, ReadOptions, read_file
@@ -30,7 +31,7 @@ def extracts(member: Member, folder: Path, options: ReadOptions) -> Iterator[lis
             yield found
     except BadInput as error:
         advice = f"--skip '{member.path.name}' loads the rest of the export."
-        raise member.fault(f"{_without_flags(error.cause)} {advice}", error.line) from None
+        raise member.fault(_without_flags(error.cause) + f" {advice}", error.line) from None
 
 
 def notes_of(extract: Extract) -> Iterator[Note]:
@@ -54,4 +55,4 @@ def read_csv(table: TableSpec, member: Member, folder: Path) -> Iterator[Found]:
 
 def _without_flags(message: str) -> str:
     """The readers suggest options of `lineage ingest FILE`, which an export does not take."""
-    return _ADVICE_ON_FLAGS.sub("", message).strip()
+    return edited(message, lambda text: _ADVICE_ON_FLAGS.sub("", text).strip())

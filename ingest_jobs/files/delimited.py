@@ -12,8 +12,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from ingest_jobs.causes import excerpt
 from ingest_jobs.files.encoding import encoding_notes, encoding_of, read_lines
-from ingest_jobs.files.extract import SCAN_ERRORS, Extract, OpenFile, count, excerpt, path_literal
+from ingest_jobs.files.extract import SCAN_ERRORS, Extract, OpenFile, count, path_literal
 from ingest_jobs.files.header import ROWS_SEARCHED, Header, Row, find_header
 from ingest_jobs.files.inference import infer_types
 from ingest_jobs.files.options import Format
@@ -187,7 +188,8 @@ class _Shape:
                 flags = "" if self.file.options.delimiter else "--delimiter or "
                 raise self.file.fault(
                     f"This row has {row.extent} values and the header {self.width}; the last is "
-                    f"{excerpt(row.filled[-1])}. Quote any value that holds the delimiter, pass "
+                    + excerpt(row.filled[-1])
+                    + ". Quote any value that holds the delimiter, pass "
                     f"{flags}--header-row, or keep the extra values with --ragged.",
                     row.line,
                 )

@@ -96,8 +96,3 @@ def path_literal(path: Path) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def excerpt(text: str, limit: int = 60) -> str:
-    """A value, quoted and short enough for a message."""
-    return repr(text if len(text) <= limit else text[:limit] + "…")

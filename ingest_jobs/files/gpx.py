@@ -12,8 +12,9 @@ import msgspec
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
+from ingest_jobs.causes import excerpt
 from ingest_jobs.files import readings
-from ingest_jobs.files.extract import Extract, OpenFile, count, excerpt
+from ingest_jobs.files.extract import Extract, OpenFile, count
 from ingest_jobs.files.inference import infer_types
 from ingest_jobs.files.text_table import Spool, TextColumn, TextTable
 
@@ -211,7 +212,7 @@ class _Points:
         text = (text or "").strip()
         if not _NUMBER.fullmatch(text) or (limit and abs(float(text)) > limit):
             expected = f"a number from -{limit} to {limit}" if limit else "a number"
-            raise self._fault(place, f"{name} is {excerpt(text)}, not {expected}")
+            raise self._fault(place, f"{name} is " + excerpt(text) + f", not {expected}")
         return text
 
     def _time(self, place: _Place, members: dict[str, Any]) -> str | None:
@@ -221,7 +222,8 @@ class _Points:
         try:
             time = datetime.fromisoformat(text)
         except ValueError:
-            raise self._fault(place, f"time is {excerpt(text)}, not an ISO 8601 time") from None
+            cause = "time is " + excerpt(text) + ", not an ISO 8601 time"
+            raise self._fault(place, cause) from None
         if _NANOSECONDS.search(text):
             members["time"] = text
             self.times["cut to microseconds; the column 'details' keeps every digit"] += 1
@@ -231,4 +233,4 @@ class _Points:
         return time.isoformat()
 
     def _fault(self, place: _Place, cause: str) -> Exception:
-        return self.file.fault(f"In <{place.tag}> number {place.index + 1}, {cause}.")
+        return self.file.fault(f"In <{place.tag}> number {place.index + 1}, " + cause + ".")

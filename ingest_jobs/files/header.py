@@ -9,7 +9,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from catalog.model.errors import LimitExceeded
-from ingest_jobs.files.extract import OpenFile, count, excerpt
+from ingest_jobs.causes import Message, excerpt
+from ingest_jobs.files.extract import OpenFile, count
 
 ROWS_SEARCHED = 200
 MAX_COLUMNS = 5_000
@@ -55,15 +56,17 @@ def find_header(file: OpenFile, rows: Sequence[Row]) -> Header:
         raise file.fault("--header-row names a line that is empty or does not exist.", wanted)
     header, notes = rows[at], []
     if at:
-        titles = ", ".join(excerpt(" ".join(row.filled)) for row in rows[:at])
+        titles = Message("…", ", ".join(excerpt(" ".join(row.filled)).whole for row in rows[:at]))
         notes.append(
-            f"The header is on line {header.line}. Not loaded: {count(at, 'row')} above it "
-            f"({titles}). --header-row chooses another line."
+            f"The header is on line {header.line}. Not loaded: {count(at, 'row')} above it ("
+            + titles
+            + "). --header-row chooses another line."
         )
     if wanted is None and (value := next(filter(_is_value, header.filled), None)):
         notes.append(
-            f"Line {header.line} was taken as the header, although {excerpt(value)} looks like "
-            "a value. If there is no header, pass --header-row 0."
+            f"Line {header.line} was taken as the header, although "
+            + excerpt(value)
+            + " looks like a value. If there is no header, pass --header-row 0."
         )
     if wanted is None and _may_be_title(rows, at):
         notes.append(

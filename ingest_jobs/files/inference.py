@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ingest_jobs.files.extract import Extract, Field, OpenFile, excerpt
+from ingest_jobs.causes import excerpt
+from ingest_jobs.files.extract import Extract, Field, OpenFile
 from ingest_jobs.files.header import column_names
 from ingest_jobs.files.options import DateOrder
 from ingest_jobs.files.readings import DECIMAL_POINT, INTEGER, Reading
@@ -53,7 +54,7 @@ def infer_types(file: OpenFile, table: TextTable, *, trust_sample: bool = False)
         rows, empty_rows, total = _narrow_by_every_row(file, table, columns)
         if total:
             place = _located(table, 0, total)
-            notes.append(f"{place} may mark a row of totals. It is loaded like any other row.")
+            notes.append(place + " may mark a row of totals. It is loaded like any other row.")
         _choose(file, table, columns)
         columns = [column for column in columns if column.is_named or column.has_values] or columns
         typed = _with_values(file, table, columns, "trim({})")

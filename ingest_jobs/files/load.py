@@ -11,7 +11,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from catalog.model.errors import BadInput, LineageError
-from ingest_jobs.causes import unquoted
+from ingest_jobs.causes import with_values
 from ingest_jobs.entries import Counts, Entry, FileInput
 from ingest_jobs.files.content import format_of
 from ingest_jobs.files.discovery import find_files
@@ -179,7 +179,7 @@ class _Load:
                 _declare(run, plan, written)
             parts = self._parts[plan.table.id]
             ingestion.files.extend(_result(part, plan, written) for part in parts)
-            ingestion.notes.extend(_notes(plan, written))
+            ingestion.notes.extend(map(with_values, _notes(plan, written)))
         ingestion.notes.extend(self._stale_sheets(run.db))
         return ingestion
 
@@ -207,7 +207,7 @@ def _declare(run: Run, plan: Plan, written: Written) -> None:
     empty = sum(part.extract.empty_rows for part in plan.load)
     details = {
         "rows_replaced": written.cleared + sum(written.replaced.values()),
-        "notes": [*map(unquoted, _notes(plan, written))],
+        "notes": [*map(str, _notes(plan, written))],
     }
     run.wrote(
         plan.table,
@@ -243,7 +243,7 @@ def _notes(plan: Plan, written: Written) -> Iterator[str]:
     if written.cleared:
         yield f"{plan.table}: Its {count(written.cleared, 'earlier row')} left the table."
     for part in plan.load:
-        yield from (f"{part}: {note}" for note in part.extract.notes)
+        yield from (f"{part}: " + note for note in part.extract.notes)
         staged = part.file.staged
         namesakes = {
             each.file.source for each in plan.keep if each.file.name == staged.original.name

@@ -2,6 +2,7 @@
 
 import duckdb
 
+from ingest_jobs.causes import excerpt
 from ingest_jobs.files.extract import Extract, Field, OpenFile, path_literal
 from ingest_jobs.sql import first_line, quote
 
@@ -17,7 +18,8 @@ def read_parquet(file: OpenFile) -> list[Extract]:
         ).fetchall()
     except (duckdb.Error, UnicodeDecodeError) as error:
         detail = first_line(error).replace(str(file.path.absolute()), file.name)
-        raise file.fault(f"This Parquet file is cut short or damaged ({detail}).") from None
+        cause = "This Parquet file is cut short or damaged: "
+        raise file.fault(cause + excerpt(detail, 200)) from None
     if too_wide:  # DuckDB reads these as DOUBLE
         raise file.fault(
             f"Column {too_wide[0][0]!r} is a decimal of more than 38 digits, which would be "

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from duckdb import DuckDBPyConnection
 
 from ingest_jobs.files.content import checked_format, unpack
 from ingest_jobs.files.extract import Extract, OpenFile
 from ingest_jobs.files.options import Format, ReadOptions
+from ingest_jobs.scratch import Scratch
 
 
 @contextmanager
@@ -32,10 +32,10 @@ def read_file(
     relation then raises one of `SCAN_ERRORS` at any row that does not fit those types exactly, and
     the caller is to read the file again without.
     """
-    with TemporaryDirectory(prefix="lineage-") as scratch, connection.cursor() as probe:
+    with Scratch() as scratch, connection.cursor() as probe:
         options = options or ReadOptions()
         file = OpenFile(
-            Path(path), name or str(path), options, connection, probe, Path(scratch), trust_sample
+            Path(path), name or str(path), options, connection, probe, scratch, trust_sample
         )
         try:
             file = unpack(file)

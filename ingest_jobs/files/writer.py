@@ -127,7 +127,7 @@ class TableWriter:
         for part, each in filled.items():
             if each.ambiguity and column.stored_type != _TEXT:
                 typed = " or ".join(sorted(types - {_TEXT}))
-                cause = f"Column {each.name!r} is {typed} elsewhere, and here {each.ambiguity}"
+                cause = f"Column {each.name!r} is {typed} elsewhere, and here " + each.ambiguity
                 raise BadContent(cause, file=str(part))
         note = f"Column {column.name!r} of {self._plan.table} is text, to hold both "
         note += f"{' and '.join(sorted(types))}. New values are kept as written."

@@ -10,9 +10,10 @@ from zipfile import BadZipFile, ZipFile
 
 from openpyxl.utils import get_column_letter, range_boundaries
 
+from ingest_jobs.causes import excerpt
 from ingest_jobs.files import readings
 from ingest_jobs.files.content import check_expansion
-from ingest_jobs.files.extract import Extract, OpenFile, count, excerpt
+from ingest_jobs.files.extract import Extract, OpenFile, count
 from ingest_jobs.files.header import ROWS_SEARCHED, Row, find_header
 from ingest_jobs.files.inference import infer_types
 from ingest_jobs.files.text_table import Spool, TextColumn, TextTable

@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 
 from catalog.model.errors import BadInput, Refused
-from ingest_jobs.causes import unquoted
+from ingest_jobs.causes import with_values
 from ingest_jobs.entries import Counts, EndpointInput
 from ingest_jobs.files import Format, ReadOptions, read_file
 from ingest_jobs.files.extract import path_literal
@@ -93,7 +93,7 @@ def _loading(target: Target, endpoint: EndpointInput, default: Table) -> Iterato
         load = _Load(target, endpoint, run, folder)
         yield load
         if load.notes:
-            run.details["notes"] = [*map(unquoted, load.notes)]
+            run.details["notes"] = [*map(str, load.notes)]
 
 
 class _Load:
@@ -106,7 +106,7 @@ class _Load:
         self._stamp = run.stamp()
 
     def report(self) -> LoadReport:
-        return LoadReport(self.run.entries, self.notes)
+        return LoadReport(self.run.entries, [*map(with_values, self.notes)])
 
     def pages(
         self,

@@ -15,6 +15,7 @@ from uuid import uuid4
 import duckdb
 
 from catalog.model.errors import LineageError, Refused, Unavailable
+from catalog.model.home import make_private
 from catalog.service.backup import RESTORING, graph, home
 from catalog.service.backup.archive import Archive, Backup, reading
 from catalog.service.backup.swap import Swap, one_restore_at_a_time
@@ -82,7 +83,7 @@ def _home_files(archive: Archive) -> list[str]:
 
 @contextmanager
 def _new_swap(catalog: Catalog) -> Iterator[Swap]:
-    catalog.home.mkdir(parents=True, exist_ok=True)
+    make_private(catalog.home)
     with one_restore_at_a_time(catalog.home):
         _clear_abandoned(catalog)
         try:

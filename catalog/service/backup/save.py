@@ -14,7 +14,7 @@ from catalog.service.catalog import Catalog
 from catalog.store.contents import is_empty
 from catalog.store.protocol import Reader, State
 from catalog.store.upkeep import upkeep
-from ingest_jobs.warehouse import FILE_NAME
+from ingest_jobs.warehouse import FILE_NAME, Warehouse
 
 
 def back_up(catalog: Catalog, file: str | PathLike[str], *, force: bool = False) -> Backup:
@@ -23,6 +23,7 @@ def back_up(catalog: Catalog, file: str | PathLike[str], *, force: bool = False)
     _check_destination(catalog, path, force)
     if is_half_restored(catalog):
         raise Refused(UNFINISHED)
+    Warehouse(catalog.home).finish_erasing()
     with writing(path) as archive, home.held_still(catalog.home) as db:
 
         def pack_graph(reader: Reader) -> tuple[State, tuple[int, int, int]]:

@@ -20,6 +20,7 @@ from catalog.model.secrets import redact
 from catalog.service.backup.home import spark_tables
 from catalog.service.backup.restore import UNFINISHED, is_half_restored
 from catalog.service.catalog import Catalog
+from catalog.service.doctor.masking import exposures
 from catalog.service.environment import is_remote
 from catalog.store.collections import STATES
 from catalog.store.upkeep import upkeep
@@ -188,6 +189,8 @@ def _warehouse(catalog: Catalog, store_is_readable: bool) -> Iterator[Check]:
             identity, last = ledger.warehouse_id(), ledger.last_sequence()
             kept = [file.staged for file in ledger.files() if file.staged]
             kept += [folder for folders in spark_tables(db).values() for folder in folders]
+            for message, remedy in exposures(warehouse.home, ledger):
+                yield Check("masking", Status.WARNING, message, remedy)
             if store_is_readable:  # While no run can commit, so that the two can be compared.
                 yield _ledger(catalog, identity, last)
     except WarehouseBusy:

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 import duckdb
 import pytest
 
+from ingest_jobs.causes import with_values
 from ingest_jobs.files import ReadOptions, read_file
 
 
@@ -40,7 +41,13 @@ def read_all():
         types = dict(zip(relation.columns, map(str, relation.types), strict=True))
         assert extract.rows == len(rows)
         assert types == {field.name: field.type for field in extract.fields}
-        return Read(types, rows, extract.empty_rows, extract.sheet, "\n".join(extract.notes))
+        return Read(
+            types,
+            rows,
+            extract.empty_rows,
+            extract.sheet,
+            "\n".join(map(with_values, extract.notes)),
+        )
 
     def read_all(path, **options):
         with read_file(db, path, ReadOptions(**options)) as extracts:

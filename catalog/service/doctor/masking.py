@@ -1,0 +1,45 @@
+"""Where a home folder may still hold values that its contracts mask."""
+
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from catalog.model.home import OPEN_TO_OTHERS
+from catalog.model.runs import Outcome
+from ingest_jobs import erasure, salts
+from ingest_jobs.ledger import Ledger
+
+_SHOWN = 20
+
+
+def exposures(home: Path, ledger: Ledger) -> Iterator[tuple[str, str]]:
+    """Each with its remedy."""
+    if copies := erasure.plain_copies(ledger):
+        named = _listed([f"{each.staged} ({each.name})" for each in copies])
+        yield (
+            f"plain copies are kept of files that contracts mask: {named}",
+            "`lineage purge` lists them all, and `lineage purge --yes` removes them.",
+        )
+    elif ledger.due_erasures():
+        yield "a run that added a mask left plain values to remove", "Run `lineage purge --yes`."
+    existing = ledger.tables()
+    built = (e for e in ledger.newest() if e.outcome is Outcome.SUCCEEDED and not e.quarantine_of)
+    behind = [e for e in built if e.table.id in existing and erasure.missed_remaskings(ledger, e)]
+    if behind:
+        named = _listed([str(each.table) for each in behind])
+        yield f"built from values that have been masked since: {named}", "Run or load them again."
+    columns = salts.hashed_columns(ledger)
+    for salt, what, remedy in (
+        (salts.UNRECORDED, "an unrecorded salt", "See `lineage salts --help`."),
+        (salts.NO_SALT, "no salt", "Rebuild their tables with `lineage run --full-refresh`."),
+    ):
+        if found := [f"{each.table}.{each.column}" for each in columns if each.salt == salt]:
+            yield f"hashed with {what}: {_listed(found)}", remedy
+    if os.name == "posix" and stat.S_IMODE(home.stat().st_mode) & OPEN_TO_OTHERS:
+        yield f"other users can read {home}", "Give it mode 700, or use a folder of its own."
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
+    return ", ".join(names[:_SHOWN]) + more
