@@ -1,16 +1,14 @@
-"""Nodes and edges, and the rule by which several sources' claims make one node."""
+"""Nodes and edges, each with the claims that it is made from."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, cast
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec import Struct, field
 
 from catalog.model import ids
 from catalog.model.claims import Evidence
 from catalog.model.kinds import Direction, EdgeKind, NodeKind, Precedence
-from catalog.model.props import Props
-
-UNITED_PROPS = frozenset({"tags", "addresses", "columns_used"})
+from catalog.model.props import Props, merged_props
 
 
 class Claimed(Struct, frozen=True, omit_defaults=True):
@@ -45,7 +43,7 @@ class Node(Struct, frozen=True):
     @classmethod
     def merged(cls, node_id: str, claims: Sequence[Claimed]) -> "Node":
         name = next((claim.name for claim in claims if claim.name), None)
-        props = claims[0].props if len(claims) == 1 else _merged_props(claims)
+        props = claims[0].props if len(claims) == 1 else merged_props(claims)
         for claim in reversed(claims):
             if claim.overrides:
                 props = props | claim.overrides
@@ -106,23 +104,3 @@ class Edge(Struct, frozen=True):
     def hidden(self) -> list[Evidence]:
         """On a DENIED edge, what the sources say and the correction denies."""
         return [each for each in self.evidence if each.kind and not each.denies]
-
-
-def _merged_props(claims: Iterable[Claimed]) -> Props:
-    merged: dict[str, Any] = {}
-    for claim in claims:
-        props = cast(dict[str, Any], claim.props)
-        for key, value in props.items():
-            if key not in merged:
-                merged[key] = value
-            elif key in UNITED_PROPS:
-                merged[key] = sorted({*merged[key], *value})
-            elif key == "details":
-                merged[key] = value | merged[key]
-            elif key == "pii":
-                merged[key] = merged[key] or value
-            elif key == "version" and value["at"] > merged[key]["at"]:
-                # Whoever wrote the table last knows what is in it, and what that was made from.
-                merged["version"] = value
-                merged["input_versions"] = props.get("input_versions", {})
-    return cast(Props, merged)

@@ -44,6 +44,16 @@ class Version(TypedDict):
     replaces: NotRequired[bool]  # there was an earlier version, of which no run is recorded
 
 
+class AsOf(TypedDict):
+    """What a run elsewhere read of a table. It need not know our versions."""
+
+    at: str  # when the run started
+    id: NotRequired[str]  # the version, if the run named one
+
+
+InputVersion = str | AsOf  # text is the `id` of a Version
+
+
 class RowFilter(TypedDict):
     """A step or a rule that can remove rows."""
 
@@ -134,7 +144,7 @@ class Props(TypedDict, total=False):
         ),
     ]
     input_versions: Annotated[
-        dict[str, str],
+        dict[str, InputVersion],
         Property(
             "What its last good run read of each table, by id.",
             merging.latest_write,

@@ -9,14 +9,13 @@ from catalog.model import ids
 from catalog.model.claims import Evidence
 from catalog.model.graph import Claimed, Edge, Link, Node
 from catalog.model.kinds import EdgeKind
+from catalog.model.props import PROPERTIES
 
 EDGE_KINDS = {kind.value: kind for kind in EdgeKind}
 
 # Neo4j's range indexes take values of about 8 kB, and its text indexes of 32 kB.
 MAX_SEARCHED_BYTES = 30_000
 _NAME_KEY_LENGTH = 1000
-_SEARCHED = ("title", "description", "content", "tags", "addresses", "entity", "classification")
-_SEARCHED_WITH_KEY = ("pii", "compliance", "retention")
 
 _claims = json.Decoder(tuple[Claimed, ...])
 _evidence = json.Decoder(tuple[Evidence, ...])
@@ -67,10 +66,8 @@ def search_text(node: Node) -> str:
     """Each distinct word once, those of the name first."""
     words = [node.name, ids.key_of(node.id)]
     for key, value in node.props.items():
-        if key in _SEARCHED:
-            words.extend(_words(value))
-        elif key in _SEARCHED_WITH_KEY:
-            words.extend(_words({key: value}))
+        if PROPERTIES[key].searched:  # A flag or a group of settings is also found by its name.
+            words.extend(_words({key: value} if isinstance(value, bool | dict) else value))
     distinct = " ".join(dict.fromkeys(ids.fold(" ".join(words)).split()))
     return distinct.encode()[:MAX_SEARCHED_BYTES].decode(errors="ignore")
 

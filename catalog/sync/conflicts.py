@@ -6,12 +6,10 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from catalog.model.findings import CONFLICT, DENIED_EDGE, Finding, Severity
-from catalog.model.graph import UNITED_PROPS, Claimed, Edge, Node
+from catalog.model.graph import Claimed, Edge, Node
 from catalog.model.kinds import EdgeKind, NodeKind
+from catalog.model.props import PROPERTIES
 from catalog.sync.relink import GraphDiff
-
-# These merge by a rule of their own, or say where a claim was made and not what it says.
-_NEVER_IN_CONFLICT = UNITED_PROPS | {"details", "pii", "version", "input_versions", "file", "line"}
 
 
 def update_conflicts(diff: GraphDiff) -> None:
@@ -74,7 +72,7 @@ def _disputed_props(claims: list[Claimed]) -> list[str]:
         for key, value in claim.props.items()
         if first_values.setdefault(key, value) != value
     }
-    return sorted(disputed - _NEVER_IN_CONFLICT)
+    return sorted(key for key in disputed if PROPERTIES[key].can_conflict)
 
 
 def _places(claims: list[Claimed]) -> str:

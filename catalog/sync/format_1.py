@@ -4,16 +4,23 @@ They serve both a migration and the restore of an old backup. `upgrade_props` an
 `upgrade_evidence` are applied wherever those are stored: in units, in the graph and in history.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 from typing import Any
 
 from msgspec import json
 
 from catalog.model.graph import Edge, Node
+from catalog.model.kinds import EdgeKind
+from catalog.model.versions import as_of
 from catalog.store.collections import pack, unpack
 from catalog.store.encoding import Decoder
+from catalog.sync.format_1_coverage import Format1Graph, upgrade_unit
 
 Json = dict[str, Any]
+
+# The coverage of a FEEDS edge depends on other edges.
+EDGE_PASSES = ([kind for kind in EdgeKind if kind is not EdgeKind.FEEDS], [EdgeKind.FEEDS])
 
 # Format 1 stored each kind's position in this list, and 99 for a placeholder.
 _PRECEDENCE_OF_KIND = {
@@ -28,6 +35,13 @@ _PRECEDENCE_OF_RANK = dict(enumerate(_PRECEDENCE_OF_KIND.values())) | {99: "plac
 
 def upgrade_props(props: Json, node_id: str, source: str) -> Json:
     """What `source` says of one node."""
+    if "logic" in props:
+        props["logic"].pop("reads", None)  # It has become the coverage of the edges.
+        if not props["logic"]:
+            del props["logic"]
+    for table, read in props.get("input_versions", {}).items():
+        if read.startswith("as of "):
+            props["input_versions"][table] = as_of(*read.removeprefix("as of ").split(" ", 1))
     return props
 
 
@@ -38,6 +52,7 @@ def upgrade_evidence(evidence: Json, kind: str, source: str) -> Json:
 
 def _unit(stored: Json) -> Json:
     source, unit = stored["source"], stored["unit"]
+    upgrade_unit(unit, source)
     claims = list(unit.get("nodes", ()))
     for edge in unit.get("edges", ()):
         edge["evidence"] = upgrade_evidence(edge["evidence"], edge["kind"], source)
@@ -67,11 +82,11 @@ def _changes(changes: Json) -> Json:
 
 
 # A collection's name → the upgrade of one of its records. Any other record is kept as it is.
-_RECORDS: dict[str, Callable[[Json], Json]] = {"unit": _unit, "name": _name, "changes": _changes}
-_PACKED = {"unit", "manifest", "changes", "openlineage-job", "openlineage-run"}
+_RECORDS: dict[str, Callable[[Json], Json]] = {"unit": _unit, "name": _name}
+_PACKED = {"unit", "manifest", "openlineage-job", "openlineage-run"}
 
 
-def upgrade_records(records: Iterable[tuple[str, str]]) -> dict[str, str | None]:
+def _records(records: Iterable[tuple[str, str]]) -> dict[str, str | None]:
     upgraded: dict[str, str | None] = {}
     for key, value in records:
         collection = key.partition("\t")[0]
@@ -99,11 +114,32 @@ def _source(key: str, source: Json) -> dict[str, str | None]:
 
 
 class Format1Decoder(Decoder):
+    """Give it the nodes, then the edges in the order of `EDGE_PASSES`, and then the records."""
+
+    def __init__(self) -> None:
+        self._graph = Format1Graph()
+
     def node(self, node_id: str, claims: str | bytes) -> Node:
-        return super().node(node_id, json.encode(_claims(node_id, json.decode(claims))))
+        stored = json.decode(claims)
+        self._graph.set_node(node_id, stored)
+        return super().node(node_id, json.encode(_claims(node_id, stored)))
 
     def edge(self, start: str, kind: str, end: str, evidence: str | bytes) -> Edge:
-        return super().edge(start, kind, end, json.encode(_evidence(kind, json.decode(evidence))))
+        stored = json.decode(evidence)
+        self._graph.set_edge(start, kind, end, stored)
+        upgraded = _evidence(kind, self._graph.upgraded(start, kind, end, stored))
+        return super().edge(start, kind, end, json.encode(upgraded))
+
+    def records(self, batches: Iterable[list[tuple[str, str]]]) -> Iterator[dict[str, str | None]]:
+        history: dict[str, str] = {}
+        for batch in batches:
+            history |= (each for each in batch if each[0].startswith("changes\t"))
+            yield _records(each for each in batch if each[0] not in history)
+        # The latest revision first, since each is undone to reach the graph before it.
+        for _, keys in groupby(sorted(history, reverse=True), lambda key: key.split("\t")[1]):
+            parts = {key: json.decode(unpack(history[key])) for key in keys}
+            self._graph.undo(list(parts.values()))
+            yield {key: pack(json.encode(_changes(part))) for key, part in parts.items()}
 
 
 def _claims(node_id: str, claims: list[Json]) -> list[Json]:

@@ -11,12 +11,12 @@ from functools import partial
 from msgspec.structs import replace
 
 from catalog.model.errors import Unavailable
-from catalog.model.kinds import Direction, EdgeKind
+from catalog.model.kinds import Direction
 from catalog.store import contents, encoding
 from catalog.store.encoding import Decoder
 from catalog.store.protocol import FORMAT, LINKER, Reader, State, Write
 from catalog.store.upkeep import CURRENT_VERSIONS, Rewrite, Upkeep, Versions
-from catalog.sync.format_1 import Format1Decoder, upgrade_records
+from catalog.sync.format_1 import EDGE_PASSES, Format1Decoder
 from catalog.sync.rebuild import plan_relinking
 
 Progress = Callable[[str, int, int], None]
@@ -39,25 +39,28 @@ def upgrade(store: Upkeep, progress: Progress) -> None:
 def _migrate(progress: Progress, found: Versions, open_reader: OpenReader) -> Rewrite | None:
     if found.format == FORMAT:
         return None
-    reader = open_reader(Format1Decoder())
+    decoder = Format1Decoder()
+    reader = open_reader(decoder)
     versions = Versions(FORMAT, found.linker)
-    return Rewrite(_in_this_format(reader, progress), versions, _next(reader.state))
+    return Rewrite(_in_this_format(reader, decoder, progress), versions, _next(reader.state))
 
 
-def _in_this_format(reader: Reader, progress: Progress) -> Iterator[Write]:
+def _in_this_format(reader: Reader, decoder: Format1Decoder, progress: Progress) -> Iterator[Write]:
     """Nodes change in place, so that what users have attached to them in Neo4j stays."""
     batches = list(contents.id_batches(reader))
-    done, total = 0, sum(map(len, batches))
-    for batch in batches:
-        progress("nodes", done, total)
-        yield Write(
-            changed_nodes=list(reader.nodes(batch).values()),
-            changed_edges=reader.edges(batch, list(EdgeKind), Direction.DOWNSTREAM),
-        )
-        done += len(batch)
-    progress("nodes", done, total)
-    for records in contents.record_batches(reader):
-        yield Write(records=upgrade_records(records))
+    total = sum(map(len, batches))
+    for what, kinds in (("nodes", None), *(("edges", each) for each in EDGE_PASSES)):
+        done = 0
+        for batch in batches:
+            progress(what, done, total)
+            if kinds:
+                yield Write(changed_edges=reader.edges(batch, kinds, Direction.DOWNSTREAM))
+            else:
+                yield Write(changed_nodes=list(reader.nodes(batch).values()))
+            done += len(batch)
+        progress(what, done, total)
+    for records in decoder.records(contents.record_batches(reader)):
+        yield Write(records=records)
 
 
 def _relink(progress: Progress, found: Versions, open_reader: OpenReader) -> Rewrite | None:

@@ -10,7 +10,7 @@ from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.graph import Link, Node
 from catalog.model.kinds import TABLE_DATA_FLOW, Direction, EdgeKind, NodeKind
-from catalog.model.props import Version
+from catalog.model.props import AsOf, InputVersion, Version
 from catalog.model.runs import Run
 from catalog.model.versions import as_of, has_seen
 from catalog.questions.runs import RECENT, last_success, recent_runs, runs_of
@@ -142,8 +142,8 @@ def _rewritten(view: View, versions: dict[str, Version]) -> set[str]:
 def missed_inputs(view: View, subgraph: Collection[Node]) -> Iterator[tuple[str, Outdated]]:
     """Each of these tables with each change that the last run to read that input did not see."""
     reads = {node.id: read for node in subgraph if (read := _reads(node))}
-    for table, name, seen in _unnamed_reads(view, subgraph):
-        reads.setdefault(table, []).insert(0, (name, seen))
+    for table, name, started in _unnamed_reads(view, subgraph):
+        reads.setdefault(table, []).insert(0, (name, started))
     names = {name for read in reads.values() for name, _ in read}
     inputs = view.nodes(names)
     merged_into = _merged(names - inputs.keys(), [*subgraph, *inputs.values()])
@@ -154,7 +154,7 @@ def missed_inputs(view: View, subgraph: Collection[Node]) -> Iterator[tuple[str,
                 yield node_id, _change(table, versions[table])
 
 
-def _reads(table: Node) -> list[tuple[str, str]]:
+def _reads(table: Node) -> list[tuple[str, InputVersion]]:
     """Each input and its version, the last writer's last: several jobs may fill one table."""
     last = table.props.get("input_versions", {})
     if len(table.claims) == 1:
@@ -165,13 +165,13 @@ def _reads(table: Node) -> list[tuple[str, str]]:
     return [*earlier, *last.items()]
 
 
-def _unnamed_reads(view: View, subgraph: Collection[Node]) -> Iterator[tuple[str, str, str]]:
-    """A job that names no input is taken to have read all that feeds its table."""
+def _unnamed_reads(view: View, subgraph: Collection[Node]) -> Iterator[tuple[str, str, AsOf]]:
+    """A writer that names no input is taken to have read all that feeds its table."""
     run_of = {
         table.id: run
         for table in subgraph
         for claim in table.claims
-        if claim.source.startswith(NodeKind.JOB.prefix) and not claim.props.get("input_versions")
+        if claim.props.get("input_versions") == {}
         if (version := claim.props.get("version")) and version == table.props.get("version")
         if (run := version.get("run"))
     }

@@ -7,11 +7,12 @@ from typing import TypeVar
 from msgspec import DecodeError, Raw, Struct, json
 
 from catalog.model import ids
+from catalog.model.kinds import EdgeKind
 from catalog.service.backup.archive import Archive, ArchiveWriter
 from catalog.store import encoding
 from catalog.store.contents import batches, edge_batches, node_batches, record_batches
 from catalog.store.protocol import FORMAT, Reader, Write
-from catalog.sync.format_1 import Format1Decoder, upgrade_records
+from catalog.sync.format_1 import EDGE_PASSES, Format1Decoder
 
 T = TypeVar("T")
 
@@ -37,18 +38,23 @@ def pack(reader: Reader, archive: ArchiveWriter) -> tuple[int, int, int]:
 
 def unpack(archive: Archive) -> Iterator[Write]:
     """In the current format, whichever the archive has."""
-    current = archive.versions.format == FORMAT
-    decoder = encoding.CURRENT if current else Format1Decoder()
+    old = None if archive.versions.format == FORMAT else Format1Decoder()
+    decoder = old or encoding.CURRENT
     try:
         for nodes in _lines(archive, _NODES, tuple[str, Raw]):
             if not all(ids.is_id(node_id) for node_id, _ in nodes):
                 raise archive.damaged(f"{_NODES} holds something that is no node")
             yield Write(added_nodes=[decoder.node(each, bytes(claims)) for each, claims in nodes])
-        for lines in _lines(archive, _EDGES, _EdgeLine):
-            edges = [decoder.edge(e.start, e.kind, e.end, bytes(e.evidence)) for e in lines]
-            yield Write(added_edges=edges)
-        for records in _lines(archive, _RECORDS, tuple[str, str]):
-            yield Write(records=dict(records) if current else upgrade_records(records))
+        for kinds in EDGE_PASSES if old else [list(EdgeKind)]:
+            for lines in _lines(archive, _EDGES, _EdgeLine):
+                wanted = (e for e in lines if encoding.EDGE_KINDS[e.kind] in kinds)
+                edges = [decoder.edge(e.start, e.kind, e.end, bytes(e.evidence)) for e in wanted]
+                yield Write(added_edges=edges)
+        records = _lines(archive, _RECORDS, tuple[str, str])
+        if old:
+            yield from (Write(records=each) for each in old.records(records))
+        else:
+            yield from (Write(records=dict(each)) for each in records)
     except (ValueError, LookupError, zlib.error) as error:
         raise archive.damaged(f"its graph cannot be decoded ({error!r})") from error
 

@@ -135,7 +135,7 @@ def _table_props(entry: Entry) -> Props:
         for each in entry.inputs
         if isinstance(each, TableInput) and each.version and each.node != entry.table.id
     }:
-        props["input_versions"] = versions
+        props["input_versions"] = dict(versions)
     return props
 
 
