@@ -65,6 +65,11 @@ def entering(node_id: str) -> Place:
     return Place(node_id, Part.ROWS if is_table(node_id) else Part.ITSELF)
 
 
+def column_name(column_id: str) -> str:
+    """As its id spells it."""
+    return column_id.rpartition("#")[2]
+
+
 def gives_value(evidence: Evidence) -> bool:
     """False where the input only filters, joins or groups rows."""
     return evidence.derivation not in _INDIRECT
@@ -72,7 +77,18 @@ def gives_value(evidence: Evidence) -> bool:
 
 def column_edges_along(subgraph: Subgraph, edges: list[Edge]) -> Iterator[ColumnEdge]:
     """Between any two tables or readers, `edges` must have all the edges or none."""
-    return _Builder(subgraph, edges).build()
+    built = _Builder(subgraph, edges).build()
+    return map(_doubted_if_denied, built) if subgraph.denied else built
+
+
+def _doubted_if_denied(edge: ColumnEdge) -> ColumnEdge:
+    if edge.stored and any(each.kind for each in edge.stored.evidence):
+        return edge._replace(doubt=_denied(edge.stored.start))
+    return edge
+
+
+def _denied(start: str) -> str:
+    return f"a correction denies the edge from {start}"
 
 
 class _Builder:
@@ -190,10 +206,14 @@ class _Builder:
             for table in (edge.end, edge.start)
         )
         for name, column in wanted.items():
-            if name in offered and (offered[name], column) not in self._derived:
-                yield ColumnEdge(Place(offered[name]), Place(column), edge)
-            elif name not in offered and offers_rest:
-                yield ColumnEdge(rest_offered, Place(column), edge, held)
+            if name not in offered:
+                if offers_rest:
+                    yield ColumnEdge(rest_offered, Place(column), edge, held)
+            elif (pair := (offered[name], column)) not in self._derived:
+                if pair not in self._subgraph.denials:
+                    yield ColumnEdge(Place(offered[name]), Place(column), edge)
+                elif self._subgraph.denied:
+                    yield ColumnEdge(Place(offered[name]), Place(column), edge, _denied(pair[0]))
         if keeps_rest:
             unclaimed = [Place(column) for name, column in offered.items() if name not in wanted]
             for place in [*unclaimed, rest_offered] if offers_rest else unclaimed:
@@ -259,7 +279,7 @@ class _Builder:
 
     def _by_name(self, table: str, without: Iterable[str] = ()) -> dict[str, str]:
         left_out = set(map(ids.part, without))
-        named = ((_column_name(column), column) for column in self._subgraph.columns[table])
+        named = ((column_name(column), column) for column in self._subgraph.columns[table])
         return {name: column for name, column in named if name not in left_out}
 
     def _logic(self, table: str) -> Logic:
@@ -294,13 +314,13 @@ class _NestedConsumers:
 
     def namesakes(self, edge: Edge) -> Iterator[str]:
         """The columns of the parent's other tables that are named like those the child lists."""
-        names = {_column_name(column.id) for column in self.columns_used(edge.end)}
+        names = {column_name(column.id) for column in self.columns_used(edge.end)}
         listed_under = set(map(holder_of, self._uses[edge.end]))
         above = [edge.start]
         for node_id in above:
             above += [each for each in self._served_by[node_id] if each not in above]
             if node_id not in listed_under:
-                yield from (each for each in self._columns[node_id] if _column_name(each) in names)
+                yield from (each for each in self._columns[node_id] if column_name(each) in names)
 
 
 def _possibly(edge: Edge, doubt: str) -> ColumnEdge:
@@ -315,7 +335,3 @@ def _revealed(evidence: Evidence) -> Reveals:
     if not gives_value(evidence):
         return Reveals.NOTHING
     return Reveals(evidence.reveals)
-
-
-def _column_name(column_id: str) -> str:
-    return column_id.rpartition("#")[2]

@@ -1,12 +1,13 @@
 """A part of the catalog with its columns, and the terms for what holds or reads columns."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from catalog.graph.view import View
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import FLOW, TABLE_FLOW, Direction, EdgeKind, NodeKind
+from catalog.store.bfs import links_beyond
 
 TABLE_KINDS = (NodeKind.DATASET, NodeKind.SOURCE)
 READER_KINDS = (NodeKind.CONSUMER, NodeKind.ANALYSIS, NodeKind.INSIGHT, NodeKind.PAGE)
@@ -39,6 +40,18 @@ def holders_of(view: View, node_ids: Iterable[str]) -> dict[str, str]:
     return holders | {each: holder_of(node) for each, node in columns.items()}
 
 
+def with_all_beyond(
+    view: View, holders: set[str], direction: Direction, *, denied: bool = False
+) -> set[str]:
+    """These tables and readers, and all those in one direction from them."""
+    kinds = TABLE_FLOW | {EdgeKind.DENIED} if denied else TABLE_FLOW
+    if len(holders) == 1:
+        return holders.union(*view.reader.walk(holders, kinds, direction).values())
+    # A walk from each would pass the same nodes many times.
+    links = links_beyond(view.reader, holders, kinds, direction)
+    return holders | {link.far(direction) for link in links}
+
+
 @dataclass
 class Subgraph:
     """Tables and their readers, and the flow edges that lead on from them and their columns.
@@ -47,40 +60,42 @@ class Subgraph:
     """
 
     view: View
+    denied: bool = False  # whether it also has the edges that corrections deny
     holders: set[str] = field(default_factory=set)  # every node but the columns
     columns: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     table_of: dict[str, str] = field(default_factory=dict)
     edges: list[Edge] = field(default_factory=list)
+    denials: set[tuple[str, str]] = field(default_factory=set)  # the ends of each denied edge
     _listed: set[str] = field(default_factory=set)  # the tables whose columns are known
 
     @classmethod
-    def around(cls, view: View, node: Node, *directions: Direction) -> "Subgraph":
-        """All that lies in these directions from a node's table."""
-        subgraph, *others = (cls._towards(view, node, direction) for direction in directions)
-        for other in others:
-            known = {edge.link for edge in subgraph.edges}
-            subgraph.holders |= other.holders
-            subgraph.columns |= other.columns
-            subgraph.table_of |= other.table_of
-            subgraph.edges += (edge for edge in other.edges if edge.link not in known)
-        return subgraph
-
-    @classmethod
-    def _towards(cls, view: View, node: Node, direction: Direction) -> "Subgraph":
-        subgraph, frontier = cls(view), {holder_of(node)}
+    def beyond(
+        cls, view: View, holders: set[str], direction: Direction, *, denied: bool = False
+    ) -> "Subgraph":
+        """The subgraph of these tables and readers, and of all in one direction from them."""
+        subgraph, frontier = cls(view, denied), holders
         # One round, unless a column's edge leads to a table that no table's edge does.
         while frontier:
-            walks = view.reader.walk(frontier, TABLE_FLOW, direction)
-            edges = subgraph.add(frontier.union(*walks.values()), direction)
+            edges = subgraph.add(
+                with_all_beyond(view, frontier, direction, denied=denied), direction
+            )
             frontier = subgraph._holders_of(_far_ends(edges, direction)) - subgraph.holders
         return subgraph
 
     @classmethod
-    def whole(cls, view: View) -> "Subgraph":
-        subgraph = cls(view)
+    def whole(cls, view: View, *, denied: bool = False) -> "Subgraph":
+        subgraph = cls(view, denied)
         kinds = (*TABLE_KINDS, *READER_KINDS)
         subgraph.add((each for kind in kinds for each in view.reader.ids(kind)), Direction.UPSTREAM)
         return subgraph
+
+    def merge(self, other: "Subgraph") -> None:
+        known = {edge.link for edge in self.edges}
+        self.holders |= other.holders
+        self.denials |= other.denials
+        self.columns |= {table: each for table, each in other.columns.items() if each}
+        self.table_of |= other.table_of
+        self.edges += (edge for edge in other.edges if edge.link not in known)
 
     def holder(self, node_id: str) -> str:
         return self.table_of.get(node_id, node_id)
@@ -96,7 +111,7 @@ class Subgraph:
             self.holders |= new
             self._list_columns(new)
             ends = [*new, *(column for each in new for column in self.columns.get(each, ()))]
-            edges = sorted(self.view.reader.edges(ends, FLOW, direction), key=_order)
+            edges = sorted(self._edges_at(ends, direction), key=_order)
             added += edges
             new = {edge.end for edge in edges if edge.kind is EdgeKind.SERVES}
         far_ends = _far_ends(added, direction)
@@ -104,6 +119,16 @@ class Subgraph:
         self._list_columns(self._holders_of(far_ends))
         self.edges += added
         return added
+
+    def _edges_at(self, ends: list[str], direction: Direction) -> Iterator[Edge]:
+        for edge in self.view.reader.edges(ends, FLOW | {EdgeKind.DENIED}, direction):
+            if edge.kind is not EdgeKind.DENIED:
+                yield edge
+                continue
+            self.denials.add((edge.start, edge.end))
+            for kind in FLOW & {each.kind for each in edge.hidden if self.denied}:
+                claimed = tuple(each for each in edge.hidden if each.kind is kind)
+                yield Edge(edge.start, kind, edge.end, claimed)
 
     def _holders_of(self, node_ids: Iterable[str]) -> set[str]:
         return set(holders_of(self.view, map(self.holder, node_ids)).values())

@@ -6,11 +6,12 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from catalog.graph.subgraph import holders_of, is_column, is_dataset
+from catalog.graph.subgraph import holder_of, holders_of, is_column, is_dataset
 from catalog.graph.view import View
 from catalog.model import findings
 from catalog.model.findings import Finding
-from catalog.model.kinds import TABLE_DATA_FLOW, Direction, NodeKind
+from catalog.model.graph import Link
+from catalog.model.kinds import FLOW, TABLE_DATA_FLOW, Direction, EdgeKind, NodeKind
 from catalog.model.records import Health
 from catalog.questions.impact import Reach
 from catalog.store.collections import FINDINGS, SOURCES
@@ -41,7 +42,9 @@ class GapCode(StrEnum):
     SOURCE_OVERDUE = "SOURCE_OVERDUE"
     NO_RUN = "NO_RUN"
     UNKNOWN_LOGIC = "UNKNOWN_LOGIC"
+    PII_INPUT = "PII_INPUT"
     UNKNOWN_SLO = "UNKNOWN_SLO"
+    DENIED_EDGE = "DENIED_EDGE"
     BEFORE_HISTORY = "BEFORE_HISTORY"
 
 
@@ -82,22 +85,26 @@ def gaps_of(reach: Reach) -> list[Gap]:
     whole_walk = not is_column(walk.start) and not walk.cut_short
     if whole_walk and isinstance(view.reader, FindsLooseEnds):
         ends = view.reader.loose_ends(walk.start, walk.kinds, walk.direction)
-        beyond = _beyond(view, met, ends, walk.direction)
+        beyond = _beyond(view, met, ends, walk.direction, walk.start)
     else:
-        beyond = node_gaps(view, met, walk.direction)
+        beyond = node_gaps(view, met, walk.direction, walk.start)
     return [*_limits(reach), *beyond, *source_gaps(view)]
 
 
-def node_gaps(view: View, met: set[str], direction: Direction) -> Iterator[Gap]:
-    """Where the graph may go on beyond these nodes. A column counts as its table."""
-    met = set(holders_of(view, met).values())
-    placeholders = view.reader.having(met, {"placeholder": [True]})
-    tables = set(filter(is_dataset, met)).difference(placeholders)
+def node_gaps(
+    view: View, met: set[str], direction: Direction, start: str | None = None
+) -> Iterator[Gap]:
+    """Where the graph may go on beyond these nodes, which a walk from `start` has met."""
+    holders = set(holders_of(view, met).values())
+    placeholders = view.reader.having(holders, {"placeholder": [True]})
+    tables = set(filter(is_dataset, holders)).difference(placeholders)
     ends = LooseEnds(placeholders, view.reader.dead_ends(tables, TABLE_DATA_FLOW, direction))
-    return _beyond(view, met, ends, direction)
+    return _beyond(view, met | holders, ends, direction, start)
 
 
-def _beyond(view: View, met: set[str], ends: LooseEnds, direction: Direction) -> Iterator[Gap]:
+def _beyond(
+    view: View, met: set[str], ends: LooseEnds, direction: Direction, start: str | None
+) -> Iterator[Gap]:
     yield from gap_about(
         GapCode.PLACEHOLDER, "Referred to, but declared by no source", ends.placeholders
     )
@@ -112,17 +119,48 @@ def _beyond(view: View, met: set[str], ends: LooseEnds, direction: Direction) ->
             yield from gap_about(gap_code, text, blind)
     if direction is Direction.UPSTREAM:
         yield from _untraced_logic(view, met)
+    elif any(map(is_dataset, met)):
+        yield from _undeclared_readers(view, met, start)
+    yield from _denied_edges(view, met, direction)
 
 
 def _untraced_logic(view: View, met: set[str]) -> Iterator[Gap]:
     """Code outside a contract, such as `external_logic`, can read what it likes."""
     told = {finding.node for finding in _findings(view, findings.UNREADABLE_SQL)}
     tables = view.nodes(each for each in met if is_dataset(each) and each not in told)
+    opaque = {each for each, table in tables.items() if "opaque" in table.props.get("logic", {})}
     yield from gap_about(
         GapCode.UNKNOWN_LOGIC,
         "Tables whose logic cannot be traced, and may read more than they declare",
-        [each for each, table in tables.items() if "opaque" in table.props.get("logic", {})],
+        opaque | (_with_undeclared_reads(view) & met),
     )
+
+
+def _undeclared_readers(view: View, met: set[str], start: str | None) -> Iterator[Gap]:
+    """Leaves out the hits, and what is upstream, since reading the start would be a cycle."""
+    code = _with_undeclared_reads(view) - met
+    if code and start:
+        table = holder_of(view.node(start))
+        code -= view.reader.walk([table], TABLE_DATA_FLOW, Direction.UPSTREAM)[table].keys()
+    text = "Built by code that can read tables which it does not declare, and so may be affected"
+    return gap_about(GapCode.UNKNOWN_LOGIC, text, code)
+
+
+def _with_undeclared_reads(view: View) -> set[str]:
+    return {finding.node for finding in _findings(view, findings.UNDECLARED_READS) if finding.node}
+
+
+def _denied_edges(view: View, met: set[str], direction: Direction) -> Iterator[Gap]:
+    """Those that lead from a node that was met to one that was not."""
+    links = (
+        Link(finding.candidates[0], EdgeKind.DENIED, finding.candidates[1])
+        for finding in _findings(view, findings.DENIED_EDGE)
+    )
+    leaving = {e for e in links if e.near(direction) in met and e.far(direction) not in met}
+    edges = view.reader.edges_at(leaving).values() if leaving else ()
+    cut_off = {e.link.far(direction) for e in edges if any(h.kind in FLOW for h in e.hidden)}
+    text = "Left out, with all beyond them, as a correction denies a source's edge to them"
+    return gap_about(GapCode.DENIED_EDGE, text, cut_off)
 
 
 def source_gaps(view: View) -> Iterator[Gap]:
@@ -147,7 +185,11 @@ def _limits(reach: Reach) -> Iterator[Gap]:
 
 
 def _uncertain_references(view: View, met: set[str]) -> Iterator[Gap]:
-    for code in (findings.AMBIGUOUS_REFERENCE, findings.DANGLING_CONSUMED_BY):
+    for code in (
+        findings.AMBIGUOUS_REFERENCE,
+        findings.DANGLING_CONSUMED_BY,
+        findings.UNORDERED_TABLES,
+    ):
         for finding in _findings(view, code):
             if meant := met.intersection(finding.candidates):
                 place = f"{finding.file}:{finding.line}: " if finding.file else ""

@@ -76,7 +76,7 @@ def _doubts(paths: list[Path]) -> Iterator[Gap]:
 def _missing_edges(view: View, start: Node, end: Node) -> Iterator[Gap]:
     """Where an edge may be missing from what lies below `start` to what lies above `end`."""
     for node, direction, codes in (
-        (start, Direction.DOWNSTREAM, (GapCode.UNCERTAIN_REFERENCE,)),
+        (start, Direction.DOWNSTREAM, (GapCode.UNCERTAIN_REFERENCE, GapCode.DENIED_EDGE)),
         (end, Direction.UPSTREAM, (GapCode.PLACEHOLDER, *HIDDEN_INPUTS)),
     ):
         holder = holder_of(node)

@@ -11,7 +11,8 @@ from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.claims import ColumnRef, NodeClaim, Unit
 from catalog.model.coverage import AllColumns, ListedColumns, UnknownColumns
-from catalog.model.kinds import Direction, NodeKind, SourceKind
+from catalog.model.findings import UNDECLARED_READS, Finding, Severity
+from catalog.model.kinds import Direction, NodeKind, Precedence, SourceKind
 from catalog.questions.pii.report import qualified
 from tests.graphs import claims, edge, gap_codes, table
 from tests.olc.columns.meshes import contract, reached, write_mesh
@@ -322,6 +323,57 @@ def test_whatever_comes_through_outside_code_says_that_its_inputs_may_be_more(ca
     ):
         assert untraced(answer) == [(table("b"),)]
     assert untraced(catalog.origins("a")) == []
+
+    # It may read any table, which adds nothing where it is a hit or lies upstream.
+    for ref in ("lone", "lone.x"):
+        assert untraced(catalog.impact(ref)) == [(table("b"),)]
+    for ref in ("a", "a.x", "b", "c", "c.x"):
+        assert untraced(catalog.impact(ref)) == []
+
+
+def test_any_source_can_say_that_its_code_reads_undeclared_tables(mesh):
+    catalog = mesh(a=contract("x"), broken=contract("x", more="transformations: [filter: 'x >']"))
+    assert "UNKNOWN_LOGIC" not in gap_codes(catalog.impact("a"))
+    script = NodeClaim(ids.consumer("cron", "export", "nightly"), "nightly")
+    blind = Finding(UNDECLARED_READS, Severity.INFO, "it is a shell script", script.id)
+    catalog.sync_claims(claims(Unit([script], [], [blind]), kind="cron"), "cron")
+    for answer in (catalog.impact("a"), catalog.origins("nightly")):
+        assert [gap.nodes for gap in answer.gaps if gap.code == "UNKNOWN_LOGIC"] == [(script.id,)]
+
+
+def test_a_denied_edge_is_a_gap_in_the_answers_that_it_shortens(catalog, tmp_path):
+    board = "downstream: [{name: board, columns_used: [x]}]"
+    contracts = {
+        "a": contract("x+pii y"),
+        "b": contract("x y", "a"),
+        "c": contract("x", "b", board),
+    }
+    catalog.sync(write_mesh(tmp_path / "mesh", **contracts))
+
+    def deny(*edges):
+        denials = Unit(edges=[edge(*each, denies=True) for each in edges])
+        catalog.sync_claims(claims(denials, precedence=Precedence.CORRECTION), "steward")
+
+    def cut_off(answer):
+        return [node for gap in answer.gaps if gap.code == "DENIED_EDGE" for node in gap.nodes]
+
+    def exposed(*ref):
+        return [
+            (each.node.name, each.certain) for each in catalog.monitoring.pii(*ref).report.exposures
+        ]
+
+    ax, bx = (ids.column(table(each), "x") for each in "ab")
+    deny((ax, "DERIVES", bx))
+    assert (reached(catalog.impact("a.x")), cut_off(catalog.impact("a.x"))) == (set(), [bx])
+    assert cut_off(catalog.origins("c.x")) == [ax]
+    assert cut_off(catalog.impact("a.y")) == cut_off(catalog.impact("a")) == []
+    assert exposed() == exposed("a") == exposed("board") == [("board", False)]
+
+    deny((table("a"), "FEEDS", table("b")))
+    assert cut_off(catalog.impact("a")) == cut_off(catalog.paths("a", "c")) == [table("b")]
+    assert cut_off(catalog.origins("board")) == [table("a")]
+    assert cut_off(catalog.impact("b")) == []
+    assert [name for name, _ in exposed("board")] == ["board"]
 
 
 def test_a_columns_neighbours_include_those_that_do_not_name_it(catalog, tmp_path):

@@ -258,3 +258,112 @@ def test_an_undeclared_upstream_may_hold_pii(mesh):
     for ref in (None, "board"):
         gaps = {gap.code: gap.nodes for gap in report(catalog, ref).gaps}
         assert gaps["PLACEHOLDER"] == ("dataset:d.unknown",)
+
+
+RAW_AND_TWO_COPIES = {
+    "raw": contract("id email"),
+    "staged": contract("id email+pii+hash", "raw"),
+    "mailing": contract("email", "raw", BOARD),
+}
+
+
+def test_a_flag_is_followed_up_its_copies_and_down_their_other_branches(catalog, tmp_path):
+    catalog.sync(write_mesh(tmp_path / "mesh", **RAW_AND_TWO_COPIES))
+    everywhere = {"staged.email>raw.email", "staged.email>mailing.email", "staged.email>board"}
+    assert seen(catalog) == seen(catalog, "staged.email") == seen(catalog, "raw") == everywhere
+    assert seen(catalog, "mailing") == everywhere - {"staged.email>raw.email"}
+    assert seen(catalog, "raw.id") == set()
+
+    (board,) = report(catalog).exposures
+    assert [(each.start, each.end) for each in board.route][:2] == [
+        ("column:d.raw#email", "column:d.staged#email"),
+        ("column:d.raw#email", "column:d.mailing#email"),
+    ]
+    assert str(board.trail).startswith("column:d.staged#email < column:d.raw#email > ")
+    assert {each.node for each in findings(catalog) if each.code == "pii-flag-missing"} == {
+        *("column:d.raw#email", "column:d.mailing#email")
+    }
+
+
+def test_two_flagged_copies_do_not_list_each_other(mesh):
+    copy = contract("email+pii", "raw")
+    catalog = mesh(raw=contract("email"), one=copy, two=copy)
+    assert seen(catalog) == {"one.email>raw.email", "two.email>raw.email"}
+
+
+def test_upstream_of_a_calculation_is_possible_or_a_gap(mesh):
+    sql = "transformations: [sql: 'SELECT LOWER(email) AS email, CONCAT(f, l) AS name FROM source']"
+    catalog = mesh(raw=contract("email f l"), b=contract("email+pii name+pii", "raw", sql))
+    assert seen(catalog) == {"b.email>raw.email?"}
+    gaps = {gap.code: gap.nodes for gap in report(catalog).gaps}
+    assert gaps["PII_INPUT"] == ("column:d.raw#f", "column:d.raw#l")
+
+
+def test_a_flag_below_opaque_logic_names_the_tables_that_may_hold_the_value(mesh):
+    coded = contract("email+pii", "raw", "external_logic: {path: x.py}")
+    gaps = {gap.code: gap.nodes for gap in report(mesh(raw=contract("x"), b=coded)).gaps}
+    assert gaps["PII_INPUT"] == (table("raw"),)
+
+
+def test_an_undeclared_column_keeps_its_name_both_ways(mesh):
+    catalog = mesh(
+        raw=contract("id email zip"),
+        thin=contract("id", "raw", unknown_fields="allow"),
+        staged=contract("email+pii", "thin"),
+        other=contract("email zip", "thin"),
+    )
+    assert seen(catalog) == {f"staged.email>{n}?" for n in ("thin", "raw.email", "other.email")}
+
+
+def test_a_copy_of_a_masked_value_is_not_taken_for_a_plain_one(mesh):
+    catalog = mesh(
+        a=contract("email+pii+hash"), b=contract("email", "a"), c=contract("email+pii", "b")
+    )
+    assert seen(catalog) == {"a.email>b.email:hash", "a.email>c.email:hash"}
+
+
+OWNERS = {"a": contract("email+pii id"), "b": contract("email", "a", BOARD)}
+LISTED = "downstream: [{name: board, type: dashboard, columns_used: [id]}]"
+
+
+@pytest.mark.parametrize("rival", ["aaa", "zzz"])
+@pytest.mark.parametrize(
+    ("own", "theirs"),
+    [
+        (OWNERS, {"a": contract("email+pii+redact")}),
+        (OWNERS, {"a": contract("email")}),
+        (OWNERS, {"b": contract("email+pii+redact", "a")}),
+        (OWNERS, {"a": contract("email", "z"), "z": contract("email+pii+redact")}),
+        (
+            {"a": contract("email+pii id", more="downstream: [{name: board, type: dashboard}]")},
+            {"a": contract("email id", more=LISTED)},
+        ),
+        (
+            OWNERS | {"k": contract("id", "a", "downstream: [{name: all}]", "allow")},
+            {"k": contract("id", "a", "transformations: [filter: id > 0]")},
+        ),
+    ],
+)
+def test_no_source_clears_the_exposures_of_another(sqlite_catalog, tmp_path, rival, own, theirs):
+    def exposures():
+        return {(each.field.id, each.node.id) for each in report(sqlite_catalog).exposures}
+
+    sqlite_catalog.sync(write_mesh(tmp_path / "own", **own), name="own")
+    before = exposures()
+    sqlite_catalog.sync(write_mesh(tmp_path / "theirs", **theirs), name=rival)
+    assert before
+    assert exposures() >= before
+
+
+@pytest.mark.parametrize(("one", "two"), [("partial", "nullify"), ("nullify", "partial")])
+def test_the_weaker_of_two_masks_counts(sqlite_catalog, tmp_path, one, two):
+    for name, mask in (("one", one), ("two", two)):
+        folder = write_mesh(tmp_path / name, a=contract(f"email+pii+{mask}", more=BOARD))
+        sqlite_catalog.sync(folder, name=name)
+    assert seen(sqlite_catalog) == {"a.email>board:partial"}
+
+
+def test_a_flag_on_one_column_does_not_narrow_another_sources_flag_on_the_table(mesh):
+    catalog = mesh(a=contract("id+pii+hash email", more=BOARD))
+    catalog.sync_claims(claims(Unit([table_claim("a", pii=True)]), kind=SourceKind.APP))
+    assert "a>board" in seen(catalog)

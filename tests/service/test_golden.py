@@ -21,7 +21,18 @@ from tests.stores import cypher, neo4j_environment
 pytestmark = pytest.mark.slow
 
 # (question, the path of a value in its answer) → why today's answer rightly differs there.
-CORRECTED = {}
+_VISITS = "dataset:s3:%2f%2flake/visits"
+_SESSIONS = "dataset:postgres:%2f%2fdb.example.com:5432/web.public.sessions"
+CORRECTED = {
+    ("pii", ".total"): "the raw columns that flagged ones copy are listed",
+    ("pii", ".sightings"): "the raw columns that flagged ones copy are listed",
+    ("stale", ".outdated"): "a table with no recorded run is outdated by a rewritten input",
+    ("show shop.orders", ".logic.reads"): "it is the coverage of the table's edges",
+    ("show sessions", f".inputVersions.{_VISITS}"): "a typed value, no longer packed text",
+    ("show funnels", f".inputVersions.{_SESSIONS}"): "a typed value, no longer packed text",
+    ("log", ".entries[21].fields[0].field"): "a typed value, no longer packed text",
+    ("log", ".entries[21].fields[0].after"): "a typed value, no longer packed text",
+}
 
 
 @pytest.fixture(params=["sqlite", "neo4j"])

@@ -70,6 +70,7 @@ class ContractLineage:
     passed: list[Rest] = field(default_factory=list)  # what else reaches the end, by name
     keeps_undeclared: bool = False
     doubts: list[tuple[FieldPath, str]] = field(default_factory=list)  # what is opaque, and why
+    foreign_code: list[FieldPath] = field(default_factory=list)  # it can read any table
     unreadable: list[FieldPath] = field(default_factory=list)  # SQL that may read more tables
 
 
@@ -136,6 +137,8 @@ class _Deriver:
             if getattr(self._contract, key):
                 lineage.doubts.append(((key,), "it runs code that is outside the contract"))
                 self._relation = UNKNOWN.where(self._relation.conditions)
+        if self._contract.external_logic:
+            lineage.foreign_code.append(("external_logic",))
         if self._contract.logic:
             step = self._step()
             step.name_tables(self._contract.logic)
@@ -189,6 +192,7 @@ class _Deriver:
                 continue
             if not transformation.kinds:
                 self._lineage.doubts.append((path, "this kind of step is unknown"))
+                self._lineage.foreign_code.append(path)
             for kind in transformation.kinds:
                 self._apply(kind, getattr(transformation, kind), path)
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from catalog.graph.column_edges import ColumnEdge, Part, Place, gives_value, leaving
 from catalog.graph.column_flow import ColumnFlow
-from catalog.graph.subgraph import Subgraph, is_column, is_table
+from catalog.graph.subgraph import Subgraph, holder_of, is_column, is_table
 from catalog.graph.view import View
 from catalog.model.claims import Evidence
 from catalog.model.graph import Node
@@ -35,7 +35,7 @@ class Derivations:
     def __init__(self, view: View, start: Node) -> None:
         self._view = view
         self._start = start
-        self.subgraph = Subgraph.around(view, start, _UP)
+        self.subgraph = Subgraph.beyond(view, {holder_of(start)}, _UP)
         self._flow = ColumnFlow(self.subgraph)
 
     def bearing(self) -> set[str]:

@@ -41,7 +41,7 @@ def _cells(sighting: Sighting, audit: PiiAudit) -> Iterator[object]:
         yield [owner.principal.name for owner in owners]
         yield [email for owner in owners for email in owner.contacts]
     yield from (sighting.classification, _text(sighting.retention), _text(sighting.compliance))
-    yield " > ".join([edge.start for edge in sighting.route] + [node.id])
+    yield str(sighting.trail)
     yield audit.report.revision
 
 

@@ -1,29 +1,40 @@
 """Which columns hold PII, where it came from, and who can see it unmasked."""
 
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import Struct
 
-from catalog.graph.column_edges import Part
 from catalog.graph.column_flow import ColumnFlow
-from catalog.graph.subgraph import Subgraph, holder_of, is_column, is_table
+from catalog.graph.subgraph import (
+    Subgraph,
+    holder_of,
+    is_column,
+    is_dataset,
+    is_table,
+    with_all_beyond,
+)
 from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import TABLE_DATA_FLOW, Direction, NodeKind
 from catalog.questions.gaps import HIDDEN_INPUTS, Gap, GapCode, gap_about, node_gaps, source_gaps
-from catalog.questions.pii.routes import Arrival, PiiRoutes, Trail
+from catalog.questions.pii.flags import Flags, flagged_relatives
+from catalog.questions.pii.routes import PiiRoutes
+from catalog.questions.pii.trails import Arrival, Trail
 
 PII_FLAG_LOST = "pii-flag-lost"
+PII_FLAG_MISSING = "pii-flag-missing"
 PII_UNMASKED = "pii-unmasked"
+
+_UNFOLLOWED = "Not flagged, but flagged PII is made from them, so they may hold it too"
 
 
 class Sighting(Struct, frozen=True):
     """One PII field at one node. Of several routes it tells the worst: unmasked, then certain."""
 
-    field: Annotated[Node, "Where the value starts: a flagged column, or a flagged table."]
+    field: Annotated[Node, "The first flagged column with the value, or a flagged table."]
     node: Annotated[Node, "The column or table that holds it, or the reader that it reaches."]
     flagged: Annotated[bool, "The node is itself declared PII."]
     trail: Trail
@@ -49,7 +60,7 @@ class Sighting(Struct, frozen=True):
 
     @property
     def route(self) -> list[Edge]:
-        """From the field to the node; empty at the field itself."""
+        """From the field to the node, perhaps upstream first; empty at the field itself."""
         return self.trail.route
 
     @property
@@ -80,19 +91,21 @@ def pii_report(view: View, start: Node | None = None) -> PiiReport:
 
     With no `start`, all the PII in the catalog.
     """
-    sightings = _sightings(view, start)
+    sightings, unfollowed = _followed(view, start)
     met = {each.node.id for each in sightings} | ({start.id} if start else set())
-    beyond = node_gaps(view, met, Direction.DOWNSTREAM)
-    gaps = list(dict.fromkeys([*_unknown_inputs(view, start), *beyond, *source_gaps(view)]))
+    beyond = node_gaps(view, met, Direction.DOWNSTREAM, start.id if start else None)
+    above = [*_unknown_inputs(view, start), *gap_about(GapCode.PII_INPUT, _UNFOLLOWED, unfollowed)]
+    gaps = list(dict.fromkeys([*above, *beyond, *source_gaps(view)]))
     return PiiReport(start, view.revision, sightings, gaps)
 
 
 def pii_findings(view: View) -> Iterator[Finding]:
     """Columns that hold PII without its flag, and consumers that can see PII unmasked."""
     lost: dict[str, list[Sighting]] = {}
-    for each in _sightings(view, None):
+    for each in _followed(view, None).sightings:
         if is_column(each.node.id):
-            if each.certain and not each.flagged and not each.node.placeholder:
+            can_be_flagged = not each.node.placeholder and is_dataset(holder_of(each.node))
+            if each.certain and not each.flagged and can_be_flagged:
                 lost.setdefault(each.node.id, []).append(each)
         elif each.exposed and each.node.kind is NodeKind.CONSUMER:
             yield _unmasked(each)
@@ -119,51 +132,67 @@ def _unknown_inputs(view: View, start: Node | None) -> Iterator[Gap]:
             yield gap
 
 
-def _sightings(view: View, start: Node | None) -> list[Sighting]:
-    return view.per_revision(("pii", start and start.id), lambda: list(_follow(view, start)))
+class _Followed(NamedTuple):
+    sightings: list[Sighting]
+    unfollowed: set[str]  # what flagged values are made from, in a way that is not a copy
 
 
-def _follow(view: View, start: Node | None) -> Iterator[Sighting]:
-    subgraph = Subgraph.around(view, start, *Direction) if start else Subgraph.whole(view)
-    routes = PiiRoutes(ColumnFlow(subgraph))
-    for origin, arrivals in routes.from_each_origin().items():
-        if start:
-            arrivals = routes.spread(
-                (place, trail)
-                for place, trail in arrivals
-                if start.id in (place.node, subgraph.holder(place.node))
-                and place.part is not Part.ANY
-            )
-        field = routes.nodes[origin]
-        field_table = routes.nodes[subgraph.holder(origin)]
-        for trail in _worst(arrivals):
-            node, table = routes.nodes[trail.node], routes.nodes[subgraph.holder(trail.node)]
-            if (
-                trail.doubt
-                and trail.edge
-                and trail.edge.end == table.id != node.id
-                and node != start
-            ):
-                continue  # any of the table's columns may hold it, so the table is listed
-            yield Sighting(
-                field,
-                node,
-                routes.is_flagged(node.id),
-                trail,
-                node.props.get("classification") or field.props.get("classification"),
-                table.props.get("retention") or field_table.props.get("retention", {}),
-                table.props.get("compliance") or field_table.props.get("compliance", {}),
-            )
+def _followed(view: View, start: Node | None) -> _Followed:
+    return view.per_revision(("pii", start and start.id), lambda: _follow(view, start))
 
 
-def _worst(arrivals: Iterable[Arrival]) -> list[Trail]:
+def _follow(view: View, start: Node | None) -> _Followed:
+    subgraph = _relatives(view, start) if start else Subgraph.whole(view, denied=True)
+    routes, followed = PiiRoutes(ColumnFlow(subgraph)), _Followed([], set())
+    for field, everywhere in routes.arrivals.items():
+        arrivals = routes.through(field, start.id) if start else everywhere
+        followed.sightings.extend(_sightings(subgraph, routes.flags, field, arrivals, start))
+    asked = start and {start.id, holder_of(start), *subgraph.columns.get(start.id, ())}
+    for flagged, inputs in routes.unfollowed.items():
+        followed.unfollowed.update(inputs if not asked or flagged in asked else inputs & asked)
+    return followed
+
+
+def _relatives(view: View, start: Node) -> Subgraph:
+    holder = {holder_of(start)}
+    flagged = flagged_relatives(view, holder)
+    subgraph = Subgraph.beyond(view, holder | flagged, Direction.UPSTREAM, denied=True)
+    # A flagged value is also in the other copies of the column that it was copied from.
+    roots = with_all_beyond(view, holder, Direction.UPSTREAM, denied=True) if flagged else holder
+    subgraph.merge(Subgraph.beyond(view, roots, Direction.DOWNSTREAM, denied=True))
+    return subgraph
+
+
+def _sightings(
+    subgraph: Subgraph, flags: Flags, field_id: str, arrivals: list[Arrival], start: Node | None
+) -> Iterator[Sighting]:
+    field, field_table = flags.nodes[field_id], flags.nodes[subgraph.holder(field_id)]
+    worst = _worst(arrivals)
+    for trail in sorted(worst.values(), key=lambda trail: (trail.length, trail.node)):
+        node, table = flags.nodes[trail.node], flags.nodes[subgraph.holder(trail.node)]
+        whole = worst.get(table.id)
+        alike = whole and whole.edge is trail.edge and whole.danger >= trail.danger
+        if trail.doubt and alike and not trail.upstream and node not in (table, start):
+            continue  # any of the table's columns may hold it, so the table is listed
+        yield Sighting(
+            field,
+            node,
+            flags.cover(node.id),
+            trail,
+            node.props.get("classification") or field.props.get("classification"),
+            table.props.get("retention") or field_table.props.get("retention", {}),
+            table.props.get("compliance") or field_table.props.get("compliance", {}),
+        )
+
+
+def _worst(arrivals: Iterable[Arrival]) -> dict[str, Trail]:
     worst: dict[str, Trail] = {}
     for place, trail in arrivals:
         if place.node == trail.node and trail.danger > (
             worst[trail.node].danger if trail.node in worst else ()
         ):
             worst[trail.node] = trail
-    return sorted(worst.values(), key=lambda trail: (trail.length, trail.node))
+    return worst
 
 
 def _flag_lost(sightings: list[Sighting]) -> Finding:
@@ -174,7 +203,10 @@ def _flag_lost(sightings: list[Sighting]) -> Finding:
         f"{qualified(column)} holds PII from {fields}, {state}, but is not flagged `pii: true`"
     )
     place = column.props.get("file"), column.props.get("line")
-    return Finding(PII_FLAG_LOST, Severity.WARNING, message, column.id, *place)
+    code = (
+        PII_FLAG_MISSING if all(each.trail.went_upstream for each in sightings) else PII_FLAG_LOST
+    )
+    return Finding(code, Severity.WARNING, message, column.id, *place)
 
 
 def _unmasked(sighting: Sighting) -> Finding:

@@ -1,141 +1,152 @@
-"""Follows each PII value from the column where it starts to everywhere that it can be read."""
+"""Follows each PII value from where it is flagged to everywhere that it can be read."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
-from catalog.graph.column_edges import ColumnEdge, Part, Place
+from catalog.graph.column_edges import ColumnEdge, Part, Place, column_name
 from catalog.graph.column_flow import ColumnFlow
-from catalog.graph.subgraph import is_column, is_table
-from catalog.model.graph import Edge, Node
+from catalog.graph.subgraph import is_column
 from catalog.model.kinds import Direction
-from catalog.model.masks import Mask, strength
+from catalog.model.masks import Mask
+from catalog.questions.pii.flags import Flags
+from catalog.questions.pii.trails import AppliedMask, Arrival, Trail
+from catalog.questions.pii.upstream import originals_of
 from catalog.sql.relation import Reveals
 
 _ONLY_TESTED = "the value is only tested, so the result may or may not give it away"
-
-
-@dataclass(frozen=True, slots=True)
-class AppliedMask:
-    strategy: str
-    column: str  # the id of the first column that holds the masked value
-
-
-@dataclass(frozen=True, eq=False, slots=True)
-class Trail:
-    """How a value came to be at a node: by `edge`, from the end of the trail `before`."""
-
-    node: str
-    before: "Trail | None" = None
-    edge: Edge | None = None
-    mask: AppliedMask | None = None
-    doubt: str | None = None
-    length: int = 0
-
-    @property
-    def route(self) -> list[Edge]:
-        edges, trail = [], self
-        while trail.before and trail.edge:
-            edges.append(Edge(trail.before.node, trail.edge.kind, trail.node, trail.edge.evidence))
-            trail = trail.before
-        return edges[::-1]
-
-    @property
-    def danger(self) -> tuple[int, bool]:
-        """Orders the ways in which one value reaches one node: weakest mask, then certain."""
-        return -strength(self.mask.strategy if self.mask else None), self.doubt is None
-
-
-Arrival = tuple[Place, Trail]
+_IN_PLAIN = Trail("").danger
 
 
 class PiiRoutes:
+    """`arrivals` has every place that holds a value, by the PII field where it starts."""
+
     def __init__(self, flow: ColumnFlow) -> None:
         self._flow = flow
-        subgraph = flow.subgraph
-        self.nodes: dict[str, Node] = subgraph.view.nodes([*subgraph.holders, *subgraph.table_of])
+        self.flags = Flags(flow.subgraph)
+        flagged = sorted(self.flags.columns)
+        from_flags = self.spread(map(self._first, flagged))
+        self._carrying = _certain(from_flags)
 
-    def is_flagged(self, node_id: str) -> bool:
-        """A table's flag covers its columns, unless it only sums up flags that they carry."""
-        if self._has_flag(node_id):
-            return is_column(node_id) or node_id in self._flagged_as_a_whole
-        return self._flow.subgraph.holder(node_id) in self._flagged_as_a_whole
+        # By field, the unflagged places upstream of it whose values no other flag accounts for.
+        self._originals: dict[str, list[Arrival]] = {}
+        self.unfollowed: dict[str, set[str]] = {}
+        for each in (*flagged, *self.flags.whole_tables):
+            found = originals_of(flow, self.flags, each)
+            self._originals[each] = [a for a in found.arrivals if a[0].node not in self._carrying]
+            self.unfollowed[each] = found.unfollowed - self._carrying
+        self._copied_to = {(p, field) for field, each in self._originals.items() for p, _ in each}
+        self.arrivals = self._from_each_field(flagged)
 
-    def from_each_origin(self) -> dict[str, list[Arrival]]:
-        """An origin is a flagged table, or a flagged column not made from other PII alone."""
-        flagged = sorted(each for each in self._flow.subgraph.table_of if self._has_flag(each))
-        carrying = self._certain(self.spread(map(self._first, flagged)))
-        origins = [each for each in flagged if not self._inputs(each) <= carrying]
-        spreads = {each: self.spread([self._first(each)]) for each in origins}
-        for table in sorted(self._flagged_as_a_whole):
-            spreads[table] = self.spread([(Place(table, Part.ROWS), Trail(table))])
+    def _from_each_field(self, flagged: list[str]) -> dict[str, list[Arrival]]:
+        """A field is a flagged table, or a flagged column not made from other PII alone."""
+        fields = [c for c in flagged if self._originals[c] or not self._inputs(c) <= self._carrying]
+        spreads = {each: self._around(each) for each in (*fields, *self.flags.whole_tables)}
         # What is left has no known input, or only inputs that lie on a cycle with it.
-        reached = set().union(*map(self._certain, spreads.values()))
+        reached = set().union(*map(_certain, spreads.values()))
         for each in sorted(flagged, key=lambda column: bool(self._inputs(column))):
             if each not in reached:
-                spreads[each] = self.spread([self._first(each)])
-                reached |= self._certain(spreads[each])
+                spreads[each] = self._around(each)
+                reached |= _certain(spreads[each])
+        # One source's word that a column's input is masked does not undo another's flag on it.
+        in_plain = {p.node for a in spreads.values() for p, trail in a if trail.danger == _IN_PLAIN}
+        for each in flagged:
+            if each not in in_plain and not self.flags.mask_at(each) and self._is_disputed(each):
+                spreads[each] = self._around(each)
         return dict(sorted(spreads.items()))
 
-    def spread(self, starts: Iterable[Arrival]) -> list[Arrival]:
+    def _around(self, field: str) -> list[Arrival]:
+        downstream = self.spread([self._first(field)])
+        return downstream + self._sideways(self._originals[field])
+
+    def _sideways(self, originals: list[Arrival]) -> list[Arrival]:
+        """Down the other branches, as far as a field that is itself a copy of the original."""
+
+        holder = self._flow.subgraph.holder
+
+        def into_own_field(edge: ColumnEdge) -> bool:
+            fields = (edge.end.node, holder(edge.end.node))
+            return any((edge.start, field) in self._copied_to for field in fields)
+
+        return self.spread(originals, into_own_field)
+
+    def through(self, field: str, node_id: str) -> list[Arrival]:
+        """Where a field's value goes from one node, or from the columns of one table."""
+        holder = self._flow.subgraph.holder
+        if node_id in (field, holder(field)):
+            return self.arrivals[field]
+        held = [
+            (place, trail)
+            for place, trail in self.arrivals[field]
+            if node_id in (place.node, holder(place.node)) and place.part is not Part.ANY
+        ]
+        originals = [each for each in held if each[1].upstream]
+        onward = [each for each in held if not each[1].upstream]
+        first = [self._first(field)] if originals else []
+        return self.spread(first + onward) + self._sideways(originals)
+
+    def spread(
+        self, starts: Iterable[Arrival], stop: Callable[[ColumnEdge], bool] | None = None
+    ) -> list[Arrival]:
         """Every place that the values reach, by the shortest trail of each degree of danger."""
-        found: dict[tuple[Place, tuple[int, bool]], Arrival] = {}
+        found: dict[object, Arrival] = {}
         pending = deque(starts)
         while pending:
             place, trail = arrival = pending.popleft()
-            if found.setdefault((place, trail.danger), arrival) is not arrival:
+            if found.setdefault((place, trail.danger, trail.undeclared), arrival) is not arrival:
                 continue
-            for edge in self._carrying(place, Direction.DOWNSTREAM):
-                onward = edge.end, self._extended(trail, edge)
-                if edge.stored:
-                    pending.append(onward)
-                else:
-                    pending.appendleft(onward)
+            for edge in self._with_values(place, Direction.DOWNSTREAM):
+                if edge.stored is None:
+                    pending.appendleft((edge.end, self._extended(trail, edge)))
+                elif not (_is_other_column(edge, trail) or (stop and stop(edge))):
+                    pending.append((edge.end, self._extended(trail, edge)))
         return list(found.values())
 
     def _extended(self, trail: Trail, edge: ColumnEdge) -> Trail:
         node = edge.end.node
         if edge.stored is None and edge.end.part is not Part.ITSELF:
             return trail
-        mask = trail.mask or self._mask_at(node)
+        mask = trail.mask or self.flags.mask_at(node, edge.stored or trail.edge)
         if mask is None and edge.reveals is Reveals.HASH:
             mask = AppliedMask(Mask.HASH.value, node)
-        doubt = (
-            trail.doubt or edge.doubt or (_ONLY_TESTED if edge.reveals is Reveals.TEST else None)
-        )
+        tested = _ONLY_TESTED if edge.reveals is Reveals.TEST else None
+        doubt = trail.doubt or edge.doubt or tested
         if edge.stored is None:  # from a table to its column: the column takes the table's place
-            return Trail(node, trail.before, trail.edge, mask, doubt, trail.length)
-        return Trail(node, trail, edge.stored, mask, doubt, trail.length + 1)
+            return replace(trail, node=node, mask=mask, doubt=doubt)
+        name = _undeclared_name(edge, trail)
+        return Trail(node, trail, edge.stored, mask, doubt, trail.length + 1, undeclared=name)
 
-    def _first(self, column: str) -> Arrival:
-        return Place(column), Trail(column, mask=self._mask_at(column))
+    def _first(self, field: str) -> Arrival:
+        if field in self.flags.whole_tables:
+            return Place(field, Part.ROWS), Trail(field)
+        return Place(field), Trail(field, mask=self.flags.mask_at(field))
 
-    def _mask_at(self, node_id: str) -> AppliedMask | None:
-        """A strategy on a column that is not flagged masks nothing."""
-        strategy = self.nodes[node_id].props.get("masking") if self._has_flag(node_id) else None
-        return AppliedMask(strategy, node_id) if strategy else None
-
-    def _carrying(self, place: Place, direction: Direction) -> Iterator[ColumnEdge]:
+    def _with_values(self, place: Place, direction: Direction) -> Iterator[ColumnEdge]:
         edges = self._flow.edges(place, direction)
         return (edge for edge in edges if edge.reveals is not Reveals.NOTHING)
 
     def _inputs(self, column: str) -> set[str]:
-        edges = self._carrying(Place(column), Direction.UPSTREAM)
+        edges = self._with_values(Place(column), Direction.UPSTREAM)
         return {e.start.node for e in edges if e.stored and e.reveals is not Reveals.TEST}
 
-    def _has_flag(self, node_id: str) -> bool:
-        return node_id in self.nodes and self.nodes[node_id].props.get("pii", False)
+    def _is_disputed(self, column: str) -> bool:
+        """Whether a source flags the column without saying where its values come from."""
+        edges = self._with_values(Place(column), Direction.UPSTREAM)
+        tracing = {each.source for e in edges if e.stored for each in e.stored.evidence}
+        return not self.flags.sources(column) <= tracing
 
-    @cached_property
-    def _flagged_as_a_whole(self) -> set[str]:
-        subgraph = self._flow.subgraph
-        return {
-            table
-            for table in filter(is_table, subgraph.holders)
-            if self._has_flag(table) and not any(map(self._has_flag, subgraph.columns[table]))
-        }
 
-    @staticmethod
-    def _certain(arrivals: list[Arrival]) -> set[str]:
-        return {place.node for place, trail in arrivals if trail.doubt is None}
+def _certain(arrivals: list[Arrival]) -> set[str]:
+    return {place.node for place, trail in arrivals if trail.doubt is None}
+
+
+def _undeclared_name(edge: ColumnEdge, trail: Trail) -> str | None:
+    """A column that passes by name into a table that does not declare it keeps that name."""
+    if edge.end.part is not Part.REST or edge.start.part is Part.ANY:
+        return None
+    return trail.undeclared if edge.start.part is Part.REST else column_name(edge.start.node)
+
+
+def _is_other_column(edge: ColumnEdge, trail: Trail) -> bool:
+    by_name = edge.start.part is Part.REST and is_column(edge.end.node)
+    return by_name and trail.undeclared not in (None, column_name(edge.end.node))

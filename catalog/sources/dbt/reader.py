@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from catalog.model import ids
 from catalog.model.claims import Claims, EdgeClaim, Evidence, NodeClaim, Unit
-from catalog.model.findings import Finding, Severity
+from catalog.model.findings import UNDECLARED_READS, Finding, Severity
 from catalog.model.kinds import EdgeKind, SourceKind
 from catalog.model.props import Props
 from catalog.model.secrets import redact
@@ -98,6 +98,9 @@ def _doubts(table: Resource, node: str, columns: Columns) -> Iterator[Finding]:
     if traced.query.opaque and file:
         message = f"the column lineage of {table.name} is opaque: {redact(traced.query.opaque)}"
         yield Finding(OPAQUE, Severity.INFO, message, node, file)
+    if traced.query.opaque and file and not traced.query.tables:
+        message = f"the code of {table.name} was not read, and may name tables with no ref()"
+        yield Finding(UNDECLARED_READS, Severity.INFO, message, node, file)
     for column in (table.columns or {}).values():
         # `address.city` documents a field of a struct.
         spellings = (column.name, column.name.partition(".")[0])

@@ -16,7 +16,9 @@ from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import COLUMN_FLOW, Direction
 from catalog.questions.impact import Reach
 from catalog.questions.listings import columns_of
-from catalog.questions.pii.routes import PiiRoutes, Trail
+from catalog.questions.pii.flags import flagged_relatives
+from catalog.questions.pii.routes import PiiRoutes
+from catalog.questions.pii.trails import Trail
 
 MAX_ROWS = 60
 
@@ -102,18 +104,14 @@ def _carrying_value(
 
 def _pii_states(view: View, tables: Sequence[str]) -> dict[str, PiiState]:
     """The worst that is known of each column that holds PII, its own or inherited."""
+    if not (flagged := flagged_relatives(view, set(tables))):
+        return {}
+    subgraph = Subgraph.beyond(view, {*tables, *flagged}, Direction.UPSTREAM, denied=True)
     worst: dict[str, Trail] = {}
-    covered: set[str] = set()
-    # What is upstream of a table settles all the tables there, so the farthest go first.
-    for table in reversed(tables):
-        if table in covered:
-            continue
-        subgraph = Subgraph.around(view, view.node(table), Direction.UPSTREAM)
-        covered |= subgraph.holders
-        for arrivals in PiiRoutes(ColumnFlow(subgraph)).from_each_origin().values():
-            for _, trail in arrivals:
-                if trail.danger >= worst.get(trail.node, trail).danger:
-                    worst[trail.node] = trail
+    for arrivals in PiiRoutes(ColumnFlow(subgraph)).arrivals.values():
+        for _, trail in arrivals:
+            if trail.danger >= worst.get(trail.node, trail).danger:
+                worst[trail.node] = trail
     return {each: _state(trail) for each, trail in worst.items()}
 
 

@@ -158,9 +158,9 @@ def test_what_cannot_be_traced_may_use_any_column(sqlite_catalog, tmp_path, more
     sqlite_catalog.sync(dbt=manifest(tmp_path, model("a", "select 1 as x"), b))
     assert "y" in names(sqlite_catalog.impact("a", column="x"))
     assert "b" in names(sqlite_catalog.impact("a"))
-    (finding,) = sqlite_catalog.findings()
-    assert finding.code == "dbt-opaque-model"
-    assert reason in finding.message
+    messages = {each.code: each.message for each in sqlite_catalog.findings()}
+    assert messages.keys() == {"dbt-opaque-model", "undeclared-reads"}
+    assert reason in messages["dbt-opaque-model"]
 
 
 def test_an_unqualified_column_of_a_join_is_not_lost(sqlite_catalog, tmp_path):
