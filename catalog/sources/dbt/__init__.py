@@ -15,8 +15,9 @@ class Settings:
 
 def read(settings: Settings, context: Context) -> Claims:
     from catalog.sources.dbt.reader import read_dbt
+    from catalog.sources.dbt.renames import with_renames
 
-    return read_dbt(settings.dbt, context.namespaces)
+    return with_renames(read_dbt(settings.dbt, context.namespaces), context.state)
 
 
 SOURCE = SourceType(SourceKind.DBT, Precedence.TRANSFORMATION, Settings, read)
