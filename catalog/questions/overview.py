@@ -1,18 +1,18 @@
-"""The catalog at a glance. This is the one answer that reads all of it."""
+"""The catalog at a glance."""
 
 from collections import Counter
-from collections.abc import Collection
 from typing import Annotated
 
 from msgspec import Struct
 
-from catalog.graph.subgraph import READER_KINDS, TABLE_KINDS, holder_of
+from catalog.graph.subgraph import READER_KINDS, TABLE_KINDS, holder_of, is_dataset
 from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.kinds import NodeKind
 from catalog.questions import listings
 from catalog.questions.freshness.marks import flags, open_marks
 from catalog.questions.freshness.outdated import all_outdated
+from catalog.store.protocol import Group
 
 
 class DomainSummary(Struct, frozen=True):
@@ -25,13 +25,12 @@ class DomainSummary(Struct, frozen=True):
 
 def counts(view: View) -> dict[NodeKind, int]:
     kinds = (*TABLE_KINDS, *READER_KINDS, NodeKind.COLUMN)
-    return view.per_revision("counts", lambda: {k: len(view.reader.ids(k)) for k in kinds})
+    return view.per_revision("counts", lambda: {k: view.reader.count(k) for k in kinds})
 
 
 def decisions(view: View) -> list[str]:
     def find() -> list[str]:
-        found = view.reader.having(view.reader.ids(NodeKind.INSIGHT), {"decision": [True]})
-        nodes = view.nodes(sorted(found))
+        nodes = view.nodes(view.reader.find(NodeKind.INSIGHT, {"decision": [True]}))
         return sorted(nodes, key=lambda each: nodes[each].props.get("created_at", ""), reverse=True)
 
     return view.per_revision("decisions", find)
@@ -44,8 +43,10 @@ def flagged(view: View) -> list[str]:
 
 
 def domains(view: View) -> list[DomainSummary]:
-    places = view.per_revision("table places", lambda: _places(view))
-    stale = _per_domain(places, {*open_marks(view), *flags(view), *all_outdated(view)})
+    doubtful = view.nodes(
+        filter(is_dataset, {*open_marks(view), *flags(view), *all_outdated(view)})
+    )
+    stale = Counter(table.props.get("domain") for table in doubtful.values())
     concerned = [finding.node for finding in listings.findings(view) if finding.node]
     nodes = view.nodes(concerned)
     holders = view.nodes(map(holder_of, nodes.values()))
@@ -54,11 +55,11 @@ def domains(view: View) -> list[DomainSummary]:
         for each in concerned
         if each in nodes and (holder := holder_of(nodes[each])) in holders
     )
-    layers: dict[str, Counter[str | None]] = {}
-    for domain, layer in places.values():
-        layers.setdefault(domain, Counter())[layer] += 1
+    layers: dict[str | None, Counter[str | None]] = {}
+    for (domain, layer), count in view.per_revision("layers", lambda: _tables_by_layer(view)):
+        layers.setdefault(domain, Counter())[layer] = count
     summaries = []
-    for each, node in view.nodes(sorted(view.reader.ids(NodeKind.DOMAIN))).items():
+    for each, node in view.nodes(view.reader.find(NodeKind.DOMAIN)).items():
         name = node.props.get("domain", ids.fold(node.name))
         tables = layers.get(name, Counter())
         summaries.append(
@@ -67,15 +68,6 @@ def domains(view: View) -> list[DomainSummary]:
     return summaries
 
 
-def _places(view: View) -> dict[str, tuple[str, str | None]]:
-    """The domain and layer of each table that is in a domain."""
-    tables = view.nodes(sorted(view.reader.ids(NodeKind.DATASET)))
-    return {
-        each: (node.props["domain"], node.props.get("layer"))
-        for each, node in tables.items()
-        if "domain" in node.props
-    }
-
-
-def _per_domain(places: dict[str, tuple[str, str | None]], among: Collection[str]) -> Counter[str]:
-    return Counter(places[each][0] for each in among if each in places)
+def _tables_by_layer(view: View) -> list[Group]:
+    groups = view.reader.count_by(NodeKind.DATASET, ["domain", "layer"])
+    return sorted(groups, key=lambda group: group[0][1] or "")

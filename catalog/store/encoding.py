@@ -8,7 +8,7 @@ from msgspec import json
 from catalog.model import ids
 from catalog.model.claims import Evidence
 from catalog.model.graph import Claimed, Edge, Link, Node
-from catalog.model.kinds import EdgeKind
+from catalog.model.kinds import EdgeKind, NodeKind
 from catalog.model.props import PROPERTIES
 
 EDGE_KINDS = {kind.value: kind for kind in EdgeKind}
@@ -40,6 +40,11 @@ class Decoder:
 
 
 CURRENT = Decoder()
+
+
+def id_range(kind: NodeKind, after: str) -> tuple[str, str]:
+    """The ids of a kind that come after `after` lie strictly between these two."""
+    return max(kind.prefix, after), kind.prefix.replace(":", ";")
 
 
 def name_key(name: str) -> str:

@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -20,12 +20,13 @@ from msgspec.structs import asdict
 from neo4j import exceptions
 
 from catalog.model.errors import BadInput, Unavailable
-from catalog.model.graph import Edge, Node
 from catalog.model.secrets import redact
 from catalog.store import encoding
+from catalog.store.collections import MARKS
 from catalog.store.deadline import Deadline
 from catalog.store.encoding import Decoder
 from catalog.store.neo4j_reader import Neo4jReader, RunStatement, link_row
+from catalog.store.neo4j_rows import edge_rows, mark_row, node_row
 from catalog.store.protocol import Reader, State, Write
 from catalog.store.statements import names_in, statement
 from catalog.store.upkeep import (
@@ -42,13 +43,17 @@ T = TypeVar("T")
 _OLDEST_SUPPORTED = "5.26"  # the first with labels and types as parameters
 _INDEX_NAME = re.compile(r"(\w+) IF NOT EXISTS")
 _BATCH = 10_000
+_MARK = f"{MARKS.name}\t"
 _UNLOCKED_ATTEMPTS = 2
+_RETRY_DELAYS = (0.05, 0.2, 0.5, 1, 2, 4, 8, 8)  # seconds; enough for a cluster to elect a leader
+_RETRY_SECONDS = 30
 _BUSY_SECONDS = 0.25
+_NO_LIMIT = Deadline(None)
 _CONNECTION_LOST = (exceptions.ServiceUnavailable, exceptions.SessionExpired)
 
 
 class Neo4jStore:
-    """Touches only nodes whose labels start with `Lineage`, and the edges between them."""
+    """Touches only nodes with a label that starts with `Lineage`, and the edges between them."""
 
     def __init__(
         self, uri: str, username: str, password: str | None, database: str | None = None
@@ -74,82 +79,98 @@ class Neo4jStore:
 
     def read(self, question: Callable[[Reader], T], timeout: float | None = None) -> T:
         deadline = Deadline(timeout)
-        with self._session(deadline) as session:
-            run = _auto_commit(session, deadline)
-            state = self._probable_state() or self._open(run)
-            for _ in range(_UNLOCKED_ATTEMPTS):
-                before, watched = state, _Watched(run)
-                try:
-                    answer = question(Neo4jReader(watched, before))
-                except Exception:
-                    # A read that a commit overlapped can fail in any way.
-                    if (state := self._open(run)) == before:
-                        raise
-                else:
-                    if (state := self._open(run, watched.last_look)) == before:
-                        return answer
-            # Writers keep overtaking this question, so hold their commits back for its length.
-            with session.begin_transaction(timeout=deadline.remaining()) as transaction:
-                run = _within(transaction, deadline)
-                return question(Neo4jReader(run, self._state(run)))
+        return self._retried(partial(self._read, question, deadline), deadline)
 
     def write(self, plan: Callable[[Reader], tuple[Write, T]]) -> T:
-        with self._writers_turn() as (run, _, state):
+        def work(run: RunStatement, _: Versions, state: State) -> T:
             write, result = plan(Neo4jReader(run, state))
             _apply(run, write)
             run("write/finish", revision=write.revision)
             return result
 
+        return self._retried(partial(self._as_only_writer, work))
+
     def read_once(self, question: Callable[[Reader], T]) -> T:
-        with self._writers_turn() as (run, _, state):
-            return question(Neo4jReader(run, state))
+        def work(run: RunStatement, _: Versions, state: State) -> T:
+            with self._errors_explained(_NO_LIMIT):  # Explained, it is not retried.
+                return question(Neo4jReader(run, state))
+
+        return self._retried(partial(self._as_only_writer, work))
 
     def rewrite(
         self, plan: Callable[[Versions, Callable[[Decoder], Reader]], Rewrite | None]
     ) -> None:
-        with self._writers_turn(or_older=True) as (run, versions, state):
+        def work(run: RunStatement, versions: Versions, state: State) -> None:
             if rewrite := plan(versions, partial(Neo4jReader, run, state)):
                 _finish(run, rewrite)
 
+        self._retried(partial(self._as_only_writer, work, or_older=True))
+
     def replace(self, contents: Callable[[Reader], Rewrite]) -> None:
-        with self._writers_turn(or_older=True) as (run, _, state):
+        def work(run: RunStatement, _: Versions, state: State) -> None:
             rewrite = contents(Neo4jReader(run, state))
             (ids,) = run("admin/clear_edges", kinds=list(encoding.EDGE_KINDS))
             run("admin/clear_records")
             _apply(run, Write(removed_nodes=ids))
             _finish(run, rewrite)
 
+        self._retried(partial(self._as_only_writer, work, or_older=True))
+
     def condition(self, *, deep: bool = False) -> Condition:
-        no_limit = Deadline(None)
-        with self._session(no_limit) as session:
-            run = _auto_commit(session, no_limit)
-            self._open(run)
-            version, edition = run("admin/version")
-            (present,) = run("admin/indexes")
-            stored_format = run("read/state")[0]
+        return self._retried(self._condition)
+
+    def close(self) -> None:
+        self._driver.close()
+
+    def _read(
+        self, question: Callable[[Reader], T], deadline: Deadline, session: neo4j.Session
+    ) -> T:
+        run = _auto_commit(session, deadline)
+        state = self._probable_state() or self._open(run)
+        for _ in range(_UNLOCKED_ATTEMPTS):
+            before, watched = state, _Watched(run)
+            try:
+                answer = question(Neo4jReader(watched, before))
+            except Exception:
+                # A read that a commit overlapped can fail in any way.
+                if (state := self._open(run)) == before:
+                    raise
+            else:
+                if (state := self._open(run, watched.last_look)) == before:
+                    return answer
+        # Writers keep overtaking this question, so hold their commits back for its length.
+        with session.begin_transaction(timeout=deadline.remaining()) as transaction:
+            run = _within(transaction, deadline)
+            return question(Neo4jReader(run, self._state(run)))
+
+    def _as_only_writer(
+        self,
+        work: Callable[[RunStatement, Versions, State], T],
+        session: neo4j.Session,
+        *,
+        or_older: bool = False,
+    ) -> T:
+        """Does the work in one transaction, which no other writer overlaps."""
+        self._open(_auto_commit(session, _NO_LIMIT), or_older=or_older)
+        with session.begin_transaction() as transaction:
+            run = _within(transaction, _NO_LIMIT)
+            found = run("write/begin")
+            result = work(run, Versions(*found[:2]), self._checked(found, or_older))
+            self._settled_at = None
+            transaction.commit()
+            return result
+
+    def _condition(self, session: neo4j.Session) -> Condition:
+        run = _auto_commit(session, _NO_LIMIT)
+        self._open(run)
+        version, edition = run("admin/version")
+        (present,) = run("admin/indexes")
+        stored_format = run("read/state")[0]
         needed = _INDEX_NAME.findall("".join(map(statement, names_in("schema"))))
         missing = [name for name in needed if name not in present]
         return Condition(
             f"Neo4j {edition}", version, _OLDEST_SUPPORTED, self._where, stored_format, missing
         )
-
-    def close(self) -> None:
-        self._driver.close()
-
-    @contextmanager
-    def _writers_turn(
-        self, *, or_older: bool = False
-    ) -> Iterator[tuple[RunStatement, Versions, State]]:
-        """A transaction that no other writer overlaps, committed when the block ends."""
-        no_limit = Deadline(None)
-        with self._session(no_limit) as session:
-            self._open(_auto_commit(session, no_limit), or_older=or_older)
-            with session.begin_transaction() as transaction:
-                run = _within(transaction, no_limit)
-                found = run("write/begin")
-                yield run, Versions(*found[:2]), self._checked(found, or_older)
-                self._settled_at = None
-                transaction.commit()
 
     def _open(
         self, run: RunStatement, found: Sequence[Any] | None = None, *, or_older: bool = False
@@ -171,7 +192,7 @@ class Neo4jStore:
         return state
 
     def _probable_state(self) -> State | None:
-        """On a busy server with no writer, one request's last look serves as the next's first."""
+        """On a busy server with no writer, assume the last state read. It is checked afterwards."""
         settled_at = self._settled_at
         return self._last_state if settled_at and monotonic() - settled_at < _BUSY_SECONDS else None
 
@@ -182,10 +203,24 @@ class Neo4jStore:
         check_versions(f"The catalog at {self._where}", Versions(*found[:2]), or_older=or_older)
         return State(*found[2:])
 
-    @contextmanager
-    def _session(self, deadline: Deadline) -> Iterator[neo4j.Session]:
-        with self._errors_explained(deadline), self._driver.session(database=self._database) as it:
-            yield it
+    def _retried(self, work: Callable[[neo4j.Session], T], deadline: Deadline = _NO_LIMIT) -> T:
+        """Repeats work that a deadlock or a change of leader has rolled back.
+
+        The driver does so only in managed transactions, which would cost a read two more round
+        trips, and would take half a minute to say that a server is down.
+        """
+        give_up_at = monotonic() + _RETRY_SECONDS
+        with self._errors_explained(deadline):
+            for attempt, delay in enumerate(_RETRY_DELAYS):
+                try:
+                    with self._driver.session(database=self._database) as session:
+                        return work(session)
+                except (exceptions.Neo4jError, exceptions.DriverError) as error:
+                    if not _may_pass(error, attempt) or monotonic() > give_up_at:
+                        raise
+                sleep(min(delay, deadline.remaining() or delay))
+            with self._driver.session(database=self._database) as session:
+                return work(session)
 
     @contextmanager
     def _errors_explained(self, deadline: Deadline) -> Iterator[None]:
@@ -214,7 +249,7 @@ class Neo4jStore:
 
 
 class _Watched:
-    """Looks at the state whenever it fetches nodes. That look serves if no statement follows."""
+    """Reads the state along with nodes, which saves a round trip if no statement follows."""
 
     def __init__(self, run: RunStatement) -> None:
         self._run = run
@@ -229,14 +264,17 @@ class _Watched:
         return (nodes,)
 
 
+def _may_pass(error: exceptions.Neo4jError | exceptions.DriverError, attempt: int) -> bool:
+    if isinstance(error, exceptions.ServiceUnavailable):
+        return error.is_retryable() and attempt == 0  # A pooled connection may predate a restart.
+    # Not so a commit whose outcome is unknown. Nor will the same work need less memory.
+    return error.is_retryable() and "OutOfMemory" not in (getattr(error, "code", None) or "")
+
+
 def _auto_commit(session: neo4j.Session, deadline: Deadline) -> RunStatement:
     def run(name: str, /, **parameters: Any) -> Any:
         query = neo4j.Query(statement(name), timeout=deadline.remaining())
-        try:
-            return _only_record(session.run(query, parameters))
-        except _CONNECTION_LOST:
-            # A pooled connection may predate a restart. All these statements can be repeated.
-            return _only_record(session.run(query, parameters))
+        return _only_record(session.run(query, parameters))
 
     return run
 
@@ -269,31 +307,22 @@ def _finish(run: RunStatement, rewrite: Rewrite) -> None:
 
 
 def _apply(run: RunStatement, write: Write) -> None:
-    def each_batch(name: str, items: Sequence[T], row: Callable[[T], object]) -> None:
+    def each_batch(name: str, items: Sequence[T], rows: Callable[[Sequence[T]], object]) -> None:
         for first in range(0, len(items), _BATCH):
-            run(f"write/{name}", rows=[row(item) for item in items[first : first + _BATCH]])
+            run(f"write/{name}", rows=rows(items[first : first + _BATCH]))
 
-    records = write.records.items()
-    each_batch("remove_edges", write.removed_edges, link_row)
-    each_batch("remove_nodes", write.removed_nodes, str)
-    each_batch("add_nodes", write.added_nodes, _node_row)
-    each_batch("change_nodes", write.changed_nodes, _node_row)
-    each_batch("add_edges", write.added_edges, _edge_row)
-    each_batch("change_edges", write.changed_edges, _edge_row)
-    each_batch("remove_records", [key for key, value in records if value is None], str)
-    each_batch("put_records", [each for each in records if each[1] is not None], list)
+    def each(row: Callable[[T], object]) -> Callable[[Sequence[T]], object]:
+        return lambda batch: list(map(row, batch))
 
-
-def _node_row(node: Node) -> list[object]:
-    properties = encoding.plain_props(node) | {
-        "id": node.id,
-        "name": node.name,
-        "_name": encoding.name_key(node.name),
-        "_search": encoding.search_text(node),
-        "_claims": encoding.to_json(node.claims),
-    }
-    return [node.kind.value, properties]
-
-
-def _edge_row(edge: Edge) -> list[str]:
-    return [*link_row(edge.link), encoding.to_json(edge.evidence)]
+    kept = [(key, value) for key, value in write.records.items() if value is not None]
+    each_batch("remove_edges", write.removed_edges, each(link_row))
+    each_batch("remove_nodes", write.removed_nodes, list)
+    each_batch("add_nodes", write.added_nodes, each(node_row))
+    each_batch("change_nodes", write.changed_nodes, each(node_row))
+    each_batch("add_edges", write.added_edges, edge_rows)
+    each_batch("change_edges", write.changed_edges, edge_rows)
+    each_batch(
+        "remove_records", [key for key, value in write.records.items() if value is None], list
+    )
+    each_batch("put_records", kept, list)
+    each_batch("show_marks", [mark_row(*row) for row in kept if row[0].startswith(_MARK)], list)

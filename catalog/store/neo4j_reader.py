@@ -11,7 +11,7 @@ from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.store import encoding
 from catalog.store.encoding import Decoder
-from catalog.store.protocol import LooseEnds, Matches, State, Where
+from catalog.store.protocol import EVERY, Group, LooseEnds, Matches, State, Where
 
 _NO_LIMIT = 2**31 - 2
 
@@ -36,11 +36,25 @@ class Neo4jReader:
     def ids(self, kind: NodeKind) -> list[str]:
         return list(self._run("read/ids", prefix=kind.prefix)[0])
 
+    def count(self, kind: NodeKind, where: Where = EVERY) -> int:
+        return int(self._run("read/count", prefix=kind.prefix, where=_lists(where))[0])
+
+    def count_by(self, kind: NodeKind, keys: Sequence[str]) -> list[Group]:
+        (groups,) = self._run("read/count_by", prefix=kind.prefix, keys=list(keys))
+        return [(tuple(values), count) for values, count in groups]
+
+    def find(
+        self, kind: NodeKind, where: Where = EVERY, after: str = "", limit: int | None = None
+    ) -> list[str]:
+        low, high = encoding.id_range(kind, after)
+        limit = _NO_LIMIT if limit is None else limit
+        return list(self._run("read/find", low=low, high=high, where=_lists(where), limit=limit)[0])
+
     def named(self, name: str) -> list[str]:
         return list(self._run("read/named", name=encoding.name_key(name))[0])
 
     def having(self, ids: Collection[str], where: Where) -> list[str]:
-        return self._list("read/having", ids, where={key: list(where[key]) for key in where})
+        return self._list("read/having", ids, where=_lists(where))
 
     def links(
         self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
@@ -109,6 +123,10 @@ class Neo4jReader:
 
 def link_row(link: Link) -> list[str]:
     return [link.start, link.kind.value, link.end]
+
+
+def _lists(where: Where) -> dict[str, list[str | bool]]:
+    return {key: list(values) for key, values in where.items()}
 
 
 def _names(kinds: Collection[EdgeKind]) -> list[str]:

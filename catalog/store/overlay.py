@@ -1,14 +1,14 @@
 """The catalog as it would be after a write that is never made."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.store import encoding
 from catalog.store.bfs import distances
-from catalog.store.protocol import Matches, Reader, State, Where, Write
+from catalog.store.protocol import EVERY, Group, Matches, Reader, State, Where, Write
 
 
 class Overlay:
@@ -36,6 +36,25 @@ class Overlay:
     def ids(self, kind: NodeKind) -> list[str]:
         own = [each for each in self._nodes if each.startswith(kind.prefix)]
         return self._showing(self._base.ids(kind)) + own
+
+    def count(self, kind: NodeKind, where: Where = EVERY) -> int:
+        hidden = self._base.having(self._hidden(kind), where)
+        return self._base.count(kind, where) - len(hidden) + len(self._own(kind, where))
+
+    def count_by(self, kind: NodeKind, keys: Sequence[str]) -> list[Group]:
+        def groups(nodes: Iterable[Node]) -> Counter[tuple[str | None, ...]]:
+            return Counter(tuple(map(encoding.plain_props(node).get, keys)) for node in nodes)
+
+        stored = Counter(dict(self._base.count_by(kind, keys)))
+        hidden = groups(self._base.nodes(self._hidden(kind)).values())
+        return list((stored - hidden + groups(self._own(kind, EVERY))).items())
+
+    def find(
+        self, kind: NodeKind, where: Where = EVERY, after: str = "", limit: int | None = None
+    ) -> list[str]:
+        enough = None if limit is None else limit + len(self._hidden(kind))
+        own = [node.id for node in self._own(kind, where) if node.id > after]
+        return sorted(self._showing(self._base.find(kind, where, after, enough)) + own)[:limit]
 
     def named(self, name: str) -> list[str]:
         wanted = encoding.name_key(name)
@@ -96,6 +115,12 @@ class Overlay:
         merged = dict(self._base.scan(low, high, enough, reverse)) | own
         kept = [(key, value) for key, value in merged.items() if value is not None]
         return sorted(kept, reverse=reverse)[:limit]
+
+    def _own(self, kind: NodeKind, where: Where) -> list[Node]:
+        return [node for node in self._nodes.values() if node.kind is kind and _has(node, where)]
+
+    def _hidden(self, kind: NodeKind) -> list[str]:
+        return [each for each in self._hidden_nodes if each.startswith(kind.prefix)]
 
     def _showing(self, ids: Collection[str]) -> list[str]:
         return [each for each in ids if each not in self._hidden_nodes]

@@ -19,6 +19,11 @@ LINKER = 1
 Where = Mapping[str, Sequence[str | bool]]
 """A property's name → the values that it may have. Every entry must hold."""
 
+EVERY: Where = {}
+
+Group = tuple[tuple[str | None, ...], int]
+"""Some properties' values, and how many nodes have them."""
+
 
 class State(Struct, frozen=True):
     """Which catalog a reader sees, and at which point."""
@@ -62,6 +67,17 @@ class Reader(Protocol):
 
     def ids(self, kind: NodeKind) -> list[str]:
         """Every node of a kind."""
+
+    def count(self, kind: NodeKind, where: Where = EVERY) -> int:
+        """How many nodes of a kind match. The store reads none of them out."""
+
+    def count_by(self, kind: NodeKind, keys: Sequence[str]) -> list[Group]:
+        """How many nodes of a kind have each combination of these text properties."""
+
+    def find(
+        self, kind: NodeKind, where: Where = EVERY, after: str = "", limit: int | None = None
+    ) -> list[str]:
+        """The nodes of a kind that match, in the order of their ids, from beyond `after` on."""
 
     def named(self, name: str) -> list[str]:
         """The nodes with this name, in any letter case."""

@@ -1,4 +1,6 @@
-// The nodes that people have marked stale. A mark is a record, so that it outlives its node.
-MATCH (mark:LineageRecord) WHERE mark.key STARTS WITH 'mark\t'
-MATCH (node:LineageNode {id: split(mark.key, '\t')[1]})
-RETURN node.name AS node, mark.value AS mark
+// What people have marked stale, and how much lies downstream. A mark outlives its node.
+MATCH (mark:Mark:LineageRecord)
+OPTIONAL MATCH (mark)-[:MARKS]->()-[:FEEDS|PRECEDES|SERVES|ANALYZED_IN|PRODUCED|SUPPORTS*]->(below)
+WITH DISTINCT mark, below
+RETURN mark.node AS node, mark.reason AS reason, mark.by AS by, count(below) AS downstream
+ORDER BY node

@@ -1,6 +1,7 @@
-// Each of $rows is [start id, type, end id, evidence as JSON].
-UNWIND $rows AS row
-MATCH (start:LineageNode {id: row[0]}), (end:LineageNode {id: row[2]})
-WITH row, start, end
-MATCH (start)-[edge]->(end) WHERE type(edge) = row[1]
-SET edge.evidence = row[3]
+// $rows is as in add_edges.cypher.
+UNWIND $rows AS group
+UNWIND group[2] AS row
+MATCH (start:LineageNode {id: row[0]}), (end:LineageNode {id: row[1]})
+WITH group, row, start, end
+MATCH (start)-[edge]->(end) WHERE type(edge) = group[0]
+SET edge = group[1], edge.evidence = row[2]

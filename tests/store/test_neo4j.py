@@ -1,13 +1,15 @@
 """What only Neo4j has: query plans, other people's data, and logins."""
 
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from neo4j.exceptions import SessionExpired, TransientError
 
 from catalog import Catalog, bundled
 from catalog.model.errors import BadInput, IncompatibleFormat, Unavailable
 from catalog.store.neo4j import Neo4jStore
-from catalog.store.protocol import FORMAT
+from catalog.store.protocol import FORMAT, Write
 from catalog.store.statements import names_in, statement
 from tests.graphs import depths, table, tables
 from tests.stores import cypher, driver_of
@@ -132,4 +134,40 @@ def test_every_recipe_finds_something_in_the_example(neo4j_catalog, neo4j):
     neo4j_catalog.mark_stale(neo4j_catalog.search("silver").items[0].id, "late")
     recipes = names_in("recipes")
     assert recipes
-    assert [name for name in recipes if not cypher(neo4j, statement(name))] == []
+    column = "column:sales.silver_orders#order_id"
+    assert [name for name in recipes if not cypher(neo4j, statement(name), column=column)] == []
+
+
+def test_a_write_that_loses_a_deadlock_is_retried(neo4j_catalog, neo4j):
+    neo4j_catalog.sync_claims(tables(" ".join(f"t{i}" for i in range(50))))
+    lock = "MATCH (c:LineageCatalog {role: $role}) SET c.role = $role"
+    attempts = []
+    with driver_of(neo4j) as driver, driver.session() as session, ThreadPoolExecutor() as pool:
+        rival = session.begin_transaction()
+
+        def close_the_circle():
+            with rival:
+                rival.run(lock, role="writers").consume()
+
+        def plan(_):
+            if not attempts:  # Neo4j ends the transaction that holds fewer locks.
+                rival.run("MATCH (n:LineageNode) SET n.id = n.id").consume()
+                rival.run(lock, role="state").consume()
+                pool.submit(close_the_circle)
+            attempts.append(None)
+            return Write(records={"note": "kept"}), None
+
+        neo4j_catalog.store.write(plan)
+    assert len(attempts) == 2
+    assert neo4j_catalog.store.read(lambda reader: reader.records(["note"])) == {"note": "kept"}
+
+
+def test_a_read_is_retried_after_a_transient_error(neo4j_catalog):
+    errors = [SessionExpired("the leader has changed"), TransientError("try again")]
+
+    def question(reader):
+        if errors:
+            raise errors.pop()
+        return reader.state.revision
+
+    assert neo4j_catalog.store.read(question) == 0

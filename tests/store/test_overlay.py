@@ -31,6 +31,9 @@ claimed = st.builds(
     ),
     aliases=st.just(()),
     count=st.just(1),
+    overrides=st.just({}),
+    renamed_from=st.none(),
+    evidence=st.none(),
 )
 graphs = st.tuples(
     st.dictionaries(st.sampled_from(IDS), claimed),
@@ -66,6 +69,9 @@ def all_answers(reader):
         "state": reader.state,
         "nodes": reader.nodes(IDS[1:]),
         "ids": [sorted(reader.ids(kind)) for kind in KINDS],
+        "count": [reader.count(*each) for each in product(KINDS, WHERE)],
+        "count_by": [set(reader.count_by(kind, ["layer", "domain"])) for kind in KINDS],
+        "find": [reader.find(*each) for each in product(KINDS, WHERE, ["", IDS[0]], [None, 1])],
         "named": [sorted(reader.named(name)) for name in NAMES],
         "having": [sorted(reader.having(IDS[1:], where)) for where in WHERE],
         "links": [sorted(reader.links(*walk)) for walk in walks],

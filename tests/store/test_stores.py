@@ -148,3 +148,25 @@ def test_another_file_in_the_stores_place_is_named_and_kept(tmp_path, content, e
 def test_search_finds_a_node_by_its_whole_id(catalog):
     catalog.sync_claims(tables("a b"))
     assert [node.id for node in catalog.search("Dataset:d.a").items] == [table("a")]
+
+
+def test_a_store_counts_and_finds_by_itself(catalog):
+    layers = {"a": "gold", "b": "silver", "c": "gold", "d": "gold"}
+    nodes = [table_claim(name, layer=layer, domain="d") for name, layer in layers.items()]
+    others = [table_claim("e"), NodeClaim("domain:d", props={"layer": "gold"})]
+    catalog.sync_claims(claims(Unit(nodes + others)))
+    gold = {"layer": ["gold"]}
+
+    def check(reader):
+        assert reader.count(NodeKind.DATASET) == 5
+        assert reader.count(NodeKind.DATASET, gold) == 3
+        assert reader.count(NodeKind.JOB) == 0
+        assert reader.find(NodeKind.DATASET, gold) == [*map(table, "acd")]
+        assert reader.find(NodeKind.DATASET, gold, table("a"), 1) == [table("c")]
+        assert dict(reader.count_by(NodeKind.DATASET, ["domain", "layer"])) == {
+            ("d", "gold"): 3,
+            ("d", "silver"): 1,
+            (None, None): 1,
+        }
+
+    catalog.store.read(check)

@@ -34,10 +34,9 @@ def demo(
 
     with open_catalog(home) as catalog:
         build_demo(catalog, lambda step: say((f"{step}…", "dim"), stderr=True))
-        contents = ", ".join(
-            counted(len(catalog.nodes(kind)), kind.value.lower())
-            for kind in (NodeKind.CONTRACT, NodeKind.CONSUMER, NodeKind.INSIGHT)
-        )
+        kinds = (NodeKind.CONTRACT, NodeKind.CONSUMER, NodeKind.INSIGHT)
+        counts = catalog.read(lambda view: {kind: view.reader.count(kind) for kind in kinds})
+        contents = ", ".join(counted(counts[kind], kind.value.lower()) for kind in kinds)
         say("\n", ("Larkspur Coffee", "bold"), f", a fictional roaster, is ready: {contents}.")
         say("Cancellations jumped in March. The catalog holds the trail that explains why.\n")
         _suggest(home)

@@ -21,7 +21,14 @@ _WIDENINGS = {
 
 def is_parsed(type_: str | None) -> bool:
     """Whether some text is not a value of this type."""
-    return _family(type_) is not None
+    return type_family(type_) is not None
+
+
+def safe_from(to_type: str) -> list[str]:
+    """The families of type that always convert to this one; for a decimal, that very type."""
+    family = type_family(to_type)
+    same = fold(to_type) if family == "decimal" else family
+    return sorted({same or "", *(narrow for narrow, wide in _WIDENINGS if wide == family)})
 
 
 def can_fail(from_type: str | None, to_type: str) -> bool:
@@ -29,11 +36,11 @@ def can_fail(from_type: str | None, to_type: str) -> bool:
     >>> can_fail("string", "float"), can_fail("INT", "double"), can_fail(None, "date")
     (True, False, True)
     """
-    pair = _family(from_type), _family(to_type)
+    pair = type_family(from_type), type_family(to_type)
     if pair == ("decimal", "decimal"):
         return fold(from_type or "") != fold(to_type)
     return pair[0] != pair[1] and pair not in _WIDENINGS
 
 
-def _family(type_: str | None) -> str | None:
+def type_family(type_: str | None) -> str | None:
     return _FAMILIES.get(fold(type_ or "").partition("(")[0].strip())

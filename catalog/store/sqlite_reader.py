@@ -1,0 +1,197 @@
+"""The reads of the store protocol, in SQL."""
+
+import sqlite3
+from collections.abc import Collection, Sequence
+from itertools import starmap
+from typing import Any
+
+from msgspec import json
+
+from catalog.model.graph import Edge, Link, Node
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.store import encoding
+from catalog.store.deadline import Deadline
+from catalog.store.encoding import Decoder, to_json
+from catalog.store.protocol import (
+    EVERY,
+    Group,
+    Matches,
+    State,
+    Where,
+)
+
+_EACH = "(SELECT value FROM json_each(?))"
+_NEAR_END = {Direction.DOWNSTREAM: "start", Direction.UPSTREAM: "end"}
+
+
+class SqliteReader:
+    def __init__(
+        self,
+        connection: sqlite3.Connection,
+        deadline: Deadline,
+        decoder: Decoder = encoding.CURRENT,
+    ) -> None:
+        self._decoder = decoder
+        self._connection = connection
+        self._deadline = deadline
+        self.state = State(*self._rows("SELECT id, revision, commits FROM catalog")[0])
+
+    def nodes(self, ids: Collection[str]) -> dict[str, Node]:
+        rows = self._rows(f"SELECT id, claims FROM nodes WHERE id IN {_EACH}", _array(ids))
+        return {node_id: self._decoder.node(node_id, claims) for node_id, claims in rows}
+
+    def ids(self, kind: NodeKind) -> list[str]:
+        return self._column("SELECT id FROM nodes WHERE id GLOB ?", f"{kind.prefix}*")
+
+    def count(self, kind: NodeKind, where: Where = EVERY) -> int:
+        tests, values = _matching(where)
+        sql = f"SELECT count(*) FROM nodes WHERE id GLOB ?{tests}"
+        return int(self._rows(sql, f"{kind.prefix}*", *values)[0][0])
+
+    def count_by(self, kind: NodeKind, keys: Sequence[str]) -> list[Group]:
+        values = ", ".join(["json_extract(props, ?)"] * len(keys))
+        rows = self._rows(
+            f"SELECT json_array({values}), count(*) FROM nodes WHERE id GLOB ? GROUP BY 1",
+            *(f"$.{key}" for key in keys),
+            f"{kind.prefix}*",
+        )
+        return [(tuple(json.decode(group)), count) for group, count in rows]
+
+    def find(
+        self, kind: NodeKind, where: Where = EVERY, after: str = "", limit: int | None = None
+    ) -> list[str]:
+        tests, values = _matching(where)
+        return self._column(
+            f"SELECT id FROM nodes WHERE id > ? AND id < ?{tests} ORDER BY id LIMIT ?",
+            *encoding.id_range(kind, after),
+            *values,
+            -1 if limit is None else limit,
+        )
+
+    def named(self, name: str) -> list[str]:
+        return self._column("SELECT id FROM nodes WHERE name_key = ?", encoding.name_key(name))
+
+    def having(self, ids: Collection[str], where: Where) -> list[str]:
+        tests, values = _matching(where)
+        return self._column(
+            f"SELECT id FROM nodes WHERE id IN {_EACH}{tests}", _array(ids), *values
+        )
+
+    def links(
+        self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> list[Link]:
+        return encoding.links(self._leading_on("start, kind, end", ids, kinds, direction))
+
+    def edges(
+        self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> list[Edge]:
+        rows = self._leading_on("start, kind, end, evidence", ids, kinds, direction)
+        return list(starmap(self._decoder.edge, rows))
+
+    def edges_at(self, links: Collection[Link]) -> dict[Link, Edge]:
+        rows = self._rows(
+            """SELECT start, kind, end, evidence FROM json_each(?) AS link CROSS JOIN edges
+               ON start = json_extract(link.value, '$[0]')
+               AND kind = json_extract(link.value, '$[1]')
+               AND end = json_extract(link.value, '$[2]')""",
+            _array(links),
+        )
+        return {edge.link: edge for edge in starmap(self._decoder.edge, rows)}
+
+    def dead_ends(
+        self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> list[str]:
+        return self._column(
+            f"""SELECT id FROM nodes WHERE id IN {_EACH} AND NOT EXISTS (
+                SELECT 1 FROM edges WHERE {_NEAR_END[direction]} = id AND +kind IN {_EACH})""",
+            _array(ids),
+            _array(kinds),
+        )
+
+    def walk(
+        self, starts: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> dict[str, dict[str, int]]:
+        near, far = _NEAR_END[direction], _NEAR_END[direction.opposite]
+        step = (
+            f"SELECT json_group_array({far}) FROM edges "
+            f"WHERE {near} IN {_EACH} AND +kind IN {_EACH}"
+        )
+        wanted = _array(kinds)
+
+        def distances(start: str) -> dict[str, int]:
+            depths, frontier, depth = {start: 0}, {start}, 0
+            while frontier:
+                depth += 1
+                (reached,) = self._column(step, _array(frontier), wanted)
+                frontier = set(json.decode(reached)).difference(depths)
+                depths |= dict.fromkeys(frontier, depth)
+            del depths[start]
+            return depths
+
+        return {start: distances(start) for start in starts}
+
+    def search(self, text: str, kinds: Sequence[NodeKind], offset: int, limit: int) -> Matches:
+        words = encoding.search_words(text)
+        ranked = self._column(
+            """SELECT id FROM (
+                    SELECT id, name_key, instr(?1, substr(id, 1, instr(id, ':'))) AS kind_order
+                    FROM nodes WHERE instr(search, ?3) AND NOT EXISTS (
+                        SELECT 1 FROM json_each(?4) WHERE NOT instr(search, value)))
+                WHERE kind_order
+                ORDER BY name_key != ?2, NOT instr(name_key, ?3), kind_order,
+                         instr(name_key, ?2) != 1, id""",
+            "".join(kind.prefix for kind in kinds),
+            encoding.name_key(text.strip()),
+            words[0],
+            _array(words),
+        )
+        return Matches(len(ranked), ranked[offset : offset + limit])
+
+    def records(self, keys: Collection[str]) -> dict[str, str]:
+        return dict(
+            self._rows(f"SELECT key, value FROM records WHERE key IN {_EACH}", _array(keys))
+        )
+
+    def scan(
+        self, low: str, high: str, limit: int | None = None, reverse: bool = False
+    ) -> list[tuple[str, str]]:
+        order = "DESC" if reverse else "ASC"
+        return self._rows(
+            "SELECT key, value FROM records WHERE key >= ? AND key < ? "
+            f"ORDER BY key {order} LIMIT ?",
+            low,
+            high,
+            -1 if limit is None else limit,
+        )
+
+    def _leading_on(
+        self, columns: str, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
+    ) -> list[Any]:
+        # The plus keeps SQLite from seeking once for every pair of node and kind.
+        return self._rows(
+            f"SELECT {columns} FROM edges WHERE {_NEAR_END[direction]} IN {_EACH} "
+            f"AND +kind IN {_EACH}",
+            _array(ids),
+            _array(kinds),
+        )
+
+    def _column(self, sql: str, *parameters: object) -> list[str]:
+        return [value for (value,) in self._rows(sql, *parameters)]
+
+    def _rows(self, sql: str, *parameters: object) -> list[Any]:
+        self._deadline.remaining()
+        try:
+            return self._connection.execute(sql, parameters).fetchall()
+        except sqlite3.OperationalError:
+            self._deadline.remaining()  # An interrupted statement is a timeout, not an outage.
+            raise
+
+
+def _matching(where: Where) -> tuple[str, list[str]]:
+    """Conditions to append to a WHERE clause, and their parameters."""
+    values = [each for key in where for each in (f"$.{key}", _array(where[key]))]
+    return f" AND json_extract(props, ?) IN {_EACH}" * len(where), values
+
+
+def _array(values: Collection[object]) -> str:
+    return to_json(list(values))
