@@ -35,6 +35,17 @@ def missed_remaskings(ledger: Ledger, entry: Entry) -> list[Entry]:
     ]
 
 
+def perhaps_renamed(ledger: Ledger, entry: Entry) -> set[str]:
+    """The masked columns that format 1 added to rows that may have them under an old name."""
+    if "masks" in entry.state or not entry.masks_its_files:
+        return set()
+    added: set[str | None] = set()
+    for run in ledger.history(entry.table):
+        changes = (each.column for each in run.schema_changes if each.change == "column_added")
+        added = set() if run.starts_afresh else {*added, *changes}
+    return {name.lower() for name in entry.state["masked"] if name in added}
+
+
 def remove_files(warehouse: Path, ledger: Ledger) -> None:
     """The caller is the warehouse's only user, so all spill folders are those of killed runs."""
     home = warehouse.parent

@@ -36,6 +36,7 @@ class Protection:
     salting: Salting
     read: Sequence[Frame]  # the source and the links
     hidden_upstream: Collection[str] | None  # what upstream has hidden since the last run, if any
+    perhaps_renamed: Collection[str]
     warnings: list[str] = field(default_factory=list)
     states: dict[Table, dict[str, Any]] = field(default_factory=dict)  # for the ledger
     plain: Frame = field(init=False)
@@ -72,7 +73,8 @@ class Protection:
         if (last := targets[0].last) and (runs := erasure.missed_remaskings(ledger, last)):
             hidden = {key_of((e.table.id, name)) for e in runs for name in e.state["remasked"]}
         masking = Masking(plan.fields, upstream, salting.salt)
-        return cls(plan, masking, salting, [flow.rows, *flow.links.values()], hidden)
+        renamed = erasure.perhaps_renamed(ledger, last) if last else ()
+        return cls(plan, masking, salting, [flow.rows, *flow.links.values()], hidden, renamed)
 
     def mask(self, flow: Flow, targets: Sequence[Target]) -> None:
         """Masks the flow's rows, which are in their final shape."""
@@ -196,7 +198,15 @@ class Protection:
         }
         hidden = self.hidden_upstream or ()
         return Remasking(
-            self.masking, target, [self.plain], self.masked, secrets, hidden, inputs, generated
+            self.masking,
+            target,
+            [self.plain],
+            self.masked,
+            secrets,
+            hidden,
+            inputs,
+            generated,
+            self.perhaps_renamed,
         )
 
     def _remasked(self, remasking: Remasking, new_ids: Iterable[Mapping[str, str]]) -> Target:

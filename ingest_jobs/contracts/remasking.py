@@ -29,6 +29,7 @@ class Remasking:
     newly_hidden: Collection[str]  # inputs that upstream has hidden since these rows were written
     inputs: Collection[str]  # all that this run read
     generated: Collection[str]
+    perhaps_renamed: Collection[str]  # masked by a release that did not look for an old name
     is_quarantine: bool = False
 
     @cached_property
@@ -134,6 +135,7 @@ class Remasking:
     def _refuse_unexplained(self, old: Frame, gone: Sequence[str]) -> None:
         """A column whose input has gone may be a newly masked one under its earlier name."""
         newly = [name for name in self.strengthened if name not in self._before]
+        newly += sorted(self.perhaps_renamed)
         if not gone or not newly:
             return
         counts = old.measure(*(sql("COUNT(:x)", x=old[name]) for name in gone))

@@ -54,7 +54,7 @@ def find_header(file: OpenFile, rows: Sequence[Row]) -> Header:
         at = lines.index(wanted)
     else:
         raise file.fault("--header-row names a line that is empty or does not exist.", wanted)
-    header, notes = rows[at], []
+    header, notes = rows[at], list[str]()
     if at:
         titles = Message("…", ", ".join(excerpt(" ".join(row.filled)).whole for row in rows[:at]))
         notes.append(

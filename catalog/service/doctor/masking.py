@@ -24,11 +24,19 @@ def exposures(home: Path, ledger: Ledger) -> Iterator[tuple[str, str]]:
     elif ledger.due_erasures():
         yield "a run that added a mask left plain values to remove", "Run `lineage purge --yes`."
     existing = ledger.tables()
-    built = (e for e in ledger.newest() if e.outcome is Outcome.SUCCEEDED and not e.quarantine_of)
-    behind = [e for e in built if e.table.id in existing and erasure.missed_remaskings(ledger, e)]
-    if behind:
-        named = _listed([str(each.table) for each in behind])
-        yield f"built from values that have been masked since: {named}", "Run or load them again."
+    built = [
+        each
+        for each in ledger.newest()
+        if each.outcome is Outcome.SUCCEEDED
+        and each.table.id in existing
+        and not each.quarantine_of
+    ]
+    for test, what in (
+        (erasure.missed_remaskings, "built from values that have been masked since"),
+        (erasure.perhaps_renamed, "may have a masked field in plain under an earlier name"),
+    ):
+        if tables := [str(each.table) for each in built if test(ledger, each)]:
+            yield f"{what}: {_listed(tables)}", "Their next run sees to it, as does --full-refresh."
     columns = salts.hashed_columns(ledger)
     for salt, what, remedy in (
         (salts.UNRECORDED, "an unrecorded salt", "See `lineage salts --help`."),

@@ -5,10 +5,12 @@ import random
 import signal
 import stat
 from hashlib import sha256
+from pathlib import Path
 
 import pytest
 
 from ingest_jobs.database import Database
+from ingest_jobs.warehouse import Warehouse
 from tests.faults.victim import Victim
 from tests.ingest_jobs.contracts.homes import arrive, contract, holding, table
 
@@ -294,3 +296,24 @@ def test_the_home_and_its_backup_are_their_owners_alone(cli, mesh, home, tmp_pat
     cli("restore", "backup.zip", "--home", "other")
     modes = [stat.S_IMODE((tmp_path / n).stat().st_mode) for n in ("home", "other", "backup.zip")]
     assert modes == [0o700, 0o700, 0o600]
+
+
+def test_a_run_spills_outside_the_home(home):
+    with Warehouse(home).write() as db:
+        [(folder,)] = db.execute("SELECT current_setting('temp_directory')").fetchall()
+        assert Path(folder).parent.exists()
+        assert not Path(folder).is_relative_to(home)
+    assert not Path(folder).parent.exists()
+
+
+def test_a_load_that_waits_for_a_compaction_goes_into_the_new_file(cli, mesh, home):
+    path = arrive(mesh, "t/1.csv", "id\n1\n")
+    cli("ingest", path, "--table", "s_a.first")
+    purging = Victim("purge", "--yes", "--home", home, watch=[KILL_POINTS[3]], pause=True)
+    purging.wait_for_entry()
+    waits = ["ingest_jobs.database.Database._attach_when_free"]
+    loading = Victim("ingest", path, "--table", "s_a.second", "--home", home, watch=waits)
+    loading.wait_for_entry()
+    purging.resume()
+    assert (purging.ending().code, loading.ending().code) == (0, 0)
+    assert cli("sql", "SELECT first.id FROM s_a.first, s_a.second", "--json").json == [{"id": 1}]

@@ -110,6 +110,7 @@ def test_two_salts_are_never_joined_or_united(cli, mesh, people, monkeypatch, qu
 
 
 def test_a_released_table_stops_until_its_salt_is_named(cli, mesh, released):
+    (mesh / "renamed.yaml").unlink()
     arrive(mesh, "people/2.csv", f"id,email\n2,{BOB}\n")
     assert "lineage salts --adopt" in said(cli("run", "mesh"))
     assert emails(cli) == [hashed(ANN)]
@@ -128,7 +129,8 @@ def test_an_upgrade_deletes_nothing_and_doctor_says_how_to(cli, mesh, released):
     assert cli("sql", "SELECT format FROM _lineage.warehouse", "--json").json == [{"format": 2}]
     [check] = [each for each in cli("doctor", "--json").json["checks"] if copy in each["message"]]
     assert "lineage purge --yes" in check["remedy"]
-    assert [each["staged"] for each in cli("purge", "--json").json["files"]] == [copy]
+    listed = [each["staged"] for each in cli("purge", "--json").json["files"]]
+    assert (copy in listed, other in listed) == (True, False)
     assert holding(released, [ANN]) == {copy}
 
     assert cli("purge", "--yes").code == 0
@@ -136,4 +138,14 @@ def test_an_upgrade_deletes_nothing_and_doctor_says_how_to(cli, mesh, released):
     assert (released / other).exists()
     result = cli("doctor")
     assert (result.code, "purge" in result.out) == (0, False)
-    assert cli("verify", "--json").json["intact"] == 2
+    assert cli("verify", "--json").json["intact"] == 3
+
+
+def test_a_plain_column_that_the_release_left_after_a_rename_is_found(cli, mesh, released):
+    assert "under an earlier name: d.renamed" in said(cli("doctor"))
+    arrive(mesh, "renamed/2.csv", f"id,mail\n2,{BOB}\n")
+    assert "email from earlier runs" in said(cli("run", "mesh", "--select", "renamed"))
+    run(cli, "--full-refresh")
+    cli("purge", "--yes")
+    assert not holding(released, ["cy@example.com"])
+    assert "earlier name" not in said(cli("doctor"))

@@ -11,6 +11,7 @@ from ingest_jobs.sql import Table
 from ingest_jobs.trace.walk import trace
 from ingest_jobs.warehouse import Warehouse
 from tests.ingest_jobs.contracts.conformance import CASES, check_case
+from tests.ingest_jobs.contracts.homes import holding
 from tests.ingest_jobs.contracts.workbench import Workbench, rows_of, run_mesh
 from tests.shared_data import ROOT
 
@@ -125,3 +126,21 @@ def test_every_mask_gives_the_same_value(tmp_path, monkeypatch):
         tables.append(bench.rows())
     assert tables[0] == tables[1]
     assert "ann@" not in repr(tables[1])
+
+
+def test_a_new_mask_leaves_no_plain_value_in_any_folder(bench):
+    bench.contract("source: {type: landing, path: in/}")
+    bench.file("in/1.csv", "email\nann@example.com\n")
+    bench.run()
+    assert any(name.endswith(".parquet") for name in holding(bench.warehouse.home, ["ann@"]))
+    model = "model: {fields: [{name: email, type: string, pii: true, masking: hash}]}\n"
+    bench.contract(model + "source: {type: landing, path: in/}")
+    bench.file("in/2.csv", "email\nbob@example.com\n")
+    bench.run()
+    assert [len(each) for each in bench.values("email")] == [64, 64]
+    step = "transformations: [{derive: {field: x, sql: RAISE_ERROR(email)}}]"
+    bench.contract(model + step)
+    with pytest.raises(RunFailed, match="USER_RAISED_EXCEPTION") as failure:
+        bench.run([{"email": "cy@example.com"}])
+    assert "cy@" not in str(failure.value)
+    assert not holding(bench.warehouse.home, ["ann@", "bob@", "cy@"])
