@@ -74,6 +74,7 @@ def _is_spaced(lines: Sequence[str], delimiter: str) -> bool:
     first = next((line for line in lines if delimiter in line), "")
     return (
         0 < first.count(delimiter) == first.count(mark)
+        and sum(mark in line for line in lines) * 2 > sum(not line.isspace() for line in lines)
         and text.count(mark) >= 0.9 * text.count(delimiter)
         and (mark + " " not in text or bool(re.search(re.escape(mark) + ' *"', text)))
     )

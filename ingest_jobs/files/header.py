@@ -16,6 +16,7 @@ ROWS_SEARCHED = 200
 MAX_COLUMNS = 5_000
 _MAX_TITLE_ROWS = 30
 _VALUE = re.compile(r"[-+]?\d[\d.,:/ TZ+-]*")
+_MISSING = re.compile(r"(?i)#?n/?a|nan|null|none|unknown|[-?.]+")
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -118,7 +119,7 @@ def _first_below_titles(rows: Sequence[Row]) -> int:
         may_be_titles = len(doubtful) < 2 or all(_is_prose(each, row) for each in doubtful)
         if may_be_titles and all(_signs_of_title(each, rows, at) >= 2 for each in doubtful):
             found = at
-            if len(row.filled) > 2 or doubtful:
+            if doubtful or (len(row.filled) > 2 and not _may_be_title(rows, at)):
                 break
     return found
 
@@ -138,7 +139,8 @@ def _is_title(row: Row, header: Row, set_apart: bool) -> bool:
 def _signs_of_title(row: Row, rows: Sequence[Row], at: int) -> int:
     """For a row that could itself be the header. Some real headers show any one of these."""
     header, below = rows[at], rows[at + 1 :]
-    is_set_apart = _is_set_apart(rows, at)
+    if any(map(_MISSING.fullmatch, header.filled)):
+        return 0
     stands_out = len(below) > 1 and all(
         _look(label) not in {_look(cell) for each in below for cell in each.cells[n : n + 1]}
         for n, label in enumerate(header.cells)
@@ -146,9 +148,10 @@ def _signs_of_title(row: Row, rows: Sequence[Row], at: int) -> int:
     )
     if len(header.cells) == 1 and at > 1 and not stands_out:
         return 0  # a blank line in a single column is as likely a missing value
-    is_dated = bool(_YEAR.search(" ".join(row.filled))) and (is_set_apart or _is_prose(row, header))
+    is_prose = _is_prose(row, header)
+    is_dated = any(map(_YEAR.search if is_prose else _VALUE.fullmatch, row.filled))
     is_other_width = all(len(row.cells) != len(each.cells) for each in rows[at:])
-    return sum([is_set_apart, stands_out, is_dated, is_other_width, _is_prose(row, header)])
+    return sum([_is_set_apart(rows, at), stands_out, is_dated, is_other_width, is_prose])
 
 
 def _is_set_apart(rows: Sequence[Row], at: int) -> bool:

@@ -8,7 +8,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 from zipfile import ZipFile
 
@@ -22,6 +22,7 @@ Element = etree._Element
 Value = str | bool | int | float | date | time | timedelta | None
 
 _TRUE = ("1", "true")
+_DAY_AND_TIME = re.compile(r"[\d-]{10}T")
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 # East Asian and Thai editions of Excel have built-in date formats of their own.
 _LOCAL_DATES = [*range(27, 37), *range(50, 59), *range(71, 82)]
@@ -114,6 +115,8 @@ class Workbook:
                 return Cell(line, position, self._strings[int(written)])
             case "b":
                 return Cell(line, position, written in _TRUE)
+            case "d" if _DAY_AND_TIME.match(written):  # some writers add a Z to every time
+                return Cell(line, position, datetime.fromisoformat(written.removesuffix("Z")))
             case "d":
                 return Cell(line, position, from_ISO8601(written))
             case "str" | "e" | "inlineStr":

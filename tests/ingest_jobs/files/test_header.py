@@ -1,0 +1,63 @@
+import io
+
+import pytest
+from openpyxl import Workbook
+
+TABLE = [["name", "city", "land", "size"], ["Cafe", "Paris", "FR", "3"], ["Bar", "Rome", "IT", "4"]]
+TITLES = [
+    "Places\n\n",
+    "All our places\n",
+    "Places, exported 2026\n",
+    "Places, exported 2026\n\n",
+    "Places,2026-01-31\n\n",
+    "Places, cafes, bars, pubs, inns, hotels\n",
+    "Places, exported 2026\nBy Ann, for Bo, in confidence\n\n",
+]
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 4])
+@pytest.mark.parametrize("title", TITLES)
+def test_a_title_above_a_header_of_any_width(read, title, width):
+    text = "".join(",".join(cells[:width]) + "\n" for cells in TABLE)
+    table = read(title + text, all_text=True)
+    assert [list(table.types), *map(list, table.rows)] == [cells[:width] for cells in TABLE]
+    assert "above it" in table.notes
+
+
+@pytest.mark.parametrize("width", [1, 2, 3])
+@pytest.mark.parametrize("title", [["Our places"], ["Places", "exported 2026"]])
+def test_a_title_on_a_sheet(read, title, width):
+    book = Workbook()
+    for cells in [title, [], *(cells[:width] for cells in TABLE)]:
+        book.active.append(cells)
+    book.save(saved := io.BytesIO())
+    assert list(read(saved.getvalue(), "a.xlsx").types) == TABLE[0][:width]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "name,city\n\nCafe,Paris\nBar,Rome\nInn,Oslo\n",
+        "name, city\nCafe,Paris\nBar,Rome\nInn,Oslo\n",
+        "name,sales 2024\n\nCafe,n/a\n\nBar,1\n\nInn,2\n",
+        "name,sales 2024\n\nCafe,n/a\nBar,1\nInn,2\n",
+        "name,city\nCafe,Paris\n\nproduct,count\nPen,1\nCup,2\n",
+        "name\n\nAnn\nBo\nCy\n",
+        "name\nAnn Lee\n\nBo\nCy\n",
+        "full name\nAnn\nBo\nCy\n",
+        "total amount\nn/a\n1\n2\n",
+    ],
+)
+def test_a_header_is_not_taken_for_a_title(read, content):
+    assert list(read(content).types) == [x.strip() for x in content.split("\n")[0].split(",")]
+
+
+def test_a_header_that_may_be_a_title_is_pointed_out(read):
+    assert "--header-row 3" in read("Places,Europe\n\nName,City\nCafe,Paris\nBar,Rome\n").notes
+
+
+def test_spaces_are_left_out_only_as_part_of_the_delimiter(read):
+    assert read("k, v\n1,   b\n").rows == [(1, "   b")]
+    spaced = read('k, v\n1, b\n2, "c, d"\n')
+    assert spaced.rows == [(1, "b"), (2, "c, d")]
+    assert "spaces before a value were left out" in spaced.notes
