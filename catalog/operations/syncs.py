@@ -45,7 +45,7 @@ class Apply:
         if claims is None:
             return own, SyncReport(name, reader.state.revision, False, Counts(), Counts(), [], 0)
         # Events may take back any number of nodes, and nobody is there to force it.
-        units = Units(claims, self.spellings)
+        units = Units(claims, self.spellings, parallel=False)
         request = SyncRequest(name, claims, units, force=True, by_steward=False)
         write, report = Sync(request)(reader)
         write.records |= own.records

@@ -26,12 +26,19 @@ class Units:
     """The units of one sync.
 
     `spellings` maps the id of a User or Group to the id that it is another spelling of. `salt`
-    names the code that builds deferred units, so that an upgrade builds them again.
+    names the code that builds deferred units, so that an upgrade builds them again. Units that
+    read the store as they are built must not be built in `parallel`, which forks.
     """
 
     def __init__(
-        self, claims: Claims, spellings: Mapping[str, str] | None = None, salt: str = ""
+        self,
+        claims: Claims,
+        spellings: Mapping[str, str] | None = None,
+        salt: str = "",
+        *,
+        parallel: bool = True,
     ) -> None:
+        self._parallel = parallel
         self._units = claims.units
         self._precedence = claims.precedence
         self._spellings = spellings or {}
@@ -56,7 +63,7 @@ class Units:
 
     def _ahead(self, names: list[str]) -> Generator[bytes | None, None, None]:
         deferred = [unit for name in names if isinstance(unit := self._units[name], DeferredUnit)]
-        if len(deferred) >= WORTH_FORKING:
+        if self._parallel and len(deferred) >= WORTH_FORKING:
             from catalog.sync.parallel_parse import built_ahead
 
             yield from built_ahead(deferred)
