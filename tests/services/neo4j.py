@@ -13,12 +13,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
 from neo4j import GraphDatabase
 from neo4j.exceptions import DriverError, TransientError
 
 from tests.services.host import (
-    CACHE,
     LOOPBACK,
     Child,
     Unavailable,
@@ -28,26 +26,11 @@ from tests.services.host import (
     tail,
     wait_until,
 )
+from tests.services.maven import jars
 
 DEFAULT_VERSION = "5.26.30"
 USERNAME = "neo4j"
 PASSWORD = "lineage-test"
-
-POM = """\
-<project>
-  <modelVersion>4.0.0</modelVersion>
-  <groupId>lineage</groupId>
-  <artifactId>neo4j-for-tests</artifactId>
-  <version>1</version>
-  <dependencies>
-    <dependency>
-      <groupId>org.neo4j</groupId>
-      <artifactId>neo4j</artifactId>
-      <version>{version}</version>
-    </dependency>
-  </dependencies>
-</project>
-"""
 
 
 @dataclass(frozen=True)
@@ -89,7 +72,7 @@ class LocalNeo4j:
         self.port = port or free_port()
         self.uri = f"bolt://{LOOPBACK}:{self.port}"
         self._java = _find_java(at_least=21 if _is_calendar(self.version) else 17)
-        self._classpath = str(_jars(self.version) / "*")
+        self._classpath = str(jars("org.neo4j", "neo4j", self.version) / "*")
         self._child = None
         self.home = Path(tempfile.mkdtemp(prefix="lineage-neo4j-"))
         self._configure(settings or {})
@@ -218,31 +201,3 @@ def _java_release(java):
     banner = subprocess.run([java, "-version"], capture_output=True, text=True).stderr
     release = re.search(r'version "(\d+)', banner)
     return int(release[1]) if release else 0
-
-
-def _jars(version):
-    """The folder of the server's jars, fetched with Maven the first time."""
-    folder = CACHE / f"neo4j-{version}"
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "fetch.lock"):
-        if not (folder / "lib").is_dir():
-            _fetch(version, folder)
-    return folder / "lib"
-
-
-def _fetch(version, folder):
-    if not shutil.which("mvn"):
-        raise Unavailable("Neo4j needs Maven to fetch it, or Docker, or LINEAGE_TEST_NEO4J_URI")
-    (folder / "pom.xml").write_text(POM.format(version=version))
-    shutil.rmtree(folder / "partial", ignore_errors=True)
-    log = folder / "mvn.log"
-    with log.open("w") as output:
-        maven = subprocess.run(
-            ["mvn", "--batch-mode", "dependency:copy-dependencies", "-DoutputDirectory=partial"],
-            cwd=folder,
-            stdout=output,
-            stderr=subprocess.STDOUT,
-        )
-    if maven.returncode:
-        raise Unavailable(f"Maven could not fetch Neo4j {version}; see {log}")
-    (folder / "partial").rename(folder / "lib")
