@@ -1,4 +1,4 @@
-"""`POST /api/v1/lineage`, where OpenLineage clients send their events."""
+"""`POST /api/v1/lineage` and `/api/v1/lineage/batch`, where OpenLineage clients send events."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,9 @@ from msgspec import json
 
 from catalog import Catalog
 from catalog.service.events import receive
-from catalog.sources.openlineage.reader import parse_events
+from catalog.sources.openlineage.events import Event
+from catalog.sources.openlineage.reader import parse_batch, parse_events
+from catalog.sync.plan import SyncReport
 
 
 def openlineage_router(catalog: Catalog, authorize: Callable[[Request, str], None]) -> APIRouter:
@@ -18,16 +20,43 @@ def openlineage_router(catalog: Catalog, authorize: Callable[[Request, str], Non
     """
     router = APIRouter()
 
-    def accept(request: Request, body: bytes) -> bytes:
-        events = parse_events(body)
+    def accept(request: Request, events: list[Event]) -> list[SyncReport]:
         for source in sorted({event.source for event in events}):
             authorize(request, source)
-        reports = receive(catalog.store, catalog.config, events)
+        return receive(catalog.store, catalog.config, events)
+
+    def all_or_none(request: Request, body: bytes) -> bytes:
+        events = parse_events(body)
+        reports = accept(request, events)
         return json.encode({"events": len(events), "revision": reports[-1].revision})
+
+    def each_alone(request: Request, body: bytes) -> bytes:
+        """The reply is the one that the OpenLineage API defines."""
+        batch = parse_batch(body)
+        accept(request, [each for each in batch if isinstance(each, Event)])
+        failed = [
+            {"index": index, "reason": str(each), "retriable": False}
+            for index, each in enumerate(batch)
+            if not isinstance(each, Event)
+        ]
+        summary = {
+            "received": len(batch),
+            "successful": len(batch) - len(failed),
+            "failed": len(failed),
+            "retriable": 0,
+            "non_retriable": len(failed),
+        }
+        status = "partial_success" if failed else "success"
+        return json.encode({"status": status, "summary": summary, "failed_events": failed})
 
     @router.post("/api/v1/lineage")
     async def lineage(request: Request) -> Response:
-        receipt = await run_in_threadpool(accept, request, await request.body())
+        receipt = await run_in_threadpool(all_or_none, request, await request.body())
         return Response(receipt, 201, media_type="application/json")
+
+    @router.post("/api/v1/lineage/batch")
+    async def batch(request: Request) -> Response:
+        receipt = await run_in_threadpool(each_alone, request, await request.body())
+        return Response(receipt, 200, media_type="application/json")
 
     return router

@@ -1,5 +1,6 @@
 """The real client against a real server."""
 
+import gzip
 import json
 import socket
 import threading
@@ -92,14 +93,15 @@ def test_the_real_client(catalog, compression):
     assert catalog.node("group:data").name == "data"
 
 
-def test_one_forbidden_job_refuses_the_request(sqlite_catalog):
+@pytest.mark.parametrize("path", ["lineage", "lineage/batch"])
+def test_one_forbidden_job_refuses_the_request(sqlite_catalog, path):
     def authorize(request, source):
         if source != "job:spark/load":
             raise Forbidden(f"not {source}")
 
     events = [event("COMPLETE", "r", 1, ["a"], ["b"]), event("START", "x", 1, job="theirs")]
     with receiver(sqlite_catalog, authorize) as url:
-        assert httpx.post(f"{url}/api/v1/lineage", json=events).is_error
+        assert httpx.post(f"{url}/api/v1/{path}", json=events).is_error
     assert sqlite_catalog.sources() == []
 
 
@@ -120,3 +122,19 @@ def test_a_refused_request_writes_nothing(sqlite_catalog):
         assert sqlite_catalog.sources() == []
         accepted = httpx.post(f"{url}/api/v1/lineage", json=good)
     assert (accepted.status_code, accepted.json()) == (201, {"events": 1, "revision": 1})
+
+
+def test_a_batch_takes_its_good_events_and_names_the_others(sqlite_catalog):
+    first, last = (event("COMPLETE", out, 1, ["a"], [out], job=out) for out in "bc")
+    with serving(create_app(sqlite_catalog)) as url:
+        mixed = httpx.post(f"{url}/api/v1/lineage/batch", json=[first, {"job": 1}, last]).json()
+        again = httpx.post(
+            f"{url}/api/v1/lineage/batch",
+            content=gzip.compress(json.dumps([first]).encode()),
+            headers={"Content-Type": "application/json", "Content-Encoding": "gzip"},
+        )
+        empty = httpx.post(f"{url}/api/v1/lineage/batch", json=[])
+    assert feeds(sqlite_catalog) == {"a>b", "a>c"}
+    assert (mixed["status"], mixed["summary"]["successful"]) == ("partial_success", 2)
+    assert [(each["index"], each["retriable"]) for each in mixed["failed_events"]] == [(1, False)]
+    assert [(e.status_code, e.json()["status"]) for e in (again, empty)] == [(200, "success")] * 2

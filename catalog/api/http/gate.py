@@ -26,6 +26,7 @@ class _Intake(NamedTuple):
 
 _INTAKES: Mapping[str, _Intake] = {
     "/api/v1/lineage": _Intake(MAX_EVENT_BYTES, syncs=True),
+    "/api/v1/lineage/batch": _Intake(MAX_EVENT_BYTES, syncs=True),
     f"{PREFIX}/events": _Intake(MAX_EVENT_BYTES, syncs=True),
     f"{PREFIX}/sync": _Intake(256 * _MIB, syncs=True),
     f"{PREFIX}/read": _Intake(64 * _MIB),
