@@ -9,6 +9,7 @@ from msgspec import Struct
 class Outcome(StrEnum):
     SUCCEEDED = "succeeded"
     FAILED = "failed"
+    RUNNING = "running"  # a stream, whose `finished_at` is when it was last heard from
 
 
 class RunInput(Struct, frozen=True, omit_defaults=True):

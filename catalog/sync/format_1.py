@@ -83,7 +83,7 @@ def _changes(changes: Json) -> Json:
 
 # A collection's name → the upgrade of one of its records. Any other record is kept as it is.
 _RECORDS: dict[str, Callable[[Json], Json]] = {"unit": _unit, "name": _name}
-_PACKED = {"unit", "manifest", "openlineage-job", "openlineage-run"}
+_PACKED = {"unit", "manifest"}
 
 
 def _records(records: Iterable[tuple[str, str]]) -> dict[str, str | None]:
@@ -92,6 +92,10 @@ def _records(records: Iterable[tuple[str, str]]) -> dict[str, str | None]:
         collection = key.partition("\t")[0]
         if collection in ("source", "job-source"):
             upgraded |= _source(key, json.decode(value))
+        elif collection in ("openlineage-job", "openlineage-run"):
+            from catalog.sources.openlineage.format_1 import upgrade_record
+
+            upgraded |= upgrade_record(key, value)
         elif (upgrade := _RECORDS.get(collection)) is None:
             upgraded[key] = value
         elif collection in _PACKED:

@@ -146,8 +146,16 @@ class _Objective:
 
     def _delay(self, limit: float) -> _Verdict:
         allowed = f"the limit is {duration(limit)}"
-        for run in (each for each in self._runs if each.outcome is Outcome.SUCCEEDED):
+        for run in (each for each in self._runs if each.outcome is not Outcome.FAILED):
             only, at = run.details.get("only"), readable(run.finished_at)
+            if run.outcome is Outcome.RUNNING:
+                if run is self._runs[0] and run.finished_at > run.started_at:
+                    age = self._minutes_since(run)  # Silence is no breach: some send no heartbeat.
+                    heard = f"a stream is writing it, last heard from at {at}; {allowed}"
+                    return _Verdict(age <= limit or None, heard, age)
+                if not any(each.outcome is Outcome.SUCCEEDED for each in self._runs):
+                    return _Verdict(None, f"a stream was writing it at {at}; {allowed}")
+                continue
             if only in _EMPTIED:
                 return _Verdict(False, f"{only} at {at}, and not loaded since")
             if run.rows_written != 0 and not only:
@@ -193,9 +201,10 @@ class _Objective:
 
     def _availability(self, least: float) -> _Verdict:
         since = time.stamp(self._now - timedelta(days=AVAILABILITY_DAYS))
-        outcomes = [run.outcome for run in self._runs if run.finished_at >= since]
+        ended = (run for run in self._runs if run.outcome is not Outcome.RUNNING)
+        outcomes = [run.outcome for run in ended if run.finished_at >= since]
         if not outcomes:
-            return _Verdict(None, f"no run is recorded in the last {AVAILABILITY_DAYS} days")
+            return _Verdict(None, f"no run has ended in the last {AVAILABILITY_DAYS} days")
         good = outcomes.count(Outcome.SUCCEEDED)
         share = good / len(outcomes)
         seen = f"{good} of {len(outcomes)} recent runs succeeded ({_percent(share)})"

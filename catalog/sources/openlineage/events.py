@@ -6,10 +6,20 @@ from msgspec import Meta, Struct, field
 
 from catalog.model import ids, time
 from catalog.sources.namespaces import without_login
+from catalog.sql.relation import Derivation, Reveals
 
 Name = Annotated[str, Meta(pattern=r"\S")]
 
 EVENT_TYPES = ("START", "RUNNING", "COMPLETE", "ABORT", "FAIL", "OTHER")
+MAX_NAME_BYTES = 900  # a column's id holds two such names
+
+
+def check_names(*names: str | None) -> None:
+    """Raises ValueError for text that is too long to be a part of an id."""
+    for name in filter(None, names):
+        # Escaping and folding make at most nine bytes of a character.
+        if len(name) * 9 > MAX_NAME_BYTES and len(ids.part(name).encode()) > MAX_NAME_BYTES:
+            raise ValueError(f"the name {name[:80]!r}… is over the limit of {MAX_NAME_BYTES} bytes")
 
 
 class Part(Struct, rename="camel", omit_defaults=True, kw_only=True):
@@ -33,6 +43,9 @@ class SchemaField(Part):
     type: str | None = None
     description: str | None = None
 
+    def __post_init__(self) -> None:
+        check_names(self.name)
+
 
 class Schema(Facet):
     fields: list[SchemaField] | None = None
@@ -45,25 +58,84 @@ class Transformation(Part):
     masking: bool | None = None
 
 
-class InputField(Named, kw_only=True):
-    field: Name
+class Upstream(Part):
+    """A table, a column or a job that data comes from. SQL parsers may leave the table blank."""
+
+    type: str | None = None
+    namespace: str | None = None
+    name: str | None = None
+    field: str | None = None
     transformations: list[Transformation] | None = None
+
+    def __post_init__(self) -> None:
+        self.namespace = self.namespace and without_login(self.namespace)
+        check_names(f"{self.namespace}{self.name}", self.field)
+
+    @property
+    def table(self) -> "Dataset | None":
+        if self.type == "JOB" or not ((self.namespace or "").strip() and (self.name or "").strip()):
+            return None
+        return Dataset(namespace=str(self.namespace), name=str(self.name))
 
 
 class FieldLineage(Part):
-    input_fields: list[InputField] | None = None
+    inputs: list[Upstream] | None = None  # as the `lineage` facet calls them
+    input_fields: list[Upstream] | None = None  # as `columnLineage` does
     transformation_description: str | None = None  # both from before `transformations`
     transformation_type: str | None = None
 
 
 class ColumnLineage(Facet):
     fields: dict[str, FieldLineage] | None = None
-    dataset: list[InputField] | None = None
+    dataset: list[Upstream] | None = None
+
+    def __post_init__(self) -> None:
+        check_names(*self.fields or ())
+
+
+class Lineage(Facet):
+    """An empty list of `inputs` says that there are none."""
+
+    inputs: list[Upstream] | None = None
+    fields: dict[str, FieldLineage] | None = None
+
+    def __post_init__(self) -> None:
+        check_names(*self.fields or ())
+
+
+class LineageEntry(Upstream):
+    inputs: list[Upstream] | None = None
+    fields: dict[str, FieldLineage] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_names(*self.fields or ())
+
+
+class JobLineage(Facet):
+    entries: list[LineageEntry] | None = None
+
+
+class Tag(Part):
+    key: Name
+    value: str | bool | int | None = None
+    source: str | None = None
+    field: str | None = None
+
+    def __post_init__(self) -> None:
+        check_names(self.field)
+
+
+class Tags(Facet):
+    tags: list[Tag] | None = None
 
 
 class Owner(Part):
     name: str
     type: str | None = None
+
+    def __post_init__(self) -> None:
+        check_names(self.name)
 
 
 class Ownership(Facet):
@@ -85,6 +157,9 @@ class DatasetVersion(Facet):
 class Symlinks(Facet):
     identifiers: list[Named] | None = None
 
+    def __post_init__(self) -> None:
+        check_names(*(each.namespace + each.name for each in self.identifiers or ()))
+
 
 class Lifecycle(Facet):
     lifecycle_state_change: str | None = None
@@ -97,6 +172,8 @@ class Statistics(Facet):
 class DatasetFacets(Part):
     schema: Schema | None = None
     column_lineage: ColumnLineage | None = None
+    lineage: Lineage | None = None
+    tags: Tags | None = None
     ownership: Ownership | None = None
     documentation: Documentation | None = None
     version: DatasetVersion | None = None
@@ -113,10 +190,39 @@ class Dataset(Named, kw_only=True):
     facets: DatasetFacets | None = None
     output_facets: OutputFacets | None = None
 
+    @property
+    def key(self) -> str:
+        """The same for every spelling of its name."""
+        return ids.external_dataset(self.namespace, self.name)
+
+    @property
+    def said(self) -> DatasetFacets:
+        return self.facets or DatasetFacets()
+
+    @property
+    def columns(self) -> list[SchemaField]:
+        return (self.said.schema and self.said.schema.fields) or []
+
+    @property
+    def addresses(self) -> list[Named]:
+        """Its own name, and then its symlinks."""
+        return [self, *((self.said.symlinks and self.said.symlinks.identifiers) or ())]
+
+    @property
+    def change(self) -> str | None:
+        facet = self.said.lifecycle_state_change
+        return facet.lifecycle_state_change if facet else None
+
 
 class JobType(Facet):
     processing_type: str | None = None
     integration: str | None = None
+    job_type: str | None = None
+
+
+class Sql(Facet):
+    query: str | None = None
+    dialect: str | None = None
 
 
 class CodeLocation(Facet):
@@ -128,6 +234,9 @@ class JobFacets(Part):
     documentation: Documentation | None = None
     job_type: JobType | None = None
     source_code_location: CodeLocation | None = None
+    tags: Tags | None = None
+    lineage: JobLineage | None = None  # moved to the outputs on reading
+    sql: Sql | None = None  # replaced by `Event.queries` on reading
 
 
 class Job(Named, kw_only=True):
@@ -140,6 +249,9 @@ class ErrorMessage(Facet):
 
 class RunId(Part):
     run_id: str | None = None
+
+    def __post_init__(self) -> None:
+        check_names(self.run_id)
 
 
 class Parent(Facet):
@@ -155,12 +267,42 @@ class Warehouse(Facet):
 class RunFacets(Part):
     error_message: ErrorMessage | None = None
     parent: Parent | None = None
+    tags: Tags | None = None
     warehouse: Warehouse | None = field(default=None, name="lineage_warehouse")
 
 
 class Run(Part):
     run_id: Name
     facets: RunFacets | None = None
+
+
+class ColumnUse(Part):
+    """Ours: a column that is read, and how. A `candidate` counts if its table has that column."""
+
+    table: str
+    column: str
+    derivation: Derivation = Derivation.COMPUTED
+    reveals: Reveals = Reveals.VALUE
+    candidate: bool = False
+    expression: str | None = None
+    doubt: str | None = None
+
+    def __post_init__(self) -> None:
+        check_names(self.table, self.column)
+
+
+class Query(Part):
+    """Ours: what one statement of the `sql` facet does. It holds names, and no other SQL."""
+
+    target: str | None = None  # None for a SELECT
+    tables: list[str] = []
+    columns: dict[str, list[ColumnUse]] = {}
+    conditions: list[ColumnUse] = []
+    complete: bool = False  # it writes no column but those listed
+    opaque: bool = False  # it may read more than is listed
+
+    def __post_init__(self) -> None:
+        check_names(self.target, *self.tables, *self.columns)
 
 
 class Event(Part):
@@ -173,6 +315,9 @@ class Event(Part):
     dataset: Dataset | None = None
     inputs: list[Dataset] | None = None
     outputs: list[Dataset] | None = None
+    producer: str | None = None
+    queries: list[Query] = field(default=[], name="lineage_queries")
+    dropped: list[str] = field(default=[], name="lineage_dropped")  # each unreadable part, and why
 
     def __post_init__(self) -> None:
         self.event_time = _moment(self.event_time)
@@ -189,6 +334,21 @@ class Event(Part):
             return ids.job(self.job.namespace, self.job.name)
         assert self.dataset is not None
         return ids.job(self.dataset.namespace, self.dataset.name) + "#dataset"
+
+    @property
+    def job_facets(self) -> JobFacets:
+        return (self.job and self.job.facets) or JobFacets()
+
+    @property
+    def run_facets(self) -> RunFacets:
+        return (self.run and self.run.facets) or RunFacets()
+
+    @property
+    def integration(self) -> str:
+        """Such as `spark`, or blank. Older producers tell it only by their URL."""
+        job_type, url = self.job_facets.job_type, (self.producer or "").lower()
+        told = job_type.integration if job_type else None
+        return (told or next((e for e in ("spark", "airflow", "dbt") if e in url), "")).lower()
 
 
 def _moment(text: str) -> str:

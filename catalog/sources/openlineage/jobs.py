@@ -1,24 +1,23 @@
-"""What is stored of each job. Its events, its state and its claims commit together."""
+"""Takes in the events of one job. Its events, its state and its claims commit together."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from hashlib import blake2b
 
-from msgspec import json
 from msgspec.structs import replace
 
 from catalog.model.claims import Claims
-from catalog.model.errors import IncompatibleFormat
 from catalog.model.kinds import Precedence, SourceKind
 from catalog.model.resolve import Provider, true_id
 from catalog.model.runs import Run
 from catalog.sources.interface import Context
 from catalog.sources.openlineage.events import Event
-from catalog.sources.openlineage.fold import FORMAT, JobState, RunState, run_key
-from catalog.sources.openlineage.runs import run_records, runs_unit
-from catalog.sources.openlineage.structure import structure_unit
-from catalog.sources.openlineage.tables import table_claim
+from catalog.sources.openlineage.job_state import JobState, OutputState, RunSummary, summaries_of
+from catalog.sources.openlineage.records import JOB_RUNS, JOBS, JobRecords
+from catalog.sources.openlineage.run_state import RunState, run_key
+from catalog.sources.openlineage.runs import run_records
+from catalog.sources.openlineage.statements import Statement, digest, statement_of
+from catalog.sources.openlineage.units import units_of
 from catalog.store.collections import (
     JOB_SOURCES,
     MANIFESTS,
@@ -26,16 +25,12 @@ from catalog.store.collections import (
     RUNS,
     SOURCES,
     STATES,
-    UNITS,
     UNMERGED,
-    RecordCollection,
     key,
 )
 from catalog.store.protocol import Reader, Write
 
-_JOBS = RecordCollection("openlineage-job", JobState, packed=True)  # job id
-_JOB_RUNS = RecordCollection("openlineage-run", RunState, packed=True)  # job id, run
-_UNIT_NAMES = ("structure", "runs")
+Summaries = dict[str, dict[str, RunSummary]]  # by output, and then by run
 
 
 def by_job(events: Iterable[Event], context: Context) -> list["JobEvents"]:
@@ -62,80 +57,129 @@ class JobEvents:
     context: Context
 
     def apply(self, reader: Reader, write: Write) -> Claims | None:
-        job, rules = self.source, self.context.namespaces
-        events = _not_in_a_synced_ledger(reader, self.events)
-        state, runs, known = _load(reader, job, {run_key(each) for each in events if each.job})
-        if not events and not known:
+        job, by_run = self.source, defaultdict(list)
+        for event in _not_in_a_synced_ledger(reader, self.events):
+            by_run[run_key(event)].append(event)
+        reader.records(  # in one round trip
+            [key(collection.name, job) for collection in (JOBS, JOB_SOURCES, MANIFESTS)]
+            + [key(JOB_RUNS.name, job, each) for each in by_run]
+        )
+        stored = JOBS.one(reader, job) if JOB_SOURCES.one(reader, job) else None
+        if not by_run and not stored:
             return None
-        # A late event can move a run's finish, which is a part of its record's key.
-        superseded = self._records(reader, runs.values())
-        for event in events:
-            state.hear(event, runs)
-        _replace_runs(write, superseded, self._records(reader, runs.values()))
-        _JOBS.put(write, job, state)
-        for name, run in runs.items():
-            _JOB_RUNS.put(write, key(job, name), run)
-        units = {
-            "structure": structure_unit(job, state, rules),
-            "runs": runs_unit(job, state, rules),
-        }
-        return Claims(SourceKind.OPENLINEAGE, units, state=_derivation(self.context))
+        state, records = stored or JobState(), JobRecords(job, reader, write, known=bool(stored))
+        history = _History(records, reader, write, self.context)
+        if state.migrated:
+            _finish_migration(state, records, history)
+        for name, events in by_run.items():
+            run = records.runs([name]).get(name) or RunState()
+            history.remove(run)  # A late event can move a run's finish, a part of its record's key.
+            for event in events:
+                state.add(event, name)
+                run.add(event, records.put_statement(statement_of(event)))
+            records.put_run(name, run)
+            history.put(run)
+        _update_outputs(state, records, by_run.keys())
+        JOBS.put(write, job, state)
+        derivation = _derivation(self.context)
+        units = units_of(state, records, self.context.namespaces, derivation)
+        return Claims(SourceKind.OPENLINEAGE, units, state=derivation)
 
-    def _records(self, reader: Reader, runs: Iterable[RunState]) -> list[tuple[str, Run]]:
-        """The runs' records, each with the id of the node that its table is now."""
 
-        def providers(name: str) -> list[Provider]:
-            record = NAMES.one(reader, name)
-            return [each for each, _ in record.providers] if record else []
+def _update_outputs(state: JobState, records: JobRecords, changed: Collection[str]) -> None:
+    """Reads other runs only where those that the state has kept are not enough."""
+    new = _summaries(records, records.runs(changed))
+    for table, output in state.outputs.items():
+        kept = output.runs
+        if any(kept[run].outranks(new.get(table, {}).get(run)) for run in kept.keys() & changed):
+            return _rebuild_outputs(state, records)  # What it had displaced may count again.
+    for table, runs in new.items():
+        old = state.outputs.get(table)
+        kept = old.runs if old else {}
+        output = OutputState.of((kept | runs).values())
+        differs = any(_identity(kept[run]) != _identity(runs[run]) for run in kept.keys() & runs)
+        if old and output.best.parent and (differs or output.best.parent != old.best.parent):
+            siblings = _summaries(records, records.children(output.best.parent))[table]
+            output = OutputState.of((kept | runs | siblings).values())
+        state.outputs[table] = output
+    return None
 
-        records, rules = [], self.context.namespaces
-        for run in runs:
-            claims = (table_claim(each, rules) for each in run.outputs.values())
-            same_as = {claim.id: claim.same_as for claim in claims}
-            for record in run_records(self.source, run, rules):
-                names = same_as.get(record.dataset, ())
-                own = Provider(record.dataset, Precedence.RUNTIME, names)
-                records.append((true_id(own, providers), record))
-        return records
+
+def _rebuild_outputs(state: JobState, records: JobRecords) -> None:
+    summaries = _summaries(records, records.all_runs())
+    state.outputs = {table: OutputState.of(runs.values()) for table, runs in summaries.items()}
+
+
+def _identity(run: RunSummary) -> tuple[str, str]:
+    return run.parent, run.statement
+
+
+def _summaries(records: JobRecords, runs: dict[str, RunState]) -> Summaries:
+    by_output: Summaries = defaultdict(dict)
+    for name, run in runs.items():
+        statement, flows = records.statement(run.statement), records.flows(run.statement)
+        for table, summary in summaries_of(name, run, statement, flows).items():
+            by_output[table][name] = summary
+    return by_output
+
+
+def _finish_migration(state: JobState, records: JobRecords, history: "_History") -> None:
+    """Format 1 knew the integration only of a job, and took the last of a run's endings."""
+    job_type = state.facets.job_type
+    integration = (job_type.integration or "").lower() if job_type else ""
+    told = records.put_statement(Statement(integration=integration))
+    for name, run in list(records.all_runs().items()):
+        ended = run.last("COMPLETE", "ABORT", "FAIL")
+        run.integration, run.heard[told] = integration, run.began
+        records.put_run(name, run)
+        state.last_run = max(state.last_run, (max(run.times.values()), name))
+        if run.state and run.state[1] != ended:
+            history.remove(run, ended)
+            history.put(run)
+    _rebuild_outputs(state, records)
+    state.migrated = False
+
+
+@dataclass(frozen=True)
+class _History:
+    """The run records of a job's tables."""
+
+    records: JobRecords
+    reader: Reader
+    write: Write
+    context: Context
+
+    def put(self, run: RunState) -> None:
+        for table, record in self._records(run):
+            stored = replace(record, dataset=table)
+            RUNS.put(self.write, key(table, record.finished_at, record.id), stored)
+            if table == record.dataset != record.job:
+                UNMERGED.put(self.write, table, True)
+
+    def remove(self, run: RunState, finished_at: str | None = None) -> None:
+        for table, record in self._records(run):
+            RUNS.remove(self.write, key(table, finished_at or record.finished_at, record.id))
+
+    def _records(self, run: RunState) -> Iterator[tuple[str, Run]]:
+        """Each with the id of the node that its table is now."""
+        for claim, record in run_records(self.records, run, self.context.namespaces):
+            own = Provider(record.dataset, Precedence.RUNTIME, claim.same_as if claim else ())
+            yield true_id(own, self._providers), record
+
+    def _providers(self, name: str) -> list[Provider]:
+        record = NAMES.one(self.reader, name)
+        return [each for each, _ in record.providers] if record else []
 
 
 def _derivation(context: Context) -> str:
-    return blake2b(json.encode([context.version, context.namespaces]), digest_size=8).hexdigest()
-
-
-def _replace_runs(write: Write, old: list[tuple[str, Run]], new: list[tuple[str, Run]]) -> None:
-    for table, run in old:
-        RUNS.remove(write, key(table, run.finished_at, run.id))
-    for table, run in new:
-        RUNS.put(write, key(table, run.finished_at, run.id), replace(run, dataset=table))
-        if table == run.dataset != run.job:
-            UNMERGED.put(write, table, True)
-
-
-def _load(
-    reader: Reader, job: str, run_keys: Collection[str]
-) -> tuple[JobState, dict[str, RunState], bool]:
-    """What is known of a job and of these runs, and whether the job is a source yet."""
-    reader.records(  # all that this write will ask for by the job's name, in one round trip
-        [key(collection.name, job) for collection in (_JOBS, JOB_SOURCES, MANIFESTS)]
-        + [key(_JOB_RUNS.name, job, each) for each in run_keys]
-        + [key(UNITS.name, job, each) for each in _UNIT_NAMES]
-    )
-    stored = _JOB_RUNS.get(reader, [key(job, each) for each in run_keys])
-    runs = {each: stored[key(job, each)] for each in run_keys if key(job, each) in stored}
-    # A job that was forgotten starts afresh.
-    state = _JOBS.one(reader, job) if JOB_SOURCES.one(reader, job) else None
-    formats = [each.format for each in runs.values()] + [state.format if state else FORMAT]
-    if max(formats) > FORMAT:
-        raise IncompatibleFormat(f"What is stored of {job}", max(formats), FORMAT)
-    return state or JobState(), runs, state is not None
+    return digest([context.version, context.namespaces])
 
 
 def _not_in_a_synced_ledger(reader: Reader, events: list[Event]) -> list[Event]:
     """Our own events may come back to us, and say less than the ledger has already said."""
 
     def warehouse(event: Event) -> str | None:
-        facet = event.run and event.run.facets and event.run.facets.warehouse
+        facet = event.run_facets.warehouse
         return f"warehouse {facet.id}" if facet else None
 
     if not any(map(warehouse, events)):

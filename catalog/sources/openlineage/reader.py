@@ -1,25 +1,34 @@
-"""Reads events from a file or a request. One bad event refuses them all."""
+"""Reads events from a file or a request. A bad facet is left out; a bad event is refused."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
-from catalog.model import ids
-from catalog.model.errors import BadInput, LimitExceeded
+from catalog.model.errors import BadInput, LimitExceeded, LineageError
 from catalog.model.secrets import redact
 from catalog.model.text import json_values
 from catalog.sources import json_text
-from catalog.sources.openlineage.events import Dataset, Event
+from catalog.sources.openlineage.events import (
+    DatasetFacets,
+    Event,
+    JobFacets,
+    OutputFacets,
+    RunFacets,
+    check_names,
+)
+from catalog.sources.openlineage.normalize import normalize
 
 MAX_BODY_BYTES = 16 << 20
 MAX_FILE_BYTES = 256 << 20
 MAX_PAIRS = 50_000  # each input of an event feeds each of its outputs
 MAX_JOB_ID = 500  # it names a source
-MAX_NAME_BYTES = 900  # a column's id holds two such names
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz")
+_MALFORMED = (msgspec.ValidationError, UnicodeError)
+
+T = TypeVar("T")
 
 
 def read_events(path: Path) -> list[Event]:
@@ -40,6 +49,17 @@ def parse_events(body: bytes, origin: str = "the request") -> list[Event]:
     return _at_least_one(list(_events(text, origin)), origin)
 
 
+def parse_batch(body: bytes, origin: str = "the request") -> list[Event | LineageError]:
+    """Each event of a request, or why that one is refused."""
+    found: list[Event | LineageError] = []
+    for line, value in json_values(json_text.text_of(body, origin, MAX_BODY_BYTES), origin):
+        try:
+            found.append(_event(value, origin, line))
+        except (BadInput, LimitExceeded) as error:
+            found.append(error)
+    return found
+
+
 def _at_least_one(events: list[Event], origin: str) -> list[Event]:
     if not events:
         raise BadInput("there is no OpenLineage event in it", file=origin)
@@ -47,16 +67,68 @@ def _at_least_one(events: list[Event], origin: str) -> list[Event]:
 
 
 def _events(text: str, origin: str) -> Iterator[Event]:
-    for line, value in json_values(text, origin):
+    return (_event(value, origin, line) for line, value in json_values(text, origin))
+
+
+def _event(value: Any, origin: str, line: int) -> Event:
+    try:
         try:
-            used = msgspec.to_builtins(msgspec.convert(value, Event, strict=False))
-            event = msgspec.json.decode(msgspec.json.encode(_redacted(used)), type=Event)
-        except (msgspec.ValidationError, UnicodeError) as error:
-            cause = f"not an OpenLineage event: {redact(str(error))}"
-            raise BadInput(cause, file=origin, line=line) from None
+            event = _converted(value, Event)
+        except _MALFORMED:
+            dropped = list(_drop_unreadable(value))
+            event = _converted(value, Event)
+            event.dropped = [*event.dropped, *dropped]
         if excess := next(_excesses(event), None):
-            raise LimitExceeded(f"{origin}:{line}: {excess}. Nothing was changed.")
-        yield event
+            raise LimitExceeded(f"{origin}:{line}: {redact(excess)}. Nothing was changed.")
+        normalize(event)
+        return msgspec.convert(_redacted(msgspec.to_builtins(event)), Event)
+    except _MALFORMED as error:
+        cause = f"not an OpenLineage event: {redact(str(error))}"
+        raise BadInput(cause, file=origin, line=line) from None
+
+
+def _converted(value: Any, type_: type[T]) -> T:
+    converted = msgspec.convert(value, type_, strict=False)
+    msgspec.json.encode(converted)  # A lone surrogate could not be stored.
+    return converted
+
+
+def _drop_unreadable(event: Any) -> Iterator[str]:
+    """Removes each facet that cannot be read and each table with no name, and tells of them."""
+    if not isinstance(event, dict):
+        return
+    yield from _drop_facets(event.get("run"), "facets", RunFacets, "the run")
+    yield from _drop_facets(event.get("job"), "facets", JobFacets, "the job")
+    datasets = [event.get("dataset")]
+    for side in (each for each in ("inputs", "outputs") if isinstance(event.get(each), list)):
+        named = [each for each in event[side] if not _has_blank_name(each)]
+        if len(named) < len(event[side]):
+            yield f"One of the {side} was left out, as its name is blank"
+        event[side] = named
+        datasets += named
+    for dataset in (each for each in datasets if isinstance(each, dict)):
+        name = f"{dataset.get('name')!r:.200}"
+        yield from _drop_facets(dataset, "facets", DatasetFacets, name)
+        yield from _drop_facets(dataset, "outputFacets", OutputFacets, name)
+
+
+def _drop_facets(holder: Any, key: str, type_: type[Any], whose: str) -> Iterator[str]:
+    facets = holder.get(key) if isinstance(holder, dict) else None
+    if not isinstance(facets, dict | None):
+        del holder[key]
+        yield f"The {key} of {whose} were left out, as they are not an object"
+    elif facets:
+        for name in list(facets):
+            try:
+                _converted({name: facets[name]}, type_)
+            except _MALFORMED as error:
+                del facets[name]
+                yield f"The facet {name!r} of {whose} was left out: {error}"
+
+
+def _has_blank_name(dataset: Any) -> bool:
+    name = dataset.get("name") if isinstance(dataset, dict) else None
+    return isinstance(name, str) and not name.strip()
 
 
 def _redacted(value: Any) -> Any:
@@ -75,29 +147,10 @@ def _excesses(event: Event) -> Iterator[str]:
         yield f"its inputs times its outputs are over the limit of {MAX_PAIRS:,} edges"
     if len(event.source) > MAX_JOB_ID:
         yield f"the id {event.source[:80]}… is over the limit of {MAX_JOB_ID} characters"
-    for name in _names(event, [*inputs, *outputs, *filter(None, [event.dataset])]):
-        # Escaping and folding make at most nine bytes of a character.
-        if len(name) * 9 > MAX_NAME_BYTES and len(ids.part(name).encode()) > MAX_NAME_BYTES:
-            yield f"the name {name[:80]!r}… is over the limit of {MAX_NAME_BYTES} bytes"
-
-
-def _names(event: Event, datasets: list[Dataset]) -> Iterator[str]:
-    """All text that becomes a part of an id."""
-    if event.run:
-        yield event.run.run_id
-    if event.job and event.job.facets and event.job.facets.ownership:
-        yield from (owner.name for owner in event.job.facets.ownership.owners or ())
-    yield from (each.namespace + each.name for each in datasets)
-    for facets in filter(None, (each.facets for each in datasets)):
-        if facets.schema:
-            yield from (each.name for each in facets.schema.fields or ())
-        if facets.ownership:
-            yield from (each.name for each in facets.ownership.owners or ())
-        if facets.symlinks:
-            yield from (each.namespace + each.name for each in facets.symlinks.identifiers or ())
-        if lineage := facets.column_lineage:
-            fields = lineage.fields or {}
-            yield from fields
-            for inputs in (lineage.dataset, *(each.input_fields for each in fields.values())):
-                for each in inputs or ():
-                    yield from (each.namespace + each.name, each.field)
+    tables = [*inputs, *outputs, *filter(None, [event.dataset])]
+    try:
+        check_names(
+            event.run.run_id if event.run else None, *(t.namespace + t.name for t in tables)
+        )
+    except ValueError as error:
+        yield str(error)

@@ -7,132 +7,132 @@ from msgspec.structs import replace
 from catalog.model import ids
 from catalog.model.claims import EdgeClaim, Evidence, NodeClaim, Unit
 from catalog.model.kinds import EdgeKind
-from catalog.model.props import Props, Version
+from catalog.model.props import InputVersion, Props, Version
 from catalog.model.runs import Outcome, Run, RunInput
 from catalog.model.versions import as_of
 from catalog.sources.namespaces import NamespaceRule
-from catalog.sources.openlineage.fold import JobState, RunState, Table
-from catalog.sources.openlineage.structure import written_by
+from catalog.sources.openlineage.events import Dataset
+from catalog.sources.openlineage.job_state import OutputState, RunSummary
+from catalog.sources.openlineage.records import JobRecords
+from catalog.sources.openlineage.run_state import RunState
 from catalog.sources.openlineage.tables import table_claim
 
-_LONGEST_ERROR = 2_000
 _NO_LOAD = {"ALTER": "altered", "DROP": "dropped", "TRUNCATE": "truncated"}
 
+Rules = Sequence[NamespaceRule]
 
-def runs_unit(job_id: str, state: JobState, rules: Sequence[NamespaceRule]) -> Unit:
-    """The latest success, and a later failure."""
-    unit, tables, success = Unit(), written_by(state), state.success
-    claims = {key: replace(table_claim(each, rules), name=None) for key, each in tables.items()}
-    shown = [(success, sorted(success.outputs))] if success else []
-    if (ended := state.ended) and _outcome(ended) is Outcome.FAILED:
-        # A failure seldom names its outputs, and then bears on all that the job writes.
-        failed = sorted(ended.outputs.keys() & tables.keys() if ended.outputs else tables)
-        shown = [*(each for each in shown if each[0].id != ended.id), (ended, failed)]
-    for run, keys in shown:
-        node = _run_node(job_id, run)
-        evidence = Evidence("outputs", row=node.id, inferred=not run.outputs)
-        unit.nodes += [node] if keys else []
-        unit.edges += [EdgeClaim(node.id, EdgeKind.WROTE, claims[key].id, evidence) for key in keys]
-    if success:
-        read = _input_versions(success, state.shape or success, rules)
-        for key, table in sorted(success.outputs.items()):
-            props = Props(version=_version(success, table), input_versions=read)
-            claims[key] = replace(claims[key], props=props)
-    unit.nodes += claims.values()
+
+def runs_unit(
+    records: JobRecords, table: Dataset, state: OutputState, latest: RunSummary | None, rules: Rules
+) -> Unit:
+    """A table's latest success, and its `latest` run if that failed."""
+    claim, unit = replace(table_claim(table, rules), name=None), Unit()
+    failure = latest if latest and latest.outcome is Outcome.FAILED else None
+    for each in filter(None, (state.success, failure)):
+        node = _run_node(records.job, records.run(each.run))
+        evidence = Evidence("outputs", row=node.id, inferred=each.run not in state.runs)
+        unit.nodes.append(node)
+        unit.edges.append(EdgeClaim(node.id, EdgeKind.WROTE, claim.id, evidence))
+    props, last = Props(), state.success or state.best
+    if state.success:
+        props["version"] = _version(records.run(state.success.run), table.key)
+        props["input_versions"] = _input_versions(records, table.key, state, rules)
+    if last.settled and records.statement(last.statement).outputs[table.key].change == "DROP":
+        props["status"] = "dropped"
+    unit.nodes.append(replace(claim, props=props))
     return unit
 
 
-def run_records(job_id: str, run: RunState, rules: Sequence[NamespaceRule]) -> Iterator[Run]:
-    """A record for each table that a finished run names as an output.
+def run_records(
+    records: JobRecords, run: RunState, rules: Rules
+) -> Iterator[tuple[NodeClaim | None, Run]]:
+    """A record for each output of a run that has ended, or of a stream, with that table.
 
     A failure that names none is filed under its job, whose tables may be known only later.
     """
-    if run.id is None or run.ending is None:
+    if run.id is None or run.state is None:
         return
-    read = [(table_claim(table, rules), table) for _, table in sorted(run.inputs.items())]
-    inputs = tuple(RunInput(each.id, each.name, _named_version(table)) for each, table in read)
+    outcome, at = run.state
+    job_id, statement = records.job, records.statement(run.statement)
     record = Run(
         id=ids.run(run.id),
         dataset=job_id,
-        outcome=_outcome(run),
+        outcome=outcome,
         started_at=run.began,
-        finished_at=run.ending[0],
+        finished_at=at,
         job=job_id,
-        pipeline_run_id=_parent(run),
-        inputs=inputs,
-        error=_error(run),
+        pipeline_run_id=run.parent[1] or None,
+        error=run.failure,
     )
-    if not run.outputs and record.outcome is Outcome.FAILED:
-        yield record
-    for key, table in sorted(run.outputs.items()):
-        facets = table.latest.facets
-        rows = facets.output_statistics.row_count if facets.output_statistics else None
-        change = (
-            facets.lifecycle_state_change and facets.lifecycle_state_change.lifecycle_state_change
-        )
+
+    def inputs(tables: dict[str, Dataset]) -> tuple[RunInput, ...]:
+        claims = ((key, table_claim(tables[key], rules)) for key in sorted(tables))
+        return tuple(RunInput(each.id, each.name, _version_read(run, key)) for key, each in claims)
+
+    if not statement.outputs and outcome is Outcome.FAILED:
+        yield None, replace(record, inputs=inputs(statement.inputs))
+    for key, flow in records.flows(run.statement).items():
+        table, rows = statement.outputs[key], run.rows[key][1] if key in run.rows else None
         # A run may empty a table and fill it again.
-        only = None if rows or run.inputs.keys() - {key} else _NO_LOAD.get(change or "")
-        yield replace(
-            record,
-            dataset=table_claim(table, rules).id,
-            rows_written=rows,
-            details={"only": only} if only else {},
+        only = None if rows or flow.sources.keys() - {key} else _NO_LOAD.get(table.change or "")
+        own = {key: statement.inputs[key]} if key in statement.inputs else {}
+        claim = table_claim(table, rules)
+        details = {"only": only} if only else {}
+        read = inputs(flow.sources | own)
+        yield (
+            claim,
+            replace(record, dataset=claim.id, inputs=read, rows_written=rows, details=details),
         )
 
 
 def _run_node(job_id: str, run: RunState) -> NodeClaim:
     assert run.id is not None
-    assert run.ending is not None
-    details = {"job": job_id, "pipeline_run_id": _parent(run), "error": _error(run)}
+    assert run.state is not None
+    details = {"job": job_id, "pipeline_run_id": run.parent[1], "error": run.failure}
     props = Props(
         type="openlineage",
-        status=_outcome(run).value,
+        status=run.state[0].value,
         created_at=run.began,
-        updated_at=run.ending[0],
+        updated_at=run.state[1],
         details={key: value for key, value in details.items() if value},
     )
     return NodeClaim(ids.run(run.id), run.id, props)
 
 
-def _version(run: RunState, table: Table) -> Version:
+def _version(run: RunState, key: str) -> Version:
     assert run.id is not None
-    facet = table.latest.facets.version
-    at = (facet and facet.changed_at) or run.completed_at
-    return {"id": _named_version(table) or run.id, "at": at, "run": ids.run(run.id)}
+    _, named, changed_at = run.versions_written.get(key, ("", "", ""))
+    return {"id": named or run.id, "at": changed_at or run.last("COMPLETE"), "run": ids.run(run.id)}
 
 
 def _input_versions(
-    run: RunState, shape: RunState, rules: Sequence[NamespaceRule]
-) -> dict[str, str]:
-    """A run that names no input is taken to have read those of the job's edges."""
-    return {
-        table_claim(table, rules).id: as_of(
-            run.began, _named_version(table) if run.inputs else None
-        )
-        for key, table in sorted((run.inputs or shape.inputs).items())
-        if key not in run.outputs
-    }
+    records: JobRecords, key: str, state: OutputState, rules: Rules
+) -> dict[str, InputVersion]:
+    """Each input, as the last run to read it saw it.
+
+    A run that names no input is taken to have read those of the table's edges, unless it is one
+    statement of their application.
+    """
+    assert state.success is not None
+    success = state.success
+    versions: dict[str, InputVersion] = {}
+    is_sibling = bool(success.parent) and success.parent == state.best.parent
+    if success.has_inputs or is_sibling:
+        siblings = (each for each in state.siblings if is_sibling and each.succeeded)
+        readers = [(each, each) for each in (*siblings, success)]
+    else:
+        readers = [(success, each) for each in state.statements]
+    for reader, told_by in readers:
+        run, statement = records.run(reader.run), records.statement(told_by.statement)
+        for source, table in sorted(records.flows(told_by.statement)[key].sources.items()):
+            seen = as_of(run.began, _version_read(run, source))
+            if source in statement.outputs:  # A script reads what it has just written.
+                made = _version(run, source)
+                seen = as_of(run.last("COMPLETE"), made["id"])
+            if source != key:
+                versions[table_claim(table, rules).id] = seen
+    return versions
 
 
-def _named_version(table: Table) -> str | None:
-    facet = table.latest.facets.version
-    return (
-        None if not facet or facet.dataset_version is None else str(facet.dataset_version).strip()
-    )
-
-
-def _outcome(run: RunState) -> Outcome:
-    return Outcome.SUCCEEDED if run.ending and run.ending[1] == "COMPLETE" else Outcome.FAILED
-
-
-def _parent(run: RunState) -> str | None:
-    parent = run.latest.facets.parent
-    return parent.run.run_id if parent and parent.run else None
-
-
-def _error(run: RunState) -> str | None:
-    if run.ending is None or _outcome(run) is Outcome.SUCCEEDED:
-        return None
-    facet = run.latest.facets.error_message
-    message = (facet and facet.message) or f"the job reported {run.ending[1]}"
-    return message if len(message) <= _LONGEST_ERROR else message[:_LONGEST_ERROR] + "…"
+def _version_read(run: RunState, key: str) -> str | None:
+    return run.versions_read.get(key, ("", "", ""))[1] or None

@@ -1,19 +1,17 @@
 """Which node of the catalog a dataset of an event is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from catalog.model import ids
 from catalog.model.claims import NodeClaim
 from catalog.sources.namespaces import NamespaceRule, mapped_id
-from catalog.sources.openlineage.fold import Table, table_key
+from catalog.sources.openlineage.events import Dataset
 
 
-def table_claim(table: Table, rules: Sequence[NamespaceRule]) -> NodeClaim:
+def table_claim(table: Dataset, rules: Sequence[NamespaceRule]) -> NodeClaim:
     """The table by name alone. It is another source's only by a rule, or at the very same place."""
-    symlinks = table.latest.facets.symlinks
-    links = (symlinks and symlinks.identifiers) or []
-    names = [(table.namespace, table.name), *((each.namespace, each.name) for each in links)]
-    own = table_key(table)
+    names = [(each.namespace, each.name) for each in table.addresses]
+    own = table.key
     if mapped := next(filter(None, (mapped_id(rules, *each) for each in names)), None):
         return NodeClaim(mapped, _short_name(table, mapped), aliases=(own,), same_as=(mapped,))
     places = (
@@ -23,10 +21,21 @@ def table_claim(table: Table, rules: Sequence[NamespaceRule]) -> NodeClaim:
     return NodeClaim(own, _short_name(table, own), same_as=tuple(dict.fromkeys(places)))
 
 
-def _short_name(table: Table, node_id: str) -> str:
+def _short_name(table: Dataset, node_id: str) -> str:
     """The last part of a path or of a dotted name, as it was spelt."""
     is_path = "/" in table.name or table.namespace == "file"
     parts = table.name.strip("/").split("/") if is_path else ids.split_name(table.name)
     last = parts[-1] if parts else table.name
-    renamed = node_id != table_key(table) and ids.fold(last) != ids.default_name(node_id)
+    renamed = node_id != table.key and ids.fold(last) != ids.default_name(node_id)
     return ids.default_name(node_id) if renamed else last
+
+
+def by_sql_name(tables: Iterable[Dataset]) -> dict[str, Dataset]:
+    """Each folded name by which SQL can mean just one of these: `orders`, `sales.orders`, …"""
+    meanings: dict[str, dict[str, Dataset]] = {}
+    for table in tables:
+        for address in table.addresses:
+            parts = ids.split_name(ids.fold(address.name))
+            for start in range(len(parts)):
+                meanings.setdefault(".".join(parts[start:]), {})[table.key] = table
+    return {name: found.popitem()[1] for name, found in meanings.items() if len(found) == 1}

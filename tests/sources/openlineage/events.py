@@ -6,8 +6,11 @@ from uuid import NAMESPACE_URL, uuid5
 from catalog import Catalog
 from catalog.model import ids
 from catalog.model.kinds import EdgeKind
+from catalog.questions import listings
 from catalog.service.events import receive
 from catalog.sources.openlineage.reader import parse_events
+from catalog.sources.openlineage.records import JOB_RUNS, JOBS, STATEMENTS
+from catalog.store.collections import RUNS, UNITS
 from tests.graphs import whole_graph
 
 DATABASE = "postgres://db.example.com:5432"
@@ -66,3 +69,51 @@ def configured(catalog, text=MAPPING):
     catalog.home.mkdir(exist_ok=True)
     (catalog.home / "lineage.yaml").write_text(text)
     return Catalog(catalog.home, config=catalog.home / "lineage.yaml", store=catalog.store)
+
+
+def everything(catalog):
+    history = catalog.read(lambda view: RUNS.scan(view.reader))
+    return whole_graph(catalog), history, catalog.outdated()
+
+
+def runs(catalog, table):
+    return catalog.read(lambda view: listings.runs(view, table)[0])
+
+
+def reached(answer):
+    return {hit.node.id for hit in answer.hits}
+
+
+def certainty(answer):
+    return {hit.node.name: hit.certain for hit in answer.hits}
+
+
+def stored(catalog):
+    """All that is kept of jobs, unpacked, as text."""
+    kept = (JOBS, JOB_RUNS, STATEMENTS, UNITS)
+    records = catalog.read(lambda view: [each.scan(view.reader) for each in kept])
+    assert all(records)
+    return repr([records, everything(catalog)])
+
+
+def of_type(integration, **more):
+    """The facets of a job."""
+    return {"jobType": {"processingType": "BATCH", "integration": integration, **more}}
+
+
+def under(application):
+    """The facets of a run."""
+    return {"parent": {"run": {"runId": run_id(application)}}}
+
+
+def derives(catalog):
+    """Each column edge as `table.column>table.column`, with `?` after one that is inferred."""
+
+    def short(node_id):
+        table, _, column = node_id.rpartition("/")[2].partition("#")
+        return ".".join(filter(None, [table.rpartition(".")[2], column]))
+
+    edges = whole_graph(catalog)[1].values()
+    return {
+        f"{short(e.start)}>{short(e.end)}{'?' * e.inferred}" for e in edges if e.kind == "DERIVES"
+    }

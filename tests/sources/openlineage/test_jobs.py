@@ -1,46 +1,31 @@
 import json
 from itertools import permutations
-from tempfile import TemporaryDirectory
 
 import pytest
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 
-from catalog import Catalog
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Unit
 from catalog.model.kinds import NodeKind, SourceKind
-from catalog.questions import listings
-from catalog.sources.openlineage.jobs import _JOB_RUNS, _JOBS
-from catalog.store.collections import RUNS
 from tests.graphs import claims, edge, table_claim, whole_graph
 from tests.sources.openlineage.events import (
     DATABASE,
     MAPPING,
     at,
+    certainty,
     configured,
     dataset,
     event,
+    everything,
     feeds,
     field,
     node,
+    reached,
     run_id,
+    runs,
     schema,
     send,
+    stored,
 )
-
-
-def everything(catalog):
-    history = catalog.read(lambda view: RUNS.scan(view.reader))
-    return whole_graph(catalog), history, catalog.outdated()
-
-
-def runs(catalog, table):
-    return catalog.read(lambda view: listings.runs(view, table)[0])
-
-
-def reached(answer):
-    return {hit.node.id for hit in answer.hits}
 
 
 def test_start_names_the_inputs_and_complete_the_rows(catalog):
@@ -63,7 +48,7 @@ def test_start_names_the_inputs_and_complete_the_rows(catalog):
         ([("START", ["c"], ["b"]), ("COMPLETE", [], [])], {"c>b"}),
         ([("START", ["c"], ["b"])], {"a>b"}),
         ([("START", ["c"], ["b"]), ("FAIL", [], [])], {"a>b"}),
-        ([("ABORT", ["c"], ["d"])], {"a>b"}),
+        ([("ABORT", ["c"], ["b"])], {"a>b"}),
         ([("COMPLETE", [], [])], {"a>b"}),
         ([("COMPLETE", [], ["b"])], {"a>b"}),
         ([("COMPLETE", ["c"], [])], {"a>b"}),
@@ -116,54 +101,6 @@ def test_a_repeat_makes_no_revision_and_a_forgotten_job_starts_afresh(sqlite_cat
     assert feeds(sqlite_catalog) == {"c>d"}
 
 
-_FACETS = st.fixed_dictionaries(
-    {},
-    optional={
-        "schema": st.sampled_from([schema("x"), schema("x", "y"), {"_deleted": True}]),
-        "version": st.sampled_from([{"datasetVersion": "1"}, {"datasetVersion": "2"}]),
-        "ownership": st.sampled_from([{"owners": [{"name": each}]} for each in ("red", "blue")]),
-        "columnLineage": st.just({"fields": {"x": {"inputFields": [field("a", "x")]}}}),
-    },
-)
-_DATASET = st.builds(
-    lambda name, rows, facets: dataset(name, rows, **facets),
-    st.sampled_from(["a", "A", "b", "lake.d.c"]),
-    st.sampled_from([None, 0, 9]),
-    _FACETS,
-)
-_RUN_EVENT = st.builds(
-    lambda job, run, **more: event(run=run and job + run, job=job, **more),
-    kind=st.sampled_from(["START", "RUNNING", "COMPLETE", "COMPLETE", "FAIL", "ABORT", None]),
-    job=st.sampled_from(["j", "j", "k"]),
-    run=st.sampled_from(["1", "2", "3", None]),
-    minute=st.integers(0, 3),
-    inputs=st.lists(_DATASET, max_size=2),
-    outputs=st.lists(_DATASET, max_size=2),
-    job_facets=st.sampled_from([None, None, {"jobType": {"processingType": "STREAMING"}}]),
-)
-_DATASET_EVENT = st.builds(
-    lambda it, n: {"eventTime": at(n), "dataset": it}, _DATASET, st.integers(0, 1)
-)
-
-
-@settings(max_examples=40, phases=[Phase.generate])  # Shrinking would take minutes.
-@given(
-    st.lists(_RUN_EVENT, min_size=4, max_size=10), st.lists(_DATASET_EVENT, max_size=2), st.data()
-)
-def test_order_and_repeats_never_matter(of_runs, of_datasets, data):
-    events = of_runs + of_datasets
-    repeats = data.draw(st.lists(st.sampled_from(events), max_size=3))
-    shuffled = data.draw(st.permutations([*events, *repeats, "contract"]))
-    contract = claims(Unit([NodeClaim("dataset:sales.c", aliases=("dataset:d.c",))]))
-    with TemporaryDirectory() as a, TemporaryDirectory() as b, Catalog(a) as one, Catalog(b) as two:
-        at_once, one_by_one = configured(one), configured(two)
-        at_once.sync_claims(contract)
-        send(at_once, *events)
-        for each in shuffled:
-            one_by_one.sync_claims(contract) if each == "contract" else send(one_by_one, each)
-        assert everything(one_by_one) == everything(at_once)
-
-
 def test_column_lineage_and_what_it_leaves_unsaid(sqlite_catalog):
     lineage = {
         "fields": {
@@ -197,10 +134,6 @@ def test_column_lineage_and_what_it_leaves_unsaid(sqlite_catalog):
 def declared(name, *columns):
     """A table's columns, as another job than its reader or its writer tells them."""
     return {"eventTime": at(0), "dataset": dataset(name, schema=schema(*columns))}
-
-
-def certainty(answer):
-    return {hit.node.name: hit.certain for hit in answer.hits}
 
 
 def test_column_lineage_with_no_schema_does_not_clear_the_other_columns(sqlite_catalog):
@@ -287,13 +220,7 @@ def test_no_credential_is_stored(sqlite_catalog):
     send(sqlite_catalog, event("FAIL", "r", 1, [read], [written], "j", facets, errorMessage=error))
     assert reached(sqlite_catalog.impact(node("a"))) == {node("b")}
     assert "hunter2" not in repr(everything(sqlite_catalog))
-    assert "hunter2" not in repr(sqlite_catalog.read(_folded_states))
-
-
-def _folded_states(view):
-    states = [_JOBS.scan(view.reader), _JOB_RUNS.scan(view.reader)]
-    assert all(states)
-    return states
+    assert "hunter2" not in stored(sqlite_catalog)
 
 
 def contract(name, *aliases):

@@ -1,13 +1,15 @@
 import gzip
 import json
 
+import msgspec
 import pytest
 
 from catalog.model import ids
 from catalog.model.errors import BadInput, LimitExceeded
+from catalog.model.kinds import NodeKind
 from catalog.sources.openlineage.reader import MAX_BODY_BYTES, parse_events, read_events
 from tests.shared_data import shared
-from tests.sources.openlineage.events import at, dataset, event, feeds, schema
+from tests.sources.openlineage.events import at, dataset, event, feeds, node, schema, send
 
 EVENTS = [event("START", "r", 1, ["ä"]), event("COMPLETE", "r", 2, [], ["b"])]
 LINES = "\n".join(json.dumps(each, ensure_ascii=False) for each in EVENTS)
@@ -67,8 +69,7 @@ def changed(**fields):
         (changed(job={"namespace": "x", "name": " "}), "job.name"),
         (changed(job={"namespace": "x", "name": "\ud800"}), "surrogates"),
         (changed(inputs=[{"name": "a"}]), "`namespace` - at `$.inputs[0]`"),
-        (changed(outputs=[dataset("b", schema={"fields": "x"})]), "facets.schema.fields"),
-        (changed(outputs=[dataset("b", schema=schema("x" * 901))]), "limit of 900 bytes"),
+        (changed(outputs=[dataset("b" * 901)]), "limit of 900 bytes"),
         (changed(job={"namespace": "x", "name": "j" * 500}), "limit of 500 characters"),
         (changed(inputs=[dataset("a")] * 300, outputs=[dataset("b")] * 300), "50,000 edges"),
     ],
@@ -100,3 +101,60 @@ def test_an_empty_or_damaged_body_is_refused(body):
 def test_the_limit_counts_what_gzip_unpacks_to():
     with pytest.raises(LimitExceeded, match="16 MiB"):
         parse_events(gzip.compress(b" " * MAX_BODY_BYTES + LINES.encode(), 1))
+
+
+@pytest.mark.parametrize(
+    ("output", "job", "run", "told"),
+    [
+        ({"documentation": "text"}, {}, {}, "'documentation' of 'b'"),
+        ({"columnLineage": {"fields": [1]}}, {}, {}, "columnLineage.fields"),
+        ({"ownership": {"owners": [{"name": "x" * 901}]}}, {}, {}, "limit of 900 bytes"),
+        ({"documentation": {"description": "\ud800"}}, {}, {}, "surrogates"),
+        ({"version": {"changedAt": "soon"}}, {}, {}, "ISO 8601"),
+        ({"symlinks": {"identifiers": [{"name": ""}]}}, {}, {}, "'symlinks' of 'b'"),
+        ({}, {"sql": {"query": ["SELECT 1"]}}, {}, "'sql' of the job"),
+        ({}, ["no", "object"], {}, "facets of the job"),
+        ({}, {}, {"parent": {"run": 7}}, "'parent' of the run"),
+    ],
+)
+def test_an_odd_facet_costs_only_itself(sqlite_catalog, output, job, run, told):
+    written = dataset("b", 7, schema=schema("x"), **output)
+    send(sqlite_catalog, event("COMPLETE", "1", 1, ["a"], [written], job_facets=job, **run))
+    assert feeds(sqlite_catalog) == {"a>b"}
+    assert sqlite_catalog.node(node("b"), column="x").props["type"] == "text"
+    assert [each.rows_written for each in sqlite_catalog.show(node("b")).recent_runs] == [7]
+    (finding,) = sqlite_catalog.findings()
+    assert (finding.code, finding.node) == ("unreadable-facet", "job:spark/load")
+    assert told in finding.message
+    send(sqlite_catalog, event("COMPLETE", "2", 2, ["a"], ["b"]))
+    assert sqlite_catalog.findings() == []
+
+
+def test_a_table_with_a_blank_name_costs_only_itself(sqlite_catalog):
+    send(sqlite_catalog, event("COMPLETE", "r", 1, ["a", ""], ["b"]))
+    assert feeds(sqlite_catalog) == {"a>b"}
+    assert ["name is blank" in each.message for each in sqlite_catalog.findings()] == [True]
+
+
+def test_what_was_read_reads_the_same_when_a_client_sends_it_on():
+    facets = {"sql": {"query": "INSERT INTO b (x) SELECT y FROM a"}, "ownership": 7}
+    events = parse_events(changed(job={"namespace": "n", "name": "j", "facets": facets}).encode())
+    assert events[0].queries
+    assert events[0].dropped
+    assert parse_events(msgspec.json.encode(events)) == events
+
+
+@pytest.mark.slow
+def test_the_events_of_real_producers(cli, sqlite_catalog):
+    for folder in ("data-rentgen", "compatibility-tests"):
+        assert cli("sync", "--openlineage", shared("openlineage", folder)).code == 0
+    assert feeds(sqlite_catalog) >= {
+        "food_delivery.public.top_delivery_times>food_delivery.public.popular_orders_day_of_week",
+        "demo_schema.source_table>demo_schema.target_table",
+        "input_topic>output_topic",
+        "mock-project.test.upload>mock-project.test.upload_cp",
+    }
+    assert {each.code for each in sqlite_catalog.findings()} <= {"conflict"}
+    assert "group:airflow" not in {each.id for each in sqlite_catalog.nodes(NodeKind.GROUP)}
+    # One task drops this table, and the next creates it again.
+    assert "status" not in sqlite_catalog.node("popular_orders_day_of_week").props

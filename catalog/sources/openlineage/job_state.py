@@ -1,0 +1,141 @@
+"""Which of a job's runs count, for each table that it writes. These records are stored.
+
+`OutputState.of` is a function of a set of runs, so the order of events cannot matter. What it
+returns is enough to work out the next value, except in the two cases that `jobs.py` reads more for.
+"""
+
+from collections.abc import Iterable
+
+from msgspec import Struct, field, json, structs
+
+from catalog.model.runs import Outcome
+from catalog.sources.openlineage.events import Event, JobFacets, Named
+from catalog.sources.openlineage.flows import Flow
+from catalog.sources.openlineage.run_state import RunState
+from catalog.sources.openlineage.statements import Statement, digest
+
+NO_OUTPUT = ""  # in place of a table's key, for the runs that name none
+
+
+class RunSummary(Struct, frozen=True, array_like=True):
+    """One run, as a writer of one table."""
+
+    run: str  # its key
+    record: str  # the digest of its RunState
+    statement: str
+    parent: str
+    has_inputs: bool
+    settled: bool  # its tables can be relied on: it succeeded, or is a stream, or was declared
+    active_at: str
+    outcome: Outcome | None
+    outcome_at: str
+    dropped: tuple[str, ...]
+
+    @property
+    def rank(self) -> tuple[bool, bool, str, str]:
+        """A run that names no input, or that did not succeed, displaces no better one."""
+        return self.has_inputs, self.settled, self.active_at, self.run
+
+    @property
+    def succeeded(self) -> bool:
+        return self.outcome is Outcome.SUCCEEDED
+
+    def outranks(self, later: "RunSummary | None") -> bool:
+        """Whether a late event has taken something back, as FAIL does after COMPLETE has come."""
+        return (
+            later is None
+            or later.rank < self.rank
+            or later.outcome_at < self.outcome_at
+            or self.succeeded > later.succeeded
+        )
+
+
+class OutputState(Struct, omit_defaults=True):
+    best: RunSummary  # its application or task says what feeds the table
+    siblings: list[RunSummary] = []  # that application's latest run of each statement
+    success: RunSummary | None = None  # the latest
+    latest: RunSummary | None = None  # the latest that has an outcome
+
+    @classmethod
+    def of(cls, runs: Iterable[RunSummary]) -> "OutputState":
+        ranked = sorted(runs, key=lambda run: run.rank)
+        best = ranked[-1]
+        siblings = {
+            run.statement: run
+            for run in ranked
+            if run.parent and run.parent == best.parent
+            if run.has_inputs and (run.settled or run.outcome)
+        }
+        ended = sorted((r for r in ranked if r.outcome), key=lambda r: (r.outcome_at, r.run))
+        return cls(
+            best,
+            sorted(siblings.values(), key=lambda run: run.rank),
+            next((run for run in reversed(ended) if run.succeeded), None),
+            ended[-1] if ended else None,
+        )
+
+    @property
+    def statements(self) -> list[RunSummary]:
+        """The runs whose statements add up to the table's lineage."""
+        return list({run.statement: run for run in (*self.siblings, self.best)}.values())
+
+    @property
+    def runs(self) -> dict[str, RunSummary]:
+        kept = (self.best, *self.siblings, self.success, self.latest)
+        return {run.run: run for run in kept if run}
+
+
+class JobState(Struct, omit_defaults=True):
+    """A job, or with no `job`, the one table that some dataset events describe."""
+
+    job: Named | None = None
+    said: JobFacets = field(default_factory=JobFacets)  # the last word on each, deletions included
+    said_at: dict[str, str] = {}
+    outputs: dict[str, OutputState] = {}  # by table key
+    last_run: tuple[str, str] = ("", "")  # the time of the latest event, and the key of its run
+    migrated: bool = False  # from format 1, and `outputs` is not worked out yet
+
+    def add(self, event: Event, run: str) -> None:
+        at = event.event_time
+        self.last_run = max(self.last_run, (at, run))
+        if event.job:
+            named = Named(namespace=event.job.namespace, name=event.job.name)
+            self.job = min(named, self.job or named, key=json.encode)
+        for name, new in structs.asdict(event.job_facets).items():
+            old = self.said_at.get(name, ""), json.encode(getattr(self.said, name))
+            if new and (at, json.encode(new)) > old:
+                setattr(self.said, name, new)
+                self.said_at[name] = at
+
+    @property
+    def facets(self) -> JobFacets:
+        deleted = (name for name in self.said_at if getattr(self.said, name).deleted)
+        return structs.replace(self.said, **dict.fromkeys(deleted))
+
+    @property
+    def written(self) -> dict[str, OutputState]:
+        return {key: each for key, each in sorted(self.outputs.items()) if key != NO_OUTPUT}
+
+
+def summaries_of(
+    key: str, run: RunState, statement: Statement, flows: dict[str, Flow]
+) -> dict[str, RunSummary]:
+    """By output. A run that names none counts once it has ended, as it may yet name some."""
+    outputs = {k: flow.explicit or bool(flow.sources.keys() - {k}) for k, flow in flows.items()}
+    outputs = outputs or {NO_OUTPUT: bool(statement.inputs)}
+    outcome, at = run.state or (None, "")
+    if NO_OUTPUT in outputs and not outcome:
+        return {}
+    summary = RunSummary(
+        run=key,
+        record=digest(run),
+        statement=run.statement,
+        parent=run.parent[1],
+        has_inputs=False,
+        settled=run.streaming or outcome is Outcome.SUCCEEDED,
+        active_at=run.last("START", "RUNNING", "COMPLETE"),
+        outcome=outcome if run.id else None,
+        outcome_at=at if run.id else "",
+        dropped=tuple(statement.dropped),
+    )
+    return {table: structs.replace(summary, has_inputs=fed) for table, fed in outputs.items()}

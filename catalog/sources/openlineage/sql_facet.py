@@ -1,0 +1,113 @@
+"""Traces the `sql` facet. Only names leave here: no literal, comment, formula or error message."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from catalog.model import ids
+from catalog.sources.openlineage.events import ColumnUse, Dataset, Event, Query, Sql
+from catalog.sources.openlineage.tables import by_sql_name
+from catalog.sql.parse import dialect_named
+from catalog.sql.relation import Input, Relation, Untraceable
+from catalog.sql.statements import StatementLineage, trace_script
+
+MAX_SQL_CHARACTERS = 1 << 20
+
+# OpenLineage's names for platforms, where sqlglot has another.
+_DIALECTS = {
+    "postgresql": "postgres",
+    "sqlserver": "tsql",
+    "mssql": "tsql",
+    "awsathena": "athena",
+    "mariadb": "mysql",
+    "crate": "postgres",
+    "sparksql": "spark",
+}
+
+
+def queries_of(event: Event, facet: Sql) -> list[Query]:
+    """The statements that move data. Raises ValueError for a name that is too long."""
+    sql, datasets = facet.query or "", [*(event.inputs or ()), *(event.outputs or ())]
+    if len(sql) > MAX_SQL_CHARACTERS:
+        event.dropped.append("The facet 'sql' of the job was left out: it is over 1 MiB")
+        return []
+    dialect = _dialect(event, facet, datasets)
+    tables = {
+        name: Relation.of_table(
+            name,
+            [column.name for column in table.columns],
+            complete=bool(table.columns) and event.integration != "dbt",
+        )
+        for name, table in by_sql_name(datasets).items()
+    }
+    known = {ids.fold(column.name) for table in datasets for column in table.columns}
+    names = _Names(ids.fold(sql), "'" if dialect else "'\"", known)
+    statements = trace_script(sql, dialect, tables, literals=False)
+    return [
+        names.query(each)
+        for each in statements
+        if (each.target or each.tables or each.opaque) and not each.temporary
+    ]
+
+
+def _dialect(event: Event, facet: Sql, datasets: list[Dataset]) -> str | None:
+    engine = event.integration if event.integration in ("spark", "hive") else None
+    platforms = (each.namespace.partition(":")[0] for each in reversed(datasets))
+    for name in filter(None, (facet.dialect, engine, *platforms)):
+        name = _DIALECTS.get(name.lower(), name.lower())
+        try:
+            dialect_named(name)
+        except Untraceable:
+            continue
+        return name
+    return None
+
+
+@dataclass(frozen=True)
+class _Names:
+    """Tells a name from a literal that stands where one would, as in `FROM 'orders.csv'`."""
+
+    sql: str  # folded, as are `columns`
+    quotes: str  # In an unknown dialect, text in double quotes may be a literal too.
+    columns: set[str]
+
+    def query(self, statement: StatementLineage) -> Query:
+        relation, target = statement.relation, ".".join(statement.target or ())
+        # What is guessed from SQL that does not parse could be any of its words.
+        if statement.kind == "unknown" or (target and not self._is_name(target)):
+            return Query(opaque=True)
+        tables = [*filter(self._is_name, statement.tables)]
+        used = {*relation.conditions, *(each for c in relation.columns for each in c.inputs)}
+        names = {*statement.tables, *(name for each in used for name in (each.table, each.column))}
+        if statement.opaque or not all(map(self._is_name, names)):
+            return Query(target or None, tables, opaque=True)
+        columns = [each for each in relation.columns if self._is_name(each.name)]
+        return Query(
+            target or None,
+            tables,
+            {each.name: _uses(each.inputs) for each in columns},
+            _uses(relation.conditions),
+            complete=not relation.rest and len(columns) == len(relation.columns),
+        )
+
+    def _is_name(self, name: str) -> bool:
+        name = ids.fold(name)
+        if name in self.columns:
+            return True
+        quoted = sum(self.sql.count(f"{quote}{name}{quote}") for quote in self.quotes)
+        only_quoted = quoted > 0 and quoted == self.sql.count(name)
+        return bool(name.strip()) and not only_quoted and set(name).isdisjoint("?" + self.quotes)
+
+
+def _uses(inputs: Iterable[Input]) -> list[ColumnUse]:
+    doubt = "the job's SQL does not settle this"
+    return [
+        ColumnUse(
+            each.table,
+            each.column,
+            each.derivation,
+            each.reveals,
+            each.candidate,
+            doubt=doubt if getattr(each, "doubt", None) else None,
+        )
+        for each in inputs
+    ]
