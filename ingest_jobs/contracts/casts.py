@@ -34,9 +34,6 @@ _LARGEST_DOUBLE = "1.7976931348623157E308"
 
 _WHOLE = r"^[+-]?[0-9]+(\.0*)?$"
 _NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
-_DAY = r"^[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}"
-_CLOCK = r"([ T][0-9]{1,2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-][0-9]{2}(:?[0-9]{2})?)?)?$"
-_ADD_SECONDS = r"^([0-9-]+[ T][0-9]{1,2}:[0-9]{2})(Z|[+-][0-9:]+)?$"
 
 
 def declared_type(name: str) -> Type | None:
@@ -175,16 +172,9 @@ def _from_text(text: exp.Expr, want: Type) -> exp.Expr:
             "WHEN LOWER(:x) IN ('false', 'f', 'no', 'n', '0') THEN FALSE END",
             x=text,
         )
-    if want not in (DATE, TIMESTAMP):
-        return _try_cast(text, want)
-    text = sql("REPLACE(REPLACE(:x, '/', '-'), ' UTC', 'Z')", x=text)
-    text = sql("REPLACE(REPLACE(:x, ' +', '+'), ' -', '-')", x=text)
-    text = sql("LINEAGE_ADD_SECONDS(:x, :pattern)", x=text, pattern=_ADD_SECONDS)
-    if want == DATE:  # the day as it is written, whatever the offset
-        day = sql("REGEXP_EXTRACT(:x, :pattern, 0)", x=text, pattern=_DAY)
-        return _if_matches(text, _DAY + _CLOCK, _try_cast(day, want))
-    moment = sql("CAST(TRY_CAST(:x AS TIMESTAMP) AS TIMESTAMP_NTZ)", x=text)
-    return _if_matches(text, _DAY + _CLOCK, moment)
+    if want in (DATE, TIMESTAMP):
+        return sql("LINEAGE_DATE(:x)" if want == DATE else "LINEAGE_TIMESTAMP(:x)", x=text)
+    return _try_cast(text, want)
 
 
 def _is_text_rounded(text: exp.Expr, want: Type) -> exp.Expr:

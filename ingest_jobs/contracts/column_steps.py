@@ -133,7 +133,7 @@ def json_extract(step: olc.JsonExtract) -> Action:
             flow.screen(
                 [Check(f"{step.source}_type", valid, f"{step.source} is not JSON", "schema")]
             )
-        flow.set({step.field: json_text.at(text, path)})
+        flow.set({step.field: json_text.at(text, exp.Literal.string(path))})
         flow.screen(flow.convert(types))
 
     return Action(apply, [step.field])
@@ -228,7 +228,11 @@ def constant(value: Any, type_: casts.Type) -> exp.Expr:
     if value is None:
         return casts.null(type_)
     text = str(value).lower() if isinstance(value, bool) else str(value)
-    return exp.Literal.string(text) if type_ == casts.TEXT else exp.cast(exp.convert(text), type_)
+    literal = exp.Literal.string(text)
+    if type_ in (casts.DATE, casts.TIMESTAMP):  # the cast fails the run for text that is no date
+        iso = casts.converted(literal, casts.TEXT, type_)
+        return sql("COALESCE(:iso, :cast)", iso=iso, cast=exp.cast(literal, type_))
+    return literal if type_ == casts.TEXT else exp.cast(literal, type_)
 
 
 def _type_of(value: Any) -> casts.Type:

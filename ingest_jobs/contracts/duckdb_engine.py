@@ -83,6 +83,10 @@ class DuckDBEngine:
             self._execute(f"DELETE FROM {table} AS old USING {rows} AS new WHERE {same}")
         self._execute(f"INSERT INTO {table} BY NAME SELECT * FROM {rows}")
 
+    def restart(self) -> None:
+        self._run.db.rollback()
+        self._run.db.begin()
+
     def close(self) -> None:
         pass
 

@@ -47,5 +47,8 @@ class Engine(Protocol):
     def publish(self, write: "Write") -> None:
         """Makes a prepared write part of the run's transaction."""
 
+    def restart(self) -> None:
+        """Makes the engine usable after a failure. All that the run had done is undone."""
+
     def close(self) -> None:
         """Called after the run has committed or failed."""

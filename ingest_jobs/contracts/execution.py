@@ -16,7 +16,7 @@ from ingest_jobs.contracts.flow import Flow
 from ingest_jobs.contracts.increments import Increments
 from ingest_jobs.contracts.memory import Memory, is_incremental
 from ingest_jobs.contracts.options import OUTDATED, RunOptions
-from ingest_jobs.contracts.places import at
+from ingest_jobs.contracts.places import StepFailed, at
 from ingest_jobs.contracts.plan import Plan
 from ingest_jobs.contracts.protection import Protection
 from ingest_jobs.contracts.quarantine import quarantine_of, quarantine_write, with_reasons
@@ -49,14 +49,25 @@ class Execution:
 
     def execute(self, sources: Sequence[Source]) -> None:
         """Tries the new rows alone, and reads everything if they would not give the right table."""
+        recompute = None
         try:
-            self._attempt(sources, None)
-        except Recompute as reason:
-            self.run.inputs, self.notes, self.warnings = [], [], []
-            self.run.details["recomputed"] = str(reason)
-            self._attempt(sources, str(reason))
+            try:
+                self._attempt(sources, None)
+            except Recompute as reason:
+                self.run.inputs, self.notes, self.warnings = [], [], []
+                recompute = self.run.details["recomputed"] = str(reason)
+                self._attempt(sources, recompute)
+        except StepFailed:
+            # Steps run as one query, so the failure may be of an earlier one. This finds which.
+            self.engine.restart()
+            self.run.inputs = []
+            self._attempt(sources, recompute, eager=True)
+            raise
 
-    def _attempt(self, sources: Sequence[Source], recompute: str | None) -> None:
+    def _attempt(
+        self, sources: Sequence[Source], recompute: str | None, *, eager: bool = False
+    ) -> None:
+        """With `eager`, only computes the links and the steps, one by one."""
         plan = self.plan
         reader, memory, batch, flow, target, rejects = self._read(sources, recompute)
         targets = [target, rejects]
@@ -71,8 +82,13 @@ class Execution:
             | flow.stamps
             | {n.lower() for n in (plan.dimension.columns if plan.dimension else ())}
         )
-        shaper = Shaper(plan, flow, masking, generated)
+        shaper = Shaper(plan, flow, masking, generated, eager)
+        for link, rows in zip(sources[1:], flow.links.values() if eager else (), strict=False):
+            with at(plan.loaded, link.field):
+                rows.compute()
         shaper.shape()
+        if eager:
+            return
         if batch.scope is Scope.NOTHING:  # a total, for one, makes a row of none
             flow.keep_where(exp.false(), "filtered", "already_read")
 

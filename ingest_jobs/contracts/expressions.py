@@ -11,6 +11,7 @@ from sqlglot.errors import ParseError, SqlglotError
 from catalog.model.errors import BadInput
 
 DIALECT = "spark"
+FROM_CONTRACT = "from_contract"  # marks, in `meta`, the nodes of a contract's own SQL
 _COMPOUND = (exp.Binary, exp.Unary, exp.Predicate)
 
 
@@ -109,6 +110,8 @@ def _parse_one(text: str, dialect: str) -> exp.Expr:
     statements = [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
     if len(statements) != 1:
         raise BadInput(f"the SQL holds {len(statements)} statements, and must hold one")
+    for node in statements[0].find_all(exp.Func):
+        node.meta[FROM_CONTRACT] = True
     return statements[0]
 
 

@@ -47,10 +47,11 @@ class Flow:
     source_names: Sequence[str] = ("source",)
     twins: frozenset[str] = frozenset()  # the links that read the source's own table
     stamps: frozenset[str] = frozenset()  # upstream provenance columns, lower-cased
+    declared: Mapping[str, casts.Type | None] = field(default_factory=dict)  # by lower-cased name
     mapping: RowMapping = "kept"
     rejected: list[Rejected] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    ranked: Mapping[str, casts.Type] = field(default_factory=dict)  # as a deduplication saw them
+    ranked: dict[str, casts.Type] = field(default_factory=dict)  # as a deduplication saw them
     tally: Counter[str] = field(default_factory=Counter)
     tally_after: dict[str, Counter[str]] = field(default_factory=dict)  # each step, by its name
     by_rule: Counter[str] = field(default_factory=Counter)
@@ -77,7 +78,13 @@ class Flow:
         for node in tree.find_all(exp.Column):
             if not node.parent_select and node.table.lower() in self.source_names:
                 node.set("table", None)
+        tree = queries.with_times(tree, self.rows)
         return self.bound(queries.with_numbers(tree, self.rows, or_null=or_null))
+
+    def sort_type(self, name: str) -> casts.Type:
+        """Text sorts as the type that its field is declared to be, since '10' is less than '9'."""
+        have, want = self.rows.type_of(name), self.declared.get(name.lower())
+        return want if want and casts.is_text(have) and not casts.is_nested(want) else have
 
     def set(self, values: Mapping[str, exp.Expr]) -> None:
         self.rows = self.rows.set(values, self.links.values())

@@ -144,6 +144,10 @@ class Frame:
         values = {f"m{number}": each for number, each in enumerate(aggregates)}
         return self.engine.fetch(self.select(values))[0]
 
+    def compute(self) -> None:
+        """Evaluates every value, which an engine otherwise puts off until it is needed."""
+        self.measure(*(sql("MAX(LENGTH(:x))", x=self.text(name)) for name in self.schema))
+
     def count(self) -> int:
         return int(self.measure(sql("COUNT(*)"))[0])
 

@@ -10,7 +10,7 @@ from ingest_jobs.contracts.expressions import sql
 
 _MARK = "~number-4f9c1e7b~"
 _MARKS = f'"{_MARK}([^"]*)"|^{_MARK}'  # inside a list or an object, or alone
-_FRACTION = "[0-9][.eE]"
+_INEXACT = "[0-9][.eE]|[0-9]{19}|-0"  # a number that may not come back as it is written
 
 
 def items(text: exp.Expr) -> exp.Expr:
@@ -26,9 +26,18 @@ def entries(text: exp.Expr) -> exp.Expr:
     return _each(text, "LINEAGE_JSON_ENTRIES", entry)
 
 
-def at(text: exp.Expr, path: str) -> exp.Expr:
-    found = exp.func("GET_JSON_OBJECT", _marked(text), exp.Literal.string(path), dialect="spark")
-    return _unmarked(found)
+def at(text: exp.Expr, path: exp.Expr) -> exp.Expr:
+    return _unmarked(_found(text, path))
+
+
+def each_at(text: exp.Expr, path: exp.Expr) -> exp.Expr:
+    """For a path with a wildcard, at which DuckDB finds a list."""
+    piece = _unmarked(sql("__piece"))
+    return sql("TRANSFORM(:list, __piece -> :piece)", list=_found(text, path), piece=piece)
+
+
+def _found(text: exp.Expr, path: exp.Expr) -> exp.Expr:
+    return exp.func("GET_JSON_OBJECT", _marked(text), path, dialect="spark")
 
 
 def _each(text: exp.Expr, split: str, part: exp.Expr) -> exp.Expr:
@@ -40,10 +49,10 @@ def _each(text: exp.Expr, split: str, part: exp.Expr) -> exp.Expr:
 def _marked(text: exp.Expr) -> exp.Expr:
     """Strings are matched too, to pass over their digits, and then lose the empty mark they get."""
     return sql(
-        "CASE WHEN LINEAGE_IS_JSON(:x) THEN CASE WHEN :x RLIKE :fraction "
+        "CASE WHEN LINEAGE_IS_JSON(:x) THEN CASE WHEN :x RLIKE :inexact "
         "THEN REPLACE(LINEAGE_MARK(:x, :mark), :empty, '') ELSE :x END END",
         x=text,
-        fraction=_FRACTION,
+        inexact=_INEXACT,
         mark=_MARK,
         empty=f'"{_MARK}"',
     )

@@ -21,6 +21,10 @@ class NotSupported(Unsupported):
         return cls(loaded, field, f"uses {named}, which is not supported")
 
 
+class StepFailed(RunFailed):
+    """An engine's failure, at the place in the contract that was being worked on."""
+
+
 @contextmanager
 def at(loaded: LoadedContract, field: str) -> Iterator[None]:
     """Gives the file, line and field to any fault that does not have a place yet."""
@@ -38,4 +42,4 @@ def at(loaded: LoadedContract, field: str) -> Iterator[None]:
         raise Refused(f"{loaded.table} was not written: {error}.") from error
     except EngineError as error:
         place = f"{loaded.file}:{loaded.line_of(field)}"
-        raise RunFailed(f"{place}: {field} failed: {error}") from None
+        raise StepFailed(f"{place}: {field} failed: {error}") from None

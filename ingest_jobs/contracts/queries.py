@@ -9,11 +9,16 @@ from sqlglot import exp
 
 from catalog.model.errors import BadInput
 from ingest_jobs.contracts import casts
-from ingest_jobs.contracts.expressions import column
+from ingest_jobs.contracts.expressions import FROM_CONTRACT, column
 from ingest_jobs.contracts.frames import Frame
 
 _Tree = TypeVar("_Tree", bound=exp.Expr)
 _FRAME = "frame"  # marks, in `meta`, the SELECT that stands for a frame
+_COMPARISONS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.EQ, exp.NEQ, exp.Between, exp.In)
+_CLOCK_TYPES: Mapping[type, casts.Type] = {
+    exp.CurrentDate: casts.DATE,
+    exp.CurrentTimestamp: casts.TIMESTAMP,
+}
 _GENERATORS = (exp.Explode, exp.Unnest, exp.GenerateSeries, exp.Inline)
 _OTHER_GENERATORS = ("stack", "json_tuple", "inline_outer", "variant_explode")
 
@@ -82,6 +87,27 @@ def with_numbers(tree: exp.Expr, frame: Frame, *, or_null: bool = False) -> exp.
         if is_text(node) and wants_number(node):
             lenient = frame.as_type(node.name, casts.DOUBLE)
             node.replace(lenient if or_null else exp.cast(node, casts.DOUBLE))
+    return tree
+
+
+def with_times(tree: exp.Expr, frame: Frame) -> exp.Expr:
+    """Text that is compared with a date or a time is read as one, in any ISO 8601 spelling."""
+
+    def type_of(node: exp.Expr) -> casts.Type | None:
+        if isinstance(node, exp.Column) and not node.parent_select and frame.find(node.name):
+            return casts.portable(frame.type_of(node.name))
+        if isinstance(node, exp.Cast):
+            return casts.portable(node.to)
+        return casts.TEXT if node.is_string else _CLOCK_TYPES.get(type(node))
+
+    tree = tree.copy()
+    for test in list(tree.find_all(*_COMPARISONS)):
+        types = [(each, type_of(each)) for each in test.iter_expressions()]
+        want = next((t for _, t in types if t in (casts.DATE, casts.TIMESTAMP)), None)
+        for node in (each for each, type_ in types if want and type_ == casts.TEXT):
+            cast = exp.Cast(this=node.copy(), to=want and want.copy())
+            cast.meta[FROM_CONTRACT] = True
+            node.replace(cast)
     return tree
 
 

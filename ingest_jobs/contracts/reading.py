@@ -60,7 +60,7 @@ class Reader:
                 frames[name] = self._link(each, whole if name in flow.twins else None)
         declared = set(self.plan.fields) - set(DEFAULT_NAMES.values())
         flow.links, flow.stamps = frames, frozenset(self._stamps - declared)
-        flow.source_names = self.plan.source_names
+        flow.source_names, flow.declared = self.plan.source_names, self.plan.types
 
     def target(self, table: Table, *, keep: bool) -> Target:
         last = Ledger(self.db).latest(table)

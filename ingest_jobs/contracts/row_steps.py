@@ -56,6 +56,7 @@ def deduplicate(step: olc.Deduplicate) -> Action:
         before = flow.count
         keep_first(flow, step.on or flow.business_columns, order, name)
         flow.ranked = {each.lower(): type_ for each, type_ in flow.rows.schema.items()}
+        flow.ranked |= {each.lower(): flow.sort_type(each) for each in step.sort_by}
         if step.on and not order and flow.count < before:
             flow.warnings.append(f"{name} has no sort_by, so the row loaded last was kept.")
 
@@ -73,9 +74,12 @@ def keep_first(
 ) -> None:
     """One row for each key. Ties go to the row loaded last, so every engine keeps the same one."""
     rows = flow.rows
-    terms = [(rows.spelled(each), down) for each, down in order] + _arrival(flow, True)
+    sort = {f"{HIDDEN}sort_{number}": each for number, each in enumerate(order)}
+    values = {new: rows.as_type(old, flow.sort_type(old)) for new, (old, _) in sort.items()}
+    typed = rows.then(rows.select(rows.replacing(values))) if values else rows
+    terms = [(new, down) for new, (_, down) in sort.items()] + _arrival(flow, True)
     rank = window(exp.RowNumber(), map(rows.spelled, key), terms)
-    ranked = rows.then(rows.select(rows.replacing({_RANK: rank})))
+    ranked = typed.then(typed.select(typed.replacing({_RANK: rank})))
     first = ranked.select(rows.columns()).where(sql(":rank = 1", rank=column(_RANK)))
     flow.become(ranked.then(first, keep=True), "deduplicated", name)
 

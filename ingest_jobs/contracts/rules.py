@@ -10,8 +10,8 @@ from sqlglot import exp
 from catalog.model.errors import BadInput, Unsupported
 from catalog.olc.contract import FieldDefinition
 from catalog.olc.quality import Labels, LifecycleWindow, Range, ReferentialIntegrity, RowRule
-from ingest_jobs.contracts import casts
-from ingest_jobs.contracts.column_steps import equals, number_in
+from ingest_jobs.contracts import casts, iso8601
+from ingest_jobs.contracts.column_steps import constant, equals, number_in
 from ingest_jobs.contracts.expressions import all_of, any_of, column, parse, select, sql
 from ingest_jobs.contracts.flow import Check, Flow
 from ingest_jobs.contracts.frames import Frame
@@ -149,12 +149,11 @@ def _within(limits: Range) -> tuple[Condition, str]:
         raise BadInput("a range needs `min` or `max`")
 
     def compared(rows: Frame, sign: str, at: Any) -> exp.Expr:
-        if isinstance(at, int | float):
+        have = casts.portable(rows.type_of(limits.field))
+        if isinstance(at, int | float) and have not in (casts.DATE, casts.TIMESTAMP):
             return sql(f":x {sign} :at", x=number_in(rows, limits.field), at=at)
-        bound = exp.Literal.string(str(at))
-        type_ = casts.portable(rows.type_of(limits.field))
-        at = bound if type_ == casts.TEXT else exp.cast(bound, type_)
-        return sql(f":x {sign} :at", x=rows[limits.field], at=at)
+        type_ = casts.TIMESTAMP if have == casts.TEXT and iso8601.is_date(str(at)) else have
+        return sql(f":x {sign} :at", x=rows.as_type(limits.field, type_), at=constant(at, type_))
 
     test = _unless_null(limits.field, lambda r: all_of(compared(r, *b) for b in bounds.items()))
     return test, " AND ".join(f"{limits.field} {sign} {at}" for sign, at in bounds.items())
@@ -183,7 +182,7 @@ def _alive(rule: LifecycleWindow) -> tuple[Condition, str]:
         end = sql(
             "COALESCE(:x, :y)",
             x=link.as_type(rule.end_field, type_),
-            y=exp.cast(exp.convert(rule.end_default), type_),
+            y=constant(rule.end_default, type_),
         )
         spans = {
             "__key": link.text(rule.reference_key),

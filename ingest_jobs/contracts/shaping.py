@@ -20,6 +20,7 @@ class Shaper:
     flow: Flow
     masking: Masking
     generated: Collection[str]  # the columns that the write adds, lower-cased
+    eager: bool = False  # whether to compute each step by itself, to find the one that fails
     steps: list[dict[str, Any]] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)  # by `unknown_fields`
 
@@ -44,6 +45,8 @@ class Shaper:
             before = self.flow.count
             with at(self.plan.loaded, step.name):
                 step.action.apply(self.flow, step.name)
+                if self.eager:
+                    self.flow.rows.compute()
             self.flow.tally_after[step.name] = self.flow.tally.copy()
             account = {"name": step.name, "kind": step.kind, "rows_in": before}
             self.steps.append(account | {"rows_out": self.flow.count})
@@ -78,7 +81,9 @@ class Shaper:
             with at(self.plan.loaded, place):
                 made.append(rule.check(flow))
                 if rule.sql:  # so that the engine's objection to it is given with its place
-                    flow.rows.then(flow.rows.select({"passes": made[-1].passes}))
+                    passes = flow.rows.then(flow.rows.select({"passes": made[-1].passes}))
+                    if self.eager:
+                        passes.compute()
         with at(self.plan.loaded, "quality"):
             flow.screen([*checks, *made])
 

@@ -126,6 +126,9 @@ class SparkEngine:
         stored.drop(db, write.table)
         db.execute(folders.view_over(write.table, self._warehouse.home, self._folders[write.table]))
 
+    def restart(self) -> None:
+        pass
+
     def close(self) -> None:
         self._scratch.close()
         for path in [] if self._run.entries else self._unpublished:
