@@ -14,7 +14,7 @@ from catalog.model.graph import Claimed, Edge, Node
 from catalog.model.kinds import EdgeKind, Precedence
 from catalog.model.records import SourceState
 from catalog.store import contents
-from catalog.store.collections import FINDINGS, JOB_SOURCES, NAMES, SOURCES, UNITS
+from catalog.store.collections import FINDINGS, JOB_SOURCES, NAMES, SOURCES, UNITS, RecordCollection
 from catalog.store.encoding import Decoder
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Reader, State, Write
@@ -77,7 +77,7 @@ def find_drift(stored: Reader, progress: Progress | None = None) -> Drift:
         fresh = graph_diff(empty, built, {}, UNITS.scan(stored), progress)
         save_graph(built, fresh)
         linked = Overlay(empty, Write(records=built.records))
-        names, findings = NAMES.scan(linked), FINDINGS.scan(linked)
+        names, findings = _raw(linked, NAMES), FINDINGS.scan(linked)
 
     drift = Drift(GraphDiff(), Write(), [])
     nodes = ((node.id, node) for batch in contents.node_batches(stored) for node in batch)
@@ -88,9 +88,9 @@ def find_drift(stored: Reader, progress: Progress | None = None) -> Drift:
     drift.faults += (_fault(f"node {each}", *pair) for each, pair in drift.graph.nodes.items())
     drift.faults += (_fault(f"edge {' '.join(k)}", *v) for k, v in drift.graph.edges.items())
 
-    for name, (old_name, new_name) in _differing(NAMES.scan(stored).items(), names):
-        drift.faults.append(_fault(f"name {name}", old_name, new_name))
-        NAMES.set(drift.write, name, new_name)
+    for key, (old_name, new_name) in _differing(_raw(stored, NAMES).items(), names):
+        drift.faults.append(_fault(key.replace("\t", " "), old_name, new_name))
+        drift.write.records[key] = new_name
     for key, (old, new) in _differing(FINDINGS.scan(stored).items(), findings):
         drift.faults += (
             _fault(f"finding {each.message}", old, new) for each in [new or old] if each
@@ -100,6 +100,10 @@ def find_drift(stored: Reader, progress: Progress | None = None) -> Drift:
         FINDINGS.set(drift.write, key, new)
     _recount(stored, built.added_nodes, drift.write)
     return drift
+
+
+def _raw(reader: Reader, collection: RecordCollection[V]) -> dict[str, str]:
+    return dict(reader.scan(f"{collection.name}\t", f"{collection.name}\n"))
 
 
 def _recount(stored: Reader, nodes: Iterable[Node], write: Write) -> None:

@@ -2,17 +2,20 @@
 
 import tempfile
 from collections import defaultdict
+from functools import partial
 from itertools import islice
 
 import networkx as nx
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from catalog import Catalog
 from catalog.model import ids
-from catalog.model.claims import Claims, ColumnRef, NodeClaim, Ref, Unit
-from catalog.model.kinds import NodeKind, SourceKind
+from catalog.model.claims import Claims, ColumnRef, Evidence, NodeClaim, Override, Ref, Rename, Unit
+from catalog.model.kinds import TABLE_FLOW, EdgeKind, NodeKind, Precedence, SourceKind
 from catalog.store.collections import NAMES, UNITS
+from catalog.sync.rebuild import differences
 from tests.graphs import bare_ref, edge, whole_graph
 
 NAMES_OF_TABLES = st.sampled_from("abcde")
@@ -149,5 +152,79 @@ def test_any_sequence_of_syncs_gives_the_graph_of_the_latest_claims(catalog, req
                 catalog.forget(source)
         assert whole_graph(catalog) == ({}, {}, [])
         assert catalog.read(lambda view: NAMES.scan(view.reader) | UNITS.scan(view.reader)) == {}
+
+    check()
+
+
+TABLES = st.builds(ids.dataset, DOMAINS, NAMES_OF_TABLES)
+DBT_TABLES = st.builds(ids.dataset, st.just("dbt"), DOMAINS, NAMES_OF_TABLES)
+WHY = Evidence("correction")
+RENAMES = st.tuples(TABLES | DBT_TABLES, TABLES | DBT_TABLES).filter(lambda ab: ab[0] != ab[1])
+ENDS = TABLES | st.builds(reference, st.none() | DOMAINS, NAMES_OF_TABLES)
+DENIAL = st.builds(partial(edge, denies=True), ENDS, st.sampled_from(["FEEDS", "PRECEDES"]), ENDS)
+OVERRIDE = st.builds(
+    lambda node, text: Override(node, {"description": text}, WHY),
+    ENDS | st.builds(ColumnRef, ENDS, COLUMNS),
+    st.sampled_from(["right", "righter"]),
+)
+COLUMN_RENAMES = st.builds(
+    lambda table, names: tuple(ids.column(table, name) for name in names),
+    TABLES,
+    st.permutations("pq"),
+)
+CORRECTIONS = st.builds(
+    lambda denials, overrides, renames: Unit(
+        [], denials, [], overrides, [Rename(*each, WHY) for each in renames]
+    ),
+    st.lists(DENIAL, max_size=8),
+    st.lists(OVERRIDE, max_size=2),
+    st.lists(RENAMES | COLUMN_RENAMES, max_size=3),
+)
+
+
+def denials_of(edges):
+    return [edge(start, kind, end, denies=True) for start, kind, end in edges]
+
+
+@pytest.mark.slow
+def test_corrections_and_renames_give_one_graph_in_any_order(catalog, request):
+    @settings(max_examples=8 if "neo4j" in request.node.name else 100)
+    @given(SYNCS, st.data())
+    def check(syncs, data):
+        latest = {}
+        try:
+            for source, contracts in syncs:
+                units = {f"{d}/{n}": unit_of(source, d, n, c) for (d, n), c in contracts.items()}
+                own = data.draw(st.lists(RENAMES, max_size=1))
+                units["renames"] = Unit(renames=[Rename(*each, WHY) for each in own])
+                latest[source] = Claims(SOURCES[source], units)
+                catalog.sync_claims(latest[source], source, force=True)
+
+                there = [
+                    link for link in sorted(whole_graph(catalog)[1]) if link.kind in TABLE_FLOW
+                ]
+                fixes = data.draw(CORRECTIONS)
+                fixes.edges += denials_of(there[:: data.draw(st.integers(1, 4))])
+                latest["fixes"] = Claims("fixes", {"": fixes}, precedence=Precedence.CORRECTION)
+                catalog.sync_claims(latest["fixes"], "fixes", force=True)
+                assert catalog.store.read(differences) == []
+
+            nodes, edges, _ = graph = whole_graph(catalog)
+            assert {end for link in edges for end in (link.start, link.end)} <= nodes.keys()
+            for link, each in edges.items():
+                assert any(one.denies for one in each.evidence) == (link.kind is EdgeKind.DENIED)
+                assert not any((link.start, one.kind, link.end) in edges for one in each.evidence)
+            for node in nodes.values():
+                for old in {claim.renamed_from for claim in node.claims} - {None}:
+                    assert old in nodes or catalog.node(old) == node
+            with tempfile.TemporaryDirectory() as home, Catalog(home) as fresh:
+                for source in sorted(latest):
+                    fresh.sync_claims(latest[source], source)
+                assert whole_graph(fresh) == graph
+        finally:
+            for source in latest:
+                catalog.forget(source)
+        assert whole_graph(catalog) == ({}, {}, [])
+        assert catalog.read(lambda view: NAMES.scan(view.reader)) == {}
 
     check()
