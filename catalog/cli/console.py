@@ -43,7 +43,7 @@ _WIDTH_OF_A_PIPE = 100_000  # Wrapping is for screens; in a log it would break g
 def open_catalog(home: Path | None) -> "Catalog":
     from catalog import Catalog
 
-    return Catalog(home)
+    return Catalog(home, upgrade_progress=lambda: progress_bar("Upgrading the catalog's"))
 
 
 def variables_of(assignments: Sequence[str] | None) -> dict[str, str]:

@@ -61,7 +61,7 @@ class Upload(Struct):
             claims.precedence,
         )
 
-    def request(self, *, by_steward: bool = False) -> SyncRequest:
+    def request(self, *, by_steward: bool) -> SyncRequest:
         """The sync that this asks for. Its units pass the same checks as a local sync's."""
         if self.format != FORMAT:
             raise BadInput(

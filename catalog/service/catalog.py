@@ -24,6 +24,7 @@ from catalog.questions.owners import Ownership
 from catalog.questions.paths import Paths, paths_between
 from catalog.service.backup import RESTORING
 from catalog.service.environment import config_file, current_user, default_home, open_store
+from catalog.service.upgrading import ProgressBar, upgrade_when_outdated
 from catalog.store.protocol import Reader, Store, Write
 
 if TYPE_CHECKING:
@@ -57,11 +58,13 @@ class Catalog:
         *,
         config: StrPath | None = None,
         store: Store | None = None,
+        upgrade_progress: ProgressBar | None = None,
     ) -> None:
         self.home = default_home() if home is None else Path(home)
         self.store = store or open_store(self.home)
         self._config_file = None if config is None else Path(config)
         self._memo = Memo()
+        upgrade_when_outdated(self.store, upgrade_progress)
         if (self.home / RESTORING).exists():
             from catalog.service.backup.swap import finish_restore
 

@@ -13,13 +13,6 @@ def default_home() -> Path:
 
 
 def open_store(home: Path) -> Store:
-    from catalog.service.upgrading import upgrade_when_outdated
-
-    upgrade_when_outdated(store := _store(home), None)
-    return store
-
-
-def _store(home: Path) -> Store:
     """The server at `LINEAGE_URL`, or Neo4j at `NEO4J_URI`, or else the store in `home`."""
     if url := os.environ.get("LINEAGE_URL"):
         from catalog.remote.store import RemoteStore

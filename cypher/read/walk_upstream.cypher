@@ -4,7 +4,7 @@
 MATCH (start:LineageNode) WHERE start.id IN $ids
 CALL (start) {
   MATCH path = (start)
-    <-[:FEEDS|PRECEDES|SERVES|ANALYZED_IN|PRODUCED|SUPPORTS|DERIVES|USED_BY*]-(reached)
+    <-[:FEEDS|PRECEDES|SERVES|ANALYZED_IN|PRODUCED|SUPPORTS|DERIVES|USED_BY|DENIED*]-(reached)
   WHERE all(edge IN relationships(path) WHERE type(edge) IN $kinds)
     AND all(node IN nodes(path) WHERE node:LineageNode)
   WITH reached, min(length(path)) AS depth

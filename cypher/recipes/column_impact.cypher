@@ -24,7 +24,7 @@ WITH start, reduce(
         AND ('by_name' IN edge.coverage OR ('all' IN edge.coverage AND NOT edge:FEEDS))
       MATCH (reader)-[:HAS_COLUMN*0..1]->(far)
       WHERE CASE WHEN edge:FEEDS
-        THEN far <> reader AND far.id ENDS WITH '#' + name AND NOT (near)-[:DERIVES]->(far)
+        THEN far <> reader AND far.id ENDS WITH '#' + name AND NOT (near)-[:DERIVES|DENIED]->(far)
         ELSE far = reader END
       RETURN far
       UNION

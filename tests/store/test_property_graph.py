@@ -76,7 +76,7 @@ def test_a_mark_is_a_node_that_outlives_what_it_marks(neo4j_catalog, neo4j):
     assert cypher(neo4j, "MATCH (m:Mark:LineageRecord) RETURN m") == []
 
 
-@pytest.mark.parametrize(("example", "step"), [("demo", 1), ("real mesh", 5), ("upgraded", 1)])
+@pytest.mark.parametrize(("example", "step"), [("demo", 2), ("real mesh", 11), ("upgraded", 1)])
 def test_the_recipe_for_column_impact_gives_the_certain_hits(neo4j_catalog, neo4j, example, step):
     catalog = neo4j_catalog
     if example == "demo":

@@ -8,12 +8,22 @@ from catalog.model import ids
 from catalog.model.claims import Claims, ColumnRef, Evidence, NodeClaim, Override, Rename, Unit
 from catalog.model.errors import BadInput, LineageError
 from catalog.model.graph import Link
-from catalog.model.kinds import EdgeKind, Precedence, SourceKind
+from catalog.model.kinds import Direction, EdgeKind, Precedence, SourceKind
 from catalog.model.runs import Outcome, Run
 from catalog.remote.store import RemoteStore
 from catalog.service.backup.restore import restore
 from catalog.service.backup.save import back_up
-from tests.graphs import bare_ref, claims, depths, edge, table, table_claim, tables, whole_graph
+from tests.graphs import (
+    bare_ref,
+    claims,
+    depths,
+    edge,
+    gap_codes,
+    table,
+    table_claim,
+    tables,
+    whole_graph,
+)
 from tests.servers import serving
 
 WHY = Evidence("corrections", note="checked by hand")
@@ -45,6 +55,11 @@ def test_a_denied_edge_is_not_walked_but_can_be_listed(catalog):
     catalog.sync_claims(claims(Unit([], [edge(A, "FEEDS", B)]), kind=SourceKind.DBT))
 
     assert depths(catalog.impact("a")) == {"d": 1}
+    beyond = catalog.read(
+        lambda view: view.reader.walk([A], [EdgeKind.DENIED], Direction.DOWNSTREAM)
+    )
+    assert beyond == {A: {B: 1}}
+    assert "DENIED_EDGE" in gap_codes(catalog.impact("a"))
     denied = whole_graph(catalog)[1][Link(A, EdgeKind.DENIED, B)]
     assert [(each.source, each.kind) for each in denied.hidden] == [
         ("dbt", "FEEDS"),
@@ -116,8 +131,10 @@ def test_a_renamed_table_keeps_its_marks_runs_readers_and_log(catalog):
     assert catalog.node("a", column="x").id == ids.column(B, "x")
     assert [each.node for each in catalog.marks()] == [B, ids.column(B, "x")]
     assert "late" in [each.reason for each in catalog.show("c").flagged_by]
-    assert [each.id for each in catalog.show("b").runs] == ["first"]
-    assert 1 in {each.revision for each in catalog.history.log("b").entries}
+    assert [each.id for each in catalog.show("b").recent_runs] == ["first"]
+    assert 1 in {
+        each.revision and each.revision.number for each in catalog.history.log("b").entries
+    }
     assert [(each.code, each.file) for each in catalog.findings()] == [
         ("renamed-reference", "c.yaml")
     ]
@@ -127,7 +144,7 @@ def test_a_renamed_table_keeps_its_marks_runs_readers_and_log(catalog):
         claims(with_columns("b", "x", renames=renaming("a", "b")), with_columns("a"))
     )
     assert catalog.node("a").id == A
-    assert (catalog.show("a").marks, catalog.show("a").runs) == ([], [])
+    assert (catalog.show("a").marks, catalog.show("a").recent_runs) == ([], [])
     assert depths(catalog.impact("a")) == {"c": 1}
 
 

@@ -54,7 +54,7 @@ def test_a_new_linker_rebuilds_the_graph_and_history_says_so(catalog, monkeypatc
 
     assert depths(catalog.impact("a")) == {"b": 1}
     assert [each.code for each in catalog.findings()] == ["cycle"]
-    assert {each.source for each in catalog.history.log().entries if each.revision == 2} == {
+    assert {each.revision.source for each in catalog.history.log(since="r1").entries} == {
         "(upgrade)"
     }
     catalog.forget("mesh")

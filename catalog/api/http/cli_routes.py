@@ -63,7 +63,7 @@ class CliEndpoints:
     def sync(self, body: bytes, token: Token | None) -> object:
         upload = decoded(body, Upload)
         check_source(token, upload.source)
-        return self._store.write(Sync(upload.request()))
+        return self._store.write(Sync(upload.request(by_steward=token is None or token.may_mark)))
 
     def events(self, body: bytes, token: Token | None) -> object:
         events = parse_events(body)
@@ -74,7 +74,7 @@ class CliEndpoints:
     def forget(self, body: bytes, token: Token | None) -> object:
         change = decoded(body, Forget)
         check_source(token, change.source)
-        return self._store.write(change)
+        return self._store.write(replace(change, by_steward=token is None or token.may_mark))
 
     def failure(self, body: bytes, token: Token | None) -> None:
         change = decoded(body, NoteFailure)
