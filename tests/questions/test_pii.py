@@ -289,6 +289,8 @@ def test_two_flagged_copies_do_not_list_each_other(mesh):
     copy = contract("email+pii", "raw")
     catalog = mesh(raw=contract("email"), one=copy, two=copy)
     assert seen(catalog) == {"one.email>raw.email", "two.email>raw.email"}
+    catalog = mesh(raw=contract("email", more=BOARD))
+    assert [each.code for each in findings(catalog)] == ["pii-unmasked", "pii-flag-missing"]
 
 
 def test_upstream_of_a_calculation_is_possible_or_a_gap(mesh):

@@ -102,13 +102,18 @@ def pii_report(view: View, start: Node | None = None) -> PiiReport:
 def pii_findings(view: View) -> Iterator[Finding]:
     """Columns that hold PII without its flag, and consumers that can see PII unmasked."""
     lost: dict[str, list[Sighting]] = {}
+    unmasked: dict[tuple[str, str], Sighting] = {}
     for each in _followed(view, None).sightings:
         if is_column(each.node.id):
             can_be_flagged = not each.node.placeholder and is_dataset(holder_of(each.node))
             if each.certain and not each.flagged and can_be_flagged:
                 lost.setdefault(each.node.id, []).append(each)
         elif each.exposed and each.node.kind is NodeKind.CONSUMER:
-            yield _unmasked(each)
+            # Several flagged copies of one column are one value.
+            value = each.trail.original or each.field.id
+            if not (known := unmasked.get((each.node.id, value))) or each.certain > known.certain:
+                unmasked[each.node.id, value] = each
+    yield from map(_unmasked, unmasked.values())
     yield from map(_flag_lost, lost.values())
 
 
@@ -203,9 +208,7 @@ def _flag_lost(sightings: list[Sighting]) -> Finding:
         f"{qualified(column)} holds PII from {fields}, {state}, but is not flagged `pii: true`"
     )
     place = column.props.get("file"), column.props.get("line")
-    code = (
-        PII_FLAG_MISSING if all(each.trail.went_upstream for each in sightings) else PII_FLAG_LOST
-    )
+    code = PII_FLAG_MISSING if all(each.trail.original for each in sightings) else PII_FLAG_LOST
     return Finding(code, Severity.WARNING, message, column.id, *place)
 
 

@@ -42,8 +42,9 @@ class Trail:
         return -strength(self.mask.strategy if self.mask else None), self.doubt is None
 
     @property
-    def went_upstream(self) -> bool:
-        return any(step.upstream for _, step, _ in self._steps())
+    def original(self) -> str | None:
+        """The farthest node upstream of the field, if the trail went that way."""
+        return next((step.node for _, step, _ in self._steps() if step.upstream), None)
 
     def __str__(self) -> str:
         """Such as `staged < raw > export`."""
