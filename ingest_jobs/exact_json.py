@@ -10,6 +10,12 @@ import msgspec
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 
 
+class RepeatedKey(ValueError):
+    def __init__(self, key: str) -> None:
+        super().__init__(f"an object has the key {key!r} twice")
+        self.key = key
+
+
 def loads(data: bytes | str) -> Any:
     """Raises ValueError. A number whose digits a double would change becomes a Decimal."""
     try:
@@ -30,9 +36,8 @@ def dumps(value: Any) -> str:
 
 def _number(text: str) -> float | Decimal:
     number = float(text)
-    return (
-        number if repr(number) == text or Decimal(repr(number)) == Decimal(text) else Decimal(text)
-    )
+    is_exact = repr(number) == text or Decimal(repr(number)) == Decimal(text)
+    return number if is_exact else Decimal(text)
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -40,5 +45,5 @@ def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
     if len(members) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise ValueError(f"an object has the key {key!r} twice")
+        raise RepeatedKey(key)
     return members

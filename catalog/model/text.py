@@ -57,7 +57,7 @@ def json_values(
     except RecursionError:
         raise BadInput("this JSON is nested too deeply", file=origin, line=line) from None
     except ValueError as error:
-        raise BadInput(str(error), file=origin, line=line) from None
+        raise BadInput(str(error), file=origin, line=line) from error
 
 
 def _position(text: str, start: int) -> tuple[int, int]:

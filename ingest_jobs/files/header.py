@@ -138,20 +138,31 @@ def _is_title(row: Row, header: Row, set_apart: bool) -> bool:
 
 def _signs_of_title(row: Row, rows: Sequence[Row], at: int) -> int:
     """For a row that could itself be the header. Some real headers show any one of these."""
-    header, below = rows[at], rows[at + 1 :]
-    if any(map(_MISSING.fullmatch, header.filled)):
+    header, labels = rows[at], rows[at].filled
+    if len(set(labels)) * 2 <= header.extent or any(map(_MISSING.fullmatch, labels)):
         return 0
-    stands_out = len(below) > 1 and all(
-        _look(label) not in {_look(cell) for each in below for cell in each.cells[n : n + 1]}
-        for n, label in enumerate(header.cells)
-        if label.strip()
-    )
+    stands_out = _stands_out(header, rows[at + 1 :])
     if len(header.cells) == 1 and at > 1 and not stands_out:
         return 0  # a blank line in a single column is as likely a missing value
-    is_prose = _is_prose(row, header)
-    is_dated = any(map(_YEAR.search if is_prose else _VALUE.fullmatch, row.filled))
+    is_set_apart, is_prose = _is_set_apart(rows, at), _is_prose(row, header)
+    if is_prose:
+        is_dated = any(map(_YEAR.search, row.filled))
+    else:
+        is_dated = is_set_apart and any(map(_VALUE.fullmatch, row.filled))
     is_other_width = all(len(row.cells) != len(each.cells) for each in rows[at:])
-    return sum([_is_set_apart(rows, at), stands_out, is_dated, is_other_width, is_prose])
+    return sum([is_set_apart, stands_out, is_dated, is_other_width, is_prose])
+
+
+def _stands_out(header: Row, below: Sequence[Row]) -> bool:
+    """Whether a label tops a column of numbers or dates, or each is unlike its column's values."""
+    columns = [
+        (label, [cell.strip() for row in below for cell in row.cells[n : n + 1] if cell.strip()])
+        for n, label in enumerate(header.cells)
+        if label.strip()
+    ]
+    if any(cells and all(map(_VALUE.fullmatch, cells)) for _, cells in columns):
+        return True
+    return len(below) > 1 and all(_look(top) not in map(_look, cells) for top, cells in columns)
 
 
 def _is_set_apart(rows: Sequence[Row], at: int) -> bool:

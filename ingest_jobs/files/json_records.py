@@ -12,9 +12,10 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from catalog.model.errors import LimitExceeded
+from catalog.model.errors import BadInput, LimitExceeded
 from catalog.model.text import json_values
-from ingest_jobs.exact_json import without_repeats
+from ingest_jobs.causes import excerpt
+from ingest_jobs.exact_json import RepeatedKey, without_repeats
 from ingest_jobs.files import readings
 from ingest_jobs.files.encoding import encoding_notes, encoding_of, read_lines
 from ingest_jobs.files.extract import Extract, OpenFile
@@ -42,10 +43,15 @@ def read_json(file: OpenFile) -> list[Extract]:
     encoding = encoding_of(file)
     notes = encoding_notes(file, encoding)
     columns, spool = _Columns(file), Spool(file)
-    values, is_one_value = _values(file, read_lines(file, encoding))
     try:
+        values, is_one_value = _values(file, read_lines(file, encoding))
         records = _records(file, values, is_one_value, notes)
         spool.write(columns.row(line, record) for line, record in records)
+    except BadInput as error:
+        if isinstance(repeat := error.__cause__, RepeatedKey):  # a nested key may be personal data
+            cause = "An object has the key " + excerpt(repeat.key) + " twice."
+            raise file.fault(cause, error.line) from None
+        raise
     except RecursionError:
         raise LimitExceeded(f"{file.name}: The JSON is nested too deeply.") from None
     if not columns.positions:

@@ -42,6 +42,7 @@ def test_a_title_on_a_sheet(read, title, width):
         "name,sales 2024\n\nCafe,n/a\n\nBar,1\n\nInn,2\n",
         "name,sales 2024\n\nCafe,n/a\nBar,1\nInn,2\n",
         "name,city\nCafe,Paris\n\nproduct,count\nPen,1\nCup,2\n",
+        "name,2023,2024\n,EUR,EUR\nAnn,1,2\nBo,3,4\n",
         "name\n\nAnn\nBo\nCy\n",
         "name\nAnn Lee\n\nBo\nCy\n",
         "full name\nAnn\nBo\nCy\n",

@@ -131,3 +131,11 @@ def test_a_shortcut_lets_through_no_value_that_would_change(reading):
 def test_a_wide_sparse_table(read):
     header = ",".join(f"h{n}" for n in range(900))
     assert read(f"{header}\n{'1,,x,' * 299}1,,x\n").rows == [(1, None, "x") * 300]
+
+
+def test_each_of_many_ambiguous_columns_has_its_note(read):
+    notes = read(
+        ",".join(f"c{n}" for n in range(30)) + "\n" + "01/02/2024," * 29 + "1/2/2024"
+    ).notes
+    assert notes.count("can be read in two ways") == 30
+    assert notes.count("'01/02/2024' on line 2") == 20

@@ -364,3 +364,10 @@ def test_endless_empty_pages_are_not_taken_for_the_end_unasked(cli, serve, sql):
     assert "--stop-at-empty" in cli(*command).err
     assert cli(*command, "--stop-at-empty").code == 0
     assert sql("SELECT count(*) FROM s_rest.items") == [(23,)]
+
+
+@pytest.mark.parametrize("number", ["9007199254740993.0", "0.12345678901234567", "1E+400"])
+def test_a_number_keeps_the_digits_that_a_double_would_change(cli, serve, sql, number):
+    server = serve(lambda _: f'[{{"long": {number}, "short": 1.50}}]')
+    cli("ingest", "rest", f"{server.url}/items")
+    assert sql("SELECT long, short FROM s_rest.items") == [(number, 1.5)]

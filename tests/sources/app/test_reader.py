@@ -249,6 +249,14 @@ def test_sheets_share_their_workbook(app):
     assert said.nodes[FILE].props["path"] == f"uploads/{uid('jan')}.xlsx"
 
 
+@pytest.mark.parametrize("name", ["export.xml", "Walk.GPX"])
+def test_the_tables_of_one_upload_share_its_name(app, name):
+    upload(app, "steps", "steps", original_filename=name, file_hash=RIDES_SHA256)
+    later = {"original_filename": f"{name} [walks]", "file_hash": RIDES_SHA256}
+    upload(app, "walks", "walks", "2026-03-01 10:00", **later)
+    assert Said(app.save()).nodes[FILE].name == name
+
+
 def test_a_load_that_did_not_complete_makes_no_table(app):
     said = Said(upload(app, "broken", "broken", status="failed").save())
     assert (said.nodes, said.codes) == ({}, ["unloaded-data-source"])
