@@ -7,7 +7,7 @@ from typing import Any
 import typer
 
 from catalog.api.schema import schema
-from catalog.cli.app import load_commands
+from catalog.cli.run import load_commands
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 

@@ -10,7 +10,7 @@ from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from catalog import Catalog
-from catalog.cli.app import run
+from catalog.cli.run import run
 from tests.stores import neo4j_store, wipe
 
 pytest_plugins = ["tests.services.fixtures"]

@@ -16,7 +16,7 @@ import psycopg
 import pytest
 
 from catalog import Catalog
-from catalog.cli.app import run
+from catalog.cli.run import run
 from catalog.model.kinds import NodeKind
 from catalog.service.demo import build_demo
 from tests.shared_data import ROOT

@@ -1,4 +1,4 @@
-"""Registers the model's own enums with GraphQL."""
+"""The names and descriptions of enums, where they differ from those that would be derived."""
 
 from enum import StrEnum
 
@@ -8,7 +8,11 @@ from catalog.model.findings import Severity
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.model.records import Health, MarkAction
 from catalog.model.runs import Outcome
+from catalog.pipeline.plan import Absence
+from catalog.questions.explain.suspects import Cause
+from catalog.questions.freshness.slo_checks import SloState
 from catalog.questions.gaps import GapCode
+from catalog.questions.history.entries import Action
 from catalog.questions.loads import Timing
 from catalog.questions.owners import Reason
 
@@ -37,3 +41,7 @@ strawberry.enum(GapCode, description="Why an answer may be incomplete.")
 strawberry.enum(Reason, name="OwnershipReason", description="Why someone answers for a node.")
 strawberry.enum(Outcome, name="RunOutcome", description="How a run ended.")
 strawberry.enum(Timing, name="LoadTiming", description="When data came in, against an analysis.")
+strawberry.enum(Cause, name="SuspectCause", description="The likeliest first.")
+strawberry.enum(Action, name="LogAction", description="What happened.")
+strawberry.enum(SloState, description="How a service level stands. WARNING is a `warn_only` miss.")
+strawberry.enum(Absence, description="Why a plan does not build something that it needs.")

@@ -1,10 +1,11 @@
 """Runs one GraphQL request against one revision of the catalog."""
 
 import logging
+import re
 from collections.abc import Mapping
 from typing import Any
 
-from graphql import GraphQLError
+from graphql import GraphQLEnumType, GraphQLError
 from strawberry.exceptions import MissingQueryError
 from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
 from strawberry.types.graphql import OperationType
@@ -15,7 +16,7 @@ from catalog.api.failures import Internal, Response, extensions, failure
 from catalog.api.limits import MAX_NODES, Budget, check_query
 from catalog.api.schema import schema
 from catalog.graph.view import View
-from catalog.model.access import ONLY_STEWARDS
+from catalog.model.access import Token
 from catalog.model.errors import BadInput, Forbidden, LineageError, TimedOut
 from catalog.store.deadline import Deadline
 
@@ -28,8 +29,7 @@ def execute(
     variables: Mapping[str, Any] | None = None,
     operation_name: str | None = None,
     *,
-    author: str | None = None,
-    read_only: bool = False,
+    token: Token | None = None,
     timeout: float | None = None,
     limited: bool = False,
 ) -> Response:
@@ -38,7 +38,6 @@ def execute(
     A server sets `limited`. Whoever holds the store itself may ask what they like.
     """
     written: dict[str | int, object] = {}
-    allowed = [OperationType.QUERY] if read_only else [OperationType.QUERY, OperationType.MUTATION]
     deadline = Deadline(timeout)
 
     def answer(view: View) -> Response:
@@ -46,11 +45,13 @@ def execute(
             result = schema.execute_sync(
                 query,
                 dict(variables or {}),
-                Context(view, author, written),
+                Context(view, token, written),
                 operation_name=operation_name,
-                allowed_operation_types=allowed,
+                allowed_operation_types=(OperationType.QUERY, OperationType.MUTATION),
             )
         errors = [_formatted(error) for error in result.errors or ()]
+        if errors and errors[0]["extensions"]["code"] == Forbidden.code and not written:
+            return {"data": None, "errors": errors}
         return {"data": result.data, "errors": errors} if errors else {"data": result.data}
 
     try:
@@ -61,9 +62,7 @@ def execute(
                 return catalog.read(answer, deadline.remaining())
             except WriteWanted as wanted:
                 written[wanted.field] = _carry_out(wanted, catalog)
-    except InvalidOperationTypeError as error:
-        if error.operation_type is OperationType.MUTATION:
-            return failure(Forbidden(ONLY_STEWARDS))
+    except InvalidOperationTypeError:
         return failure(BadInput("there are no subscriptions"))
     except (MissingQueryError, CannotGetOperationTypeError):
         return failure(BadInput("the request has no such operation"))
@@ -78,7 +77,7 @@ def execute(
 
 def _carry_out(wanted: WriteWanted, catalog: Catalog) -> object:
     try:
-        return wanted.write(catalog)
+        return catalog.perform(wanted.operation, wanted.arguments)
     except LineageError as error:
         return error
 
@@ -88,6 +87,16 @@ def _formatted(error: GraphQLError) -> dict[str, Any]:
     if isinstance(cause, LineageError) and not isinstance(cause, TimedOut):
         return {**error.formatted, "extensions": extensions(cause)}
     if cause is None or (error.path is None and isinstance(cause, GraphQLError)):
-        return {**error.formatted, "extensions": {"code": "INVALID_QUERY"}}
+        message = _with_valid_values(error.message)
+        return {**error.formatted, "message": message, "extensions": {"code": "INVALID_QUERY"}}
     # The store must see its own failures, and none of them may leave half an answer.
     raise cause
+
+
+def _with_valid_values(message: str) -> str:
+    """graphql-core names an enum's values only where one is close to what was given."""
+    named = re.search(r"'(\w+)' enum\.|^Enum '(\w+)'", message)
+    of_type = named and schema._schema.get_type(named[1] or named[2])
+    if isinstance(of_type, GraphQLEnumType):
+        return f"{message} The valid ones are: {', '.join(of_type.values)}."
+    return message

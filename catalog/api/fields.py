@@ -1,7 +1,6 @@
 """Short ways to declare fields, each with its description, and the types for paging."""
 
 from collections.abc import Callable, Sequence
-from operator import attrgetter
 from typing import Annotated, Any, Generic, TypeVar, cast
 
 import strawberry
@@ -12,11 +11,6 @@ T = TypeVar("T")
 Item = TypeVar("Item")
 Method = TypeVar("Method", bound=Callable[..., object])
 
-Ref = Annotated[
-    str,
-    strawberry.argument(description="An id, a qualified name or an unambiguous name, in any case."),
-]
-ColumnName = Annotated[str | None, strawberry.argument(description="One column of that table.")]
 First = Annotated[int, strawberry.argument(description=f"The page size, up to {MAX_PAGE_SIZE}.")]
 After = Annotated[str | None, strawberry.argument(description="The last page's `endCursor`.")]
 
@@ -29,16 +23,6 @@ def described(description: str) -> Any:
 def resolved(description: str, name: str | None = None) -> Callable[[Method], Method]:
     """A field that a method works out."""
     return cast(Callable[[Method], Method], strawberry.field(description=description, name=name))
-
-
-def copied(description: str, path: str) -> Any:
-    """A field read from the record that the object wraps as `record`."""
-    read = attrgetter(f"record.{path}")
-
-    def resolve(root: Any) -> Any:
-        return read(root)
-
-    return strawberry.field(resolver=resolve, description=description)
 
 
 def prop(description: str, name: str, default: object = None) -> Any:

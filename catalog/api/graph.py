@@ -1,26 +1,28 @@
 """The `Node` interface, and the types that tie nodes to one another and to people."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, Self
 
 import strawberry
+from strawberry import ID
 from strawberry.scalars import JSON
 
 from catalog.api import enums  # noqa: F401
-from catalog.api.context import NodeBatch
-from catalog.api.fields import copied, described, prop, resolved
+from catalog.api.batches import NodeBatch
+from catalog.api.fields import described, prop, resolved
+from catalog.api.records import TYPES, Record, at
 from catalog.graph.view import View
 from catalog.model import claims, findings, graph, ids, records
 from catalog.model.kinds import EdgeKind, NodeKind
-from catalog.questions import listings, owners
+from catalog.questions import gaps, listings, owners
 from catalog.questions.freshness import marks, outdated
 
 
 @strawberry.interface(description="Anything in the graph.")
 class Node:
     batch: strawberry.Private[NodeBatch]
-    id: strawberry.ID = described("Stable across syncs, and usable wherever a `ref` is taken.")
+    id: ID = described("Stable across syncs, and usable wherever a `ref` is taken.")
     description: str | None = prop("What its source says that it is.", "description")
     tags: list[str] = prop("The tags that any source gives it.", "tags", ())
     domain: str | None = prop("Its mesh domain, in lower case.", "domain")
@@ -52,28 +54,31 @@ class Node:
 
     @resolved("Its owners, declared or inherited; failing those, its creator.")
     def owners(self) -> list["Ownership"]:
-        return Ownership.all(*self.batch.ask(self.id, owners.owners_of, Ownership.mentions))
+        return self.batch.ask(self.id, owners.owners_of, Ownership)
 
     @resolved("Its owners and their members, its creator and its verifier.")
     def ownership(self) -> list["Ownership"]:
-        return Ownership.all(*self.batch.ask(self.id, owners.ownership_paths, Ownership.mentions))
+        return self.batch.ask(self.id, owners.ownership_paths, Ownership)
 
     @resolved("The stale marks that people have set on it.")
     def marks(self) -> list["Mark"]:
-        return Mark.all(*self.batch.ask(self.id, marks.marks_on, Mark.mentions))
+        return self.batch.ask(self.id, marks.marks_on, Mark)
 
     @resolved("The stale marks on anything upstream of it.")
     def flagged_by(self) -> list["Mark"]:
-        return Mark.all(*self.batch.ask(self.id, marks.flagged_by, Mark.mentions))
+        return self.batch.ask(self.id, marks.flagged_by, Mark)
 
     @resolved("The changes upstream that it has not caught up with.")
     def outdated_by(self) -> list["Outdated"]:
-        return Outdated.all(*self.batch.ask(self.id, outdated.outdated_by, Outdated.mentions))
+        return self.batch.ask(self.id, outdated.outdated_by, Outdated)
 
     @resolved("What syncs found wrong or doubtful about it.")
     def findings(self) -> list["Finding"]:
-        found, batch = self.batch.ask(self.id, _findings_on, Finding.mentions)
-        return [Finding(record=each, batch=batch) for each in found]
+        return self.batch.ask(self.id, _findings_on, Finding)
+
+    @classmethod
+    def wrapper(cls, view: View, values: Iterable[str | graph.Node]) -> Callable[[Any], Self]:
+        return NodeBatch(view, values).one
 
 
 @strawberry.interface(description="A User or a Group.")
@@ -84,157 +89,77 @@ class Principal(Node):
 
     @resolved("The addresses that reach it: its own, or else its members'.")
     def contacts(self) -> list[str]:
-        return self.batch.ask(self.id, _contacts)[0]
+        return self.batch.ask(self.id, _contacts)
 
 
-@strawberry.type(description="Who said that an edge exists, and where.")
-class Evidence:
-    record: strawberry.Private[claims.Evidence]
-    source: str = copied("The name of the source.", "source")
-    field: str = copied("The field or table that declares it, such as `links[0].path`.", "field")
-    file: str | None = copied("The file, from the folder that was synced.", "file")
-    line: int | None = copied("The line of that file.", "line")
-    row: str | None = copied("The key of the table row, or the id of the run.", "row")
-    inferred: bool = copied("It was deduced, not declared.", "inferred")
-    note: str | None = copied("What else is to be said of it.", "note")
-    role: str | None = copied("An owner's or a member's role.", "role")
-    expression: str | None = copied("What makes the column, such as `SUM(fare)`.", "expression")
-    derivation: str | None = copied(
-        "How the input column bears on the output: copied, computed, aggregated, filters, joins "
-        "or groups.",
-        "derivation",
+TYPES[graph.Node] = Node
+
+
+class Evidence(Record, omit=["slot", "details", "coverage"]):
+    record: claims.Evidence
+    source: str = at("source", "The name of the source.")
+    field: str = at("field", "What declares it, such as `links[0].path`.")
+    file: str | None = at("file", "The file, from the folder that was synced.")
+    line: int | None = at("line", "The line of that file.")
+    row: str | None = at("row", "The key of the table row, or the id of the run.")
+    inferred: bool = at("inferred", "It was deduced, not declared.")
+    note: str | None = at("note", "What else is to be said of it.")
+    role: str | None = at("role", "An owner's or a member's role.")
+    expression: str | None = at("expression", "What makes the column, such as `SUM(fare)`.")
+    derivation: str | None = at(
+        "derivation", "Copied, computed, aggregated, filters, joins or groups."
     )
+    denies: bool = at("denies", "It is a correction's word that there is no such edge.")
+    kind: EdgeKind | None = at("kind", "On a DENIED edge: the kind of edge that it hides.")
 
 
-@strawberry.type(description="A directed edge, with every declaration of it.")
-class Edge:
-    record: strawberry.Private[graph.Edge]
-    batch: strawberry.Private[NodeBatch]
-    kind: EdgeKind = copied("What it says.", "kind")
-    inferred: bool = copied("No source declares it; it was deduced.", "inferred")
-
-    @resolved("Where it starts.", name="from")
-    def start(self) -> Node:
-        return self.batch.one(self.record.start)
-
-    @resolved("Where it ends.", name="to")
-    def end(self) -> Node:
-        return self.batch.one(self.record.end)
-
-    @resolved("Each place that declares it.")
-    def evidence(self) -> list[Evidence]:
-        return [Evidence(record=each) for each in self.record.evidence]
-
-    @staticmethod
-    def all(edges: Iterable[graph.Edge], batch: NodeBatch) -> list["Edge"]:
-        return [Edge(record=edge, batch=batch) for edge in edges]
-
-    @staticmethod
-    def mentions(edges: Iterable[graph.Edge]) -> Iterator[str]:
-        return (end for edge in edges for end in (edge.start, edge.end))
+class Edge(Record):
+    record: graph.Edge
+    start: Node = at("start", "Where it starts.", name="from")
+    end: Node = at("end", "Where it ends.", name="to")
+    kind: EdgeKind = at("kind", "What it says.")
+    evidence: list[Evidence] = at("evidence", "Each place that declares it.")
+    inferred: bool
 
 
-@strawberry.type(description="One tie between a node and someone who answers for it.")
-class Ownership:
-    record: strawberry.Private[owners.Ownership]
-    batch: strawberry.Private[NodeBatch]
-    role: str = copied("As declared, such as `domain_owner`; or `creator`, `verifier`.", "role")
-    reason: owners.Reason = copied("Why they answer for it.", "reason")
-    inferred: bool = copied("Nobody declared them an owner; they stand in for one.", "inferred")
-
-    @resolved("What they answer for.")
-    def node(self) -> Node:
-        return self.batch.one(self.record.node)
-
-    @resolved("The person or group.")
-    def principal(self) -> Principal:
-        return self.batch.principal(self.record.principal.id)
-
-    @resolved("The table, system, domain or analysis that declares the tie.")
-    def inherited_from(self) -> Node | None:
-        holder = self.record.inherited_from
-        return self.batch.one(holder.id) if holder else None
-
-    @resolved("The group through which a person answers for it.")
-    def through(self) -> Principal | None:
-        return self.batch.principal(self.record.through.id) if self.record.through else None
-
-    @resolved("The edges between the node and the principal.")
-    def path(self) -> list[Edge]:
-        return Edge.all(self.record.path, self.batch)
-
-    @staticmethod
-    def all(ties: Iterable[owners.Ownership], batch: NodeBatch) -> list["Ownership"]:
-        return [Ownership(record=tie, batch=batch) for tie in ties]
-
-    @staticmethod
-    def mentions(ties: Iterable[owners.Ownership]) -> Iterator[str]:
-        return Edge.mentions(edge for tie in ties for edge in tie.path)
+class Ownership(Record):
+    record: owners.Ownership
+    node: Node
+    principal: Principal
+    through: Principal | None
 
 
-@strawberry.type(description="A person's word that a node cannot be trusted.")
-class Mark:
-    record: strawberry.Private[records.Mark]
-    batch: strawberry.Private[NodeBatch]
-    id: strawberry.ID = copied("Names this mark to `resolveStale`.", "id")
-    node_id: strawberry.ID = copied("The id of the marked node.", "node")
-    by: str = copied("Who set it.", "by")
-    at: str = copied("When, in ISO 8601 and UTC.", "at")
-    reason: str = copied("Why.", "reason")
-
-    @resolved("The marked node; null while no source declares it.")
-    def node(self) -> Node | None:
-        return self.batch.if_present(self.record.node)
-
-    @staticmethod
-    def all(found: Iterable[records.Mark], batch: NodeBatch) -> list["Mark"]:
-        return [Mark(record=mark, batch=batch) for mark in found]
-
-    @staticmethod
-    def mentions(found: Iterable[records.Mark]) -> Iterator[str]:
-        return (mark.node for mark in found)
+class Mark(Record):
+    record: records.Mark
+    id: ID
+    node_id: ID = at("node", "The id of the marked node.")
+    node: Node | None = at("node", "The marked node; null while no source declares it.")
 
 
-@strawberry.type(description="A change to a table that a node has not caught up with.")
-class Outdated:
-    record: strawberry.Private[outdated.Outdated]
-    batch: strawberry.Private[NodeBatch]
-    version: str = copied("The table's current version.", "version")
-    changed_at: str = copied("When it changed, in ISO 8601 and UTC.", "changed_at")
-    run: strawberry.ID | None = copied("The id of the run that changed it, if known.", "run")
-
-    @resolved("The table that changed.")
-    def table(self) -> Node:
-        return self.batch.one(self.record.table)
-
-    @staticmethod
-    def all(causes: Iterable[outdated.Outdated], batch: NodeBatch) -> list["Outdated"]:
-        return [Outdated(record=cause, batch=batch) for cause in causes]
-
-    @staticmethod
-    def mentions(causes: Iterable[outdated.Outdated]) -> Iterator[str]:
-        return (cause.table for cause in causes)
+class Outdated(Record):
+    record: outdated.Outdated
+    table: Node
+    run: ID | None
 
 
-@strawberry.type(description="Something wrong or doubtful that did not stop a sync.")
-class Finding:
-    record: strawberry.Private[findings.Finding]
-    batch: strawberry.Private[NodeBatch]
-    code: str = copied("Stable, such as `unresolved-reference`.", "code")
-    severity: findings.Severity = copied("How much it matters.", "severity")
-    message: str = copied("What is wrong.", "message")
-    file: str | None = copied("The file, from the folder that was synced.", "file")
-    line: int | None = copied("The line of that file.", "line")
-    candidates: list[str] = copied("What may have been meant; a cycle's nodes.", "candidates")
-    source: str | None = copied("The name of the source.", "source")
+class Finding(Record):
+    record: findings.Finding
+    node: Node | None
 
-    @resolved("The node that it concerns.")
-    def node(self) -> Node | None:
-        return self.batch.if_present(self.record.node)
 
-    @staticmethod
-    def mentions(found: Sequence[findings.Finding]) -> Iterator[str]:
-        return (finding.node for finding in found if finding.node)
+class Gap(Record):
+    """Something that an answer cannot know."""
+
+    record: gaps.Gap
+    node_ids: list[ID] = at("nodes")
+
+
+class KindCount(Record):
+    """How many nodes are of one kind."""
+
+    record: tuple[NodeKind, int]
+    kind: NodeKind = at(lambda pair: pair[0], "The kind.")
+    count: int = at(lambda pair: pair[1], "How many.")
 
 
 def _findings_on(view: View, node_ids: Collection[str]) -> dict[str, list[findings.Finding]]:

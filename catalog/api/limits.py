@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from graphql import (
     DocumentNode,
@@ -24,7 +24,6 @@ from graphql import (
     SchemaMetaFieldDef,
     SelectionNode,
     SelectionSetNode,
-    Source,
     TokenKind,
     TypeMetaFieldDef,
     ValueNode,
@@ -34,8 +33,9 @@ from graphql import (
     get_operation_ast,
     is_list_type,
     parse,
+    validate,
 )
-from graphql.language import Lexer
+from strawberry.extensions import MaxAliasesLimiter, QueryDepthLimiter
 
 from catalog.graph.paging import MAX_PAGE_SIZE, check_size
 from catalog.model.errors import (
@@ -57,12 +57,19 @@ MAX_COST = 1_000_000
 MAX_NODES = 100_000
 
 ASSUMED_LENGTH = 10  # of a list that no argument bounds
-_MAX_BRACKETS = 50  # keeps the parser, which recurses, far from the end of the stack
 _SIZE_ARGUMENTS = ("first", "limit", "maxNodes")
 _META_FIELDS = {"__schema": SchemaMetaFieldDef, "__type": TypeMetaFieldDef}
-_OPENING = (TokenKind.BRACE_L, TokenKind.BRACKET_L)
-_CLOSING = (TokenKind.BRACE_R, TokenKind.BRACKET_R)
 _CACHED_QUERIES = 256
+# Strawberry's depth leaves out the last field. Its rules run here, and not as extensions of the
+# schema, so that each has its own error code and none binds `lineage query`.
+_LIMITERS = (
+    (QueryDepthLimiter(MAX_DEPTH - 1).validation_rules, QueryTooDeep),
+    (MaxAliasesLimiter(MAX_ALIASES).validation_rules, TooManyAliases),
+)
+
+
+class InvalidQuery(LineageError):
+    code = "INVALID_QUERY"
 
 
 class _Overrun(BaseException):
@@ -132,53 +139,42 @@ def _check(
     schema: GraphQLSchema, query: str, name: str | None, numbers: tuple[tuple[str, float], ...]
 ) -> None:
     try:
-        _check_tokens(query)
-        document = parse(query, no_location=True)
-    except GraphQLError:
+        document = parse(query, max_tokens=MAX_TOKENS)
+        for rules, error in _LIMITERS:
+            for found in validate(schema, document, rules, max_errors=1):
+                raise error(found.message)
+    except RecursionError:
+        raise QueryTooDeep(f"The query is nested more deeply than {MAX_DEPTH} fields.") from None
+    except ValueError:  # Strawberry cannot measure it.
+        raise InvalidQuery("A selection must have at least one field.") from None
+    except GraphQLError as error:
+        if "Parsing aborted" in error.message:
+            raise (QueryTooLong if "token" in error.message else QueryTooDeep)(
+                error.message
+            ) from None
         return
+    _check_repeats(document)
     if (operation := get_operation_ast(document, name)) is None:
         return
-    size = _Estimator(schema, document, operation, dict(numbers)).of_operation()
-    if size.depth > MAX_DEPTH:
-        raise QueryTooDeep(f"The query is {size.depth} fields deep, and the limit is {MAX_DEPTH}.")
-    if size.aliases > MAX_ALIASES:
-        raise TooManyAliases(
-            f"The query has {size.aliases:,} aliases, and the limit is {MAX_ALIASES}."
-        )
-    if size.cost > MAX_COST:
+    if (cost := _Estimator(schema, document, operation, dict(numbers)).of_operation()) > MAX_COST:
         raise QueryTooCostly(
-            f"The answer could hold {size.cost:,} values, and the limit is {MAX_COST:,}. "
+            f"The answer could hold {cost:,} values, and the limit is {MAX_COST:,}. "
             "Ask for smaller pages, or nest fewer lists."
         )
 
 
-def _check_tokens(query: str) -> None:
-    lexer, open_brackets = Lexer(Source(query)), 0
+def _check_repeats(document: DocumentNode) -> None:
     names: Counter[str | None] = Counter()
-    for _ in range(MAX_TOKENS + 1):
-        token = lexer.advance()
-        if token.kind is TokenKind.EOF:
-            break
-        open_brackets += (token.kind in _OPENING) - (token.kind in _CLOSING)
-        if open_brackets > _MAX_BRACKETS:
-            raise QueryTooDeep(f"The query is nested more deeply than the limit of {MAX_DEPTH}.")
-        if token.kind is TokenKind.NAME:
-            names[token.value] += 1
-    else:
-        raise QueryTooLong(f"A query may have at most {MAX_TOKENS:,} names, values and signs.")
+    token = document.loc.start_token if document.loc else None
+    while token := token and token.next:
+        names[token.value] += token.kind is TokenKind.NAME
     for name, count in names.most_common(1):
         if count > MAX_REPEATS:
             raise QueryTooLong(f"`{name}` is written {count} times; the limit is {MAX_REPEATS}.")
 
 
-class _Size(NamedTuple):
-    cost: int = 0
-    depth: int = 0
-    aliases: int = 0
-
-
 class _Estimator:
-    """Sizes an operation as if its fragments were written out, without writing them out."""
+    """Counts an answer's values as if fragments were written out, without writing them out."""
 
     def __init__(
         self,
@@ -199,21 +195,19 @@ class _Estimator:
             for each in document.definitions
             if isinstance(each, FragmentDefinitionNode)
         }
-        self._sized: dict[tuple[str, int], _Size] = {}
+        self._sized: dict[tuple[str, int], int] = {}
 
-    def of_operation(self) -> _Size:
+    def of_operation(self) -> int:
         root = self._schema.get_root_type(self._operation.operation)
         return self._all(self._operation.selection_set, root, ASSUMED_LENGTH)
 
     def _all(
         self, selections: SelectionSetNode | None, parent: GraphQLNamedType | None, length: int
-    ) -> _Size:
+    ) -> int:
         """`length` is that of the lists among these selections."""
-        sizes = [self._one(each, parent, length) for each in getattr(selections, "selections", ())]
-        costs, depths, aliases = zip(_Size(), *sizes, strict=True)
-        return _Size(sum(costs), max(depths), sum(aliases))
+        return sum(self._one(e, parent, length) for e in getattr(selections, "selections", ()))
 
-    def _one(self, selection: SelectionNode, parent: GraphQLNamedType | None, length: int) -> _Size:
+    def _one(self, selection: SelectionNode, parent: GraphQLNamedType | None, length: int) -> int:
         if isinstance(selection, FieldNode):
             return self._field(selection, parent, length)
         if isinstance(selection, InlineFragmentNode):
@@ -223,25 +217,23 @@ class _Estimator:
         assert isinstance(selection, FragmentSpreadNode)
         key = (selection.name.value, length)
         if key not in self._sized:
-            self._sized[key] = _Size()  # A fragment that spreads itself fails validation.
+            self._sized[key] = 0  # A fragment that spreads itself fails validation.
             if fragment := self._fragments.get(selection.name.value):
                 narrowed = self._schema.get_type(fragment.type_condition.name.value)
                 self._sized[key] = self._all(fragment.selection_set, narrowed, length)
         return self._sized[key]
 
-    def _field(self, node: FieldNode, parent: GraphQLNamedType | None, length: int) -> _Size:
+    def _field(self, node: FieldNode, parent: GraphQLNamedType | None, length: int) -> int:
         name = node.name.value
         field = _META_FIELDS.get(name) or getattr(parent, "fields", {}).get(name)
         if not isinstance(field, GraphQLField):
-            return _Size(1, 1, node.alias is not None)
+            return 1
         page, of_type = self._page_size(node, field), get_named_type(field.type)
         if is_list_type(get_nullable_type(field.type)):
             times, inner = page or length, self._all(node.selection_set, of_type, ASSUMED_LENGTH)
         else:
             times, inner = 1, self._all(node.selection_set, of_type, page or ASSUMED_LENGTH)
-        # Introspection unwraps a type with a long chain of `ofType`, which never branches.
-        depth = inner.depth + (name != "ofType")
-        return _Size(1 + times * inner.cost, depth, inner.aliases + (node.alias is not None))
+        return 1 + times * inner
 
     def _page_size(self, node: FieldNode, field: GraphQLField) -> int | None:
         name = next((each for each in _SIZE_ARGUMENTS if each in field.args), None)

@@ -1,12 +1,12 @@
 """One GraphQL type for each kind of node."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 import strawberry
 from strawberry.scalars import JSON
 
-from catalog.api.context import NodeBatch
+from catalog.api.batches import NodeBatch
 from catalog.api.fields import prop
 from catalog.api.graph import Node, Principal
 from catalog.graph.view import View
@@ -41,22 +41,16 @@ def _column_ids(view: View, node_ids: Collection[str]) -> dict[str, list[str]]:
     return {table: [column.id for column in each] for table, each in columns.items()}
 
 
-def _themselves(node_ids: Iterable[str]) -> Iterable[str]:
-    return node_ids
-
-
 def many(description: str, question: Related) -> Any:
     def resolve(root: Any) -> Any:
-        found, batch = root.batch.ask(root.id, question, _themselves)
-        return [batch.one(each) for each in found]
+        return root.batch.ask(root.id, question, Node)
 
     return strawberry.field(resolver=resolve, description=description)
 
 
 def one(description: str, question: Related) -> Any:
     def resolve(root: Any) -> Any:
-        found, batch = root.batch.ask(root.id, question, _themselves)
-        return batch.one(found[0]) if found else None
+        return next(iter(root.batch.ask(root.id, question, Node)), None)
 
     return strawberry.field(resolver=resolve, description=description)
 

@@ -1,38 +1,30 @@
-"""The schema: the root fields of every module, joined."""
+"""The schema: a field for every operation that is not local, and those of the map and the past."""
 
 from typing import Any
 
 import strawberry
 from strawberry.extensions import ParserCache, ValidationCache
-from strawberry.tools import merge_types
 
-from catalog.api import nodes  # noqa: F401  (registers the type of each kind of node)
-from catalog.api.browse import BrowseQuery
-from catalog.api.context import NodeBatch
-from catalog.api.explain import ExplainQuery
+# These say where a type or a field differs from the one that would be derived.
+from catalog.api import (  # noqa: F401
+    browse,
+    explain,
+    lineage,
+    nodes,
+    ownership,
+    pii,
+    pipeline,
+    slos,
+    staleness,
+)
+from catalog.api.batches import NodeBatch
 from catalog.api.history import HistoryQuery
-from catalog.api.lineage import LineageQuery
 from catalog.api.map import MapQuery
-from catalog.api.ownership import OwnershipQuery
-from catalog.api.pii import PiiQuery
-from catalog.api.pipeline import PipelineQuery
 from catalog.api.plain_lists import PlainListExecutor
-from catalog.api.slos import SloQuery
-from catalog.api.staleness import Mutation, StalenessQuery
+from catalog.api.roots import root_field
+from catalog.operations.registry import all_operations
 
 _CACHED_QUERIES = 256
-_ROOTS = (
-    LineageQuery,
-    OwnershipQuery,
-    BrowseQuery,
-    StalenessQuery,
-    ExplainQuery,
-    PiiQuery,
-    SloQuery,
-    HistoryQuery,
-    PipelineQuery,
-    MapQuery,
-)
 
 
 class _Schema(strawberry.Schema):
@@ -40,9 +32,15 @@ class _Schema(strawberry.Schema):
         """Users' mistakes are not logged; `execute` logs the errors that are ours."""
 
 
+def _root(name: str, description: str, *bases: type, writes: bool) -> Any:
+    served = (each for each in all_operations().values() if not each.local)
+    fields = {each.name: root_field(each) for each in served if each.writes is writes}
+    return strawberry.type(type(name, bases, fields), description=description)
+
+
 schema = _Schema(
-    query=merge_types("Query", _ROOTS),
-    mutation=Mutation,
+    query=_root("Query", "A request sees one revision.", HistoryQuery, MapQuery, writes=False),
+    mutation=_root("Mutation", "Changes that people make. Syncs never undo them.", writes=True),
     execution_context_class=PlainListExecutor,
     types=list(NodeBatch.types.values()),
     extensions=[lambda: ParserCache(_CACHED_QUERIES), lambda: ValidationCache(_CACHED_QUERIES)],

@@ -34,7 +34,6 @@ _READY_SECONDS = 3.0
 _GRACE_SECONDS = 1.0
 _QUERIES_AT_ONCE = 40
 _ROUTES = ["/", "/static", "/graphql", "/api/v1/lineage", "/healthz", "/readyz", "/metrics"]
-_ROUTES += [f"{PREFIX}/{name}" for name in CliEndpoints.NAMES]
 
 
 class GraphQLRequest(Struct, rename="camel"):
@@ -61,8 +60,7 @@ def create_app(
             asked.query,
             asked.variables,
             asked.operation_name,
-            author=token.name if token else None,
-            read_only=token is not None and not token.may_mark,
+            token=token,
             timeout=timeout,
             limited=True,
         )
@@ -93,10 +91,11 @@ def create_app(
     app.add_route("/readyz", ready)
     app.add_route("/metrics", scrape)
     app.include_router(openlineage_router(catalog, _authorize))
-    app.include_router(CliEndpoints(catalog, timeout).router())
+    endpoints = CliEndpoints(catalog, timeout)
+    app.include_router(endpoints.router())
     app.include_router(map_router)
     app.add_middleware(Gate, exposure, Keyring(catalog.store, needs_token=exposure.needs_token))
-    app.add_middleware(Recorder, metrics, _ROUTES)
+    app.add_middleware(Recorder, metrics, [*_ROUTES, *(f"{PREFIX}/{n}" for n in endpoints.routes)])
     return app
 
 

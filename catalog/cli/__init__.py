@@ -14,7 +14,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # A sync or a long walk makes millions of objects that stay alive, and by default the
         # collector looks them over after every 700.
         gc.set_threshold(100_000, 20, 100)
-    from catalog.cli.app import run
+    from catalog.cli.run import run
 
     code = run(arguments)
     gc.freeze()  # Python would otherwise look every object over once more on its way out.

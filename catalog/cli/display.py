@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-
-from rich.text import Text
+from typing import TYPE_CHECKING
 
 from catalog.cli.console import counted, print_table, say, show, text
 from catalog.model import ids
@@ -14,8 +13,11 @@ from catalog.questions.answers import Hit, Lineage
 from catalog.questions.gaps import Gap
 from catalog.questions.loads import Timing
 from catalog.questions.owners import Ownership, Reason
-from catalog.questions.responsibility import Notification
+from catalog.questions.responsibility import Notification, Owner
 from catalog.questions.spreadsheet import cited
+
+if TYPE_CHECKING:
+    from rich.text import Text
 
 _COLOURS = {
     NodeKind.SOURCE: "green",
@@ -35,7 +37,7 @@ _LOADED = {
 _DEEPEST_INDENT = 20  # Beyond this a tree stops moving right, and says the depth instead.
 
 
-def label(node: Node) -> Text:
+def label(node: Node) -> "Text":
     """A node's name, with enough beside it to tell it from its namesakes."""
     props = node.props
     name = node.name
@@ -69,12 +71,26 @@ def why(tie: Ownership) -> str:
     return f"inherited from the {holder}" if holder else "declared"
 
 
+def whom_to_ask(owners: Sequence[Owner]) -> "Text":
+    """The owners' names, then each address that reaches any of them, once."""
+    if not owners:
+        return text(("no owner", "yellow"))
+    names = [owner.principal.name for owner in owners]
+    emails = sorted({email for owner in owners for email in owner.contacts})
+    others = ", ".join(email for email in emails if email not in names)
+    return text(
+        ", ".join(names),
+        (f" ({others})" if others else "", "dim"),
+        ("" if emails else " (no contact)", "yellow"),
+    )
+
+
 def citations(edge: Edge) -> str:
     return "; ".join(dict.fromkeys(map(cited, edge.evidence)))
 
 
 def print_lineage(answer: Lineage, *, with_evidence: bool) -> None:
-    show(Text("\n").join(_tree(answer, with_evidence)))
+    show(text("\n").join(_tree(answer, with_evidence)))
     counts = (counted(n, kind.lower(), _PLURALS.get(kind)) for kind, n in answer.counts.items())
     summary = f"{answer.total:,} {answer.direction}: {', '.join(counts)}"
     if not answer.total:
@@ -101,7 +117,7 @@ def print_notification(
     if notify.unowned:
         say("\n", (f"No owner ({len(notify.unowned):,})", "bold yellow"))
         lines = (label(nodes[each]) if nodes else text(each) for each in notify.unowned)
-        show(Text("\n").join(lines))
+        show(text("\n").join(lines))
 
 
 def print_gaps(gaps: Sequence[Gap], *, stderr: bool = False) -> None:
@@ -119,7 +135,7 @@ def print_findings(findings: Iterable[Finding]) -> None:
         say(f"{place}: " if place else "", severity, ": ", finding.message, code)
 
 
-def _tree(answer: Lineage, with_evidence: bool) -> Iterator[Text]:
+def _tree(answer: Lineage, with_evidence: bool) -> Iterator["Text"]:
     """Each node once, under the node before it on a shortest path. Chains may be very long."""
     hits = {hit.id: hit for hit in answer.hits}
     children = defaultdict(list)
@@ -150,7 +166,7 @@ def _branches(siblings: list[str], indent: str, depth: int) -> list[tuple[str, s
     return [(each, indent, depth, each == siblings[-1]) for each in reversed(siblings)]
 
 
-def _remarks(hit: Hit) -> Text:
+def _remarks(hit: Hit) -> "Text":
     expressions = dict.fromkeys(e.expression for e in hit.via.evidence if e.derivation != "copied")
     remarks = [
         *filter(None, expressions),

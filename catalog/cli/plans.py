@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from catalog.cli.console import counted, say
-from catalog.cli.shapes import Shape, camel
+from catalog.operations.shapes import Shape, as_json
 from catalog.pipeline.names import shown
 from catalog.pipeline.plan import Absence, Dependency, Plan
 
@@ -16,11 +16,11 @@ def plan_shape(plan: Plan) -> Shape:
         "waves": plan.waves,
         "total": len(plan.steps),
         "criticalPath": plan.critical_path,
-        "steps": [camel(step) for step in plan.steps.values()],
+        "steps": as_json([*plan.steps.values()]),
         "edges": [_edge_shape(edge) for edge in plan.edges],
-        "inputs": [camel(each) for each in plan.inputs.values()],
+        "inputs": as_json([*plan.inputs.values()]),
         "inputEdges": [_edge_shape(edge) for edge in plan.input_edges],
-        "gaps": [camel(gap) for gap in plan.gaps],
+        "gaps": as_json(plan.gaps),
     }
 
 

@@ -6,7 +6,7 @@ from typing import Self
 from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 
 from catalog.cli.console import console, counted, say, text
-from catalog.cli.shapes import Shape, camel
+from catalog.operations.shapes import Shape, as_json, fields
 from catalog.pipeline.execution import Watcher
 from catalog.pipeline.names import shown
 from catalog.pipeline.plan import Plan, Step
@@ -92,7 +92,7 @@ def report_shape(report: RunReport) -> Shape:
         "counts": report.tally,
         **_rows_shape(report.rows),
         "steps": [_result_shape(result) for result in report.results],
-        "gaps": [camel(gap) for gap in report.plan.gaps],
+        "gaps": as_json(report.plan.gaps),
     }
 
 
@@ -120,4 +120,4 @@ def _result_shape(result: StepResult) -> Shape:
 
 
 def _rows_shape(counts: Counts) -> Shape:
-    return {f"rows{way.title()}": n for way, n in camel(counts).items() if isinstance(n, int)}
+    return {f"rows{way.title()}": n for way, n in fields(counts).items() if isinstance(n, int)}

@@ -4,12 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from catalog.cli import display, shapes
+from catalog.cli import display
 from catalog.cli.console import counted, say
 from catalog.model import ids
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Node
 from catalog.model.kinds import NodeKind
+from catalog.operations import shapes
 from catalog.questions.owners import email_of
 from catalog.review.checks.report import CheckReport
 from catalog.review.diff.blast_radius import Affected, Assessed, DiffReport
@@ -31,27 +32,25 @@ class Casualty(NamedTuple):
 
 
 def check_shape(report: CheckReport, *, failed: bool) -> shapes.Shape:
-    findings = [shapes.finding(each) for each in report.findings]
-    coverage = shapes.camel(report.coverage)
-    return shapes.camel(report) | {"findings": findings, "coverage": coverage, "failed": failed}
+    return shapes.fields(report) | {"failed": failed}
 
 
 def diff_shape(report: DiffReport, *, failed: bool) -> shapes.Shape:
     return {
         "failed": failed,
         "findings": [
-            *(shapes.finding(it.finding) | {"message": _with_readers(it)} for it in report.changes),
-            *map(shapes.finding, report.introduced),
+            *(shapes.fields(it.finding) | {"message": _with_readers(it)} for it in report.changes),
+            *map(shapes.fields, report.introduced),
         ],
         "changes": [
-            shapes.finding(change.finding)
+            shapes.fields(change.finding)
             | {"breaking": change.breaking, "affected": [*map(_affected_shape, change.affected)]}
             for change in report.changes
         ],
         **shapes.notification(report.notify),
         "ignored": report.ignored,
-        "gaps": [shapes.camel(gap) for gap in report.gaps],
-        "coverage": shapes.camel(report.coverage),
+        "gaps": shapes.as_json(report.gaps),
+        "coverage": shapes.fields(report.coverage),
     }
 
 

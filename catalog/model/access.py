@@ -10,10 +10,11 @@ from catalog.model import time
 from catalog.model.errors import Forbidden
 
 TOKEN_PREFIX = "lineage_"  # lets a secret scanner, and our own log, tell a token by sight
-ONLY_STEWARDS = "Only a steward or an admin may mark and resolve, and this token is a viewer's."
 
 
 class Role(StrEnum):
+    """Each may do all that those before it may."""
+
     VIEWER = "viewer"  # asks
     STEWARD = "steward"  # also marks and resolves
     ADMIN = "admin"  # also syncs and forgets any source
@@ -43,6 +44,10 @@ class Token(Struct, frozen=True):
     @property
     def may_sync(self) -> bool:
         return bool(self.sources) or self.role is Role.ADMIN
+
+    def check_role(self, needed: Role, operation: str) -> None:
+        if list(Role).index(self.role) < list(Role).index(needed):
+            raise Forbidden(f"`{operation}` needs the role {needed}; this token's is {self.role}.")
 
     def check_source(self, name: str) -> None:
         """Refuses a source that this token may not sync or forget."""

@@ -1,6 +1,6 @@
 """Every failure that a user can cause or repair, each with a code that programs can match."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from os import PathLike
 
 
@@ -24,6 +24,19 @@ class BadInput(LineageError):
         self.line = line
         place = ":".join(str(part) for part in (self.file, line) if part is not None)
         super().__init__(f"{place}: {cause}" if place else cause)
+
+
+class UnknownValue(BadInput):
+    """A filter's value that nothing could have, and that would so give a false all-clear."""
+
+    def __init__(self, what: str, value: str, valid: Iterable[str]) -> None:
+        from difflib import get_close_matches
+
+        self.candidates = sorted(valid)
+        close = get_close_matches(value, self.candidates, n=1)
+        hint = f" Did you mean {close[0]}?" if close else ""
+        listed = ", ".join(self.candidates) or "none"
+        super().__init__(f"'{value}' is not a known {what}.{hint} The valid ones are: {listed}.")
 
 
 class UnknownRef(LineageError):

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from enum import StrEnum
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -19,15 +20,15 @@ class Health(StrEnum):
 class SourceState(Struct, frozen=True, omit_defaults=True):
     """A source of claims, and how its syncs have gone."""
 
-    name: str
-    kind: str
-    last_attempt: str
-    last_success: str | None = None
-    error: str | None = None
-    location: str | None = None
-    environment: str | None = None
-    git_commit: str | None = None
-    node_count: int = 0
+    name: Annotated[str, "Its stable name."]
+    kind: Annotated[str, "What it reads."]
+    last_attempt: Annotated[str, "When a sync was last tried, in ISO 8601 and UTC."]
+    last_success: Annotated[str | None, "When one last succeeded."] = None
+    error: Annotated[str | None, "Why the last attempt failed."] = None
+    location: Annotated[str | None, "Where it was read from, without credentials."] = None
+    environment: Annotated[str | None, "The mesh's environment."] = None
+    git_commit: Annotated[str | None, "The commit that was synced."] = None
+    node_count: Annotated[int, "How many nodes it declares."] = 0
     overdue_after_seconds: float | None = None
 
     @property
@@ -43,11 +44,11 @@ class SourceState(Struct, frozen=True, omit_defaults=True):
 class Mark(Struct, frozen=True):
     """A person's word that a node cannot be trusted."""
 
-    id: str
-    node: str
-    by: str
-    at: str
-    reason: str
+    id: Annotated[str, "Names this mark to `resolveStale`."]
+    node: Annotated[str, "The id of the marked node."]
+    by: Annotated[str, "Who set it."]
+    at: Annotated[str, "When, in ISO 8601 and UTC."]
+    reason: Annotated[str, "Why."]
 
 
 class MarkAction(StrEnum):
@@ -59,20 +60,20 @@ class MarkAction(StrEnum):
 class MarkEvent(Struct, frozen=True, omit_defaults=True):
     """A mark being set or cleared. Events are kept for good."""
 
-    action: MarkAction
-    node: str
-    by: str
-    at: str
-    reason: str | None = None
-    mark: str | None = None
-    table: str | None = None
-    version: str | None = None
+    action: Annotated[MarkAction, "What was done."]
+    node: Annotated[str, "To which node."]
+    by: Annotated[str, "By whom."]
+    at: Annotated[str, "When, in ISO 8601 and UTC."]
+    reason: Annotated[str | None, "Why."] = None
+    mark: Annotated[str | None, "The mark that was set or cleared."] = None
+    table: Annotated[str | None, "The table whose change was accepted."] = None
+    version: Annotated[str | None, "The version that was accepted."] = None
 
 
 class Counts(Struct, frozen=True):
-    added: int = 0
-    changed: int = 0
-    removed: int = 0
+    added: Annotated[int, "New ones."] = 0
+    changed: Annotated[int, "Those that differ in more than a line number."] = 0
+    removed: Annotated[int, "Those that went."] = 0
 
     def __bool__(self) -> bool:
         return bool(self.added or self.changed or self.removed)
@@ -81,12 +82,12 @@ class Counts(Struct, frozen=True):
 class Revision(Struct, frozen=True, omit_defaults=True):
     """One sync that changed something."""
 
-    number: int
-    at: str
-    source: str
-    nodes: Counts
-    edges: Counts
-    git_commit: str | None = None
+    number: Annotated[int, "Counts from 1."]
+    at: Annotated[str, "When it was synced, in ISO 8601 and UTC."]
+    source: Annotated[str, "The name of the source."]
+    nodes: Annotated[Counts, "What it did to nodes."]
+    edges: Annotated[Counts, "What it did to edges."]
+    git_commit: Annotated[str | None, "The commit that was synced."] = None
 
 
 class NodeChange(Struct, frozen=True, array_like=True):

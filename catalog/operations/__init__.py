@@ -1,1 +1,4 @@
-"""The declarations of questions and writes."""
+"""The declarations of questions and writes, from which every interface is derived.
+
+A file here that is named after its operation needs no other: see `registry`.
+"""

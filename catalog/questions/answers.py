@@ -1,5 +1,7 @@
 """Whole answers as plain data, for Python callers and the command line."""
 
+from typing import Annotated
+
 from msgspec import Struct
 
 from catalog.graph.view import View
@@ -16,7 +18,7 @@ from catalog.questions.gaps import Gap, gaps_of
 from catalog.questions.impact import Reach
 from catalog.questions.loads import Timing
 from catalog.questions.owners import Ownership, owners_of, ownership_paths
-from catalog.questions.responsibility import Notification, chain_of, whom_to_notify
+from catalog.questions.responsibility import Notification, whom_to_notify
 
 _RECENT_RUNS = 5
 
@@ -73,16 +75,16 @@ class Answerable(Struct, frozen=True):
 class Profile(Struct, frozen=True):
     """One node in full."""
 
-    node: Node
-    columns: list[Node]
-    edges: list[Edge]
-    ownership: list[Ownership]
-    marks: list[Mark]
-    flagged_by: list[Mark]
-    outdated_by: list[Outdated]
-    findings: list[Finding]
-    recent_runs: list[Run]
-    has_older_runs: bool
+    node: Annotated[Node, "The node."]
+    columns: Annotated[list[Node], "Its columns, in order."]
+    edges: Annotated[list[Edge], "Every edge that starts or ends at it."]
+    ownership: Annotated[list[Ownership], "Everyone who answers for it."]
+    marks: Annotated[list[Mark], "The stale marks on it."]
+    flagged_by: Annotated[list[Mark], "The stale marks on anything upstream of it."]
+    outdated_by: Annotated[list[Outdated], "The changes that it has not caught up with."]
+    findings: Annotated[list[Finding], "What syncs found wrong or doubtful about it."]
+    recent_runs: Annotated[list[Run], "Its last few runs, the latest first."]
+    has_older_runs: Annotated[bool, "There are runs before those."]
 
 
 def whole_lineage(reach: Reach) -> Lineage:
@@ -118,8 +120,8 @@ def whole_lineage(reach: Reach) -> Lineage:
     )
 
 
-def who_answers(view: View, node: Node, *, upstream: bool = False) -> list[Answerable]:
-    depths = chain_of(view, node) if upstream else {node.id: 0}
+def who_answers(view: View, chain: list[tuple[str, int]]) -> list[Answerable]:
+    depths = dict(chain)
     ties = ownership_paths(view, depths.keys())
     return [Answerable(n, depths[each], ties[each]) for each, n in view.nodes(depths).items()]
 

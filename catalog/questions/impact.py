@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from difflib import get_close_matches
 from functools import cached_property, partial
 from typing import Annotated
 
@@ -14,7 +13,7 @@ from catalog.graph.subgraph import holders_of, is_column, is_dataset, is_table
 from catalog.graph.view import View
 from catalog.graph.walks import Walk, stored_walk
 from catalog.model import ids
-from catalog.model.errors import BadInput
+from catalog.model.errors import BadInput, UnknownValue
 from catalog.model.graph import Node
 from catalog.model.kinds import TABLE_DATA_FLOW, TABLE_FLOW, Direction, EdgeKind, NodeKind
 from catalog.questions.loads import Timing, load_timing
@@ -61,10 +60,12 @@ def _check_names(view: View, place: Where) -> None:
             is_usual = view.nodes([ids.domain(name)]) if key == "domain" else name in _USUAL_LAYERS
             if is_usual or view.reader.having(view.reader.ids(NodeKind.DATASET), {key: [name]}):
                 continue
+            tables = view.nodes(view.reader.ids(NodeKind.DATASET)).values()
+            valid = {str(each) for table in tables if (each := table.props.get(key))}
             domains = map(ids.default_name, view.reader.ids(NodeKind.DOMAIN))
-            near = get_close_matches(name, domains if key == "domain" else _USUAL_LAYERS, n=1)
-            hint = f" Did you mean {near[0]}?" if near else ""
-            raise BadInput(f"No table is in a {key} called '{name}'.{hint}")
+            raise UnknownValue(
+                key, name, valid.union(domains if key == "domain" else _USUAL_LAYERS)
+            )
 
 
 def _placed_in(view: View, node_ids: list[str], place: Where) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -23,15 +24,15 @@ OWNABLE = (
 
 
 class Owner(Struct, frozen=True):
-    principal: Node
-    contacts: list[str]
+    principal: Annotated[Node, "The person or group."]
+    contacts: Annotated[list[str], "The email addresses that reach them; there may be none."]
 
 
 class Recipient(Struct, frozen=True):
     """An owner, how to reach them, and which of the affected nodes are theirs."""
 
-    principal: Node
-    contacts: list[str]
+    principal: Annotated[Node, "The person or group."]
+    contacts: Annotated[list[str], "The email addresses that reach them; there may be none."]
     affected: list[str]
 
 
@@ -71,15 +72,23 @@ def whom_to_notify(view: View, node_ids: Sequence[str]) -> Notification:
     return Notification(recipients, [each for each in node_ids if not owners[each]])
 
 
-def chain_of(view: View, start: Node) -> dict[str, int]:
-    """A node and all that is upstream of it, with their depths, the nearest first."""
+def chain_of(view: View, start: Node, *, upstream: bool) -> list[tuple[str, int]]:
+    """A node and, if wanted, all that is upstream of it, with their depths, the nearest first."""
+    if not upstream:
+        return [(start.id, 0)]
     table = start.props.get("dataset", start.id)
-    walk = stored_walk(view, table, TABLE_FLOW, Direction.UPSTREAM)
-    return {start.id: 0} | {each: walk.depths[each] for each in walk.order}
+    walk = view.per_revision(
+        ("chain", table), lambda: stored_walk(view, table, TABLE_FLOW, Direction.UPSTREAM)
+    )
+    return [(start.id, 0), *((each, walk.depths[each]) for each in walk.order)]
 
 
 def responsibilities(view: View, principal: Node) -> list[Ownership]:
     """Every tie from a node to this principal, directly or through one of their groups."""
+    return view.per_revision(("owns", principal.id), lambda: _ties_to(view, principal))
+
+
+def _ties_to(view: View, principal: Node) -> list[Ownership]:
     reader = view.reader
     groups = {
         link.end

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from typing import TypeVar, cast
 
-from catalog.model.errors import Unavailable
+from catalog.model.errors import Refused, Unavailable
+from catalog.operations.registry import Arguments, Operation
 from catalog.remote.client import Client
 from catalog.remote.reader import Call, RemoteReader
 from catalog.store.deadline import Deadline
 from catalog.store.protocol import Reader, Write
+from ingest_jobs.user import current_user
 
 T = TypeVar("T")
 
@@ -26,7 +28,15 @@ class RemoteStore:
     def write(self, plan: Callable[[Reader], tuple[Write, T]]) -> T:
         from catalog.remote.sending import send  # A question needs none of this.
 
-        return cast(T, send(self, plan))
+        return cast(T, send(self, self.client, plan))
+
+    def perform(self, operation: Operation[..., T], arguments: Arguments) -> T:
+        """Has the server run an operation. A server with tokens replaces the author."""
+        if operation.local:
+            raise Refused(f"`{operation.name}` takes a path or a URL; run it without LINEAGE_URL.")
+        author = {operation.author: current_user()} if operation.author else {}
+        message = author | operation.checked(arguments)
+        return cast(T, self.client.post(operation.route, message, operation.whole_result))
 
     def close(self) -> None:
         self.client.close()

@@ -1,8 +1,8 @@
 """`catalog.connectors`: load from WFS, REST and Google Sheets."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
+from catalog.service.warehouse import WarehouseService
 from ingest_jobs.files import ReadOptions
 from ingest_jobs.report import LoadReport
 from ingest_jobs.web import load
@@ -11,9 +11,6 @@ from ingest_jobs.web.client import Client, RetryPolicy, parse_url
 from ingest_jobs.web.rest import Paging, RestPages
 from ingest_jobs.web.sheets import Tab
 from ingest_jobs.web.wfs import WfsPages, WfsQuery, endpoint
-
-if TYPE_CHECKING:
-    from catalog.service.catalog import Catalog
 
 __all__ = ["Auth", "Connectors", "LoadReport", "Paging", "RetryPolicy"]
 
@@ -24,8 +21,8 @@ class Connectors:
     `replace` lets it take over a table that was loaded from something else.
     """
 
-    def __init__(self, catalog: "Catalog") -> None:
-        self._catalog = catalog
+    def __init__(self, warehouse: WarehouseService) -> None:
+        self._warehouse = warehouse
 
     def wfs(
         self,
@@ -47,7 +44,7 @@ class Connectors:
         query = WfsQuery(layer, version, crs, sort_by, page_size).completed_from(pasted)
         with (
             Client(endpoint(pasted), auth, patience) as client,
-            self._catalog.warehouse.writing() as warehouse,
+            self._warehouse.writing() as warehouse,
         ):
             target = load.Target(warehouse, table, replace, by)
             return load.load_wfs(target, client, WfsPages(client, query))
@@ -74,7 +71,7 @@ class Connectors:
         headers = {"Accept": "application/json, */*;q=0.1", **(headers or {})}
         with (
             Client(parse_url(url), auth, patience, headers) as client,
-            self._catalog.warehouse.writing() as warehouse,
+            self._warehouse.writing() as warehouse,
         ):
             pages = RestPages(client, paging or Paging(), records)
             return load.load_rest(
@@ -97,7 +94,7 @@ class Connectors:
         tab = Tab.of(link, gid)
         with (
             Client(tab.csv_url, auth, patience) as client,
-            self._catalog.warehouse.writing() as warehouse,
+            self._warehouse.writing() as warehouse,
         ):
             target = load.Target(warehouse, table, replace, by)
             return load.load_sheet(target, client, tab, options or ReadOptions())

@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 from catalog.model.errors import MissingExtra
+from catalog.service.warehouse import WarehouseService
 from ingest_jobs.exports import apple_health, linkedin, spotify, substack
 from ingest_jobs.exports.connector import Connector
 from ingest_jobs.exports.rules import Evolution
 from ingest_jobs.report import LoadReport
-
-if TYPE_CHECKING:
-    from catalog.service.catalog import Catalog
 
 __all__ = ["Evolution", "Exports", "LoadReport"]
 
@@ -30,8 +28,8 @@ class Options(TypedDict, total=False):
 class Exports:
     """Each takes a zip, its unpacked folder or one of its files, and adds the rows that are new."""
 
-    def __init__(self, catalog: "Catalog") -> None:
-        self._catalog = catalog
+    def __init__(self, warehouse: WarehouseService) -> None:
+        self._warehouse = warehouse
 
     def spotify(self, path: StrPath, **options: Unpack[Options]) -> LoadReport:
         """Load the extended streaming history or the account data into `s_spotify`."""
@@ -54,5 +52,5 @@ class Exports:
             raise MissingExtra("dlt", f"Loading an export from {connector.title}")
         from ingest_jobs.exports.load import load_export
 
-        with self._catalog.warehouse.writing() as warehouse:
+        with self._warehouse.writing() as warehouse:
             return load_export(warehouse, connector, Path(path), **options)

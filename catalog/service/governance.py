@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -26,12 +26,10 @@ from catalog.review.diff.declarations import Declarations
 from catalog.review.match_source import Folder
 from catalog.review.preview import Draft, Preview, folder_of, read_draft, shown
 from catalog.review.versions import find_versions
+from catalog.service.session import Session
 from catalog.store.collections import SOURCES
 from catalog.store.protocol import Reader
 from catalog.store.sqlite import SqliteStore
-
-if TYPE_CHECKING:
-    from catalog.service.catalog import Catalog
 
 T = TypeVar("T")
 StrPath = str | PathLike[str]
@@ -50,7 +48,7 @@ class Governance:
     With `alone`, or where nothing has been synced, the folder is judged by itself.
     """
 
-    def __init__(self, catalog: "Catalog") -> None:
+    def __init__(self, catalog: Session) -> None:
         self._catalog = catalog
         self._config = catalog.config
 

@@ -1,56 +1,35 @@
 """What changed, and the catalog as it was."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import Generic, TypeVar
 
-from catalog.graph.paging import Page
 from catalog.graph.view import View
-from catalog.model.errors import BadInput, Refused
-from catalog.model.records import Revision
-from catalog.questions.answers import Answerable, who_answers
-from catalog.questions.history.log import Log, log_of
+from catalog.model.errors import Refused
+from catalog.operations import history
+from catalog.operations.ownership import owners
+from catalog.questions.answers import Answerable
 from catalog.questions.history.moments import When
-from catalog.questions.history.past import PastReader, as_of, find_ever, find_then, now_in
-from catalog.questions.history.revisions import Point, known_point_at, revisions
+from catalog.questions.history.past import PastReader, as_of, find_then, now_in
+from catalog.questions.history.revisions import Point, known_point_at
+from catalog.service.session import Session
 from catalog.store.protocol import Reader, Store, Write
 
-if TYPE_CHECKING:
-    from catalog.service.catalog import Catalog
-
 T = TypeVar("T")
+Opened = TypeVar("Opened", bound=Session)
 
 
-class History:
+class History(Generic[Opened]):
     """A `when` is a date, a datetime, a revision's number, or text such as `3d` or `tuesday`.
 
     A time with no offset is UTC.
     """
 
-    def __init__(self, catalog: "Catalog") -> None:
+    log = history.log
+    revisions = history.revisions
+
+    def __init__(self, catalog: Opened) -> None:
         self._catalog = catalog
-
-    def log(
-        self,
-        ref: str | None = None,
-        *,
-        column: str | None = None,
-        upstream: bool = False,
-        since: When | None = None,
-        until: When | None = None,
-    ) -> Log:
-        """What happened, the latest first. `ref` may name a node that no longer exists."""
-        if column and not ref:
-            raise BadInput("a column needs its table")
-
-        def question(view: View) -> Log:
-            start = find_ever(view, ref, column) if ref else None
-            return log_of(view, start, upstream=upstream, since=since, until=until)
-
-        return self._catalog.read(question)
-
-    def revisions(self, *, first: int = 50, after: str | None = None) -> Page[Revision]:
-        """The syncs that changed something, the latest first."""
-        return self._catalog.read(lambda view: revisions(view, first, after))
+        self.perform = catalog.perform
 
     def owners(
         self, ref: str, at: When, *, upstream: bool = False
@@ -59,11 +38,13 @@ class History:
 
         def question(view: View) -> tuple[Point, list[Answerable]]:
             past, point = as_of(view, at)
-            return point, who_answers(past, find_then(past, ref), upstream=upstream)
+            return point, owners.answer(
+                past, {"ref": find_then(past, ref).id, "upstream": upstream}
+            )
 
         return self._catalog.read(question)
 
-    def at(self, when: When) -> "Catalog":
+    def at(self, when: When) -> Opened:
         """The catalog as it was, to ask any question of. A day means its end."""
         catalog = self._catalog
         point = catalog.read(lambda view: known_point_at(view.reader, when, now_in(view)))

@@ -21,7 +21,9 @@ from catalog.pipeline.plan import Plan, Step
 from catalog.pipeline.planner import make_plan, with_descendants
 from catalog.pipeline.report import RunReport, Status, StepResult
 from catalog.pipeline.selection import Selection
-from catalog.service.catalog import Catalog
+from catalog.service.session import Session
+from catalog.service.syncer import Source, Syncer
+from catalog.service.warehouse import WarehouseService
 from catalog.sources.mesh.reader import read_mesh
 from catalog.store.sqlite import SqliteStore
 from ingest_jobs.contracts.options import EngineName, RunOptions
@@ -37,7 +39,8 @@ DEFAULT_JOBS = 4
 class Pipeline:
     """`mesh` is a mesh, a domain, a system or one contract. It need not have been synced."""
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Session, warehouse: WarehouseService) -> None:
+        self._warehouse = warehouse
         self._catalog = catalog
 
     def plan(
@@ -96,7 +99,7 @@ class Pipeline:
         plan = files.plan(_selection(select, exclude), work if outdated else None)
         if input is not None and len(plan.steps) > 1:
             raise BadInput(f"--input is for one contract, not {len(plan.steps)}; use --select")
-        with self._catalog.warehouse.writing() as warehouse:
+        with self._warehouse.writing() as warehouse:
             work = replace(work, warehouse=warehouse)
             return RunReport(run_id, plan, execute(plan, work.run, jobs, watcher or Watcher()))
 
@@ -219,13 +222,14 @@ class _MeshFiles:
         return self.path.is_file() and self.path.stem.lower() not in ("_system", "_domain")
 
     @contextmanager
-    def _linked(self) -> Iterator[Catalog]:
+    def _linked(self) -> Iterator[Session]:
         """A throwaway catalog of these files alone, so that names resolve as in any sync."""
         claims = read_mesh(self.path, environment=self.environment, variables=self.variables)
         with TemporaryDirectory(prefix="lineage-plan-") as folder:
             store = SqliteStore(Path(folder, "plan.sqlite"))
-            with Catalog(folder, store=store) as scratch:
-                scratch.sync_claims(claims)
+            with Session(folder, store=store) as scratch:
+                source = Source(claims.kind, lambda _: claims, None, claims.location)
+                Syncer(store, scratch.config.spellings).sync([source])
                 yield scratch
 
 

@@ -1,7 +1,7 @@
 """`catalog.warehouse`: load, query, trace and verify, with the graph following by itself."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from os import PathLike
@@ -17,6 +17,7 @@ from catalog.model.errors import AmbiguousRef, BadInput, LineageError, UnknownRe
 from catalog.model.graph import Node
 from catalog.model.kinds import DATA_FLOW, Direction, NodeKind
 from catalog.service.openlineage_out import emitting
+from catalog.service.session import Session
 from ingest_jobs.entries import UPLOADS, Entry, FileInput, Mode, Verification
 from ingest_jobs.erasure import plain_copies
 from ingest_jobs.ledger import Ledger
@@ -32,7 +33,6 @@ from ingest_jobs.warehouse import Warehouse
 
 if TYPE_CHECKING:
     from catalog.olc.provenance import LineageConfig
-    from catalog.service.catalog import Catalog
     from ingest_jobs.files import Ingestion, LoadMode, ReadOptions
 
 StrPath = str | PathLike[str]
@@ -41,7 +41,8 @@ _SHORTEST_HASH = 7
 
 
 class WarehouseService:
-    def __init__(self, catalog: "Catalog") -> None:
+    def __init__(self, catalog: Session, sync_ledger: Callable[[], object]) -> None:
+        self._sync_ledger = sync_ledger
         self._catalog = catalog
         self._warehouse = Warehouse(catalog.home)
 
@@ -193,7 +194,7 @@ class WarehouseService:
         if len(named) > 1:
             raise AmbiguousRef(ref, named)
         try:
-            table_id = named[0] if named else self._catalog.node(ref).id
+            table_id = named[0] if named else self._catalog.read(lambda view: find(view, ref)).id
         except UnknownRef:
             names = {
                 str(t).lower() if len(parts) > 1 else t.name.lower(): t for t in tables.values()
@@ -211,7 +212,7 @@ class WarehouseService:
         try:
             # In turns, or one job could write an older ledger over the newer one of another.
             with self._warehouse.read(), FileLock(self._warehouse.home / "ledger.lock"):
-                self._catalog.sync_ledger()
+                self._sync_ledger()
         except LineageError as error:
             self._warehouse.notify(
                 f"The graph was not updated: {error}\nRun `lineage sync` to bring it up to date."

@@ -1,8 +1,4 @@
-import strawberry
-
-from catalog.api import schema  # noqa: F401  (registers the type of each kind of node)
-from catalog.api.context import Context, NodeBatch
-from catalog.api.pii import PiiQuery
+from catalog.api.execute import execute
 from tests.olc.columns.meshes import contract, write_mesh
 
 QUERY = """
@@ -21,12 +17,9 @@ query($after: String) {
 
 
 def ask(catalog, **variables):
-    only_pii = strawberry.Schema(PiiQuery, types=list(NodeBatch.types.values()))
-    result = catalog.read(
-        lambda view: only_pii.execute_sync(QUERY, variables, Context(view, None, {}))
-    )
-    assert result.errors is None
-    return result.data["pii"]
+    result = execute(catalog, QUERY, variables)
+    assert "errors" not in result
+    return result["data"]["pii"]
 
 
 def test_who_can_see_a_field_unmasked(sqlite_catalog, tmp_path):

@@ -10,8 +10,8 @@ import pytest
 import typer
 
 from catalog.cli import commands
-from catalog.cli.app import load_commands
 from catalog.cli.commands import COMMANDS_IN
+from catalog.cli.run import load_commands
 from catalog.model.claims import NodeClaim, Unit
 from tests.graphs import claims, edge, table, table_claim, tables
 from tests.stores import neo4j_environment
@@ -200,7 +200,7 @@ def test_a_running_server_sees_another_process_sync(cli, shop, store, request, m
 def test_a_question_imports_no_heavy_library(cli, shop):
     cli("sync", shop)
     script = (
-        "import sys; from catalog.cli.app import run; run(['impact', 'raw']);"
+        "import sys; from catalog.cli.run import run; run(['impact', 'raw']);"
         "print({'duckdb', 'neo4j', 'networkx', 'sqlglot', 'strawberry'} & set(sys.modules))"
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout

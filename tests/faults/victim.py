@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 
-from catalog.cli.app import run
+from catalog.cli.run import run
 
 # A fork of a process that has done the imports starts at once.
 _PROCESSES = multiprocessing.get_context("forkserver")

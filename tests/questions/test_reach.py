@@ -104,7 +104,7 @@ def test_filters_list_fewer_hits_but_walk_through_the_rest(catalog):
     assert only(decision=True) == {"act": 5}
     upstream = catalog.impact("raw", only=Filter(layers=("bronze",)))
     assert (upstream.total, upstream.filtered_out) == (0, 5)
-    with pytest.raises(BadInput, match="domain called 'finanse'"):
+    with pytest.raises(BadInput, match=r"'finanse' is not a known domain.*finance, sales"):
         only(domains=("sales", "finanse"))
     with pytest.raises(BadInput, match="Did you mean gold"):
         only(layers=("glod",))

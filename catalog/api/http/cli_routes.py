@@ -1,20 +1,21 @@
 """The endpoints through which the command line works when it has `LINEAGE_URL`."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from msgspec import Raw, json
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from catalog import Catalog
 from catalog.api.http.bodies import decoded
 from catalog.api.http.replies import reply, visit_of
-from catalog.model.access import ONLY_STEWARDS, Token
+from catalog.model.access import Token
 from catalog.model.errors import AnswerTooLarge, BadInput, Forbidden
+from catalog.operations.registry import Operation, all_operations
 from catalog.operations.syncs import NoteFailure, Sync
-from catalog.operations.writes import Forget, MarkStale, Resolve
+from catalog.operations.writes import Forget
 from catalog.remote.calls import PREFIX, SIGNATURES, Calls, Results
 from catalog.remote.uploads import Upload
 from catalog.service.events import receive
@@ -23,27 +24,28 @@ from catalog.sources.openlineage.reader import parse_events
 from catalog.store.deadline import Deadline
 from catalog.store.protocol import FORMAT, Reader
 
-Authored = TypeVar("Authored", MarkStale, Resolve)
 Endpoint = Callable[[bytes, Token | None], object]
 
 MAX_RESULT_BYTES = 256 << 20
-_TOKENS_LOW, _TOKENS_HIGH = f"{TOKENS.name}\t", f"{TOKENS.name}\n"
 
 
 class CliEndpoints:
     """Each takes a body and the caller's token, which is None on a server that asks for none."""
 
-    NAMES = ("read", "mark", "resolve", "sync", "events", "forget", "failure")
-
     def __init__(self, catalog: Catalog, timeout: float) -> None:
         self._catalog = catalog
         self._store = catalog.store
         self._timeout = timeout
+        own = (self.read, self.sync, self.events, self.forget, self.failure)
+        self.routes: dict[str, Endpoint] = {each.__name__: each for each in own}
+        for operation in all_operations().values():
+            if operation.runs_on_server and not operation.local:
+                self.routes[operation.route] = self._endpoint_of(operation)
 
     def router(self) -> APIRouter:
         router = APIRouter(prefix=PREFIX)
-        for name in self.NAMES:
-            router.add_api_route(f"/{name}", _handler(getattr(self, name)), methods=["POST"])
+        for name, endpoint in self.routes.items():
+            router.add_api_route(f"/{name}", _handler(endpoint), methods=["POST"])
         return router
 
     def read(self, body: bytes, _: Token | None) -> object:
@@ -53,12 +55,6 @@ class CliEndpoints:
             lambda reader: Results(FORMAT, reader.state, list(_results(reader, calls, deadline))),
             self._timeout,
         )
-
-    def mark(self, body: bytes, token: Token | None) -> object:
-        return self._store.write(_signed(decoded(body, MarkStale), token))
-
-    def resolve(self, body: bytes, token: Token | None) -> object:
-        return self._store.write(_signed(decoded(body, Resolve), token))
 
     def sync(self, body: bytes, token: Token | None) -> object:
         upload = decoded(body, Upload)
@@ -81,6 +77,13 @@ class CliEndpoints:
         check_source(token, change.source)
         self._store.write(change)
 
+    def _endpoint_of(self, operation: Operation[..., Any]) -> Endpoint:
+        def endpoint(body: bytes, token: Token | None) -> object:
+            arguments = asdict(decoded(body, operation.message))
+            return self._catalog.perform(operation, operation.authorized(token, arguments))
+
+        return endpoint
+
 
 def check_source(token: Token | None, source: str) -> None:
     if token is not None:
@@ -95,27 +98,20 @@ def _handler(endpoint: Endpoint) -> Callable[[Request], Any]:
     return handle
 
 
-def _signed(change: Authored, token: Token | None) -> Authored:
-    if token is None:
-        return change
-    if not token.may_mark:
-        raise Forbidden(ONLY_STEWARDS)
-    return replace(change, by=token.name)
-
-
 def _checked(method: str, raw: Raw) -> tuple[str, tuple[Any, ...]]:
     if method not in SIGNATURES:
         raise BadInput(f"a store has no call named {method[:80]!r}")
     arguments = decoded(bytes(raw), SIGNATURES[method].arguments)
-    if _touches_tokens(method, arguments):
-        raise Forbidden("Tokens cannot be read through a server. Use the store, not LINEAGE_URL.")
+    if _reads_private(method, arguments):
+        raise Forbidden("Those records are private to the server. Use the store, not LINEAGE_URL.")
     return method, arguments
 
 
-def _touches_tokens(method: str, arguments: tuple[Any, ...]) -> bool:
+def _reads_private(method: str, arguments: tuple[Any, ...]) -> bool:
+    low, high = f"{TOKENS.name}\t", f"{TOKENS.name}\n"
     if method == "records":
-        return any(_TOKENS_LOW <= key < _TOKENS_HIGH for key in arguments[0])
-    return method == "scan" and arguments[0] < _TOKENS_HIGH and arguments[1] > _TOKENS_LOW
+        return any(low <= key < high for key in arguments[0])
+    return method == "scan" and arguments[0] < high and arguments[1] > low
 
 
 def _results(

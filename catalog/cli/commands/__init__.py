@@ -4,6 +4,8 @@ Heavy imports go inside the commands, so that no command pays for another's libr
 """
 
 # Only the module of the command that was typed is imported. The help lists them in this order.
+# An operation needs no line here: its command is derived, and is rendered by a module of its name
+# if there is one.
 COMMANDS_IN = {
     "lineage": ("impact", "origins", "path"),
     "explain": ("explain",),
@@ -20,7 +22,7 @@ COMMANDS_IN = {
     "governance": ("check", "diff"),
     "pii": ("pii",),
     "slos": ("slos",),
-    "warehouse": ("sql", "trace", "verify"),
+    "warehouse": ("sql", "trace", "verify", "salts", "purge"),
     "demo": ("demo",),
     "serve": ("serve", "query"),
     "tokens": ("token",),

@@ -1,49 +1,33 @@
 """`search`, `show` and `neighborhood`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from msgspec import json
 
-from catalog.cli.app import ASK, app
-from catalog.cli.commands.lineage import Kinds
-from catalog.cli.console import (
-    Column,
-    Home,
-    Json,
-    RefArgument,
-    counted,
-    open_catalog,
-    print_json,
-    print_table,
-    say,
-    text,
-)
+from catalog.cli import display
+from catalog.cli.app import ASK
+from catalog.cli.console import counted, print_table, say, text
+from catalog.cli.derived import Call, Flag, command
+from catalog.graph.paging import Page
+from catalog.model.graph import Node
 from catalog.model.kinds import EdgeKind
+from catalog.operations.browse import search, show
+from catalog.operations.lineage import neighborhood
+from catalog.questions.answers import Profile
+from catalog.questions.neighborhood import Neighborhood
 
-if TYPE_CHECKING:
-    from catalog.questions.answers import Profile
 
-
-@app.command(rich_help_panel=ASK)
-def search(
-    words: Annotated[list[str], typer.Argument(metavar="TEXT", help="Words that must all occur.")],
-    kind: Kinds = None,
-    limit: Annotated[int, typer.Option(min=1, help="How many matches to show.")] = 50,
-    after: Annotated[str | None, typer.Option(help="The cursor that the last page gave.")] = None,
-    as_json: Json = False,
-    home: Home = None,
+@command(search, ASK, first=Flag("--limit", min=1))
+def _search(
+    call: Call[Page[Node]],
+    text: Annotated[list[str], typer.Argument(metavar="TEXT", help="Words that must all occur.")],
 ) -> None:
-    """Find nodes by name, description, tag, classification, compliance or retention."""
-    from catalog.cli import display, shapes
+    call.arguments["text"] = " ".join(text)
+    call.show(_print_matches)
 
-    with open_catalog(home) as catalog:
-        page = catalog.search(" ".join(words), kinds=kind or (), first=limit, after=after)
-    if as_json:
-        hits = [shapes.node(node) for node in page.items]
-        paging = {"hasNextPage": page.has_next, "endCursor": page.end_cursor}
-        print_json({"total": page.total, "hits": hits, **paging})
-        return
+
+def _print_matches(page: Page[Node]) -> None:
     if page.items:
         print_table(["Name", "Id"], ((display.label(node), node.id) for node in page.items))
     say((f"{len(page.items):,} of {counted(page.total, 'match', 'matches')}", "bold"))
@@ -51,51 +35,8 @@ def search(
         say(f"For the next page, add --after {page.end_cursor}")
 
 
-@app.command(rich_help_panel=ASK)
-def show(ref: RefArgument, column: Column = None, as_json: Json = False, home: Home = None) -> None:
-    """One node in full."""
-    from catalog.cli import shapes
-
-    with open_catalog(home) as catalog:
-        it = catalog.show(ref, column=column)
-    if not as_json:
-        _print_profile(it)
-        return
-    related = {
-        "columns": [shapes.full_node(each) for each in it.columns],
-        "edges": [shapes.edge(each) for each in it.edges],
-        "owners": [shapes.ownership(each) for each in it.ownership],
-        "marks": [shapes.camel(each) for each in it.marks],
-        "flaggedBy": [shapes.camel(each) for each in it.flagged_by],
-        "outdatedBy": [shapes.camel(each) for each in it.outdated_by],
-        "findings": [shapes.finding(each) for each in it.findings],
-        "recentRuns": [shapes.camel(each) for each in it.recent_runs],
-        "hasOlderRuns": it.has_older_runs,
-    }
-    print_json(shapes.full_node(it.node) | related)
-
-
-@app.command(rich_help_panel=ASK)
-def neighborhood(
-    ref: RefArgument,
-    column: Column = None,
-    upstream: Annotated[int, typer.Option(min=0, help="How many steps upstream.")] = 1,
-    downstream: Annotated[int, typer.Option(min=0, help="How many steps downstream.")] = 1,
-    fan_out: Annotated[int, typer.Option(min=1, help="Neighbours to show of each node.")] = 25,
-    as_json: Json = False,
-    home: Home = None,
-) -> None:
-    """The nodes around one node, with a count of the neighbours that are not shown."""
-    from catalog.cli import display, shapes
-
-    with open_catalog(home) as catalog:
-        around = catalog.neighborhood(
-            ref, column=column, upstream=upstream, downstream=downstream, fan_out=fan_out
-        )
-    if as_json:
-        nodes = [shapes.camel(each) | {"node": shapes.node(each.node)} for each in around.nodes]
-        print_json({"nodes": nodes, "edges": [shapes.edge(each) for each in around.edges]})
-        return
+@command(neighborhood, ASK, fan_out=Flag(min=1), max_nodes=Flag(min=1))
+def _print_neighborhood(around: Neighborhood) -> None:
     rows = (
         (
             f"{n.depth:+}",
@@ -108,9 +49,8 @@ def neighborhood(
     print_table(["Depth", "Node", "More upstream", "More downstream"], rows)
 
 
-def _print_profile(it: "Profile") -> None:
-    from catalog.cli import display
-
+@command(show, ASK)
+def _print_profile(it: Profile) -> None:
     say(display.label(it.node), "\n", (it.node.id, "dim"))
     for mark in it.marks:
         say(("stale", "bold red"), f" since {mark.at}, by {mark.by}: {mark.reason}")

@@ -1,33 +1,23 @@
 """`explain`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING
 
-import typer
-
-from catalog.cli.app import ASK, app
-from catalog.cli.commands.log import WHEN
-from catalog.cli.commands.slos import owner_shapes, whom_to_ask
-from catalog.cli.console import (
-    Column,
-    Home,
-    Json,
-    RefArgument,
-    counted,
-    open_catalog,
-    print_json,
-    say,
-    text,
-)
+from catalog.cli.app import ASK
+from catalog.cli.console import counted, say, text
+from catalog.cli.derived import Flag, command
+from catalog.cli.display import label, print_gaps, whom_to_ask
+from catalog.model.graph import Node
+from catalog.model.runs import Run
+from catalog.operations.explain import explain
+from catalog.questions.explain.explanation import Explanation
+from catalog.questions.explain.formulas import Formula
+from catalog.questions.explain.stages import Rule, Stage
+from catalog.questions.history.moments import readable
+from catalog.questions.pii.report import qualified
 
 if TYPE_CHECKING:
     from rich.text import Text
-
-    from catalog.model.graph import Node
-    from catalog.model.runs import Run
-    from catalog.questions.explain.explanation import Explanation
-    from catalog.questions.explain.formulas import Formula
-    from catalog.questions.explain.stages import Rule, Stage
 
 _HEADLINES = {
     "mark": "Marked stale",
@@ -44,24 +34,8 @@ _DEEPEST_INDENT = 20
 _ROUTINE_CHECKS = ("_type", "_required")
 
 
-@app.command(rich_help_panel=ASK)
-def explain(
-    ref: RefArgument,
-    column: Column = None,
-    since: Annotated[
-        str, typer.Option(metavar="WHEN", help=f"From when a change is a suspect: {WHEN}")
-    ] = "7d",
-    as_json: Json = False,
-    home: Home = None,
-) -> None:
-    """Why a number may be wrong: the suspects, its formula, and the rows lost on the way."""
-    from catalog.cli.display import label, print_gaps
-
-    with open_catalog(home) as catalog:
-        answer = catalog.monitoring.explain(ref, column=column, since=since)
-    if as_json:
-        print_json(_shape(answer))
-        return
+@command(explain, ASK, since=Flag(metavar="WHEN"))
+def _print(answer: Explanation) -> None:
     say(label(answer.start))
     _print_suspects(answer)
     if answer.formulas:
@@ -74,35 +48,7 @@ def explain(
     print_gaps(answer.gaps)
 
 
-def _shape(answer: "Explanation") -> dict[str, Any]:
-    from catalog.cli.shapes import camel, node
-
-    return {
-        "start": node(answer.start),
-        "revision": answer.revision,
-        "since": answer.since,
-        "suspects": [
-            camel(each) | {"node": node(each.node), "owners": owner_shapes(each.owners)}
-            for each in answer.suspects
-        ],
-        "formulas": [
-            camel(each)
-            | {"column": node(each.column), "inputs": [node(answer.nodes[n]) for n in each.inputs]}
-            for each in answer.formulas
-        ],
-        "stages": [
-            camel(each)
-            | {"table": node(each.table), "run": each.run and camel(each.run)}
-            | {"rules": [camel(rule) for rule in each.rules]}
-            for each in answer.stages
-        ],
-        "gaps": [camel(gap) for gap in answer.gaps],
-    }
-
-
-def _print_suspects(answer: "Explanation") -> None:
-    from catalog.questions.history.moments import readable
-
+def _print_suspects(answer: Explanation) -> None:
     if not answer.suspects:
         say("\n", ("No suspect is on record", "bold green"))
         say(
@@ -120,7 +66,7 @@ def _print_suspects(answer: "Explanation") -> None:
         say(("     Ask: ", "dim"), whom_to_ask(each.owners))
 
 
-def _formula_lines(answer: "Explanation") -> Iterator["Text"]:
+def _formula_lines(answer: Explanation) -> Iterator["Text"]:
     """A line for each calculation, under the one that uses it. A chain of copies is one line."""
     formulas = {each.column.id: each for each in answer.formulas}
     pending = [(each, 1) for each in reversed(answer.formulas) if each.depth == 0]
@@ -140,12 +86,12 @@ def _formula_lines(answer: "Explanation") -> Iterator["Text"]:
         pending += ((formulas[n], indent + 1) for n in reversed(formula.inputs) if n in formulas)
 
 
-def _copied_from(formula: "Formula", formulas: dict[str, "Formula"]) -> "Formula | None":
+def _copied_from(formula: Formula, formulas: dict[str, Formula]) -> "Formula | None":
     is_copy = not formula.expression and not formula.doubt and len(formula.inputs) == 1
     return formulas.get(formula.inputs[0]) if is_copy else None
 
 
-def _making(formula: "Formula", answer: "Explanation") -> Iterator[tuple[str, str]]:
+def _making(formula: Formula, answer: Explanation) -> Iterator[tuple[str, str]]:
     if formula.expression:
         yield f" = {formula.expression}", "bold"
         yield _place(formula.file, formula.line), "dim"
@@ -156,9 +102,7 @@ def _making(formula: "Formula", answer: "Explanation") -> Iterator[tuple[str, st
         yield f"  [not certain: {formula.doubt}]", "yellow"
 
 
-def _stage_lines(stage: "Stage") -> Iterator["Text"]:
-    from catalog.questions.history.moments import readable
-
+def _stage_lines(stage: Stage) -> Iterator["Text"]:
     run = stage.run
     counts = [(_row_counts(run), ""), (f"  {readable(run.finished_at)}", "dim")] if run else []
     changed = ("  [its rules have changed since]" if stage.changed_since_run else "", "yellow")
@@ -173,7 +117,7 @@ def _stage_lines(stage: "Stage") -> Iterator["Text"]:
         yield text(_removed(routine[0]), (f"{checks} of types and required fields", "dim"))
 
 
-def _row_counts(run: "Run") -> str:
+def _row_counts(run: Run) -> str:
     counts = {
         "read": run.rows_read,
         "deduplicated": run.rows_deduplicated or None,
@@ -185,20 +129,18 @@ def _row_counts(run: "Run") -> str:
     return ", ".join(told) or "rows not counted"
 
 
-def _is_routine(rule: "Rule", stage: "Stage") -> bool:
+def _is_routine(rule: Rule, stage: Stage) -> bool:
     is_new = stage.changed_since_run and rule.rows_removed is None
     return rule.name.endswith(_ROUTINE_CHECKS) and not rule.rows_removed and not is_new
 
 
-def _removed(rule: "Rule") -> tuple[str, str]:
+def _removed(rule: Rule) -> tuple[str, str]:
     rows = rule.rows_removed
     shown = "?" if rows is None else f"-{rows:,}" if rows else "0"
     return f"{shown:>10}  ", "bold yellow" if rows else "dim"
 
 
-def _name(node: "Node") -> "Text":
-    from catalog.questions.pii.report import qualified
-
+def _name(node: Node) -> "Text":
     return text((qualified(node), "cyan"))
 
 

@@ -80,10 +80,10 @@ def doctor(
 
 
 def _print_backup(verb: str, file: Path, saved: "Backup", as_json: bool) -> None:
-    from catalog.cli import shapes
+    from catalog.operations.shapes import fields
 
     if as_json:
-        print_json({"file": str(file), **shapes.camel(saved)})
+        print_json({"file": str(file), **fields(saved)})
         return
     counts = {
         "node": saved.nodes,

@@ -1,106 +1,45 @@
 """`pii`."""
 
 from itertools import groupby
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from catalog.cli.app import GOVERN, app
-from catalog.cli.console import (
-    Column,
-    Home,
-    Json,
-    counted,
-    open_catalog,
-    print_json,
-    print_table,
-    say,
-    text,
-)
+from catalog.cli.app import GOVERN
+from catalog.cli.console import counted, print_table, say, text
+from catalog.cli.derived import Call, command
+from catalog.cli.display import label, print_gaps
+from catalog.graph.subgraph import is_column
 from catalog.model.errors import BadInput
+from catalog.operations.pii import pii
+from catalog.questions.pii.audit import PiiAudit, audit_csv
+from catalog.questions.pii.report import Sighting, qualified
 
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from catalog.questions.pii.audit import PiiAudit
-    from catalog.questions.pii.report import Sighting
 
-
-@app.command(rich_help_panel=GOVERN)
-def pii(
-    ref: Annotated[
-        str | None,
-        typer.Argument(metavar="[REF]", help="A table, column, consumer or insight; else all."),
-    ] = None,
-    column: Column = None,
+@command(pii, GOVERN)
+def _pii(
+    call: Call[PiiAudit],
     csv: Annotated[
         bool, typer.Option("--csv", help="Print the audit: a row for each field at each node.")
     ] = False,
-    as_json: Json = False,
-    home: Home = None,
 ) -> None:
-    """Where PII goes, and which consumers and insights can see it unmasked."""
-    from catalog.cli import display
-    from catalog.questions.pii.audit import audit_csv
-
-    if csv and as_json:
+    if csv and call.as_json:
         raise BadInput("--json and --csv both print the answer; choose one")
-    if column and not ref:
-        raise BadInput("--column needs the table: lineage pii TABLE --column NAME")
 
-    with open_catalog(home) as catalog:
-        audit = catalog.monitoring.pii(ref, column=column)
-    if as_json:
-        print_json(_shape(audit))
-        return
-    if csv:
-        print(audit_csv(audit), end="")
-    else:
-        _print(audit)
-    display.print_gaps(audit.report.gaps, stderr=csv)
+    def render(audit: PiiAudit) -> None:
+        if csv:
+            print(audit_csv(audit), end="")
+        else:
+            _print(audit)
+        print_gaps(audit.report.gaps, stderr=csv)
+
+    call.show(render)
 
 
-def _shape(audit: "PiiAudit") -> dict[str, Any]:
-    from catalog.cli import shapes
-
-    def owners(node_id: str) -> list[dict[str, Any]]:
-        return [
-            {"principal": shapes.principal(owner.principal), "contacts": owner.contacts}
-            for owner in audit.owners[node_id]
-        ]
-
-    def sighting(it: "Sighting") -> dict[str, Any]:
-        return {
-            "field": shapes.node(it.field) | {"owners": owners(it.field.id)},
-            "node": shapes.node(it.node) | {"owners": owners(it.node.id)},
-            "exposed": it.exposed,
-            "masked": it.masking is not None,
-            "masking": it.masking,
-            "maskedAt": it.masked_at,
-            "flagged": it.flagged,
-            "certain": it.certain,
-            "doubt": it.doubt,
-            "classification": it.classification,
-            "retention": it.retention,
-            "compliance": it.compliance,
-            "route": [shapes.edge(edge) for edge in it.route],
-        }
-
-    report = audit.report
-    return {
-        "start": shapes.node(report.start) if report.start else None,
-        "revision": report.revision,
-        "total": len(report.sightings),
-        "exposedCount": len(report.exposures),
-        "sightings": [sighting(each) for each in report.sightings],
-        "gaps": [shapes.camel(gap) for gap in report.gaps],
-    }
-
-
-def _print(audit: "PiiAudit") -> None:
-    from catalog.cli.display import label
-    from catalog.questions.pii.report import qualified
-
+def _print(audit: PiiAudit) -> None:
     report = audit.report
     for field, sightings in groupby(report.sightings, key=lambda each: each.field):
         rows = (
@@ -125,9 +64,7 @@ def _print(audit: "PiiAudit") -> None:
     )
 
 
-def _state(sighting: "Sighting") -> "Text":
-    from catalog.graph.subgraph import is_column
-
+def _state(sighting: Sighting) -> "Text":
     state = (f"masked ({sighting.masking})", "green")
     if sighting.masking is None:
         state = ("unmasked", "bold red" if sighting.exposed else "yellow")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from catalog.cli import display
 from catalog.cli.app import KEEP, app
 from catalog.cli.console import (
     Home,
@@ -16,8 +17,11 @@ from catalog.cli.console import (
     say,
     text,
 )
-from catalog.model.findings import Severity
-from catalog.model.records import Counts, Health
+from catalog.cli.derived import command
+from catalog.model.findings import Finding, Severity
+from catalog.model.records import Counts, Health, SourceState
+from catalog.operations.browse import findings, sources
+from catalog.operations.shapes import fields
 
 if TYPE_CHECKING:
     from catalog.sync.plan import SyncReport
@@ -38,16 +42,8 @@ def forget(
     print_reports([report], report.revision, dry_run, as_json)
 
 
-@app.command(rich_help_panel=KEEP)
-def sources(as_json: Json = False, home: Home = None) -> None:
-    """The sources of the catalog, and how their syncs have gone."""
-    from catalog.cli import shapes
-
-    with open_catalog(home) as catalog:
-        known = catalog.sources()
-    if as_json:
-        print_json({"sources": [shapes.source(each) for each in known]})
-        return
+@command(sources, KEEP)
+def _print_sources(known: list[SourceState]) -> None:
     if not known:
         say("No source has been synced yet. Try `lineage sync FOLDER` or `lineage demo`.")
         return
@@ -69,36 +65,15 @@ def sources(as_json: Json = False, home: Home = None) -> None:
             say("\n", (f"{each.name} failed at {each.last_attempt}: ", "red"), each.error)
 
 
-@app.command(rich_help_panel=KEEP)
-def findings(
-    code: Annotated[list[str] | None, typer.Option(help="Only findings with this code.")] = None,
-    severity: Annotated[
-        list[Severity] | None, typer.Option(case_sensitive=False, help="Only this severity.")
-    ] = None,
-    as_json: Json = False,
-    home: Home = None,
-) -> None:
-    """What the syncs found wrong or doubtful."""
-    from catalog.cli import display, shapes
-
-    with open_catalog(home) as catalog:
-        found = catalog.findings(codes=code or (), severities=severity or ())
-    if as_json:
-        print_json({"findings": [shapes.finding(each) for each in found]})
-    else:
-        display.print_findings(found)
-        say((counted(len(found), "finding"), "bold"))
+@command(findings, KEEP)
+def _print_findings(found: list[Finding]) -> None:
+    display.print_findings(found)
+    say((counted(len(found), "finding"), "bold"))
 
 
 def print_reports(reports: "list[SyncReport]", revision: int, dry_run: bool, as_json: bool) -> None:
-    from catalog.cli import display, shapes
-
     if as_json:
-        each_source = [
-            shapes.camel(report) | {"newFindings": [*map(shapes.finding, report.new_findings)]}
-            for report in reports
-        ]
-        print_json({"dryRun": dry_run, "revision": revision, "sources": each_source})
+        print_json({"dryRun": dry_run, "revision": revision, "sources": [*map(fields, reports)]})
         return
     if not reports:
         say("Every OpenLineage job already follows the namespaces of lineage.yaml.")

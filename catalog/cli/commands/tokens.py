@@ -8,6 +8,7 @@ import typer
 from catalog.cli.app import OPERATE, app
 from catalog.cli.console import Home, Json, open_catalog, print_json, print_table, say
 from catalog.model.access import Role
+from catalog.operations.shapes import fields
 
 token = typer.Typer(help="Make, list and revoke the server's tokens.", no_args_is_help=True)
 app.add_typer(token, name="token", rich_help_panel=OPERATE)
@@ -33,13 +34,11 @@ def create(
     home: Home = None,
 ) -> None:
     """Make a token and print it, once. From then on, the server asks everyone for a token."""
-    from catalog.cli import shapes
-
     lifetime = None if days is None else timedelta(days=days)
     with open_catalog(home) as catalog:
         made, secret = catalog.tokens.create(name, role, sources=source or (), lifetime=lifetime)
     if as_json:
-        print_json(shapes.camel(made) | {"token": secret})
+        print_json(fields(made) | {"token": secret})
         return
     say(f"Made the {made.role} token {made.id} for {made.name}. It is shown once:", stderr=True)
     print(secret)
@@ -48,12 +47,10 @@ def create(
 @token.command("list")
 def list_tokens(as_json: Json = False, home: Home = None) -> None:
     """Every token, without its secret."""
-    from catalog.cli import shapes
-
     with open_catalog(home) as catalog:
         tokens = catalog.tokens.all()
     if as_json:
-        print_json({"tokens": [shapes.camel(each) | {"active": each.active} for each in tokens]})
+        print_json({"tokens": [fields(each) | {"active": each.active} for each in tokens]})
         return
     if not tokens:
         say("There is no token, so the server listens on loopback only, and asks for none.")
@@ -82,12 +79,10 @@ def revoke(
     home: Home = None,
 ) -> None:
     """Revoke a token. Every running server refuses it within a second."""
-    from catalog.cli import shapes
-
     with open_catalog(home) as catalog:
         revoked = catalog.tokens.revoke(which)
     if as_json:
-        print_json({"revoked": [shapes.camel(each) for each in revoked]})
+        print_json({"revoked": [fields(each) for each in revoked]})
         return
     for each in revoked:
         say(f"Revoked the {each.role} token {each.id} of {each.name}.")

@@ -78,6 +78,7 @@ class RouteLine(Struct, frozen=True):
 
 
 class Picture(Struct, frozen=True):
+    focus: Annotated[Node | None, "The node asked about."]
     width: Annotated[int, "Its width."]
     height: Annotated[int, "Its height."]
     cards: Annotated[list[Card], "Its nodes."]
@@ -121,6 +122,7 @@ def picture(view: View, request: Request) -> Picture:
     ]
     pen = _Pen(drawing, boxes, cards, route)
     return Picture(
+        focus=request.focus,
         width=drawing.width,
         height=drawing.height,
         cards=cards,

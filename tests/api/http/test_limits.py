@@ -87,6 +87,7 @@ REFUSED = {
     "cost of cycles": (cyclic(6), "QUERY_TOO_COSTLY"),
     "cost of fragments": (doubling(40), "QUERY_TOO_COSTLY"),
     "a fragment in itself": ('{node(ref: "a") {...f}} fragment f on Node {...f}', "INVALID_QUERY"),
+    "an empty selection": ("{ sources { ... on SourceHealth { } name } }", "INVALID_QUERY"),
     "a subscription": ("subscription { sources { name } }", "BAD_INPUT"),
 }
 
@@ -186,5 +187,7 @@ def test_checking_any_text_passes_or_gives_one_of_our_errors(words, number):
     query = f"query ($n: Int) {{ search(first: $n) {{ {' '.join(words)} }} }}"
     try:
         limits.check_query(schema._schema, query, None, {"n": number})
+    except limits.InvalidQuery:
+        assert "{ }" in " ".join(query.split())
     except LineageError:
         assert isinstance(number, int) or "first" in words

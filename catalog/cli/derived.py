@@ -1,0 +1,133 @@
+"""Commands derived from operations: their arguments, help, `--json` and exit code."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from types import GenericAlias
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar, get_origin
+
+import typer
+
+from catalog.cli.app import ASK, KEEP, app
+from catalog.cli.console import Home, Json, open_catalog, print_json
+from catalog.operations.arguments import REQUIRED, Argument, is_a
+from catalog.operations.registry import Operation
+
+R = TypeVar("R")
+Function = TypeVar("Function", bound=Callable[..., None])
+
+_KEYWORD = inspect.Parameter.KEYWORD_ONLY
+
+
+class Flag(NamedTuple):
+    """How an argument differs on the command line. Usually `data_only` is `--data-only`."""
+
+    spelling: str | None = None  # for a positional argument, the word that stands for it
+    default: Any = REQUIRED
+    min: int | None = None
+    metavar: str | None = None
+
+
+@dataclass
+class Call(Generic[R]):
+    """An operation as it was typed."""
+
+    operation: Operation[..., R]
+    arguments: dict[str, Any]
+    as_json: bool
+    home: Path | None
+
+    def answer(self) -> R:
+        with open_catalog(self.home) as catalog:
+            return catalog.perform(self.operation, self.arguments)
+
+    def show(self, render: Callable[[R], None]) -> None:
+        answer = self.answer()
+        if self.as_json:
+            print_json(self.operation.json(answer))
+        else:
+            render(answer)
+        if self.operation.fails(answer):
+            raise typer.Exit(1)
+
+
+def command(
+    operation: Operation[..., Any], panel: str, **flags: Flag
+) -> Callable[[Function], Function]:
+    """Declares how an operation's answer looks in a terminal.
+
+    The function prints the answer, which is its first argument; if that is typed as a `Call`, it
+    also does the asking. Its other arguments are further options, or replace those of their name.
+    """
+
+    def declare(function: Function) -> Function:
+        about = function.__doc__ or operation.description
+        add = app.command(operation.command, help=about, rich_help_panel=panel)
+        add(_for_typer(operation, function, flags))
+        return function
+
+    return declare
+
+
+def add_plain_command(operation: Operation[..., Any]) -> None:
+    """For an operation that has no rendering of its own."""
+    from catalog.cli.plain import print_plain
+
+    def render(answer: object) -> None:
+        print_plain(operation.json(answer))
+
+    command(operation, KEEP if operation.writes else ASK)(render)
+
+
+def _for_typer(
+    operation: Operation[..., Any], function: Callable[..., None], flags: dict[str, Flag]
+) -> Callable[..., None]:
+    first, *options = inspect.signature(function).parameters.values()
+    own = {each.name: each.replace(kind=_KEYWORD) for each in options}
+    derived = {
+        name: _parameter(each, flags.get(name, Flag()))
+        for name, each in operation.arguments.items()
+    }
+    shared = [
+        inspect.Parameter("as_json", _KEYWORD, annotation=Json, default=False),
+        inspect.Parameter("home", _KEYWORD, annotation=Home, default=None),
+    ]
+
+    def run(as_json: bool, home: Path | None, **given: Any) -> None:
+        extra = {name: given.pop(name) for name in own}
+        call = Call(operation, given, as_json, home)
+        if get_origin(first.annotation) is Call:
+            function(call, **extra)
+        else:
+            call.show(lambda answer: function(answer, **extra))
+
+    parameters = [*(derived | own).values(), *shared]
+    vars(run).update(__signature__=inspect.Signature(parameters))
+    run.__module__ = function.__module__
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run
+
+
+def _parameter(argument: Argument, flag: Flag) -> inspect.Parameter:
+    """What is required, and a `ref`, is positional. A list is an option that may be repeated."""
+    hint, name = argument.hint, argument.name
+    default = argument.default if flag.default is REQUIRED else flag.default
+    of_type = Path if is_a(get_origin(hint.type) or hint.type, PathLike) else hint.type
+    if hint.many:
+        name = name.removesuffix("ies") + "y" if name.endswith("ies") else name.removesuffix("s")
+        of_type, default = GenericAlias(list, of_type), REQUIRED if default is REQUIRED else None
+    about: Any = {"help": hint.description, "min": flag.min, "case_sensitive": False}
+    if default is REQUIRED or name == "ref":
+        word = flag.spelling or name.upper()
+        about = typer.Argument(metavar=word if default is REQUIRED else f"[{word}]", **about)
+    else:
+        spelling = flag.spelling or f"--{name.replace('_', '-')}"
+        if of_type is bool and default is not False and not flag.spelling:
+            spelling += f"/--no-{spelling[2:]}"
+        word = spelling.removeprefix("--").upper()
+        metavar = None if of_type is bool else flag.metavar or word
+        about = typer.Option(spelling, metavar=metavar, **about)
+    annotation = Annotated[of_type | None if default is None else of_type, about]  # type: ignore[valid-type]
+    return inspect.Parameter(argument.name, _KEYWORD, annotation=annotation, default=default)

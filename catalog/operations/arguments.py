@@ -1,0 +1,96 @@
+"""An operation's arguments, read from its signature. A text in `Annotated` is a description."""
+
+import inspect
+from collections.abc import Callable, Collection, Iterator
+from enum import Enum
+from os import PathLike
+from types import GenericAlias, NoneType, UnionType
+from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
+
+from msgspec import Struct
+
+from catalog.model.errors import UnknownValue
+
+REQUIRED = inspect.Parameter.empty
+WHEN = "2026-03-31, 2026-03-31T14:00+02:00, tuesday, 3d or r12; UTC by default."
+
+Ref = Annotated[str, "An id, a qualified name or an unambiguous name."]
+Column = Annotated[str | None, "One column of the table."]
+DataOnly = Annotated[bool, "Leave out what is only scheduled before or after."]
+First = Annotated[int, "The page size, up to 1,000."]
+After = Annotated[str | None, "The cursor that the last page gave."]
+Author = Annotated[str | None, "Who says so: a token's name, else LINEAGE_USER or your login."]
+
+_PLACES = {"path", "file", "folder", "url", "uri"}
+
+
+class Hint(NamedTuple):
+    """A type annotation, taken apart."""
+
+    type: Any  # of a collection, that of its items
+    optional: bool
+    many: bool
+    description: str | None
+
+    @classmethod
+    def of(cls, annotation: Any) -> "Hint":
+        description = None
+        if get_origin(annotation) is Annotated:
+            annotation, *notes = get_args(annotation)
+            description = next((each for each in reversed(notes) if isinstance(each, str)), None)
+        is_union = get_origin(annotation) in (Union, UnionType)
+        choices = get_args(annotation) if is_union else (annotation,)
+        # Of a union such as `str | Path` or `str | date`, interfaces use the most telling part.
+        paths = (each for each in choices if is_a(get_origin(each) or each, PathLike))
+        chosen = next(paths, str if str in choices else choices[0])
+        many = is_a(get_origin(chosen), Collection) and get_origin(chosen) is not dict
+        return cls(get_args(chosen)[0] if many else chosen, NoneType in choices, many, description)
+
+
+class Argument(NamedTuple):
+    name: str
+    hint: Hint
+    default: Any
+    group: str | None = None  # the Struct-typed parameter of which this is a field
+
+    @property
+    def names_a_place(self) -> bool:
+        """By its type or, lest one be typed as text, by its name."""
+        is_path = is_a(get_origin(self.hint.type) or self.hint.type, PathLike)
+        return is_path or self.name.rpartition("_")[2].removesuffix("s") in _PLACES
+
+    def as_field(self) -> tuple[Any, ...]:
+        of_type = GenericAlias(list, self.hint.type) if self.hint.many else self.hint.type
+        if self.default is REQUIRED:
+            return self.name, of_type
+        return self.name, of_type | None, None
+
+    def checked(self, value: Any) -> Any:
+        """A lone text stands for a list of one, and an enum's member may be given by its text."""
+        if not self.hint.many:
+            return self._one(value)
+        return tuple(map(self._one, [value] if isinstance(value, str) else value))
+
+    def _one(self, value: Any) -> Any:
+        kind = self.hint.type
+        if not is_a(kind, Enum) or isinstance(value, kind):
+            return value
+        members = {str(each.value).lower(): each for each in kind}
+        if (text := str(value).lower()) not in members:
+            raise UnknownValue(f"value of `{self.name}`", text, members)
+        return members[text]
+
+
+def arguments_of(function: Callable[..., Any]) -> Iterator[Argument]:
+    """All but the first, with the fields of a Struct-typed parameter in its place."""
+    for each in list(inspect.signature(function).parameters.values())[1:]:
+        hint = Hint.of(each.annotation)
+        if is_a(hint.type, Struct) and not hint.many:
+            for field in inspect.signature(hint.type).parameters.values():
+                yield Argument(field.name, Hint.of(field.annotation), field.default, each.name)
+        else:
+            yield Argument(each.name, hint, each.default)
+
+
+def is_a(candidate: object, base: type) -> bool:
+    return isinstance(candidate, type) and issubclass(candidate, base)

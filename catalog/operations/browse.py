@@ -1,0 +1,86 @@
+"""Finding nodes, and the catalog's own state: findings, sources and runs."""
+
+from collections.abc import Collection
+from typing import Annotated
+
+from catalog.graph.paging import Page
+from catalog.graph.refs import find
+from catalog.graph.view import View
+from catalog.model.findings import Finding, Severity
+from catalog.model.graph import Edge, Node
+from catalog.model.kinds import NodeKind
+from catalog.model.records import SourceState
+from catalog.model.runs import Run
+from catalog.operations.arguments import After, Column, First, Ref
+from catalog.operations.registry import question
+from catalog.operations.shapes import Shape, as_json, fields, full_node, paged, shape
+from catalog.questions import listings
+from catalog.questions.answers import Profile, profile
+
+
+@question(command=None)
+def node(view: View, ref: Ref, *, column: Column = None) -> Node:
+    """One node. Fails with NOT_FOUND or AMBIGUOUS, and candidates."""
+    return find(view, ref, column)
+
+
+@question(command=None)
+def nodes(view: View, kind: Annotated[NodeKind, "Which kind."]) -> list[Node]:
+    """Every node of one kind, by id."""
+    return list(view.nodes(sorted(view.reader.ids(kind))).values())
+
+
+@question()
+def show(view: View, ref: Ref, *, column: Column = None) -> Profile:
+    """One node in full."""
+    return profile(view, find(view, ref, column))
+
+
+@shape(Profile)
+def _profile(it: Profile) -> Shape:
+    related = {"columns": [full_node(each) for each in it.columns], "owners": as_json(it.ownership)}
+    return full_node(it.node) | related | fields(it, "node", "columns", "ownership")
+
+
+@question(command=None)
+def edges(view: View, ref: Ref) -> list[Edge]:
+    """Every edge that starts or ends at a node."""
+    return listings.edges_around(view, find(view, ref).id)
+
+
+@question(json=paged("hits"))
+def search(
+    view: View,
+    text: Annotated[str, "Words that must all occur."],
+    *,
+    kinds: Annotated[Collection[NodeKind], "Only nodes of these kinds."] = (),
+    first: First = 50,
+    after: After = None,
+) -> Page[Node]:
+    """Find nodes by name, description, tag, classification, compliance or retention."""
+    return listings.search(view, text, kinds, first, after)
+
+
+@question(json=lambda found: {"findings": as_json(found)})
+def findings(
+    view: View,
+    *,
+    codes: Annotated[Collection[str], "Only findings with these codes."] = (),
+    severities: Annotated[Collection[Severity], "Only these severities."] = (),
+) -> list[Finding]:
+    """What the syncs found wrong or doubtful, the worst first."""
+    return listings.findings(view, codes, severities)
+
+
+@question(json=lambda found: {"sources": as_json(found)})
+def sources(view: View) -> list[SourceState]:
+    """The sources of the catalog, and how their syncs have gone."""
+    return listings.sources(view)
+
+
+@question(command=None)
+def runs(
+    view: View, ref: Ref, *, first: First = 20, after: After = None
+) -> tuple[list[Run], str | None]:
+    """A table's runs, the latest first, and the cursor from which older ones follow."""
+    return listings.runs(view, find(view, ref).id, first, after)

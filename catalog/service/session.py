@@ -1,0 +1,86 @@
+"""An open store with its home folder and configuration: all that a `Catalog`'s parts need of it."""
+
+from collections.abc import Callable
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+
+from catalog.graph.view import Memo, View
+from catalog.operations.registry import Arguments, Operation
+from catalog.service.backup import RESTORING
+from catalog.service.environment import config_file, default_home, is_remote, open_store
+from catalog.service.upgrading import ProgressBar, upgrade_when_outdated
+from catalog.store.protocol import Reader, Store, Write
+
+if TYPE_CHECKING:
+    from catalog.service.config import Config
+
+T = TypeVar("T")
+StrPath = str | PathLike[str]
+
+
+class Session:
+    def __init__(
+        self,
+        home: StrPath | None = None,
+        *,
+        config: StrPath | None = None,
+        store: Store | None = None,
+        upgrade_progress: ProgressBar | None = None,
+    ) -> None:
+        """Opens the catalog.
+
+        Args:
+            home: The folder for local state: by default `LINEAGE_HOME`, or ./.lineage.
+            config: The configuration file: by default `LINEAGE_CONFIG`, or ./lineage.yaml.
+            store: By default the one that `LINEAGE_URL` or `NEO4J_URI` names, or that in `home`.
+            upgrade_progress: Shows the migration of a catalog that an older release wrote.
+        """
+        self.home = default_home() if home is None else Path(home)
+        self.store = store or open_store(self.home)
+        self._config_file = None if config is None else Path(config)
+        self._memo = Memo()
+        upgrade_when_outdated(self.store, upgrade_progress)
+        if (self.home / RESTORING).exists():
+            from catalog.service.backup.swap import finish_restore
+
+            finish_restore(self.home, self.store)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.store.close()
+
+    def read(self, question: Callable[[View], T], timeout: float | None = None) -> T:
+        """Ask several things of one revision. The function may be called more than once."""
+
+        def ask(reader: Reader) -> tuple[T, View]:
+            view = View(reader, self._memo)
+            return question(view), view
+
+        answer, view = self.store.read(ask, timeout)
+        view.share()
+        return answer
+
+    def write(self, plan: Callable[[View], tuple[Write, T]]) -> T:
+        """Commit what `plan` returns, with no other writer in between."""
+        return self.store.write(lambda reader: plan(View(reader, self._memo)))
+
+    def perform(self, operation: Operation[..., T], arguments: Arguments) -> T:
+        """The one way in which every interface but a GraphQL query runs an operation."""
+        if operation.runs_on_server and is_remote(self.store):
+            return cast(T, cast(Any, self.store).perform(operation, arguments))
+        if operation.writes:
+            return self.write(lambda view: cast(tuple[Write, T], operation.ask(view, arguments)))
+        return self.read(lambda view: operation.answer(view, arguments))
+
+    @cached_property
+    def config(self) -> "Config":
+        from catalog.service.config import load_config
+
+        return load_config(config_file(self._config_file))
