@@ -251,3 +251,24 @@ def test_the_client_is_imported_only_to_emit(tmp_path):
         "sys.exit('openlineage' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
+
+
+def test_no_masked_value_and_no_salt_is_sent(sqlite_catalog, tmp_path, monkeypatch):
+    (contract := tmp_path / "people.yaml").write_text("""
+        version: 1.0.0
+        info: {title: people, domain: crm}
+        source: {type: landing, path: people.csv, format: csv}
+        model: {fields: [{name: email, type: string, pii: true, masking: hash}]}
+        transformations:
+          - sql: SELECT email, CAST(CASE WHEN bad = 'y' THEN email END AS INT) AS n FROM source
+    """)
+    monkeypatch.setenv("LAKELOGIC_PII_SALT", "hunter2-pepper")
+    events = []
+    with stub(lambda _, event: events.append(event) or 200) as url:
+        monkeypatch.setenv("OPENLINEAGE_URL", url)
+        for bad in "ny":
+            (tmp_path / "people.csv").write_text(f"email,bad\nada@example.com,{bad}\n")
+            sqlite_catalog.pipeline.run(contract)
+    assert [each["eventType"] for each in events] == ["START", "COMPLETE", "START", "FAIL"]
+    assert "ada@" not in json.dumps(events)
+    assert "hunter2" not in json.dumps(events)

@@ -1,5 +1,6 @@
 """Puts what producers say in several places into one, so that nothing later need know them all."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -14,7 +15,10 @@ from catalog.sources.openlineage.events import (
     Tags,
     Upstream,
 )
+from catalog.sources.openlineage.run_state import LONGEST_ERROR
 from catalog.sources.openlineage.tags import is_pii
+
+_STRING = re.compile(r"'(?:[^']|'')*+'")
 
 
 def normalize(event: Event) -> None:
@@ -24,6 +28,8 @@ def normalize(event: Event) -> None:
         _spread_lineage(event, event.job, facets.lineage.entries or [])
     if event.integration == "dbt" and event.run_facets.tags:
         _tag_models(event, event.run_facets.tags)
+    if facets.sql and facets.sql.query and (error := event.run_facets.error_message):
+        error.message = error.message and _without_strings(error.message, facets.sql.query)
     if facets.sql and facets.sql.query and not facets.sql.deleted and _needs_sql(event):
         from catalog.sources.openlineage.sql_facet import queries_of  # sqlglot is slow to import
 
@@ -32,6 +38,14 @@ def normalize(event: Event) -> None:
         except ValueError:
             event.dropped.append("The facet 'sql' of the job was left out: a name is too long")
     facets.lineage = facets.sql = event.run_facets.tags = None
+
+
+def _without_strings(message: str, sql: str) -> str:
+    """An engine's error often quotes the statement."""
+    message = message[: 2 * LONGEST_ERROR]
+    for string in sorted(set(_STRING.findall(sql)), key=lambda each: (-len(each), each)):
+        message = message.replace(string, "'?'")
+    return message
 
 
 def _needs_sql(event: Event) -> bool:

@@ -78,9 +78,9 @@ def _event(value: Any, origin: str, line: int) -> Event:
             dropped = list(_drop_unreadable(value))
             event = _converted(value, Event)
             event.dropped = [*event.dropped, *dropped]
+        normalize(event)
         if excess := next(_excesses(event), None):
             raise LimitExceeded(f"{origin}:{line}: {redact(excess)}. Nothing was changed.")
-        normalize(event)
         return msgspec.convert(_redacted(msgspec.to_builtins(event)), Event)
     except _MALFORMED as error:
         cause = f"not an OpenLineage event: {redact(str(error))}"

@@ -18,7 +18,7 @@ DATASET_EVENTS = "dataset"  # in place of a run's key
 
 # Of a producer that we do not know, a COMPLETE this soon after a failure is no person's doing.
 _CLEAN_UP = timedelta(minutes=1)
-_LONGEST_ERROR = 2_000
+LONGEST_ERROR = 2_000
 
 
 class RunState(Struct, omit_defaults=True):
@@ -54,7 +54,7 @@ class RunState(Struct, omit_defaults=True):
             self.parent = max(self.parent, (at, run_id or ""))
         if error := facets.error_message:
             message = "" if error.deleted else error.message or ""
-            cut = message[:_LONGEST_ERROR] + "…" * (len(message) > _LONGEST_ERROR)
+            cut = message[:LONGEST_ERROR] + "…" * (len(message) > LONGEST_ERROR)
             self.error = max(self.error, (at, cut))
         for table in event.inputs or ():
             _add_version(self.versions_read, table, at)

@@ -221,3 +221,12 @@ def test_no_literal_of_the_sql_is_kept(sqlite_catalog, namespace, sql):
     kept = stored(sqlite_catalog)
     assert "hunter2" not in kept
     assert "4111111111" not in kept
+
+
+def test_an_error_that_quotes_the_sql_loses_its_strings(sqlite_catalog):
+    sql = "INSERT INTO b SELECT y FROM a WHERE y = 'hunter2'"
+    error = {"message": f"Can't read 'y' in: {sql}"}
+    facets = {"sql": {"query": sql}}
+    send(sqlite_catalog, event("FAIL", "r", 1, ["a"], ["b"], job_facets=facets, errorMessage=error))
+    (failure,) = sqlite_catalog.show(node("b")).recent_runs
+    assert failure.error == "Can't read 'y' in: INSERT INTO b SELECT y FROM a WHERE y = '?'"
