@@ -104,6 +104,9 @@ class EdgeClaim(Struct, frozen=True, omit_defaults=True):
     With `stand_in_only`, the edge describes a reference's `otherwise` node, and lapses when the
     reference resolves. A SERVES edge that resolves to end at a Dataset becomes FEEDS.
 
+    An edge lapses too if its table declares the column in `unless`. A table's declared columns
+    settle the evidence's doubt, where that is about `unless` or about an optional start.
+
     If its evidence `denies`, the edge is taken out of the graph, whoever else claims it. All its
     evidence is then on a DENIED edge between the same nodes. Only a correction may deny.
     """
@@ -113,6 +116,7 @@ class EdgeClaim(Struct, frozen=True, omit_defaults=True):
     end: str | Ref | ColumnRef
     evidence: Evidence
     stand_in_only: bool = False
+    unless: ColumnRef | None = None
 
 
 class Override(Struct, frozen=True):

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from catalog.model import ids
 from catalog.model.claims import Evidence
 from catalog.model.kinds import Direction, EdgeKind, NodeKind, Precedence
-from catalog.model.props import Props, merged_props
+from catalog.model.props import Logic, Props, merged_props
 
 
 class Claimed(Struct, frozen=True, omit_defaults=True):
@@ -57,6 +57,11 @@ class Node(Struct, frozen=True):
     def placeholder(self) -> bool:
         """Something refers to this node, but no source declares it."""
         return self.claims[0].placeholder
+
+    def logic_by(self, source: str) -> Logic:
+        """What one source says of how it is made."""
+        own = (claim.props for claim in self.claims if claim.source == source)
+        return next((props["logic"] for props in own if "logic" in props), {})
 
     @property
     def aliases(self) -> list[str]:

@@ -64,6 +64,14 @@ class RowFilter(TypedDict):
     line: int | None
 
 
+class Fingerprints(TypedDict):
+    """Hashes of logic, which layout, comments and the case of keywords do not change."""
+
+    whole: str  # of all the SQL and steps: while it stays, so does the logic
+    rows: NotRequired[str]  # of all that decides which rows there are
+    columns: NotRequired[dict[str, str]]  # by folded name; empty for a copy of its namesake
+
+
 class Logic(TypedDict, total=False):
     """How a table is built, beyond what its edges say."""
 
@@ -72,6 +80,8 @@ class Logic(TypedDict, total=False):
     opaque: str  # why its column lineage is incomplete
     keeps_undeclared: bool  # it may have more columns than the catalog knows
     all_text: bool  # every column is stored as text, whatever its declared type
+    definitions: dict[str, list[str]]  # by column: `name = formula`, for what its formula names
+    fingerprints: Fingerprints
 
 
 class Props(TypedDict, total=False):

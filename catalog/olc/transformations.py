@@ -6,7 +6,33 @@ from typing import Any, ClassVar
 from catalog.olc.block import Block, Keyword, Many, spelled
 
 
-class Rename(Block):
+class StepSettings(Block):
+    """The settings of one kind of step, and what that kind does to a table."""
+
+    changes_rows: ClassVar[bool] = False
+    """Whether it can remove, repeat or combine rows, and so bear on every column."""
+
+    column_keys: ClassVar[tuple[str, ...]] = ()
+    """In a step that changes rows, the settings that bear only on its `outputs`."""
+
+    def outputs(self) -> dict[str, Any]:
+        """Each column that it writes, with the settings, other than SQL, that say how."""
+        return {}
+
+
+class _RowStep(StepSettings):
+    changes_rows = True
+
+
+class _OneColumnStep(StepSettings):
+    field: str
+
+    def outputs(self) -> dict[str, Any]:
+        how = self.model_dump(exclude={"field", "output", "sql", "sql_duckdb", "sql_spark"})
+        return {getattr(self, "output", None) or self.field: how}
+
+
+class Rename(StepSettings):
     from_: str | None = spelled("from", "from_name", default=None)
     to: str | None = spelled("to", "to_name", default=None)
     mappings: Mapping[str, str] = {}
@@ -17,16 +43,17 @@ class Rename(Block):
         single = {self.from_: self.to} if self.from_ and self.to else {}
         return {**single, **self.mappings}
 
+    def outputs(self) -> dict[str, Any]:
+        return dict.fromkeys(self.pairs.values())
 
-class Derive(Block):
-    field: str
+
+class Derive(_OneColumnStep):
     sql: str
     sql_duckdb: str | None = None
     sql_spark: str | None = None
 
 
-class Lookup(Block):
-    field: str
+class Lookup(_OneColumnStep):
     reference: str
     on: str
     key: str
@@ -34,13 +61,13 @@ class Lookup(Block):
     default_value: Any = None
 
 
-class Filter(Block):
+class Filter(_RowStep):
     shorthand = "sql"
 
     sql: str
 
 
-class Deduplicate(Block):
+class Deduplicate(_RowStep):
     shorthand = "on"
     choices: ClassVar = {"order": ("asc", "desc")}
 
@@ -49,12 +76,12 @@ class Deduplicate(Block):
     order: Keyword = "desc"
 
 
-class DeduplicateByLatest(Block):
+class DeduplicateByLatest(_RowStep):
     key_columns: Many[str] = ()
     timestamp_column: str | None = None
 
 
-class Columns(Block):
+class Columns(StepSettings):
     """`select` and `drop`."""
 
     shorthand = "columns"
@@ -62,16 +89,22 @@ class Columns(Block):
     columns: Many[str]
 
 
-class Cast(Block):
+class Cast(StepSettings):
     columns: Mapping[str, str]
 
+    def outputs(self) -> dict[str, Any]:
+        return {name: type_.lower() for name, type_ in self.columns.items()}
 
-class Fields(Block):
+
+class Fields(StepSettings):
     """`lower` and `upper`."""
 
     shorthand = "fields"
 
     fields: Many[str]
+
+    def outputs(self) -> dict[str, Any]:
+        return dict.fromkeys(self.fields, self.model_dump(exclude={"fields"}))
 
 
 class Trim(Fields):
@@ -80,32 +113,34 @@ class Trim(Fields):
     side: Keyword = "both"
 
 
-class Coalesce(Block):
-    field: str
+class Coalesce(_OneColumnStep):
     sources: Many[str] = ()
     default: Any = None
     output: str | None = None
 
 
-class Split(Block):
-    field: str
+class Split(_OneColumnStep):
     delimiter: str = ","
     output: str | None = None
 
 
-class Explode(Block):
+class Explode(_RowStep):
     field: str
     output: str | None = None
 
+    def outputs(self) -> dict[str, Any]:
+        return {self.output or self.field: {}}
 
-class MapValues(Block):
-    field: str
+
+class MapValues(_OneColumnStep):
     mapping: Mapping[str, Any]
     default: Any = None
     output: str | None = None
 
 
-class Rollup(Block):
+class Rollup(_RowStep):
+    column_keys = ("aggregations",)
+
     group_by: Many[str] = ()
     aggregations: Mapping[str, str] = {}
     keys: Many[str] = ()
@@ -116,8 +151,13 @@ class Rollup(Block):
     upstream_run_ids_column: str = "_upstream_lakelogic_run_ids"
     distinct: bool = True
 
+    def outputs(self) -> dict[str, Any]:
+        return dict.fromkeys(self.aggregations)
 
-class Join(Block):
+
+class Join(_RowStep):
+    column_keys = ("fields", "prefix", "defaults")
+
     reference: str
     on: str
     key: str
@@ -126,8 +166,12 @@ class Join(Block):
     prefix: str | None = None
     defaults: Mapping[str, Any] = {}
 
+    def outputs(self) -> dict[str, Any]:
+        prefix = self.prefix or ""
+        return {prefix + name: [self.reference, self.defaults.get(name)] for name in self.fields}
 
-class Pivot(Block):
+
+class Pivot(_RowStep):
     id_vars: Many[str] = ()
     pivot_col: str | None = None
     pivot_cols: Many[str] = ()
@@ -142,8 +186,24 @@ class Pivot(Block):
     name_template: str | None = None
     value_aliases: Mapping[str, str] = {}
 
+    def column_name(self, measure: str, label: object) -> str:
+        """The column that holds one measure for one value of the pivoted column."""
+        template = self.name_template or f"{{value_col}}{self.separator}{{pivot_alias}}"
+        return (
+            template.replace("{value_col}", measure)
+            .replace("{pivot_value}", str(label))
+            .replace("{pivot_alias}", self.value_aliases.get(str(label), str(label)))
+        )
 
-class Unpivot(Block):
+    def outputs(self) -> dict[str, Any]:
+        return {
+            self.column_name(measure, label): [label, self.fill_value]
+            for measure in self.value_cols or filter(None, [self.value_col])
+            for label in self.values or self.pivot_values
+        }
+
+
+class Unpivot(_RowStep):
     id_vars: Many[str] = ()
     value_vars: Many[str] = ()
     value_cols: Many[str] = ()
@@ -152,19 +212,24 @@ class Unpivot(Block):
     include_nulls: bool = False
     value_aliases: Mapping[str, str] = {}
 
+    def outputs(self) -> dict[str, Any]:
+        return {self.key_field: self.value_aliases, self.value_field: {}}
 
-class JsonExtract(Block):
-    field: str
+
+class JsonExtract(_OneColumnStep):
     source: str
     path: str
     cast: str | None = None
 
 
-class DateRangeExplode(Block):
+class DateRangeExplode(_RowStep):
     output: str
     start_col: str
     end_col: str | None = None
     interval: str = "1d"
+
+    def outputs(self) -> dict[str, Any]:
+        return {self.output: self.interval}
 
 
 class Bin(Block):
@@ -176,15 +241,13 @@ class Bin(Block):
     eq: Any = None
 
 
-class Bucket(Block):
-    field: str
+class Bucket(_OneColumnStep):
     source: str
     bins: Many[Bin] = ()
     default: Any = None
 
 
-class DateDiff(Block):
-    field: str
+class DateDiff(_OneColumnStep):
     from_col: str
     to_col: str
     unit: Keyword = "days"

@@ -1,18 +1,31 @@
 """The lineage of one SQL expression."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from sqlglot import ErrorLevel, exp
 from sqlglot.dialects.dialect import Dialect
 
 from catalog.model.ids import fold
-from catalog.sql.relation import Column, Derivation, Input, Relation, Reveals, Untraceable, distinct
-from catalog.sql.scope import Scope
+from catalog.sql.dialects import rules_of
+from catalog.sql.fingerprints import fingerprint
+from catalog.sql.names import Names, Resolved
+from catalog.sql.relation import (
+    Column,
+    Derivation,
+    Input,
+    Relation,
+    Rest,
+    Reveals,
+    Untraceable,
+    definitions,
+    digest,
+    distinct,
+)
+from catalog.sql.scope import Notes, Scope
 
-_RUN_ON_DUCKDB = ("DuckDB", "Spark")
-_HAVE_ROW_VALUES = (*_RUN_ON_DUCKDB, "BigQuery", "Postgres")
 _COUNTS = (exp.Count, exp.CountIf, exp.ApproxDistinct)
 _HASHES = (exp.MD5, exp.MD5Digest, exp.SHA, exp.SHA2)
 _OPERATORS = (exp.Binary, exp.Unary, exp.Predicate)
@@ -27,6 +40,12 @@ _NEVER_TEXT = (
 _KEEPS_TYPE = (
     *(exp.Paren, exp.Window, exp.Filter, exp.IgnoreNulls, exp.Nullif, exp.Min, exp.Max),
     *(exp.AnyValue, exp.First, exp.Last, exp.FirstValue, exp.LastValue, exp.Lag, exp.Lead),
+)
+# Each gives one of its subject's values or elements, or an array of them, so a struct stays whole.
+_KEEPS_FIELDS = (
+    *(exp.Paren, exp.Window, exp.Filter, exp.IgnoreNulls, exp.Order, exp.Limit, exp.Bracket),
+    *(exp.AnyValue, exp.First, exp.Last, exp.FirstValue, exp.LastValue, exp.ArgMax, exp.ArgMin),
+    *(exp.ArrayAgg, exp.Explode, exp.Unnest),
 )
 
 
@@ -43,6 +62,15 @@ class _Use(NamedTuple):
         return self._replace(reveals=max(self.reveals, reveals, key=list(Reveals).index))
 
 
+@dataclass
+class _Reading:
+    """What the walk of one expression meets."""
+
+    inputs: list[Input] = field(default_factory=list)
+    columns: list[Column] = field(default_factory=list)
+    logic: list[str] = field(default_factory=list)
+
+
 @dataclass(frozen=True)
 class Expressions:
     """Traces expressions in one scope. `subquery` traces a query that one of them contains."""
@@ -50,27 +78,51 @@ class Expressions:
     scope: Scope
     dialect: Dialect
     subquery: Callable[[exp.Expr, Scope], Relation]
+    notes: Notes
+    clause: str = "select"
+    _resolved: dict[int, tuple[exp.Expr, Resolved | None]] = field(default_factory=dict)
 
     def column(self, node: exp.Expr, name: str) -> Column:
         """The column that selecting this expression makes."""
         while isinstance(node, exp.Paren):
             node = node.this
-        if isinstance(node, exp.Column) and not node.is_star and not self._whole_row(node):
-            column, whole = self._resolve(node)
-            if whole:
-                return column._replace(name=name)
+        if (found := self._resolve(node)) and found.whole:
+            return found.column._replace(name=name)
         formula = self.text(node)
-        inputs = distinct(self._inputs(node, _Use(), formula))
-        return Column(name, inputs, formula, _is_operation(node), self._is_typed(node))
+        read = self._read(node, _Use(), formula)
+        return Column(
+            name,
+            distinct(read.inputs),
+            formula,
+            compound=_is_operation(node),
+            typed=self._is_typed(node),
+            logic=digest(*read.logic),
+            definitions=definitions(formula, read.columns),
+            fields=self._fields(node),
+        )
 
-    def condition(self, node: exp.Expr, derivation: Derivation) -> list[Input]:
-        """The inputs of an expression that filters, joins or groups, each with its own clause."""
-        clauses = node.flatten() if isinstance(node, exp.And) else [node]
-        return [
-            each
-            for clause in clauses
-            for each in self._inputs(clause, _Use(derivation), self.text(clause))
-        ]
+    def condition(self, node: exp.Expr, derivation: Derivation) -> None:
+        """Adds to the scope an expression that filters, joins or groups, clause by clause."""
+        for clause in node.flatten() if isinstance(node, exp.And) else [node]:
+            read = self._read(clause, _Use(derivation), self.text(clause))
+            self.scope.conditions += read.inputs
+            self.scope.row_logic.append(digest(derivation, *read.logic))
+
+    def expanded(self, star: exp.Column | exp.Dot) -> Relation:
+        """The columns of `t.*`, or the fields of `address.*`."""
+        if isinstance(star, exp.Column) and (table := self.scope.table(star.table)):
+            return replace(table, conditions=())
+        if isinstance(star, exp.Dot):
+            struct = self.column(star.this, "")
+        else:
+            struct = self._names.resolve(star).column
+        if struct.fields is not None:
+            return struct.fields.tagged(struct.logic)
+        doubt = f"the fields of {struct.name or 'a struct'} are not known"
+        used = struct.used(Derivation.COMPUTED, f"{struct.short_formula}.*")
+        # Each field comes from a stored struct, but from only some of a computed one's inputs.
+        inputs = used if len(used) == 1 else [each._replace(doubt=doubt) for each in used]
+        return Relation(rest=(Rest(None, inputs=tuple(inputs), logic=struct.logic),))
 
     def text(self, node: exp.Expr) -> str:
         """An expression as SQL, with the formulas of the columns that it uses written in."""
@@ -87,7 +139,7 @@ class Expressions:
         return writer.generate(copy.this, copy=False)
 
     def _operand(self, node: exp.Column, *, alone: bool) -> str:
-        column, whole = self._resolve(node)
+        column, whole = self._resolve_name(node)
         if not whole:
             return ".".join(part.name for part in node.parts)
         if column.short_formula != column.formula:
@@ -97,24 +149,34 @@ class Expressions:
         bracketed = column.compound and not alone and _is_operation(node.parent)
         return f"({column.formula})" if bracketed else column.formula
 
-    def _inputs(self, node: exp.Expr, use: _Use, formula: str) -> Iterator[Input]:
+    def _read(self, node: exp.Expr, use: _Use, formula: str) -> _Reading:
+        read = _Reading(logic=[fingerprint(node, self.dialect)])
         pending = [(node, use)]  # no recursion: a generated `a OR b OR …` nests very deeply
         while pending:
             node, use = pending.pop()
             if isinstance(node, exp.Query):
                 relation = self.subquery(node, self.scope)
-                yield from relation.conditions
+                read.inputs += relation.conditions
+                read.logic.append(relation.row_logic)
                 columns = [] if isinstance(node.parent, exp.Exists) else relation.everything()
+            elif found := self._resolve(node):
+                columns = [found.column]
             elif isinstance(node, exp.Column | exp.Star | exp.Columns | exp.PositionalColumn):
-                columns = self._columns(node)
+                columns = self._all_columns(node)
             elif isinstance(node, exp.Anonymous) and fold(node.name) == "identifier":
                 raise Untraceable("IDENTIFIER(…) names a column only when it runs")
             else:
                 pending.extend(reversed(list(self._parts(node, use))))
                 columns = self._receivers(node)
+                if isinstance(node, exp.Window):
+                    read.logic += (fingerprint(w, self.dialect) for w in self._named_windows(node))
             for column in columns:
-                for each in column.inputs:
-                    yield each.through(use.derivation, formula, use.reveals)
+                read.inputs += (
+                    e.through(use.derivation, formula, use.reveals) for e in column.inputs
+                )
+                read.logic.append(f"{fold(column.name)} {column.logic}")
+            read.columns += columns
+        return read
 
     def _parts(self, node: exp.Expr, use: _Use) -> Iterator[tuple[exp.Expr, _Use]]:
         """A node's children, and how each bears on the whole expression."""
@@ -133,7 +195,7 @@ class Expressions:
     def _receivers(self, node: exp.Expr) -> list[Column]:
         """DuckDB reads `email.upper()` as `upper(email)`, unless `email` is a schema."""
         is_call = isinstance(node, exp.Dot) and isinstance(node.expression, exp.Func)
-        if not (is_call and type(self.dialect).__name__ in _RUN_ON_DUCKDB):
+        if not (is_call and rules_of(self.dialect).method_calls):
             return []
         names = node.this.flatten() if isinstance(node.this, exp.Dot) else [node.this]
         found = (self.scope.column(n.name) for n in names if isinstance(n, exp.Identifier))
@@ -144,50 +206,71 @@ class Expressions:
         while named := unused.pop(fold(window.alias), None):
             yield (window := named)
 
-    def _columns(self, node: exp.Expr) -> list[Column]:
-        if isinstance(node, exp.Column) and not node.is_star:
-            row = self._whole_row(node)
-            return row.everything() if row else [self._resolve(node)[0]]
-        if isinstance(node.parent, exp.Count):
+    def _all_columns(self, star: exp.Expr) -> list[Column]:
+        """What a star stands for inside an expression, as in `HASH(*)`."""
+        if isinstance(star.parent, exp.Count) and isinstance(star, exp.Star):
             return []
-        if isinstance(node, exp.Column) and (table := self.scope.table(node.table)):
-            return table.everything()
+        if isinstance(star.parent, exp.Dot):  # `(t).*`, whose left side is visited too
+            return []
+        if isinstance(star, exp.Column):
+            return self.expanded(star).everything()
         return [column for _, table in self.scope.tables for column in table.everything()]
 
-    def _whole_row(self, node: exp.Column) -> Relation | None:
-        """The table that a bare name means, as in `TO_JSON(t)` or `ARRAY_AGG(t)`."""
-        table = None if node.table else self.scope.table(node.name)
-        if table is None or table.named(node.name):
-            return None
-        call = node.parent
-        to_json = isinstance(call, exp.JSONFormat) or (
-            isinstance(call, exp.Anonymous) and "to_json" in call.name.lower()
-        )
-        is_row = to_json or (type(self.dialect).__name__ in _HAVE_ROW_VALUES and _is_an_alias(node))
-        return table if is_row or self.scope.column(node.name) is None else None
+    @cached_property
+    def _names(self) -> Names:
+        return Names(self.scope, rules_of(self.dialect), self.notes, self.clause)
 
-    def _resolve(self, node: exp.Column) -> tuple[Column, bool]:
-        """The column that a name means, and whether it is the whole value or a field of it."""
-        names = [part.name for part in node.parts]
-        for position in reversed(range(len(names) - 1)):
-            if table := self.scope.table(names[position]):
-                column, whole = table.find(names[position + 1]), position + 2 == len(names)
-                break
-        else:
-            column = self.scope.column(names[0], correlated=not _is_selected_alone(node))
-            whole = len(names) == 1
-            if column is None and self.scope.table(names[0]):
-                column, whole = Column(names[0], (), names[0]), False
-        if column is None:
-            raise Untraceable(f"'{'.'.join(names)}' is not a column of what it reads")
-        return column, whole
+    def _resolve_name(self, node: exp.Column) -> Resolved:
+        found = self._resolve(node)
+        assert found is not None
+        return found
+
+    def _resolve(self, node: exp.Expr) -> Resolved | None:
+        """The column or the known field that a node refers to, if it is such a reference."""
+        if not isinstance(node, exp.Column | exp.Dot | exp.Bracket) or node.is_star:
+            return None
+        if id(node) not in self._resolved:
+            found = None
+            if isinstance(node, exp.Column):
+                found = self._names.resolve(node)
+            elif (name := _field_name(node)) and self._fields(node.this) is not None:
+                inner = self.column(node.this, "").field(name)
+                found = inner and Resolved(inner)
+            self._resolved[id(node)] = node, found  # Keeping the node keeps its id its own.
+        return self._resolved[id(node)][1]
+
+    def _fields(self, node: exp.Expr) -> Relation | None:
+        """The fields of a struct, with the inputs that choose it as conditions."""
+        if found := self._resolve(node):
+            return found.column.fields if found.whole else None
+        if isinstance(node, exp.Struct):
+            return self._struct(node)
+        if not isinstance(node, _KEEPS_FIELDS) or _field_name(node):
+            return None
+        subjects = node.expressions if isinstance(node, exp.Unnest) else [node.this]
+        if len(subjects) != 1 or not subjects[0] or (fields := self._fields(subjects[0])) is None:
+            return None
+        others = (each for each, _ in self._parts(node, _Use()) if each is not subjects[0])
+        use = _Use(Derivation.GROUPS)
+        return fields.where(i for e in others for i in self._read(e, use, self.text(e)).inputs)
+
+    def _struct(self, struct: exp.Struct) -> Relation | None:
+        fields = []
+        for member in struct.expressions:
+            if isinstance(member, exp.PropertyEQ):
+                fields.append(self.column(member.expression, member.this.name))
+            elif isinstance(member, exp.Alias | exp.Column) and not member.is_star:
+                fields.append(self.column(member.unalias(), member.output_name))
+            else:
+                return None
+        return Relation(tuple(fields))
 
     def _is_typed(self, node: exp.Expr | None) -> bool:
         match node:
             case None:
                 return True
             case exp.Column() if not node.is_star:
-                column, whole = self._resolve(node)
+                column, whole = self._resolve_name(node)
                 return whole and column.typed
             case exp.Literal():
                 return not node.is_string
@@ -231,11 +314,12 @@ def _use_of(child: exp.Expr, parent: exp.Expr, use: _Use) -> _Use:
     return use
 
 
-def _is_an_alias(node: exp.Column) -> bool:
-    """A table's own name is as likely to be a column's, as in `SELECT source FROM source`."""
-    select = node.parent_select
-    tables = select.find_all(exp.Table, exp.Subquery) if select else ()
-    return any(fold(each.alias) == fold(node.name) != fold(each.name) for each in tables)
+def _field_name(node: exp.Expr) -> str | None:
+    """The `city` of `(address).city` or of `address['city']`."""
+    if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
+        return node.expression.name
+    keys = node.expressions if isinstance(node, exp.Bracket) else []
+    return keys[0].name if len(keys) == 1 and keys[0].is_string else None
 
 
 def _outside_queries(node: exp.Expr) -> Iterator[exp.Expr]:
@@ -244,13 +328,3 @@ def _outside_queries(node: exp.Expr) -> Iterator[exp.Expr]:
 
 def _is_operation(node: exp.Expr | None) -> bool:
     return isinstance(node, _OPERATORS) and not isinstance(node, exp.Paren)
-
-
-def _is_selected_alone(node: exp.Column) -> bool:
-    """Whether a subquery selects nothing else: then this is its own column, not an outer one."""
-    item: exp.Expr = node
-    while item.parent is not None and not isinstance(item.parent, exp.Select):
-        item = item.parent
-    if item.parent is None or item.arg_key != "expressions":
-        return False
-    return all(other.name == node.name for other in item.find_all(exp.Column))

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from functools import cache
 from itertools import groupby
 
@@ -11,6 +12,8 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, SqlglotError
 
 from catalog.sql.relation import Untraceable
+
+_IMPLIES_RECURSIVE = ("oracle", "snowflake", "sqlite", "tsql")
 
 
 @cache
@@ -25,8 +28,12 @@ def dialect_named(name: str | None) -> Dialect:
 def parse(sql: str, dialect: str | None) -> list[exp.Expr]:
     """The statements of a text. Raises Untraceable."""
     with guarded(), _silenced():
-        parsed = dialect_named(dialect).parse(sql)
-    return [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
+        parsed = _reader(dialect).parse(sql)
+    statements = [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
+    if dialect in _IMPLIES_RECURSIVE:
+        for cte in (cte for each in statements for cte in each.find_all(exp.CTE)):
+            cte.meta["recursive"] = isinstance(cte.this, exp.Union) and _only_later(cte)
+    return statements
 
 
 def parse_one(sql: str, dialect: str | None) -> exp.Expr:
@@ -73,6 +80,22 @@ def guarded() -> Iterator[None]:
         ValueError,
     ) as error:
         raise Untraceable("the SQL cannot be parsed") from error
+
+
+@cache
+def _reader(name: str | None) -> Dialect:
+    reader = copy(dialect_named(name))
+    reader.PRESERVE_ORIGINAL_NAMES = True  # An engine may name a column after its function.
+    return reader
+
+
+def _only_later(cte: exp.CTE) -> bool:
+    """Whether the last branch of a UNION reads the CTE's name, and the first does not."""
+    first, last = (
+        any(not t.db and t.name.lower() == cte.alias.lower() for t in side.find_all(exp.Table))
+        for side in (cte.this.this, cte.this.expression)
+    )
+    return last and not first
 
 
 def _place(error: ParseError) -> str:

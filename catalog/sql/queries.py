@@ -1,24 +1,37 @@
-"""The lineage of a parsed query: its clauses, its tables and its set operations."""
+"""The lineage of a parsed query: its CTEs, its clauses and its set operations."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 
 from catalog.model.ids import fold
-from catalog.model.secrets import redact
+from catalog.sql.dialects import numbered, output_name, rules_of, stored_name
 from catalog.sql.expressions import Expressions
-from catalog.sql.relation import Column, Derivation, Input, Relation, Rest, Untraceable, merged
-from catalog.sql.scope import Scope
+from catalog.sql.fingerprints import fingerprint
+from catalog.sql.from_clause import FromClause, column_aliases
+from catalog.sql.relation import (
+    Column,
+    Derivation,
+    Input,
+    Relation,
+    Rest,
+    Untraceable,
+    digest,
+    merged,
+)
+from catalog.sql.scope import Notes, Scope
+from catalog.sql.tables import is_recursive
 
-_TABLES = (exp.Table, exp.Subquery)
-_GENERATORS = (exp.Explode, exp.Unnest, exp.Inline)
-_UNTRACED_CLAUSES = {
-    "pivots": "PIVOT or UNPIVOT",
-    "match": "MATCH_RECOGNIZE",
-    "connect": "CONNECT BY",
-}
+_GENERATORS = (exp.Explode, exp.Unnest, exp.Inline, exp.ExplodingGenerateSeries)
+_UNTRACED_CLAUSES = {"match": "MATCH_RECOGNIZE", "connect": "CONNECT BY"}
+# These have fingerprints of their own. The other clauses are compared as they are written.
+_TRACED_PARTS = (
+    *("with_", "expressions", "from_", "joins", "laterals", "where"),
+    *("this", "expression", "alias", "pivots", "into"),
+)
 
 
 @dataclass
@@ -27,26 +40,30 @@ class Queries:
 
     dialect: Dialect
     read: Callable[[Sequence[str]], Relation]
-    doubts: list[str] = field(default_factory=list)  # why a result may be incomplete
+    notes: Notes = field(default_factory=Notes)
 
     def trace(self, node: exp.Expr, outer: Scope | None = None) -> Relation:
-        _refuse_untraced(node)
+        for clause, name in _UNTRACED_CLAUSES.items():
+            if node.args.get(clause):
+                raise Untraceable(f"{name} is not traced")
         scope = self.with_ctes(node, outer)
         match node:
             case exp.Select():
                 return self._select(node, scope)
             case exp.SetOperation():
                 relation = self._set_operation(node, scope)
-            case exp.Subquery() if isinstance(node.this, _TABLES) and node.this.args.get("joins"):
-                raise Untraceable("a join in brackets, with an alias of its own, is not traced")
             case exp.Subquery():
                 relation = self.trace(node.this, scope)
             case exp.Values() | exp.Table():
-                relation = self._table(node, scope)
+                relation = self._from(scope).table(node)
+            case exp.Pivot():
+                table = self._from(scope).table(node.this)
+                return self._from(scope).pivot(table, node, node.this.alias_or_name)
             case _:
                 raise Untraceable(f"{node.key.upper()} is not a query that can be traced")
-        scope.tables.append(("", relation))
-        return relation.where(self._top_rows(node, relation.columns, scope))
+        scope.add("", relation)
+        self._top_rows(node, relation.columns, scope)
+        return self._with_rows(relation, node, scope)
 
     def with_ctes(self, node: exp.Expr, outer: Scope | None = None) -> Scope:
         scope, clause = Scope(outer), node.args.get("with_")
@@ -54,217 +71,185 @@ class Queries:
             scope.ctes[fold(cte.alias)] = self._cte(cte, scope)
         return scope
 
-    def within(self, scope: Scope) -> Expressions:
-        return Expressions(scope, self.dialect, self.trace)
+    def within(self, scope: Scope, clause: str = "select") -> Expressions:
+        return Expressions(scope, self.dialect, self.trace, self.notes, clause)
+
+    def _from(self, scope: Scope) -> FromClause:
+        return FromClause(scope, self.dialect, self.notes, self.read, self.trace)
 
     def _cte(self, cte: exp.CTE, scope: Scope) -> Relation:
-        body, name = cte.this, fold(cte.alias)
-        recursive = cte.parent is not None and cte.parent.args.get("recursive")
-        if not (recursive and isinstance(body, exp.SetOperation)):
-            return _renamed(self.trace(body, scope), cte.alias_column_names)
-        relation = _renamed(self.trace(body.this, scope), cte.alias_column_names)
+        body, names = cte.this, column_aliases(cte, self.dialect)
+        if not is_recursive(cte):
+            return self.trace(body, scope).renamed(names)
+        anchor = body
+        while isinstance(anchor, exp.SetOperation):
+            anchor = anchor.this
+        relation = self.trace(anchor, scope).renamed(names)
         # Each round carries an input at least one column further.
         for _ in range(len(relation.columns) + 1):
-            scope.ctes[name] = relation
-            relation = _renamed(self.trace(body, scope), cte.alias_column_names)
+            scope.ctes[fold(cte.alias)] = relation
+            relation = self.trace(body, scope).renamed(names)
         return relation
 
     def _select(self, select: exp.Select, scope: Scope) -> Relation:
+        if select.args.get("pivots"):
+            raise Untraceable("a PIVOT after a join is not traced")
         scope.windows = {fold(window.name): window for window in select.args.get("windows") or ()}
-        conditions = self._from(select, scope)
-        columns: list[Column] = []
-        rest: list[Rest] = []
-        for item in select.expressions:
-            selected = self._selected(item, scope)
-            columns += selected.columns
-            rest += selected.rest
-        relation = Relation(tuple(columns), tuple(rest))
+        self._from(scope).enter_all(select)
+        relation = self._select_list(select, scope)
         for clause in ("prewhere", "where", "having", "qualify"):
             if node := select.args.get(clause):
-                conditions += self.within(scope).condition(node.this, Derivation.FILTERS)
-        conditions += self._groups(select, relation, scope)
-        return relation.where([*conditions, *self._top_rows(select, columns, scope)])
+                expressions = self.within(scope, clause.removeprefix("pre"))
+                expressions.condition(node.this, Derivation.FILTERS)
+        self._groups(select, relation, scope)
+        self._top_rows(select, relation.columns, scope)
+        return self._with_rows(relation, select, scope)
 
-    def _selected(self, item: exp.Expr, scope: Scope) -> Relation:
-        if item.is_star and isinstance(item, exp.Star | exp.Column):
+    def _with_rows(self, relation: Relation, query: exp.Expr, scope: Scope) -> Relation:
+        logic = scope.row_logic
+        is_clause = (value and key not in _TRACED_PARTS for key, value in query.args.items())
+        if not isinstance(query, exp.Values) and any(is_clause):
+            logic.append(fingerprint(query, self.dialect, _TRACED_PARTS))
+        # A query that only selects from one table has that table's rows.
+        rows = logic[0] if len(logic) == 1 else digest(*logic)
+        return replace(relation, conditions=tuple(dict.fromkeys(scope.conditions)), row_logic=rows)
+
+    def _select_list(self, select: exp.Select, scope: Scope) -> Relation:
+        columns: list[Column] = []
+        rest: list[Rest] = []
+        starred: list[str] = []
+        unnamed = count()
+        for item in select.expressions:
+            selected = self._selected(item, len(columns), unnamed, scope)
+            rest += (each._replace(at=each.at + len(columns)) for each in selected.rest)
+            columns += selected.columns
+            starred += selected.starred
+            if not isinstance(item, exp.Column | exp.Star) and not select.meta.get("assigns"):
+                scope.aliases.update((fold(each.name), each) for each in selected.columns)
+        if not select.args.get("group") and aggregates(select):
+            scope.row_logic.append("one row")
+        if rules_of(self.dialect).numbers_duplicates:
+            columns = numbered(columns)
+        return Relation(tuple(columns), tuple(rest), starred=tuple(starred))
+
+    def _selected(
+        self, item: exp.Expr, position: int, unnamed: Iterator[int], scope: Scope
+    ) -> Relation:
+        node = item.this if isinstance(item, exp.Alias | exp.Aliases) else item
+        if isinstance(item, exp.Star | exp.Column | exp.Dot) and item.is_star:
             return self._star(item, scope)
-        if isinstance(item.unalias(), exp.Columns) or _is_star_like(item):
+        if isinstance(node, exp.Columns) or (
+            isinstance(item, exp.Binary) and isinstance(item.left, exp.Star)
+        ):
             raise Untraceable("COLUMNS(…) and * LIKE pick their columns when they run")
         if isinstance(item, exp.Aliases):
-            node, names = item.this, [alias.name for alias in item.aliases]
+            names = [alias.name for alias in item.aliases]
         else:
-            named = isinstance(item, exp.Alias | exp.Column | exp.Dot)
-            node = item.unalias()
-            names = [item.output_name if named else redact(item.sql(self.dialect, comments=False))]
-        columns = tuple(self.within(scope).column(node, name) for name in names)
-        if not isinstance(item, exp.Column) and not (
-            item.parent and item.parent.meta.get("assigns")
-        ):
-            scope.aliases.update((fold(column.name), column) for column in columns)
+            names = [output_name(item, position, unnamed, self.dialect)]
+        made = self.within(scope).column(node, names[0])
         # EXPLODE makes rows, so what it explodes bears on every column.
-        if node.find(*_GENERATORS) and not node.find(exp.Query):
-            scope.multipliers += columns[0].used(Derivation.JOINS, columns[0].formula)
-            if node is item:  # the engine names its columns
-                return Relation(rest=(Rest(None, inputs=columns[0].inputs),))
-        return Relation(columns)
+        if any(each.parent_select is item.parent for each in node.find_all(*_GENERATORS)):
+            scope.conditions += made.used(Derivation.JOINS, made.formula)
+            scope.row_logic.append(made.logic)
+            if node is item and rules_of(self.dialect).unaliased != "postgres":
+                # The engine names its columns, by the type of the value.
+                return Relation(rest=(Rest(None, inputs=made.inputs, logic=made.logic),))
+        if len(names) == 1:
+            return Relation((made,))
+        parts = enumerate(names)
+        return Relation(tuple(made._replace(name=e, logic=f"{n}:{made.logic}") for n, e in parts))
 
-    def _star(self, item: exp.Star | exp.Column, scope: Scope) -> Relation:
-        if isinstance(item, exp.Column):
-            star, relation = item.this, scope.table(item.table)
-            if relation is None:  # the fields of a struct
-                struct = self.within(scope).column(exp.column(item.table), item.table)
-                fields = struct.used(Derivation.COMPUTED, f"{item.table}.*")
-                relation = Relation(rest=(Rest(None, inputs=tuple(fields)),))
+    def _star(self, item: exp.Star | exp.Column | exp.Dot, scope: Scope) -> Relation:
+        if isinstance(item, exp.Star):
+            star, relation = item, self._from(scope).star()
         else:
-            star, tables = item, [table.without(scope.shared) for _, table in scope.tables]
-            relation = Relation(
-                (*scope.shared.values(), *(each for table in tables for each in table.columns)),
-                tuple(rest for table in tables for rest in table.rest),
-            )
+            star = item.expression if isinstance(item, exp.Dot) else item.this
+            relation = self.within(scope).expanded(item)
+            scope.conditions += relation.conditions
         expressions = self.within(scope)
-        left_out = star.args.get("except_") or star.args.get("except") or ()
-        renamed = star.args.get("rename") or ()
-        changed = [*(star.args.get("replace") or ()), *renamed]
-        return relation.without(
-            [*(each.name for each in left_out), *(each.this.name for each in renamed)]
-        ).with_columns(expressions.column(each.this, each.alias) for each in changed)
-
-    def _from(self, select: exp.Select, scope: Scope) -> list[Input]:
-        """Brings a query's tables into scope, and gives the inputs that pick and pair rows."""
-        conditions: list[Input] = []
-        if first := select.args.get("from_") or select.args.get("from"):
-            conditions += self._enter(first.this, scope)
-        # A lateral view may come before the joins that use it, or after those that it uses.
-        later = [*(select.args.get("joins") or ()), *(select.args.get("laterals") or ())]
-        for node in sorted(later, key=_position):
-            is_join = isinstance(node, exp.Join)
-            conditions += self._join(node, scope) if is_join else self._enter(node, scope)
-        return conditions
-
-    def _enter(self, node: exp.Expr, scope: Scope) -> list[Input]:
-        if isinstance(node, exp.Subquery) and not node.alias and isinstance(node.this, _TABLES):
-            conditions = self._enter(node.this, scope)  # joins in brackets
-        else:
-            relation = self._table(node, scope)
-            scope.tables.append((fold(node.alias_or_name), relation))
-            conditions = list(relation.conditions)
-        for join in node.args.get("joins") or ():
-            conditions += self._join(join, scope)
-        return conditions
-
-    def _join(self, join: exp.Join, scope: Scope) -> list[Input]:
-        if join.kind == "ARRAY":
-            raise Untraceable("ARRAY JOIN is not traced")
-        left = replace(scope, outer=None, tables=list(scope.tables))
-        conditions = self._enter(join.this, scope)
-        right = Scope(tables=scope.tables[len(left.tables) :])
-        for clause in ("on", "match_condition"):
-            if node := join.args.get(clause):
-                conditions += self.within(scope).condition(node, Derivation.JOINS)
-        names = [name.name for name in join.args.get("using") or ()]
-        for name in self._common_names(left, right) if join.method == "NATURAL" else names:
-            ours, theirs = left.column(name), right.column(name)
-            if ours is None or theirs is None:
-                raise Untraceable(f"'{name}' is not a column on both sides of its join")
-            both = merged([ours, theirs])
-            conditions += both.used(Derivation.JOINS, f"USING ({name})")
-            scope.shared[fold(name)] = {"LEFT": ours, "RIGHT": theirs}.get(join.side, both)
-        if join.kind in ("SEMI", "ANTI"):
-            scope.tables = left.tables
-        return conditions
-
-    def _common_names(self, left: Scope, right: Scope) -> list[str]:
-        if any(table.rest for _, table in (*left.tables, *right.tables)):
-            self.doubts.append("a NATURAL JOIN matches columns that the query does not name")
-        names = [column.name for _, table in right.tables for column in table.columns]
-        return [name for name in names if any(table.named(name) for _, table in left.tables)]
-
-    def _table(self, node: exp.Expr, scope: Scope) -> Relation:
-        _refuse_untraced(node)
-        names = node.alias_column_names
-        if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier | exp.Dot):
-            parts = [part.name for part in node.parts]
-            cte = scope.cte(node.name) if len(parts) == 1 else None
-            if len(parts) > 1 and (owner := scope.table(parts[0])) and owner.named(parts[1]):
-                return self._generated(exp.column(parts[1], parts[0]), names, scope)
-            return _renamed(cte or self.read(parts), names)
-        if isinstance(node, exp.Lateral) and isinstance(node.this, exp.Query):
-            return _renamed(self.trace(node.this, scope), names or node.this.alias_column_names)
-        if isinstance(node, exp.Subquery):
-            beside = Scope(scope.outer, scope.ctes)  # it cannot see the tables before it
-            try:
-                return _renamed(self.trace(node, beside), names)
-            except Untraceable:  # except in DuckDB, where LATERAL is implied
-                if not scope.tables:
-                    raise
-                return _renamed(self.trace(node, scope), names)
-        if isinstance(node, exp.Values):
-            rows = [row.expressions or [row] for row in node.expressions]
-            columns = [
-                merged([self.within(scope).column(cell, f"col{number}") for cell in cells])
-                for number, cells in enumerate(zip(*rows, strict=False), start=1)
-            ]
-            return _renamed(Relation(tuple(columns)), names)
-        if isinstance(node, exp.Table) and not isinstance(
-            node.this, exp.GenerateSeries | exp.Explode
-        ):
-            raise Untraceable(
-                f"it reads from the function {node.this.sql(self.dialect).split('(')[0]}"
+        left_out = star.args.get("except_") or ()
+        for each in left_out:
+            self.notes.named.update(
+                c for found in [relation.find(each.name)] if found for c in found.inputs
             )
-        return self._generated(node if isinstance(node, exp.Unnest) else node.this, names, scope)
+        replaced = [expressions.column(e.this, e.alias) for e in star.args.get("replace") or ()]
+        renamed = {
+            e.this.name: stored_name(e.args["alias"], self.dialect)
+            for e in star.args.get("rename") or ()
+        }
+        if star.args.get("ilike"):
+            raise Untraceable("* ILIKE picks its columns when it runs")
+        relation = relation.without(each.name for each in left_out).with_columns(replaced)
+        if unlisted := [each.name for each in replaced if relation.unnamed(each.name)]:
+            rest = (each.excluding(unlisted) for each in relation.rest)
+            relation = replace(relation, rest=tuple(rest))
+        return relation.renaming(renamed)
 
-    def _generated(self, call: exp.Expr, names: list[str], scope: Scope) -> Relation:
-        """The rows that EXPLODE, UNNEST and their like make."""
-        made = self.within(scope).column(call, "")
-        if isinstance(offset := call.args.get("offset"), exp.Identifier):
-            names = [*names, offset.name]
-        return Relation(
-            tuple(made._replace(name=name) for name in names),
-            () if names else (Rest(None, inputs=made.inputs),),
-            tuple(made.used(Derivation.JOINS, made.formula)),
-        )
-
-    def _groups(self, select: exp.Select, selected: Relation, scope: Scope) -> Iterator[Input]:
-        yield from scope.multipliers
+    def _groups(self, select: exp.Select, selected: Relation, scope: Scope) -> None:
         group, unique = select.args.get("group"), select.args.get("distinct")
-        keys = list(group.iter_expressions()) if group else []
+        for key in group.iter_expressions() if group else ():
+            self._key(key, Derivation.GROUPS, selected.columns, scope, "group")
         if group and group.args.get("all"):
-            keys += [item.unalias() for item in select.expressions if not item.find(exp.AggFunc)]
-        if unique and unique.args.get("on"):
-            keys += unique.args["on"].expressions or [unique.args["on"]]
+            for item in select.expressions:
+                if item.is_star:
+                    _compare(self._selected(item, 0, count(), scope), Derivation.GROUPS, "", scope)
+                elif not item.find(exp.AggFunc):
+                    self.within(scope).condition(item.unalias(), Derivation.GROUPS)
+        if unique and (on := unique.args.get("on")):
+            for key in on.expressions or [on]:
+                self._key(key, Derivation.GROUPS, selected.columns, scope, "order")
         elif unique:
-            yield from _compared(selected, Derivation.GROUPS, "DISTINCT")
-        for key in keys:
-            yield from self._key(key, Derivation.GROUPS, selected.columns, scope)
+            _compare(selected, Derivation.GROUPS, "DISTINCT", scope)
 
-    def _top_rows(
-        self, node: exp.Expr, selected: Sequence[Column], scope: Scope
-    ) -> Iterator[Input]:
+    def _top_rows(self, node: exp.Expr, selected: Sequence[Column], scope: Scope) -> None:
         """An order matters only where it decides which rows are kept."""
         unique = node.args.get("distinct")
         picks_first = isinstance(unique, exp.Distinct) and unique.args.get("on")
         order, limit = node.args.get("order"), node.args.get("limit")
         for key in limit.expressions if limit else ():  # LIMIT 1 BY key
-            yield from self._key(key, Derivation.GROUPS, selected, scope)
-        if order and (picks_first or limit or node.args.get("offset")):
-            for key in order.expressions:
-                if key.this.name.upper() == "ALL":
-                    yield from _compared(Relation(tuple(selected)), Derivation.FILTERS, "ALL")
-                    continue
-                for each in self._key(key.this, Derivation.FILTERS, selected, scope):
-                    yield each._replace(expression=f"the top rows by {each.expression}")
+            self._key(key, Derivation.GROUPS, selected, scope, "order")
+        picks = bool(picks_first or limit or node.args.get("offset"))
+        ordering = replace(scope, conditions=[])
+        for key in order.expressions if order else ():
+            if key.this.name.upper() == "ALL":
+                _compare(Relation(tuple(selected)), Derivation.FILTERS, "ALL", ordering)
+            elif picks or not key.this.is_int:
+                self._key(key.this, Derivation.FILTERS, selected, ordering, "order")
+        scope.conditions += (
+            each._replace(expression=f"the top rows by {each.expression}")
+            for each in ordering.conditions
+            if picks
+        )
 
     def _key(
-        self, key: exp.Expr, derivation: Derivation, selected: Sequence[Column], scope: Scope
-    ) -> list[Input]:
-        if not key.is_int:
-            return self.within(scope).condition(key, derivation)
-        position, query = int(key.name), key.parent_select
-        open_star = query and query.is_star and any(table.rest for _, table in scope.tables)
-        if open_star or not 0 < position <= len(selected):
-            raise Untraceable(f"the query does not say which column is number {position}")
-        column = selected[position - 1]
-        return column.used(derivation, column.formula)
+        self,
+        key: exp.Expr,
+        derivation: Derivation,
+        selected: Sequence[Column],
+        scope: Scope,
+        clause: str,
+    ) -> None:
+        """A key of GROUP BY or ORDER BY, which may be an output's number or name."""
+        found = []
+        if key.is_int:
+            position, query = int(key.name), key.parent_select
+            open_star = query and query.is_star and any(table.rest for _, table in scope.tables)
+            if open_star or not 0 < position <= len(selected):
+                raise Untraceable(f"the query does not say which column is number {position}")
+            found = [selected[position - 1]]
+        elif clause == "order" and isinstance(key, exp.Column) and not key.table:
+            found = [each for each in selected if fold(each.name) == fold(key.name)][:1]
+        elif isinstance(key, exp.Rollup | exp.Cube | exp.GroupingSets | exp.Tuple) and any(
+            each.is_int for each in key.expressions
+        ):
+            for each in key.expressions:
+                self._key(each, derivation, selected, scope, clause)
+            return
+        if not found:
+            self.within(scope, clause).condition(key, derivation)
+        for column in found:
+            scope.conditions += column.used(derivation, column.formula)
+            scope.row_logic.append(column.logic)
 
     def _set_operation(self, node: exp.SetOperation, scope: Scope) -> Relation:
         chain = [node]  # hundreds of UNION ALLs nest to the left
@@ -274,61 +259,85 @@ class Queries:
             chain.append(first)
         relation = self.trace(first, scope)
         for step in reversed(chain):
-            relation = self._combined(step, relation, self.trace(step.expression, scope))
+            right = self.trace(step.expression, scope)
+            how = fingerprint(step, self.dialect, _TRACED_PARTS)
+            relation = self._combined(step, relation, right).where(
+                right.conditions, how, right.row_logic
+            )
         return relation
 
     def _combined(self, node: exp.SetOperation, left: Relation, right: Relation) -> Relation:
         word = node.key.upper()
         if not isinstance(node, exp.Union):
-            compared = [
-                each for side in (left, right) for each in _compared(side, Derivation.FILTERS, word)
-            ]
-            return left.where([*right.conditions, *compared])
-        if node.args.get("by_name") or left.rest or right.rest:
+            compared = [*left.everything(), *right.everything()]
+            return left.where(_used(compared, Derivation.FILTERS, word)).decided_by(compared)
+        rest = (*left.rest, *right.rest)
+        if not node.args.get("by_name") and _are_aligned(left, right):
+            pairs = [list(pair) for pair in zip(left.columns, right.columns, strict=True)]
+            both = zip(left.rest, right.rest, strict=True)
+            rest = tuple(a._replace(logic=digest(a.logic, b.logic)) for a, b in both)
+        elif node.args.get("by_name") or rest:
             if not node.args.get("by_name"):
-                self.doubts.append(
+                self.notes.doubts.append(
                     "a UNION pairs columns by position, and a star hides their order"
                 )
-            names = {fold(each.name): each.name for each in (*left.columns, *right.columns)}
-            pairs = [_from_both(name, left, right) for name in names.values()]
-        elif len(left.columns) == len(right.columns):
-            pairs = [list(pair) for pair in zip(left.columns, right.columns, strict=True)]
+            names = {fold(each.name): each.name for each in (*right.columns, *left.columns)}
+            order = dict.fromkeys(fold(each.name) for each in (*left.columns, *right.columns))
+            pairs = [_from_both(names[name], left, right) for name in order]
         else:
             raise Untraceable("the sides of a UNION have different numbers of columns")
-        union = Relation(tuple(map(merged, pairs)), (*left.rest, *right.rest), left.conditions)
-        compared = _compared(union, Derivation.GROUPS, word) if node.args.get("distinct") else []
-        return union.where([*right.conditions, *compared])
+        union = replace(left, columns=tuple(map(merged, pairs)), rest=rest)
+        compared = union.everything() if node.args.get("distinct") else []
+        return union.where(_used(compared, Derivation.GROUPS, word)).decided_by(compared)
 
 
-def _from_both(name: str, *sides: Relation) -> list[Column]:
+def aggregates(select: exp.Select) -> bool:
+    """Whether a SELECT makes one row of several."""
+    if select.args.get("group") or select.args.get("having"):
+        return True
+    return any(
+        each.parent_select is select and not _is_windowed(each)
+        for item in select.expressions
+        for each in item.find_all(exp.AggFunc)
+    )
+
+
+def _is_windowed(function: exp.Expr) -> bool:
+    while isinstance(function.parent, exp.Filter | exp.IgnoreNulls | exp.RespectNulls):
+        function = function.parent
+    return isinstance(function.parent, exp.Window) and function.arg_key == "this"
+
+
+def _are_aligned(left: Relation, right: Relation) -> bool:
+    """Whether columns pair by position: stars do, if they are in one place and over one table."""
+    stars = [[(each.table, each.without, each.at) for each in side.rest] for side in (left, right)]
+    if stars[0] != stars[1] or len(left.columns) != len(right.columns):
+        return False
+    # Where a listed column of a starred table lies among the others is not known.
+    hidden = {name for each in left.rest for name in each.without}
+    pairs = [(fold(a.name), fold(b.name)) for a, b in zip(left.columns, right.columns, strict=True)]
+    return all(each.table for each in left.rest) and all(
+        a == b or hidden.isdisjoint((a, b)) for a, b in pairs
+    )
+
+
+def _from_both(name: str, left: Relation, right: Relation) -> list[Column]:
     return [
-        column
-        for side in sides
+        column._replace(logic=f"{position}:{column.logic}")
+        for position, side in enumerate((left, right))
         for column in side.named(name) or map(Column.as_candidate, side.unnamed(name))
     ]
 
 
-def _compared(relation: Relation, derivation: Derivation, keyword: str) -> list[Input]:
+def _used(columns: list[Column], derivation: Derivation, keyword: str) -> list[Input]:
     return [
         each
-        for column in relation.everything()
-        for each in column.used(derivation, f"{keyword} {column.formula}")
+        for column in columns
+        for each in column.used(derivation, f"{keyword} {column.formula}".lstrip())
     ]
 
 
-def _renamed(relation: Relation, names: Sequence[str]) -> Relation:
-    return relation.renamed(names)
-
-
-def _is_star_like(item: exp.Expr) -> bool:
-    return isinstance(item, exp.Binary) and item.left.is_star
-
-
-def _position(node: exp.Expr) -> int:
-    return min((name.meta.get("start", 0) for name in node.find_all(exp.Identifier)), default=0)
-
-
-def _refuse_untraced(node: exp.Expr) -> None:
-    for clause, name in _UNTRACED_CLAUSES.items():
-        if node.args.get(clause):
-            raise Untraceable(f"{name} is not traced")
+def _compare(relation: Relation, derivation: Derivation, keyword: str, scope: Scope) -> None:
+    columns = relation.everything()
+    scope.conditions += _used(columns, derivation, keyword)
+    scope.row_logic += (each.logic for each in columns)

@@ -4,10 +4,12 @@ The columns of an upstream table are often unknown, so a relation is the columns
 and a `rest` that stands for all those that it does not.
 """
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property, lru_cache
+from hashlib import blake2b
 from typing import NamedTuple
 
 from catalog.model.ids import fold
@@ -15,6 +17,7 @@ from catalog.model.ids import fold
 EVERY_COLUMN = "*"
 
 _LONGEST_INLINED = 120
+_NAME = re.compile(r"[^\W\d][\w.]*")
 
 
 class Untraceable(Exception):
@@ -54,7 +57,9 @@ class Input(NamedTuple):
     """A column of a table that is read, and how it is used.
 
     `column` is `EVERY_COLUMN` where all of a table's unknown columns are used, as by `HASH(*)`.
-    A `candidate` is an input only if its table has a column of that name.
+    A `candidate` is an input only if its table has a column of that name. One with a `doubt` is
+    a guess, unless the tables' declared columns settle it: they do for a candidate, and for an
+    input that holds `unless` some table has some column.
     """
 
     table: str
@@ -63,6 +68,8 @@ class Input(NamedTuple):
     expression: str | None = None
     reveals: Reveals = Reveals.VALUE
     candidate: bool = False
+    doubt: str | None = None
+    unless: tuple[str, str] | None = None
 
     def through(
         self, derivation: Derivation, expression: str, reveals: Reveals = Reveals.VALUE
@@ -75,7 +82,7 @@ class Input(NamedTuple):
             reveals = max(self.reveals, reveals, key=_CONCEALMENT.__getitem__)
         else:
             return self
-        return Input(self.table, self.column, derivation, expression, reveals, self.candidate)
+        return Input(self.table, self.column, derivation, expression, reveals, *self[5:])
 
 
 class Column(NamedTuple):
@@ -86,6 +93,9 @@ class Column(NamedTuple):
     formula: str  # in terms of the tables that are read, as far as that stays readable
     compound: bool = False  # the formula needs brackets when it is an operand
     typed: bool = False  # known not to be text, so there is nothing left to parse
+    logic: str = ""  # a fingerprint of all that gives its value; a stored column's folded name
+    definitions: tuple[str, ...] = ()  # `name = formula`, for what `formula` only names
+    fields: "Relation | None" = None  # of a struct or a whole row, or of an array's elements
 
     @property
     def short_formula(self) -> str:
@@ -95,8 +105,16 @@ class Column(NamedTuple):
     def used(self, derivation: Derivation, expression: str) -> list[Input]:
         return [each.through(derivation, expression) for each in self.inputs]
 
-    def as_candidate(self) -> "Column":
-        return self._replace(inputs=tuple(each._replace(candidate=True) for each in self.inputs))
+    def as_candidate(self, doubt: str | None = None) -> "Column":
+        inputs = (each._replace(candidate=True, doubt=each.doubt or doubt) for each in self.inputs)
+        return self._replace(inputs=tuple(inputs))
+
+    def field(self, name: str) -> "Column | None":
+        """One field, with the inputs that chose the struct. None if it cannot be told apart."""
+        if self.fields is None or (found := self.fields.find(name)) is None:
+            return None
+        inputs = distinct([*found.inputs, *self.fields.conditions])
+        return found._replace(inputs=inputs, logic=digest(self.logic, fold(name)))
 
 
 class Rest(NamedTuple):
@@ -105,9 +123,16 @@ class Rest(NamedTuple):
     table: str | None
     without: frozenset[str] = frozenset()  # folded
     inputs: tuple[Input, ...] = ()
+    logic: str = ""  # what the fingerprint of each starts with
+    at: int = 0  # how many named columns come before them
 
     def column(self, name: str) -> Column:
-        return Column(name, self.inputs if self.table is None else (Input(self.table, name),), name)
+        inputs = self.inputs if self.table is None else (Input(self.table, name),)
+        which = " ".join([name, *sorted(self.without)]) if name == EVERY_COLUMN else fold(name)
+        return Column(name, inputs, name, logic=self.logic + which)
+
+    def excluding(self, names: Iterable[str]) -> "Rest":
+        return self._replace(without=self.without.union(map(fold, names)))
 
 
 @dataclass(frozen=True)
@@ -117,16 +142,21 @@ class Relation:
     columns: tuple[Column, ...] = ()
     rest: tuple[Rest, ...] = ()
     conditions: tuple[Input, ...] = ()
+    row_logic: str = ""  # a fingerprint of all that decides the rows
+    starred: tuple[str, ...] = ()  # the tables, with all columns known, that it selects by `*`
 
     @classmethod
     def of_table(cls, table: str, names: Iterable[str] = (), *, complete: bool) -> "Relation":
         """A table as it is read. Unless `complete`, it may have columns besides those named."""
         rest = Rest(table)
-        return cls(tuple(map(rest.column, names)), () if complete else (rest,))
+        columns = tuple(map(rest.column, names))
+        if complete:
+            return cls(columns, row_logic=fold(table), starred=(table,))
+        return cls(columns, (rest,), row_logic=fold(table))
 
     @classmethod
     def of_constants(cls, names: Iterable[str]) -> "Relation":
-        return cls(tuple(Column(name, (), name) for name in names))
+        return cls(tuple(Column(name, (), name, logic=fold(name)) for name in names))
 
     def named(self, name: str) -> list[Column]:
         """The columns that are known to have this name."""
@@ -153,10 +183,36 @@ class Relation:
 
     def without(self, names: Iterable[str]) -> "Relation":
         gone = frozenset(map(fold, names))
-        return Relation(
-            tuple(column for column in self.columns if fold(column.name) not in gone),
-            tuple(rest._replace(without=rest.without | gone) for rest in self.rest),
-            self.conditions,
+        if not gone:
+            return self
+        return replace(
+            self,
+            columns=tuple(column for column in self.columns if fold(column.name) not in gone),
+            rest=tuple(rest.excluding(gone) for rest in self.rest),
+        )
+
+    def only(self, columns: Iterable[Column]) -> "Relation":
+        """The same rows, with just these columns."""
+        return Relation(tuple(columns), (), self.conditions, self.row_logic)
+
+    def renaming(self, names: Mapping[str, str]) -> "Relation":
+        """With each of these columns, where it stands, under its new name."""
+        if not names:
+            return self
+        new = {fold(old): name for old, name in names.items()}
+        unlisted = filter(None, (self.find(old) for old in names if not self.named(old)))
+        columns = (
+            c._replace(name=new.get(fold(c.name), c.name)) for c in (*self.columns, *unlisted)
+        )
+        rest = (each.excluding(names) for each in self.rest)
+        return replace(self, columns=tuple(columns), rest=tuple(rest))
+
+    def tagged(self, tag: str) -> "Relation":
+        """With every column's fingerprint set apart by the tag."""
+        return replace(
+            self,
+            columns=tuple(each._replace(logic=tag + each.logic) for each in self.columns),
+            rest=tuple(each._replace(logic=tag + each.logic) for each in self.rest),
         )
 
     def with_columns(self, columns: Iterable[Column]) -> "Relation":
@@ -175,8 +231,17 @@ class Relation:
         first = (each._replace(name=name) for each, name in zip(self.columns, names, strict=False))
         return replace(self, columns=(*first, *self.columns[len(names) :]))
 
-    def where(self, conditions: Iterable[Input]) -> "Relation":
-        return replace(self, conditions=tuple(dict.fromkeys((*self.conditions, *conditions))))
+    def where(self, conditions: Iterable[Input], *logic: str) -> "Relation":
+        """With more inputs that decide its rows, and the fingerprints of how they do."""
+        return replace(
+            self,
+            conditions=tuple(dict.fromkeys((*self.conditions, *conditions))),
+            row_logic=digest(self.row_logic, *logic) if logic else self.row_logic,
+        )
+
+    def decided_by(self, columns: Iterable[Column]) -> "Relation":
+        """With rows that change if the logic of these columns does."""
+        return self.where((), *(each.logic for each in columns))
 
     @cached_property
     def _by_name(self) -> dict[str, list[Column]]:
@@ -192,20 +257,56 @@ def merged(columns: list[Column]) -> Column:
     if len(columns) == 1:
         return first
     alike = all(column.formula == first.formula for column in columns)
+    formula = first.formula if alike else first.name
     return Column(
         first.name,
         distinct(each for column in columns for each in column.inputs),
-        first.formula if alike else first.name,
+        formula,
         compound=alike and first.compound,
         typed=all(column.typed for column in columns),
+        logic=digest(*(column.logic for column in columns)),
+        definitions=definitions(formula, [each._replace(name=first.name) for each in columns]),
     )
+
+
+def computed(
+    name: str,
+    formula: str,
+    columns: Sequence[Column],
+    how: str = "",
+    derivation: Derivation = Derivation.COMPUTED,
+    reveals: Reveals = Reveals.VALUE,
+) -> Column:
+    """A column made from these. `how` is a fingerprint of the way that it is made."""
+    inputs = (each.through(derivation, formula, reveals) for c in columns for each in c.inputs)
+    logic = digest(how, *(each.logic for each in columns))
+    shortened = definitions(formula, columns)
+    return Column(name, distinct(inputs), formula, logic=logic, definitions=shortened)
+
+
+def definitions(formula: str, columns: Iterable[Column]) -> tuple[str, ...]:
+    """What must be said of the columns that a formula uses, for it to be seen whole."""
+    found: dict[str, None] = {}
+    for column in columns:
+        is_a_name = _NAME.fullmatch(column.formula) or column.formula == column.name
+        if not is_a_name and column.formula not in formula:
+            found[f"{column.name} = {column.formula}"] = None
+        found |= dict.fromkeys(column.definitions)
+    return tuple(found)
+
+
+def digest(*parts: str) -> str:
+    """A short hash, the same in every process."""
+    text = "\0".join(parts).encode(errors="surrogatepass")
+    return blake2b(text, digest_size=8).hexdigest()
 
 
 def one_of(columns: list[Column]) -> Column | None:
     """The column that is one of these, where only the tables' schemas could say which."""
     if len(columns) < 2:
         return columns[0] if columns else None
-    return merged(columns).as_candidate()
+    doubt = f"the SQL does not say which table '{columns[0].name}' is a column of"
+    return merged(columns).as_candidate(doubt)
 
 
 def distinct(inputs: Iterable[Input]) -> tuple[Input, ...]:
@@ -215,15 +316,18 @@ def distinct(inputs: Iterable[Input]) -> tuple[Input, ...]:
         key = each.table, fold(each.column)
         if (other := best.get(key)) is not None:
             candidate = each.candidate and other.candidate
-            each = min(other, each, key=_remoteness)._replace(candidate=candidate)
+            doubt = other.doubt and each.doubt
+            unless = each.unless if each.unless == other.unless else None
+            each = min(other, each, key=_remoteness)
+            each = each._replace(candidate=candidate, doubt=doubt, unless=unless)
         best[key] = each
     return tuple(best.values())
 
 
 @lru_cache(maxsize=8192)  # most columns of most contracts take this way
 def _candidate(rest: tuple[Rest, ...], name: str) -> Column | None:
-    column = one_of(Relation(rest=rest).unnamed(name))
-    return column and column.as_candidate()
+    columns = Relation(rest=rest).unnamed(name)
+    return merged(columns).as_candidate() if columns else None
 
 
 def _remoteness(each: Input) -> tuple[int, int]:

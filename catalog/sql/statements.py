@@ -98,12 +98,12 @@ class _Script:
         names = [known.name_of(dotted(each)) for each in read if is_named(each)]
         behind = [self.temporary[name] for name in names if name in made]
         queries = Queries(dialect_named(self.dialect), known.read)
-        queries.doubts += (each.opaque for each in behind if each.opaque)
+        queries.notes.doubts += (each.opaque for each in behind if each.opaque)
         try:
             with guarded():
                 relation = _Writer(statement, target, queries).written()
         except Untraceable as reason:
-            relation, queries.doubts = Relation(), [str(reason)]
+            relation, queries.notes.doubts = Relation(), [str(reason)]
         stored = [name for name in names if name not in made]
         return StatementLineage(
             kind,
@@ -112,7 +112,7 @@ class _Script:
             and (_is_temporary(statement, target) or fold(dotted(target)) in made),
             tables=tuple(dict.fromkeys([*stored, *(t for each in behind for t in each.tables)])),
             relation=relation,
-            opaque="; ".join(dict.fromkeys(queries.doubts)) or None,
+            opaque="; ".join(dict.fromkeys(queries.notes.doubts)) or None,
         )
 
     def _remember(self, name: str, traced: StatementLineage) -> None:
@@ -211,7 +211,9 @@ class _Writer:
         names = names or ([] if table.rest else [each.name for each in table.columns])
         if names and not rows.rest:
             return rows.renamed(names)
-        self.queries.doubts.append("it writes columns by position, and their order is not known")
+        self.queries.notes.doubts.append(
+            "it writes columns by position, and their order is not known"
+        )
         found = map(rows.find_optional, names) if names else rows.columns
         return Relation(tuple(filter(None, found)), () if names else rows.rest, rows.conditions)
 

@@ -94,7 +94,8 @@ def cte_of(table: exp.Table) -> exp.CTE | None:
     while not table.db and (outer := inner.parent):
         visible: list[exp.CTE] = []
         if isinstance(outer, exp.With):
-            visible = outer.expressions[: None if outer.recursive else inner.index]
+            is_own = isinstance(inner, exp.CTE) and is_recursive(inner)
+            visible = outer.expressions[: (inner.index or 0) + is_own]
         elif (clause := outer.args.get("with_")) and clause is not inner:
             visible = clause.expressions
         for cte in reversed(visible):
@@ -102,6 +103,12 @@ def cte_of(table: exp.Table) -> exp.CTE | None:
                 return cte
         inner = outer
     return None
+
+
+def is_recursive(cte: exp.CTE) -> bool:
+    """Whether its own name means itself inside it, which takes a UNION."""
+    marked = cte.meta.get("recursive") or (cte.parent and cte.parent.args.get("recursive"))
+    return bool(marked) and isinstance(cte.this, exp.SetOperation)
 
 
 def _is_created(table: exp.Table) -> bool:

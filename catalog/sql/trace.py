@@ -14,9 +14,10 @@ from functools import lru_cache
 from sqlglot import exp
 
 from catalog.model.ids import fold
+from catalog.sql.fingerprints import fingerprint, fingerprint_sql
 from catalog.sql.parse import dialect_named, guarded, parse_one
 from catalog.sql.queries import Queries
-from catalog.sql.relation import Column, Relation, Untraceable
+from catalog.sql.relation import Column, Relation, Untraceable, digest
 from catalog.sql.scope import Scope
 
 
@@ -27,6 +28,8 @@ class QueryLineage:
     relation: Relation
     tables: tuple[str, ...] = ()  # those read: the caller's name for each, or else the query's
     opaque: str | None = None
+    missing: tuple[str, ...] = ()  # columns that it names and lacks, where no one table is to blame
+    fingerprint: str = ""  # of the whole query
 
 
 def trace_query(
@@ -60,9 +63,12 @@ def trace_expression(
     with guarded():
         queries = Queries(dialect_named(dialect), KnownTables(tables.items()).read)
         scope = Scope(tables=[(fold(alias), subject)])
-        column = queries.within(scope).column(_parse(sql, dialect).unalias(), name)
-    if queries.doubts:
-        raise Untraceable(queries.doubts[0])
+        node = _parse(sql, dialect).unalias()
+        column = queries.within(scope).column(node, name)
+    if queries.notes.doubts:
+        raise Untraceable(queries.notes.doubts[0])
+    if node.find(exp.Window):  # Its value depends on which rows are left by then.
+        return column._replace(logic=digest(column.logic, subject.row_logic))
     return column
 
 
@@ -92,11 +98,14 @@ def _trace(sql: str, dialect: str | None, known: tuple[tuple[str, Relation], ...
     try:
         with guarded():
             queries = Queries(dialect_named(dialect), tables.read)
-            relation = queries.trace(_query_of(_parse(sql, dialect)))
+            statement = _parse(sql, dialect)
+            relation = queries.trace(_query_of(statement))
     except Untraceable as reason:
-        return QueryLineage(Relation(), tuple(tables.asked_for), str(reason))
-    doubts = "; ".join(dict.fromkeys(queries.doubts))
-    return QueryLineage(relation, tuple(tables.asked_for), doubts or None)
+        whole = fingerprint_sql(sql, dialect)
+        return QueryLineage(Relation(), tuple(tables.asked_for), str(reason), (), whole)
+    notes, whole = queries.notes, digest(fingerprint(statement, queries.dialect))
+    doubts, missing = "; ".join(dict.fromkeys(notes.doubts)), tuple(dict.fromkeys(notes.missing))
+    return QueryLineage(relation, tuple(tables.asked_for), doubts or None, missing, whole)
 
 
 @lru_cache(maxsize=1024)

@@ -101,6 +101,7 @@ class Name(Struct, omit_defaults=True):
     columns: dict[str, int] = {}  # the ids of the columns that the table with this id declares
     renamed_columns: list[tuple[tuple[str, str], int]] = []  # that table's, as (old, new) names
     watchers: list[str] = []  # the units whose links depend on this record
+    complete: int = 0  # the claims by which that table has no columns besides `columns`
 
 
 # What the graph is built from, and the indexes that let a sync link only what changed.

@@ -42,6 +42,7 @@ class _End:
     table: "_End | None" = None  # of a column
     guessed: bool = False
     old_name: str | None = None  # by which it was found, though it has been renamed
+    complete: bool = False  # its table has no columns besides those that it declares
 
 
 def link_unit(stored: StoredUnit, meaning: Callable[[str], Meaning]) -> Linked:
@@ -113,6 +114,16 @@ class _Linker:
         if claim.stand_in_only and any(isinstance(a, Ref) and not b.stand_in for a, b in ends):
             return
         evidence = claim.evidence
+        is_settled = (
+            isinstance(claim.start, ColumnRef) and claim.start.optional and not start.stand_in
+        )
+        if claim.unless and (rival := self._column(claim.unless)):
+            if not rival.stand_in:
+                return
+            is_settled = rival.complete
+        if is_settled and evidence.doubt:
+            details = {key: value for key, value in evidence.details.items() if key != "doubt"}
+            evidence = replace(evidence, details=details)
         for written, landed in ends:
             if landed.guessed and isinstance(written, Ref):
                 note = f"No table has the address '{written.text}'; it was matched by its name."
@@ -183,7 +194,7 @@ class _Linker:
         if renamed in declared:
             return _End(renamed, old_name=written.column)
         stand_in = NodeClaim(column_id, written.column, {"dataset": table.id}, placeholder=True)
-        return _End(column_id, stand_in, declared, table)
+        return _End(column_id, stand_in, declared, table, complete=meaning.complete > 0)
 
     def _add_stand_in(self, written: str | Ref | ColumnRef, end: _End, evidence: Evidence) -> None:
         assert end.stand_in is not None
@@ -257,6 +268,8 @@ def _unknown_column(column: _End, table_id: str, evidence: Evidence) -> Finding:
         message += f"; did you mean '{close[0]}'?"
     candidates = tuple(declared[each] for each in close)
     place = (evidence.file, evidence.line)
-    return Finding(
-        findings.UNKNOWN_COLUMN, Severity.WARNING, message, column.id, *place, candidates
-    )
+    # Code that reads it will fail. No contract declares the columns that a run stamps.
+    breaks = evidence.derivation and not (evidence.inferred or evidence.doubt)
+    is_gone = breaks and column.complete and not name.startswith("_")
+    severity = Severity.ERROR if is_gone else Severity.WARNING
+    return Finding(findings.UNKNOWN_COLUMN, severity, message, column.id, *place, candidates)

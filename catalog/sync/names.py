@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from catalog.model import ids
-from catalog.model.claims import ColumnRef, Ref
-from catalog.model.kinds import NodeKind
+from catalog.model.claims import ColumnRef, NodeClaim, Ref
+from catalog.model.kinds import NodeKind, Precedence
 from catalog.model.resolve import Provider, last_of
 from catalog.store.collections import NAMES, Name, StoredUnit
 from catalog.store.protocol import Reader, Write
@@ -19,11 +19,12 @@ class Meaning:
     providers: Counter[Provider] = field(default_factory=Counter)
     columns: Counter[str] = field(default_factory=Counter)
     renamed_columns: Counter[tuple[str, str]] = field(default_factory=Counter)
+    complete: int = 0
 
     @classmethod
     def of(cls, record: Name) -> "Meaning":
         providers, renamed = dict(record.providers), dict(record.renamed_columns)
-        return cls(Counter(providers), Counter(record.columns), Counter(renamed))
+        return cls(Counter(providers), Counter(record.columns), Counter(renamed), record.complete)
 
     def current_column(self, name: str, table_id: str) -> str:
         """A column's name, as its id has it, after all its renames. A declared name is in use."""
@@ -40,6 +41,7 @@ class Meaning:
             self.providers + change.providers,
             self.columns + change.columns,
             self.renamed_columns + change.renamed_columns,
+            self.complete + change.complete,
         )
 
     def links_alike(self, other: "Meaning") -> bool:
@@ -47,6 +49,7 @@ class Meaning:
             self.providers.keys() == other.providers.keys()
             and self.columns.keys() == other.columns.keys()
             and self.renamed_columns.keys() == other.renamed_columns.keys()
+            and bool(self.complete) == bool(other.complete)
         )
 
 
@@ -112,6 +115,7 @@ class NameIndex:
                 dict(sorted(meaning.columns.items())),
                 sorted(meaning.renamed_columns.items()),
                 sorted(self._watchers[name]),
+                meaning.complete,
             )
             if record == Name():
                 NAMES.remove(write, name)
@@ -134,6 +138,12 @@ def names_used(stored: StoredUnit) -> Iterator[str]:
         yield from (ids.dataset_of(rename.old), ids.dataset_of(rename.new), *rename.aliases)
 
 
+def _lists_every_column(table: NodeClaim, precedence: Precedence) -> bool:
+    logic = table.props.get("logic", {})
+    is_traced = "fingerprints" in logic and not logic.get("keeps_undeclared")
+    return is_traced or precedence is Precedence.LEDGER
+
+
 def _count_declarations(stored: StoredUnit, sign: int, changes: defaultdict[str, Meaning]) -> None:
     for claim in stored.unit.nodes:
         if claim.placeholder:
@@ -141,6 +151,8 @@ def _count_declarations(stored: StoredUnit, sign: int, changes: defaultdict[str,
         if table := claim.props.get("dataset"):
             changes[table].columns[claim.id] += sign
         own_name = [claim.id] if claim.id.startswith(NodeKind.DATASET.prefix) else []
+        if own_name and _lists_every_column(claim, stored.precedence):
+            changes[claim.id].complete += sign
         for name in {*own_name, *claim.aliases}:
             changes[name].providers[Provider(claim.id, stored.precedence, claim.same_as)] += sign
     for rename in stored.unit.renames:

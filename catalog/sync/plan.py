@@ -46,6 +46,7 @@ class SyncReport(Struct, frozen=True):
     new_findings: list[Finding]
     cleared_findings: int
     notes: list[str] = []  # what became of the open marks that it disturbed
+    logic_changed: list[str] = []  # the tables and analyses whose SQL or steps mean something else
 
 
 def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
@@ -178,7 +179,15 @@ def conclude(reader: Reader, write: Write, diff: GraphDiff, source: SourceState)
         )
         collections.REVISIONS.put(write, key(number), revision)
         history.save_changes(write, number, changes)
-    return SyncReport(source.name, number, changed, nodes, edges, raised, len(cleared))
+    logic = sorted(n for n, sides in diff.nodes.items() if _has_other_logic(source.name, *sides))
+    return SyncReport(
+        source.name, number, changed, nodes, edges, raised, len(cleared), logic_changed=logic
+    )
+
+
+def _has_other_logic(source: str, *sides: Node | None) -> bool:
+    before, after = (it.logic_by(source).get("fingerprints") if it else None for it in sides)
+    return bool(before and after and before["whole"] != after["whole"])
 
 
 def save_graph(write: Write, diff: GraphDiff) -> None:

@@ -169,7 +169,7 @@ def test_a_table_flagged_as_a_whole_reaches_insights(catalog):
         ("SELECT * EXCLUDE (email) FROM d.a", set()),
         ("SELECT id FROM d.a WHERE email > 'a'", set()),
         ("SELECT count(email) FROM d.a", set()),
-        ("PIVOT d.a ON email", {"a.email>look?"}),
+        ("PIVOT d.a ON email", {"a.email>look"}),
     ],
 )
 def test_an_analysis_sees_what_its_sql_shows(mesh, tmp_path, sql, expected):

@@ -188,7 +188,7 @@ CTE = f"WITH c AS (SELECT {LONG} + %s AS t FROM source)"
     ("steps", "code"),
     [
         (f"[{DERIVE}, {{derive: {{field: id, sql: t * 2}}}}]", "logic-changed"),
-        (f"[{{sql: '{CTE} SELECT t * 2 AS id FROM c'}}]", "filter-changed"),
+        (f"[{{sql: '{CTE} SELECT t * 2 AS id FROM c'}}]", "logic-changed"),
         (f"[{DERIVE}, {{filter: t > 0}}]", "filter-changed"),
         ("[{sql: 'this is not SQL %s ('}]", "filter-changed"),
         ("[{future_step: {n: %s}}]", "filter-changed"),

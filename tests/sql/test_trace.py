@@ -19,7 +19,7 @@ def summary(sql, dialect="spark", tables=None):
 CASES = {
     "SELECT x AS payload FROM t x": "payload=t.*:computed",
     "SELECT ARRAY_AGG(x) AS payload FROM t x": "payload=t.*:aggregated",
-    "SELECT source FROM source": "source=source.source:copied",
+    "SELECT source FROM source": "source=source.source?:copied source=source.*:computed",
     "SELECT email.upper() AS o FROM t": "o=t.email?:computed",
     "SELECT a, b + 1 AS c FROM t WHERE d > 0": "a=t.a:copied c=t.b:computed rows=t.d:filters",
     "SELECT k, SUM(v) s, COUNT(*) n FROM t GROUP BY 1 HAVING MAX(w) > 1": (
@@ -192,8 +192,6 @@ def test_how_much_of_a_value_an_expression_reveals(expression, reveals):
         ("SELECT b FROM (SELECT a FROM t)", "'b' is not a column"),
         ("SELECT * FROM t UNION ALL SELECT * FROM u", "by position"),
         ("SELECT a FROM t NATURAL JOIN u", "NATURAL JOIN"),
-        ("SELECT * FROM t PIVOT (SUM(v) FOR k IN ('a'))", "PIVOT"),
-        ("SELECT a FROM (t JOIN u ON t.k = u.k) z", "join in brackets"),
         ("SELECT * LIKE 'a%' FROM t", "LIKE"),
         ("SELECT COLUMNS('a.*') FROM t", "COLUMNS"),
         ("SELECT * FROM read_csv('s3://key:secret@bucket/x')", "the function READ_CSV"),

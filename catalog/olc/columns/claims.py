@@ -11,7 +11,7 @@ from catalog.model.findings import UNDECLARED_READS, UNREADABLE_SQL, Finding, Se
 from catalog.model.ids import fold
 from catalog.model.kinds import EdgeKind
 from catalog.model.props import Logic
-from catalog.model.secrets import redact, redact_value
+from catalog.model.secrets import redact
 from catalog.olc import neighbours
 from catalog.olc.columns.derivation import ContractLineage, Output, contract_lineage
 from catalog.olc.contract import UpstreamSource
@@ -19,7 +19,7 @@ from catalog.olc.loaded import LoadedContract
 from catalog.olc.neighbours import Reader
 from catalog.olc.validation import finding_at
 from catalog.olc.yaml_file import FieldPath, field_name
-from catalog.sql.claims import coverage_of, derives
+from catalog.sql.claims import coverage_of, derives, logic_of
 from catalog.sql.relation import EVERY_COLUMN, Derivation, Input
 
 
@@ -175,18 +175,13 @@ class _Claimer:
                 | {"file": loaded.file, "line": loaded.line_of(path)}
                 for name, kind, expression, path in lineage.removals
             ],
-            "formulas": redact_value(
-                {
-                    column.name: column.formula
-                    for column, *_ in lineage.outputs
-                    if not column.inputs and column.formula != column.name
-                }
-            ),
             "opaque": redact("; ".join(f"{field_name(at)}: {why}" for at, why in lineage.doubts)),
             "keeps_undeclared": lineage.keeps_undeclared,
             "all_text": loaded.contract.server.cast_to_string,
         }
-        return cast(Logic, {key: value for key, value in logic.items() if value})
+        columns = [each.column for each in lineage.outputs]
+        traced = logic_of(lineage.fingerprint, lineage.row_logic, columns)
+        return traced | cast(Logic, {key: value for key, value in logic.items() if value})
 
     def _coverage_of_inputs(self) -> Iterator[tuple[str, ColumnCoverage]]:
         """An input that no step reads has none."""

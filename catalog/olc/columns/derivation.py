@@ -2,19 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from catalog.model.claims import Ref
 from catalog.model.ids import fold
 from catalog.olc import neighbours
+from catalog.olc.columns.fingerprints import DIALECT, fingerprint_settings
 from catalog.olc.columns.rules import Check, checks
-from catalog.olc.columns.steps import DIALECT, UNKNOWN, StepTrace
+from catalog.olc.columns.steps import UNKNOWN, StepTrace
 from catalog.olc.columns.types import is_parsed
 from catalog.olc.contract import Link, Source
 from catalog.olc.loaded import LoadedContract
 from catalog.olc.output import Scd2
 from catalog.olc.transformations import Filter
 from catalog.olc.yaml_file import FieldPath, field_name
+from catalog.sql.fingerprints import fingerprint_sql
 from catalog.sql.relation import (
     Column,
     Derivation,
@@ -22,7 +24,8 @@ from catalog.sql.relation import (
     Relation,
     Rest,
     Reveals,
-    distinct,
+    computed,
+    digest,
     merged,
 )
 from catalog.sql.tables import tables_named
@@ -31,6 +34,16 @@ from catalog.sql.trace import trace_query
 SOURCE = "source"
 
 _STAMPED = "stamped by the run"
+_CODE = ("logic", "external_logic", "extraction")
+_LOGIC: dict[str, Any] = dict.fromkeys(
+    [*_CODE, "transformations", "primary_key", "natural_key"], True
+)
+_LOGIC["materialization"] = {"strategy", "scd2"}
+_LINK_LOGIC = {"name", "query", "filter", "columns"}
+_SOURCE_LOGIC = {
+    *("query", "flatten_nested", "load_mode", "watermark_field"),
+    *("cdc_op_field", "cdc_timestamp_field", "cdc_delete_values"),
+}
 
 
 class Output(NamedTuple):
@@ -56,6 +69,14 @@ class Removal(NamedTuple):
     field: FieldPath
 
 
+class RowStep(NamedTuple):
+    """A step that changes which rows there are, with their fingerprint after it."""
+
+    field: FieldPath
+    kind: str
+    logic: str
+
+
 @dataclass
 class ContractLineage:
     """An `Input.table` is a key of `tables`: `source`, `links[0]`, or else a name in the SQL."""
@@ -72,6 +93,11 @@ class ContractLineage:
     doubts: list[tuple[FieldPath, str]] = field(default_factory=list)  # what is opaque, and why
     foreign_code: list[FieldPath] = field(default_factory=list)  # it can read any table
     unreadable: list[FieldPath] = field(default_factory=list)  # SQL that may read more tables
+    # By column: each step that changes it, with its fingerprint after that step.
+    column_steps: dict[str, list[tuple[FieldPath, str]]] = field(default_factory=dict)
+    row_steps: list[RowStep] = field(default_factory=list)
+    row_logic: str = ""  # a fingerprint of all that decides the rows, rules and keys included
+    fingerprint: str = ""  # of all its logic
 
 
 def contract_lineage(loaded: LoadedContract) -> ContractLineage:
@@ -89,6 +115,8 @@ class _Deriver:
         self._inputs: dict[str, neighbours.Input] = {}
         self._made_by: dict[str, FieldPath] = {}
         self._condition_fields: dict[Input, FieldPath] = {}
+        self._rules: list[str] = []  # the fingerprint of each that can reject a row
+        self._rule_inputs: list[str] = []
 
     def derive(self) -> ContractLineage:
         self._read_inputs()
@@ -108,7 +136,21 @@ class _Deriver:
             Condition(each, self._condition_fields[each]) for each in self._relation.conditions
         )
         self._finish()
+        rules = sorted(self._rules)
+        self._lineage.row_logic = digest(self._relation.row_logic, *sorted(self._rule_inputs))
+        self._lineage.fingerprint = digest(self._fingerprint(), *rules)
         return self._lineage
+
+    def _fingerprint(self) -> str:
+        contract = self._contract
+        return fingerprint_settings(
+            contract.model_dump(include=_LOGIC, exclude_defaults=True),
+            [each.model_dump(include=_LINK_LOGIC) for each in contract.links],
+            contract.source and contract.source.model_dump(include=_SOURCE_LOGIC),
+            self._loaded.script_digest,
+            contract.effective_schema_policy.unknown_fields,
+            contract.server.cast_to_string,
+        )
 
     def _read_inputs(self) -> None:
         lineage, source = self._lineage, self._contract.source
@@ -133,10 +175,12 @@ class _Deriver:
         )
         if source:
             self._pick_rows(source)
-        for key in ("logic", "external_logic", "extraction"):
-            if getattr(self._contract, key):
+        for key in _CODE:
+            if code := getattr(self._contract, key):
                 lineage.doubts.append(((key,), "it runs code that is outside the contract"))
-                self._relation = UNKNOWN.where(self._relation.conditions)
+                how = fingerprint_settings({key: code}, self._loaded.script_digest)
+                before = self._relation
+                self._relation = UNKNOWN.where(before.conditions, before.row_logic, how)
         if self._contract.external_logic:
             lineage.foreign_code.append(("external_logic",))
         if self._contract.logic:
@@ -153,11 +197,11 @@ class _Deriver:
         if not link.columns:
             return step.source
         columns = filter(None, map(step.source.find, link.columns))
-        return Relation(tuple(columns), (), step.source.conditions)
+        return step.source.only(columns)
 
     def _queried(self, key: str, query: str | None, path: FieldPath) -> Relation:
         """A `query` runs where its input lives. Outside the mesh, all its tables are that input."""
-        table = Relation.of_table(key, complete=False)
+        table = Relation(rest=(Rest(key),))
         if not query:
             return table
         named, declared = tables_named(query, DIALECT), self._inputs.get(key)
@@ -167,7 +211,7 @@ class _Deriver:
         self._mark_named((name for name in named.names if name not in own), path)
         if not named.complete and (declared is None or declared.is_table):
             self._lineage.unreadable.append(path)
-        return UNKNOWN if traced.opaque else traced.relation
+        return UNKNOWN.where((), traced.fingerprint) if traced.opaque else traced.relation
 
     def _pick_rows(self, source: Source) -> None:
         self._relation = self._queried(SOURCE, source.query, (SOURCE, "query"))
@@ -193,12 +237,20 @@ class _Deriver:
             if not transformation.kinds:
                 self._lineage.doubts.append((path, "this kind of step is unknown"))
                 self._lineage.foreign_code.append(path)
+                how = fingerprint_settings(transformation)
+                self._relation = self._relation.where((), how)
+                self._lineage.row_steps.append(RowStep(path, "unknown", self._relation.row_logic))
             for kind in transformation.kinds:
-                self._apply(kind, getattr(transformation, kind), path)
+                self._apply(kind, getattr(transformation, kind), path, phase == "pre")
 
-    def _apply(self, kind: str, settings: object, path: FieldPath) -> None:
+    def _apply(self, kind: str, settings: object, path: FieldPath, early: bool) -> None:
         step, removals = self._step(), self._lineage.removals
-        self._advance(step.apply(kind, settings), (*path, kind), step.doubt)
+        result = step.apply(kind, settings)
+        self._advance(
+            _before_casts(result, step.source) if early else result, (*path, kind), step.doubt
+        )
+        if (rows := self._relation.row_logic) != step.source.row_logic:
+            self._lineage.row_steps.append(RowStep((*path, kind), kind, rows))
         self._note_tables(step, (*path, kind))
         if step.removes:
             removals.append(Removal(field_name(path), kind, step.removes, path))
@@ -215,6 +267,10 @@ class _Deriver:
             before = self._relation.named(column.name)
             if not before or before[0].inputs != column.inputs:
                 self._made_by[fold(column.name)] = path
+            if not before or before[0].logic != column.logic:
+                self._lineage.column_steps.setdefault(fold(column.name), []).append(
+                    (path, column.logic)
+                )
         self._note(relation, path, doubt)
         self._relation = relation
 
@@ -263,6 +319,10 @@ class _Deriver:
             self._mark_read([link], check.field)
         for column in columns:
             self._filter_by(column, check.expression, check.field, check.cast)
+        test = fingerprint_sql(check.expression, DIALECT) if check.is_sql else check.expression
+        self._rules.append(f"{check.phase} {test}")
+        if not check.cast:
+            self._rule_inputs.append(digest(self._rules[-1], *(each.logic for each in columns)))
 
     def _filter_by(self, column: Column, test: str, path: FieldPath, cast: str | None) -> None:
         if cast and column.typed:
@@ -308,11 +368,10 @@ class _Deriver:
         self._depend([*tracked, *changed_at], Derivation.GROUPS, "a new version on a change", path)
 
         def made(name: str, formula: str, sources: Iterable[str], reveals: Reveals) -> Column:
-            found = filter(None, (self._relation.find_optional(each) for each in sources))
-            inputs = (
-                i.through(Derivation.COMPUTED, formula, reveals) for c in found for i in c.inputs
+            found = list(filter(None, map(self._relation.find_optional, sources)))
+            return computed(name, formula, found, reveals=reveals)._replace(
+                typed=True, definitions=()
             )
-            return Column(name, distinct(inputs), formula, typed=True)
 
         identity = [*keys, *changed_at] if scd2.surrogate_key_strategy == "hash" else []
         columns = [
@@ -330,9 +389,10 @@ class _Deriver:
     def _depend(
         self, names: Iterable[str], derivation: Derivation, text: str, path: FieldPath
     ) -> None:
-        columns = filter(None, (self._relation.find_optional(name) for name in names))
+        columns = list(filter(None, map(self._relation.find_optional, names)))
         used = (each for column in columns for each in column.used(derivation, text))
         self._advance(self._relation.where(used), path)
+        self._rule_inputs.append(digest(text, *(column.logic for column in columns)))
 
     def _finish(self) -> None:
         lineage, relation, fields = self._lineage, self._relation, self._contract.model.fields
@@ -366,6 +426,19 @@ class _Deriver:
     @property
     def _declared(self) -> list[str]:
         return [each.name for each in self._contract.model.fields]
+
+
+def _before_casts(result: Relation, source: Relation) -> Relation:
+    """A step that sees values before they are converted is other logic than the same step after."""
+    untouched = {each.logic for each in source.columns}
+    columns = (
+        c
+        if c.logic in untouched or c.formula.isidentifier()
+        else c._replace(logic=f"pre:{c.logic}")
+        for c in result.columns
+    )
+    result = replace(result, columns=tuple(columns))
+    return result if result.row_logic == source.row_logic else result.where((), "pre")
 
 
 def _converted(relation: Relation, names: set[str]) -> Relation:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from catalog.olc.columns.steps import DIALECT
+from catalog.olc.columns.fingerprints import DIALECT
 from catalog.olc.columns.types import is_parsed
 from catalog.olc.contract import Contract, FieldDefinition
 from catalog.olc.quality import Labels, RowRule

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from catalog.model.ids import fold
 from catalog.model.secrets import redact
 from catalog.olc import transformations as kinds
+from catalog.olc.columns.fingerprints import DIALECT, fingerprint_settings
 from catalog.olc.columns.types import is_parsed
 from catalog.sql.relation import (
     Column,
@@ -17,13 +18,14 @@ from catalog.sql.relation import (
     Rest,
     Reveals,
     Untraceable,
+    computed,
+    digest,
     distinct,
     merged,
 )
 from catalog.sql.tables import tables_named
 from catalog.sql.trace import trace_expression, trace_query
 
-DIALECT = "spark"
 UNKNOWN = Relation(rest=(Rest(None),))
 
 _SUBQUERY = re.compile(r"\bselect\b", re.IGNORECASE)
@@ -48,16 +50,36 @@ class StepTrace:
     parsed: list[Parsed] = field(default_factory=list)
     doubt: str | None = None
     may_read_more: bool = False  # its SQL may name tables besides `tables_read`
+    _deciding: list[str] = field(default_factory=list)  # fingerprints of what picks or pairs rows
 
     def apply(self, kind: str, settings: Any) -> Relation:
         apply: Callable[[Any], Relation] = getattr(self, kind)
         try:
-            return apply(settings)
+            result = apply(settings)
+            return result if kind == "sql" else self._fingerprinted(kind, settings, result)
         except Untraceable as reason:
             self.doubt = str(reason)
+        # Any column may bear on what it does.
+        logic = (f"{each.name} {each.logic}" for each in self.source.everything())
+        how = digest(fingerprint_settings({kind: settings}), self.source.row_logic, *logic)
         if kind == "derive":
-            return self.source.with_columns([Column(settings.field, (), settings.sql, True)])
-        return self.source if kind == "filter" else UNKNOWN.where(self.source.conditions)
+            made = Column(settings.field, (), settings.sql, compound=True, logic=how)
+            return self.source.with_columns([made])
+        return (self.source if kind == "filter" else UNKNOWN).where(self.source.conditions, how)
+
+    def _fingerprinted(self, kind: str, step: kinds.StepSettings, result: Relation) -> Relation:
+        """With the step's settings in the logic of the columns and rows that they bear on."""
+        deciding = [] if step.changes_rows else self._deciding
+        result = result.with_columns(
+            column._replace(logic=digest(kind, fingerprint_settings(how), column.logic, *deciding))
+            for name, how in step.outputs().items()
+            if how is not None
+            for column in result.named(name)
+        )
+        if not step.changes_rows:
+            return result
+        how = fingerprint_settings(step.model_dump(exclude=set(step.column_keys)))
+        return result.where((), kind, how, *self._deciding)
 
     def name_tables(self, sql: str) -> None:
         """Add the tables of SQL whose trace does not give them all."""
@@ -86,19 +108,20 @@ class StepTrace:
             if each.derivation is not Derivation.GROUPS and each not in earlier
         }
         self.removes = "; ".join(filter(None, clauses)) or None
-        return traced.relation
+        return traced.relation.where((), traced.fingerprint) if traced.opaque else traced.relation
 
     def derive(self, step: kinds.Derive) -> Relation:
         variants = filter(None, (step.sql, step.sql_spark))
         columns = [self._expression(text, step.field) for text in variants]
         if step.sql_duckdb:
             columns.append(trace_expression(step.sql_duckdb, "duckdb", self._tables, step.field))
-        return self.source.with_columns([columns[0]._replace(inputs=merged(columns).inputs)])
+        both = merged(columns)
+        return self.source.with_columns([columns[0]._replace(inputs=both.inputs, logic=both.logic)])
 
     def filter(self, step: kinds.Filter) -> Relation:
         self.removes = step.sql
         test = self._expression(step.sql)
-        return self.source.where(test.used(Derivation.FILTERS, test.formula))
+        return self.source.where(self._used([test], Derivation.FILTERS, test.formula))
 
     def rollup(self, step: kinds.Rollup) -> Relation:
         groups = [self._expression(text, redact(text)) for text in step.group_by]
@@ -118,7 +141,7 @@ class StepTrace:
         return self.source.without(step.pairs).with_columns(renamed)
 
     def select(self, step: kinds.Columns) -> Relation:
-        return Relation(tuple(self._columns(step.columns)), (), self.source.conditions)
+        return self.source.only(self._columns(step.columns))
 
     def drop(self, step: kinds.Columns) -> Relation:
         return self.source.without(step.columns)
@@ -151,7 +174,8 @@ class StepTrace:
         return self._call(step.output or step.field, "SPLIT", [step.field], step.delimiter)
 
     def map_values(self, step: kinds.MapValues) -> Relation:
-        return self._call(step.output or step.field, "MAP_VALUES", [step.field])
+        made = self._call(step.output or step.field, "MAP_VALUES", [step.field])
+        return _defined(made, step.output or step.field, mapping=step.mapping, default=step.default)
 
     def json_extract(self, step: kinds.JsonExtract) -> Relation:
         made = self._call(step.field, "JSON_EXTRACT", [step.source], step.path)
@@ -161,7 +185,9 @@ class StepTrace:
         return made
 
     def bucket(self, step: kinds.Bucket) -> Relation:
-        return self._call(step.field, "BUCKET", [step.source], *(each.label for each in step.bins))
+        made = self._call(step.field, "BUCKET", [step.source], *(each.label for each in step.bins))
+        bins = [each.model_dump(exclude_none=True) for each in step.bins]
+        return _defined(made, step.field, bins=bins, default=step.default)
 
     def date_diff(self, step: kinds.DateDiff) -> Relation:
         dates = [step.from_col, step.to_col]
@@ -172,13 +198,13 @@ class StepTrace:
 
     def explode(self, step: kinds.Explode) -> Relation:
         name = step.output or step.field
-        return _multiplied(self._call(name, "EXPLODE", [step.field]), name)
+        return self._multiplied(self._call(name, "EXPLODE", [step.field]), name)
 
     def date_range_explode(self, step: kinds.DateRangeExplode) -> Relation:
         dates = [step.start_col, *filter(None, [step.end_col])]
         self._parse(dates, "date")
         made = self._call(step.output, "DATE_RANGE", dates, step.interval, typed=True)
-        return _multiplied(made, step.output)
+        return self._multiplied(made, step.output)
 
     def deduplicate(self, step: kinds.Deduplicate) -> Relation:
         return self._one_row_for_each(step.on, step.sort_by)
@@ -209,9 +235,9 @@ class StepTrace:
         for value in self._columns(step.value_cols or filter(None, [step.value_col])):
             function = step.aggs.get(value.name, step.agg).upper()
             total = _made("", function, [value], Derivation.AGGREGATED)
-            inputs = distinct([*total.inputs, *_used(keys, Derivation.FILTERS, total.formula)])
+            inputs = distinct([*total.inputs, *self._used(keys, Derivation.FILTERS, total.formula)])
             totals += (
-                total._replace(name=_pivot_name(step, value.name, str(label)), inputs=inputs)
+                total._replace(name=step.column_name(value.name, label), inputs=inputs)
                 for label in step.values or step.pivot_values
             )
         if not totals:
@@ -222,10 +248,12 @@ class StepTrace:
         listed = self._columns(step.value_vars or step.value_cols)
         values = listed or self.source.without(step.id_vars).everything()
         value = _made(step.value_field, "UNPIVOT", values)
-        key = Column(step.key_field, (), f"the name of one of {_formulas(values)}")
-        nulls = [] if step.include_nulls else value.used(Derivation.FILTERS, value.formula)
+        key = Column(
+            step.key_field, (), f"the name of one of {_formulas(values)}", logic=value.logic
+        )
+        nulls = [] if step.include_nulls else self._used([value], Derivation.FILTERS, value.formula)
         columns = (*self._columns(step.id_vars), key, value)
-        return Relation(columns, (), self.source.conditions).where(nulls)
+        return self.source.only(columns).where(nulls)
 
     @property
     def _tables(self) -> dict[str, Relation]:
@@ -263,8 +291,10 @@ class StepTrace:
         return self.source.with_columns([_computed(name, formula, columns, typed)])
 
     def _grouped(self, groups: list[Column], totals: list[Column]) -> Relation:
-        keys = [each for key in groups for each in key.used(Derivation.GROUPS, key.formula)]
-        return Relation((*groups, *totals), (), self.source.conditions).where(keys)
+        keys = [
+            each for key in groups for each in self._used([key], Derivation.GROUPS, key.formula)
+        ]
+        return self.source.only([*groups, *totals]).where(keys)
 
     def _one_row_for_each(self, keys: Sequence[str], order: Sequence[str]) -> Relation:
         self.removes = f"one row for each {', '.join(keys) or 'set of values'}"
@@ -272,8 +302,8 @@ class StepTrace:
             self.removes += f", chosen by {', '.join(order)}"
         compared = self._columns(keys) or self.source.everything()
         return self.source.where(
-            _used(compared, Derivation.GROUPS, self.removes)
-            + _used(self._columns(order), Derivation.FILTERS, self.removes)
+            self._used(compared, Derivation.GROUPS, self.removes)
+            + self._used(self._columns(order), Derivation.FILTERS, self.removes)
         )
 
     def _matched(self, reference: str, on: str, key: str) -> tuple[Relation, list[Input]]:
@@ -281,7 +311,18 @@ class StepTrace:
         self.tables_read.append(reference)
         link = self.links.get(fold(reference)) or Relation.of_table(reference, complete=False)
         keys = [self._column(on), _column_of(link, key)]
-        return link, [*link.conditions, *_used(keys, Derivation.JOINS, f"{on} = {reference}.{key}")]
+        self._deciding.append(link.row_logic)
+        matching = self._used(keys, Derivation.JOINS, f"{on} = {reference}.{key}")
+        return link, [*link.conditions, *matching]
+
+    def _multiplied(self, relation: Relation, name: str) -> Relation:
+        column = _column_of(relation, name)
+        return relation.where(self._used([column], Derivation.JOINS, column.formula))
+
+    def _used(self, columns: list[Column], derivation: Derivation, expression: str) -> list[Input]:
+        """The inputs of columns that pick or pair rows."""
+        self._deciding += (column.logic for column in columns)
+        return [each for column in columns for each in column.used(derivation, expression)]
 
 
 def _column_of(relation: Relation, name: str) -> Column:
@@ -290,46 +331,31 @@ def _column_of(relation: Relation, name: str) -> Column:
     return column
 
 
-def _used(columns: Iterable[Column], derivation: Derivation, expression: str) -> list[Input]:
-    return [each for column in columns for each in column.used(derivation, expression)]
-
-
 def _formulas(columns: Iterable[Column]) -> str:
     return ", ".join(column.short_formula for column in columns)
 
 
-def _computed(name: str, formula: str, columns: Iterable[Column], typed: bool = False) -> Column:
-    return Column(
-        name, distinct(_used(columns, Derivation.COMPUTED, formula)), formula, typed=typed
-    )
+def _computed(name: str, formula: str, columns: list[Column], typed: bool = False) -> Column:
+    return computed(name, formula, columns)._replace(typed=typed)
 
 
 def _made(
     name: str, function: str, columns: list[Column], derivation: Derivation = Derivation.COMPUTED
 ) -> Column:
-    formula = f"{function}({_formulas(columns)})"
     reveals = Reveals.NOTHING if "COUNT" in function else Reveals.VALUE
-    inputs = (each.through(derivation, formula, reveals) for c in columns for each in c.inputs)
-    return Column(
-        name, distinct(inputs), formula, typed=function in ("COUNT", "SUM", "AVG", "MEAN")
-    )
+    formula = f"{function}({_formulas(columns)})"
+    made = computed(name, formula, columns, function, derivation, reveals)
+    return made._replace(typed=function in ("COUNT", "SUM", "AVG", "MEAN"))
 
 
-def _pivot_name(step: kinds.Pivot, value: str, label: str) -> str:
-    template = step.name_template or f"{{value_col}}{step.separator}{{pivot_alias}}"
-    return (
-        template.replace("{value_col}", value)
-        .replace("{pivot_value}", label)
-        .replace("{pivot_alias}", step.value_aliases.get(label, label))
-    )
+def _defined(relation: Relation, name: str, **settings: Any) -> Relation:
+    """With the settings that a column's formula leaves out."""
+    column = _column_of(relation, name)
+    said = (f"{key} = {value!r}" for key, value in settings.items() if value is not None)
+    return relation.with_columns([column._replace(definitions=(*said, *column.definitions))])
 
 
 def _with_default(column: Column, default: Any) -> Column:
     if default is None:
         return column
     return _computed(column.name, f"COALESCE({column.short_formula}, {default!r})", [column])
-
-
-def _multiplied(relation: Relation, name: str) -> Relation:
-    column = _column_of(relation, name)
-    return relation.where(column.used(Derivation.JOINS, column.formula))

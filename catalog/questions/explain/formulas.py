@@ -11,6 +11,7 @@ from catalog.graph.subgraph import Subgraph, holder_of, is_column, is_table
 from catalog.graph.view import View
 from catalog.model.claims import Evidence
 from catalog.model.graph import Node
+from catalog.model.ids import fold
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.sql.relation import Derivation, Reveals
 
@@ -27,6 +28,8 @@ class Formula(Struct, frozen=True):
     doubt: Annotated[str | None, "Why this is not the whole story."] = None
     file: Annotated[str | None, "The file that declares it."] = None
     line: Annotated[int | None, "The line of that file."] = None
+    shortened: Annotated[bool, "The expression only names some of its parts."] = False
+    definitions: Annotated[list[str], "Those parts, each as `name = formula`."] = []
 
 
 class Derivations:
@@ -119,7 +122,10 @@ class Derivations:
             if making
             else Evidence("", column.props.get("file"), column.props.get("line"))
         )
-        return Formula(column, depth, expression, inputs, doubt, place.file, place.line)
+        parts = logic.get("definitions", {}).get(fold(column.name), [])
+        return Formula(
+            column, depth, expression, inputs, doubt, place.file, place.line, bool(parts), parts
+        )
 
     def _whole_inputs(self, table: str) -> list[ColumnEdge]:
         """What a table was loaded from, or reads in an unknown way."""

@@ -87,7 +87,8 @@ def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Fi
 
 
 def _node_fields(node: Node) -> dict[str, Any]:
-    fields = dict(_flat({"name": node.name, **node.props, "line": None}))
+    logic = {**node.props.get("logic", {}), "fingerprints": None, "definitions": None}
+    fields = dict(_flat({"name": node.name, **node.props, "line": None, "logic": logic}))
     for rule in fields.pop("logic.filters", ()):
         field = _RULE + rule["name"]
         fields[field] = one_or_all(filter(None, (fields.get(field), rule["expression"])))

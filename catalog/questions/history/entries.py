@@ -21,6 +21,7 @@ from catalog.questions.history.differences import (
     one_or_all,
     told,
 )
+from catalog.questions.history.logic import LogicChanges, LogicState
 from catalog.questions.history.scope import subject_of
 from catalog.questions.history.steps import RevisionStep, Sides, table_of
 
@@ -75,6 +76,7 @@ _TELLINGS = {
     ),
 }
 _LOADS = ("{start} was loaded into {end}", "{end} no longer holds rows of {start}")
+_OF_THE_READING = ("logic.opaque", "logic.keeps_undeclared")
 _QUOTED = (NodeKind.CONSUMER, NodeKind.ANALYSIS, NodeKind.INSIGHT, NodeKind.PAGE)
 
 
@@ -100,6 +102,7 @@ class EntryBuilder:
         self._columns = Counter(map(self._table_of, self._whole))
         self._edges: Counter[str] = Counter()
         self._moved: Counter[str] = Counter()
+        self._logic = LogicChanges(step)
         self._verified_again = 0
         self._loads: set[str] = set()  # the files whose loading has an entry
 
@@ -132,6 +135,9 @@ class EntryBuilder:
         action = Action.ADDED if sides.after else Action.REMOVED
         message = f"{action.title()} {self._described(node)}" + (f", with {parts}" if parts else "")
         is_logic = node.kind in (NodeKind.DATASET, NodeKind.COLUMN) and not node.placeholder
+        if (table := self._table_of(node.id)) and not node.name.isidentifier():
+            # An upgrade may only have learnt what the engine calls a column that has no alias.
+            is_logic &= self._logic.state(table) is not LogicState.FIRST_READ
         return self._entry(action, node.id, message, shapes=is_logic and not sides.after)
 
     def _changed(self, before: Node, after: Node) -> Iterator[Entry]:
@@ -140,6 +146,10 @@ class EntryBuilder:
             fields = [each for each in fields if each.field == "contract_version"]
         if self._columns[self._table_of(after.id)]:  # A neighbour came or went.
             fields = [each for each in fields if each.field != "position"]
+        state = self._logic.state(after.id)
+        if state is LogicState.SAME and any(each.rule for each in fields):  # Only its layout did.
+            fields = [each for each in fields if not each.rule]
+            self._moved["node"] += not fields
         name = self._name(after.id)
         if _is_declared(before) != _is_declared(after):
             gone, message = _is_declared(before), f"{name} is now declared"
@@ -155,6 +165,8 @@ class EntryBuilder:
             is_logic = after.kind in (NodeKind.DATASET, NodeKind.COLUMN)
             # A table's `type` is only what dbt calls it.
             own = (f for f in fields if f.field != "type" or after.kind is NodeKind.COLUMN)
+            if state in (LogicState.SAME, LogicState.FIRST_READ):
+                own = (f for f in own if f.field not in _OF_THE_READING)
             shapes = is_logic and any(each.shapes_the_data for each in own)
             message = self._what_changed(after, fields)
             yield self._entry(Action.CHANGED, after.id, message, fields, shapes=shapes)
@@ -183,8 +195,9 @@ class EntryBuilder:
                 derivations[subject].append(sides)
             else:
                 yield from self._edge(link, sides)
-        for subject, changed in derivations.items():
-            yield from self._derivation(subject, changed)
+        refingerprinted = {n: change for n, change in self._logic.subjects() if self._concerns(n)}
+        for subject in {**derivations, **refingerprinted}:
+            yield from self._derivation(subject, derivations[subject], refingerprinted.get(subject))
 
     def _edge(self, link: Link, sides: Sides[Edge]) -> Iterator[Entry]:
         subject, names = subject_of(link), {"start": self._name(link.start)}
@@ -209,11 +222,41 @@ class EntryBuilder:
         action = Action.ADDED if sides.after else Action.REMOVED
         yield self._entry(action, subject, message, link=link, shapes=shapes)
 
-    def _derivation(self, subject: str, changed: list[Sides[Edge]]) -> Iterator[Entry]:
+    def _derivation(
+        self, subject: str, changed: list[Sides[Edge]], fingerprint: FieldChange | None
+    ) -> Iterator[Entry]:
         """All the edges into one column are one formula; those into a table, its conditions."""
         old, new = ([e for s in changed if (e := getattr(s, side))] for side in ("before", "after"))
-        is_column = self._table_of(subject) is not None
-        rules = set() if is_column else self._rules_of(subject)
+        table, name = self._table_of(subject), self._name(subject)
+        rules = set() if table else self._rules_of(subject)
+        fields = self._made_otherwise(old, new, rules, is_column=table is not None)
+        if table and fingerprint:
+            fields += filter(_differs, [self._logic.definitions(table, subject)])
+        state = self._logic.state(table or subject)
+        shapes = state is not LogicState.SAME
+        if state is LogicState.FIRST_READ:  # What was or is a guess may only be read better now.
+            guessed = {each.link for each in (*old, *new) if _is_a_guess(each)}
+            old, new = ([each for each in side if each.link not in guessed] for side in (old, new))
+            certain = self._made_otherwise(old, new, rules, is_column=table is not None)
+            shapes = bool(certain) and not self._logic.was_opaque(table or subject)
+        if fields:
+            what = f"how {name} is made" if shapes else f"what is known of how {name} is made"
+            message = f"Changed {what}: {told(fields)}"
+            yield self._entry(Action.CHANGED, subject, message, fields, shapes=shapes)
+        elif fingerprint and not rules:
+            what = "the SQL or a step behind it changed"
+            if not table:
+                is_table = subject.startswith(NodeKind.DATASET.prefix)
+                what = "its SQL or steps changed" if is_table else "its code changed"
+                what += " in a way that may bear on every row"
+            message = f"Changed how {name} is made: {what}"
+            yield self._entry(Action.CHANGED, subject, message, [fingerprint], shapes=True)
+        elif not rules:
+            self._moved["edge"] += len(changed)
+
+    def _made_otherwise(
+        self, old: list[Edge], new: list[Edge], rules: set[str], *, is_column: bool
+    ) -> list[FieldChange]:
         formulas, inputs = (
             [one_or_all(sorted(of(edges))) for edges in (old, new)]
             for of in (lambda edges: self._expressions(edges, rules), self._inputs)
@@ -221,12 +264,7 @@ class EntryBuilder:
         fields = [FieldChange("formula" if is_column else "conditions", *formulas)]
         if is_column or not rules:
             fields.append(FieldChange("inputs", *inputs))
-        if fields := [each for each in fields if each.before != each.after]:
-            what = f"how {self._name(subject)} is made"
-            message = f"Changed {what}: {told(fields)}"
-            yield self._entry(Action.CHANGED, subject, message, fields, shapes=True)
-        elif not rules:
-            self._moved["edge"] += len(changed)
+        return list(filter(_differs, fields))
 
     def _is_undeclared_now(self, node_id: str) -> bool:
         sides = self._step.nodes.get(node_id, Sides(None, None))
@@ -304,6 +342,14 @@ def _is_declared(node: Node) -> bool:
     if node.kind is NodeKind.COLUMN:
         return any(claim.name and not claim.placeholder for claim in node.claims)
     return not node.placeholder
+
+
+def _differs(field: FieldChange) -> bool:
+    return bool(field.before != field.after)
+
+
+def _is_a_guess(edge: Edge) -> bool:
+    return all(each.inferred or each.doubt for each in edge.evidence)
 
 
 def _listed(counts: Mapping[str, int]) -> str:

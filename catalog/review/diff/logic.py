@@ -8,14 +8,13 @@ from msgspec.structs import replace
 
 from catalog.model.ids import fold
 from catalog.model.secrets import redact
-from catalog.olc.columns.derivation import ContractLineage, Output, contract_lineage
+from catalog.olc.columns.derivation import ContractLineage, Output, RowStep, contract_lineage
+from catalog.olc.columns.fingerprints import fingerprint_settings
 from catalog.olc.columns.rules import checks
 from catalog.olc.loaded import LoadedContract
-from catalog.olc.yaml_file import FieldPath
 from catalog.review.diff.changes import Change, ChangeCode
 from catalog.review.diff.pair import Pair
-from catalog.review.diff.steps import Placed, StepEffect, mentions, placed, steps_of
-from catalog.sql.relation import Input, Rest
+from catalog.sql.relation import Column, Input, Rest
 
 
 class Logic:
@@ -23,10 +22,8 @@ class Logic:
         self._pair = pair
         self.old, self.new = contract_lineage(pair.old), contract_lineage(pair.new)
         self._old_outputs, self._new_outputs = _by_name(self.old), _by_name(self.new)
-        self._old_steps, self._new_steps = steps_of(pair.old.contract), steps_of(pair.new.contract)
-        self._altered: dict[str, FieldPath] = {}  # each column, with the step that alters it
-        self._rows_altered_at: StepEffect | None = None
-        self._follow_alterations()
+        # Then a fingerprint changes only with an input's settings, which are changes of their own.
+        self._same_steps = pair.old.contract.transformations == pair.new.contract.transformations
 
     def made_alike(self, old_name: str, new_name: str) -> bool:
         old, new = self._old_outputs.get(old_name), self._new_outputs.get(new_name)
@@ -34,14 +31,16 @@ class Logic:
 
     def column_change(self, name: str) -> Change | None:
         old, new = self._old_outputs.get(fold(name)), self._new_outputs.get(fold(name))
-        before, after = (redact(each.column.formula) if each else "not made" for each in (old, new))
-        if fold(before) != fold(after):
-            what = f"was {before}, is {after}"
-        elif fold(name) in self._altered or self._reads_other_columns(old, new):
-            what = "a step that makes it changed"
-        else:
+        before, after = (_whole(each.column) if each else "not made" for each in (old, new))
+        is_alike = _logic(old) == _logic(new) or (self._same_steps and before == after)
+        if is_alike and not self._reads_other_columns(old, new):
             return None
-        path = self._altered.get(fold(name)) or (new.field if new else ("transformations",))
+        what = "a step that makes it changed" if before == after else f"was {before}, is {after}"
+        earlier = {logic for _, logic in self.old.column_steps.get(fold(name), ())}
+        steps = (
+            at for at, logic in self.new.column_steps.get(fold(name), ()) if logic not in earlier
+        )
+        path = next(steps, new.field if new else ("transformations",))
         change = self._pair.of_column(ChangeCode.LOGIC_CHANGED, name, what, path)
         return replace(change, rejects_rows=fold(name) in self._deciding)
 
@@ -52,8 +51,8 @@ class Logic:
         pair, code, steps = self._pair, ChangeCode.LOGIC_CHANGED, ("transformations",)
         for name, (column, path, _) in self._new_outputs.items():
             is_new = name not in self._old_outputs and _passes(self.old.passed, name)
-            if is_new and (fold(column.formula) != name or name in self._altered):
-                what = f"was passed through undeclared, is {redact(column.formula)}"
+            if is_new and column.logic != name:
+                what = f"was passed through undeclared, is {_whole(column)}"
                 yield replace(pair.of_column(code, column.name, what, path), if_named=True)
         if not self.new.keeps_undeclared:
             what = "no longer keeps the columns that it does not declare"
@@ -63,7 +62,7 @@ class Logic:
                 change = pair.of_table(code, what, steps)
             yield replace(change, doubt="it may read a column that the table does not declare")
             return
-        made = {name for step in self._new_steps for name in step.columns}
+        made = self.new.column_steps
         left_out = {name for rest in self.new.passed for name in rest.without}
         for name in sorted(left_out - self._old_outputs.keys() - self._new_outputs.keys()):
             if _passes(self.old.passed, name) and not _passes(self.new.passed, name):
@@ -73,19 +72,28 @@ class Logic:
     def row_changes(self) -> Iterator[Change]:
         old, new = _conditions(self.old), _conditions(self.new)
         step = self._first_step_with_other_rows()
-        if old != new:
+        if step is None and set(map(fold, old)) == set(map(fold, new)):
+            return
+        path = step.field if step else ("transformations",)
+        if old != new or step is None:
             told = [f"no longer {text}" for text in old if text not in new]
             told += [f"now {text}" for text in new if text not in old]
-            path = step.path if step else ("transformations",)
             what = f"its rows change: {redact('; '.join(told))}"
             yield self._pair.of_table(ChangeCode.FILTER_CHANGED, what, path)
-        elif step:
+        elif self._is_as_it_was(step):
+            what = f"its {step.kind} step picks rows by logic that changed before it"
+            yield self._pair.of_table(ChangeCode.FILTER_CHANGED, what, path)
+        else:
             doubt = f"the effect of the change to the {step.kind} step is not known"
             what = f"its {step.kind} step changed in a way that may bear on every row"
-            yield self._pair.of_table(ChangeCode.FILTER_CHANGED, what, step.path, doubt)
-        elif step := self._rows_altered_at:
-            what = f"its {step.kind} step picks rows by a column whose logic changed"
-            yield self._pair.of_table(ChangeCode.FILTER_CHANGED, what, step.path)
+            yield self._pair.of_table(ChangeCode.FILTER_CHANGED, what, path, doubt)
+
+    def _is_as_it_was(self, step: RowStep) -> bool:
+        old, new = (
+            fingerprint_settings({step.kind: each.document.value_at(step.field)})
+            for each in (self._pair.old, self._pair.new)
+        )
+        return old == new
 
     @cached_property
     def _deciding(self) -> set[str]:
@@ -105,41 +113,22 @@ class Logic:
             for used, certain in one.items()
         )
 
-    def _first_step_with_other_rows(self) -> StepEffect | None:
-        old, new = (
-            [each for each in steps if each.rows] for steps in (self._old_steps, self._new_steps)
-        )
-        for before, after in zip_longest(old, new):
-            if not (before and after and before.rows == after.rows):
+    def _first_step_with_other_rows(self) -> RowStep | None:
+        if self._same_steps:
+            return None
+        for before, after in zip_longest(self.old.row_steps, self.new.row_steps):
+            if not (before and after and before.logic == after.logic):
                 return after or before
         return None
 
-    def _follow_alterations(self) -> None:
-        """A column is altered if its step is, or if it is made from one that is."""
-        old, new = _parts(self._old_steps), _parts(self._new_steps)
-        for index, step in enumerate(self._new_steps):
-            earlier = set(self._altered)
-            if step.rows:
-                moved = (None, placed(self._new_steps, index, step.rows)) not in old
-                if moved or mentions(step.rows, earlier):
-                    self._rows_altered_at = self._rows_altered_at or step
-            for name, how in step.columns.items():
-                is_new = (name, placed(self._new_steps, index, how)) not in old
-                if (is_new and fold(how) != name) or mentions(how, earlier):
-                    self._altered.setdefault(name, step.path)
-        for column, part in old - new:
-            if column is not None and fold(part.text) != column:
-                self._altered.setdefault(column, ("transformations",))
+
+def _logic(output: Output | None) -> str | None:
+    return output.column.logic if output else None
 
 
-def _parts(steps: list[StepEffect]) -> set[tuple[str | None, Placed]]:
-    """By the column that each makes, or None for what a step does to rows."""
-    return {
-        (name, placed(steps, index, text))
-        for index, step in enumerate(steps)
-        for name, text in (*step.columns.items(), (None, step.rows))
-        if text
-    }
+def _whole(column: Column) -> str:
+    where = f" (where {'; '.join(column.definitions)})" if column.definitions else ""
+    return redact(column.formula + where)
 
 
 def _passes(rests: list[Rest], name: str) -> bool:

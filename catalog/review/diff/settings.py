@@ -11,13 +11,14 @@ from msgspec.structs import replace
 
 from catalog.model.ids import fold
 from catalog.model.secrets import redact
+from catalog.olc.columns.fingerprints import DIALECT
 from catalog.olc.loaded import LoadedContract
 from catalog.olc.neighbours import inputs
 from catalog.olc.references import table_parts
 from catalog.olc.yaml_file import FieldPath
 from catalog.review.diff.changes import Change, ChangeCode
 from catalog.review.diff.pair import Pair, Setting, differences
-from catalog.review.diff.steps import canonical_sql
+from catalog.sql.fingerprints import fingerprint_sql
 
 # The longest path that a setting starts with decides. None: another module compares it.
 _RULES = {
@@ -39,7 +40,7 @@ _RULES = {
 _CODE_OF = {tuple(path.split(".")): code for code in _RULES for path in _RULES[code].split()}
 _RETENTION: list[Setting] = [("compliance", "retention"), ("retention",)]
 _FULL_NAME = 3  # parts: catalog, schema and table
-_SQL_KEYS = ("sql", "query", "filter")
+_SQL_KEYS = ("sql", "query", "filter", "logic")
 
 
 def setting_changes(pair: Pair) -> Iterator[Change]:
@@ -130,7 +131,8 @@ def _with_canonical_sql(value: Any, key: str = "") -> Any:
         return {name: _with_canonical_sql(item, name) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_with_canonical_sql(item) for item in value]
-    return canonical_sql(value) if key in _SQL_KEYS and isinstance(value, str) else value
+    is_sql = key in _SQL_KEYS and isinstance(value, str)
+    return fingerprint_sql(value, DIALECT) if is_sql else value
 
 
 def _undescribed(value: Any) -> Any:

@@ -12,11 +12,13 @@ from catalog.model.claims import ColumnRef, EdgeClaim, NodeClaim, Ref, Unit
 from catalog.model.coverage import AllColumns, ColumnCoverage, ListedColumns, UnknownColumns
 from catalog.model.findings import UNREADABLE_SQL, Finding, Severity
 from catalog.model.kinds import EdgeKind
+from catalog.model.props import Logic
 from catalog.sources.app.python_cells import HOLE, read_python
 from catalog.sources.app.queries import Reading, TableName, Use
 from catalog.sources.app.rows import Log, covered
-from catalog.sources.app.sql_cells import SqlSession
-from catalog.sql.relation import Reveals
+from catalog.sources.app.sql_cells import DIALECT, MAX_CELL_LENGTH, SqlSession
+from catalog.sql.fingerprints import fingerprint_python, fingerprint_sql
+from catalog.sql.relation import Reveals, digest
 
 _IN_PYTHON = "Found in a string in Python code, which may never have run."
 _FAILED = "The log shows an error after this query."
@@ -35,6 +37,8 @@ class _Query:
 def with_notebook(unit: Unit, logs: Sequence[Log]) -> Unit:
     """An analysis's unit, with all that its logs add."""
     [analysis] = unit.nodes
+    logic: Logic = {"fingerprints": {"whole": _fingerprint(logs)}}
+    analysis = replace(analysis, props=analysis.props | {"logic": logic})
     notebook = _Notebook(analysis.id, logs)
     # The SQL that the app's agent writes is not saved, so it may have used any attached column.
     agent_ran = analysis.props.get("type") == "quick_insight" or any(map(_asks_agent, logs))
@@ -128,6 +132,17 @@ class _Notebook:
         tries = tuple(dict.fromkeys(ids.dataset(*parts) for parts in spellings))
         text = self._spellings.get(name, ".".join(name))
         return Ref(text, tries, NodeClaim(tries[-1], placeholder=True))
+
+
+def _fingerprint(logs: Sequence[Log]) -> str:
+    """Of the cells in order. One that only runs again changes nothing."""
+    cells = (
+        fingerprint_python(code) if log.tool_name == "python" else fingerprint_sql(code, DIALECT)
+        for log in logs
+        if (code := log.content) and len(code) <= MAX_CELL_LENGTH
+    )
+    unread = (code for log in logs if (code := log.content) and len(code) > MAX_CELL_LENGTH)
+    return digest(*dict.fromkeys(cells), *dict.fromkeys(unread))
 
 
 def _queries(session: SqlSession, logs: Sequence[Log]) -> Iterator[_Query]:

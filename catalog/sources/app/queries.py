@@ -9,7 +9,6 @@ from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
 
 from catalog.model import ids
-from catalog.sources.app.sql_names import hides_columns, mentions, without_loop_variables
 from catalog.sql.queries import Queries
 from catalog.sql.relation import (
     EVERY_COLUMN,
@@ -20,7 +19,7 @@ from catalog.sql.relation import (
     Reveals,
     Untraceable,
 )
-from catalog.sql.tables import cte_of
+from catalog.sql.tables import tables_read
 
 TableName = tuple[str, ...]  # [[catalog,] schema,] table, case-folded
 
@@ -67,20 +66,23 @@ class QueryReader:
 
     def trace(self, query: exp.Expr) -> Relation:
         """Records the query's tables, and gives what its result is made from."""
-        query = without_loop_variables(query)
-        tables = {id(node): name for node, name in self._tables(query)}
-        self.met.update(tables.values())
-        read = [self._relation(name) for name in tables.values()]
+        tables = list(self._tables(query))
+        self.met.update(tables)
+        read = list(map(self._relation, tables))
         behind = {_name(i.table) for each in read for c in each.everything() for i in c.inputs}
         tracer = Queries(DuckDB(), lambda parts: self._relation(_folded(parts)))
         try:
             result = tracer.trace(query.this if isinstance(query, exp.Summarize) else query)
         except Untraceable:
             result = UNKNOWN
-        if result is UNKNOWN or tracer.doubts or hides_columns(query):
+        if result is UNKNOWN or tracer.notes.doubts:
             self._reading.untracked |= behind
-        made_here = {ids.fold(column.name) for each in read for column in each.columns}
-        self._note_mentions(query, tables, behind, made_here | _input_names(result))
+        # A column that only sorts, or that a CTE selects in vain, breaks the query if it goes.
+        named = (each for each in tracer.notes.named if each.column != EVERY_COLUMN)
+        self._reading.named |= {
+            _use(each.through(Derivation.FILTERS, ""))._replace(reveals=Reveals.VALUE)
+            for each in named
+        }
         return result
 
     def show(self, result: Relation) -> None:
@@ -94,24 +96,8 @@ class QueryReader:
                 self._reading.uses.add(_use(each))
         self._reading.stars |= {(_name(r.table), r.without) for r in result.rest if r.table}
 
-    def _note_mentions(
-        self,
-        query: exp.Expr,
-        tables: Mapping[int, TableName],
-        behind: set[TableName],
-        placed: set[str],
-    ) -> None:
-        """A column that only sorts, or that a CTE selects in vain, breaks the query if it goes."""
-        for column, source in mentions(query):
-            owner = tables.get(id(source))
-            if owner in behind:
-                self._reading.named.add(Use(owner, column, Derivation.FILTERS, False))
-            elif column not in placed:
-                doubt = len(behind) > 1
-                self._reading.named |= {Use(t, column, Derivation.FILTERS, doubt) for t in behind}
-
-    def _tables(self, query: exp.Expr) -> Iterator[tuple[exp.Table, TableName]]:
-        for node in query.find_all(exp.Table):
+    def _tables(self, query: exp.Expr) -> Iterator[TableName]:
+        for node in tables_read(query):
             name = table_name(node)
             if isinstance(node.this, exp.Func):
                 self._check_function(node.this)
@@ -121,10 +107,10 @@ class QueryReader:
                 self._reading.problems.append("reads a file directly")
             elif len(name) > 1 and name[0] in self._attached and name not in self._made:
                 self._reading.problems.append("reads an attached database")
-            elif not cte_of(node) and not _SYSTEM_TABLE.fullmatch(".".join(name)):
+            elif not _SYSTEM_TABLE.fullmatch(".".join(name)):
                 if name not in self._made:
                     self._reading.tables.setdefault(name, ".".join(p.name for p in node.parts))
-                yield node, name
+                yield name
 
     def _check_function(self, call: exp.Func) -> None:
         function = ids.fold(call.name if isinstance(call, exp.Anonymous) else call.sql_name())
@@ -141,11 +127,6 @@ class QueryReader:
 
 def table_name(table: exp.Table) -> TableName:
     return _folded([part.name for part in table.parts])
-
-
-def _input_names(result: Relation) -> set[str]:
-    inputs = [each for column in result.everything() for each in column.inputs]
-    return {ids.fold(each.column) for each in (*inputs, *result.conditions)}
 
 
 def _use(traced: Input) -> Use:

@@ -16,7 +16,7 @@ from catalog.sql.tables import qualified_names
 MAX_CELL_LENGTH = 500_000
 MAX_NAME_LENGTH = 150  # so that any column's id, however it is escaped, stays within the limit
 
-_DIALECT = "duckdb"
+DIALECT = "duckdb"
 _NEAR = re.compile(r" near '.*',", re.DOTALL)
 _QUERIES = (exp.Query, exp.Pivot, exp.Summarize, exp.Values)
 _READS_NOTHING = (
@@ -56,7 +56,7 @@ class SqlSession:
         reading, written = Reading(), dict(self.written)
         try:
             with guarded():
-                for statement in parse(sql, _DIALECT):
+                for statement in parse(sql, DIALECT):
                     self._read_statement(statement, reading)
         except Untraceable as reason:
             reading.problems.append(_NEAR.sub("", str(reason)).removeprefix("the SQL "))
@@ -73,7 +73,7 @@ class SqlSession:
         """Each `schema.table` after FROM or JOIN, in SQL that we could not follow."""
         guesses = {
             tuple(map(fold, parts)): text
-            for parts in qualified_names(sql[:MAX_CELL_LENGTH], _DIALECT)
+            for parts in qualified_names(sql[:MAX_CELL_LENGTH], DIALECT)
             if len(text := ".".join(parts)) <= MAX_NAME_LENGTH
         }
         return {name: text for name, text in guesses.items() if name not in self._made}

@@ -5,10 +5,10 @@ model's SQL says what it makes. Upwards, a column that a model names must be in 
 reads, even if that table only says `select *`.
 """
 
+import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
-from typing import cast
 
 from msgspec.structs import replace
 
@@ -16,12 +16,13 @@ from catalog.model import ids
 from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Ref
 from catalog.model.coverage import ColumnCoverage, UnknownColumns
 from catalog.model.props import Logic
-from catalog.model.secrets import redact, redact_value
+from catalog.model.secrets import redact
 from catalog.sources.dbt.manifest import Resource
 from catalog.sources.dbt.project import Project
-from catalog.sources.dbt.sql import dialect_of, sql_of
-from catalog.sql.claims import coverage_of, derives
-from catalog.sql.relation import EVERY_COLUMN, Input, Relation, Untraceable
+from catalog.sources.dbt.snapshots import with_history
+from catalog.sources.dbt.sql import dialect_of, fingerprint_code, sql_of
+from catalog.sql.claims import coverage_of, derives, logic_of
+from catalog.sql.relation import EVERY_COLUMN, Input, Relation, Untraceable, digest
 from catalog.sql.trace import QueryLineage, trace_query
 
 
@@ -71,7 +72,7 @@ class Columns:
                 doubt = {"doubt": f"'{used.column}' may be a column of {used.table}"}
                 unsure = replace(edge.evidence, inferred=True, details=doubt)
                 edge = replace(edge, start=edge.start.table, evidence=unsure)
-            yield edge
+            yield replace(edge, unless=None)  # What dbt knows of columns has been used.
 
     def end(self, table: Resource, name: str) -> str | Ref:
         """The node that a model's SQL means by a name."""
@@ -104,18 +105,16 @@ class Columns:
 
     def logic(self, table: Resource) -> Logic:
         traced = self.traced[table.unique_id]
-        relation = traced.query.relation
-        formulas = {
-            column.name: column.formula
-            for column in relation.columns
-            if not column.inputs and column.formula != column.name
-        }
-        logic = {
-            "opaque": redact(traced.query.opaque or ""),
-            "formulas": redact_value(formulas),
-            "keeps_undeclared": not traced.complete,
-        }
-        return cast(Logic, {key: value for key, value in logic.items() if value})
+        query = traced.query
+        columns = list(filter(None, map(query.relation.find, traced.names.values())))
+        rows = query.fingerprint if query.opaque else query.relation.row_logic
+        settings = [repr(each)] if (each := table.config and table.config.loading) else []
+        logic = logic_of(digest(query.fingerprint, *settings), digest(rows, *settings), columns)
+        if query.opaque:
+            logic["opaque"] = redact(query.opaque)
+        if not traced.complete:
+            logic["keeps_undeclared"] = True
+        return logic
 
     def _may_have(self, unique_id: str | None, used: Input) -> bool:
         """Whether a candidate is not among a table's known columns, of which there may be more."""
@@ -136,12 +135,12 @@ class Columns:
             return list(tables)
 
     def _trace(self, table: Resource) -> Traced:
-        traced = self._query(table) if table.kind in ("model", "snapshot") else Traced()
+        is_built = table.kind in ("model", "snapshot")
+        traced = self._query(table) if is_built else Traced()
         relation = traced.query.relation
         for column in relation.columns:
             traced.add(column.name)
-        # A snapshot adds columns of its own, under names that can be configured.
-        traced.complete = table.kind == "model" and not (relation.rest or traced.query.opaque)
+        traced.complete = is_built and not (relation.rest or traced.query.opaque)
         for documented in () if traced.complete else (table.columns or {}).values():
             traced.add(documented.name)
         return traced
@@ -152,12 +151,20 @@ class Columns:
         try:
             sql = sql_of(model, parents, self._dialect)
         except Untraceable as reason:
-            return Traced(QueryLineage(Relation(), opaque=str(reason)))
+            return Traced(
+                QueryLineage(
+                    Relation(), (), str(reason), (), fingerprint_code(model, self._dialect)
+                )
+            )
         known = {_name(each): self._as_read(each) for each in parents}
         query = trace_query(sql, self._dialect, known)
         if not query.opaque and any(rest.table is None for rest in query.relation.rest):
             reason_text = "it makes columns whose names only the database can tell"
-            query = QueryLineage(query.relation, query.tables, reason_text)
+            query = dataclasses.replace(query, opaque=reason_text)
+        if model.kind == "snapshot":
+            query = dataclasses.replace(
+                query, relation=with_history(query.relation, model, self._dialect)
+            )
         nearest = {ids.fold(_name(each)): each.unique_id for each in (model, *parents)}
         reads = {
             name: unique_id
@@ -174,7 +181,7 @@ class Columns:
         traced = self.traced[unique_id]
         for used, _ in list(traced.inputs()):
             parent = self.traced.get(traced.reads.get(used.table, ""), traced)
-            named = not used.candidate and used.column != EVERY_COLUMN
+            named = not (used.candidate or used.doubt) and used.column != EVERY_COLUMN
             if named and parent is not traced and not parent.complete:
                 parent.add(used.column)
 

@@ -17,6 +17,11 @@ T = TypeVar("T")
 MAX_BYTES = 1 << 30
 NEWEST_VERSION = 12
 
+_FUSION_VERSION = 20  # what previews of dbt Fusion call a manifest of version 12
+_LOADING = (
+    *("unique_key", "strategy", "updated_at", "check_cols"),
+    *("hard_deletes", "invalidate_hard_deletes", "incremental_strategy"),
+)
 _SCHEMA_URL = re.compile(r"/dbt/([\w-]+)/v(\d{1,6})\.json$")
 
 
@@ -26,6 +31,21 @@ class Config(Struct):
     group: str | None = None
     meta: dict[str, Any] | None = None
     tags: list[str] | str | None = None
+
+    # How a snapshot or an incremental model is loaded.
+    unique_key: Any = None
+    strategy: Any = None
+    updated_at: Any = None
+    check_cols: Any = None
+    hard_deletes: Any = None
+    invalidate_hard_deletes: Any = None
+    snapshot_meta_column_names: dict[str, str | None] | None = None
+    incremental_strategy: Any = None
+
+    @property
+    def loading(self) -> dict[str, Any]:
+        """The settings that decide, as the SQL does, which rows the table ends up with."""
+        return {key: value for key in _LOADING if (value := getattr(self, key))}
 
 
 class Documented(Struct, kw_only=True):
@@ -191,7 +211,7 @@ def _check_version(metadata: Metadata, path: Path) -> None:
         raise BadInput("not a dbt manifest: it has no metadata.dbt_schema_version", file=path)
     if schema[1] != "manifest":
         raise BadInput(f"this is dbt's {schema[1]} file; give manifest.json", file=path)
-    if int(schema[2]) > NEWEST_VERSION:
+    if NEWEST_VERSION < int(schema[2]) != _FUSION_VERSION:
         raise Unsupported(
             f"{path} is a manifest of version {schema[2]}, and this release reads up to "
             f"version {NEWEST_VERSION}. Nothing was changed."

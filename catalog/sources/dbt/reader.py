@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from catalog.model import ids
 from catalog.model.claims import Claims, EdgeClaim, Evidence, NodeClaim, Unit
-from catalog.model.findings import UNDECLARED_READS, Finding, Severity
+from catalog.model.findings import UNDECLARED_READS, UNKNOWN_COLUMN, Finding, Severity
 from catalog.model.kinds import EdgeKind, SourceKind
 from catalog.model.props import Props
 from catalog.model.secrets import redact
@@ -101,6 +101,9 @@ def _doubts(table: Resource, node: str, columns: Columns) -> Iterator[Finding]:
     if traced.query.opaque and file and not traced.query.tables:
         message = f"the code of {table.name} was not read, and may name tables with no ref()"
         yield Finding(UNDECLARED_READS, Severity.INFO, message, node, file)
+    for name in traced.query.missing:
+        message = f"{table.name} reads the column '{redact(name)}', which none of its inputs has"
+        yield Finding(UNKNOWN_COLUMN, Severity.ERROR, message, node, file)
     for column in (table.columns or {}).values():
         # `address.city` documents a field of a struct.
         spellings = (column.name, column.name.partition(".")[0])

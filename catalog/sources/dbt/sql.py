@@ -7,7 +7,8 @@ from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 
 from catalog.sources.dbt.manifest import Resource
-from catalog.sql.relation import Untraceable
+from catalog.sql.fingerprints import fingerprint_python, fingerprint_sql
+from catalog.sql.relation import Untraceable, digest
 
 _DIALECTS = {
     "alloydb": "postgres",
@@ -61,6 +62,18 @@ def sql_of(model: Resource, parents: Sequence[Resource], dialect: str | None) ->
         raise Untraceable("only dbt can fill in its Jinja; sync the manifest of `dbt compile`")
 
     return _TAG.sub(filled, raw)
+
+
+def fingerprint_code(model: Resource, dialect: str | None) -> str:
+    """Of a model that has no SQL to trace: Python, or Jinja that only dbt can fill in."""
+    code = model.raw_code or model.raw_sql or ""
+    if model.language == "python":
+        return fingerprint_python(code)
+    # Jinja tells letter case apart, and a macro's arguments may hold SQL in strings.
+    tags = (" ".join(each[0].split()) for each in _TAG.finditer(code) if each[0][1] != "#")
+    return digest(
+        fingerprint_sql(_TAG.sub(lambda e: " " if e[0][1] == "#" else " _ ", code), dialect), *tags
+    )
 
 
 def _named(expression: str, model: Resource, parents: Sequence[Resource]) -> Resource | None:
