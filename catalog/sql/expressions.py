@@ -45,7 +45,7 @@ _KEEPS_TYPE = (
 _KEEPS_FIELDS = (
     *(exp.Paren, exp.Window, exp.Filter, exp.IgnoreNulls, exp.Order, exp.Limit, exp.Bracket),
     *(exp.AnyValue, exp.First, exp.Last, exp.FirstValue, exp.LastValue, exp.ArgMax, exp.ArgMin),
-    *(exp.ArrayAgg, exp.Explode, exp.Unnest),
+    *(exp.ArrayAgg, exp.Array, exp.Explode, exp.Unnest),
 )
 
 
@@ -87,7 +87,7 @@ class Expressions:
         while isinstance(node, exp.Paren):
             node = node.this
         if (found := self._resolve(node)) and found.whole:
-            return found.column._replace(name=name)
+            return found.column._replace(name=name, function="")
         formula = self.text(node)
         read = self._read(node, _Use(), formula)
         return Column(
@@ -236,6 +236,7 @@ class Expressions:
             elif (name := _field_name(node)) and self._fields(node.this) is not None:
                 inner = self.column(node.this, "").field(name)
                 found = inner and Resolved(inner)
+                self.notes.named.update(inner.inputs if inner else ())
             self._resolved[id(node)] = node, found  # Keeping the node keeps its id its own.
         return self._resolved[id(node)][1]
 
@@ -247,7 +248,7 @@ class Expressions:
             return self._struct(node)
         if not isinstance(node, _KEEPS_FIELDS) or _field_name(node):
             return None
-        subjects = node.expressions if isinstance(node, exp.Unnest) else [node.this]
+        subjects = node.expressions if isinstance(node, exp.Unnest | exp.Array) else [node.this]
         if len(subjects) != 1 or not subjects[0] or (fields := self._fields(subjects[0])) is None:
             return None
         others = (each for each, _ in self._parts(node, _Use()) if each is not subjects[0])

@@ -156,7 +156,10 @@ class FromClause:
     def _generated(self, call: exp.Expr, node: exp.Expr) -> Relation:
         """The rows that EXPLODE, UNNEST and their like make."""
         made = self._expressions().column(call, "")
-        names = column_aliases(node, self.dialect) or self._default_names(call, node.alias)
+        if not (names := column_aliases(node, self.dialect)):
+            function = "unnest" if isinstance(call, exp.Unnest) else function_name(call, self.dialect)
+            names = self._default_names(call, function, node.alias)
+            made = made._replace(function=function if len(names) == 1 else "")
         arrays = call.expressions if isinstance(call, exp.Unnest) else []
         each = [self._expressions().column(exp.Unnest(expressions=[a.copy()]), "") for a in arrays]
         values = each if len(each) == len(names) > 1 else [made] * len(names)
@@ -172,12 +175,11 @@ class FromClause:
         multiplies = made.used(Derivation.JOINS, made.formula)
         return Relation(tuple(columns), rest).where(multiplies, made.logic)
 
-    def _default_names(self, call: exp.Expr, alias: str) -> list[str]:
+    def _default_names(self, call: exp.Expr, function: str, alias: str) -> list[str]:
         """Empty where the engine names the columns by the type of the value."""
         style = rules_of(self.dialect).unaliased
-        function = "unnest" if isinstance(call, exp.Unnest) else function_name(call, self.dialect)
         if style == "duckdb" and function in ("unnest", "range", "generate_series"):
-            return [function]
+            return [alias or function]
         if style != "postgres" or not (makes_rows(call) and "record" not in function):
             return []
         fixed = (names for part, names in _POSTGRES_OUTPUTS.items() if part in function)

@@ -45,9 +45,10 @@ class Names:
         if _is_loop_variable(node, names[0]):
             return Resolved(Column(names[0], (), names[0]), len(names) == 1)
         column, path = self._qualified(names) or (self._bare(node, names[0]), names[1:])
-        self.notes.named.update(column.inputs)
         while path and (inner := column.field(path[0])):
             column, path = inner, path[1:]
+        if column.fields is None:  # A whole row names none of its columns.
+            self.notes.named.update(column.inputs)
         return Resolved(column, not path)
 
     def _qualified(self, names: list[str]) -> tuple[Column, list[str]] | None:
@@ -55,6 +56,8 @@ class Names:
             if table := self.scope.table(names[position]):
                 name = names[position + 1]
                 known = table.named(name)
+                if not known and len(table.columns) == 1 and table.columns[0].function:
+                    return table.columns[0], names[position + 1 :]  # a field of its elements
                 column = merged(self._exact(known, name)) if known else table.find(name)
                 return column or self._missing(name, [table]), names[position + 2 :]
         return None

@@ -85,7 +85,8 @@ def guarded() -> Iterator[None]:
 @cache
 def _reader(name: str | None) -> Dialect:
     reader = copy(dialect_named(name))
-    reader.PRESERVE_ORIGINAL_NAMES = True  # An engine may name a column after its function.
+    # An engine may name a column after its function, as that was written.
+    reader.ORIGINAL_NAME_META_KEY = reader.ORIGINAL_NAME_META_KEY or "name"
     return reader
 
 

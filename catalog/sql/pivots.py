@@ -33,7 +33,7 @@ def _unpivot(table: Relation, pivot: exp.Pivot, expressions: Expressions, how: s
         names = [each.name for value in pivot.expressions for each in _members(value)]
     else:
         into, listed = pivot.args.get("into"), pivot.expressions
-        key = into.name if into else "name"
+        key = into.this.name if into else "name"
         names = [n.name for each in into.expressions for n in _members(each)] if into else ["value"]
     groups = [_members(each.unalias()) for each in listed]
     values = []

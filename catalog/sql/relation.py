@@ -96,6 +96,7 @@ class Column(NamedTuple):
     logic: str = ""  # a fingerprint of all that gives its value; a stored column's folded name
     definitions: tuple[str, ...] = ()  # `name = formula`, for what `formula` only names
     fields: "Relation | None" = None  # of a struct or a whole row, or of an array's elements
+    function: str = ""  # the table function that it is the one column of, and so answers to
 
     @property
     def short_formula(self) -> str:
@@ -248,6 +249,9 @@ class Relation:
         by_name: dict[str, list[Column]] = {}
         for column in self.columns:
             by_name.setdefault(fold(column.name), []).append(column)
+        for column in self.columns:
+            if column.function:
+                by_name.setdefault(column.function, [column])
         return by_name
 
 
