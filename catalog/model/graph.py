@@ -61,7 +61,7 @@ class Node(Struct, frozen=True):
     def logic_by(self, source: str) -> Logic:
         """What one source says of how it is made."""
         own = (claim.props for claim in self.claims if claim.source == source)
-        return next((props["logic"] for props in own if "logic" in props), {})
+        return next((props["logic"] for props in own if "logic" in props), Logic())
 
     @property
     def aliases(self) -> list[str]:

@@ -77,7 +77,11 @@ _POSTGRES_TYPES = {
     "double precision": "float8",
     "decimal": "numeric",
 }
-_POSTGRES_FORMS: dict[type[exp.Expr], str] = {exp.Array: "array", exp.Tuple: "row", exp.AtTimeZone: "timezone"}
+_POSTGRES_FORMS: dict[type[exp.Expr], str] = {
+    exp.Array: "array",
+    exp.Tuple: "row",
+    exp.AtTimeZone: "timezone",
+}
 _POSTGRES_TRIMS = {"LEADING": "ltrim", "TRAILING": "rtrim"}
 _WRAPPERS = (exp.Paren, exp.Window, exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.Collate)
 

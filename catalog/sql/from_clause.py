@@ -156,14 +156,22 @@ class FromClause:
     def _generated(self, call: exp.Expr, node: exp.Expr) -> Relation:
         """The rows that EXPLODE, UNNEST and their like make."""
         made = self._expressions().column(call, "")
-        if not (names := column_aliases(node, self.dialect)):
-            function = "unnest" if isinstance(call, exp.Unnest) else function_name(call, self.dialect)
+        declared = call.find_all(exp.ColumnDef, exp.JSONColumnDef, bfs=False)  # as XMLTABLE's are
+        names = column_aliases(node, self.dialect)
+        if not (names := names or [stored_name(e.this, self.dialect) for e in declared if e.name]):
+            function = (
+                "unnest" if isinstance(call, exp.Unnest) else function_name(call, self.dialect)
+            )
             names = self._default_names(call, function, node.alias)
-            made = made._replace(function=function if len(names) == 1 else "")
+            if len(names) == 1:
+                whole = f"{names[0]} = {made.formula}"
+                made = made._replace(function=function, definitions=(whole, *made.definitions))
         arrays = call.expressions if isinstance(call, exp.Unnest) else []
         each = [self._expressions().column(exp.Unnest(expressions=[a.copy()]), "") for a in arrays]
         values = each if len(each) == len(names) > 1 else [made] * len(names)
         columns = [value._replace(name=name) for value, name in zip(values, names, strict=True)]
+        if made.function:
+            columns = [each._replace(formula=each.name, compound=False) for each in columns]
         if len(columns) > 1:  # Which of them holds the struct is not known.
             columns = [
                 column._replace(fields=None, logic=f"{n}:{column.logic}")

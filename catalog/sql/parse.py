@@ -13,6 +13,7 @@ from sqlglot.errors import ParseError, SqlglotError
 
 from catalog.sql.relation import Untraceable
 
+_HAS_JSON_ARROW = ("duckdb", "mysql", "postgres", "redshift", "sqlite")
 _IMPLIES_RECURSIVE = ("oracle", "snowflake", "sqlite", "tsql")
 
 
@@ -33,6 +34,9 @@ def parse(sql: str, dialect: str | None) -> list[exp.Expr]:
     if dialect in _IMPLIES_RECURSIVE:
         for cte in (cte for each in statements for cte in each.find_all(exp.CTE)):
             cte.meta["recursive"] = isinstance(cte.this, exp.Union) and _only_later(cte)
+    if dialect in _HAS_JSON_ARROW:
+        for arrow in [arrow for each in statements for arrow in each.find_all(exp.Lambda)]:
+            _as_json_path(arrow, has_lambdas=dialect == "duckdb")
     return statements
 
 
@@ -88,6 +92,20 @@ def _reader(name: str | None) -> Dialect:
     # An engine may name a column after its function, as that was written.
     reader.ORIGINAL_NAME_META_KEY = reader.ORIGINAL_NAME_META_KEY or "name"
     return reader
+
+
+def _as_json_path(arrow: exp.Lambda, *, has_lambdas: bool) -> None:
+    """The parser takes `f(doc -> 'key')` for a lambda, which would hide that `doc` is read."""
+    first = arrow.this
+    while isinstance(first, exp.JSONExtract | exp.JSONExtractScalar):
+        first = first.this
+    if (
+        len(arrow.expressions) == 1
+        and (first.is_string or not has_lambdas)
+        and not arrow.args.get("colon")
+    ):
+        column = exp.Column(this=arrow.expressions[0])
+        arrow.replace(exp.JSONExtract(this=column, expression=arrow.this, only_json_types=True))
 
 
 def _only_later(cte: exp.CTE) -> bool:

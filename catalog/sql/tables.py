@@ -12,7 +12,7 @@ from catalog.sql.parse import dialect_named, guarded, parse
 from catalog.sql.relation import Untraceable
 
 _BEFORE_A_TABLE = {TokenType.FROM, TokenType.JOIN, TokenType.UPDATE, TokenType.USING}
-_GENERATORS = (exp.GenerateSeries, exp.Explode, exp.Unnest, exp.Inline)
+_GENERATORS = (exp.GenerateSeries, exp.Explode, exp.Unnest, exp.Inline, exp.XMLTable, exp.JSONTable)
 _MAKES_ROWS = re.compile(
     r"range|generate_subscripts|flatten|(string|split|regexp_split)_to_table|regexp_matches"
     r"|jsonb?_(each|array_elements|object_keys|to_record|tree|path_query)\w*"

@@ -86,7 +86,9 @@ def differences(database, dialect):
             continue
         for column, real in zip(columns, sources, strict=True):
             # A key or a test need not change a result on every sample of rows. A value must.
-            given = keys(e for e in column.inputs if e.derivation.gives_value and e.reveals == "value")
+            given = keys(
+                e for e in column.inputs if e.derivation.gives_value and e.reveals == "value"
+            )
             if not given <= real <= keys(column.inputs) | rows:
                 wrong[sql] = column.name, keys(column.inputs), real
     return [f"{sql}: {why}" for sql, why in wrong.items()]

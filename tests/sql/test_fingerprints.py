@@ -11,9 +11,11 @@ from catalog.sql.trace import trace_query
 
 # Each <a|b> is one of its choices, so that two drawings that differ in one are an edit.
 TEMPLATES = [
-    """WITH g AS (SELECT k, <sum|max>(CASE WHEN a <<|<=|!=> <2|3> THEN <a|b> * <0.015|0.15> END) AS fee,
+    """WITH g AS (SELECT k,
+         <sum|max>(CASE WHEN a <<|<=|!=> <2|3> THEN <a|b> * <0.015|0.15> END) AS fee,
          <count(*)|count(b)|count(DISTINCT b)> AS n, min(<a|b>) AS low FROM <t|u>
-         WHERE <true|a != 1|b IS NOT NULL|a = 1 OR b = 2 AND k = 1|(a = 1 OR b = 2) AND k = 1> GROUP BY k)
+         WHERE <true|a != 1|b IS NOT NULL|a = 1 OR b = 2 AND k = 1|(a = 1 OR b = 2) AND k = 1>
+         GROUP BY k)
        SELECT k, coalesce(<fee|low>, <0|1>) AS fee, n FROM g <|WHERE n != 2|WHERE low != 0>""",
     """SELECT <x|y>.a AS v, <x|y>.b AS w, '<on|ON|on >' AS s FROM t x <|LEFT|FULL> JOIN <t|u> y
        ON x.k = y.<k|a> <|AND x.b = 1> <|WHERE x.b = 1>""",
@@ -27,10 +29,14 @@ TEMPLATES = [
        ORDER BY <v|k|1> <ASC|DESC>, id LIMIT <3|4> <|OFFSET 1>""",
     """SELECT id, (SELECT <max|min>(<u|t>.a + u.id) FROM u WHERE u.k <=|!=> t.k) AS m FROM t
        WHERE <|NOT> <EXISTS (SELECT 1 FROM u WHERE u.a = t.b + 2)|k IN (SELECT a + 2 FROM u)>""",
-    """SELECT 1 AS one, <a|max(a)|unnest([a, b])|CAST(a / 3 AS int)|CAST(a / 3 AS text)> AS v FROM t""",
-    """SELECT hash(c) AS h, s.<x|y> AS f FROM (SELECT <a|b> AS p, {'x': <a|k>, 'y': b} AS s FROM t) c""",
-    """SELECT k % <2|3> AS g, sum(a) AS a FROM t GROUP BY <g|g, b|ROLLUP (g)> HAVING <sum(a)|sum(b)> != <3|4>""",
-    """SELECT * FROM (SELECT id, a + <0|1> AS a, b FROM t) UNPIVOT <|INCLUDE NULLS> (v FOR n IN (<a|a, b|b>))""",
+    """SELECT 1 AS one, <a|max(a)|unnest([a, b])|CAST(a / 3 AS int)|CAST(a / 3 AS text)>
+       AS v FROM t""",
+    """SELECT hash(c) AS h, s.<x|y> AS f
+       FROM (SELECT <a|b> AS p, {'x': <a|k>, 'y': b} AS s FROM t) c""",
+    """SELECT k % <2|3> AS g, sum(a) AS a FROM t GROUP BY <g|g, b|ROLLUP (g)>
+       HAVING <sum(a)|sum(b)> != <3|4>""",
+    """SELECT * FROM (SELECT id, a + <0|1> AS a, b FROM t)
+       UNPIVOT <|INCLUDE NULLS> (v FOR n IN (<a|a, b|b>))""",
     """SELECT a AS v FROM <t|u> JOIN (SELECT k, <id|id + 1> AS id FROM u) o USING (<k|id>)""",
 ]
 CHOICE = re.compile(r"<([^>]*\|[^>]*)>")
@@ -90,7 +96,9 @@ def result():
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
 @pytest.mark.parametrize("template", TEMPLATES, ids=range(len(TEMPLATES)))
-def test_an_edit_that_changes_a_column_changes_its_logic_or_that_of_the_rows(result, template, seed):
+def test_an_edit_that_changes_a_column_changes_its_logic_or_that_of_the_rows(
+    result, template, seed
+):
     sql, others = edits(template, random.Random(seed))
     before, differed = result(sql), 0
     for other in others:
@@ -128,7 +136,8 @@ def test_an_edit_to_one_column_leaves_the_logic_of_the_others():
 @pytest.mark.parametrize(
     ("dialect", "old", "new", "same"),
     [
-        ("postgres", "SELECT a::int b FROM t JOIN u ON x", "SELECT CAST(a AS INT) AS b FROM t INNER JOIN u ON (x)", True),
+        ("postgres", "SELECT a::int b", "SELECT CAST(a AS INT) AS b", True),
+        ("postgres", "SELECT 1 FROM t JOIN u ON x", "SELECT 1 FROM t INNER JOIN u ON (x)", True),
         ("postgres", 'SELECT "A" FROM t', 'SELECT "a" FROM t', False),
         ("snowflake", "SELECT v:Name FROM t", "SELECT v:name FROM t", False),
         ("spark", "selec ((( a -- why", "SELEC\n(((a", True),

@@ -76,7 +76,6 @@ _TELLINGS = {
     ),
 }
 _LOADS = ("{start} was loaded into {end}", "{end} no longer holds rows of {start}")
-_OF_THE_READING = ("logic.opaque", "logic.keeps_undeclared")
 _QUOTED = (NodeKind.CONSUMER, NodeKind.ANALYSIS, NodeKind.INSIGHT, NodeKind.PAGE)
 
 
@@ -166,7 +165,7 @@ class EntryBuilder:
             # A table's `type` is only what dbt calls it.
             own = (f for f in fields if f.field != "type" or after.kind is NodeKind.COLUMN)
             if state in (LogicState.SAME, LogicState.FIRST_READ):
-                own = (f for f in own if f.field not in _OF_THE_READING)
+                own = (f for f in own if not _is_of_the_reading(f))
             shapes = is_logic and any(each.shapes_the_data for each in own)
             message = self._what_changed(after, fields)
             yield self._entry(Action.CHANGED, after.id, message, fields, shapes=shapes)
@@ -238,7 +237,8 @@ class EntryBuilder:
             guessed = {each.link for each in (*old, *new) if _is_a_guess(each)}
             old, new = ([each for each in side if each.link not in guessed] for side in (old, new))
             certain = self._made_otherwise(old, new, rules, is_column=table is not None)
-            shapes = bool(certain) and not self._logic.was_opaque(table or subject)
+            was_known = bool(old or not guessed) and not self._logic.was_opaque(table or subject)
+            shapes = was_known and bool(certain)
         if fields:
             what = f"how {name} is made" if shapes else f"what is known of how {name} is made"
             message = f"Changed {what}: {told(fields)}"
@@ -344,12 +344,20 @@ def _is_declared(node: Node) -> bool:
     return not node.placeholder
 
 
+def _is_of_the_reading(field: FieldChange) -> bool:
+    """Whether it can come of understanding the same SQL better, or worse."""
+    came_or_went = field.before is None or field.after is None
+    is_formula = field.field.startswith("logic.formulas.") and came_or_went
+    return is_formula or field.field in ("logic.opaque", "logic.keeps_undeclared")
+
+
 def _differs(field: FieldChange) -> bool:
     return bool(field.before != field.after)
 
 
 def _is_a_guess(edge: Edge) -> bool:
-    return all(each.inferred or each.doubt for each in edge.evidence)
+    from_any_column = not edge.start.startswith(NodeKind.COLUMN.prefix)
+    return from_any_column or all(each.inferred or each.doubt for each in edge.evidence)
 
 
 def _listed(counts: Mapping[str, int]) -> str:

@@ -69,5 +69,7 @@ class LogicChanges:
         node = self._step.known.get(node_id)
         sides = self._step.nodes.get(node_id, Sides(node, node))
         source = self._step.revision.source
-        before, after = (it.logic_by(source) if it else Logic() for it in (sides.before, sides.after))
+        before, after = (
+            it.logic_by(source) if it else Logic() for it in (sides.before, sides.after)
+        )
         return before, after

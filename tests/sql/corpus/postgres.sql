@@ -15,3 +15,4 @@ SELECT a, b FROM sales, unnest(ARRAY[net], ARRAY[tax]) AS u (a, b);
 SELECT e.value FROM sales, jsonb_each_text(jsonb_build_object('n', net)) AS e;
 SELECT part FROM sales, regexp_split_to_table(note, ',') AS part;
 SELECT (s).net FROM sales AS s;
+SELECT e FROM (SELECT json_build_object('a', ARRAY[net]) AS doc FROM sales) AS s, json_array_elements_text(doc -> 'a') AS e;
