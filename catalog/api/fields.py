@@ -6,6 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar, cast
 import strawberry
 
 from catalog.graph.paging import MAX_PAGE_SIZE, Page
+from catalog.model.props import PROPERTIES
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -25,8 +26,9 @@ def resolved(description: str, name: str | None = None) -> Callable[[Method], Me
     return cast(Callable[[Method], Method], strawberry.field(description=description, name=name))
 
 
-def prop(description: str, name: str, default: object = None) -> Any:
-    """A field read from a node's properties."""
+def prop(name: str, default: object = None, *, description: str | None = None) -> Any:
+    """A field read from a node's properties, described as in `Props` unless a type knows more."""
+    description = description or PROPERTIES[name].description
 
     def resolve(root: Any) -> Any:
         return root.batch.node(root.id).props.get(name, default)

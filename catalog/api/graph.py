@@ -23,14 +23,14 @@ from catalog.questions.freshness import marks, outdated
 class Node:
     batch: strawberry.Private[NodeBatch]
     id: ID = described("Stable across syncs, and usable wherever a `ref` is taken.")
-    description: str | None = prop("What its source says that it is.", "description")
-    tags: list[str] = prop("The tags that any source gives it.", "tags", ())
-    domain: str | None = prop("Its mesh domain, in lower case.", "domain")
-    system: str | None = prop("Its mesh system, in lower case.", "system")
-    layer: str | None = prop("Its layer, such as `silver`.", "layer")
-    file: str | None = prop("The file that declares it, from the folder that was synced.", "file")
-    line: int | None = prop("The line of that file.", "line")
-    details: JSON | None = prop("Whatever else its sources say of it.", "details")
+    description: str | None = prop("description")
+    tags: list[str] = prop("tags", ())
+    domain: str | None = prop("domain")
+    system: str | None = prop("system")
+    layer: str | None = prop("layer")
+    file: str | None = prop("file")
+    line: int | None = prop("line")
+    details: JSON | None = prop("details")
 
     @resolved("What it is.")
     def kind(self) -> NodeKind:

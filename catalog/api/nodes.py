@@ -66,24 +66,24 @@ _UP, _DOWN = Direction.UPSTREAM, Direction.DOWNSTREAM
 @_type_of(NodeKind.COLUMN)
 @strawberry.type(description="A column of a table or of an origin.")
 class Column(Node):
-    type: str | None = prop("Its declared data type.", "type")
-    required: bool = prop("It may not be null.", "required", False)
-    primary_key: bool = prop("It is part of the primary key.", "primary_key", False)
-    pii: bool = prop("A source flags it as personal or sensitive.", "pii", False)
-    classification: str | None = prop("Its declared classification.", "classification")
-    masking: str | None = prop("How its contract masks it.", "masking")
+    type: str | None = prop("type", description="Its declared data type.")
+    required: bool = prop("required", False)
+    primary_key: bool = prop("primary_key", False)
+    pii: bool = prop("pii", False)
+    classification: str | None = prop("classification")
+    masking: str | None = prop("masking")
     dataset: Node | None = one("The Dataset or Source that has it.", _tables_of)
 
 
 @_type_of(NodeKind.CONTRACT)
 @strawberry.type(description="An Open Lakehouse Contract.")
 class Contract(Node):
-    title: str | None = prop("Its title.", "title")
-    entity: str | None = prop("Its name in its system's registry.", "entity")
-    version: str | None = prop("Its own version.", "contract_version")
-    enabled: bool = prop("Its system runs it.", "enabled", True)
-    registered: bool = prop("Its system lists it.", "registered", True)
-    slo: JSON | None = prop("The service levels that apply, after inheritance.", "slo")
+    title: str | None = prop("title")
+    entity: str | None = prop("entity")
+    version: str | None = prop("contract_version", description="Its own version.")
+    enabled: bool = prop("enabled", True)
+    registered: bool = prop("registered", True)
+    slo: JSON | None = prop("slo")
     dataset: "Dataset | None" = one(
         "The table that it governs.", _joined_by(EdgeKind.GOVERNS, _DOWN, NodeKind.DATASET)
     )
@@ -92,16 +92,22 @@ class Contract(Node):
 @_type_of(NodeKind.DATASET)
 @strawberry.type(description="A table.")
 class Dataset(Node):
-    title: str | None = prop("Its contract's title.", "title")
-    entity: str | None = prop("Its name in its system's registry.", "entity")
-    enabled: bool | None = prop("Its system runs its contract; null without one.", "enabled")
-    registered: bool | None = prop("Its system lists its contract; null without one.", "registered")
-    addresses: list[str] = prop("Its physical names.", "addresses", ())
-    pii: bool = prop("A source flags the table as a whole as personal data.", "pii", False)
-    compliance: JSON | None = prop("Its compliance settings, after inheritance.", "compliance")
-    retention: JSON | None = prop("Its retention settings, after inheritance.", "retention")
-    slo: JSON | None = prop("The service levels that apply, after inheritance.", "slo")
-    version: JSON | None = prop("Its content's version: `id`, `at`, and the `run`.", "version")
+    title: str | None = prop("title")
+    entity: str | None = prop("entity")
+    enabled: bool | None = prop(
+        "enabled", description="Its system runs its contract; null without one."
+    )
+    registered: bool | None = prop(
+        "registered", description="Its system lists its contract; null without one."
+    )
+    addresses: list[str] = prop("addresses", ())
+    pii: bool = prop(
+        "pii", False, description="A source flags the table as a whole as personal data."
+    )
+    compliance: JSON | None = prop("compliance")
+    retention: JSON | None = prop("retention")
+    slo: JSON | None = prop("slo")
+    version: JSON | None = prop("version")
     columns: list[Column] = many("Its columns, in order.", _column_ids)
     contract: Contract | None = one(
         "The contract that governs it.", _joined_by(EdgeKind.GOVERNS, _UP, NodeKind.CONTRACT)
@@ -120,37 +126,37 @@ class Dataset(Node):
     description="An origin with no contract: a system, folder, file, API or connector."
 )
 class Source(Node):
-    type: str | None = prop("Such as `landing`, `source_system`, `api` or `file`.", "type")
-    path: str | None = prop("Where it lies.", "path")
-    url: str | None = prop("Its endpoint, without credentials.", "url")
-    format: str | None = prop("Its file format.", "format")
-    sha256: str | None = prop("The hash of a file's bytes.", "sha256")
-    size_bytes: float | None = prop("A file's size.", "size_bytes")
-    verification: JSON | None = prop("The `status` and time of its last check.", "verification")
-    flattening_log: JSON | None = prop(
-        "Which path of an API's replies became which table and column.", "flattening_log"
+    type: str | None = prop(
+        "type", description="Such as `landing`, `source_system`, `api` or `file`."
     )
-    schema_evolution: JSON | None = prop("A connector's schema rules.", "schema_evolution")
-    columns_used: list[str] = prop("The columns declared as read from it.", "columns_used", ())
+    path: str | None = prop("path")
+    url: str | None = prop("url")
+    format: str | None = prop("format")
+    sha256: str | None = prop("sha256")
+    size_bytes: float | None = prop("size_bytes")
+    verification: JSON | None = prop("verification")
+    flattening_log: JSON | None = prop("flattening_log")
+    schema_evolution: JSON | None = prop("schema_evolution")
+    columns_used: list[str] = prop("columns_used", ())
     columns: list[Column] = many("Its known columns.", _column_ids)
 
 
 @_type_of(NodeKind.CONSUMER)
 @strawberry.type(description="A dashboard, report, model, export or API that reads tables.")
 class Consumer(Node):
-    type: str | None = prop("Such as `dashboard` or `semantic_model`.", "type")
-    platform: str | None = prop("The product that it lives in.", "platform")
-    url: str | None = prop("Where it is, as declared.", "url")
-    refresh: str | None = prop("How often it refreshes, as declared.", "refresh")
-    sla: str | None = prop("What it promises, as declared.", "sla")
-    columns_used: list[str] = prop("The columns that it declares it reads.", "columns_used", ())
+    type: str | None = prop("type", description="Such as `dashboard` or `semantic_model`.")
+    platform: str | None = prop("platform")
+    url: str | None = prop("url")
+    refresh: str | None = prop("refresh")
+    sla: str | None = prop("sla")
+    columns_used: list[str] = prop("columns_used", ())
 
 
 @_type_of(NodeKind.ANALYSIS)
 @strawberry.type(description="An analysis in the application.")
 class Analysis(Node):
-    status: str | None = prop("Pending, running, completed or failed.", "status")
-    created_at: str | None = prop("When it was made, in ISO 8601 and UTC.", "created_at")
+    status: str | None = prop("status", description="Pending, running, completed or failed.")
+    created_at: str | None = prop("created_at")
     datasets: list[Dataset] = many(
         "The tables that it read.", _joined_by(EdgeKind.ANALYZED_IN, _UP, NodeKind.DATASET)
     )
@@ -162,11 +168,11 @@ class Analysis(Node):
 @_type_of(NodeKind.INSIGHT)
 @strawberry.type(description="One step of reasoning, from an observation to a decision.")
 class Insight(Node):
-    content: str | None = prop("Its whole text.", "content")
-    verified: bool = prop("Someone verified it.", "verified", False)
-    published: bool = prop("It is published.", "published", False)
-    decision: bool = prop("Inferred: it has a parent insight and no child.", "decision", False)
-    created_at: str | None = prop("When it was made, in ISO 8601 and UTC.", "created_at")
+    content: str | None = prop("content")
+    verified: bool = prop("verified", False)
+    published: bool = prop("published", False)
+    decision: bool = prop("decision", False)
+    created_at: str | None = prop("created_at")
     analysis: Analysis | None = one(
         "The analysis that produced it.", _joined_by(EdgeKind.PRODUCED, _UP, NodeKind.ANALYSIS)
     )
@@ -184,14 +190,14 @@ class Insight(Node):
 @_type_of(NodeKind.PAGE)
 @strawberry.type(description="A knowledge page in the application.")
 class Page(Node):
-    created_at: str | None = prop("When it was made, in ISO 8601 and UTC.", "created_at")
+    created_at: str | None = prop("created_at")
 
 
 @_type_of(NodeKind.USER)
 @strawberry.type(description="A person, known by email address.")
 class User(Principal):
-    role: str | None = prop("Their role in the application, such as `Steward`.", "role")
-    status: str | None = prop("Active or invited.", "status")
+    role: str | None = prop("role")
+    status: str | None = prop("status", description="Active or invited.")
     groups: list["Group"] = many(
         "The groups that they are in.", _joined_by(EdgeKind.MEMBER_OF, _DOWN, NodeKind.GROUP)
     )
@@ -206,8 +212,8 @@ class Group(Principal):
 @_type_of(NodeKind.DOMAIN)
 @strawberry.type(description="A domain of a mesh.")
 class Domain(Node):
-    compliance: JSON | None = prop("Its compliance settings.", "compliance")
-    retention: JSON | None = prop("Its retention settings.", "retention")
+    compliance: JSON | None = prop("compliance")
+    retention: JSON | None = prop("retention")
     systems: list["System"] = many(
         "Its systems.", _joined_by(EdgeKind.PART_OF, _UP, NodeKind.SYSTEM)
     )
@@ -216,8 +222,8 @@ class Domain(Node):
 @_type_of(NodeKind.SYSTEM)
 @strawberry.type(description="A system within a domain.")
 class System(Node):
-    compliance: JSON | None = prop("Its compliance settings, after inheritance.", "compliance")
-    retention: JSON | None = prop("Its retention settings, after inheritance.", "retention")
+    compliance: JSON | None = prop("compliance")
+    retention: JSON | None = prop("retention")
     datasets: list[Dataset] = many(
         "Its tables.", _joined_by(EdgeKind.PART_OF, _UP, NodeKind.DATASET)
     )
@@ -226,8 +232,8 @@ class System(Node):
 @_type_of(NodeKind.RUN)
 @strawberry.type(description="A table's latest run, or its latest success.")
 class Run(Node):
-    status: str | None = prop("How it ended.", "status")
-    created_at: str | None = prop("When it started, in ISO 8601 and UTC.", "created_at")
+    status: str | None = prop("status", description="How it ended.")
+    created_at: str | None = prop("created_at")
 
 
 @_type_of(NodeKind.JOB)
