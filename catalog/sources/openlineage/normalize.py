@@ -16,6 +16,7 @@ from catalog.sources.openlineage.events import (
     Upstream,
 )
 from catalog.sources.openlineage.run_state import LONGEST_ERROR
+from catalog.sources.openlineage.tables import ctes_among
 from catalog.sources.openlineage.tags import is_pii
 
 _STRING = re.compile(r"'(?:[^']|'')*+'")
@@ -28,13 +29,14 @@ def normalize(event: Event) -> None:
         _spread_lineage(event, event.job, facets.lineage.entries or [])
     if event.integration == "dbt" and event.run_facets.tags:
         _tag_models(event, event.run_facets.tags)
-    if facets.sql and facets.sql.query and (error := event.run_facets.error_message):
-        error.message = error.message and _without_strings(error.message, facets.sql.query)
-    if facets.sql and facets.sql.query and not facets.sql.deleted and _needs_sql(event):
-        from catalog.sources.openlineage.sql_facet import queries_of  # sqlglot is slow to import
+    sql = facets.sql.query if facets.sql and not facets.sql.deleted else None
+    if sql and (error := event.run_facets.error_message):
+        error.message = error.message and _without_strings(error.message, sql)
+    if facets.sql and sql and (ctes_among(event.inputs, sql) or _lacks_columns(event)):
+        from catalog.sources.openlineage.sql_facet import read_sql  # sqlglot is slow to import
 
         try:
-            event.queries = queries_of(event, facets.sql)
+            read_sql(event, facets.sql)
         except ValueError:
             event.dropped.append("The facet 'sql' of the job was left out: a name is too long")
     facets.lineage = facets.sql = event.run_facets.tags = None
@@ -48,8 +50,8 @@ def _without_strings(message: str, sql: str) -> str:
     return message
 
 
-def _needs_sql(event: Event) -> bool:
-    """Not if there is one output, and the producer traces its columns to the inputs."""
+def _lacks_columns(event: Event) -> bool:
+    """False if there is one output, and the producer traces its columns to the inputs."""
     if len(outputs := event.outputs or []) != 1:
         return True
     lineage = outputs[0].said.column_lineage

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from catalog.model import ids
 from catalog.sources.openlineage.events import ColumnUse, Dataset, Event, Query, Sql
-from catalog.sources.openlineage.tables import by_sql_name
+from catalog.sources.openlineage.tables import by_sql_name, ctes_among
 from catalog.sql.parse import dialect_named
 from catalog.sql.relation import Input, Relation, Untraceable
 from catalog.sql.statements import StatementLineage, trace_script
@@ -24,29 +24,45 @@ _DIALECTS = {
 }
 
 
-def queries_of(event: Event, facet: Sql) -> list[Query]:
-    """The statements that move data. Raises ValueError for a name that is too long."""
+def read_sql(event: Event, facet: Sql) -> None:
+    """Gives the event its `queries`, and takes from it the tables that the SQL shows to be none.
+
+    Raises ValueError for a name that is too long.
+    """
     sql, datasets = facet.query or "", [*(event.inputs or ()), *(event.outputs or ())]
     if len(sql) > MAX_SQL_CHARACTERS:
         event.dropped.append("The facet 'sql' of the job was left out: it is over 1 MiB")
-        return []
-    dialect = _dialect(event, facet, datasets)
+        return
+    dialect, by_name = _dialect(event, facet, datasets), by_sql_name(datasets)
     tables = {
         name: Relation.of_table(
             name,
             [column.name for column in table.columns],
             complete=bool(table.columns) and event.integration != "dbt",
         )
-        for name, table in by_sql_name(datasets).items()
+        for name, table in by_name.items()
     }
     known = {ids.fold(column.name) for table in datasets for column in table.columns}
     names = _Names(ids.fold(sql), "'" if dialect else "'\"", known)
     statements = trace_script(sql, dialect, tables, literals=False)
-    return [
-        names.query(each)
+
+    def target(statement: StatementLineage) -> Dataset | None:
+        if statement.target:
+            return by_name.get(ids.fold(".".join(statement.target)))
+        return event.outputs[0] if event.outputs and len(event.outputs) == 1 else None
+
+    event.queries = [
+        names.query(each, target(each))
         for each in statements
         if (each.target or each.tables or each.opaque) and not each.temporary
     ]
+    read = {ids.fold(name) for each in statements for name in each.tables}
+    if read <= by_name.keys() and all(each.kind != "unknown" for each in statements):
+        stored = [*map(by_name.get, read), *(target(e) for e in statements if not e.temporary)]
+        unreal = [*ctes_among(event.inputs, sql), *(target(e) for e in statements if e.temporary)]
+        gone = {e.key for e in unreal if e} - {e.key for e in stored if e}
+        event.inputs = [each for each in event.inputs or () if each.key not in gone]
+        event.outputs = [each for each in event.outputs or () if each.key not in gone]
 
 
 def _dialect(event: Event, facet: Sql, datasets: list[Dataset]) -> str | None:
@@ -70,7 +86,7 @@ class _Names:
     quotes: str  # In an unknown dialect, text in double quotes may be a literal too.
     columns: set[str]
 
-    def query(self, statement: StatementLineage) -> Query:
+    def query(self, statement: StatementLineage, written: Dataset | None) -> Query:
         relation, target = statement.relation, ".".join(statement.target or ())
         # What is guessed from SQL that does not parse could be any of its words.
         if statement.kind == "unknown" or (target and not self._is_name(target)):
@@ -81,12 +97,15 @@ class _Names:
         if statement.opaque or not all(map(self._is_name, names)):
             return Query(target or None, tables, opaque=True)
         columns = [each for each in relation.columns if self._is_name(each.name)]
+        complete = not relation.rest and len(columns) == len(relation.columns)
+        others = (e.name for e in written.columns if not relation.named(e.name)) if written else ()
+        columns += filter(None, map(relation.find, others))  # what a `*` stands for
         return Query(
             target or None,
             tables,
             {each.name: _uses(each.inputs) for each in columns},
             _uses(relation.conditions),
-            complete=not relation.rest and len(columns) == len(relation.columns),
+            complete=complete,
         )
 
     def _is_name(self, name: str) -> bool:
@@ -107,7 +126,7 @@ def _uses(inputs: Iterable[Input]) -> list[ColumnUse]:
             each.derivation,
             each.reveals,
             each.candidate,
-            doubt=doubt if getattr(each, "doubt", None) else None,
+            doubt=doubt if each.doubt else None,
         )
         for each in inputs
     ]

@@ -1,11 +1,14 @@
 """Which node of the catalog a dataset of an event is."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from catalog.model import ids
 from catalog.model.claims import NodeClaim
 from catalog.sources.namespaces import NamespaceRule, mapped_id
 from catalog.sources.openlineage.events import Dataset
+
+_CTE = re.compile(r"""(?<!\w)(\w++)["`\]]?\s++as\s*+\(""", re.IGNORECASE)
 
 
 def table_claim(table: Dataset, rules: Sequence[NamespaceRule]) -> NodeClaim:
@@ -39,3 +42,9 @@ def by_sql_name(tables: Iterable[Dataset]) -> dict[str, Dataset]:
             for start in range(len(parts)):
                 meanings.setdefault(".".join(parts[start:]), {})[table.key] = table
     return {name: found.popitem()[1] for name, found in meanings.items() if len(found) == 1}
+
+
+def ctes_among(tables: Iterable[Dataset] | None, sql: str) -> list[Dataset]:
+    """Those that are named like a CTE of the SQL, and so may be no table."""
+    ctes = set(map(ids.fold, _CTE.findall(sql)))
+    return [each for each in tables or () if ids.fold(each.name).rpartition(".")[2] in ctes]

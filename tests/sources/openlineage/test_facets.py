@@ -230,3 +230,22 @@ def test_an_error_that_quotes_the_sql_loses_its_strings(sqlite_catalog):
     send(sqlite_catalog, event("FAIL", "r", 1, ["a"], ["b"], job_facets=facets, errorMessage=error))
     (failure,) = sqlite_catalog.show(node("b")).recent_runs
     assert failure.error == "Can't read 'y' in: INSERT INTO b SELECT y FROM a WHERE y = '?'"
+
+
+def test_sql_shows_a_listed_cte_or_temporary_table_to_be_none(sqlite_catalog):
+    sql = """
+        CREATE TEMP TABLE scratch AS
+        WITH source AS (SELECT * FROM s.people), people AS (SELECT id FROM source) FROM people;
+        INSERT INTO s.contacts (id) SELECT id FROM scratch
+    """
+    inputs = ["app.s.people", "app.public.source", "app.public.scratch"]
+    facet = {"query": sql, "dialect": "duckdb"}
+    run(sqlite_catalog, inputs, ["app.s.contacts", "app.public.scratch"], sql=facet)
+    assert feeds(sqlite_catalog) == {"app.s.people>app.s.contacts"}
+    assert derives(sqlite_catalog) == {"people.id>contacts.id"}
+
+
+def test_a_star_fills_the_columns_of_the_outputs_schema(sqlite_catalog):
+    sql = {"query": "CREATE TABLE b AS SELECT *, 1 AS n FROM a"}
+    run(sqlite_catalog, ["a"], [dataset("b", schema=schema("x", "n"))], sql=sql)
+    assert derives(sqlite_catalog) == {"a.x>b.x"}
