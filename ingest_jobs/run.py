@@ -1,12 +1,12 @@
 """One run: the tables that it writes and their ledger entries, in one transaction."""
 
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
 from os import PathLike
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import duckdb
 from duckdb import DuckDBPyConnection
@@ -18,6 +18,7 @@ from catalog.model.runs import Outcome
 from catalog.model.secrets import redact, redact_value
 from ingest_jobs import changes
 from ingest_jobs.causes import cause_of
+from ingest_jobs.database import Database, Notify
 from ingest_jobs.entries import (
     ConnectorInput,
     Counts,
@@ -38,7 +39,17 @@ from ingest_jobs.user import current_user
 if TYPE_CHECKING:
     from catalog.olc.provenance import LineageConfig
     from catalog.sql.relation import Relation
-    from ingest_jobs.warehouse import Warehouse
+
+
+class Storage(Protocol):
+    """What a run needs of its warehouse."""
+
+    home: Path
+    database: Database
+    notify: Notify
+    on_recorded: "Callable[[Run], None] | None"
+
+    def write(self) -> AbstractContextManager[DuckDBPyConnection]: ...
 
 
 class Run:
@@ -50,7 +61,7 @@ class Run:
 
     def __init__(
         self,
-        warehouse: "Warehouse",
+        warehouse: Storage,
         table: Table,
         kind: str,
         inputs: Iterable[Input | StagedFile],

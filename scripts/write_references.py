@@ -1,5 +1,6 @@
 """Writes the two references that come from the code: the GraphQL schema and the commands."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -23,18 +24,32 @@ _SHARED_OPTIONS = ("--json", "--home")
 
 def references() -> dict[Path, str]:
     root = typer.main.get_command(load_commands())
-    commands = "\n".join([_INTRODUCTION, *_sections(root, "lineage")])
+    commands = "\n".join([_INTRODUCTION, *_sections(root, "lineage", {})])
     return {DOCS / "schema.graphql": f"{schema}\n", DOCS / "commands.md": commands}
 
 
-def _sections(command: Any, name: str) -> Iterator[str]:
+def _sections(command: Any, name: str, explained: dict[str, str]) -> Iterator[str]:
+    """`explained` has each option's row, with the first command that showed it."""
     if children := getattr(command, "commands", None):
         for child in command.list_commands(None):
-            yield from _sections(children[child], f"{name} {child}")
+            yield from _sections(children[child], f"{name} {child}", explained)
         return
-    rows = [_row(each) for each in command.params if each.opts[0] not in _SHARED_OPTIONS]
+    rows, repeated = [], defaultdict(list)
+    for each in (each for each in command.params if each.opts[0] not in _SHARED_OPTIONS):
+        row = _row(each)
+        if each.param_type_name == "argument" or explained.setdefault(row, name) == name:
+            rows.append(row)
+        else:
+            repeated[explained[row]].append(f"`{each.opts[0]}`")
     table = "\n| | |\n|---|---|\n" + "".join(rows) if rows else ""
-    yield f"## {name}\n\n{' '.join(command.help.split())}\n{table}"
+    also = "".join(
+        f"\nAs in {_link(first)}: {', '.join(flags)}.\n" for first, flags in repeated.items()
+    )
+    yield f"## {name}\n\n{' '.join(command.help.split())}\n{table}{also}"
+
+
+def _link(name: str) -> str:
+    return f"[{name.removeprefix('lineage ')}](#{name.replace(' ', '-')})"
 
 
 def _row(parameter: Any) -> str:

@@ -38,10 +38,14 @@ def _root(name: str, description: str, *bases: type, writes: bool) -> Any:
     return strawberry.type(type(name, bases, fields), description=description)
 
 
-schema = _Schema(
-    query=_root("Query", "A request sees one revision.", HistoryQuery, MapQuery, writes=False),
-    mutation=_root("Mutation", "Changes that people make. Syncs never undo them.", writes=True),
-    execution_context_class=PlainListExecutor,
-    types=list(NodeBatch.types.values()),
-    extensions=[lambda: ParserCache(_CACHED_QUERIES), lambda: ValidationCache(_CACHED_QUERIES)],
-)
+def build_schema() -> strawberry.Schema:
+    return _Schema(
+        query=_root("Query", "A request sees one revision.", HistoryQuery, MapQuery, writes=False),
+        mutation=_root("Mutation", "Changes that people make. Syncs never undo them.", writes=True),
+        execution_context_class=PlainListExecutor,
+        types=list(NodeBatch.types.values()),
+        extensions=[lambda: ParserCache(_CACHED_QUERIES), lambda: ValidationCache(_CACHED_QUERIES)],
+    )
+
+
+schema = build_schema()

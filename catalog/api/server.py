@@ -34,6 +34,7 @@ _READY_SECONDS = 3.0
 _GRACE_SECONDS = 1.0
 _QUERIES_AT_ONCE = 40
 _ROUTES = ["/", "/static", "/graphql", "/api/v1/lineage", "/healthz", "/readyz", "/metrics"]
+_ROUTES += ["/api/v1/lineage/batch"]
 
 
 class GraphQLRequest(Struct, rename="camel"):

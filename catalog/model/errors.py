@@ -32,7 +32,7 @@ class UnknownValue(BadInput):
     def __init__(self, what: str, value: str, valid: Iterable[str]) -> None:
         from difflib import get_close_matches
 
-        self.candidates = sorted(valid)
+        self.candidates = sorted(map(str, valid))
         close = get_close_matches(value, self.candidates, n=1)
         hint = f" Did you mean {close[0]}?" if close else ""
         listed = ", ".join(self.candidates) or "none"

@@ -12,6 +12,72 @@ class Severity(StrEnum):
     INFO = "info"
 
 
+class FindingCode(StrEnum):
+    """What a sync can find. docs/checks.md says what each means. A plugin may store others."""
+
+    ALTERED_FILE = "altered-file"
+    AMBIGUOUS_CONSUMED_BY = "ambiguous-consumed-by"
+    AMBIGUOUS_FILENAME = "ambiguous-filename"
+    AMBIGUOUS_REFERENCE = "ambiguous-reference"
+    ANALYSIS_WITHOUT_TABLE = "analysis-without-table"
+    CONFLICT = "conflict"
+    CYCLE = "cycle"
+    DANGLING_CONSUMED_BY = "dangling-consumed-by"
+    DANGLING_ID = "dangling-id"
+    DBT_COLUMN_NOT_SELECTED = "dbt-column-not-selected"
+    DBT_DISABLED = "dbt-disabled"
+    DBT_LEFT_OUT = "dbt-left-out"
+    DBT_OPAQUE_MODEL = "dbt-opaque-model"
+    DENIED_EDGE = "denied-edge"
+    DUPLICATE_COLUMN = "duplicate-column"
+    DUPLICATE_PRINCIPAL = "duplicate-principal"
+    DUPLICATE_SYSTEM = "duplicate-system"
+    MALFORMED_VALUE = "malformed-value"
+    MISPLACED = "misplaced"
+    MISSING_KEY = "missing-key"
+    MISSING_REVIEWER = "missing-reviewer"
+    NOT_A_CONTRACT = "not-a-contract"
+    OWNER_DISAGREEMENT = "owner-disagreement"
+    RENAMED_REFERENCE = "renamed-reference"
+    UNDECLARED_KEY_COLUMN = "undeclared-key-column"
+    UNDECLARED_READS = "undeclared-reads"
+    UNKNOWN_COLUMN = "unknown-column"
+    UNKNOWN_ENVIRONMENT = "unknown-environment"
+    UNKNOWN_KEY = "unknown-key"
+    UNKNOWN_VALUE = "unknown-value"
+    UNLISTED_TABLE = "unlisted-table"
+    UNLOADED_DATA_SOURCE = "unloaded-data-source"
+    UNORDERED_TABLES = "unordered-tables"
+    UNQUALIFIED_REVIEWER = "unqualified-reviewer"
+    UNREADABLE_FACET = "unreadable-facet"
+    UNREADABLE_METADATA = "unreadable-metadata"
+    UNREADABLE_SLO = "unreadable-slo"
+    UNREADABLE_SQL = "unreadable-sql"
+    UNREGISTERED_CONTRACT = "unregistered-contract"
+    UNRESOLVED_REFERENCE = "unresolved-reference"
+    UNSET_CONTACT = "unset-contact"
+    UNUSABLE_CONTACT = "unusable-contact"
+
+
+class CheckCode(StrEnum):
+    """What only `check` looks for, and so no catalog stores."""
+
+    MISSING_OWNER = "missing-owner"
+    PII_FLAG_LOST = "pii-flag-lost"
+    PII_FLAG_MISSING = "pii-flag-missing"
+    PII_UNMASKED = "pii-unmasked"
+    SCHEMA_VIOLATION = "schema-violation"
+    SLA_TIGHTER_THAN_SLO = "sla-tighter-than-slo"
+    UNDECLARED_DEPENDENCY = "undeclared-dependency"
+    UNREAD_DEPENDENCY = "unread-dependency"
+    UNREADABLE_SLA = "unreadable-sla"
+
+
+def code_of(text: str) -> str:
+    """Gaps spell their codes the other way, and people mix the two."""
+    return text.strip().lower().replace("_", "-")
+
+
 class Finding(Struct, frozen=True, omit_defaults=True):
     """One fault, with a stable kebab-case `code` and the place where it was written."""
 

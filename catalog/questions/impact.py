@@ -58,10 +58,11 @@ def _check_names(view: View, place: Where) -> None:
     for key, names in place.items():
         for name in map(str, names):
             is_usual = view.nodes([ids.domain(name)]) if key == "domain" else name in _USUAL_LAYERS
-            if is_usual or view.reader.having(view.reader.ids(NodeKind.DATASET), {key: [name]}):
+            if is_usual or view.reader.find(NodeKind.DATASET, {key: [name]}, limit=1):
                 continue
-            tables = view.nodes(view.reader.ids(NodeKind.DATASET)).values()
-            valid = {str(each) for table in tables if (each := table.props.get(key))}
+            valid = {
+                str(each) for (each,), _ in view.reader.count_by(NodeKind.DATASET, [key]) if each
+            }
             domains = map(ids.default_name, view.reader.ids(NodeKind.DOMAIN))
             raise UnknownValue(
                 key, name, valid.union(domains if key == "domain" else _USUAL_LAYERS)

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from catalog.graph.paging import Page, Pager, check_size
 from catalog.graph.view import View
-from catalog.model.findings import Finding, Severity, reading_order
+from catalog.model.errors import BadInput, UnknownValue
+from catalog.model.findings import CheckCode, Finding, FindingCode, Severity, code_of, reading_order
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.model.records import SourceState
@@ -52,14 +53,23 @@ def findings(
     def everything() -> list[Finding]:
         return sorted(set(collections.FINDINGS.scan(view.reader).values()), key=reading_order)
 
-    wanted = {code.lower().replace("_", "-") for code in codes}  # gaps spell theirs the other way
+    stored, wanted = view.per_commit("findings", everything), set(map(code_of, codes))
+    if wanted:
+        _check_codes(wanted, {*FindingCode, *(each.code for each in stored)})
     return [
         finding
-        for finding in view.per_commit("findings", everything)
+        for finding in stored
         if (not wanted or finding.code in wanted)
         and (not severities or finding.severity in severities)
         and node in (None, finding.node)
     ]
+
+
+def _check_codes(wanted: set[str], valid: set[str]) -> None:
+    for code in sorted(wanted - valid):
+        if code in set(CheckCode):
+            raise BadInput(f"A sync does not look for {code}. Run `lineage check --all`.")
+        raise UnknownValue("finding code", code, valid)
 
 
 def sources(view: View) -> list[SourceState]:

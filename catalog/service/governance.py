@@ -1,8 +1,7 @@
 """`check` and `diff`: a folder of contracts, judged against the catalog without changing it."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,36 +9,26 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from catalog.graph.view import View
-from catalog.model.errors import BadInput
-from catalog.model.findings import Finding, reading_order
+from catalog.model.errors import BadInput, UnknownValue
+from catalog.model.findings import CheckCode, FindingCode, code_of, reading_order
 from catalog.olc.registry import DEFAULT_ENVIRONMENT
-from catalog.olc.yaml_file import parse
-from catalog.questions.gaps import source_gaps
-from catalog.review.checks.baseline import Entry, not_in, read_baseline, write_baseline
-from catalog.review.checks.findings import Concern, all_findings, gist
+from catalog.review.checks.baseline import Entry, read_baseline, write_baseline
+from catalog.review.checks.folder import check_draft, explains, strict_violations
 from catalog.review.checks.report import CheckReport, Coverage, sifted
-from catalog.review.diff.blast_radius import BlastRadius, DiffReport
-from catalog.review.diff.changes import Change
-from catalog.review.diff.contracts import Contracts, contract_changes, differing, registry_changes
-from catalog.review.diff.declarations import Declarations
+from catalog.review.diff.blast_radius import DiffReport
+from catalog.review.diff.changes import ChangeCode
+from catalog.review.diff.contracts import contract_changes, differing, registry_changes
+from catalog.review.diff.drafts import diff_drafts
 from catalog.review.match_source import Folder
 from catalog.review.preview import Draft, Preview, folder_of, read_draft, shown
 from catalog.review.versions import find_versions
 from catalog.service.session import Session
-from catalog.store.collections import SOURCES
+from catalog.store.collections import FINDINGS, SOURCES
 from catalog.store.protocol import Reader
 from catalog.store.sqlite import SqliteStore
 
 T = TypeVar("T")
 StrPath = str | PathLike[str]
-
-
-@dataclass(frozen=True)
-class _Found:
-    findings: list[Finding]
-    elsewhere: int
-    coverage: Coverage
 
 
 class Governance:
@@ -67,24 +56,24 @@ class Governance:
         alone: bool = False,
     ) -> CheckReport:
         """The findings that concern a folder, or with `everything` the whole catalog's too."""
-        ignored, file = {*ignore, *self._config.check.ignore}, self._baseline_file(baseline)
+        ignored, file = self._ignored(ignore, alone), self._baseline_file(baseline)
         if update_baseline and file is None:
             raise BadInput("say which file to write: --baseline FILE, or check.baseline")
         accepted = read_baseline(file) if file and not update_baseline else Counter[Entry]()
         path = self._usual_folder(name) if mesh is None else Path(mesh)
         draft = self._reader(environment, variables, alone)(path)
-        violations = _violations(draft) if strict else []
+        violations = strict_violations(draft) if strict else []
         try:
             folder = folder_of(path.resolve(), [draft])
         except BadInput as error:
-            if update_baseline or not _explains(violations, error):
+            if update_baseline or not explains(violations, error):
                 raise
             # Neither ignoring nor a baseline may pass a folder that was not checked.
             note = f"Only the format was checked, since a contract cannot be read: {error}"
             return sifted(violations, (), Counter(), 0, Coverage(None, [], [note]))
 
         own_name = name or self._configured_name(folder)
-        found = self._ask(alone, lambda it: _check(it, folder, own_name, draft, everything))
+        found = self._ask(alone, lambda it: check_draft(it, folder, own_name, draft, everything))
         findings = sorted([*violations, *found.findings], key=reading_order)
         if file and update_baseline:
             write_baseline(file, (each for each in findings if each.code not in ignored))
@@ -121,15 +110,26 @@ class Governance:
         if before.layout and after.layout:
             compared = next((each.home.environment for each in after.files), DEFAULT_ENVIRONMENT)
             changes += registry_changes(before.layout, after.layout, compared)
-        ignored = {*ignore, *self._config.check.ignore}
+        ignored = self._ignored(ignore, alone)
         report = self._ask(
             alone,
-            lambda it: _diff(
+            lambda it: diff_drafts(
                 Preview(it, folder, own_name), before, after, edited, changes, ignored
             ),
         )
         notes = [*report.coverage.notes, *(note for each in versions for note in each.notes)]
         return replace(report, coverage=replace(report.coverage, notes=notes))
+
+    def _ignored(self, given: Collection[str], alone: bool) -> set[str]:
+        """lineage.yaml's list serves both questions, so each takes the other's codes."""
+        valid: set[str] = {*FindingCode, *CheckCode, *ChangeCode}
+        named = {code_of(each): "" for each in ([given] if isinstance(given, str) else given)}
+        named |= {code_of(each): " in lineage.yaml" for each in self._config.check.ignore}
+        if not valid.issuperset(named):
+            valid |= {each.code for each in self._ask(alone, FINDINGS.scan).values()}
+        for code in sorted(named.keys() - valid):
+            raise UnknownValue(f"code to ignore{named[code]}", code, valid)
+        return set(named)
 
     def _reader(
         self, environment: str | None, variables: Mapping[str, str] | None, alone: bool
@@ -174,74 +174,3 @@ class Governance:
             return Path(given)
         configured = self._config.check.baseline
         return Path(shown(self._config.folder / configured)) if configured else None
-
-
-def _violations(draft: Draft) -> list[Finding]:
-    from catalog.olc.strict import strict_findings
-
-    files = {each.file.path: each.file for each in draft.files}
-    found = (
-        replace(finding, file=shown(path))
-        for path, file in files.items()
-        for finding in strict_findings(parse(file))
-    )
-    return sorted(found, key=reading_order)
-
-
-def _explains(violations: Sequence[Finding], error: BadInput) -> bool:
-    broken = Path(error.file or "").resolve()
-    return any(Path(each.file or "").resolve() == broken for each in violations)
-
-
-def _check(
-    catalog: Reader, folder: Folder, name: str | None, draft: Draft, everything: bool
-) -> _Found:
-    preview = Preview(catalog, folder, name)
-    laid = preview.lay(draft)
-    view = View(laid.reader)
-    concern, findings = Concern(view, preview.source, draft.tables()), all_findings(view)
-    kept = findings
-    if not everything and not all(each in concern for each in findings):
-        # What the folder causes in another team's files concerns it too.
-        known = set(map(gist, all_findings(View(catalog))))
-        kept = [each for each in findings if each in concern or gist(each) not in known]
-    located = list(dict.fromkeys(map(preview.located, kept)))
-    notes = [*preview.coverage.notes, *(gap.message for gap in source_gaps(view))]
-    return _Found(located, len(findings) - len(kept), replace(preview.coverage, notes=notes))
-
-
-def _diff(
-    preview: Preview,
-    old: Draft,
-    new: Draft,
-    edited: tuple[Contracts, Contracts],
-    changes: list[Change],
-    ignore: Collection[str],
-) -> DiffReport:
-    first = preview.lay(old)
-    second = preview.lay(new, over=first.reader)
-    before, after = View(first.reader), View(second.reader)
-    came_or_went = old.tables() ^ new.tables()
-    declarations = Declarations(before, after, second.write, preview.source, came_or_went, edited)
-    changes = [each for each in changes if not each.if_named or before.nodes([each.node])]
-    changes += declarations.changes()
-    introduced = _introduced(first.reader, second.reader)
-
-    damage = BlastRadius(before, after)
-    assessed = [damage.assess(each) for each in changes if each.code not in ignore]
-    assessed = [replace(each, finding=preview.located(each.finding)) for each in assessed]
-    codes = [*(each.code.value for each in changes), *(each.code for each in introduced)]
-    return DiffReport(
-        sorted(assessed, key=lambda each: reading_order(each.finding)),
-        [preview.located(each) for each in introduced if each.code not in ignore],
-        dict(Counter(code for code in codes if code in ignore)),
-        damage.whom_to_tell(each for each in assessed if each.breaking),
-        damage.gaps(),
-        preview.coverage,
-    )
-
-
-def _introduced(before: Reader, after: Reader) -> list[Finding]:
-    """The old findings serve as a baseline, so that one which has only moved is not new."""
-    known = Counter(map(Entry.of, all_findings(View(before))))
-    return not_in(known, all_findings(View(after)))

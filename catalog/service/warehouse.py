@@ -16,12 +16,12 @@ from catalog.model import ids
 from catalog.model.errors import AmbiguousRef, BadInput, LineageError, UnknownRef
 from catalog.model.graph import Node
 from catalog.model.kinds import DATA_FLOW, Direction, NodeKind
-from catalog.service.openlineage_out import emitting
 from catalog.service.session import Session
 from ingest_jobs.entries import UPLOADS, Entry, FileInput, Mode, Verification
 from ingest_jobs.erasure import plain_copies
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.loading import load
+from ingest_jobs.openlineage.emitter import emitting
 from ingest_jobs.purge import purge
 from ingest_jobs.query import Result, query
 from ingest_jobs.salts import SALT_VARIABLE, HashedColumn, hashed_columns, id_of

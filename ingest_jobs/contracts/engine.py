@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from duckdb import DuckDBPyConnection
 from sqlglot import exp
@@ -10,9 +10,6 @@ from sqlglot import exp
 from ingest_jobs.contracts.casts import Type
 from ingest_jobs.entries import Entry
 from ingest_jobs.sql import Table
-
-if TYPE_CHECKING:
-    from ingest_jobs.contracts.writes import Write
 
 Schema = dict[str, Type]
 
@@ -40,12 +37,6 @@ class Engine(Protocol):
 
     def apply(self, name: str, functions: Mapping[str, Callable[[str], str]]) -> str:
         """A relation with the values of some text columns passed through Python functions."""
-
-    def prepare(self, write: "Write") -> dict[str, Any]:
-        """Does the slow part of a write, out of sight. Returns what the ledger is to keep of it."""
-
-    def publish(self, write: "Write") -> None:
-        """Makes a prepared write part of the run's transaction."""
 
     def restart(self) -> None:
         """Makes the engine usable after a failure. All that the run had done is undone."""

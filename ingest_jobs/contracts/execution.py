@@ -11,7 +11,6 @@ from catalog.model.masks import KEEP_EQUALITY
 from ingest_jobs.contracts import dependence, ties
 from ingest_jobs.contracts.batch import Batch, Recompute, Scope
 from ingest_jobs.contracts.dataset_rules import DatasetRule, Outcome
-from ingest_jobs.contracts.engine import Engine
 from ingest_jobs.contracts.flow import Flow
 from ingest_jobs.contracts.increments import Increments
 from ingest_jobs.contracts.memory import Memory, is_incremental
@@ -25,7 +24,7 @@ from ingest_jobs.contracts.shaping import Shaper
 from ingest_jobs.contracts.sources import Source
 from ingest_jobs.contracts.stamping import Stamper
 from ingest_jobs.contracts.storing import Storer
-from ingest_jobs.contracts.writes import Target, Write, replacing
+from ingest_jobs.contracts.writes import Target, Write, WritingEngine, replacing
 from ingest_jobs.entries import Counts, Entry, TableInput
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.run import Run
@@ -40,7 +39,7 @@ class Execution:
     plan: Plan
     options: RunOptions
     run: Run
-    engine: Engine
+    engine: WritingEngine
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # of the readers; these may quote a value
     outcomes: list[Outcome] = field(default_factory=list)

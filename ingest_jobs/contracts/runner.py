@@ -9,7 +9,6 @@ from ingest_jobs.causes import BadContent, cause_of, with_values
 from ingest_jobs.contracts import folders
 from ingest_jobs.contracts.dependence import is_volatile
 from ingest_jobs.contracts.duckdb_engine import DuckDBEngine
-from ingest_jobs.contracts.engine import Engine
 from ingest_jobs.contracts.execution import Execution, Skipped
 from ingest_jobs.contracts.memory import Memory
 from ingest_jobs.contracts.options import RunOptions, RunResult
@@ -17,6 +16,7 @@ from ingest_jobs.contracts.places import NotSupported
 from ingest_jobs.contracts.plan import compile_contract, table_of
 from ingest_jobs.contracts.protection import refuse_to_skip
 from ingest_jobs.contracts.sources import find_sources
+from ingest_jobs.contracts.writes import WritingEngine
 from ingest_jobs.entries import Counts
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.run import Run
@@ -116,7 +116,7 @@ def is_up_to_date(
         return False
 
 
-def _engine(options: RunOptions, warehouse: Warehouse, run: Run) -> Engine:
+def _engine(options: RunOptions, warehouse: Warehouse, run: Run) -> WritingEngine:
     if options.engine == "duckdb":
         return DuckDBEngine(run)
     if options.engine != "spark":

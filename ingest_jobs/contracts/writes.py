@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from sqlglot import exp
 
 from catalog.model.errors import Refused
 from ingest_jobs.contracts import casts
-from ingest_jobs.contracts.engine import Schema
+from ingest_jobs.contracts.engine import Engine, Schema
 from ingest_jobs.contracts.expressions import (
     all_of,
     any_of,
@@ -52,6 +52,16 @@ class Write:
     in_place: bool = False
     key: Sequence[str] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
+
+
+class WritingEngine(Engine, Protocol):
+    """An engine, with the steps that store a result."""
+
+    def prepare(self, write: Write) -> dict[str, Any]:
+        """Does the slow part of a write, out of sight. Returns what the ledger is to keep of it."""
+
+    def publish(self, write: Write) -> None:
+        """Makes a prepared write part of the run's transaction."""
 
 
 def aligned(

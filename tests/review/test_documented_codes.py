@@ -3,6 +3,7 @@
 import ast
 import re
 
+from catalog.model.findings import CheckCode, FindingCode
 from catalog.review.diff.changes import ChangeCode, Weight
 from tests.shared_data import ROOT
 
@@ -35,7 +36,8 @@ def codes_in(source):
 def test_every_finding_code_is_documented():
     sources = (file.read_text("utf-8") for file in (ROOT / "catalog").rglob("*.py"))
     dealing = (each for each in sources if re.search(r"\bFinding\b|model.findings|finding\(", each))
-    assert set().union(*map(codes_in, dealing)) == documented("checks.md").keys()
+    assert set().union(*map(codes_in, dealing)) <= {*FindingCode, *CheckCode}
+    assert {*FindingCode, *CheckCode} == documented("checks.md").keys()
 
 
 def test_every_kind_of_change_is_documented_with_its_severity():

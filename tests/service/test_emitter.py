@@ -17,8 +17,8 @@ from referencing import Registry, Resource
 
 from catalog import Catalog
 from catalog.model.errors import LineageError
-from catalog.service import openlineage_out
 from ingest_jobs.loading import load
+from ingest_jobs.openlineage import emitter
 from tests.api.test_openlineage import receiver, serving
 from tests.graphs import whole_graph
 from tests.shared_data import ROOT, shared
@@ -28,7 +28,7 @@ from tests.sources.openlineage.events import configured
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
     """So that a busy machine does not pass for a slow receiver."""
-    monkeypatch.setattr(openlineage_out, "PATIENCE_SECONDS", 60)
+    monkeypatch.setattr(emitter, "PATIENCE_SECONDS", 60)
     with patch.dict(os.environ):  # The client copies its settings into further variables.
         yield
 
@@ -206,7 +206,7 @@ def misspelt():
 
 @pytest.mark.parametrize("where", [dead, silent, misspelt, lambda: stub(lambda *_: 500)])
 def test_no_receiver_can_fail_a_run(sqlite_catalog, tmp_path, monkeypatch, capsys, where):
-    monkeypatch.setattr(openlineage_out, "PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr(emitter, "PATIENCE_SECONDS", 0.3)
     with where() as url:
         monkeypatch.setenv("OPENLINEAGE_URL", url)
         ingest(sqlite_catalog, tmp_path)

@@ -135,4 +135,4 @@ def diff(
 
 
 def _codes(given: list[str] | None) -> list[str]:
-    return [code.strip().lower() for each in given or () for code in each.split(",")]
+    return [code for each in given or () for code in each.split(",")]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from openlineage.client import OpenLineageClient
     from openlineage.client.event_v2 import RunEvent
 
-    from catalog.service.openlineage_events import EventBuilder
+    from ingest_jobs.openlineage.events import EventBuilder
 
 PATIENCE_SECONDS = 2.0  # for one answer, and for all that are still due at the end, plus:
 SECONDS_PER_EVENT = 0.1
@@ -82,7 +82,7 @@ class _Emitter:
         self._queue.put(None)
 
     def _start(self) -> "EventBuilder":
-        from catalog.service.openlineage_events import EventBuilder  # only for those who emit
+        from ingest_jobs.openlineage.events import EventBuilder  # only for those who emit
 
         self._before_first()
         with self._warehouse.read() as db:

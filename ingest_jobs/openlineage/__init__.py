@@ -1,0 +1,1 @@
+"""Tells an OpenLineage server of each run."""
