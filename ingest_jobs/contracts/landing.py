@@ -3,7 +3,7 @@
 import glob
 import re
 import uuid
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
@@ -55,6 +55,10 @@ SOURCE_OPTIONS = {
         ("recursivefilelookup", "recursive", "multiline", "inferschema", "mergeschema")
     ),
 }
+_NO_HEADER = (
+    "has no column that the contract names. If it has no header, set `source.options.header: "
+    "false` and rename the columns"
+)
 _FLAG = re.compile(r"--(delimiter|encoding|header-row|decimal|date-order|sheet|records|ragged)\b")
 
 
@@ -161,11 +165,13 @@ def load(
     *,
     numbered: bool = False,
     secret: Collection[str] = (),
+    is_header: Callable[[Sequence[str]], bool] | None = None,
     declared: Mapping[str, casts.Type | None],
 ) -> Loaded:
     """All rows, each with its file. Files of one shape share a temporary table.
 
     A note on a column may quote its values, so there are none on those that are `secret`.
+    A file whose column names fail `is_header` is refused, since they may be a row's values.
     """
     loaded = Loaded()
     tables: dict[tuple[tuple[str, str], ...], str] = {}
@@ -179,6 +185,8 @@ def load(
                 extract = replace(found, fields=[_for(declared, each) for each in found.fields])
                 for name in filter(is_hidden, (each.name for each in extract.fields)):
                     raise BadInput(f"the column name {name} is reserved", file=file.source)
+                if is_header and not is_header([each.name for each in extract.fields]):
+                    raise BadInput(_NO_HEADER, file=file.source)
                 names |= {
                     each.name.lower(): names.get(each.name.lower(), each.name)
                     for each in extract.fields

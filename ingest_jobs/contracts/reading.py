@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from ingest_jobs.contracts.options import RunOptions
 from ingest_jobs.contracts.places import at
 from ingest_jobs.contracts.plan import Plan
 from ingest_jobs.contracts.sources import Source
+from ingest_jobs.contracts.undeclared import names_any
 from ingest_jobs.contracts.writes import MASKED, Target
 from ingest_jobs.entries import Entry, TableInput
 from ingest_jobs.ledger import Ledger
@@ -115,6 +117,7 @@ class Reader:
             source.format,
             numbered=numbered,
             secret=secret,
+            is_header=partial(names_any, contract) if self.plan.masks and not source.link else None,
             declared={} if source.link else self.plan.types,
         )
         self.notes += loaded.notes if recorded else []

@@ -1,13 +1,25 @@
 """Stops a masked field that a file calls by another name from being stored as an extra column."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 
 from catalog.model.errors import Refused
+from catalog.olc.contract import Contract
 from ingest_jobs.contracts.expressions import sql
 from ingest_jobs.contracts.frames import SOURCE, Frame
 from ingest_jobs.contracts.masking import Origin, origins_held
 from ingest_jobs.contracts.plan import Plan
 from ingest_jobs.contracts.writes import Target
+
+
+def names_any(contract: Contract, columns: Sequence[str]) -> bool:
+    """Whether a contract's fields or steps mention one of a file's columns."""
+    if {each.name.lower() for each in contract.model.fields} & {*map(str.lower, columns)}:
+        return True
+    steps = contract.model_dump_json(include={"transformations"}, exclude_defaults=True).lower()
+    steps = steps.replace("\\n", " ").replace("\\t", " ")
+    words = (re.escape(each.lower()) for each in columns if any(map(str.isalpha, each)))
+    return any(re.search(rf"(?<!\w){word}(?!\w)", steps) for word in words)
 
 
 def refuse_renamed(

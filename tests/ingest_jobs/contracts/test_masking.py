@@ -223,12 +223,23 @@ def test_no_step_loses_track_of_a_mask(bench, step):
 
 
 def test_a_masked_field_that_a_file_may_have_renamed_is_refused(bench):
-    bench.contract(masked("email", "hash") + "source: {type: landing, path: in/}")
-    with pytest.raises(Refused, match=r"has no email.* column number 1 "):
-        bench.run(f"E-Mail\n{EMAIL}\n")
+    bench.contract(masked("email", "hash", ", {name: n}") + "source: {type: landing, path: in/}")
+    with pytest.raises(Refused, match=r"has no email.* column number 2 "):
+        bench.run(f"n,E-Mail\n1,{EMAIL}\n")
     bench.file("in/a.csv", f"n,email\n1,{EMAIL}\n")
     bench.file("in/b.csv", f"n,E-Mail\n2,{EMAIL}\n")
     with pytest.raises(Refused, match=r"has no email.* column number 3 "):
         bench.run()
     bench.file("in/b.csv", "n\n2\n")
     assert bench.run().counts.written == 2
+
+
+@pytest.mark.parametrize(
+    "more",
+    ["schema_policy: {unknown_fields: drop}", "transformations: [{trim: {fields: [email]}}]"],
+)
+def test_the_first_row_of_a_file_with_no_header_is_not_recorded_as_its_columns(bench, more):
+    bench.contract(masked("email", "hash") + more)
+    with pytest.raises(BadInput, match="has no column that the contract names") as failure:
+        bench.run(f"Ann,{EMAIL}\nBob,bob@example.com\n")
+    assert "ann@" not in str(failure.value) + everything(bench)

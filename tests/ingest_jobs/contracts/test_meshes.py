@@ -77,7 +77,8 @@ def test_facts_find_their_dimension(rideflow):
 
 def test_pii_stays_masked_in_another_domain(rideflow):
     row = rideflow.rows("gold_shared_dim_driver_360")[0]
-    assert row["email"] == hashlib.sha256(b"person0@example.com").hexdigest()
+    salt = (rideflow.warehouse.home / "salt").read_bytes()
+    assert row["email"] == hashlib.sha256(salt + b"person0@example.com").hexdigest()
     assert row["_lakelogic_masked"] == '{"email": "hash", "full_name": "redact"}'
 
 
