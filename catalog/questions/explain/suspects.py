@@ -89,6 +89,10 @@ def outdated_inputs(view: View, start: Node, above: Collection[Node]) -> Iterato
     missed = list(missed_inputs(view, above)) if changes else []
     for change in changes:
         changed = f"changed at {readable(change.changed_at)}"
+        if change.is_of_contract:
+            message = f"it has not been rebuilt since its contract {changed}"
+            yield Clue(Cause.OUTDATED_INPUT, change.table, message, change.changed_at)
+            continue
         source = view.node(change.table)
         behind = [table for table, cause in missed if cause == change]
         for table in behind:

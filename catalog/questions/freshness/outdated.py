@@ -17,6 +17,8 @@ from catalog.questions.runs import RECENT, last_success, recent_runs, runs_of
 from catalog.store.bfs import levels
 from catalog.store.collections import ACCEPTED, key
 
+_CONTRACT_VERSION = "contract as of "
+
 
 class Outdated(Struct, frozen=True):
     """A change to `table` that a node has not caught up with."""
@@ -25,6 +27,11 @@ class Outdated(Struct, frozen=True):
     version: Annotated[str, "The table's current version."]
     changed_at: Annotated[str, "When it changed, in ISO 8601 and UTC."]
     run: Annotated[str | None, "The id of the run that changed it, if known."] = None
+
+    @property
+    def is_of_contract(self) -> bool:
+        """Whether it is the table's contract that has changed, under rows that it still has."""
+        return self.version.startswith(_CONTRACT_VERSION)
 
 
 def outdated_by(view: View, node_ids: Collection[str]) -> dict[str, list[Outdated]]:
@@ -75,7 +82,7 @@ def _spread(view: View, subgraph: set[str], links: list[Link]) -> dict[str, list
     causes = defaultdict(list)
     for cause in sorted(missed_by, key=lambda each: (each.changed_at, each.table)):
         frontier = set() if accepts(cause.table, cause) else missed_by[cause]
-        seen = {cause.table}
+        seen = set() if cause.is_of_contract else {cause.table}
         while frontier := {each for each in frontier - seen if not accepts(each, cause)}:
             seen |= frontier
             for each in frontier:
@@ -90,6 +97,10 @@ def _missed_changes(
     nodes = view.nodes(each for each in subgraph if each.startswith(("dataset:", "insight:")))
     yield from missed_inputs(view, nodes.values())
     yield from _missed_without_runs(view, nodes, links)
+    for node in nodes.values():
+        if change := node.props.get("details", {}).get("contract_changed"):
+            at = change["at"]
+            yield node.id, Outdated(node.id, _CONTRACT_VERSION + at, at, change["run"])
 
     # An insight records no version, only when it was made.
     analyzed = {link.start for link in links if link.kind is EdgeKind.ANALYZED_IN}

@@ -127,6 +127,8 @@ def _table_props(entry: Entry) -> Props:
         version={"id": entry.version, "at": entry.changed_at, "run": ids.run(entry.version)},
         details=details,
     )
+    if since := entry.state.get("outdated"):
+        details["contract_changed"] = {"at": since["at"], "run": ids.run(since["run"])}
     if entry.quarantine_of:
         # It is a record of past runs, which new input does not outdate.
         details["quarantine_of"] = entry.quarantine_of.id
