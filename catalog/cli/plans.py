@@ -27,6 +27,8 @@ def plan_shape(plan: Plan) -> Shape:
 def print_plan(plan: Plan) -> None:
     if not plan.steps:
         say("No selected contract is out of date.")
+        for gap in plan.gaps:
+            say(("warning: ", "yellow"), gap.message)
         return
     arriving = defaultdict(list)
     for edge in (*plan.edges, *plan.input_edges):

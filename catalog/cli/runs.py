@@ -16,6 +16,7 @@ from ingest_jobs.entries import Counts
 _STYLES = {
     Status.BUILT: "green",
     Status.UP_TO_DATE: "dim",
+    Status.OUTDATED: "yellow",
     Status.FAILED: "bold red",
     Status.REFUSED: "red",
     Status.SKIPPED: "yellow",

@@ -71,11 +71,13 @@ class Dependency(Struct, frozen=True):
 
 
 class Gap(Struct, frozen=True):
-    """A table that a step needs, and that no choice of selectors would build."""
+    """A table that a contract needs, and that the plan does not build."""
 
-    code: Annotated[str, "PARENT_DISABLED, PARENT_UNREGISTERED or PARENT_NO_CONTRACT."]
+    code: Annotated[
+        str, "PARENT_DISABLED, PARENT_UNREGISTERED, PARENT_NO_CONTRACT or PARENT_OUTDATED."
+    ]
     message: Annotated[str, "The gap in words."]
-    nodes: Annotated[tuple[str, str], "The table, and the step."]
+    nodes: Annotated[tuple[str, str], "The table, and the contract that needs it."]
 
 
 class Plan(Struct, frozen=True):

@@ -1,6 +1,6 @@
 """Orders contracts. It reads only a graph, so files and a synced catalog get the same plan."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import pairwise
 
 import networkx as nx
@@ -69,15 +69,35 @@ def plan_of_catalog(view: View, selection: Selection, outdated: bool, source: st
     """The graph knows which tables were never built or read old inputs, but not of new files."""
     declared = read_declared(view, source)
     chosen = selection.tables(declared)
-    if outdated:
-        causes = outdated_by(view, chosen)
-        behind = [e for e in chosen if causes[e] or "version" not in declared.nodes[e].props]
-        chosen &= with_descendants(declared, behind)
-    return make_plan(view, declared, chosen)
+    if not outdated:
+        return make_plan(view, declared, chosen)
+
+    def behind(tables: Collection[str]) -> Iterable[str]:
+        causes = outdated_by(view, tables)
+        return (e for e in tables if causes[e] or "version" not in declared.nodes[e].props)
+
+    return plan_of_outdated(view, declared, chosen, behind)
 
 
-def with_descendants(declared: Declared, tables: Collection[str]) -> set[str]:
-    return _reached(declared.graph, tables)
+def plan_of_outdated(
+    view: View,
+    declared: Declared,
+    chosen: set[str],
+    behind: Callable[[Collection[str]], Iterable[str]],
+) -> Plan:
+    """The chosen tables that are `behind`, and their descendants.
+
+    An ancestor that is behind and was not chosen is a gap, since the plan will not catch it up.
+    """
+    graph = declared.graph
+    ancestors = _reached(graph.reverse(copy=False), chosen) & declared.enabled.keys()
+    found = set(behind(sorted(ancestors | chosen)))
+    plan = make_plan(view, declared, chosen & _reached(graph, found & chosen))
+    for table in sorted(found - chosen):
+        child = min(chosen & _reached(graph, [table]))
+        message = f"{shown(child)} rests on {shown(table)}, which is out of date and not selected"
+        plan.gaps.append(Gap("PARENT_OUTDATED", message, (table, child)))
+    return plan
 
 
 def _reached(graph: "nx.DiGraph[str]", starts: Collection[str]) -> set[str]:

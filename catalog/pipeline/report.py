@@ -15,6 +15,7 @@ _ROW_COUNTS = [name for name in Counts.__struct_fields__ if name != "by_rule"]
 class Status(StrEnum):
     BUILT = "built"
     UP_TO_DATE = "up-to-date"
+    OUTDATED = "outdated"  # nothing is new, but an earlier contract made some of its rows
     FAILED = "failed"
     REFUSED = "refused"  # the contract uses something that we do not implement
     SKIPPED = "skipped"  # something upstream failed or was refused
@@ -31,7 +32,7 @@ class StepResult:
 
     @property
     def ok(self) -> bool:
-        return self.status in (Status.BUILT, Status.UP_TO_DATE)
+        return self.status in (Status.BUILT, Status.UP_TO_DATE, Status.OUTDATED)
 
     @property
     def blocks_with(self) -> tuple[str, ...]:
@@ -42,7 +43,10 @@ class StepResult:
     def detail(self) -> str:
         if self.blocked_by:
             return f"it needs {' and '.join(map(shown, self.blocked_by))}"
-        return self.message or (str(self.run.counts) if self.run else "")
+        if self.message or not self.run:
+            return self.message or ""
+        reason = self.run.entry and self.run.entry.details.get("recomputed")
+        return str(self.run.counts) + (f" (recomputed, since {reason})" if reason else "")
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ class RunReport:
     @property
     def tally(self) -> dict[Status, int]:
         counted = Counter(each.status for each in self.results)
-        return {status: counted[status] for status in Status}
+        return {s: counted[s] for s in Status if counted[s] or s is not Status.OUTDATED}
 
     @property
     def rows(self) -> Counts:

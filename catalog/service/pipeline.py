@@ -1,6 +1,6 @@
 """`catalog.pipeline`: plan, run and export a mesh's contracts."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,15 +18,16 @@ from catalog.pipeline.declared import read_declared
 from catalog.pipeline.execution import Watcher, execute
 from catalog.pipeline.export import Export, Exporter, Scheduling, Target
 from catalog.pipeline.plan import Plan, Step
-from catalog.pipeline.planner import make_plan, with_descendants
+from catalog.pipeline.planner import make_plan, plan_of_outdated
 from catalog.pipeline.report import RunReport, Status, StepResult
 from catalog.pipeline.selection import Selection
+from catalog.questions.freshness.outdated import outdated_by
 from catalog.service.session import Session
 from catalog.service.syncer import Source, Syncer
 from catalog.service.warehouse import WarehouseService
 from catalog.sources.mesh.reader import read_mesh
 from catalog.store.sqlite import SqliteStore
-from ingest_jobs.contracts.options import EngineName, RunOptions
+from ingest_jobs.contracts.options import OUTDATED, EngineName, RunOptions
 from ingest_jobs.contracts.runner import is_up_to_date, refusal, run_contract
 from ingest_jobs.warehouse import Warehouse
 
@@ -54,11 +55,17 @@ class Pipeline:
         variables: Mapping[str, str] | None = None,
         landing_root: StrPath | None = None,
     ) -> Plan:
-        """With `outdated`, only what `run` would build, and what is downstream of that."""
+        """With `outdated`, only what this warehouse or the catalog has as out of date."""
         files = self._files(mesh, environment, variables)
         options = RunOptions(landing_root=_path(landing_root))
         jobs = _Jobs(files, Warehouse(self._catalog.home), options)
-        return files.plan(_selection(select, exclude), jobs if outdated else None)
+
+        def behind(tables: Collection[str]) -> list[str]:
+            # The catalog also knows of runs elsewhere that wrote a table's inputs.
+            causes = self._catalog.read(lambda view: outdated_by(view, tables))
+            return [each for each in tables if causes[each] or not jobs.is_current(each)]
+
+        return files.plan(_selection(select, exclude), behind if outdated else None)
 
     def run(
         self,
@@ -96,7 +103,7 @@ class Pipeline:
         )
         files = self._files(mesh, environment, variables)
         work = _Jobs(files, Warehouse(self._catalog.home), options, force or full_refresh)
-        plan = files.plan(_selection(select, exclude), work if outdated else None)
+        plan = files.plan(_selection(select, exclude), work.behind if outdated else None)
         if input is not None and len(plan.steps) > 1:
             raise BadInput(f"--input is for one contract, not {len(plan.steps)}; use --select")
         with self._warehouse.writing() as warehouse:
@@ -158,6 +165,9 @@ class _Jobs:
         contract = self.files.contracts[table]
         return is_up_to_date(self.warehouse, contract, mesh=self.files.mesh, options=self.options)
 
+    def behind(self, tables: Collection[str]) -> list[str]:
+        return [each for each in tables if not self.is_current(each)]
+
     def run(self, step: Step) -> StepResult:
         started = monotonic()
         try:
@@ -180,6 +190,8 @@ class _Jobs:
         if not self.force and self.is_current(step.id):
             return StepResult(step, Status.UP_TO_DATE)
         run = run_contract(self.warehouse, contract, mesh=self.files.mesh, options=self.options)
+        if run.skipped and run.outdated:
+            return StepResult(step, Status.OUTDATED, message=OUTDATED)
         if run.skipped:
             return StepResult(step, Status.UP_TO_DATE, message=run.skipped)
         return StepResult(step, Status.BUILT, run=run)
@@ -201,7 +213,9 @@ class _MeshFiles:
         ranked = sorted(self.mesh.contracts, key=lambda each: each.enabled)
         return {each.dataset_id: each for each in ranked}
 
-    def plan(self, selection: Selection, unless_current: _Jobs | None = None) -> Plan:
+    def plan(
+        self, selection: Selection, behind: Callable[[Collection[str]], list[str]] | None = None
+    ) -> Plan:
         def question(view: View) -> Plan:
             # Whoever names one contract's file means it to run, registered or not.
             declared = read_declared(view, unregistered=self._is_one_contract)
@@ -209,9 +223,8 @@ class _MeshFiles:
                 off = ", ".join(f"{each} is {why}" for each, why in declared.switched_off.items())
                 raise BadInput(f"no contract is enabled{off and ': '}{off}", file=self.path)
             chosen = selection.tables(declared)
-            if unless_current:
-                behind = [each for each in sorted(chosen) if not unless_current.is_current(each)]
-                chosen &= with_descendants(declared, behind)
+            if behind:
+                return plan_of_outdated(view, declared, chosen, behind)
             return make_plan(view, declared, chosen)
 
         with self._linked() as scratch:

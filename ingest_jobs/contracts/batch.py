@@ -11,6 +11,10 @@ class Scope(Enum):
     AGAIN = auto()  # every row, old and new, to recompute the table
 
 
+class Skipped(Exception):
+    """There is nothing to do. The message says why."""
+
+
 class Recompute(Exception):
     """The new rows alone would not give a rebuild's rows. The message says why."""
 

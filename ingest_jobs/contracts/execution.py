@@ -9,7 +9,7 @@ from sqlglot import exp
 from catalog.model.errors import RunFailed
 from catalog.model.masks import KEEP_EQUALITY
 from ingest_jobs.contracts import dependence, ties
-from ingest_jobs.contracts.batch import Batch, Recompute, Scope
+from ingest_jobs.contracts.batch import Batch, Recompute, Scope, Skipped
 from ingest_jobs.contracts.dataset_rules import DatasetRule, Outcome
 from ingest_jobs.contracts.flow import Flow
 from ingest_jobs.contracts.increments import Increments
@@ -28,10 +28,6 @@ from ingest_jobs.contracts.writes import Target, Write, WritingEngine, replacing
 from ingest_jobs.entries import Counts, Entry, TableInput
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.run import Run
-
-
-class Skipped(Exception):
-    """There is nothing to do. The message says why."""
 
 
 @dataclass
@@ -159,9 +155,14 @@ class Execution:
         with self.engine.reading() as db:
             memory = Memory(Ledger(db), plan.table)
             self.outdated = memory.is_outdated(plan)
+            adds = is_incremental(plan, source) and memory.last and not options.full_refresh
+            is_current = adds and memory.is_current(plan, sources, options)
             if not source.table and not source.files:
-                self._nothing_to_read(f"there is no file at {source.place}", always=True)
-            if is_incremental(plan, source) and memory.is_current(plan, sources, options):
+                cause = f"there is no file at {source.place}"
+                self._check_emptiness(cause)
+                if is_current or not adds:  # otherwise the files read earlier may be needed again
+                    raise Skipped(cause)
+            if is_current:
                 raise Skipped("nothing new in its inputs" if source.table else "no new files")
             reader = Reader(plan, options, self.run, self.engine, db, notes=self.notes)
             with at(plan.loaded, "source"):
@@ -174,7 +175,10 @@ class Execution:
                 rejects = reader.target(quarantine_of(plan.table), keep=appends)
         then = memory.last.state.get("fingerprint") if memory.last else None
         if not flow.counts.read and then in (None, plan.fingerprint) and not self.outdated:
-            self._nothing_to_read(f"{source.name} has no rows to read", always=False)
+            cause = f"{source.name} has no rows to read"
+            self._check_emptiness(cause)
+            if plan.contract.source and plan.contract.source.empty_behavior == "skip":
+                raise Skipped(cause)
         return reader, memory, batch, flow, target, rejects
 
     def _built_by(self, memory: Memory, storer: Storer, write: Write) -> dict[str, Any]:
@@ -199,15 +203,12 @@ class Execution:
         joined_twice = seen.role == "link" and dependence.times_joined(self.plan, links) > 1
         return joined_twice or dependence.mixes_rows(self.plan, flow.twins)
 
-    def _nothing_to_read(self, cause: str, *, always: bool) -> None:
+    def _check_emptiness(self, cause: str) -> None:
         source = self.plan.contract.source
-        behavior = source.empty_behavior if source else None
-        if behavior == "fail":
+        if source and source.empty_behavior == "fail":
             raise RunFailed(
                 f"{self.plan.table} was not written: {cause}, and `empty_behavior` is fail."
             )
-        if always or behavior == "skip":
-            raise Skipped(cause)
 
     def _check_quarantine(self, flow: Flow) -> None:
         settings, number = self.plan.contract.quarantine, flow.counts.quarantined

@@ -1,6 +1,5 @@
 """Chooses what a run reads of its source: what is new or, to recompute the table, all of it."""
 
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,9 +8,9 @@ from pathlib import Path
 from sqlglot import exp
 
 from catalog.model.errors import Refused
-from ingest_jobs.contracts import casts, dependence, recomputing
-from ingest_jobs.contracts.batch import Batch, Recompute, Rewrite, Scope
-from ingest_jobs.contracts.expressions import any_of, count_where, first_true, sql
+from ingest_jobs.contracts import casts, dependence, recomputing, upstream
+from ingest_jobs.contracts.batch import Batch, Recompute, Rewrite, Scope, Skipped
+from ingest_jobs.contracts.expressions import any_of, count_where, sql
 from ingest_jobs.contracts.flow import Flow
 from ingest_jobs.contracts.frames import LOADED_AT, LOADED_FROM, POSITION, Frame
 from ingest_jobs.contracts.landing import KeptFile
@@ -25,7 +24,7 @@ from ingest_jobs.contracts.memory import (
 )
 from ingest_jobs.contracts.reading import Reader
 from ingest_jobs.contracts.sources import Source
-from ingest_jobs.entries import Entry, FileInput, TableInput
+from ingest_jobs.entries import Entry, FileInput
 from ingest_jobs.files.discovery import natural_order
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.sql import Table, count_rows
@@ -50,6 +49,8 @@ class Increments:
     def read(self) -> tuple[Flow, Frame, Batch]:
         """The rows to work on, all of the source's rows that were opened, and what they are."""
         if self._adds and not self.reason:
+            if self.memory.needs_repair(self.plan, self.sources, self.options):
+                raise Recompute("an earlier release loaded it in parts")
             self._check_links()
         table = self.source.table
         flow, whole, batch = self._table(table) if table else self._files()
@@ -87,7 +88,10 @@ class Increments:
         if self.reason:
             return self._files_again(changes)
         if not changes:  # one file still gives the columns
-            rows, _ = self.reader.files(self.source, files[-1:], recorded=False)
+            copies = filter(None, map(self._copy_of, reversed(changes.gone)))
+            if not (sample := files[-1] if files else next(copies, None)):
+                raise Skipped(f"there is no file at {self.source.place}")
+            rows, _ = self.reader.files(self.source, [sample], recorded=False)
             rows = self.reader.with_carried(rows, None)
             self._note_watermark(rows, Scope.NOTHING)
             state |= {"files": [], "replaced": [], "types": self._before.get("types", {})}
@@ -103,7 +107,10 @@ class Increments:
                 raise Recompute(f"{changes.rewritten[0].name} has been rewritten")
             if changes.reordered:
                 raise Recompute("its files come in another order")
-        self._check_steps()
+        # It also ranks new rows against its own, as a deduplication would.
+        step = dependence.only_grouping(self.plan, self._twins)
+        if can_recompute or not (self.plan.dimension and step and step.action.order is not None):
+            self._check_steps()
         read = {path: self.memory.rows_read(file) for path, file in changes.grown.items()}
         for path in (path for path, rows in read.items() if rows is None):
             raise Recompute(f"{path.name} has grown")
@@ -131,6 +138,8 @@ class Increments:
         files: list[Path | KeptFile] = [*kept, *self._distinct()]
         if not self.options.input:
             files.sort(key=lambda each: natural_order(_source(each)))
+        if not files:
+            raise Skipped(f"there is no file at {self.source.place}")
         flow = self._read(files)
         moved_on = self._note_watermark(flow.rows, Scope.AGAIN)
         read = set(self.reader.state["files"])
@@ -140,7 +149,7 @@ class Increments:
         if earlier:
             incomplete = not self._is_row_wise and not self._has_rows_of(earlier, flow.rows)
             rewrite = Rewrite(f"{earlier[0].source} has been rewritten", incomplete=incomplete)
-        from_table = any(_source_table(e) or e.kind != "contract" for e in self.memory.runs)
+        from_table = any(upstream.source_table(e) or e.kind != "contract" for e in self.memory.runs)
         return flow, flow.rows, self._again(rewrite, moved_on=moved_on, other_source=from_table)
 
     def _distinct(self) -> list[Path]:
@@ -222,7 +231,7 @@ class Increments:
         seen = self.memory.seen(table)
         if self.reason:
             moved_on = self._note_watermark(whole, Scope.AGAIN)
-            rewrite = _rewrite_of(Ledger(reader.db), seen[0]) if seen else None
+            rewrite = upstream.rewrite_of(Ledger(reader.db), seen[0]) if seen else None
             other = len(seen) < len(self.memory.runs)
             batch = self._again(rewrite, moved_on=moved_on, other_source=other)
             return Flow(whole, total), whole, batch
@@ -232,7 +241,7 @@ class Increments:
         self._check_steps()
         then = next((e for e in runs if seen and e.sequence == seen[-1].sequence), None)
         since = [each for each in runs if then and each.sequence > then.sequence]
-        if not then or not all(_only_adds(each, then) for each in since):
+        if not then or not all(upstream.only_adds(each, then) for each in since):
             raise Recompute(f"{table} has been written again")
         gained = total - (then.rows_in_table or 0)
         for is_new in self._tests_of_newness(whole, since):
@@ -262,7 +271,7 @@ class Increments:
         if "source" in stamps:
             values[LOADED_FROM] = sql("LINEAGE_NATURAL_ORDER(:x)", x=rows[stamps["source"]])
         if "timestamp" in stamps and not (values and runs[-1].state.get("by_name")):
-            values[LOADED_AT] = _loaded_at(rows, stamps, runs)
+            values[LOADED_AT] = upstream.loaded_at(rows, stamps, runs)
         if not values and self._watermark_field:
             values[LOADED_AT] = self._watermark(rows)[0]
         return rows.set(values) if values else rows
@@ -332,62 +341,3 @@ class Increments:
 
 def _source(file: Path | KeptFile) -> str:
     return file.source if isinstance(file, KeptFile) else source_of(file)
-
-
-def _only_adds(entry: Entry, earlier: Entry) -> bool:
-    """Whether a run left all of a table's earlier rows as they were."""
-    adds = entry.mode == "append" or (entry.mode == "merge" and entry.details.get("updated") == 0)
-    remasked = "remasked" in entry.state or entry.state.get("masked") != earlier.state.get("masked")
-    reshaped = any(each.change != "column_added" for each in entry.schema_changes)
-    return adds and not remasked and not reshaped and not entry.details.get("removed")
-
-
-def _loaded_at(rows: Frame, stamps: Mapping[str, str], runs: Sequence[Entry]) -> exp.Expr:
-    """The stamp has whole seconds, so runs that share one are told apart by their ids."""
-    per_second = Counter(each.started_at[:19] for each in runs)
-    ties = [
-        (rows[stamps["run_id"]].eq(each.stamp.run_id), f"{each.sequence:012}")
-        for each in runs
-        if "run_id" in stamps and each.stamp.run_id and per_second[each.started_at[:19]] > 1
-    ]
-    later = first_true(ties, exp.Literal.string(""))
-    return sql("CONCAT(:at, :later)", at=rows.text(stamps["timestamp"]), later=later)
-
-
-def _source_table(entry: Entry) -> TableInput | None:
-    return next((e for e in entry.inputs if isinstance(e, TableInput) and e.role == "source"), None)
-
-
-def _rewrite_of(ledger: Ledger, seen: TableInput) -> Rewrite | None:
-    """None if a table still rests on all that it did when it was seen."""
-    then, now = _origins(ledger, seen.table, seen.sequence), _origins(ledger, seen.table, None)
-    contents = {each for versions in now.values() for each in versions}
-    changed = [name for name, versions in then.items() if not versions <= contents]
-    for name in (each for each in changed if each not in now):
-        return Rewrite(f"{seen.table} no longer has the rows of {name}", incomplete=True)
-    if changed or not seen.sequence:
-        return Rewrite(f"{seen.table} has been replaced", may_drop=True)
-    return None
-
-
-def _origins(ledger: Ledger, table: Table, until: int | None) -> dict[str, set[str]]:
-    """The versions of each file or service behind a table, as of the entry numbered `until`."""
-    found: dict[str, set[str]] = defaultdict(set)
-    upstream = None
-    for entry in successes(ledger, table):
-        if until is not None and entry.sequence > until:
-            break
-        if entry.starts_afresh and "recomputed" not in entry.state:
-            found.clear()
-        upstream = _source_table(entry)
-        if entry.kind == "contract":
-            own = set(entry.state.get("files", ()))
-            for file in (each for each in entry.files if each.sha256 in own):
-                found[file.source].add(file.sha256)
-        elif entry.files:
-            found |= {file.source: {file.sha256} for file in entry.files}
-        else:
-            found[str(table)].add(entry.run_id)
-    if upstream and upstream.sequence:
-        return found | _origins(ledger, upstream.table, upstream.sequence)
-    return found

@@ -9,7 +9,7 @@ from pathlib import Path
 from catalog.model import time
 from catalog.model.errors import BadInput
 from catalog.model.runs import Outcome
-from ingest_jobs.contracts.dependence import is_volatile
+from ingest_jobs.contracts.dependence import is_row_wise, is_volatile
 from ingest_jobs.contracts.options import RunOptions
 from ingest_jobs.contracts.plan import Plan
 from ingest_jobs.contracts.sources import Source
@@ -76,9 +76,34 @@ class Memory:
             return False
         if self.last.state.get("fingerprint") != plan.fingerprint:
             return False
+        if self.needs_repair(plan, sources, options):
+            return False
         if self.is_outdated(plan) and "outdated" not in self.last.state:
             return False  # a run has yet to record that
         return all(self.is_unchanged(source, plan, options) for source in sources)
+
+    def needs_repair(self, plan: Plan, sources: Sequence[Source], options: RunOptions) -> bool:
+        """Whether the first release may have left other rows than a rebuild, which loses none.
+
+        It never recomputed, took files in the order of their names as text, and repeated the
+        rows of a file that had grown.
+        """
+        source = sources[0]
+        if not self.last or "built_by" in self.last.state or not is_incremental(plan, source):
+            return False
+        if plan.dimension or options.input or self.is_outdated(plan):
+            return False
+        held = [each.source for each in self._held.values()]
+        files = {source_of(each): each for each in source.files}
+        if not all(
+            e.source in files and _has_grown(files[e.source], e) for e in self.displaced.values()
+        ):
+            return False
+        if not all(each.staged or each.source in files for each in self._held.values()):
+            return False
+        misordered = plan.needs_order and held != sorted(held, key=natural_order)
+        partial = len(self.runs) > 1 and not is_row_wise(plan, source.twins(sources))
+        return misordered or partial or bool(self.displaced)
 
     def is_outdated(self, plan: Plan) -> bool:
         """Whether the table has rows that another version of the contract made."""

@@ -127,8 +127,13 @@ def grouped_by(query: exp.Expr) -> list[str]:
     group = query.args.get("group") if isinstance(query, exp.Select) else None
     if not group or query.args.get("having") or group.find(exp.Rollup, exp.Cube, exp.GroupingSets):
         return []
-    items = (each for each in query.expressions if not each.find(exp.AggFunc, exp.Anonymous))
-    return [each.output_name for each in items if each.output_name and not each.is_star]
+    terms = group.expressions
+    return [
+        item.output_name
+        for number, item in enumerate(query.expressions, 1)
+        if item.output_name and not item.is_star
+        if item.unalias() in terms or exp.Literal.number(number) in terms
+    ]
 
 
 def _is_windowed(function: exp.Expr) -> bool:

@@ -7,9 +7,10 @@ from catalog.olc.contract import NO_MASK
 from catalog.olc.mesh import LoadedContract, Mesh
 from ingest_jobs.causes import BadContent, cause_of, with_values
 from ingest_jobs.contracts import folders
+from ingest_jobs.contracts.batch import Skipped
 from ingest_jobs.contracts.dependence import is_volatile
 from ingest_jobs.contracts.duckdb_engine import DuckDBEngine
-from ingest_jobs.contracts.execution import Execution, Skipped
+from ingest_jobs.contracts.execution import Execution
 from ingest_jobs.contracts.memory import Memory
 from ingest_jobs.contracts.options import RunOptions, RunResult
 from ingest_jobs.contracts.places import NotSupported

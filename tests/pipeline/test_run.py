@@ -79,6 +79,7 @@ def test_only_what_is_outdated(cli, tmp_path):
     for selection, expected in (([], "abc"), (["-s", "a c z"], "ac"), (["-s", "c"], "")):
         waves = cli("plan", mesh, "--outdated", *selection, "--json").json["waves"]
         assert waves == [[f"dataset:d.{each}"] for each in expected]
+    assert "d.c rests on d.a, which is out" in cli("plan", mesh, "--outdated", "-s", "c").out
     assert statuses(cli("run", mesh, "--outdated", "--json")) == dict.fromkeys("abc", "built")
     assert count(cli, "d.c") == 1
     assert set(statuses(cli("run", mesh, "--force", "--json")).values()) == {"built"}

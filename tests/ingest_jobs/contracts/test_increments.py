@@ -1,5 +1,7 @@
 """Loading a bit at a time leaves the rows that a rebuild would, or stops and changes nothing."""
 
+import json
+
 import pytest
 
 from catalog.model.errors import Refused
@@ -172,6 +174,25 @@ def test_rows_below_the_watermark_are_loaded(bench, stamps):
     assert bench.values("n", "silver") == [3, 4, 5, 5, 6, None]
 
 
+def test_a_changed_link_reaches_the_rows_of_a_folder_that_has_been_emptied(bench):
+    join = "transformations: [{sql: SELECT * FROM source JOIN l USING (id)}]\n"
+    bench.contract(LANDING % "" + join + "links: [{name: l, path: l.csv}]")
+    bench.file("l.csv", "id,name\n1,old\n")
+    load(bench, "a", "id\n1\n")
+    (bench.folder / "in/a.csv").unlink()
+    assert bench.run().skipped
+    bench.file("l.csv", "id,name\n1,new\n")
+    bench.run()
+    assert bench.values("name") == ["new"]
+
+
+def test_a_column_has_one_type_for_all_files(bench):
+    bench.contract(LANDING % "")
+    for name, value in enumerate(["", "1", "", "2.5"]):
+        load(bench, name, f"id,n\n{name},{value}\n")
+    assert bench.values("n") == [1, 2.5, None, None]
+
+
 def test_a_late_version_takes_its_place_in_a_dimensions_history(bench):
     bench.contract(LANDING % "" + SCD2)
     load(bench, "a", "id,tier,day\n1,free,2026-01-01\n1,pro,2026-03-01\n")
@@ -229,3 +250,17 @@ def test_a_mask_added_to_an_appended_table_reaches_its_children(bench, strategy)
     bench.run(name="silver")
     assert bench.values("email", "silver") == ["***REDACTED***"]
     assert "@x.com" not in repr(bench.rows("silver") + bench.rows("silver_quarantine")).lower()
+
+
+def test_totals_that_the_first_release_left_are_repaired_once(bench):
+    bench.contract(LANDING % "" + MERGE + TOTAL)
+    load(bench, "a", "id,n\n1,100\n")
+    load(bench, "b", "id,n\n2,5\n")
+    added = dict.fromkeys(("built_by", "replaced", "all_groups", "rows", "types", "by_name"))
+    with bench.warehouse.write() as db:
+        db.execute("UPDATE shop.t SET n = 0")
+        patch = json.dumps({"state": added})
+        db.execute("UPDATE _lineage.runs SET entry = json_merge_patch(entry, ?)", [patch])
+    assert not bench.is_up_to_date()
+    bench.run()
+    assert (bench.values("id, n"), bench.is_up_to_date()) == ([(1, 100), (2, 5)], True)
