@@ -64,6 +64,13 @@ def edge_differences(before: Edge, after: Edge) -> list[FieldChange]:
     return _differences(_edge_fields(before), _edge_fields(after))
 
 
+def coverage_differences(before: Edge, after: Edge) -> list[FieldChange]:
+    old, new = (
+        [to_builtins(e.coverage) for e in it.evidence if e.coverage] for it in (before, after)
+    )
+    return _differences({"coverage": one_or_all(old)}, {"coverage": one_or_all(new)})
+
+
 def told(fields: Iterable[FieldChange]) -> str:
     """The first few, those that shape the data before the others, and a count of the rest."""
     fields = sorted(fields, key=lambda each: not each.shapes_the_data)

@@ -16,6 +16,7 @@ from catalog.model.records import MarkAction, MarkEvent, Revision
 from catalog.questions.history.differences import (
     VERIFIED_AT,
     FieldChange,
+    coverage_differences,
     edge_differences,
     node_differences,
     one_or_all,
@@ -203,6 +204,8 @@ class EntryBuilder:
         names["end"] = self._name(link.end)
         if sides.before and sides.after:
             fields = edge_differences(sides.before, sides.after)
+            if link.kind is EdgeKind.FEEDS and self._changed_unseen(link.end):
+                fields += coverage_differences(sides.before, sides.after)
             if not all(each.only_moves for each in fields):
                 edge = f"the {link.kind} edge from {names['start']} to {names['end']}"
                 message = f"Changed {edge}: {told(fields)}"
@@ -220,6 +223,13 @@ class EntryBuilder:
         shapes = link.kind in FLOW - {EdgeKind.PRECEDES} and is_declared
         action = Action.ADDED if sides.after else Action.REMOVED
         yield self._entry(action, subject, message, link=link, shapes=shapes)
+
+    def _changed_unseen(self, table: str) -> bool:
+        """As in a revision from format 1, where only the columns that pass through differ."""
+        sides = self._step.nodes.get(table)
+        if not (sides and sides.before and sides.after):
+            return False
+        return sides.before.props == sides.after.props
 
     def _derivation(
         self, subject: str, changed: list[Sides[Edge]], fingerprint: FieldChange | None

@@ -1,0 +1,68 @@
+"""The independent check: run a random mesh on marker values, and look for them in every table."""
+
+from random import Random
+
+import pytest
+
+from catalog.olc.mesh import load_mesh
+from ingest_jobs.contracts.options import RunOptions
+from ingest_jobs.sql import Table
+from ingest_jobs.warehouse import Warehouse
+from tests.ingest_jobs.contracts.workbench import rows_of, run_mesh
+from tests.olc.columns.meshes import contract, write_mesh
+
+# Each makes a, b and c. A computed value gets its table's name, so no other table makes it too.
+QUERIES = [
+    "SELECT * FROM source",
+    "SELECT {x} AS a, {y} AS b, {z} AS c FROM source WHERE {y} <> ''",
+    "SELECT LOWER({x}) AS a, 'none' AS b, {z} AS c FROM source",
+    "SELECT CONCAT('{name}', {x}, {y}) AS a, {z} AS b, MD5(CONCAT('{name}', {x})) c FROM source",
+    "SELECT {x} AS a, MAX({y}) AS b, CONCAT('{name}', COUNT({z})) AS c FROM source GROUP BY {x}",
+    "SELECT a, b, c FROM source UNION ALL SELECT {x}, {y}, {z} FROM other",
+    "SELECT s.{x} AS a, o.{y} AS b, s.{z} AS c FROM source s CROSS JOIN other o",
+    "WITH w AS (SELECT {x} AS p, {y} AS q FROM source) SELECT p AS a, q AS b, p AS c FROM w",
+    "SELECT {x} AS a, CONCAT('{name}', TO_JSON(STRUCT({y}, {z}))) AS b, 'none' AS c FROM source",
+]
+WHOLE_ROWS = [
+    "WITH w AS (SELECT * FROM source) SELECT CONCAT('{name}', CAST(w AS STRING)) a, b, c FROM w",
+    "SELECT {x} AS a, CONCAT('{name}', TO_JSON(s)) AS b, {y} AS c FROM source s",
+]
+
+
+def random_mesh(random):
+    mesh = {"t0": contract("a b c", more="source: {type: landing, path: ./people.csv}")}
+    for number in range(1, 6):
+        name, (x, y, z) = f"t{number}", random.sample("abc", 3)
+        sql = random.choice(QUERIES + WHOLE_ROWS).format(name=name, x=x, y=y, z=z)
+        # With no fields, or only some, the other columns pass through undeclared.
+        fields = random.choice(["a b c", "a b c", "a", ""])
+        body = contract(fields, random.choice(list(mesh)), unknown_fields="allow")
+        if "other" in sql:
+            body["links"] = [{"name": "other", "table": f"d.{random.choice(list(mesh))}"}]
+        mesh[name] = body | {"transformations": [{"phase": "pre", "sql": sql}]}
+    return mesh
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
+def test_every_column_that_holds_a_flagged_value_is_in_the_audit(sqlite_catalog, tmp_path, seed):
+    mesh, folder = random_mesh(Random(seed)), tmp_path / "mesh"
+    write_mesh(folder, **mesh).joinpath("people.csv").write_text("a,b,c\nmark-a,mark-b,mark-c\n")
+    warehouse = Warehouse(tmp_path / "warehouse")
+    assert run_mesh(warehouse, load_mesh(folder), RunOptions())[1] == {}
+    rows = {name: rows_of(warehouse, Table("d", name)) for name in mesh}
+    values = {(t, c): {row[c] for row in rows[t]} - {"none"} for t in mesh for c in "abc"}
+
+    # The data is the same wherever the flag is, so one run tries it on every declared column.
+    for table, field in ((t, f) for t in mesh for f in mesh[t]["model"]["fields"]):
+        field["pii"] = True
+        sqlite_catalog.sync(write_mesh(folder, **mesh))
+        del field["pii"]
+        personal = values[table, field["name"]]
+        holders = [k for k, held in values.items() if any(p in v for p in personal for v in held)]
+        listed = {each.node.id for each in sqlite_catalog.monitoring.pii().report.sightings}
+        for name, column in holders:
+            places = {f"column:d.{name}#{column}", f"dataset:d.{name}"}
+            assert places & listed, f"{name}.{column} holds {table}.{field['name']}"
+        name, column = holders[-1] if holders else (table, "")
+        assert sqlite_catalog.monitoring.pii(name).report.sightings
