@@ -24,7 +24,6 @@ from unittest.mock import patch
 import duckdb
 
 from catalog import Catalog, EdgeKind
-from catalog.cli.app import run
 from catalog.model import ids, time
 from catalog.model.claims import Claims, EdgeClaim, Evidence, NodeClaim, Unit
 from catalog.model.kinds import SourceKind
@@ -58,6 +57,8 @@ QUESTIONS = [
 
 
 def lineage(command):
+    from catalog.cli.app import run  # where the release, which runs this, has it
+
     with redirect_stdout(io.StringIO()) as out:
         code = run([*shlex.split(command), "--json"])
     assert code in (0, 1), f"{command}: {out.getvalue()}"
