@@ -46,6 +46,12 @@ def check_origin(headers: Headers) -> None:
         raise Forbidden("A page on another origin may not use this server.")
 
 
+def check_direct(headers: Headers) -> None:
+    """A server that asks for no token trusts its callers to be local, which a proxy's are not."""
+    if any(name in headers for name in ("forwarded", "x-forwarded-for", "x-real-ip", "via")):
+        raise Forbidden("Behind a proxy the server needs tokens. See `lineage token create`.")
+
+
 def _host_name(authority: str) -> str:
     try:
         parts = urlsplit(f"//{authority}")

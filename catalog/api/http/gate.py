@@ -7,7 +7,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from catalog.api.http.bodies import read_body
-from catalog.api.http.exposure import Exposure, check_origin
+from catalog.api.http.exposure import Exposure, check_direct, check_origin
 from catalog.api.http.keyring import Keyring
 from catalog.api.http.replies import refusal, visit_of
 from catalog.model.errors import Forbidden, LineageError
@@ -60,6 +60,8 @@ class Gate:
         keyring = self._keyring
         identify = keyring.identify_in_an_outage_too if path == "/metrics" else keyring.identify
         token = visit_of(scope).token = await identify(headers.get("authorization"))
+        if token is None:
+            check_direct(headers)
         if only_looks:
             return receive
         intake = _INTAKES.get(path, _Intake())

@@ -250,3 +250,14 @@ def test_a_crash_shows_no_internals(shop, monkeypatch, caplog):
         assert (response.status_code, code_of(response)) == (500, "INTERNAL")
         assert "secret detail" not in response.text
     assert caplog.text.count("KeyError: 'secret detail'") == 2
+
+
+def test_a_server_without_tokens_refuses_what_a_proxy_forwarded(sqlite_catalog):
+    def ask(**headers):
+        return client_of(sqlite_catalog).post(
+            "/graphql", json={"query": "{revision}"}, headers=headers
+        )
+
+    assert ask().status_code == 200
+    assert ask(forwarded="for=192.0.2.1").status_code == 403
+    assert ask(forwarded="for=192.0.2.1", **bearer(sqlite_catalog, "ada")).status_code == 200
