@@ -37,10 +37,13 @@ def _sections(command: Any, name: str, explained: dict[str, str]) -> Iterator[st
     rows, repeated = [], defaultdict(list)
     for each in (each for each in command.params if each.opts[0] not in _SHARED_OPTIONS):
         row = _row(each)
-        if each.param_type_name == "argument" or explained.setdefault(row, name) == name:
+        is_own = each.param_type_name == "argument" and each.metavar != "REF"
+        if is_own or explained.setdefault(row, name) == name:
             rows.append(row)
         else:
-            repeated[explained[row]].append(f"`{each.opts[0]}`")
+            repeated[explained[row]].append(
+                "`REF`" if each.metavar == "REF" and each.required else f"`{each.opts[0]}`"
+            )
     table = "\n| | |\n|---|---|\n" + "".join(rows) if rows else ""
     also = "".join(
         f"\nAs in {_link(first)}: {', '.join(flags)}.\n" for first, flags in repeated.items()
