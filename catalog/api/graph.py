@@ -97,20 +97,7 @@ TYPES[graph.Node] = Node
 
 class Evidence(Record, omit=["slot", "details", "coverage"]):
     record: claims.Evidence
-    source: str = at("source", "The name of the source.")
-    field: str = at("field", "What declares it, such as `links[0].path`.")
-    file: str | None = at("file", "The file, from the folder that was synced.")
-    line: int | None = at("line", "The line of that file.")
-    row: str | None = at("row", "The key of the table row, or the id of the run.")
-    inferred: bool = at("inferred", "It was deduced, not declared.")
-    note: str | None = at("note", "What else is to be said of it.")
-    role: str | None = at("role", "An owner's or a member's role.")
-    expression: str | None = at("expression", "What makes the column, such as `SUM(fare)`.")
-    derivation: str | None = at(
-        "derivation", "Copied, computed, aggregated, filters, joins or groups."
-    )
-    denies: bool = at("denies", "It is a correction's word that there is no such edge.")
-    kind: EdgeKind | None = at("kind", "On a DENIED edge: the kind of edge that it hides.")
+    source: str
 
 
 class Edge(Record):

@@ -7,7 +7,7 @@ something that changed.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Annotated, Any, cast
 
 from msgspec import Struct, field
 
@@ -21,20 +21,20 @@ from catalog.model.runs import Run
 class Evidence(Struct, frozen=True, omit_defaults=True):
     """Who said that an edge exists, and where."""
 
-    field: str  # such as `links[0].path`, or `app.insight_links`
-    file: str | None = None  # relative to the folder that was synced
-    line: int | None = None
-    row: str | None = None  # the key of a table row, or the id of a Run
-    inferred: bool = False  # we deduced it; nobody declared it
-    note: str | None = None
-    role: str | None = None  # on OWNED_BY and MEMBER_OF
+    field: Annotated[str, "What declares it, such as `links[0].path`."]
+    file: Annotated[str | None, "The file, from the folder that was synced."] = None
+    line: Annotated[int | None, "The line of that file."] = None
+    row: Annotated[str | None, "The key of the table row, or the id of the run."] = None
+    inferred: Annotated[bool, "It was deduced, not declared."] = False
+    note: Annotated[str | None, "What else is to be said of it."] = None
+    role: Annotated[str | None, "An owner's or a member's role."] = None
     slot: str | None = None  # the `ownership` key; the nearest level that fills a slot wins
-    expression: str | None = None  # on DERIVES
-    derivation: str | None = None  # on DERIVES: how the input column bears on the output
+    expression: Annotated[str | None, "What makes the column, such as `SUM(fare)`."] = None
+    derivation: Annotated[str | None, "copied, computed, aggregated, filters, joins, groups"] = None
     details: dict[str, Any] = {}
-    source: str | None = None  # filled in by the sync
-    denies: bool = False  # this is a correction's word that there is no such edge
-    kind: EdgeKind | None = None  # on DENIED, filled in by the sync: the edge that this is about
+    source: Annotated[str | None, "The name of the source, which the sync fills in."] = None
+    denies: Annotated[bool, "It is a correction's word that there is no such edge."] = False
+    kind: Annotated[EdgeKind | None, "On DENIED, set by the sync: the hidden edge's kind."] = None
     coverage: ColumnCoverage | None = None  # on FEEDS, SERVES and ANALYZED_IN
 
     @property

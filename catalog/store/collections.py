@@ -22,6 +22,8 @@ T = TypeVar("T")
 _SEPARATOR = "\t"
 _AFTER_SEPARATOR = "\n"
 
+_READABLE: set[str] = set()
+
 
 def key(*parts: str | int) -> str:
     """Numbers are padded, so that keys sort as they do."""
@@ -36,11 +38,22 @@ def unpack(value: str) -> bytes:
     return zlib.decompress(b64decode(value))
 
 
+def is_readable(low: str, high: str | None = None) -> bool:
+    """Whether a key, or all keys from `low` up to `high`, lie in a collection declared readable."""
+    name, separator, _ = low.partition(_SEPARATOR)
+    return bool(separator) and name in _READABLE and (high or low) <= name + _AFTER_SEPARATOR
+
+
 @dataclass(frozen=True)
 class RecordCollection(Generic[T]):
     name: str
     type: type[T]
     packed: bool = False  # compress: for large records that nobody reads by hand
+    readable: bool = False  # by any client of a server; otherwise it is private to the server
+
+    def __post_init__(self) -> None:
+        if self.readable:
+            _READABLE.add(self.name)
 
     def get(self, reader: Reader, keys: Collection[str]) -> dict[str, T]:
         found = reader.records([key(self.name, each) for each in keys])
@@ -105,28 +118,31 @@ class Name(Struct, omit_defaults=True):
 
 
 # What the graph is built from, and the indexes that let a sync link only what changed.
-UNITS = RecordCollection("unit", StoredUnit, packed=True)  # source, unit
-MANIFESTS = RecordCollection("manifest", dict[str, str], packed=True)  # source; unit → fingerprint
-NAMES = RecordCollection("name", Name)  # id or alias
-FINDINGS = RecordCollection("finding", Finding)  # code, node, digest
+UNITS = RecordCollection("unit", StoredUnit, packed=True, readable=True)  # source, unit
+# source; unit → fingerprint
+MANIFESTS = RecordCollection("manifest", dict[str, str], packed=True, readable=True)
+NAMES = RecordCollection("name", Name, readable=True)  # id or alias
+FINDINGS = RecordCollection("finding", Finding, readable=True)  # code, node, digest
 
 # Jobs are sources too, but may be very many, and every answer looks at the other sources.
-SOURCES = RecordCollection("source", SourceState)  # name
-JOB_SOURCES = RecordCollection("job-source", SourceState)  # job id
-STATES: RecordCollection[Any] = RecordCollection("state", object, packed=True)  # source
+SOURCES = RecordCollection("source", SourceState, readable=True)  # name
+JOB_SOURCES = RecordCollection("job-source", SourceState, readable=True)  # job id
+# source
+STATES: RecordCollection[Any] = RecordCollection("state", object, packed=True, readable=True)
 
 # The ids under which runs elsewhere are filed, while no other source's table answers to them.
 # Such an id need not be a node: a job's earlier runs may have written other tables than it does.
-UNMERGED = RecordCollection("unmerged-runs", bool)
+UNMERGED = RecordCollection("unmerged-runs", bool, readable=True)
 
 # What happened, which no sync can bring back.
-REVISIONS = RecordCollection("revision", Revision)  # number
-CHANGES = RecordCollection("changes", Changes, packed=True)  # revision, part
-RUNS = RecordCollection("run", Run)  # dataset, finish time, run
-MARKS = RecordCollection("mark", Mark)  # node, mark
-LEFT_FLAGGED = RecordCollection("left-flagged", list[str])  # a mark whose node is gone
-ACCEPTED = RecordCollection("accepted", MarkEvent)  # node, table
-MARK_EVENTS = RecordCollection("mark-event", MarkEvent)  # time, commit, number
+REVISIONS = RecordCollection("revision", Revision, readable=True)  # number
+CHANGES = RecordCollection("changes", Changes, packed=True, readable=True)  # revision, part
+RUNS = RecordCollection("run", Run, readable=True)  # dataset, finish time, run
+MARKS = RecordCollection("mark", Mark, readable=True)  # node, mark
+# a mark whose node is gone
+LEFT_FLAGGED = RecordCollection("left-flagged", list[str], readable=True)
+ACCEPTED = RecordCollection("accepted", MarkEvent, readable=True)  # node, table
+MARK_EVENTS = RecordCollection("mark-event", MarkEvent, readable=True)  # time, commit, number
 
 
 def source_collection(name: str) -> RecordCollection[SourceState]:

@@ -193,7 +193,7 @@ def test_the_server_holds_each_operation_to_its_role(add_file, shop, tmp_path):
         with remote("admin") as admin, remote("steward") as steward, remote("viewer") as viewer:
             assert admin.add_note("b", ["y", "z"], by="someone else").by == "the admin"
             assert [each.words for each in steward.notes()] == [["x"], ["y", "z"]]
-            for refused in (lambda: steward.add_note("c", []), viewer.notes):
+            for refused in (lambda: steward.add_note("c", []), viewer.notes, admin.count_notes):
                 with pytest.raises(Forbidden):
                     refused()
     assert shop.count_notes() == 2

@@ -96,7 +96,7 @@ def test_a_remote_sync_and_every_question_equal_the_local_ones(catalog, cli, tmp
     assert whole_graph(catalog) == expected_graph
     assert not (tmp_path / "nothing").exists()
 
-    monkeypatch.setattr("catalog.service.catalog.open_store", lambda _: catalog.store)
+    monkeypatch.setattr("catalog.service.session.open_store", lambda _: catalog.store)
     monkeypatch.setattr(Catalog, "close", lambda _: None)
     assert through_server == [cli(*question, "--json") for question in QUESTIONS]
     assert [each.code for each in through_server] == [0] * (len(QUESTIONS) - 1) + [2]
@@ -329,3 +329,19 @@ def test_a_redirect_is_not_followed(url, cli, monkeypatch):
     with serving(elsewhere) as address:
         monkeypatch.setenv("LINEAGE_URL", address)
         assert "status 307" in cli("sources").err
+
+
+def test_only_collections_declared_readable_leave_the_server(company):
+    company.sync_claims(tables("a"))
+    company.store.write(lambda _: (Write(records={"markup\tkey": "1", "secret\tkey": "1"}), None))
+    client, admin = client_of(company), bearer(company, "ada", "admin")
+
+    def status(*call):
+        return client.post("/api/v1/cli/read", json={"calls": [call]}, headers=admin).status_code
+
+    assert status("records", [["mark\tkey"]]) == 200
+    assert status("scan", ["mark\t", "mark\n", None, False]) == 200
+    for keys in (["secret\tkey"], ["mark\tkey", "markup\tkey"], ["mark"]):
+        assert status("records", [keys]) == 403
+    for low, high in (("secret\t", "secret\n"), ("mark\t", "source\n"), ("", "z")):
+        assert status("scan", [low, high, None, False]) == 403

@@ -19,8 +19,8 @@ from catalog.operations.writes import Forget
 from catalog.remote.calls import PREFIX, SIGNATURES, Calls, Results
 from catalog.remote.uploads import Upload
 from catalog.service.events import receive
-from catalog.service.tokens import TOKENS
 from catalog.sources.openlineage.reader import parse_events
+from catalog.store.collections import is_readable
 from catalog.store.deadline import Deadline
 from catalog.store.protocol import FORMAT, Reader
 
@@ -108,10 +108,9 @@ def _checked(method: str, raw: Raw) -> tuple[str, tuple[Any, ...]]:
 
 
 def _reads_private(method: str, arguments: tuple[Any, ...]) -> bool:
-    low, high = f"{TOKENS.name}\t", f"{TOKENS.name}\n"
     if method == "records":
-        return any(low <= key < high for key in arguments[0])
-    return method == "scan" and arguments[0] < high and arguments[1] > low
+        return not all(map(is_readable, arguments[0]))
+    return method == "scan" and not is_readable(*arguments[:2])
 
 
 def _results(

@@ -13,10 +13,11 @@ from catalog.store.protocol import Reader, Write
 
 T = TypeVar("T")
 
-JOBS = RecordCollection("openlineage-job", JobState, packed=True)  # job
-JOB_RUNS = RecordCollection("openlineage-run", RunState)  # job, run
-STATEMENTS = RecordCollection("openlineage-statement", Statement, packed=True)  # job, digest
-CHILDREN = RecordCollection("openlineage-child", bool)  # job, parent run, run
+JOBS = RecordCollection("openlineage-job", JobState, packed=True, readable=True)  # job
+JOB_RUNS = RecordCollection("openlineage-run", RunState, readable=True)  # job, run
+# job, digest
+STATEMENTS = RecordCollection("openlineage-statement", Statement, packed=True, readable=True)
+CHILDREN = RecordCollection("openlineage-child", bool, readable=True)  # job, parent run, run
 
 
 class JobRecords:
