@@ -7,9 +7,11 @@ from operator import add, or_
 
 from sqlglot import exp
 
+from catalog.sql.queries import aggregates
+from catalog.sql.tables import cte_of
 from ingest_jobs.contracts.flow import Action
 from ingest_jobs.contracts.plan import Plan, Step
-from ingest_jobs.contracts.queries import aggregates, cte_of, tables_read
+from ingest_jobs.contracts.queries import tables_read
 from ingest_jobs.contracts.rules import Rule
 
 _CLOCKS = (exp.CurrentDate, exp.CurrentTime, exp.CurrentTimestamp, exp.CurrentDatetime)

@@ -6,11 +6,14 @@ from typing import Any
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.errors import ParseError, SqlglotError
 
 from catalog.model.errors import BadInput
+from catalog.sql.parse import parse_one
+from catalog.sql.relation import Untraceable
+from catalog.sql.tables import cte_of
 
 DIALECT = "spark"
+MAX_CHAINED_CTES = 400
 FROM_CONTRACT = "from_contract"  # marks, in `meta`, the nodes of a contract's own SQL
 _COMPOUND = (exp.Binary, exp.Unary, exp.Predicate)
 
@@ -97,28 +100,29 @@ def union_all(queries: Iterable[exp.Query]) -> exp.Query:
 def parse(text: str, dialect: str = DIALECT) -> exp.Expr:
     """One statement or expression from a contract: in `dialect`, or failing that in DuckDB's."""
     try:
-        return _parse_one(text, dialect)
-    except SqlglotError as error:
+        statement = parse_one(text, dialect)
+    except Untraceable as reason:
         try:
-            return _parse_one(text, "duckdb")
-        except SqlglotError:
-            raise BadInput(f"the SQL cannot be parsed{_place(error)}") from error
-
-
-def _parse_one(text: str, dialect: str) -> exp.Expr:
-    parsed = sqlglot.parse(text, dialect)
-    statements = [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
-    if len(statements) != 1:
-        raise BadInput(f"the SQL holds {len(statements)} statements, and must hold one")
-    for node in statements[0].find_all(exp.Func):
+            statement = parse_one(text, "duckdb")
+        except Untraceable:
+            raise BadInput(str(reason)) from None
+    _refuse_long_chains(statement)
+    for node in statement.find_all(exp.Func):
         node.meta[FROM_CONTRACT] = True
-    return statements[0]
+    return statement
 
 
-def _place(error: SqlglotError) -> str:
-    if isinstance(error, ParseError) and error.errors:
-        return f" near '{error.errors[0]['highlight']}', on its line {error.errors[0]['line']}"
-    return ""
+def _refuse_long_chains(statement: exp.Expr) -> None:
+    """Planning follows a chain of CTEs by recursion, in time that grows as its square."""
+    lengths: dict[int, int] = {}
+    for cte in statement.find_all(exp.CTE, bfs=False):
+        read = (lengths.get(id(cte_of(table)), 0) for table in cte.find_all(exp.Table))
+        lengths[id(cte)] = 1 + max(read, default=0)
+        if lengths[id(cte)] > MAX_CHAINED_CTES:
+            raise BadInput(
+                f"the SQL has a chain of CTEs, each reading the last, that is over the limit of "
+                f"{MAX_CHAINED_CTES}. Split it into several `sql` steps"
+            )
 
 
 @cache

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from catalog.model.errors import BadInput, Unsupported
 from catalog.olc import transformations as olc
+from catalog.sql.queries import aggregates
 from ingest_jobs.contracts import casts, json_text, queries
 from ingest_jobs.contracts.column_steps import equals, first_present, readable
 from ingest_jobs.contracts.expressions import (
@@ -162,9 +163,7 @@ def pivot(step: olc.Pivot) -> Action:
     functions = {name: step.aggs.get(name, step.agg).lower() for name in measures}
     if unknown := set(functions.values()) - set(_PIVOTS):
         raise Unsupported(f"the aggregation '{min(unknown)}'")
-    names = {
-        (m, n): _pivot_name(step, m, label) for m in measures for n, label in enumerate(labels)
-    }
+    names = {(m, n): step.column_name(m, label) for m in measures for n, label in enumerate(labels)}
 
     def apply(flow: Flow, name: str) -> None:
         listed = [equals(flow.rows, by[0], label) for label in labels]
@@ -243,7 +242,7 @@ def _run_query(flow: Flow, name: str, tree: exp.Query) -> None:
     elif by_twin := carrying(flow.rows, (flow.links[each] for each in flow.twins)):
         flow.become(flow.rows.derive(by_twin, links, keep=True), "filtered", name)
     else:
-        folds = any(map(queries.aggregates, tree.find_all(exp.Select)))
+        folds = any(map(aggregates, tree.find_all(exp.Select)))
         distinct = any(each.args.get("distinct") for each in tree.find_all(exp.Select, exp.Union))
         if folds:
             _count_where_clause(flow, name, tree)
@@ -360,15 +359,3 @@ def _arrival(flow: Flow, descending: bool) -> list[tuple[str, bool]]:
         name for name in flow.business_columns if not casts.is_nested(rows.type_of(name))
     )
     return [(name, descending) for name in (*filter(rows.find, ARRIVAL), *values)]
-
-
-def _pivot_name(step: olc.Pivot, measure: str, label: Any) -> str:
-    alias = step.value_aliases.get(str(label), str(label))
-    name = step.name_template or f"{{value_col}}{step.separator}{{pivot_alias}}"
-    for word, value in {
-        "value_col": measure,
-        "pivot_value": str(label),
-        "pivot_alias": alias,
-    }.items():
-        name = name.replace(f"{{{word}}}", value)
-    return name

@@ -2,6 +2,7 @@
 
 import pytest
 
+from catalog.api.execute import execute
 from tests.sources.dbt.projects import documented, manifest, model, source
 
 KINDS = ", ".join(f"'k{n}'" for n in range(30))
@@ -70,11 +71,15 @@ def test_layout_comments_and_case_are_no_change(cli, sync):
     assert (shaping(cli), suspected(cli)) == ([], set())
 
 
-def test_a_shortened_formula_can_be_seen_whole(cli, sync):
+def test_a_shortened_formula_can_be_seen_whole(cli, sync, sqlite_catalog):
     sync(FEES)
     [fee, *_] = cli("explain", "fees", "--column", "fee", "--json").json["formulas"]
     assert (fee["expression"], fee["shortened"]) == ("COALESCE(fee, 0)", True)
     assert [each[:9] + each[-12:] for each in fee["definitions"]] == ["fee = SUM* 0.015 END)"]
+    assert "where fee = SUM(CASE" in cli("explain", "fees", "--column", "fee").out
+    query = '{ explain(ref: "fees", column: "fee") { formulas { nodes { definitions } } } }'
+    [served, *_] = execute(sqlite_catalog, query)["data"]["explain"]["formulas"]["nodes"]
+    assert served["definitions"] == fee["definitions"]
     assert not cli("explain", "fees", "--column", "top", "--json").json["formulas"][0]["shortened"]
 
 

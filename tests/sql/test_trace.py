@@ -89,6 +89,36 @@ CASES = {
 }
 
 DIALECT_CASES = [
+    ("postgres", "SELECT a AS b, b + 1 AS c FROM t", "b=t.a:copied c=t.b:computed"),
+    ("bigquery", "SELECT a + 1, b, 2 * c FROM t", "f0_=t.a:computed b=t.b:copied f1_=t.c:computed"),
+    ("trino", "SELECT b, a + 1 FROM t", "b=t.b:copied _col1=t.a:computed"),
+    ("spark", "SELECT CAST(a AS INT) FROM t", "a=t.a:computed"),
+    (
+        "clickhouse",
+        "SELECT a + b AS b FROM t WHERE b > 1",
+        "b=t.a:computed b=t.b:computed rows=t.a:filters rows=t.b:filters",
+    ),
+    ("snowflake", "SELECT v:a.b::int AS n, LEVEL FROM t", "n=t.v:computed"),
+    (
+        "tsql",
+        "WITH r AS (SELECT a FROM t UNION ALL SELECT a + 1 FROM r) SELECT a FROM r",
+        "a=t.a:copied",
+    ),
+    (
+        "bigquery",
+        "SELECT e.k FROM (SELECT ARRAY_AGG(STRUCT(a AS k, b)) AS es FROM t), UNNEST(es) AS e",
+        "k=t.a:copied rows=t.a:joins rows=t.b:joins",
+    ),
+    (
+        "postgres",
+        "SELECT x.n FROM t, XMLTABLE('/a' PASSING doc COLUMNS n TEXT PATH 'n') x",
+        "n=t.doc:computed rows=t.doc:joins",
+    ),
+    (
+        "snowflake",
+        "SELECT k, v FROM t UNPIVOT (v FOR k IN (a, b))",
+        "v=t.a:computed v=t.b:computed rows=t.a:filters rows=t.b:filters",
+    ),
     ("duckdb", "SELECT #1 AS a FROM t", "a=t.*:computed"),
     ("clickhouse", "SELECT a FROM t LIMIT 1 BY k", "a=t.a:copied rows=t.k:groups"),
     ("duckdb", "SELECT x FROM t, UNNEST(xs) AS u(x)", "x=t.xs:computed rows=t.xs:joins"),

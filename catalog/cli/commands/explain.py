@@ -83,11 +83,15 @@ def _formula_lines(answer: Explanation) -> Iterator["Text"]:
             continue
         told.add(formula.column.id)
         yield text(line, *_making(formula, answer))
+        for part in formula.definitions:
+            yield text("  " * min(indent + 1, _DEEPEST_INDENT), ("where ", "dim"), (part, "bold"))
         pending += ((formulas[n], indent + 1) for n in reversed(formula.inputs) if n in formulas)
 
 
 def _copied_from(formula: Formula, formulas: dict[str, Formula]) -> "Formula | None":
-    is_copy = not formula.expression and not formula.doubt and len(formula.inputs) == 1
+    is_copy = (
+        not (formula.expression or formula.doubt or formula.shortened) and len(formula.inputs) == 1
+    )
     return formulas.get(formula.inputs[0]) if is_copy else None
 
 

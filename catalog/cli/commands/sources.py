@@ -18,6 +18,7 @@ from catalog.cli.console import (
     text,
 )
 from catalog.cli.derived import command
+from catalog.model import ids
 from catalog.model.findings import Finding, Severity
 from catalog.model.records import Counts, Health, SourceState
 from catalog.operations.browse import findings, sources
@@ -25,6 +26,8 @@ from catalog.operations.shapes import fields
 
 if TYPE_CHECKING:
     from catalog.sync.plan import SyncReport
+
+_NAMED = 5
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change; write nothing.")]
 
@@ -84,6 +87,9 @@ def print_reports(reports: "list[SyncReport]", revision: int, dry_run: bool, as_
         outcome = "would change" if dry_run else f"revision {report.revision}"
         summary = f"nodes {_signed(report.nodes)}, edges {_signed(report.edges)}"
         say((report.source, "bold"), f": {outcome}: {summary}")
+        if changed := [ids.default_name(each) for each in report.logic_changed]:
+            more = f" and {len(changed) - _NAMED:,} more" * (len(changed) > _NAMED)
+            say(f"  The logic of {', '.join(changed[:_NAMED])}{more} changed. See `lineage log`.")
         for note in report.notes:
             say("  ", (note, "yellow"))
         display.print_findings(f for f in report.new_findings if f.severity is Severity.ERROR)

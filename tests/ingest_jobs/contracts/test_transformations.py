@@ -309,3 +309,10 @@ def test_sparks_spellings_of_subtotals(bench, grouping, subtotals):
     bench.contract(f"transformations: [{{sql: '{query}'}}]")
     bench.run("a,b,n\nx,p,1\nx,q,2\n")
     assert bench.values("level, n") == subtotals
+
+
+def test_a_chain_of_ctes_over_the_limit_is_refused(bench):
+    chain = "".join(f", s{n + 1} AS (SELECT a FROM s{n})" for n in range(400))
+    bench.contract(f"transformations: [sql: 'WITH s0 AS (SELECT a FROM source){chain} FROM s400']")
+    with pytest.raises(BadInput, match=r"yaml.*limit of 400"):
+        bench.run("a\n1\n")

@@ -8,6 +8,7 @@ from catalog.model.errors import Unavailable
 from catalog.model.kinds import EdgeKind, SourceKind
 from tests.services.host import LOOPBACK, free_port
 from tests.sources.app.databases import RIDES_SHA256, cell, story, uid, upload
+from tests.sources.dbt.projects import manifest, model
 
 OBSERVATION, FINDING, DECISION = (
     ids.insight(uid(n)) for n in ("observation", "finding", "decision")
@@ -197,3 +198,28 @@ def test_a_cycle_through_a_notebooks_write_is_only_a_warning(catalog, app):
     cycles = [each for each in catalog.findings() if each.code == "cycle"]
     severities = {ids.kind_of(each.node): each.severity for each in cycles}
     assert severities == {"Dataset": "warning", "Insight": "error"}
+
+
+def test_a_cell_with_other_logic_is_a_change_and_one_that_only_runs_again_is_not(
+    sqlite_catalog, app
+):
+    story(app)
+    query = "SELECT SUM(fare * 0.1) FROM s_manual.rides_1a2b"
+    cells = [query, "-- again\n" + query.lower(), query.replace("0.1", "0.2")]
+    changed = []
+    for minute, sql in enumerate(cells, start=30):
+        cell(app, "study", minute, sql)
+        [report] = sqlite_catalog.sync(app_db=app.save())
+        changed.append(report.logic_changed)
+    assert changed == [[], [], [STUDY]]
+    [suspect] = sqlite_catalog.monitoring.explain(DECISION).suspects
+    assert (suspect.node.id, "its code changed" in suspect.message) == (STUDY, True)
+
+
+def test_a_cell_that_reads_a_lost_column_is_an_error(sqlite_catalog, app, tmp_path):
+    cell(story(app), "study", 30, "SELECT id, amount FROM marts.stg")
+    sqlite_catalog.sync(app_db=app.save())
+    sqlite_catalog.sync(dbt=manifest(tmp_path / "target", model("stg", "select 1 as id")))
+    [error] = sqlite_catalog.findings(severities=["error"])
+    assert (error.code, "'amount'" in error.message) == ("unknown-column", True)
+    assert STUDY in {hit.node.id for hit in sqlite_catalog.impact("stg", column="id").hits}
