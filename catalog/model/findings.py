@@ -100,13 +100,5 @@ def reading_order(finding: Finding) -> tuple[int, str, int, str, str]:
 # The codes that answers consult to say what they cannot know. Sources define their others.
 UNRESOLVED_REFERENCE = "unresolved-reference"
 AMBIGUOUS_REFERENCE = "ambiguous-reference"
-DANGLING_CONSUMED_BY = "dangling-consumed-by"
 UNKNOWN_COLUMN = "unknown-column"
-ANALYSIS_WITHOUT_TABLE = "analysis-without-table"
-UNREADABLE_SQL = "unreadable-sql"
-UNDECLARED_READS = "undeclared-reads"  # `node` is code that may read tables beyond its edges
-UNORDERED_TABLES = "unordered-tables"
-CONFLICT = "conflict"
-CYCLE = "cycle"
-DENIED_EDGE = "denied-edge"
 RENAMED_REFERENCE = "renamed-reference"

@@ -4,20 +4,13 @@ import re
 from collections.abc import Iterator
 
 from catalog.model import ids
-from catalog.model.findings import Finding
+from catalog.model.findings import Finding, FindingCode
 from catalog.model.masks import MASK_NAMES
 from catalog.olc.contract import NO_MASK, Contract, FieldDefinition
 from catalog.olc.references import Scope
 from catalog.olc.registry import misplaced
-from catalog.olc.validation import UNKNOWN_VALUE, closest, did_you_mean, doubts, finding_at
+from catalog.olc.validation import closest, did_you_mean, doubts, finding_at
 from catalog.olc.yaml_file import Document, FieldPath, field_name
-
-UNREGISTERED = "unregistered-contract"
-MISSING_KEY = "missing-key"
-MALFORMED_VALUE = "malformed-value"
-DUPLICATE_COLUMN = "duplicate-column"
-UNDECLARED_KEY_COLUMN = "undeclared-key-column"
-UNREADABLE_SLO = "unreadable-slo"
 
 _SEMANTIC_VERSION = re.compile(r"\d+\.\d+\.\d+(?:[-+].+)?")
 
@@ -30,7 +23,7 @@ def contract_findings(
     found = [*_format(contract), *_columns(contract, document), *_service_levels(contract)]
     if not registered:
         message = f"the system '{scope.system}' does not list this contract, so it never runs"
-        found.append((("info",), UNREGISTERED, message))
+        found.append((("info",), FindingCode.UNREGISTERED_CONTRACT, message))
     return [
         *doubts(contract, document, node),
         *(finding_at(document, path, code, message, node) for path, code, message in found),
@@ -42,17 +35,21 @@ def contract_findings(
 def _format(contract: Contract) -> Iterator[_Doubt]:
     for key in ("version", "info", "model"):
         if key not in contract.model_fields_set:
-            yield (), MISSING_KEY, f"the contract has no '{key}'"
+            yield (), FindingCode.MISSING_KEY, f"the contract has no '{key}'"
     if contract.version and not _SEMANTIC_VERSION.fullmatch(contract.version):
-        yield ("version",), MALFORMED_VALUE, f"version '{contract.version}' is not like 1.0.0"
+        yield (
+            ("version",),
+            FindingCode.MALFORMED_VALUE,
+            f"version '{contract.version}' is not like 1.0.0",
+        )
     for key in contract.extensions:
         if "." not in key:
             message = f"the extension '{key}' has no namespace, as in com.example.{key}"
-            yield ("extensions", key), MALFORMED_VALUE, message
+            yield ("extensions", key), FindingCode.MALFORMED_VALUE, message
     for index, link in enumerate(contract.links):
         if not (link.path or link.table or link.query):
             message = f"the link '{link.name}' has no path or table, so what it reads is unknown"
-            yield ("links", index), MISSING_KEY, message
+            yield ("links", index), FindingCode.MISSING_KEY, message
 
 
 def _columns(contract: Contract, document: Document) -> Iterator[_Doubt]:
@@ -61,16 +58,16 @@ def _columns(contract: Contract, document: Document) -> Iterator[_Doubt]:
         path = ("model", "fields", index)
         if (first := declared.setdefault(ids.fold(column.name), index)) != index:
             message = f"the column '{column.name}' repeats model.fields[{first}]"
-            yield path, DUPLICATE_COLUMN, message
+            yield path, FindingCode.DUPLICATE_COLUMN, message
         if column.protected and column.masking is None and document.has((*path, "masking")):
             message = f"masking of '{column.name}' is null, which masks nothing; write 'nullify'"
-            yield (*path, "masking"), MALFORMED_VALUE, f"{message} to blank the column"
+            yield (*path, "masking"), FindingCode.MALFORMED_VALUE, f"{message} to blank the column"
         yield from _idle_masking(column, (*path, "masking"))
     for index, name in enumerate(contract.primary_key):
         if declared and ids.fold(name) not in declared:
             message = f"primary_key names '{name}', which the model does not declare"
             hint = did_you_mean(closest(name, declared))
-            yield ("primary_key", index), UNDECLARED_KEY_COLUMN, message + hint
+            yield ("primary_key", index), FindingCode.UNDECLARED_KEY_COLUMN, message + hint
 
 
 def _idle_masking(column: FieldDefinition, path: FieldPath) -> Iterator[_Doubt]:
@@ -79,9 +76,13 @@ def _idle_masking(column: FieldDefinition, path: FieldPath) -> Iterator[_Doubt]:
     said = f"masking of '{column.name}' is '{column.masking}', which"
     if column.protected:
         hint = did_you_mean(closest(column.masking or "", MASK_NAMES))
-        yield path, UNKNOWN_VALUE, f"{said} is no strategy, so it counts as unmasked{hint}"
+        yield (
+            path,
+            FindingCode.UNKNOWN_VALUE,
+            f"{said} is no strategy, so it counts as unmasked{hint}",
+        )
     else:
-        yield path, MALFORMED_VALUE, f"{said} masks nothing without `pii: true`"
+        yield path, FindingCode.MALFORMED_VALUE, f"{said} masks nothing without `pii: true`"
 
 
 def _service_levels(contract: Contract) -> Iterator[_Doubt]:
@@ -89,4 +90,8 @@ def _service_levels(contract: Contract) -> Iterator[_Doubt]:
     for name, example in (("freshness", "6h or 30m"), ("availability", "0.99 or 99%")):
         if None in objectives.get(name, {}).values():
             path = ("service_levels", name)
-            yield path, UNREADABLE_SLO, f"{field_name(path)} needs a threshold such as {example}"
+            yield (
+                path,
+                FindingCode.UNREADABLE_SLO,
+                f"{field_name(path)} needs a threshold such as {example}",
+            )

@@ -8,16 +8,13 @@ from functools import cache
 from pathlib import Path
 
 from catalog.model.errors import BadInput
-from catalog.model.findings import Finding, Severity
+from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.olc.contract import Contract
 from catalog.olc.loaded import ContractFile, Home
 from catalog.olc.placeholders import Variables
 from catalog.olc.registry import DEFAULT_ENVIRONMENT, Domain, System, load_domain, load_system
 from catalog.olc.validation import closest, did_you_mean, finding_at
 from catalog.olc.yaml_file import TextFile, parse, read_text
-
-NOT_A_CONTRACT = "not-a-contract"
-DUPLICATE_SYSTEM = "duplicate-system"
 
 _SUFFIXES = (".yaml", ".yml")
 _DOMAIN_FILES = ("_domain.yaml", "_domain.yml")
@@ -178,7 +175,7 @@ class _Survey:
         elif not _OTHER_TOOLS_FILES.fullmatch(path.name):
             message = "this YAML file is not a contract, and was passed over"
             self._layout.findings.append(
-                Finding(NOT_A_CONTRACT, Severity.INFO, message, file=file.name, line=1)
+                Finding(FindingCode.NOT_A_CONTRACT, Severity.INFO, message, file=file.name, line=1)
             )
 
     def _read(self, path: Path) -> TextFile:
@@ -229,4 +226,6 @@ def _duplicate_systems(systems: list[System]) -> Iterator[Finding]:
         file = system.document.file.name
         if (first := first_files.setdefault(system.id, file)) != file:
             message = f"{first} declares the system '{system.name}' too; they count as one"
-            yield finding_at(system.document, "system", DUPLICATE_SYSTEM, message, system.id)
+            yield finding_at(
+                system.document, "system", FindingCode.DUPLICATE_SYSTEM, message, system.id
+            )

@@ -8,7 +8,7 @@ from typing import Any
 
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Ref
-from catalog.model.findings import Finding
+from catalog.model.findings import Finding, FindingCode
 from catalog.olc.block import Block, Keyword, Many, Name, deep_merge
 from catalog.olc.output import Materialization, Quarantine, Server
 from catalog.olc.ownership import Contact, Ownership
@@ -20,8 +20,6 @@ from catalog.olc.validation import closest, did_you_mean, doubts, finding_at, va
 from catalog.olc.yaml_file import Document
 
 DEFAULT_ENVIRONMENT = "dev"
-UNKNOWN_ENVIRONMENT = "unknown-environment"
-MISPLACED = "misplaced"
 
 _FOR_EVERY_LAYER = ("lineage", "quarantine", "observatory", "metadata", "compliance")
 _BY_LAYER = ("materialization", "server")
@@ -225,7 +223,7 @@ def misplaced(
 ) -> Iterator[Finding]:
     if written and actual and ids.part(written) != ids.part(actual):
         message = f"{key} says '{written}', but the mesh puts this file in '{actual}', which counts"
-        yield finding_at(document, key, MISPLACED, message, node)
+        yield finding_at(document, key, FindingCode.MISPLACED, message, node)
 
 
 def without_blanks(block: Mapping[str, Any]) -> dict[str, Any]:
@@ -276,7 +274,12 @@ def _unknown_environment(
         hint = did_you_mean(closest(name, known)) or f"; it has {', '.join(known)}"
         message = f"this system has no environment '{name}', so its variables are not set{hint}"
         yield finding_at(
-            document, "environments", UNKNOWN_ENVIRONMENT, message, node, candidates=known
+            document,
+            "environments",
+            FindingCode.UNKNOWN_ENVIRONMENT,
+            message,
+            node,
+            candidates=known,
         )
 
 

@@ -11,13 +11,11 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from catalog.model.findings import Finding, Severity
+from catalog.model.findings import CheckCode, Finding, Severity
 from catalog.olc import contract, output, quality, slo, transformations
 from catalog.olc.block import Block
 from catalog.olc.validation import closest, did_you_mean, finding_at
 from catalog.olc.yaml_file import Document, FieldPath, field_name
-
-SCHEMA_VIOLATION = "schema-violation"
 
 _Fault = tuple[FieldPath, str]
 
@@ -205,7 +203,9 @@ _IN_WORDS = {
 def strict_findings(document: Document) -> list[Finding]:
     """All that the schema would reject, but `upstream_sources`, which is newer than it."""
     return [
-        finding_at(document, path, SCHEMA_VIOLATION, message, None, severity=Severity.ERROR)
+        finding_at(
+            document, path, CheckCode.SCHEMA_VIOLATION, message, None, severity=Severity.ERROR
+        )
         for path, message in _faults(document.data, contract.Contract, ())
     ]
 

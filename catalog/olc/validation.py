@@ -8,14 +8,12 @@ from typing import Any, TypeVar
 from pydantic import AliasChoices, ValidationError
 from pydantic_core import ErrorDetails
 
-from catalog.model.findings import Finding, Severity
+from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.olc.block import Block
 from catalog.olc.yaml_file import Document, FieldPath, field_name
 
 B = TypeVar("B", bound=Block)
 
-UNKNOWN_KEY = "unknown-key"
-UNKNOWN_VALUE = "unknown-value"
 
 _EXPECTED = {
     "bool": "true or false",
@@ -84,13 +82,13 @@ def _doubts(block: Block, path: FieldPath) -> Iterator[tuple[FieldPath, str, str
             message = f"unknown key '{key}'{where}{did_you_mean(close)}"
             if close == [key]:
                 message, close = f"'{key}'{where} repeats another spelling of itself", []
-            yield (*path, key), UNKNOWN_KEY, message, close
+            yield (*path, key), FindingCode.UNKNOWN_KEY, message, close
     for key, words in block.choices.items():
         if (word := getattr(block, key)) not in words:
             close = closest(word, words)
             hint = did_you_mean(close) or f"; it takes {', '.join(words)}"
             message = f"{field_name((*path, key))} has the unknown value '{word}'{hint}"
-            yield (*path, key), UNKNOWN_VALUE, message, close
+            yield (*path, key), FindingCode.UNKNOWN_VALUE, message, close
     for key in sorted(block.model_fields_set):
         value = block.__dict__.get(key)
         if type(value) in _SCALARS:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from catalog.graph.subgraph import holder_of, holders_of, is_column, is_dataset
 from catalog.graph.view import View
 from catalog.model import findings
-from catalog.model.findings import Finding
+from catalog.model.findings import Finding, FindingCode
 from catalog.model.graph import Link
 from catalog.model.kinds import FLOW, TABLE_DATA_FLOW, Direction, EdgeKind, NodeKind
 from catalog.model.records import Health
@@ -68,11 +68,11 @@ _DEAD_ENDS = {
     Direction.UPSTREAM: (GapCode.NO_DECLARED_ORIGIN, "Tables that declare no origin"),
 }
 _BLIND_READERS = {
-    findings.ANALYSIS_WITHOUT_TABLE: (
+    FindingCode.ANALYSIS_WITHOUT_TABLE: (
         GapCode.ANALYSIS_WITHOUT_TABLE,
         "Analyses with no known table, which may read anything",
     ),
-    findings.UNREADABLE_SQL: (
+    FindingCode.UNREADABLE_SQL: (
         GapCode.UNREADABLE_SQL,
         "SQL that could not be read, and may use more tables, is in",
     ),
@@ -126,7 +126,7 @@ def _beyond(
 
 def _untraced_logic(view: View, met: set[str]) -> Iterator[Gap]:
     """Code outside a contract, such as `external_logic`, can read what it likes."""
-    told = {finding.node for finding in _findings(view, findings.UNREADABLE_SQL)}
+    told = {finding.node for finding in _findings(view, FindingCode.UNREADABLE_SQL)}
     tables = view.nodes(each for each in met if is_dataset(each) and each not in told)
     opaque = {each for each, table in tables.items() if "opaque" in table.props.get("logic", {})}
     yield from gap_about(
@@ -147,14 +147,16 @@ def _undeclared_readers(view: View, met: set[str], start: str | None) -> Iterato
 
 
 def _with_undeclared_reads(view: View) -> set[str]:
-    return {finding.node for finding in _findings(view, findings.UNDECLARED_READS) if finding.node}
+    return {
+        finding.node for finding in _findings(view, FindingCode.UNDECLARED_READS) if finding.node
+    }
 
 
 def _denied_edges(view: View, met: set[str], direction: Direction) -> Iterator[Gap]:
     """Those that lead from a node that was met to one that was not."""
     links = (
         Link(finding.candidates[0], EdgeKind.DENIED, finding.candidates[1])
-        for finding in _findings(view, findings.DENIED_EDGE)
+        for finding in _findings(view, FindingCode.DENIED_EDGE)
     )
     leaving = {e for e in links if e.near(direction) in met and e.far(direction) not in met}
     edges = view.reader.edges_at(leaving).values() if leaving else ()
@@ -187,8 +189,8 @@ def _limits(reach: Reach) -> Iterator[Gap]:
 def _uncertain_references(view: View, met: set[str]) -> Iterator[Gap]:
     for code in (
         findings.AMBIGUOUS_REFERENCE,
-        findings.DANGLING_CONSUMED_BY,
-        findings.UNORDERED_TABLES,
+        FindingCode.DANGLING_CONSUMED_BY,
+        FindingCode.UNORDERED_TABLES,
     ):
         for finding in _findings(view, code):
             if meant := met.intersection(finding.candidates):

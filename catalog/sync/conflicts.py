@@ -5,7 +5,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from catalog.model.findings import CONFLICT, DENIED_EDGE, Finding, Severity
+from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.graph import Claimed, Edge, Node
 from catalog.model.kinds import EdgeKind, NodeKind
 from catalog.model.props import PROPERTIES
@@ -34,7 +34,9 @@ def _denials(edge: Edge | None) -> Iterator[Finding]:
         message = f"{denial.source} denies {edge.start} {kind} {edge.end}, which {sources} claims"
         message += f": {denial.note}" if denial.note else ""
         place, ends = (denial.file, denial.line), (edge.start, edge.end)
-        yield Finding(DENIED_EDGE, Severity.INFO, message, edge.end, *place, ends, denial.source)
+        yield Finding(
+            FindingCode.DENIED_EDGE, Severity.INFO, message, edge.end, *place, ends, denial.source
+        )
 
 
 def _conflicts(node: Node | None) -> Iterator[Finding]:
@@ -85,4 +87,4 @@ def _places(claims: list[Claimed]) -> str:
 
 def _finding(severity: Severity, message: str, node: Node, at: Claimed) -> Finding:
     file, line = at.props.get("file"), at.props.get("line")
-    return Finding(CONFLICT, severity, message, node.id, file, line, source=at.source)
+    return Finding(FindingCode.CONFLICT, severity, message, node.id, file, line, source=at.source)

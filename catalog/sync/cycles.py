@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from catalog.model.findings import CYCLE, Finding, Severity
+from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.graph import Edge, Link
 from catalog.model.kinds import TABLE_FLOW, Direction
 from catalog.store.collections import FINDINGS
@@ -16,7 +16,7 @@ def update_cycles(reader: Reader, diff: GraphDiff) -> None:
     changed = {link: pair for link, pair in diff.edges.items() if link.kind in TABLE_FLOW}
     if not changed:
         return
-    known = FINDINGS.scan(reader, CYCLE).values()
+    known = FINDINGS.scan(reader, FindingCode.CYCLE).values()
     seeds = {link.end for link, (before, _) in changed.items() if before is None}
     touched = {link.end for link in changed}
     for finding in known:
@@ -95,5 +95,12 @@ def _finding(members: list[str], ring: list[Link], edges: dict[Link, Edge]) -> F
         message += f" ({len(members)} nodes in all feed one another)"
     at = edges[ring[0]].evidence[0]
     return Finding(
-        CYCLE, _severity(edges), message, members[0], at.file, at.line, tuple(members), at.source
+        FindingCode.CYCLE,
+        _severity(edges),
+        message,
+        members[0],
+        at.file,
+        at.line,
+        tuple(members),
+        at.source,
     )

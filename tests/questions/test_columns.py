@@ -11,7 +11,7 @@ from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.claims import ColumnRef, NodeClaim, Unit
 from catalog.model.coverage import AllColumns, ListedColumns, UnknownColumns
-from catalog.model.findings import UNDECLARED_READS, Finding, Severity
+from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.kinds import Direction, NodeKind, Precedence, SourceKind
 from catalog.questions.pii.report import qualified
 from tests.graphs import claims, edge, gap_codes, table
@@ -335,7 +335,7 @@ def test_any_source_can_say_that_its_code_reads_undeclared_tables(mesh):
     catalog = mesh(a=contract("x"), broken=contract("x", more="transformations: [filter: 'x >']"))
     assert "UNKNOWN_LOGIC" not in gap_codes(catalog.impact("a"))
     script = NodeClaim(ids.consumer("cron", "export", "nightly"), "nightly")
-    blind = Finding(UNDECLARED_READS, Severity.INFO, "it is a shell script", script.id)
+    blind = Finding(FindingCode.UNDECLARED_READS, Severity.INFO, "it is a shell script", script.id)
     catalog.sync_claims(claims(Unit([script], [], [blind]), kind="cron"), "cron")
     for answer in (catalog.impact("a"), catalog.origins("nightly")):
         assert [gap.nodes for gap in answer.gaps if gap.code == "UNKNOWN_LOGIC"] == [(script.id,)]

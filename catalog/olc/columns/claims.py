@@ -7,7 +7,7 @@ from typing import cast
 from catalog.model import ids
 from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Ref
 from catalog.model.coverage import ColumnCoverage, ListedColumns, UnknownColumns
-from catalog.model.findings import UNDECLARED_READS, UNREADABLE_SQL, Finding, Severity
+from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.ids import fold
 from catalog.model.kinds import EdgeKind
 from catalog.model.props import Logic
@@ -65,12 +65,14 @@ class _Claimer:
 
     def _unreadable(self, path: FieldPath) -> Finding:
         message = f"the SQL of {field_name(path)} may read tables that cannot be told from it"
-        return finding_at(self._loaded.document, path, UNREADABLE_SQL, message, self._dataset)
+        return finding_at(
+            self._loaded.document, path, FindingCode.UNREADABLE_SQL, message, self._dataset
+        )
 
     def _undeclared_reads(self, path: FieldPath) -> Finding:
         message = f"{field_name(path)} can read tables that the contract does not declare"
         place = self._loaded.file, self._loaded.line_of(path)
-        return Finding(UNDECLARED_READS, Severity.INFO, message, self._dataset, *place)
+        return Finding(FindingCode.UNDECLARED_READS, Severity.INFO, message, self._dataset, *place)
 
     def _all_uses(self) -> Iterator[tuple[Input, str | ColumnRef, Evidence]]:
         evidence, inferred = self._loaded.evidence, self._loaded.contract.source is None

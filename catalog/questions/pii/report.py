@@ -16,17 +16,13 @@ from catalog.graph.subgraph import (
 )
 from catalog.graph.view import View
 from catalog.model import ids
-from catalog.model.findings import Finding, Severity
+from catalog.model.findings import CheckCode, Finding, Severity
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import TABLE_DATA_FLOW, Direction, NodeKind
 from catalog.questions.gaps import HIDDEN_INPUTS, Gap, GapCode, gap_about, node_gaps, source_gaps
 from catalog.questions.pii.flags import Flags, flagged_relatives
 from catalog.questions.pii.routes import PiiRoutes
 from catalog.questions.pii.trails import Arrival, Trail
-
-PII_FLAG_LOST = "pii-flag-lost"
-PII_FLAG_MISSING = "pii-flag-missing"
-PII_UNMASKED = "pii-unmasked"
 
 _UNFOLLOWED = "Not flagged, but flagged PII is made from them, so they may hold it too"
 
@@ -208,7 +204,11 @@ def _flag_lost(sightings: list[Sighting]) -> Finding:
         f"{qualified(column)} holds PII from {fields}, {state}, but is not flagged `pii: true`"
     )
     place = column.props.get("file"), column.props.get("line")
-    code = PII_FLAG_MISSING if all(each.trail.original for each in sightings) else PII_FLAG_LOST
+    code = (
+        CheckCode.PII_FLAG_MISSING
+        if all(each.trail.original for each in sightings)
+        else CheckCode.PII_FLAG_LOST
+    )
     return Finding(code, Severity.WARNING, message, column.id, *place)
 
 
@@ -220,5 +220,5 @@ def _unmasked(sighting: Sighting) -> Finding:
         message = f"{consumer.name} may read the PII field {field} unmasked: {sighting.doubt}"
     declared = sighting.route[-1].evidence[0]
     return Finding(
-        PII_UNMASKED, Severity.WARNING, message, consumer.id, declared.file, declared.line
+        CheckCode.PII_UNMASKED, Severity.WARNING, message, consumer.id, declared.file, declared.line
     )

@@ -4,13 +4,10 @@ import re
 from collections.abc import Iterator
 
 from catalog.graph.view import View
-from catalog.model.findings import Finding, Severity
+from catalog.model.findings import CheckCode, Finding, Severity
 from catalog.model.graph import Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.olc.slo import minutes
-
-SLA_TIGHTER_THAN_SLO = "sla-tighter-than-slo"
-UNREADABLE_SLA = "unreadable-sla"
 
 _DAY = 24 * 60
 _CADENCES = {
@@ -59,12 +56,12 @@ def _compared(consumer: Node, key: str, text: str, tables: dict[str, float]) -> 
 
     if (promised := promised_minutes(text)) is None:
         rest = "which is no duration, so was not compared with the freshness of its tables"
-        yield finding(UNREADABLE_SLA, Severity.INFO, rest)
+        yield finding(CheckCode.UNREADABLE_SLA, Severity.INFO, rest)
         return
     for table, delay in tables.items():
         if promised < delay:
             rest = f"but {table} may be up to {delay:g} minutes old"
-            yield finding(SLA_TIGHTER_THAN_SLO, Severity.WARNING, rest, table)
+            yield finding(CheckCode.SLA_TIGHTER_THAN_SLO, Severity.WARNING, rest, table)
 
 
 def _parents(view: View, frontier: set[str]) -> dict[str, list[str]]:

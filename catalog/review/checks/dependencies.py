@@ -5,12 +5,9 @@ from collections.abc import Iterator
 
 from catalog.graph.view import View
 from catalog.model.claims import Evidence
-from catalog.model.findings import Finding, Severity
+from catalog.model.findings import CheckCode, Finding, Severity
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
-
-UNDECLARED_DEPENDENCY = "undeclared-dependency"
-UNREAD_DEPENDENCY = "unread-dependency"
 
 _DECLARES = ("contracts[", "upstream[", "upstream_contracts[")
 _DESCRIBES = ("upstream_sources[", "external_sources[", "downstream[")
@@ -71,7 +68,13 @@ def _unread(parent: Node, table: Node, at: Evidence) -> Finding:
         message += ", unless its opaque logic does"
     place = at.file, at.line
     return Finding(
-        UNREAD_DEPENDENCY, Severity.INFO, message, table.id, *place, (parent.id,), at.source
+        CheckCode.UNREAD_DEPENDENCY,
+        Severity.INFO,
+        message,
+        table.id,
+        *place,
+        (parent.id,),
+        at.source,
     )
 
 
@@ -82,5 +85,11 @@ def _undeclared(parent: Node, table: Node, at: Evidence, *, has_list: bool) -> F
     severity = Severity.WARNING if has_list else Severity.INFO
     place = at.file, at.line
     return Finding(
-        UNDECLARED_DEPENDENCY, severity, message, table.id, *place, (parent.id,), at.source
+        CheckCode.UNDECLARED_DEPENDENCY,
+        severity,
+        message,
+        table.id,
+        *place,
+        (parent.id,),
+        at.source,
     )

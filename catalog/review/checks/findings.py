@@ -6,16 +6,14 @@ from msgspec.structs import replace
 
 from catalog.graph.view import View
 from catalog.model import ids
-from catalog.model.findings import Finding, Severity, reading_order
+from catalog.model.findings import CheckCode, Finding, Severity, reading_order
 from catalog.model.kinds import DATA_FLOW, TABLE_DATA_FLOW, Direction, NodeKind
 from catalog.questions import listings
-from catalog.questions.pii.report import PII_UNMASKED, pii_findings
+from catalog.questions.pii.report import pii_findings
 from catalog.questions.responsibility import unowned
-from catalog.review.checks.consumer_slas import SLA_TIGHTER_THAN_SLO, promise_findings
+from catalog.review.checks.consumer_slas import promise_findings
 from catalog.review.checks.dependencies import dependency_findings
 from catalog.store.bfs import levels
-
-MISSING_OWNER = "missing-owner"
 
 _NEED_AN_OWNER = (NodeKind.DATASET, NodeKind.CONSUMER, NodeKind.ANALYSIS, NodeKind.INSIGHT)
 _OF_THE_APP = (NodeKind.ANALYSIS, NodeKind.INSIGHT, NodeKind.PAGE)
@@ -58,7 +56,10 @@ class Concern:
         kind = ids.kind_of(finding.node)
         if kind in (NodeKind.DATASET, NodeKind.CONTRACT, NodeKind.COLUMN):
             return ids.key_of(finding.node).partition("#")[0] in self._keys
-        about_its_data = kind in _OF_THE_APP or finding.code in (PII_UNMASKED, SLA_TIGHTER_THAN_SLO)
+        about_its_data = kind in _OF_THE_APP or finding.code in (
+            CheckCode.PII_UNMASKED,
+            CheckCode.SLA_TIGHTER_THAN_SLO,
+        )
         return about_its_data and finding.node in self._downstream
 
 
@@ -68,7 +69,9 @@ def _missing_owners(view: View) -> Iterator[Finding]:
             claim = node.claims[0]
             place = claim.props.get("file"), claim.props.get("line")
             message = f"the {node.kind.lower()} {node.name} has no owner, declared or inherited"
-            yield Finding(MISSING_OWNER, Severity.INFO, message, node.id, *place, (), claim.source)
+            yield Finding(
+                CheckCode.MISSING_OWNER, Severity.INFO, message, node.id, *place, (), claim.source
+            )
 
 
 def _with_sources(view: View, findings: list[Finding]) -> Iterator[Finding]:

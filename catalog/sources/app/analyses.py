@@ -12,7 +12,7 @@ from msgspec import DecodeError, json
 from catalog.model import ids
 from catalog.model.claims import DeferredUnit, EdgeClaim, Evidence, NodeClaim, Unit
 from catalog.model.coverage import UnknownColumns
-from catalog.model.findings import ANALYSIS_WITHOUT_TABLE
+from catalog.model.findings import FindingCode
 from catalog.model.kinds import EdgeKind
 from catalog.sources.app.data_sources import is_loaded, loaded_at, table_of, upload_name
 from catalog.sources.app.people import People
@@ -25,9 +25,6 @@ from catalog.sources.app.rows import (
     known,
     known_props,
 )
-
-UNREADABLE_METADATA = "unreadable-metadata"
-AMBIGUOUS_FILENAME = "ambiguous-filename"
 
 _MAX_TEXT = 255
 _LOST = "The app no longer says which table this data source was."
@@ -61,7 +58,7 @@ class _Metadata:
 
     def _report(self, fault: str) -> None:
         node = ids.analysis(self.row.id)
-        self.unit.findings.append(self.row.finding(UNREADABLE_METADATA, node, fault))
+        self.unit.findings.append(self.row.finding(FindingCode.UNREADABLE_METADATA, node, fault))
 
 
 def analysis_units(snapshot: Snapshot, people: People) -> Iterator[tuple[str, Unit | DeferredUnit]]:
@@ -148,7 +145,9 @@ class _MetadataLinker:
                 f"{len(files)} different uploads are called {name!r}; each is linked, as a guess"
             )
             node = ids.analysis(row.id)
-            unit.findings.append(row.finding(AMBIGUOUS_FILENAME, node, fault, candidates=tables))
+            unit.findings.append(
+                row.finding(FindingCode.AMBIGUOUS_FILENAME, node, fault, candidates=tables)
+            )
 
     def _link_pages(self, row: Analysis, unit: Unit, metadata: _Metadata) -> None:
         node, column = ids.analysis(row.id), "analysis_metadata.knowledge_pages"
@@ -180,5 +179,7 @@ def _with_code(row: Analysis, unit: Unit, logs: Sequence[Log]) -> Unit:
 def _checked(row: Analysis, unit: Unit) -> Unit:
     if not any(e.kind is EdgeKind.ANALYZED_IN and e.evidence.note != _LOST for e in unit.edges):
         fault = "neither its metadata nor its code names a known table, so its data is unknown"
-        unit.findings.append(row.finding(ANALYSIS_WITHOUT_TABLE, ids.analysis(row.id), fault))
+        unit.findings.append(
+            row.finding(FindingCode.ANALYSIS_WITHOUT_TABLE, ids.analysis(row.id), fault)
+        )
     return unit

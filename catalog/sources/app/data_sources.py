@@ -8,14 +8,12 @@ from pathlib import PurePosixPath
 from catalog.model import ids
 from catalog.model.claims import EdgeClaim, NodeClaim, Unit
 from catalog.model.coverage import AllColumns
-from catalog.model.findings import Severity
+from catalog.model.findings import FindingCode, Severity
 from catalog.model.kinds import EdgeKind
 from catalog.model.props import Version
 from catalog.model.secrets import HIDDEN
 from catalog.sources.app.people import People
 from catalog.sources.app.rows import DataSource, Snapshot, known, known_props
-
-UNLOADED_DATA_SOURCE = "unloaded-data-source"
 
 _NOT_RECORDED = {"flattening_log": "not recorded", "schema_evolution": "not recorded"}
 _SUPERSEDED = "The table was loaded again later; the app does not say whether these rows remain."
@@ -40,7 +38,7 @@ def data_source_units(snapshot: Snapshot, people: People) -> Iterator[tuple[str,
         else:
             cause = f"its status is '{row.status}'" if table else "it names no table"
             fault = f"{upload_name(row)!r} is not in the catalog, as {cause}"
-            finding = row.finding(UNLOADED_DATA_SOURCE, None, fault, Severity.INFO)
+            finding = row.finding(FindingCode.UNLOADED_DATA_SOURCE, None, fault, Severity.INFO)
             yield row.unit_name, Unit(findings=[finding])
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from catalog.model import ids
 from catalog.model.claims import ColumnRef, EdgeClaim, NodeClaim, Ref, Unit
 from catalog.model.coverage import AllColumns, ColumnCoverage, ListedColumns, UnknownColumns
-from catalog.model.findings import UNREADABLE_SQL, Finding, Severity
+from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.kinds import EdgeKind
 from catalog.model.props import Logic
 from catalog.sources.app.python_cells import HOLE, read_python
@@ -92,10 +92,10 @@ class _Notebook:
         for query in self._queries:
             for problem in dict.fromkeys(query.reading.problems):
                 fault = f"the SQL {problem}, so the analysis may read more than is shown"
-                yield query.log.finding(UNREADABLE_SQL, self._analysis, fault)
+                yield query.log.finding(FindingCode.UNREADABLE_SQL, self._analysis, fault)
         for log in self._python[:1]:
             fault = "the analysis runs Python, which may read more than the SQL in its strings"
-            yield log.finding(UNREADABLE_SQL, self._analysis, fault, Severity.INFO)
+            yield log.finding(FindingCode.UNREADABLE_SQL, self._analysis, fault, Severity.INFO)
 
     def settled(self, edge: EdgeClaim) -> EdgeClaim:
         """An attached table's edge, with its columns known if the SQL reads that table."""

@@ -5,14 +5,10 @@ from collections.abc import Iterator
 
 from catalog.model import ids
 from catalog.model.claims import EdgeClaim, NodeClaim, Unit
+from catalog.model.findings import FindingCode
 from catalog.model.kinds import EdgeKind, NodeKind
 from catalog.sources.app import rows
 from catalog.sources.app.rows import Row, known_props
-
-OWNER_DISAGREEMENT = "owner-disagreement"
-DUPLICATE_PRINCIPAL = "duplicate-principal"
-MISSING_REVIEWER = "missing-reviewer"
-UNQUALIFIED_REVIEWER = "unqualified-reviewer"
 
 _REVIEWER_ROLES = {"steward", "admin"}
 _DEFAULT_OWNER = "The app gives a data source with no owner to its admin, so this may be a default."
@@ -39,7 +35,9 @@ class People:
         if group and paired and group != paired:
             fault = f"owner names {group} but owner_id names {paired}; the first is used"
             both = (group, paired)
-            unit.findings.append(row.finding(OWNER_DISAGREEMENT, node, fault, candidates=both))
+            unit.findings.append(
+                row.finding(FindingCode.OWNER_DISAGREEMENT, node, fault, candidates=both)
+            )
         if group:
             evidence = row.evidence("owner", role="owner")
             unit.edges.append(EdgeClaim(node, EdgeKind.OWNED_BY, group, evidence))
@@ -60,13 +58,13 @@ class People:
         reviewer = self._snapshot.users.get(row.reviewed_by or "")
         if reviewer is None:
             fault = "it is verified, but has no known reviewer"
-            unit.findings.append(row.finding(MISSING_REVIEWER, node, fault))
+            unit.findings.append(row.finding(FindingCode.MISSING_REVIEWER, node, fault))
         elif (reviewer.role or "").strip().lower() not in _REVIEWER_ROLES:
             fault = (
                 f"it was verified by {reviewer.email or reviewer.id}, whose role is "
                 f"{reviewer.role or 'not recorded'}, not Steward or Admin"
             )
-            unit.findings.append(row.finding(UNQUALIFIED_REVIEWER, node, fault))
+            unit.findings.append(row.finding(FindingCode.UNQUALIFIED_REVIEWER, node, fault))
 
     def _user_unit(self, row: rows.User) -> Unit:
         props = known_props(email=row.email, role=row.role, status=row.status)
@@ -84,7 +82,7 @@ class People:
         unit = Unit([claim])
         if (count := self._rows_of_node[claim.id]) > 1:
             fault = f"{count} rows are called {ids.key_of(claim.id)!r}, and are shown as one"
-            unit.findings.append(row.finding(DUPLICATE_PRINCIPAL, claim.id, fault))
+            unit.findings.append(row.finding(FindingCode.DUPLICATE_PRINCIPAL, claim.id, fault))
         return unit
 
     def _membership_unit(self, row: rows.Membership) -> Unit:
@@ -125,7 +123,9 @@ class People:
             unit.findings.append(row.dangling(node, "owner_id", row.owner_id, target))
         elif row.owner_type == ("group" if ids.kind_of(owner) is NodeKind.USER else "user"):
             fault = f"owner_type is '{row.owner_type}' but owner_id names {owner}"
-            unit.findings.append(row.finding(OWNER_DISAGREEMENT, node, fault, candidates=[owner]))
+            unit.findings.append(
+                row.finding(FindingCode.OWNER_DISAGREEMENT, node, fault, candidates=[owner])
+            )
         return owner
 
     def _may_be_default_owner(self, row: rows.Owned) -> bool:

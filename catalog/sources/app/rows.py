@@ -12,10 +12,8 @@ from msgspec.structs import replace
 
 from catalog.model.claims import Evidence
 from catalog.model.coverage import AllColumns, ColumnCoverage
-from catalog.model.findings import Finding, Severity
+from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.props import Props
-
-DANGLING_ID = "dangling-id"
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -48,7 +46,9 @@ class Row(Struct, frozen=True, kw_only=True):
         return Finding(code, severity, message, node, candidates=tuple(candidates))
 
     def dangling(self, node: str | None, column: str, value: str, target: str) -> Finding:
-        return self.finding(DANGLING_ID, node, f"{column} is {value!r}, which is not in {target}")
+        return self.finding(
+            FindingCode.DANGLING_ID, node, f"{column} is {value!r}, which is not in {target}"
+        )
 
 
 class Entity(Row, frozen=True, kw_only=True):

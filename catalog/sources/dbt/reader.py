@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from catalog.model import ids
 from catalog.model.claims import Claims, EdgeClaim, Evidence, NodeClaim, Unit
-from catalog.model.findings import UNDECLARED_READS, UNKNOWN_COLUMN, Finding, Severity
+from catalog.model.findings import UNKNOWN_COLUMN, Finding, FindingCode, Severity
 from catalog.model.kinds import EdgeKind, SourceKind
 from catalog.model.props import Props
 from catalog.model.secrets import redact
@@ -18,11 +18,6 @@ from catalog.sources.dbt.manifest import Column, Documented, Manifest, Resource,
 from catalog.sources.dbt.project import Project
 from catalog.sources.namespaces import NamespaceRule
 from catalog.sources.principals import principal_claim
-
-LEFT_OUT = "dbt-left-out"
-DISABLED = "dbt-disabled"
-OPAQUE = "dbt-opaque-model"
-STALE_COLUMN = "dbt-column-not-selected"
 
 
 def read_dbt(path: Path, rules: Sequence[NamespaceRule] = ()) -> Claims:
@@ -97,10 +92,10 @@ def _doubts(table: Resource, node: str, columns: Columns) -> Iterator[Finding]:
     traced, file = columns.traced[table.unique_id], table.original_file_path
     if traced.query.opaque and file:
         message = f"the column lineage of {table.name} is opaque: {redact(traced.query.opaque)}"
-        yield Finding(OPAQUE, Severity.INFO, message, node, file)
+        yield Finding(FindingCode.DBT_OPAQUE_MODEL, Severity.INFO, message, node, file)
     if traced.query.opaque and file and not traced.query.tables:
         message = f"the code of {table.name} was not read, and may name tables with no ref()"
-        yield Finding(UNDECLARED_READS, Severity.INFO, message, node, file)
+        yield Finding(FindingCode.UNDECLARED_READS, Severity.INFO, message, node, file)
     for name in traced.query.missing:
         message = f"{table.name} reads the column '{redact(name)}', which none of its inputs has"
         yield Finding(UNKNOWN_COLUMN, Severity.ERROR, message, node, file)
@@ -109,7 +104,9 @@ def _doubts(table: Resource, node: str, columns: Columns) -> Iterator[Finding]:
         spellings = (column.name, column.name.partition(".")[0])
         if not any(ids.part(each) in traced.names for each in spellings):
             message = f"{table.name} documents the column '{column.name}', and does not select it"
-            yield Finding(STALE_COLUMN, Severity.WARNING, message, node, file)
+            yield Finding(
+                FindingCode.DBT_COLUMN_NOT_SELECTED, Severity.WARNING, message, node, file
+            )
 
 
 def _reader_unit(reader: Resource, project: Project) -> Unit:
@@ -165,11 +162,13 @@ def _left_out(manifest: Manifest, project: Project) -> Iterator[Finding]:
     if kinds:
         listed = ", ".join(f"{kind} ({count})" for kind, count in sorted(kinds.items()))
         message = f"these kinds of dbt node hold no data, and are not in the graph: {listed}"
-        yield Finding(LEFT_OUT, Severity.INFO, message)
+        yield Finding(FindingCode.DBT_LEFT_OUT, Severity.INFO, message)
     for each in manifest.switched_off():
         if each.kind != "test" and each.unique_id not in project.resources:
             message = f"{each.unique_id} is disabled, and is not in the graph"
-            yield Finding(DISABLED, Severity.INFO, message, file=each.original_file_path)
+            yield Finding(
+                FindingCode.DBT_DISABLED, Severity.INFO, message, file=each.original_file_path
+            )
 
 
 def _column_props(column: Column | None, position: int) -> Props:

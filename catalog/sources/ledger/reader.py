@@ -11,7 +11,7 @@ import msgspec
 from catalog.model import ids
 from catalog.model.claims import Claims, EdgeClaim, Evidence, NodeClaim, Unit
 from catalog.model.coverage import AllColumns
-from catalog.model.findings import Finding, Severity
+from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.kinds import EdgeKind, SourceKind
 from catalog.model.props import Props
 from catalog.model.runs import Outcome, Run, RunInput
@@ -26,8 +26,6 @@ from ingest_jobs.entries import (
 )
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.warehouse import Warehouse
-
-ALTERED_FILE = "altered-file"
 
 _CONTRACT = "contract"
 _WORST_FIRST = ("altered", "intact", "unavailable")
@@ -246,7 +244,7 @@ def _alarms(checks: list[Verification] | None) -> Iterator[Finding]:
     for check in checks or ():
         if check.status == "altered":
             message = f"{check.path}, the kept copy of {check.name}, no longer has its hash"
-            yield Finding(ALTERED_FILE, Severity.ERROR, message, ids.file(check.sha256))
+            yield Finding(FindingCode.ALTERED_FILE, Severity.ERROR, message, ids.file(check.sha256))
 
 
 def _run(entry: Entry) -> Run:

@@ -7,7 +7,7 @@ from typing import Any
 
 from catalog.model import ids
 from catalog.model.claims import EdgeClaim, Evidence, NodeClaim, Ref, Unit
-from catalog.model.findings import Finding
+from catalog.model.findings import Finding, FindingCode
 from catalog.model.kinds import EdgeKind
 from catalog.model.secrets import HIDDEN, is_secret_name, redact
 from catalog.olc.neighbours import given
@@ -15,9 +15,6 @@ from catalog.olc.ownership import SLOTS, Contact, Ownership
 from catalog.olc.placeholders import unfilled
 from catalog.olc.validation import finding_at
 from catalog.olc.yaml_file import Document, FieldPath, field_name
-
-UNSET_CONTACT = "unset-contact"
-UNUSABLE_CONTACT = "unusable-contact"
 
 End = str | NodeClaim | Ref
 
@@ -96,9 +93,9 @@ class Draft:
         named, at = field_name(field), (*field, "email")
         if variables := unfilled(written):
             message = f"{named} is not set, so nobody is notified; pass --set {variables[0]}=…"
-            self.finding(at, UNSET_CONTACT, message, node)
+            self.finding(at, FindingCode.UNSET_CONTACT, message, node)
         elif not written or HIDDEN in written:
-            self.finding(at, UNSET_CONTACT, f"{named} names nobody", node)
+            self.finding(at, FindingCode.UNSET_CONTACT, f"{named} names nobody", node)
         elif ids.is_email(address := parseaddr(written)[1] if written[-1] == ">" else written):
             shown = contact.name or parseaddr(written)[0] or None
             props = given(email=ids.fold(address), details=details)
@@ -106,7 +103,9 @@ class Draft:
         elif email is None:
             return NodeClaim(ids.group(written), written, given(details=details))
         else:
-            self.finding(at, UNUSABLE_CONTACT, f"{named} is not one email address", node)
+            self.finding(
+                at, FindingCode.UNUSABLE_CONTACT, f"{named} is not one email address", node
+            )
         return None
 
     def _end(self, end: End) -> str | Ref:

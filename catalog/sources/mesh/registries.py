@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Ref, Unit
-from catalog.model.findings import DANGLING_CONSUMED_BY
+from catalog.model.findings import FindingCode
 from catalog.model.kinds import EdgeKind
 from catalog.olc.loaded import ContractFile, digest
 from catalog.olc.neighbours import folded, given, location_of, source_claim, table_or_source
@@ -17,8 +17,6 @@ from catalog.olc.registry import Domain, DomainSettings, ExternalSource, System
 from catalog.olc.validation import closest, did_you_mean
 from catalog.olc.yaml_file import FieldPath
 from catalog.sources.mesh.draft import Draft, storable
-
-AMBIGUOUS_CONSUMED_BY = "ambiguous-consumed-by"
 
 
 def domain_claim(name: str) -> NodeClaim:
@@ -110,7 +108,7 @@ class SystemUnit:
             if len(entries) > 1:
                 meant = [f"{each.layer}_{each.key}" for each in entries]
                 message = f"{said} is registered more than once{did_you_mean(meant)}"
-                draft.finding(at, AMBIGUOUS_CONSUMED_BY, message, self.system.id, meant)
+                draft.finding(at, FindingCode.AMBIGUOUS_CONSUMED_BY, message, self.system.id, meant)
             elif entries:
                 if id(entries[0]) in self._present:
                     yield at, self.system.ref_to(entries[0])
@@ -120,7 +118,9 @@ class SystemUnit:
                 meant = self._near(name)
                 message = f"{said} is no contract of this system{did_you_mean(meant)}"
                 candidates = dict.fromkeys(self._tables_by_name[each] for each in meant)
-                draft.finding(at, DANGLING_CONSUMED_BY, message, self.system.id, candidates)
+                draft.finding(
+                    at, FindingCode.DANGLING_CONSUMED_BY, message, self.system.id, candidates
+                )
 
     def _readers_of(self, external: ExternalSource) -> Sequence[ContractFile]:
         """The contracts that may describe an external source's files where they lie."""

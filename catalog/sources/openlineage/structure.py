@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from catalog.model import ids
 from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Unit
 from catalog.model.coverage import ListedColumns, UnknownColumns
-from catalog.model.findings import UNORDERED_TABLES, Finding, Severity
+from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.kinds import EdgeKind
 from catalog.model.props import Props
 from catalog.sources.namespaces import NamespaceRule
@@ -25,9 +25,6 @@ from catalog.sources.openlineage.tables import table_claim
 from catalog.sources.openlineage.tags import tag_props
 from catalog.sources.principals import principal_claim
 from catalog.sql.relation import EVERY_COLUMN, Reveals
-
-UNREADABLE_FACET = "unreadable-facet"
-UNLISTED_TABLE = "unlisted-table"
 
 _FIELD_OF_STRUCT = re.compile(r"(\w+)\.")
 _UNFINISHED = "the run that named these tables has not succeeded"
@@ -41,7 +38,8 @@ def job_unit(job_id: str, state: JobState, reads: list[str], dropped: Iterable[s
     draft, facets = _Draft(()), state.facets
     node = job_id if state.job else None
     draft.unit.findings += (
-        Finding(UNREADABLE_FACET, Severity.WARNING, each, node) for each in sorted(set(dropped))
+        Finding(FindingCode.UNREADABLE_FACET, Severity.WARNING, each, node)
+        for each in sorted(set(dropped))
     )
     if state.job:
         props = tag_props((facets.tags and facets.tags.tags) or ()) | _given(
@@ -91,7 +89,7 @@ def statement_unit(
         )
         job_id = ids.job(job.namespace, job.name)
         draft.unit.findings.append(
-            Finding(UNORDERED_TABLES, Severity.INFO, message, job_id, candidates=tables)
+            Finding(FindingCode.UNORDERED_TABLES, Severity.INFO, message, job_id, candidates=tables)
         )
     return draft.unit
 
@@ -258,7 +256,7 @@ def _unlisted(name: str, output: Dataset, node: str) -> Finding:
         f"The column lineage of {output.name} {what or 'leaves a table blank'}. "
         "Those columns possibly come from any input"
     )
-    return Finding(UNLISTED_TABLE, Severity.INFO, message, node)
+    return Finding(FindingCode.UNLISTED_TABLE, Severity.INFO, message, node)
 
 
 def _consumer(job: Named) -> NodeClaim:
