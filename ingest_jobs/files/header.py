@@ -16,7 +16,7 @@ ROWS_SEARCHED = 200
 MAX_COLUMNS = 5_000
 _MAX_TITLE_ROWS = 30
 _VALUE = re.compile(r"[-+]?\d[\d.,:/ TZ+-]*")
-_MISSING = re.compile(r"(?i)#?n/?a|nan|null|none|unknown|[-?.]+")
+_NOT_A_LABEL = re.compile(r"(?i)#?n/?a|nan|null|none|unknown|tb[acd]|pending|.+@.+|[-?.]+")
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -86,8 +86,7 @@ def _may_be_title(rows: Sequence[Row], at: int) -> bool:
     """Whether the row that follows this one could be the header too."""
     if len(rows) < at + 3 or any(map(_is_value, rows[at + 1].filled)):
         return False
-    is_split_prose = len(rows[at].filled) > 1 and _is_prose(rows[at], rows[at + 1])
-    return is_split_prose or _is_set_apart(rows, at + 1)
+    return _is_prose(rows[at], rows[at + 1]) or _is_set_apart(rows, at + 1)
 
 
 def _has_second_header(rows: Sequence[Row]) -> bool:
@@ -139,7 +138,7 @@ def _is_title(row: Row, header: Row, set_apart: bool) -> bool:
 def _signs_of_title(row: Row, rows: Sequence[Row], at: int) -> int:
     """For a row that could itself be the header. Some real headers show any one of these."""
     header, labels = rows[at], rows[at].filled
-    if len(set(labels)) * 2 <= header.extent or any(map(_MISSING.fullmatch, labels)):
+    if len(set(labels)) * 2 <= header.extent or any(map(_NOT_A_LABEL.fullmatch, labels)):
         return 0
     stands_out = _stands_out(header, rows[at + 1 :])
     if len(header.cells) == 1 and at > 1 and not stands_out:
@@ -162,7 +161,8 @@ def _stands_out(header: Row, below: Sequence[Row]) -> bool:
     ]
     if any(cells and all(map(_VALUE.fullmatch, cells)) for _, cells in columns):
         return True
-    return len(below) > 1 and all(_look(top) not in map(_look, cells) for top, cells in columns)
+    looks = [(_look(label), set(map(_look, cells))) for label, cells in columns]
+    return len(below) > 1 and all(len(alike) == 1 and own not in alike for own, alike in looks)
 
 
 def _is_set_apart(rows: Sequence[Row], at: int) -> bool:
@@ -174,7 +174,7 @@ def _is_set_apart(rows: Sequence[Row], at: int) -> bool:
 def _is_prose(row: Row, header: Row) -> bool:
     """Whether a row is a sentence that its commas have split, or is wordier than a lone label."""
     if len(row.filled) == 1 == len(header.filled):
-        return len(row.filled[0].split()) > len(header.filled[0].split())
+        return len(row.filled[0].split()) > max(len(header.filled[0].split()), 2)
     is_split = len(row.filled) > 1 and all(cell[:1] in " " for cell in row.cells[1:])
     return is_split and not any(cell.startswith(" ") for cell in header.cells)
 

@@ -43,6 +43,8 @@ def test_a_title_on_a_sheet(read, title, width):
         "name,sales 2024\n\nCafe,n/a\nBar,1\nInn,2\n",
         "name,city\nCafe,Paris\n\nproduct,count\nPen,1\nCup,2\n",
         "name,2023,2024\n,EUR,EUR\nAnn,1,2\nBo,3,4\n",
+        "Full Name\n\nCher\nBo Li\n",
+        "order total\nopen\n7\n8\n",
         "name\n\nAnn\nBo\nCy\n",
         "name\nAnn Lee\n\nBo\nCy\n",
         "full name\nAnn\nBo\nCy\n",
