@@ -18,7 +18,7 @@ from ingest_jobs.files.discovery import find_files
 from ingest_jobs.files.extract import count
 from ingest_jobs.files.options import LoadMode, ReadOptions
 from ingest_jobs.files.parts import InputFile, Part, default_table
-from ingest_jobs.files.plan import RUN_KIND, Plan, held_in, plan_table
+from ingest_jobs.files.plan import RUN_KIND, TablePlan, held_in, plan_table
 from ingest_jobs.files.writer import TableWriter, UnlikeSample, Written
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.run import Run
@@ -128,7 +128,7 @@ class _Load:
             ingestion.entries.extend(run.entries)
             return ingestion
 
-    def _plans(self, db: DuckDBPyConnection | None) -> list[Plan]:
+    def _plans(self, db: DuckDBPyConnection | None) -> list[TablePlan]:
         return [
             plan_table(
                 list(held_in(db, parts[0].table)) if db else [],
@@ -150,7 +150,7 @@ class _Load:
                     part.file.extracts()
         self._check_text_columns(plans)
 
-    def _check_text_columns(self, plans: Sequence[Plan]) -> None:
+    def _check_text_columns(self, plans: Sequence[TablePlan]) -> None:
         parts = [part for plan in plans for part in plan.load]
         for name in self._options.text_columns if parts else ():
             if not any(f.name.lower() == name.lower() for p in parts for f in p.extract.fields):
@@ -198,7 +198,7 @@ class _Load:
         ]
 
 
-def _declare(run: Run, plan: Plan, written: Written) -> None:
+def _declare(run: Run, plan: TablePlan, written: Written) -> None:
     """The rows that a reader counted must be those written, or the run refuses to commit."""
     found = sum(
         rows if part.extract.rows is None else part.extract.rows
@@ -224,7 +224,7 @@ def _declare(run: Run, plan: Plan, written: Written) -> None:
     )
 
 
-def _result(part: Part, plan: Plan, written: Written) -> FileResult:
+def _result(part: Part, plan: TablePlan, written: Written) -> FileResult:
     is_loaded = part in written.rows
     return FileResult(
         path=part.file.name,
@@ -239,7 +239,7 @@ def _result(part: Part, plan: Plan, written: Written) -> FileResult:
     )
 
 
-def _notes(plan: Plan, written: Written) -> Iterator[str]:
+def _notes(plan: TablePlan, written: Written) -> Iterator[str]:
     if written.cleared:
         yield f"{plan.table}: Its {count(written.cleared, 'earlier row')} left the table."
     for part in plan.load:

@@ -32,20 +32,35 @@ class LoadMode(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """How to read a file. Whatever is left unset is worked out from the file."""
+    """How to read a file. Whatever is left unset is worked out from the file.
+
+    Args:
+        format: The format, where the suffix does not give it.
+        all_text: Give no column a type.
+        text_columns: Columns to keep as written.
+        delimiter: The character between the values of a CSV file.
+        encoding: A Python codec's name, such as `cp1251`.
+        header_row: The header's line or sheet row, from 1; 0 if there is none.
+        decimal: The decimal mark, `.` or `,`.
+        date_order: `dmy` or `mdy`.
+        nulls: Spellings of NULL besides the empty cell.
+        ragged: Keep rows with more values than the header, and a short last row.
+        sheet: The one sheet of a workbook to read.
+        records: The member of a JSON object that holds the rows.
+    """
 
     format: Format | str | None = None
     all_text: bool = False
     text_columns: tuple[str, ...] = ()
     delimiter: str | None = None
     encoding: str | None = None
-    header_row: int | None = None  # a line or sheet row, from 1; 0 if there is no header
+    header_row: int | None = None
     decimal: str | None = None
     date_order: DateOrder | str | None = None
     nulls: tuple[str, ...] = ()
     ragged: bool = False
     sheet: str | None = None
-    records: str | None = None  # the member of a JSON object that holds the rows
+    records: str | None = None
 
     def __post_init__(self) -> None:
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):

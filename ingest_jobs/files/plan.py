@@ -37,7 +37,7 @@ class Held:
 
 
 @dataclass
-class Plan:
+class TablePlan:
     table: Table
     load: list[Part] = field(default_factory=list)
     skip: dict[Part, str] = field(default_factory=dict)  # → the path that its bytes came by
@@ -62,9 +62,9 @@ def held_in(db: DuckDBPyConnection, table: Table) -> Iterator[Held]:
 
 def plan_table(
     held: Sequence[Held], parts: Sequence[Part], mode: LoadMode, *, whole_workbooks: bool
-) -> Plan:
+) -> TablePlan:
     """Plan the load of parts that share a table."""
-    plan = Plan(parts[0].table, starts_afresh=mode is LoadMode.REPLACE)
+    plan = TablePlan(parts[0].table, starts_afresh=mode is LoadMode.REPLACE)
     if not plan.starts_afresh:
         for part in parts:
             plan.remove |= dict.fromkeys(_outdated(held, part, mode, whole_workbooks), part)

@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 from ingest_jobs.causes import BadContent
 from ingest_jobs.files.extract import SCAN_ERRORS, Field
 from ingest_jobs.files.parts import Part
-from ingest_jobs.files.plan import Plan
+from ingest_jobs.files.plan import TablePlan
 from ingest_jobs.provenance import Stamp
 from ingest_jobs.sql import columns_of, count_rows, literal, quote
 
@@ -40,7 +40,7 @@ class _Column:
 
 
 class TableWriter:
-    def __init__(self, db: DuckDBPyConnection, plan: Plan, stamp: Stamp) -> None:
+    def __init__(self, db: DuckDBPyConnection, plan: TablePlan, stamp: Stamp) -> None:
         self._db = db
         self._plan = plan
         self._stamp = stamp

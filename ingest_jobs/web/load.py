@@ -24,7 +24,7 @@ from ingest_jobs.web.envelope import Path as JsonPath
 from ingest_jobs.web.envelope import parse_path
 from ingest_jobs.web.flatten import FlatTable, Flattening, Survey
 from ingest_jobs.web.rest import RestPages
-from ingest_jobs.web.spool import SOURCE, Spool
+from ingest_jobs.web.spool import SOURCE, PageSpool
 from ingest_jobs.web.wfs import WfsPages
 from ingest_jobs.workspace import workspace
 
@@ -114,7 +114,7 @@ class _Load:
         keep_json: Collection[JsonPath],
         renamed: Mapping[JsonPath, str],
     ) -> None:
-        survey, spool = Survey(keep_json), Spool(self._folder)
+        survey, spool = Survey(keep_json), PageSpool(self._folder)
         for page in pages:
             spool.add(page)
             for record in page.records:

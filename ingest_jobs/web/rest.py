@@ -47,16 +47,27 @@ class Style(StrEnum):
 
 @dataclass(frozen=True)
 class Paging:
-    """How to get from one page to the next. Paths are dotted, and found if not given."""
+    """How to get from one page to the next. Paths are dotted, and found if not given.
+
+    Args:
+        style: `auto`, `link`, `page`, `offset`, `cursor` or `none`.
+        param: The query parameter for the page, offset or cursor. By default, the style's name.
+        start: The first page number or offset.
+        size: The number of records to ask for.
+        size_param: The query parameter for that number.
+        next_path: Where a reply has the next cursor or URL.
+        total_path: Where a reply has the number of records.
+        stop_at_empty: End at the first empty page, though it offers another.
+    """
 
     style: str = Style.AUTO
-    param: str | None = None  # carries the page number, offset or cursor; named after the style
-    start: int | None = None  # the first page number or offset
+    param: str | None = None
+    start: int | None = None
     size: int | None = None
     size_param: str = "limit"
-    next_path: str | None = None  # of the next cursor or URL
+    next_path: str | None = None
     total_path: str | None = None
-    stop_at_empty: bool = False  # for a service that offers a next page for ever
+    stop_at_empty: bool = False
 
     def __post_init__(self) -> None:
         if self.style not in list(Style):

@@ -16,7 +16,7 @@ _BATCH_ROWS = 10_000
 _ARROW_TYPES = {"BOOLEAN": pa.bool_(), "BIGINT": pa.int64(), "DOUBLE": pa.float64()}
 
 
-class Spool:
+class PageSpool:
     def __init__(self, folder: Path) -> None:
         self.pages = 0
         self.records = 0
