@@ -11,6 +11,7 @@ from typing import Annotated, Any, cast
 
 from msgspec import Struct, field
 
+from catalog.model.address import Address
 from catalog.model.coverage import ColumnCoverage
 from catalog.model.findings import Finding
 from catalog.model.kinds import EdgeKind, Precedence
@@ -58,7 +59,8 @@ class NodeClaim(Struct, frozen=True, omit_defaults=True):
 
     `aliases` are other ids by which references may find the node. If a node of a more
     authoritative source answers to one of the ids in `same_as`, then this claim, and all that
-    its unit says of the node and its columns, is about that node.
+    its unit says of the node and its columns, is about that node. Claims whose `addresses` match
+    are about one node too, which has the id of the most authoritative of them.
     """
 
     id: str
@@ -67,6 +69,12 @@ class NodeClaim(Struct, frozen=True, omit_defaults=True):
     aliases: tuple[str, ...] = ()
     same_as: tuple[str, ...] = ()
     placeholder: bool = False
+    addresses: tuple[Address, ...] = ()
+
+    @classmethod
+    def at(cls, address: Address, props: Props | None = None) -> "NodeClaim":
+        """Declares the table at an address. Its columns and edges use this claim's `id`."""
+        return cls(address.id, address.name, props or {}, addresses=(address,))
 
 
 class Ref(Struct, frozen=True, omit_defaults=True, tag="table"):
@@ -82,6 +90,12 @@ class Ref(Struct, frozen=True, omit_defaults=True, tag="table"):
     tries: tuple[str, ...]
     otherwise: NodeClaim
     guesses: tuple[str, ...] = ()  # the `tries` that ignore part of the text: inferred matches
+
+    @classmethod
+    def to(cls, address: Address) -> "Ref":
+        """Refers to the table at an address, which is a placeholder if no source declares it."""
+        otherwise = NodeClaim(address.id, address.name, placeholder=True, addresses=(address,))
+        return cls(".".join(address.names) or str(address), (address.id,), otherwise)
 
 
 class ColumnRef(Struct, frozen=True, omit_defaults=True, tag="column"):

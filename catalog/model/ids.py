@@ -51,7 +51,11 @@ def split_name(name: str) -> list[str]:
     >>> split_name('`my.catalog`.sales."Orders"')
     ['my.catalog', 'sales', 'Orders']
     """
-    return [unquoted(part) for part in _DOTTED_PART.findall(name)]
+    return [unquoted(part) for part in quoted_parts(name)]
+
+
+def quoted_parts(name: str) -> list[str]:
+    return _DOTTED_PART.findall(name)
 
 
 @lru_cache(maxsize=65_536)

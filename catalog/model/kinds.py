@@ -92,7 +92,10 @@ class Precedence(StrEnum):
     CORRECTION = "correction"  # a steward's word
     CONTRACT = "contract"  # what a team has promised
     TRANSFORMATION = "transformation"  # the code that builds a table
+    DATABASE = "database"  # what a server says of its own tables
+    SCRIPT = "script"  # SQL that may or may not have been run
     RUNTIME = "runtime"  # what a job reports as it runs
+    QUERY_LOG = "query_log"  # what a server has been seen to run
     APPLICATION = "application"  # what a tool that reads data says of it
     LEDGER = "ledger"  # our own record of loads
     PLACEHOLDER = "placeholder"  # no source's: a node that is referred to, and not declared

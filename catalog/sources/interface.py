@@ -55,6 +55,7 @@ class Context:
         environment: `--env`, or `environment` in lineage.yaml.
         variables: `--set`, over `set` in lineage.yaml.
         namespaces: `namespaces` in lineage.yaml.
+        host: This source's `host` in lineage.yaml: the server that its tables are on.
     """
 
     state: Any = None
@@ -62,6 +63,7 @@ class Context:
     environment: str | None = None
     variables: Mapping[str, str] = field(default_factory=dict)
     namespaces: Sequence[NamespaceRule] = ()
+    host: str | None = None
 
 
 class Increment(Protocol):
