@@ -16,7 +16,7 @@ from ingest_jobs.exports.connector import Connector, JsonRows, Note, Reader
 from ingest_jobs.exports.items import Items
 from ingest_jobs.exports.pipeline import Item, normalise
 from ingest_jobs.exports.publish import Publisher, Written
-from ingest_jobs.exports.rules import Evolution, Rule
+from ingest_jobs.exports.rules import Evolution, EvolutionRule
 from ingest_jobs.exports.scratch import own_columns, root_of
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.report import LoadReport
@@ -55,9 +55,9 @@ def load_export(
         export = _Export.of(connector, path, members, skip, folder)
         files = {file: run.stage(file) for file in dict.fromkeys(m.file for m in export.readers)}
         kept = offered = normalise(connector, export.items(), existing, rules, folder / "kept")
-        if {Rule.DISCARD_ROW, Rule.DISCARD_VALUE} & set(rules.values()):
+        if {EvolutionRule.DISCARD_ROW, EvolutionRule.DISCARD_VALUE} & set(rules.values()):
             # dlt does not say what it discards, so this is found by doing without the rules.
-            free = dict.fromkeys(rules, str(Rule.EVOLVE))
+            free = dict.fromkeys(rules, str(EvolutionRule.EVOLVE))
             offered = normalise(connector, export.items(), existing, free, folder / "offered")
         if not offered:
             raise BadInput("The export has no rows.", file=path)

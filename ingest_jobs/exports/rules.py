@@ -6,7 +6,7 @@ from enum import StrEnum
 from catalog.model.errors import BadInput
 
 
-class Rule(StrEnum):
+class EvolutionRule(StrEnum):
     EVOLVE = "evolve"
     FREEZE = "freeze"
     DISCARD_ROW = "discard_row"
@@ -26,11 +26,13 @@ class Evolution:
 
     def __post_init__(self) -> None:
         for subject, rule in asdict(self).items():
-            if rule is not None and rule not in list(Rule):
-                raise BadInput(f"'{rule}' is not a rule for {subject}. Use {', '.join(Rule)}.")
+            if rule is not None and rule not in list(EvolutionRule):
+                raise BadInput(
+                    f"'{rule}' is not a rule for {subject}. Use {', '.join(EvolutionRule)}."
+                )
 
     def over(self, earlier: dict[str, str]) -> dict[str, str]:
         return {
-            subject: str(rule or earlier.get(subject, Rule.EVOLVE))
+            subject: str(rule or earlier.get(subject, EvolutionRule.EVOLVE))
             for subject, rule in asdict(self).items()
         }

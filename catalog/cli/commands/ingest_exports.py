@@ -8,7 +8,7 @@ import typer
 from catalog.cli.app import ingest
 from catalog.cli.console import Home, Json, counted, open_catalog, progress_bar, say
 from catalog.cli.loads import print_load
-from ingest_jobs.exports.rules import Evolution, Rule
+from ingest_jobs.exports.rules import Evolution, EvolutionRule
 
 if TYPE_CHECKING:
     from ingest_jobs.report import LoadReport
@@ -28,13 +28,15 @@ def ingest_export(
         Path, typer.Argument(help="The zip as downloaded, its unpacked folder, or one file of it.")
     ],
     tables: Annotated[
-        Rule | None, typer.Option(help="What to do with a new table.", rich_help_panel=_RULES)
+        EvolutionRule | None,
+        typer.Option(help="What to do with a new table.", rich_help_panel=_RULES),
     ] = None,
     columns: Annotated[
-        Rule | None, typer.Option(help="What to do with a new column.", rich_help_panel=_RULES)
+        EvolutionRule | None,
+        typer.Option(help="What to do with a new column.", rich_help_panel=_RULES),
     ] = None,
     data_type: Annotated[
-        Rule | None,
+        EvolutionRule | None,
         typer.Option(help="What to do with a value of another type.", rich_help_panel=_RULES),
     ] = None,
     skip: Annotated[
@@ -63,7 +65,9 @@ def _print(report: "LoadReport", *, as_json: bool) -> None:
     print_load(report.entries, as_json=as_json, notes=report.notes, extra=extra)
     if as_json:
         return
-    if strict := [f"{subject}: {rule}" for subject, rule in rules.items() if rule != Rule.EVOLVE]:
+    if strict := [
+        f"{subject}: {rule}" for subject, rule in rules.items() if rule != EvolutionRule.EVOLVE
+    ]:
         say(f"Schema-evolution rules in force: {', '.join(strict)}")
     if report.not_loaded:
         say(f"{counted(len(report.not_loaded), 'file')} not loaded:")
