@@ -32,6 +32,18 @@ for name in list(os.environ):
         del os.environ[name]
 
 
+SERVERS = {"neo4j", "postgres", "mariadb", "browser", "spark"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test is slow if it has a server as a fixture, or as a parameter that picks one."""
+    for item in items:
+        parameters = item.callspec.id.split("-") if hasattr(item, "callspec") else ()
+        if SERVERS.intersection([*item.fixturenames, *parameters]):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def empty_neo4j(neo4j):
     """The test server with no catalog in it, for this test alone."""

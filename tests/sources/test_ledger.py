@@ -168,7 +168,8 @@ def test_the_stored_state_brings_only_newer_runs(tmp_path):
     second = read_ledger(tmp_path, first.state)
     assert [run.id for run in second.runs] == [ids.run(newer.run_id)]
     assert read_ledger(tmp_path, second.state).runs == []
-    assert len(read_ledger(tmp_path, since="another-warehouse:1").runs) == 2
+    assert len(read_ledger(tmp_path, first.state | {"warehouse": "another"}).runs) == 2
+    assert len(read_ledger(tmp_path, second.state, "a newer reader").runs) == 2
 
 
 def test_a_missing_or_replaced_warehouse_is_not_a_deletion(sqlite_catalog, capsys):
