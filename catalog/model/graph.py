@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from catalog.model import ids
 from catalog.model.claims import Evidence
@@ -20,10 +20,10 @@ class Claimed(Struct, frozen=True, omit_defaults=True):
     source: str
     precedence: Precedence
     name: str | None = None
-    props: Props = field(default_factory=Props)
+    props: Props = {}
     aliases: tuple[str, ...] = ()
     count: int = 1
-    overrides: Props = field(default_factory=Props)
+    overrides: Props = {}
     renamed_from: str | None = None
     evidence: Evidence | None = None  # of an override or a rename
 

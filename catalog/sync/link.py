@@ -58,7 +58,7 @@ class _Linker:
         self._linked = Linked()
         self._true_ids: dict[str, str] = {}
         self._renamed: set[str] = set()
-        self._resolved: dict[tuple[str, ...], tuple[str, list[str]]] = {}
+        self._resolved: dict[tuple[str, ...], tuple[str, list[str], bool]] = {}
 
     def link(self) -> Linked:
         for claim in self._unit.nodes:
@@ -70,9 +70,9 @@ class _Linker:
             self._link_edge(edge)
         for finding in self._unit.findings:
             self._report(finding)
-        self._add_unclaimed_ends()
         for override in self._unit.overrides:
             self._link_override(override)
+        self._add_unclaimed_ends()
         for rename in self._unit.renames:
             self._link_rename(rename)
         return self._linked
@@ -171,10 +171,11 @@ class _Linker:
         if isinstance(written, str):
             return _End(self._true_id(written))
         if written.tries not in self._resolved:
-            self._resolved[written.tries] = first_answer(written.tries, self._providers)
-        name, found = self._resolved[written.tries]
+            name, found = first_answer(written.tries, self._providers)
+            is_former = bool(found) and all(each.renamed for each in self._providers(name))
+            self._resolved[written.tries] = name, found, is_former
+        name, found, is_former = self._resolved[written.tries]
         if len(found) == 1:
-            is_former = all(each.renamed for each in self._providers(name))
             old_name = written.text if is_former else None
             return _End(found[0], guessed=name in written.guesses, old_name=old_name)
         return _End(written.otherwise.id, written.otherwise, found)
@@ -213,8 +214,7 @@ class _Linker:
         """An id that an edge merely names is a placeholder until some source declares it."""
         named = {
             self._true_ids.get(end, end)
-            for edge in self._unit.edges
-            for written in (edge.start, edge.end)
+            for written in self._unit.references()
             if isinstance(end := written.table if isinstance(written, ColumnRef) else written, str)
         }
         linked = {end for link, _ in self._linked.edges for end in (link.start, link.end)}
