@@ -82,7 +82,7 @@ def _renamed_to(name: str, providers: Providers) -> str | None:
     best = min(each.precedence.rank for each in renames)
     new, *rivals = {each.node for each in renames if each.precedence.rank == best}
     users = [each for each in answering if not each.renamed]
-    owners = [each.precedence.rank for each in users if each.node == name]
+    owners = [p.precedence.rank for p in users if p.node == name == _joined_id(p, providers)]
     if rivals or (min(owners) <= best if owners else users):
         return None
     found = _declared(new, providers)

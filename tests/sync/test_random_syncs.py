@@ -7,7 +7,7 @@ from itertools import islice
 
 import networkx as nx
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from catalog import Catalog
@@ -188,7 +188,8 @@ def denials_of(edges):
 
 @pytest.mark.slow
 def test_corrections_and_renames_give_one_graph_in_any_order(catalog, request):
-    @settings(max_examples=8 if "neo4j" in request.node.name else 100)
+    # Shrinking one of these examples takes minutes.
+    @settings(max_examples=8 if "neo4j" in request.node.name else 100, phases=[Phase.generate])
     @given(SYNCS, st.data())
     def check(syncs, data):
         latest = {}
