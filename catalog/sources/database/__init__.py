@@ -1,0 +1,1 @@
+"""A database, as its own catalog describes it."""
