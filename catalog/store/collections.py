@@ -87,13 +87,6 @@ class RecordCollection(Generic[T]):
     def remove(self, write: Write, own_key: str) -> None:
         write.records[key(self.name, own_key)] = None
 
-    def set(self, write: Write, own_key: str, value: T | None) -> None:
-        """Puts the value or, if there is none, removes the record."""
-        if value is None:
-            self.remove(write, own_key)
-        else:
-            self.put(write, own_key, value)
-
     def _own(self, stored_key: str) -> str:
         return stored_key[len(self.name) + 1 :]
 

@@ -38,29 +38,31 @@ class Drift:
     graph: GraphDiff
     write: Write  # corrects the graph, the name index, the findings and the sources' counts
     faults: list[str]
+    # Writing the rest again renews what a store copies from their claims, for filters and search.
+    rest: Write
 
 
-def plan_relinking(reader: Reader, progress: Progress | None = None) -> Write:
+def plan_relinking(reader: Reader, progress: Progress | None = None) -> tuple[Write, Write]:
     """Links by this release's rules. What they change is a revision, so the past stays true."""
     drift = find_drift(reader, progress)
     write = drift.write
     conclude(reader, write, drift.graph, SourceState(UPGRADE, "", time.now()))
     move_runs(reader, write)
     follow_renames(reader, write)
-    return write
+    return write, drift.rest
 
 
 def rebuild(store: Upkeep, progress: Progress | None = None) -> list[str]:
     """Repairs the graph, and returns what was wrong. Nothing happened, so history is untouched."""
     faults: list[str] = []
 
-    def plan(_: Versions, open_reader: Callable[[Decoder], Reader]) -> Rewrite | None:
+    def plan(_: Versions, open_reader: Callable[[Decoder], Reader]) -> Rewrite:
         reader = open_reader(_Forgiving())
         drift = find_drift(reader, progress)
         faults[:] = drift.faults
         # Under a new id, no cursor or cached walk of the faulty graph still applies.
         state = State(uuid4().hex, reader.state.revision, reader.state.commit + 1)
-        return Rewrite([drift.write], CURRENT_VERSIONS, state) if faults else None
+        return Rewrite([drift.write, drift.rest], CURRENT_VERSIONS, state)
 
     store.rewrite(plan)
     return faults
@@ -79,12 +81,14 @@ def find_drift(stored: Reader, progress: Progress | None = None) -> Drift:
         linked = Overlay(empty, Write(records=built.records))
         names, findings = _raw(linked, NAMES), FINDINGS.scan(linked)
 
-    drift = Drift(GraphDiff(), Write(), [])
+    drift = Drift(GraphDiff(), Write(), [], Write())
     nodes = ((node.id, node) for batch in contents.node_batches(stored) for node in batch)
     drift.graph.nodes.update(_differing(nodes, {node.id: node for node in built.added_nodes}))
     edges = ((edge.link, edge) for batch in contents.edge_batches(stored) for edge in batch)
     drift.graph.edges.update(_differing(edges, {edge.link: edge for edge in built.added_edges}))
     save_graph(drift.write, drift.graph)
+    drift.rest.changed_nodes += (n for n in built.added_nodes if n.id not in drift.graph.nodes)
+    drift.rest.changed_edges += (e for e in built.added_edges if e.link not in drift.graph.edges)
     drift.faults += (_fault(f"node {each}", *pair) for each, pair in drift.graph.nodes.items())
     drift.faults += (_fault(f"edge {' '.join(k)}", *v) for k, v in drift.graph.edges.items())
 
@@ -97,7 +101,10 @@ def find_drift(stored: Reader, progress: Progress | None = None) -> Drift:
         )
         drift.graph.cleared.update([("", old)] if old else [])
         drift.graph.raised.update([("", new)] if new else [])
-        FINDINGS.set(drift.write, key, new)
+        if new:
+            FINDINGS.put(drift.write, key, new)
+        else:
+            FINDINGS.remove(drift.write, key)
     _recount(stored, built.added_nodes, drift.write)
     return drift
 

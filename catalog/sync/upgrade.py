@@ -67,8 +67,8 @@ def _relink(progress: Progress, found: Versions, open_reader: OpenReader) -> Rew
     if found.linker == LINKER:
         return None
     reader = open_reader(encoding.CURRENT)
-    write = plan_relinking(reader, partial(progress, "claims"))
-    return Rewrite([write], CURRENT_VERSIONS, _next(reader.state, write.revision))
+    write, rest = plan_relinking(reader, partial(progress, "claims"))
+    return Rewrite([write, rest], CURRENT_VERSIONS, _next(reader.state, write.revision))
 
 
 def _next(state: State, revision: int | None = None) -> State:

@@ -1,18 +1,24 @@
 """What the release stored must go on working. golden/make.py says how the samples were made."""
 
+import os
+import pty
 import shlex
 import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from datetime import UTC, datetime
+from importlib import import_module
+from pkgutil import walk_packages
 
 import pytest
 
+import catalog as package
 from catalog import Catalog
 from catalog.model import time
 from catalog.service.tokens import TOKENS, hashed
-from catalog.store.collections import MANIFESTS, NAMES, STATES, UNITS
+from catalog.store.collections import MANIFESTS, NAMES, STATES, UNITS, RecordCollection
 from tests.graphs import whole_graph
 from tests.service.golden import make
 from tests.service.golden.samples import Sample
@@ -95,6 +101,35 @@ def test_it_gives_the_answers_that_the_release_gave(sample, home, cli):
         assert catalog.read(lambda view: TOKENS.one(view.reader, secret)).name == "ci"
 
 
+def test_every_record_decodes_and_no_revision_is_added(sample, home):
+    modules = (m.name for m in walk_packages(package.__path__, "catalog."))
+    values = (
+        value
+        for name in modules
+        if name.split(".")[1] in ("store", "sources", "sync", "service", "questions")
+        for value in vars(import_module(name)).values()
+    )
+    collections = {each.name: each for each in values if isinstance(each, RecordCollection)}
+    with Catalog(home) as catalog:
+        decoded = sum(len(catalog.store.read(each.scan)) for each in collections.values())
+        assert decoded == len(catalog.store.read(lambda reader: reader.scan("", "~")))
+        assert catalog.revision == sample.recorded["answers"]["log"]["revision"]
+
+
+def test_a_terminal_shows_the_progress_of_an_upgrade(home):
+    screen, terminal = pty.openpty()
+    command = [sys.executable, "-m", "catalog", "sources", "--home", home]
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=terminal, env=environment):
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError):  # which is how a terminal ends
+            while more := os.read(screen, 4096):
+                shown += more
+    os.close(screen)
+    assert b"Upgrading the catalog's claims" in shown
+
+
 def test_its_backup_restores(sample, cli):
     assert cli("restore", sample.backup).code == 0
     check_answers(sample, cli)
@@ -154,6 +189,7 @@ def test_the_warehouse_traces_and_takes_more_rows(home, cli, tmp_path):
 KILLED = """
 import os, signal, sys
 from contextlib import nullcontext
+import catalog as package
 from catalog import Catalog
 
 def progress(what, done, total):

@@ -345,3 +345,17 @@ def test_only_collections_declared_readable_leave_the_server(company):
         assert status("records", [keys]) == 403
     for low, high in (("secret\t", "secret\n"), ("mark\t", "source\n"), ("", "z")):
         assert status("scan", [low, high, None, False]) == 403
+
+
+def test_the_server_counts_and_finds(company, remote):
+    company.sync_claims(tables("a>b>c"))
+
+    def asked(reader):
+        kind = NodeKind.DATASET
+        return (
+            reader.count(kind, {"placeholder": [True]}),
+            reader.count_by(kind, ["layer"]),
+            reader.find(kind, after="dataset:d.a", limit=1),
+        )
+
+    assert remote.store.read(asked) == (0, [((None,), 3)], ["dataset:d.b"])

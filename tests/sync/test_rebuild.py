@@ -2,19 +2,22 @@
 
 import sqlite3
 from contextlib import closing
+from random import Random
 
 import pytest
 
 from catalog import Catalog
-from catalog.model.claims import Claims, Unit
+from catalog.model.claims import Claims, Evidence, Override, Rename, Unit
 from catalog.model.graph import Claimed, Link, Node
-from catalog.model.kinds import EdgeKind, Precedence, SourceKind
+from catalog.model.kinds import EdgeKind, NodeKind, Precedence, SourceKind
 from catalog.service.doctor.checks import examine
 from catalog.store.collections import NAMES
 from catalog.store.protocol import FORMAT, LINKER, Write
 from catalog.store.upkeep import Rewrite, Versions
 from catalog.sync import link
+from catalog.sync.units import digest
 from tests.graphs import claims, depths, table, table_claim, tables, whole_graph
+from tests.sync.test_random_syncs import SOURCES, denials_of, sync
 
 
 def as_if_another_linker_had_built(catalog):
@@ -96,3 +99,48 @@ def test_the_command_repairs_what_cannot_be_decoded(cli, tmp_path, sql):
     assert cli("doctor", "--deep").code == 1
     assert "repaired" in cli("doctor", "--rebuild").out
     assert cli("doctor", "--deep").code == 0
+
+
+def test_a_rebuild_renews_what_the_store_filters_by(sqlite_catalog):
+    sqlite_catalog.sync_claims(claims(Unit([table_claim("a", layer="gold")])))
+    with closing(sqlite3.connect(sqlite_catalog.home / "catalog.sqlite")) as db, db:
+        db.execute("UPDATE nodes SET props = '{}', search = ''")
+    graph_check(sqlite_catalog, rebuild=True)
+    assert sqlite_catalog.search("a").total == 1
+    gold = sqlite_catalog.read(lambda view: view.reader.find(NodeKind.DATASET, {"layer": ["gold"]}))
+    assert gold == [table("a")]
+
+
+# What each released linker makes of the claims below. Add a line; never change a released one.
+LINKINGS = {1: "bd0b6a133257aaa20c180da9"}
+
+
+def test_linking_changes_only_with_the_linkers_version(sqlite_catalog):
+    draw = Random(0)
+
+    def pick(options):
+        return options[int(draw.random() * len(options))]  # the same on every Python
+
+    def contract():
+        references = [
+            (pick([None, *"xy"]), pick("abcde"), pick([False, True]), pick([None, *"pqr"]))
+            for _ in range(3)
+        ]
+        return set(pick(["", "p", "pq", "qr"])), references, pick(["old", "new"])
+
+    for source in SOURCES:
+        sync(sqlite_catalog, source, {(pick("xy"), pick("abcde")): contract() for _ in range(5)})
+    why, tables_ = Evidence("test"), [each.id for each in sqlite_catalog.nodes(NodeKind.DATASET)]
+    feeds = sorted(each for each in whole_graph(sqlite_catalog)[1] if each.kind is EdgeKind.FEEDS)
+    fixes = Unit(
+        edges=denials_of(feeds[::5]),
+        overrides=[Override(tables_[0], {"description": "right"}, why)],
+        renames=[Rename(tables_[-1], tables_[-2], why)],
+    )
+    sqlite_catalog.sync_claims(Claims("fixes", {"": fixes}, precedence=Precedence.CORRECTION))
+
+    nodes, edges, findings = whole_graph(sqlite_catalog)
+    linked = [nodes, [edges[each] for each in sorted(edges)], findings]
+    assert digest(link.canonical(linked)) == LINKINGS[LINKER], (
+        "The same claims now give another graph. Raise LINKER, so that stored catalogs are rebuilt."
+    )

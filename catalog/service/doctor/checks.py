@@ -163,6 +163,9 @@ def _graph(catalog: Catalog) -> Iterator[Check]:
 
 
 def _rebuild(catalog: Catalog, progress: Progress | None) -> Iterator[Check]:
+    if is_half_restored(catalog):
+        yield Check("graph", Status.SKIPPED, "not rebuilt, as a restore must be finished first")
+        return
     try:
         found = rebuild_graph(upkeep(catalog.store), progress and partial(progress, "claims"))
     except (ValueError, zlib.error) as error:
