@@ -1,0 +1,24 @@
+"""Where SQL runs, and what is known there."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from catalog.model.address import Address
+
+
+@dataclass(frozen=True)
+class SqlSession:
+    """
+    Attributes:
+        dialect: As sqlglot names it. None is plain SQL.
+        server: The platform and host, and the default database and schema.
+        columns: All of a table's columns in order, or None if they are not known.
+        search_path: Schemas in which to look for a table, in place of the default one.
+        literals: If false, each string and number is `?` in every formula and name.
+    """
+
+    dialect: str | None
+    server: Address
+    columns: Callable[[Address], Sequence[str] | None] = lambda _: None
+    search_path: tuple[str, ...] = ()
+    literals: bool = True
