@@ -24,6 +24,7 @@ class NameRules:
     using_in_place: bool = False  # `*` leaves a USING column where it is, and not first
     numbers_duplicates: bool = False  # `id, id` is stored as `id, id_1`
     values_column: tuple[str, int] = ("column", 1)  # the first column of VALUES
+    dollar_positions: bool = False  # `$1` is a column, and not a parameter
     unaliased: str = "text"  # how an expression is named: see `output_name`
     pseudocolumns: tuple[str, ...] = ()
 
@@ -64,6 +65,7 @@ _RULES = {
     "Redshift": replace(_POSTGRES, lateral_aliases=True, row_values=False),
     # Contracts are written in Spark's SQL, and DuckDB runs them too.
     "Spark2": replace(_SPARK, row_values=True, method_calls=True),
+    "Snowflake": NameRules(lateral_aliases=True, dollar_positions=True),
     "SQLite": NameRules(lateral_aliases=True, using_in_place=True, pseudocolumns=("rowid",)),
     "TSQL": NameRules(),
 }

@@ -163,6 +163,9 @@ class Expressions:
                 columns = [found.column]
             elif isinstance(node, exp.Column | exp.Star | exp.Columns | exp.PositionalColumn):
                 columns = self._all_columns(node)
+            elif isinstance(node, exp.Parameter) and node.name.isdigit():
+                is_position = rules_of(self.dialect).dollar_positions
+                columns = self._all_columns(node) if is_position else []
             elif isinstance(node, exp.Anonymous) and fold(node.name) == "identifier":
                 raise Untraceable("IDENTIFIER(…) names a column only when it runs")
             else:
@@ -214,7 +217,13 @@ class Expressions:
             return []
         if isinstance(star, exp.Column):
             return self.expanded(star).everything()
-        return [column for _, table in self.scope.tables for column in table.everything()]
+        columns = [column for _, table in self.scope.tables for column in table.everything()]
+        if isinstance(star, exp.Star):
+            return columns
+        doubt = "the SQL picks a column by its position, or by a pattern"
+        return [
+            c._replace(inputs=tuple(e._replace(doubt=doubt) for e in c.inputs)) for c in columns
+        ]
 
     @cached_property
     def _names(self) -> Names:
@@ -231,7 +240,9 @@ class Expressions:
             return None
         if id(node) not in self._resolved:
             found = None
-            if isinstance(node, exp.Column):
+            if isinstance(node, exp.Column) and (aliased := self._names.later_alias(node)):
+                found = Resolved(self.column(aliased, node.name))
+            elif isinstance(node, exp.Column):
                 found = self._names.resolve(node)
             elif (name := _field_name(node)) and self._fields(node.this) is not None:
                 inner = self.column(node.this, "").field(name)

@@ -177,8 +177,14 @@ class FromClause:
                 column._replace(fields=None, logic=f"{n}:{column.logic}")
                 for n, column in enumerate(columns)
             ]
-        if isinstance(offset := call.args.get("offset"), exp.Identifier):
-            columns.append(made._replace(name=offset.name, fields=None, logic=f"#{made.logic}"))
+        offset = call.args.get("offset") or node.args.get("ordinality")
+        if isinstance(offset, exp.Identifier) or (
+            offset and not column_aliases(node, self.dialect)
+        ):
+            name = offset.name if isinstance(offset, exp.Identifier) else "ordinality"
+            columns.append(
+                made._replace(name=name, fields=None, function="", logic=f"#{made.logic}")
+            )
         rest = () if names else (Rest(None, inputs=made.inputs, logic=made.logic),)
         multiplies = made.used(Derivation.JOINS, made.formula)
         return Relation(tuple(columns), rest).where(multiplies, made.logic)

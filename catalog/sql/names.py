@@ -42,7 +42,8 @@ class Names:
 
     def resolve(self, node: exp.Column) -> Resolved:
         names = [part.name for part in node.parts if not part.is_star]
-        if _is_loop_variable(node, names[0]):
+        is_sequence = len(names) > 1 and fold(names[-1]) in ("nextval", "currval")
+        if is_sequence or _is_loop_variable(node, names[0]):
             return Resolved(Column(names[0], (), names[0]), len(names) == 1)
         column, path = self._qualified(names) or (self._bare(node, names[0]), names[1:])
         while path and (inner := column.field(path[0])):
@@ -51,12 +52,22 @@ class Names:
             self.notes.named.update(column.inputs)
         return Resolved(column, not path)
 
+    def later_alias(self, node: exp.Column) -> exp.Expr | None:
+        """The item of the select list that a join's condition names, as Snowflake allows."""
+        join = node.find_ancestor(exp.Join, exp.Select)
+        if node.table or not (isinstance(join, exp.Join) and self.rules.lateral_aliases):
+            return None
+        if not isinstance(join.parent, exp.Select) or self.scope.column(node.name):
+            return None
+        items = (each for each in join.parent.expressions if fold(each.alias) == fold(node.name))
+        return next((each.this for each in items), None)
+
     def _qualified(self, names: list[str]) -> tuple[Column, list[str]] | None:
         for position in reversed(range(len(names) - 1)):
             if table := self.scope.table(names[position]):
                 name = names[position + 1]
                 known = table.named(name)
-                if not known and len(table.columns) == 1 and table.columns[0].function:
+                if not known and table.columns and table.columns[0].function:
                     return table.columns[0], names[position + 1 :]  # a field of its elements
                 column = merged(self._exact(known, name)) if known else table.find(name)
                 return column or self._missing(name, [table]), names[position + 2 :]

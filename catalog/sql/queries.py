@@ -62,7 +62,9 @@ class Queries:
             case _:
                 raise Untraceable(f"{node.key.upper()} is not a query that can be traced")
         scope.add("", relation)
+        missing = list(self.notes.missing)
         self._top_rows(node, relation.columns, scope)
+        self.notes.missing = missing  # Some engines order a UNION by a name from inside it.
         return self._with_rows(relation, node, scope)
 
     def with_ctes(self, node: exp.Expr, outer: Scope | None = None) -> Scope:
@@ -138,9 +140,8 @@ class Queries:
         node = item.this if isinstance(item, exp.Alias | exp.Aliases) else item
         if isinstance(item, exp.Star | exp.Column | exp.Dot) and item.is_star:
             return self._star(item, scope)
-        if isinstance(node, exp.Columns) or (
-            isinstance(item, exp.Binary) and isinstance(item.left, exp.Star)
-        ):
+        is_star_like = isinstance(item, exp.Binary) and isinstance(item.left, exp.Star)
+        if is_star_like or any(not e.args.get("unpack") for e in item.find_all(exp.Columns)):
             raise Untraceable("COLUMNS(…) and * LIKE pick their columns when they run")
         if isinstance(item, exp.Aliases):
             names = [alias.name for alias in item.aliases]

@@ -170,6 +170,24 @@ def test_schemas_expand_stars_and_settle_unqualified_names():
     }
 
 
+@pytest.mark.parametrize(
+    ("dialect", "sql"),
+    [
+        ("snowflake", "SELECT v AS z, ids.nextval FROM t JOIN u ON z = t.k"),
+        ("duckdb", "SELECT a AS x FROM t UNION ALL SELECT v FROM u ORDER BY a"),
+        ("duckdb", "SELECT range, rowid FROM t, range(3) r"),
+        ("postgres", "SELECT ordinality, ctid, e.field FROM t, unnest(a) WITH ORDINALITY e"),
+        ("bigquery", "SELECT _table_suffix, my_diff(a, k, DAY) FROM t"),
+    ],
+)
+def test_a_name_that_the_engine_supplies_is_no_missing_column(dialect, sql):
+    tables = {"t": ["k", "a"], "u": ["k", "v"]}
+    traced = trace_query(sql, dialect, tables)
+    inputs = [each for column in traced.relation.columns for each in column.inputs]
+    assert traced.missing == ()
+    assert all(e.column in tables[e.table] for e in (*inputs, *traced.relation.conditions))
+
+
 def test_a_partial_schema_settles_only_the_names_that_it_lists():
     tables = {"t": Relation.of_table("t", ["a"], complete=False)}
     assert summary("SELECT a, b FROM t, u", tables=tables) == {
