@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 
 from sqlglot import TokenType, exp
@@ -26,8 +26,12 @@ def dialect_named(name: str | None) -> Dialect:
         raise Untraceable(f"the SQL dialect '{name}' is unknown") from None
 
 
-def parse(sql: str, dialect: str | None) -> list[exp.Expr]:
-    """The statements of a text. Raises Untraceable."""
+@lru_cache(maxsize=1024)  # One text is traced, fingerprinted and searched for tables.
+def parse(sql: str, dialect: str | None) -> tuple[exp.Expr, ...]:
+    """The statements of a text. Callers share the trees, so must copy one to change it.
+
+    Raises Untraceable.
+    """
     with guarded(), _silenced():
         parsed = _reader(dialect).parse(sql)
     statements = [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
@@ -37,11 +41,11 @@ def parse(sql: str, dialect: str | None) -> list[exp.Expr]:
     if dialect in _HAS_JSON_ARROW:
         for arrow in [arrow for each in statements for arrow in each.find_all(exp.Lambda)]:
             _as_json_path(arrow, has_lambdas=dialect == "duckdb")
-    return statements
+    return tuple(statements)
 
 
 def parse_one(sql: str, dialect: str | None) -> exp.Expr:
-    """One statement or expression. Raises Untraceable."""
+    """As `parse`, for one statement or expression."""
     statements = parse(sql, dialect)
     if len(statements) != 1:
         raise Untraceable(f"the SQL holds {len(statements)} statements, and must hold one")

@@ -76,7 +76,9 @@ class _Script:
                 statement = parse_one(sql, self.dialect)
                 if isinstance(statement, exp.Command):
                     raise Untraceable("the parser does not know this kind of statement")
-                traced = self._statement(statement if self.literals else _scrubbed(statement))
+                traced = self._statement(
+                    statement if self.literals else _scrubbed(statement.copy())
+                )
         except Untraceable as reason:
             names = dict.fromkeys(map(".".join, qualified_names(sql, self.dialect)))
             return StatementLineage("unknown", tables=tuple(names), opaque=str(reason))

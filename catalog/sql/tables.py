@@ -36,7 +36,7 @@ def tables_named(sql: str, dialect: str | None) -> NamedTables:
     try:
         statements = parse(sql, dialect)
     except Untraceable:
-        statements = []
+        statements = ()
     if not statements or any(isinstance(each, exp.Command) for each in statements):
         names = (".".join(parts) for parts in qualified_names(sql, dialect))
         return NamedTables(tuple(dict.fromkeys(names)), complete=False)

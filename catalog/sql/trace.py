@@ -14,7 +14,7 @@ from functools import lru_cache
 from sqlglot import exp
 
 from catalog.model.ids import fold
-from catalog.sql.fingerprints import fingerprint, fingerprint_sql
+from catalog.sql.fingerprints import fingerprint_sql
 from catalog.sql.parse import dialect_named, guarded, parse_one
 from catalog.sql.queries import Queries
 from catalog.sql.relation import Column, Relation, Untraceable, digest
@@ -63,7 +63,7 @@ def trace_expression(
     with guarded():
         queries = Queries(dialect_named(dialect), KnownTables(tables.items()).read)
         scope = Scope(tables=[(fold(alias), subject)])
-        node = _parse(sql, dialect).unalias()
+        node = parse_one(sql, dialect).unalias()
         column = queries.within(scope).column(node, name)
     if queries.notes.doubts:
         raise Untraceable(queries.notes.doubts[0])
@@ -94,24 +94,16 @@ class KnownTables:
 
 @lru_cache(maxsize=256)  # generated contracts repeat their SQL
 def _trace(sql: str, dialect: str | None, known: tuple[tuple[str, Relation], ...]) -> QueryLineage:
-    tables = KnownTables(known)
+    tables, whole = KnownTables(known), fingerprint_sql(sql, dialect)
     try:
         with guarded():
             queries = Queries(dialect_named(dialect), tables.read)
-            statement = _parse(sql, dialect)
-            relation = queries.trace(_query_of(statement))
+            relation = queries.trace(_query_of(parse_one(sql, dialect)))
     except Untraceable as reason:
-        whole = fingerprint_sql(sql, dialect)
         return QueryLineage(Relation(), tuple(tables.asked_for), str(reason), (), whole)
-    notes, whole = queries.notes, digest(fingerprint(statement, queries.dialect))
+    notes = queries.notes
     doubts, missing = "; ".join(dict.fromkeys(notes.doubts)), tuple(dict.fromkeys(notes.missing))
     return QueryLineage(relation, tuple(tables.asked_for), doubts or None, missing, whole)
-
-
-@lru_cache(maxsize=1024)
-def _parse(sql: str, dialect: str | None) -> exp.Expr:
-    """The tree is shared between callers, so none may change it."""
-    return parse_one(sql, dialect)
 
 
 def _query_of(statement: exp.Expr) -> exp.Expr:

@@ -100,10 +100,10 @@ def union_all(queries: Iterable[exp.Query]) -> exp.Query:
 def parse(text: str, dialect: str = DIALECT) -> exp.Expr:
     """One statement or expression from a contract: in `dialect`, or failing that in DuckDB's."""
     try:
-        statement = parse_one(text, dialect)
+        statement = parse_one(text, dialect).copy()
     except Untraceable as reason:
         try:
-            statement = parse_one(text, "duckdb")
+            statement = parse_one(text, "duckdb").copy()
         except Untraceable:
             raise BadInput(str(reason)) from None
     _refuse_long_chains(statement)

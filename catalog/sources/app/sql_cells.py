@@ -99,8 +99,8 @@ class SqlSession:
                 self._create(statement, reader)
             case exp.Insert(expression=exp.Query() | exp.Values() as query):
                 if ctes := statement.args.get("with_"):
-                    query = exp.select("*").from_(exp.Subquery(this=query))
-                    query.set("with_", ctes)
+                    query = exp.select("*").from_(exp.Subquery(this=query.copy()))
+                    query.set("with_", ctes.copy())
                 reader.show(reader.trace(query))
                 self._insert(statement, reader)
             case exp.Copy() if not statement.args.get("kind"):  # COPY … TO
