@@ -1,6 +1,6 @@
 """Points a contract's own SQL at the plan's relations, and threads hidden columns through it."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
 from typing import TypeVar
@@ -8,6 +8,8 @@ from typing import TypeVar
 from sqlglot import exp
 
 from catalog.model.errors import BadInput
+from catalog.sql import tables
+from catalog.sql.queries import aggregates
 from ingest_jobs.contracts import casts
 from ingest_jobs.contracts.expressions import FROM_CONTRACT, column
 from ingest_jobs.contracts.frames import Frame
@@ -29,7 +31,7 @@ def check_tables(tree: exp.Expr, known: Collection[str]) -> None:
         is_generator = isinstance(called, _GENERATORS) or _name_of(called) in _OTHER_GENERATORS
         if not is_generator and not isinstance(called, exp.Query):
             raise BadInput(f"the SQL reads {called.sql()}, which is not among its inputs")
-    for node in _tables(tree):
+    for node in tables.tables_read(tree):
         if node.db or node.name.lower() not in known:
             name = node.this.sql() if not node.name else ".".join(p.name for p in node.parts)
             raise BadInput(
@@ -43,7 +45,7 @@ def _name_of(function: exp.Expr) -> str:
 
 
 def tables_read(tree: exp.Expr) -> set[str]:
-    return {node.name.lower() for node in _tables(tree)}
+    return {node.name.lower() for node in tables.tables_read(tree)}
 
 
 def bound(tree: _Tree, frames: Mapping[str, Frame], stamps: Collection[str] = ()) -> _Tree:
@@ -53,7 +55,7 @@ def bound(tree: _Tree, frames: Mapping[str, Frame], stamps: Collection[str] = ()
     """
     tree = tree.copy()
     unnamed = set(stamps) - {node.name.lower() for node in tree.find_all(exp.Identifier)}
-    for node in list(_tables(tree)):
+    for node in list(tables.tables_read(tree)):
         frame = frames[node.name.lower()]
         inner = frame.select(frame.columns(n for n in frame.visible if n.lower() not in unnamed))
         inner.meta[_FRAME] = frame.name
@@ -111,17 +113,6 @@ def with_times(tree: exp.Expr, frame: Frame) -> exp.Expr:
     return tree
 
 
-def aggregates(select_: exp.Select) -> bool:
-    """Whether a SELECT makes one row of several."""
-    if select_.args.get("group") or select_.args.get("having"):
-        return True
-    return any(
-        each.parent_select is select_ and not _is_windowed(each)
-        for item in select_.expressions
-        for each in item.find_all(exp.AggFunc)
-    )
-
-
 def grouped_by(query: exp.Expr) -> list[str]:
     """The columns of a plain `GROUP BY` query that are among those it groups by."""
     group = query.args.get("group") if isinstance(query, exp.Select) else None
@@ -134,12 +125,6 @@ def grouped_by(query: exp.Expr) -> list[str]:
         if item.output_name and not item.is_star
         if item.unalias() in terms or exp.Literal.number(number) in terms
     ]
-
-
-def _is_windowed(function: exp.Expr) -> bool:
-    while isinstance(function.parent, exp.Filter | exp.IgnoreNulls | exp.RespectNulls):
-        function = function.parent
-    return isinstance(function.parent, exp.Window) and function.arg_key == "this"
 
 
 @dataclass(frozen=True)
@@ -177,7 +162,7 @@ class Carrier:
         return False
 
     def _through_source(self, source: exp.Expr, serial: Iterator[int]) -> bool:
-        cte = cte_of(source) if isinstance(source, exp.Table) else None
+        cte = tables.cte_of(source) if isinstance(source, exp.Table) else None
         if cte is None:
             return isinstance(source, exp.Subquery) and self._through(source, serial)
         assert cte.parent is not None
@@ -213,28 +198,6 @@ class Carrier:
             branch = exp.Subquery(this=union.args[side], alias=exp.TableAlias(this="branch"))
             union.set(side, exp.Select(expressions=[star, *last]).from_(branch, copy=False))
         return True
-
-
-def _tables(tree: exp.Expr) -> Iterator[exp.Table]:
-    for node in tree.find_all(exp.Table):
-        if not isinstance(node.this, _GENERATORS) and not cte_of(node):
-            yield node
-
-
-def cte_of(node: exp.Table) -> exp.CTE | None:
-    """The CTE that a name means. A CTE sees only those before it, unless it is recursive."""
-    inner: exp.Expr = node
-    while not node.db and (outer := inner.parent):
-        visible: Sequence[exp.CTE] = []
-        if isinstance(outer, exp.With):
-            visible = outer.expressions[: None if outer.args.get("recursive") else inner.index]
-        elif isinstance(outer, exp.Query) and not isinstance(inner, exp.With):
-            visible = outer.ctes
-        for cte in visible:
-            if cte.alias.lower() == node.name.lower():
-                return cte
-        inner = outer
-    return None
 
 
 def _sources(query: exp.Select) -> list[exp.Expr]:

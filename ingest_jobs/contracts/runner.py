@@ -61,6 +61,9 @@ def run_contract(
                 skipped=str(reason),
                 outdated=execution.outdated,
             )
+        except RecursionError:
+            advice = "its SQL is nested past Python's recursion limit. Split it into several steps"
+            raise BadInput(advice, file=contract.file) from None
         except Exception as error:
             if run.keeps_copies or isinstance(error, LineageError):
                 raise
