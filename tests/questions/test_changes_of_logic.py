@@ -3,6 +3,7 @@
 import pytest
 
 from catalog.api.execute import execute
+from catalog.sources.dbt.reader import read_dbt
 from tests.sources.dbt.projects import documented, manifest, model, source
 
 KINDS = ", ".join(f"'k{n}'" for n in range(30))
@@ -180,3 +181,19 @@ def test_declared_columns_settle_whether_a_name_is_an_alias(cli, tmp_path, name,
     cli("sync", contract(tmp_path, f"transformations: [sql: '{sql}']", "spend", head))
     hits = cli("origins", "spend", "--column", "person", "--json").json["hits"]
     assert {(e["name"], e["certain"]) for e in hits if "d.fees#" in e["id"]} == {(*origins, True)}
+
+
+def test_a_first_fingerprint_is_no_change_but_another_formula_beside_it_is(
+    cli, sqlite_catalog, tmp_path
+):
+    def project(rate):
+        sql = f"select n * {rate} as fee, n + 1 as top from {{{{ source('raw', 'sales') }}}}"
+        return manifest(tmp_path / "target", source("raw", "sales"), model("fees", sql))
+
+    claims = read_dbt(project(1))
+    for unit in claims.units.values():
+        for node in unit.nodes:
+            node.props.get("logic", {}).pop("fingerprints", None)  # as format 1 stored it
+    sqlite_catalog.sync_claims(claims, "shop")
+    cli("sync", "--dbt", project(2), "--name", "shop")
+    assert shaping(cli) == ["Changed how fees.fee is made: formula: n * 1 → n * 2"]

@@ -2,12 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from catalog.model.claims import Ref
 from catalog.model.ids import fold
 from catalog.olc import neighbours
-from catalog.olc.columns.fingerprints import DIALECT, fingerprint_settings
+from catalog.olc.columns.fingerprints import (
+    CODE_KEYS,
+    DIALECT,
+    before_casts,
+    fingerprint_contract,
+    fingerprint_settings,
+)
 from catalog.olc.columns.rules import Check, checks
 from catalog.olc.columns.steps import UNKNOWN, StepTrace
 from catalog.olc.columns.types import is_parsed
@@ -34,16 +40,6 @@ from catalog.sql.trace import trace_query
 SOURCE = "source"
 
 _STAMPED = "stamped by the run"
-_CODE = ("logic", "external_logic", "extraction")
-_LOGIC: dict[str, Any] = dict.fromkeys(
-    [*_CODE, "transformations", "primary_key", "natural_key"], True
-)
-_LOGIC["materialization"] = {"strategy", "scd2"}
-_LINK_LOGIC = {"name", "query", "filter", "columns"}
-_SOURCE_LOGIC = {
-    *("query", "flatten_nested", "load_mode", "watermark_field"),
-    *("cdc_op_field", "cdc_timestamp_field", "cdc_delete_values"),
-}
 
 
 class Output(NamedTuple):
@@ -138,19 +134,8 @@ class _Deriver:
         self._finish()
         rules = sorted(self._rules)
         self._lineage.row_logic = digest(self._relation.row_logic, *sorted(self._rule_inputs))
-        self._lineage.fingerprint = digest(self._fingerprint(), *rules)
+        self._lineage.fingerprint = digest(fingerprint_contract(self._loaded), *rules)
         return self._lineage
-
-    def _fingerprint(self) -> str:
-        contract = self._contract
-        return fingerprint_settings(
-            contract.model_dump(include=_LOGIC, exclude_defaults=True),
-            [each.model_dump(include=_LINK_LOGIC) for each in contract.links],
-            contract.source and contract.source.model_dump(include=_SOURCE_LOGIC),
-            self._loaded.script_digest,
-            contract.effective_schema_policy.unknown_fields,
-            contract.server.cast_to_string,
-        )
 
     def _read_inputs(self) -> None:
         lineage, source = self._lineage, self._contract.source
@@ -175,7 +160,7 @@ class _Deriver:
         )
         if source:
             self._pick_rows(source)
-        for key in _CODE:
+        for key in CODE_KEYS:
             if code := getattr(self._contract, key):
                 lineage.doubts.append(((key,), "it runs code that is outside the contract"))
                 how = fingerprint_settings({key: code}, self._loaded.script_digest)
@@ -247,7 +232,7 @@ class _Deriver:
         step, removals = self._step(), self._lineage.removals
         result = step.apply(kind, settings)
         self._advance(
-            _before_casts(result, step.source) if early else result, (*path, kind), step.doubt
+            before_casts(result, step.source) if early else result, (*path, kind), step.doubt
         )
         if (rows := self._relation.row_logic) != step.source.row_logic:
             self._lineage.row_steps.append(RowStep((*path, kind), kind, rows))
@@ -426,19 +411,6 @@ class _Deriver:
     @property
     def _declared(self) -> list[str]:
         return [each.name for each in self._contract.model.fields]
-
-
-def _before_casts(result: Relation, source: Relation) -> Relation:
-    """A step that sees values before they are converted is other logic than the same step after."""
-    untouched = {each.logic for each in source.columns}
-    columns = (
-        c
-        if c.logic in untouched or c.formula.isidentifier()
-        else c._replace(logic=f"pre:{c.logic}")
-        for c in result.columns
-    )
-    result = replace(result, columns=tuple(columns))
-    return result if result.row_logic == source.row_logic else result.where((), "pre")
 
 
 def _converted(relation: Relation, names: set[str]) -> Relation:

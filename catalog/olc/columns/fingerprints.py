@@ -1,18 +1,56 @@
 """Fingerprints of a contract's settings, which the layout of their SQL does not change."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel
 
+from catalog.olc.loaded import LoadedContract
 from catalog.sql.fingerprints import fingerprint_sql
-from catalog.sql.relation import digest
+from catalog.sql.relation import Relation, digest
 
 DIALECT = "spark"
 
 _SQL_KEYS = ("sql", "sql_spark", "query", "filter", "logic", "key_expr", "group_by", "aggregations")
 _DIALECTS = dict.fromkeys(_SQL_KEYS, DIALECT) | {"sql_duckdb": "duckdb"}
 _DATA_KEYS = ("mapping", "defaults", "value_aliases")  # Their keys are a user's own values.
+CODE_KEYS = ("logic", "external_logic", "extraction")
+_LOGIC: dict[str, Any] = dict.fromkeys(
+    [*CODE_KEYS, "transformations", "primary_key", "natural_key"], True
+)
+_LOGIC["materialization"] = {"strategy", "scd2"}
+_LINK_LOGIC = {"name", "query", "filter", "columns"}
+_SOURCE_LOGIC = {
+    *("query", "flatten_nested", "load_mode", "watermark_field"),
+    *("cdc_op_field", "cdc_timestamp_field", "cdc_delete_values"),
+}
+
+
+def fingerprint_contract(loaded: LoadedContract) -> str:
+    """Of all its logic but its rules."""
+    contract = loaded.contract
+    return fingerprint_settings(
+        contract.model_dump(include=_LOGIC, exclude_defaults=True),
+        [each.model_dump(include=_LINK_LOGIC) for each in contract.links],
+        contract.source and contract.source.model_dump(include=_SOURCE_LOGIC),
+        loaded.script_digest,
+        contract.effective_schema_policy.unknown_fields,
+        contract.server.cast_to_string,
+    )
+
+
+def before_casts(result: Relation, source: Relation) -> Relation:
+    """A step that sees values before they are converted is other logic than the same step after."""
+    untouched = {each.logic for each in source.columns}
+    columns = (
+        c
+        if c.logic in untouched or c.formula.isidentifier()
+        else c._replace(logic=f"pre:{c.logic}")
+        for c in result.columns
+    )
+    result = replace(result, columns=tuple(columns))
+    return result if result.row_logic == source.row_logic else result.where((), "pre")
 
 
 def fingerprint_settings(*settings: Any) -> str:

@@ -134,9 +134,10 @@ class EntryBuilder:
         parts = _listed({"column": self._columns[node.id], "edge": self._edges[node.id]})
         action = Action.ADDED if sides.after else Action.REMOVED
         message = f"{action.title()} {self._described(node)}" + (f", with {parts}" if parts else "")
-        is_logic = node.kind in (NodeKind.DATASET, NodeKind.COLUMN) and not node.placeholder
-        if (table := self._table_of(node.id)) and not node.name.isidentifier():
-            # An upgrade may only have learnt what the engine calls a column that has no alias.
+        is_logic = node.kind in (NodeKind.DATASET, NodeKind.COLUMN) and _is_declared(node)
+        # An upgrade may only have learnt that a column is a snapshot's, or has another name.
+        was_guessed = node.name.startswith("dbt_") or not node.name.isidentifier()
+        if was_guessed and (table := self._table_of(node.id)):
             is_logic &= self._logic.state(table) is not LogicState.FIRST_READ
         return self._entry(action, node.id, message, shapes=is_logic and not sides.after)
 
@@ -247,7 +248,7 @@ class EntryBuilder:
             guessed = {each.link for each in (*old, *new) if _is_a_guess(each)}
             old, new = ([each for each in side if each.link not in guessed] for side in (old, new))
             certain = self._made_otherwise(old, new, rules, is_column=table is not None)
-            was_known = bool(old or not guessed) and not self._logic.was_opaque(table or subject)
+            was_known = bool(old or not guessed) and not self._logic.was_misread(table or subject)
             shapes = was_known and bool(certain)
         if fields:
             what = f"how {name} is made" if shapes else f"what is known of how {name} is made"

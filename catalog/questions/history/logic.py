@@ -34,8 +34,10 @@ class LogicChanges:
             return LogicState.FIRST_READ if was_read else LogicState.UNKNOWN
         return LogicState.SAME if before["whole"] == after["whole"] else LogicState.CHANGED
 
-    def was_opaque(self, table: str) -> bool:
-        return "opaque" in self._sides(table)[0]
+    def was_misread(self, table: str) -> bool:
+        """Whether the edges stored before an upgrade are no guide to the table's logic then."""
+        is_snapshot = self._step.known[table].props.get("type") == "snapshot"
+        return is_snapshot or "opaque" in self._sides(table)[0]
 
     def subjects(self) -> Iterator[tuple[str, FieldChange]]:
         """Each column whose logic changed, and each table or analysis whose rows may have."""
