@@ -57,7 +57,8 @@ class Argument(NamedTuple):
     def names_a_place(self) -> bool:
         """By its type or, lest one be typed as text, by its name."""
         is_path = is_a(get_origin(self.hint.type) or self.hint.type, PathLike)
-        return is_path or self.name.rpartition("_")[2].removesuffix("s") in _PLACES
+        last_word = self.name.rpartition("_")[2].removesuffix("s")
+        return is_path or (self.hint.type is str and last_word in _PLACES)
 
     def as_field(self) -> tuple[Any, ...]:
         of_type = GenericAlias(list, self.hint.type) if self.hint.many else self.hint.type

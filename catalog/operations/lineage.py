@@ -89,15 +89,15 @@ def _lineage(it: Lineage) -> Shape:
 
 @shape(Hit)
 def _hit(it: Hit) -> Shape:
-    seldom = {"dataset": it.node.props.get("dataset"), "doubt": it.doubt, "loaded": it.loaded}
-    return {
-        **node(it.node),
-        **{key: value for key, value in seldom.items() if value},
-        **fields(it, "node", "doubt", "loaded", "owners", "via"),
-        "certain": it.certain,
-        "owners": list(dict.fromkeys(owner.principal.id for owner in it.owners)),
-        "via": edge(it.via),
-    }
+    found = node(it.node) | fields(it, "node", "via", "doubt", "owners", "loaded")
+    seldom = (("dataset", it.node.props.get("dataset")), ("doubt", it.doubt), ("loaded", it.loaded))
+    for key, value in seldom:
+        if value:
+            found[key] = value
+    found["certain"] = it.certain
+    found["owners"] = list({owner.principal.id: None for owner in it.owners})
+    found["via"] = edge(it.via)
+    return found
 
 
 @shape(Path)

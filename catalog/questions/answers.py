@@ -18,7 +18,7 @@ from catalog.questions.gaps import Gap, gaps_of
 from catalog.questions.impact import Reach
 from catalog.questions.loads import Timing
 from catalog.questions.owners import Ownership, owners_of, ownership_paths
-from catalog.questions.responsibility import Notification, whom_to_notify
+from catalog.questions.responsibility import Notification, notification_of
 
 _RECENT_RUNS = 5
 
@@ -113,7 +113,7 @@ def whole_lineage(reach: Reach) -> Lineage:
         hits=hits,
         counts=reach.counts(),
         filtered_out=reach.filtered_out,
-        notify=whom_to_notify(view, found),
+        notify=notification_of(view, owners),
         gaps=gaps_of(reach),
         nodes=nodes,
         arrivals=arrivals,

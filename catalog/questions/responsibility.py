@@ -1,7 +1,7 @@
 """Ownership across many nodes: whom to notify, what a principal owns, and what nobody owns."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Annotated
 
 from msgspec import Struct
@@ -59,17 +59,20 @@ def owners_with_contacts(view: View, node_ids: Collection[str]) -> dict[str, lis
 
 def whom_to_notify(view: View, node_ids: Sequence[str]) -> Notification:
     """The owners of these nodes, those with the most nodes first."""
-    owners = owners_of(view, node_ids)
+    return notification_of(view, owners_of(view, node_ids))
+
+
+def notification_of(view: View, owners: Mapping[str, list[Ownership]]) -> Notification:
     affected = defaultdict(list)
-    for node_id in node_ids:
-        for principal in {owner.principal.id for owner in owners[node_id]}:
+    for node_id, ties in owners.items():
+        for principal in {tie.principal.id for tie in ties}:
             affected[principal].append(node_id)
     contacts = contacts_of(view, affected.keys())
     recipients = [
         Recipient(view.node(principal), contacts[principal], affected[principal])
         for principal in sorted(affected, key=lambda each: (-len(affected[each]), each))
     ]
-    return Notification(recipients, [each for each in node_ids if not owners[each]])
+    return Notification(recipients, [each for each, ties in owners.items() if not ties])
 
 
 def chain_of(view: View, start: Node, *, upstream: bool) -> list[tuple[str, int]]:

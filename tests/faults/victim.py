@@ -22,7 +22,7 @@ from catalog.cli.run import run
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(
     [
-        "catalog.cli.app",
+        "catalog.cli.run",
         "catalog.service.pipeline",
         "catalog.service.warehouse",
         "catalog.sources.mesh.reader",
