@@ -1,5 +1,6 @@
 """The application that commands join."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -14,6 +15,9 @@ LOAD = "Load and run"
 GOVERN = "Govern"
 OPERATE = "Serve and operate"
 _PANELS = (ASK, KEEP, LOAD, GOVERN, OPERATE)
+
+DEFERRED: dict[str, Callable[[], object]] = {}
+"""What adds each derived command. Typer is slow to build one, so only that typed is added."""
 
 
 class _ByPanel(TyperGroup):

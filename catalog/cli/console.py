@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
     from catalog import Catalog
+    from catalog.service.session import Session
 
 Home = Annotated[
     Path | None,
@@ -43,7 +44,18 @@ _WIDTH_OF_A_PIPE = 100_000  # Wrapping is for screens; in a log it would break g
 def open_catalog(home: Path | None) -> "Catalog":
     from catalog import Catalog
 
-    return Catalog(home, upgrade_progress=lambda: progress_bar("Upgrading the catalog's"))
+    return Catalog(home, upgrade_progress=_upgrade_bar)
+
+
+def open_session(home: Path | None) -> "Session":
+    """All that one operation needs, and quicker to import than a Catalog."""
+    from catalog.service.session import Session
+
+    return Session(home, upgrade_progress=_upgrade_bar)
+
+
+def _upgrade_bar() -> AbstractContextManager[Callable[[str, int, int], None]]:
+    return progress_bar("Upgrading the catalog's")
 
 
 def variables_of(assignments: Sequence[str] | None) -> dict[str, str]:

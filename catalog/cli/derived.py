@@ -2,16 +2,16 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from types import GenericAlias
-from typing import Annotated, Any, Generic, NamedTuple, TypeVar, get_origin
+from typing import Annotated, Any, Generic, TypeVar, get_origin
 
 import typer
+from msgspec import Struct
 
-from catalog.cli.app import ASK, KEEP, app
-from catalog.cli.console import Home, Json, open_catalog, print_json
+from catalog.cli.app import ASK, DEFERRED, KEEP, app
+from catalog.cli.console import Home, Json, open_session, print_json
 from catalog.operations.arguments import REQUIRED, Argument, is_a
 from catalog.operations.registry import Operation
 
@@ -21,7 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., None])
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 
 
-class Flag(NamedTuple):
+class Flag(Struct, frozen=True):
     """How an argument differs on the command line. Usually `data_only` is `--data-only`."""
 
     spelling: str | None = None  # for a positional argument, the word that stands for it
@@ -30,8 +30,7 @@ class Flag(NamedTuple):
     metavar: str | None = None
 
 
-@dataclass
-class Call(Generic[R]):
+class Call(Struct, Generic[R]):
     """An operation as it was typed."""
 
     operation: Operation[..., R]
@@ -40,8 +39,8 @@ class Call(Generic[R]):
     home: Path | None
 
     def answer(self) -> R:
-        with open_catalog(self.home) as catalog:
-            return catalog.perform(self.operation, self.arguments)
+        with open_session(self.home) as session:
+            return session.perform(self.operation, self.arguments)
 
     def show(self, render: Callable[[R], None]) -> None:
         answer = self.answer()
@@ -65,7 +64,7 @@ def command(
     def declare(function: Function) -> Function:
         about = function.__doc__ or operation.description
         add = app.command(operation.command, help=about, rich_help_panel=panel)
-        add(_for_typer(operation, function, flags))
+        DEFERRED[str(operation.command)] = lambda: add(_for_typer(operation, function, flags))
         return function
 
     return declare

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 import typer
 
-from catalog.cli.app import app
+from catalog.cli.app import DEFERRED, app
 from catalog.cli.commands import COMMANDS_IN
 from catalog.model.errors import BadInput, LineageError
 
@@ -16,9 +16,11 @@ _COMMANDS = "catalog.cli.commands"
 def load_commands(wanted: str | None = None) -> typer.Typer:
     """With the wanted command or, if there is none such, with all: for help and "did you mean"."""
     modules = [module for module, names in COMMANDS_IN.items() if wanted in names]
-    if modules or not _load_operations(wanted):
-        for module in modules or COMMANDS_IN:
-            import_module(f"{_COMMANDS}.{module}")
+    is_known = bool(modules) or _load_operations(wanted)
+    for module in modules if is_known else COMMANDS_IN:
+        import_module(f"{_COMMANDS}.{module}")
+    for name in [each for each in DEFERRED if each == wanted or not is_known]:
+        DEFERRED.pop(name)()
     return app
 
 
@@ -35,7 +37,7 @@ def _load_operations(wanted: str | None) -> bool:
             continue
         if find_spec(rendering := f"{_COMMANDS}.{operation.name}"):
             import_module(rendering)
-        if all(each.name != operation.command for each in app.registered_commands):
+        if operation.command not in (*DEFERRED, *(each.name for each in app.registered_commands)):
             add_plain_command(operation)
     return found
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from enum import Enum
 from os import PathLike
 from types import GenericAlias, NoneType, UnionType
-from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
+from typing import Annotated, Any, Union, get_args, get_origin
 
 from msgspec import Struct
 
@@ -24,7 +24,7 @@ Author = Annotated[str | None, "Who says so: a token's name, else LINEAGE_USER o
 _PLACES = {"path", "file", "folder", "url", "uri"}
 
 
-class Hint(NamedTuple):
+class Hint(Struct, frozen=True):
     """A type annotation, taken apart."""
 
     type: Any  # of a collection, that of its items
@@ -47,7 +47,7 @@ class Hint(NamedTuple):
         return cls(get_args(chosen)[0] if many else chosen, NoneType in choices, many, description)
 
 
-class Argument(NamedTuple):
+class Argument(Struct, frozen=True):
     name: str
     hint: Hint
     default: Any

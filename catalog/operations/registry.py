@@ -10,7 +10,6 @@ GraphQL field `widest`, and works through a server.
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
@@ -45,38 +44,40 @@ _DECLARED: dict[str, "Operation[..., Any]"] = {}
 
 
 class Options(TypedDict, total=False):
-    """What a declaration may say. `Operation` has their meanings."""
+    """What a declaration may say."""
 
-    role: Role
-    command: str | None
-    route: str
-    json: Callable[[Any], Shape]
-    fails: Callable[[Any], object]
+    role: Role  # the least that a server asks for: by default a viewer, or a steward for a write
+    command: str | None  # by default its name; None for no command
+    route: str  # the last part of its path on a server; by default its name
+    json: Callable[[Any], Shape]  # what `--json` prints
+    fails: Callable[[Any], object]  # whether its command exits 1, given the answer
 
 
 class Performer(Protocol):
     def perform(self, operation: "Operation[..., R]", arguments: Arguments) -> R: ...
 
 
-@dataclass(eq=False)
 class Operation(Generic[P, R]):
     """A question or a write. As an attribute of a `Performer`, it is a method."""
 
-    function: Callable[..., Any]
-    writes: bool = False
-    complete: Callable[[View, Any], R] | None = None  # makes the whole answer of a lazy one
-    role: Role = Role.VIEWER  # the least that a server asks for
-    command: str | None = ""  # by default its name; None for no command
-    route: str = ""  # the last part of its path on a server; by default its name
-    json: Callable[[R], Shape] = default_json  # what `--json` prints
-    fails: Callable[[R], object] = lambda _: False  # whether its command exits 1
-
-    def __post_init__(self) -> None:
-        self.name = self.function.__name__
-        self.description = " ".join((self.function.__doc__ or "").split())
-        self.route = self.route or self.name
-        if self.command == "":
-            self.command = self.name.replace("_", "-")
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        options: Options,
+        *,
+        writes: bool = False,
+        complete: Callable[[View, Any], R] | None = None,
+    ) -> None:
+        self.function = function
+        self.writes = writes
+        self.complete = complete
+        self.name = function.__name__
+        self.description = " ".join((function.__doc__ or "").split())
+        self.role = options.get("role", Role.STEWARD if writes else Role.VIEWER)
+        self.command = options.get("command", self.name.replace("_", "-"))
+        self.route = options.get("route", self.name)
+        self.json = options.get("json", default_json)
+        self.fails = options.get("fails", lambda _: False)
         if self.name in _DECLARED:
             raise TypeError(f"the operation {self.name} is declared twice")
         _DECLARED[self.name] = self
@@ -178,7 +179,7 @@ def question(
     **options: Unpack[Options],
 ) -> Callable[[Callable[Concatenate[View, P], R]], Operation[P, R]]:
     """Declares a function of one revision. It may be called more than once for one answer."""
-    return lambda function: Operation(function, **options)
+    return lambda function: Operation(function, options)
 
 
 def lazy_question(
@@ -189,15 +190,14 @@ def lazy_question(
     Args:
         complete: Makes the whole answer, which every other interface gives.
     """
-    return lambda function: Operation(function, complete=complete, **options)
+    return lambda function: Operation(function, options, complete=complete)
 
 
 def change(
     **options: Unpack[Options],
 ) -> Callable[[Callable[Concatenate[View, P], tuple[Write, R]]], Operation[P, R]]:
     """Declares a function that plans a write. Unless it names a role, it needs a steward."""
-    options.setdefault("role", Role.STEWARD)
-    return lambda function: Operation(function, writes=True, **options)
+    return lambda function: Operation(function, options, writes=True)
 
 
 def all_operations() -> dict[str, Operation[..., Any]]:

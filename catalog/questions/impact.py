@@ -7,7 +7,6 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from catalog.graph.column_walks import column_reach
 from catalog.graph.refs import find
 from catalog.graph.subgraph import holders_of, is_column, is_dataset, is_table
 from catalog.graph.view import View
@@ -169,6 +168,8 @@ class Reach:
     def _walk(self, data_only: bool, max_depth: int | None) -> Walk:
         def walk() -> Walk:
             if is_column(self._start_id):
+                from catalog.graph.column_walks import column_reach  # slow to import
+
                 return column_reach(self.view, self.start, self.direction, max_depth, data_only)
             kinds = TABLE_DATA_FLOW if data_only else TABLE_FLOW
             return stored_walk(self.view, self._start_id, kinds, self.direction, max_depth)

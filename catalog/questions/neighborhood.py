@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Collection
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Struct
 
-from catalog.graph.column_edges import ColumnEdge, Place
-from catalog.graph.column_flow import growing_flow, whole_of
 from catalog.graph.paging import check_size
 from catalog.graph.subgraph import is_column
 from catalog.graph.view import View
 from catalog.model.errors import BadInput
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import TABLE_FLOW, Direction
+
+if TYPE_CHECKING:
+    from catalog.graph.column_neighbors import ColumnGraph
 
 _Doubts = dict[Link, str | None]  # why data only possibly takes each link, if that is so
 
@@ -47,7 +48,7 @@ def neighborhood(
     check_size("maxNodes", max_nodes)
     if min(upstream, downstream) < 0:
         raise BadInput("`upstream` and `downstream` cannot be negative")
-    graph = _ColumnGraph(view, center) if is_column(center.id) else _StoredGraph(view)
+    graph = _graph_around(view, center)
     depths = {center.id: 0}
     doubts: dict[str, str | None] = {center.id: None}
     sides = {Direction.UPSTREAM: (upstream, -1), Direction.DOWNSTREAM: (downstream, 1)}
@@ -79,6 +80,14 @@ def neighborhood(
     )
 
 
+def _graph_around(view: View, center: Node) -> "_StoredGraph | ColumnGraph":
+    if not is_column(center.id):
+        return _StoredGraph(view)
+    from catalog.graph.column_neighbors import ColumnGraph  # slow to import
+
+    return ColumnGraph(view, center)
+
+
 def _hidden(links: Collection[Link], direction: Direction, shown: Collection[str]) -> Counter[str]:
     pairs = {(link.near(direction), link.far(direction)) for link in links}
     return Counter(near for near, far in pairs if far not in shown)
@@ -94,32 +103,3 @@ class _StoredGraph:
     def edges(self, links: list[Link]) -> list[Edge]:
         stored = self._reader.edges_at(links)
         return [stored[link] for link in links]
-
-
-class _ColumnGraph:
-    """The steps that a column's paths take, of which some are only implied by stored edges."""
-
-    def __init__(self, view: View, column: Node) -> None:
-        self._view = view
-        self._places = {direction: {column.id: Place(column.id)} for direction in Direction}
-        self._surest: dict[Link, ColumnEdge] = {}
-
-    def links(self, node_ids: Collection[str], direction: Direction) -> _Doubts:
-        flow, places = growing_flow(self._view, direction), self._places[direction]
-        flow.grow(node_ids, direction)
-        found = set()
-        for near in [places.get(n) or self._places[direction.opposite][n] for n in node_ids]:
-            for edge in flow.exits(near, direction):
-                far = edge.far(direction)
-                if edge.stored is None or edge.only_orders or far.node == near.node:
-                    continue
-                if far.node not in places or far == whole_of(far.node, direction):
-                    places[far.node] = far
-                start, end = (near, far) if direction is Direction.DOWNSTREAM else (far, near)
-                found.add(link := Link(start.node, edge.stored.kind, end.node))
-                if self._surest.setdefault(link, edge).doubt and not edge.doubt:
-                    self._surest[link] = edge
-        return {link: self._surest[link].doubt for link in found}
-
-    def edges(self, links: list[Link]) -> list[Edge]:
-        return [Edge(*link, e.evidence) for link in links if (e := self._surest[link].stored)]

@@ -7,7 +7,6 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from catalog.graph.column_paths import column_routes
 from catalog.graph.paging import check_size
 from catalog.graph.subgraph import holder_of, is_column
 from catalog.graph.view import View
@@ -57,6 +56,8 @@ def _paths(view: View, start: Node, end: Node, count: int, data_only: bool) -> l
     if start.id == end.id:
         return [Path([start], [])]
     if is_column(start.id) or is_column(end.id):
+        from catalog.graph.column_paths import column_routes  # slow to import
+
         routes = column_routes(view, start, end, count, data_only=data_only)
         nodes = view.nodes(node for route in routes for node in route.nodes)
         return [Path([nodes[n] for n in route.nodes], route.edges, route.doubt) for route in routes]

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property, lru_cache
+from hashlib import blake2b
 from typing import NamedTuple
 
 from catalog.model.ids import fold
@@ -300,8 +301,6 @@ def definitions(formula: str, columns: Iterable[Column]) -> tuple[str, ...]:
 
 def digest(*parts: str) -> str:
     """A short hash, the same in every process."""
-    from hashlib import blake2b  # Every question imports this module, and none needs OpenSSL.
-
     text = "\0".join(parts).encode(errors="surrogatepass")
     return blake2b(text, digest_size=8).hexdigest()
 

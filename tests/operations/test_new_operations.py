@@ -11,6 +11,7 @@ from catalog.api.schema import build_schema
 from catalog.api.server import create_app
 from catalog.cli import commands
 from catalog.cli.app import app
+from catalog.cli.run import load_commands
 from catalog.model.errors import Forbidden, Refused
 from catalog.operations import registry
 from catalog.remote.store import RemoteStore
@@ -112,8 +113,6 @@ def _print(found):
 def add_file(tmp_path, monkeypatch):
     """Adds a module to a package as if it had been there when the process started."""
     monkeypatch.setattr(registry, "_DECLARED", registry.all_operations())
-    from catalog.cli.run import load_commands
-
     monkeypatch.setattr(app, "registered_commands", [*load_commands().registered_commands])
     added = []
 
