@@ -13,7 +13,7 @@ from catalog.api.roots import ROOTS, Root
 from catalog.graph.paging import Pager
 from catalog.graph.walks import path_to
 from catalog.model import graph
-from catalog.operations import lineage
+from catalog.operations.paths import paths as paths_between
 from catalog.questions import gaps, paths, responsibility
 from catalog.questions.answers import whole_lineage
 from catalog.questions.impact import Reach
@@ -139,4 +139,4 @@ class Path(Record):
     certain: bool = at(lambda it: it.doubt is None, "False if column lineage is unknown on it.")
 
 
-ROOTS[lineage.paths] = Root(renamed={"start": "from", "end": "to"})
+ROOTS[paths_between] = Root(renamed={"start": "from", "end": "to"})

@@ -30,13 +30,20 @@ class Flag(Struct, frozen=True):
     metavar: str | None = None
 
 
-class Call(Struct, Generic[R]):
+class Call(Generic[R]):
     """An operation as it was typed."""
 
-    operation: Operation[..., R]
-    arguments: dict[str, Any]
-    as_json: bool
-    home: Path | None
+    def __init__(
+        self,
+        operation: Operation[..., R],
+        arguments: dict[str, Any],
+        as_json: bool,
+        home: Path | None,
+    ) -> None:
+        self.operation = operation
+        self.arguments = arguments
+        self.as_json = as_json
+        self.home = home
 
     def answer(self) -> R:
         with open_session(self.home) as session:

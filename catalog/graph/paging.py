@@ -2,9 +2,10 @@
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 from zlib import crc32
+
+from msgspec import Struct
 
 from catalog.graph.view import View
 from catalog.model.errors import BadInput, LimitExceeded, RevisionChanged
@@ -14,8 +15,7 @@ T = TypeVar("T")
 MAX_PAGE_SIZE = 1_000
 
 
-@dataclass(frozen=True)
-class Page(Generic[T]):
+class Page(Struct, Generic[T], frozen=True):
     items: Sequence[T]
     total: int
     has_next: bool

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from catalog.graph.view import View
 from catalog.model.graph import Edge, Node
@@ -52,8 +53,7 @@ def with_all_beyond(
     return holders | {link.far(direction) for link in links}
 
 
-@dataclass
-class Subgraph:
+class Subgraph(Struct, dict=True):
     """Tables and their readers, and the flow edges that lead on from them and their columns.
 
     `columns` and `table_of` also cover the tables at the far ends of those edges.

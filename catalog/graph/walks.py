@@ -2,8 +2,9 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
 from functools import cached_property
+
+from msgspec import Struct, field
 
 from catalog.graph.view import View
 from catalog.model.graph import Edge, Link
@@ -11,8 +12,7 @@ from catalog.model.kinds import Direction, EdgeKind
 from catalog.store.bfs import distances
 
 
-@dataclass
-class Walk:
+class Walk(Struct, dict=True):
     """Holds no reader, so that later requests at the same revision can use it."""
 
     start: str

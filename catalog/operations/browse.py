@@ -15,7 +15,7 @@ from catalog.operations.arguments import After, Column, First, Ref
 from catalog.operations.registry import question
 from catalog.operations.shapes import Shape, as_json, fields, full_node, paged, shape
 from catalog.questions import listings
-from catalog.questions.answers import Profile, profile
+from catalog.questions.profile import Profile, profile
 
 
 @question(command=None)

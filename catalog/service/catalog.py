@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from catalog.model.claims import Claims
-from catalog.operations import browse, lineage, ownership, staleness
+from catalog.operations import browse, lineage, neighborhood, ownership, paths, staleness
 from catalog.operations.registry import find_operation
 from catalog.service.environment import config_file
 from catalog.service.session import Session, StrPath
@@ -35,8 +35,8 @@ class Catalog(Session):
 
     impact = lineage.impact
     origins = lineage.origins
-    paths = lineage.paths
-    neighborhood = lineage.neighborhood
+    paths = paths.paths
+    neighborhood = neighborhood.neighborhood
     owners = ownership.owners
     responsibilities = ownership.responsibilities
     unowned = ownership.unowned

@@ -3,7 +3,6 @@
 import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, json
@@ -44,8 +43,7 @@ def is_readable(low: str, high: str | None = None) -> bool:
     return bool(separator) and name in _READABLE and (high or low) <= name + _AFTER_SEPARATOR
 
 
-@dataclass(frozen=True)
-class RecordCollection(Generic[T]):
+class RecordCollection(Struct, Generic[T], frozen=True):
     name: str
     type: type[T]
     packed: bool = False  # compress: for large records that nobody reads by hand

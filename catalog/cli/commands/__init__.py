@@ -7,7 +7,8 @@ Heavy imports go inside the commands, so that no command pays for another's libr
 # An operation needs no line here: its command is derived, and is rendered by a module of its name
 # if there is one.
 COMMANDS_IN = {
-    "lineage": ("impact", "origins", "path"),
+    "lineage": ("impact", "origins"),
+    "paths": ("path",),
     "explain": ("explain",),
     "owners": ("owners", "owned", "unowned"),
     "browse": ("search", "show", "neighborhood"),

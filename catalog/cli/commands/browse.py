@@ -13,9 +13,9 @@ from catalog.graph.paging import Page
 from catalog.model.graph import Node
 from catalog.model.kinds import EdgeKind
 from catalog.operations.browse import search, show
-from catalog.operations.lineage import neighborhood
-from catalog.questions.answers import Profile
+from catalog.operations.neighborhood import neighborhood
 from catalog.questions.neighborhood import Neighborhood
+from catalog.questions.profile import Profile
 
 
 @command(search, ASK, first=Flag("--limit", min=1))

@@ -1,23 +1,19 @@
-"""`impact`, `origins` and `path`."""
+"""`impact` and `origins`."""
 
 from enum import StrEnum
-from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from catalog.cli import display
 from catalog.cli.app import ASK
-from catalog.cli.console import counted, open_catalog, print_json, say
+from catalog.cli.console import open_catalog, print_json, say
 from catalog.cli.derived import Call, Flag, command
 from catalog.graph.view import View
 from catalog.model.errors import BadInput
 from catalog.operations import lineage
 from catalog.questions.answers import Lineage
 from catalog.questions.gaps import Gap, gaps_of
-from catalog.questions.paths import Paths
-from catalog.questions.spreadsheet import lineage_csv
 
 _FLAGS = {
     "max_depth": Flag("--depth"),
@@ -55,19 +51,31 @@ def _reach(
         _draw(call, drawing)
         return
     answer = call.answer()
-    if csv and not csv_to_stdout:
-        csv.write_text(lineage_csv(answer), encoding="utf-8", newline="")
+    if csv:
+        _write_csv(answer, None if csv_to_stdout else csv)
     if call.as_json:
         print_json(lineage.with_paths(answer) if paths else call.operation.json(answer))
-    elif csv_to_stdout:
-        print(lineage_csv(answer), end="")
+        return
+    from catalog.cli import display
+
+    if csv_to_stdout:
         display.print_gaps(answer.gaps, stderr=True)
     else:
         display.print_lineage(answer, with_evidence=paths)
 
 
+def _write_csv(answer: Lineage, file: Path | None) -> None:
+    from catalog.questions.spreadsheet import lineage_csv
+
+    if file:
+        file.write_text(lineage_csv(answer), encoding="utf-8", newline="")
+    else:
+        print(lineage_csv(answer), end="")
+
+
 def _draw(call: Call[Lineage], drawing: Drawing) -> None:
     """The picture goes to stdout, and what it cannot show to stderr."""
+    from catalog.cli import display
     from catalog.pipeline.pictures import Picture
 
     def question(view: View) -> tuple[Picture, list[Gap]]:
@@ -80,25 +88,3 @@ def _draw(call: Call[Lineage], drawing: Drawing) -> None:
     for warning in picture.mermaid_warnings() if drawing is Drawing.MERMAID else ():
         say(("warning: ", "yellow"), warning, stderr=True)
     display.print_gaps(gaps, stderr=True)
-
-
-@command(lineage.paths, ASK, start=Flag("A"), end=Flag("B"), limit=Flag(default=5, min=1))
-def _print_paths(found: Paths) -> None:
-    if found.reversed:
-        nodes = found.paths[0].nodes
-        say(f"Data flows the other way, from {nodes[0].name} to {nodes[-1].name}.\n")
-    for number, route in enumerate(found.paths, 1):
-        possibly = ("  [possibly]" if route.doubt else "", "yellow")
-        say((f"Path {number}: {counted(route.length, 'step')}", "bold"), possibly)
-        say(display.label(route.nodes[0]))
-        steps = groupby(route.edges, key=lambda edge: edge.end)
-        for node, (_, edges) in zip(route.nodes[1:], steps, strict=True):
-            for edge in edges:
-                say((f"  ↓ {edge.kind}: {display.citations(edge)}", "dim"))
-            say(display.label(node))
-        say()
-    if not found.paths:
-        say("No path is declared, in either direction.")
-    elif found.has_more:
-        say(("There are more paths; raise --limit to see them.", "yellow"))
-    display.print_gaps(found.gaps)
