@@ -120,6 +120,8 @@ def test_graphql_the_command_line_and_python_agree(sqlite_catalog, cli):
 class Counting:
     """A store that counts the calls that reach its readers."""
 
+    remote = False
+
     def __init__(self, store):
         self.store, self.calls = store, Counter()
 
