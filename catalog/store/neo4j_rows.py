@@ -7,6 +7,7 @@ filters and for people who write Cypher; docs/graph.md lists them.
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, cast
 
 from msgspec import json
@@ -21,6 +22,8 @@ from catalog.store import encoding
 
 _FLATTENED = ("slo", "compliance", "retention")
 _OF_LOGIC = ("opaque", "all_text", "keeps_undeclared")
+# All of the evidence that an edge's properties depend on.
+_SHOWN = attrgetter("source", "inferred", "role", "derivation", "doubt", "cast", "coverage", "kind")
 _NOT_IN_A_NAME = re.compile(r"\W+")
 _MAX_NAME_LENGTH = 200
 
@@ -42,11 +45,17 @@ def node_row(node: Node) -> list[object]:
 
 def edge_rows(edges: Sequence[Edge]) -> list[list[object]]:
     """[type, properties, [[start, end, evidence], …]]. Most edges share their properties."""
-    groups: defaultdict[tuple[Any, ...], list[list[str]]] = defaultdict(list)
+    groups: defaultdict[object, list[Edge]] = defaultdict(list)
     for edge in edges:
-        shared = (edge.kind.value, *_edge_properties(edge))
-        groups[shared].append([edge.start, edge.end, encoding.to_json(edge.evidence)])
-    return [[kind, dict(properties), rows] for (kind, *properties), rows in groups.items()]
+        groups[edge.kind, *map(_SHOWN, edge.evidence)].append(edge)
+    return [
+        [
+            alike[0].kind.value,
+            dict(_edge_properties(alike[0])),
+            [[edge.start, edge.end, encoding.to_json(edge.evidence)] for edge in alike],
+        ]
+        for alike in groups.values()
+    ]
 
 
 def mark_row(key: str, record: str) -> list[object]:
