@@ -1,6 +1,6 @@
 """Records what a sync changed, with enough to undo it. A moved line is not a change."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -13,6 +13,7 @@ from catalog.sync.link import canonical
 from catalog.sync.relink import GraphDiff
 
 _CHANGES_PER_RECORD = 5_000
+_NOT_IN_FORMAT_1 = dict.fromkeys(["fingerprints", "definitions"])
 
 
 def changes_of(diff: GraphDiff) -> Changes:
@@ -21,7 +22,7 @@ def changes_of(diff: GraphDiff) -> Changes:
         if before
         else NodeChange(node_id)
         for node_id, (before, after) in diff.nodes.items()
-        if not (before and after and _node_gist(before) == _node_gist(after))
+        if not (before and after and _says_the_same(before, after))
     )
     edges = (
         EdgeChange(link, before, after) if before else EdgeChange(link)
@@ -58,10 +59,16 @@ def save_changes(write: Write, revision: int, changes: Changes) -> None:
         CHANGES.put(write, key(revision, number), part)
 
 
-def _node_gist(node: Node) -> object:
+def _says_the_same(before: Node, after: Node) -> bool:
+    """Format 1 had no fingerprints, so to record the first ones is no change."""
+    unknown = {} if "fingerprints" in before.props.get("logic", {}) else _NOT_IN_FORMAT_1
+    return _node_gist(before, unknown) == _node_gist(after, unknown)
+
+
+def _node_gist(node: Node, ignored: Mapping[str, None]) -> object:
     logic = node.props.get("logic", {})
     filters = [{**each, "line": 0} for each in logic.get("filters", ())]
-    props = {**node.props, "line": 0, "logic": {**logic, "filters": filters}}
+    props = {**node.props, "line": 0, "logic": {**logic, **ignored, "filters": filters}}
     return node.name, props, node.aliases, node.sources, node.placeholder
 
 
