@@ -157,11 +157,14 @@ def test_the_first_sync_of_unchanged_sources_logs_nothing(home, cli, tmp_path):
     make.change_the_mesh()
     before = cli("log", "--json").json
     with Catalog(home) as catalog:
-        catalog.sync("mesh", name="shop")
-        catalog.sync(dbt="manifest.json", name="marts")
-        catalog.sync(app_db="platform.duckdb", name="platform")
-        catalog.sync(openlineage="events.jsonl")
-        catalog.sync_claims(make.sheets(), "sheets")
+        reports = [
+            *catalog.sync("mesh", name="shop"),
+            *catalog.sync(dbt="manifest.json", name="marts"),
+            *catalog.sync(app_db="platform.duckdb", name="platform"),
+            *catalog.sync(openlineage="events.jsonl"),
+            catalog.sync_claims(make.sheets(), "sheets"),
+        ]
+    assert [each for each in reports if each.changed] == []
     assert cli("log", "--json").json["entries"] == before["entries"]
     check_sound(cli)
 
