@@ -118,7 +118,7 @@ class Increments:
         self._match_types(flow, can_recompute)
         self._note_watermark(flow.rows, Scope.NEW)
         replaced = (*changes.grown.values(), *changes.rewritten)
-        self.reader.state["replaced"] = [each.sha256 for each in replaced]
+        self.reader.state |= {"replaced": [e.sha256 for e in replaced], "moved": changes.moved}
         return flow, flow.rows, Batch(Scope.NEW, changes.in_order, can_recompute)
 
     def _files_again(self, changes: FileChanges) -> tuple[Flow, Frame, Batch]:

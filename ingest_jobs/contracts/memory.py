@@ -42,6 +42,7 @@ class FileChanges:
     grown: dict[Path, FileInput]  # of the new ones, those that start with their earlier bytes
     rewritten: Sequence[FileInput]  # the earlier versions of files that changed otherwise
     gone: Sequence[FileInput]  # no longer in the source, though their rows are in the table
+    moved: dict[str, str]  # a hash → where those bytes are now, if they were read elsewhere
     reordered: bool  # whether files that were read already now come in another order
     in_order: bool  # whether the new ones come after all of those
 
@@ -61,6 +62,7 @@ class Memory:
             self.runs = [entry] if starts else [*self.runs, entry]
         self._held: dict[str, FileInput] = {}  # by hash, in the order read
         self.displaced: dict[str, FileInput] = {}  # earlier versions, whose rows may have stayed
+        self._moved: dict[str, str] = {}
         for entry in self.runs:
             self._hold(entry)
         self._hashes: dict[Path, str] = {}
@@ -173,14 +175,16 @@ class Memory:
             else:
                 rewritten.append(file)
         new = [each for each in present if self.sha256(each) not in held]
+        then = {sha256: self._moved.get(sha256, each.source) for sha256, each in held.items()}
+        now = {sha256: hashes.get(sha256, source) for sha256, source in then.items()}
+        moved = {sha256: source for sha256, source in now.items() if source != then[sha256]}
         if options.input or not plan.needs_order:  # then files count in the order of their runs
-            return FileChanges(present, new, grown, rewritten, gone, False, True)
-        before = sorted(held.values(), key=lambda file: natural_order(file.source))
-        stayed = [each.sha256 for each in before if each.sha256 in hashes]
+            return FileChanges(present, new, grown, rewritten, gone, {}, False, True)
+        stayed = sorted(then.keys() & hashes, key=lambda sha256: natural_order(then[sha256]))
         reordered = stayed != [each for each in hashes if each in held]
-        places = [natural_order(hashes.get(each.sha256, each.source)) for each in before]
+        places = list(map(natural_order, now.values()))
         in_order = not (new and places) or natural_order(source_of(new[0])) >= max(places)
-        return FileChanges(present, new, grown, rewritten, gone, reordered, in_order)
+        return FileChanges(present, new, grown, rewritten, gone, moved, reordered, in_order)
 
     def sha256(self, path: Path) -> str:
         """A file that has not been touched since a run read it is not hashed again."""
@@ -200,7 +204,9 @@ class Memory:
             self.displaced |= {sha: self._held[sha] for sha in replaced if sha not in files}
         for sha256 in (*replaced, *files):
             self._held.pop(sha256, None)
+            self._moved.pop(sha256, None)
         self._held |= files
+        self._moved |= entry.state.get("moved", {})
 
     def _recalled(self, path: Path) -> str | None:
         file, read_at = self._read_at.get(source_of(path), (None, 0.0))

@@ -264,3 +264,11 @@ def test_totals_that_the_first_release_left_are_repaired_once(bench):
     assert not bench.is_up_to_date()
     bench.run()
     assert (bench.values("id, n"), bench.is_up_to_date()) == ([(1, 100), (2, 5)], True)
+
+
+def test_a_log_in_rotation_is_read_once(bench):
+    bench.contract(LANDING % "" + MERGE)
+    load(bench, "log", "id\n1\n")
+    (bench.folder / "in/log.csv").rename(bench.folder / "in/log.1.csv")
+    assert load(bench, "log", "id\n2\n").counts.read == 1
+    assert (bench.values("id"), bench.is_up_to_date()) == ([1, 2], True)

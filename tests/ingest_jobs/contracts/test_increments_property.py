@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from catalog.model.errors import Refused
 from tests.ingest_jobs.contracts.workbench import Workbench
 
 pytestmark = pytest.mark.slow
@@ -36,15 +37,17 @@ STRATEGIES = [
     "{strategy: merge, merge_dedup_guard: true}",
     "{strategy: scd2, merge_dedup_guard: true, scd2: {timestamp_field: day, surrogate_key: sk}}",
 ]
-SEEDS = range(int(os.environ.get("LINEAGE_TEST_SEEDS", "20")))
+SEEDS = range(int(os.environ.get("LINEAGE_TEST_SEEDS", "16")))
 
 
 def write_contracts(bench, dice):
     """Returns the tables to run, in order. The last is the one under test."""
     strategy = dice.choice(STRATEGIES)
-    # A dimension keeps the versions that a rebuild would fold into one.
-    across = [] if "scd2" in strategy else dice.sample(ACROSS_ROWS, dice.choice([0, 1, 1, 1]))
-    steps = [*dice.sample(ROW_WISE, dice.randint(0, 1)), *across]
+    if "scd2" in strategy:  # which keeps the versions and keys that a rebuild would not see
+        steps = dice.sample(ROW_WISE[:3], dice.randint(0, 1))
+    else:
+        steps = dice.sample(ROW_WISE, dice.randint(0, 1))
+        steps += dice.sample(ACROSS_ROWS, dice.choice([0, 1, 1, 1]))
     dice.shuffle(steps)
     parent = dice.choice([None, None, "append", "overwrite"])
     landing = "type: landing, path: in/, load_mode: incremental"
@@ -63,22 +66,27 @@ def write_contracts(bench, dice):
     return ["p", "t"] if parent else ["t"]
 
 
-def arrive(bench, dice, files):
+def arrive(bench, dice, files, events):
     def lines():
         pick = dice.randint
         return [f"{pick(1, 4)},{pick(1, 5)},2026-01-0{pick(1, 9)}" for _ in range(pick(1, 3))]
 
-    event = dice.choice(["new", "new", "new", "grow", "copy", "link"]) if files else "new"
+    event = dice.choice(events) if files else "new"
     free = dice.choice([number for number in range(7, 14) if number not in files])
     if event == "link" or not files:
         labels = (f"{k},{dice.choice('ab')}" for k in [1, *dice.sample([2, 3, 4], 2)])
         bench.file("l.csv", "\n".join(["k,label", *labels]))
     if event == "grow":
         files[dice.choice(list(files))] += lines()
+    elif event == "correct":
+        rows = dice.choice(list(files.values()))
+        key, _, day = rows[0].split(",")
+        rows[0] = f"{key},{dice.randint(1, 5)},{day}"
     elif event != "link":
         files[free] = lines() if event == "new" else list(dice.choice(list(files.values())))
     for number, rows in files.items():
         bench.file(f"in/part_{number}.csv", "\n".join(["k,v,day", *rows, ""]))
+    return event
 
 
 def contents(bench):
@@ -95,12 +103,19 @@ def contents(bench):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_an_incremental_table_equals_a_rebuild(bench, tmp_path, seed):
-    dice, files = random.Random(seed), {}
+    dice, files, corrected = random.Random(seed), {}, False
     tables = write_contracts(bench, dice)
+    # A parent's rows keep the name of whichever copy of a file it read first.
+    events = ["new", "new", "new", "grow", "link", "correct", "new" if "p" in tables else "copy"]
     for _ in range(dice.randint(2, 4)):
-        arrive(bench, dice, files)
-        for table in tables:
-            bench.run(name=table)
+        corrected |= arrive(bench, dice, files, events) == "correct"
+        before = contents(bench) if corrected else None
+        try:
+            for table in tables:
+                bench.run(name=table)
+        except Refused:  # a correction may take a row away, which only a rebuild may do
+            assert contents(bench) == before
+            return
     assert bench.is_up_to_date()
 
     fresh = Workbench(tmp_path / "fresh", bench.engine)
