@@ -74,7 +74,7 @@ def _resolver(operation: Operation[..., Any], of_type: Any) -> Callable[..., Any
 
 def _argument(argument: Argument, root: Root) -> inspect.Parameter:
     hint, name = argument.hint, argument.name
-    of_type = root.retyped.get(name) or graphql_type(hint.type)
+    of_type = root.retyped.get(name) or graphql_type(argument.typed_as)
     default = root.defaults.get(name, argument.default)
     if hint.many:
         of_type, default = GenericAlias(list, of_type), REQUIRED if default is REQUIRED else None

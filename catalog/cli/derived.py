@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable
-from os import PathLike
 from pathlib import Path
 from types import GenericAlias
 from typing import Annotated, Any, Generic, TypeVar, get_origin
@@ -12,7 +11,7 @@ from msgspec import Struct
 
 from catalog.cli.app import ASK, DEFERRED, KEEP, app
 from catalog.cli.console import Home, Json, open_session, print_json
-from catalog.operations.arguments import REQUIRED, Argument, is_a
+from catalog.operations.arguments import REQUIRED, Argument
 from catalog.operations.registry import Operation
 
 R = TypeVar("R")
@@ -117,15 +116,15 @@ def _for_typer(
 
 
 def _parameter(argument: Argument, flag: Flag) -> inspect.Parameter:
-    """What is required, and a `ref`, is positional. A list is an option that may be repeated."""
+    """Before the `*`, a `ref` and what is required are positional. A list's option may repeat."""
     hint, name = argument.hint, argument.name
     default = argument.default if flag.default is REQUIRED else flag.default
-    of_type = Path if is_a(get_origin(hint.type) or hint.type, PathLike) else hint.type
+    of_type = argument.typed_as
     if hint.many:
         name = name.removesuffix("ies") + "y" if name.endswith("ies") else name.removesuffix("s")
         of_type, default = GenericAlias(list, of_type), REQUIRED if default is REQUIRED else None
     about: Any = {"help": hint.description, "min": flag.min, "case_sensitive": False}
-    if default is REQUIRED or name == "ref":
+    if not argument.keyword_only and (default is REQUIRED or name == "ref"):
         word = flag.spelling or name.upper()
         about = typer.Argument(metavar=word if default is REQUIRED else f"[{word}]", **about)
     else:

@@ -2,14 +2,16 @@
 
 import inspect
 from collections.abc import Callable, Collection, Iterator
+from datetime import date
 from enum import Enum
 from os import PathLike
+from pathlib import Path
 from types import GenericAlias, NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from msgspec import Struct
 
-from catalog.model.errors import UnknownValue
+from catalog.model.errors import BadInput, UnknownValue
 
 REQUIRED = inspect.Parameter.empty
 WHEN = "2026-03-31, 2026-03-31T14:00+02:00, tuesday, 3d or r12; UTC by default."
@@ -40,6 +42,10 @@ class Hint(Struct, frozen=True):
             description = next((each for each in reversed(notes) if isinstance(each, str)), None)
         is_union = get_origin(annotation) in (Union, UnionType)
         choices = get_args(annotation) if is_union else (annotation,)
+        if get_origin(choices[0]) is Annotated:  # such as `Ref | None`
+            inner = cls.of(choices[0])
+            optional = inner.optional or NoneType in choices
+            return cls(inner.type, optional, inner.many, description or inner.description)
         # Of a union such as `str | Path` or `str | date`, interfaces use the most telling part.
         paths = (each for each in choices if is_a(get_origin(each) or each, PathLike))
         chosen = next(paths, str if str in choices else choices[0])
@@ -51,14 +57,20 @@ class Argument(Struct, frozen=True):
     name: str
     hint: Hint
     default: Any
+    keyword_only: bool = True
     group: str | None = None  # the Struct-typed parameter of which this is a field
 
     @property
     def names_a_place(self) -> bool:
         """By its type or, lest one be typed as text, by its name."""
-        is_path = is_a(get_origin(self.hint.type) or self.hint.type, PathLike)
         last_word = self.name.rpartition("_")[2].removesuffix("s")
-        return is_path or (self.hint.type is str and last_word in _PLACES)
+        return self.typed_as is Path or (self.hint.type is str and last_word in _PLACES)
+
+    @property
+    def typed_as(self) -> Any:
+        """What a command or a query takes for one value, which `checked` then converts."""
+        kind = get_origin(self.hint.type) or self.hint.type
+        return str if kind in (date, Literal) else Path if is_a(kind, PathLike) else kind
 
     def as_field(self) -> tuple[Any, ...]:
         of_type = GenericAlias(list, self.hint.type) if self.hint.many else self.hint.type
@@ -67,19 +79,26 @@ class Argument(Struct, frozen=True):
         return self.name, of_type | None, None
 
     def checked(self, value: Any) -> Any:
-        """A lone text stands for a list of one, and an enum's member may be given by its text."""
+        """A lone text stands for a list of one, and a choice or a date may be given as text."""
         if not self.hint.many:
             return self._one(value)
         return tuple(map(self._one, [value] if isinstance(value, str) else value))
 
     def _one(self, value: Any) -> Any:
         kind = self.hint.type
-        if not is_a(kind, Enum) or isinstance(value, kind):
+        if kind is date and not isinstance(value, date):
+            try:
+                return date.fromisoformat(value)
+            except ValueError:
+                raise BadInput(f"`{self.name}` is a date such as 2026-03-31") from None
+        choices = (
+            kind if is_a(kind, Enum) else get_args(kind) if get_origin(kind) is Literal else ()
+        )
+        if not (spelt := {str(getattr(each, "value", each)).lower(): each for each in choices}):
             return value
-        members = {str(each.value).lower(): each for each in kind}
-        if (text := str(value).lower()) not in members:
-            raise UnknownValue(f"value of `{self.name}`", text, members)
-        return members[text]
+        if (text := str(getattr(value, "value", value)).lower()) not in spelt:
+            raise UnknownValue(f"value of `{self.name}`", text, spelt)
+        return spelt[text]
 
 
 def arguments_of(function: Callable[..., Any]) -> Iterator[Argument]:
@@ -88,9 +107,10 @@ def arguments_of(function: Callable[..., Any]) -> Iterator[Argument]:
         hint = Hint.of(each.annotation)
         if is_a(hint.type, Struct) and not hint.many:
             for field in inspect.signature(hint.type).parameters.values():
-                yield Argument(field.name, Hint.of(field.annotation), field.default, each.name)
+                inner = Hint.of(field.annotation)
+                yield Argument(field.name, inner, field.default, group=each.name)
         else:
-            yield Argument(each.name, hint, each.default)
+            yield Argument(each.name, hint, each.default, each.kind is each.KEYWORD_ONLY)
 
 
 def is_a(candidate: object, base: type) -> bool:

@@ -98,6 +98,21 @@ def fetch(view: View, url: str) -> tuple[Write, str]:
     """Would open a URL."""
     return Write(), url
 '''
+DUE = '''
+from datetime import date
+from typing import Literal
+
+from catalog.operations.arguments import Ref
+from catalog.operations.registry import question
+
+
+@question()
+def due(
+    view, ref: Ref | None = None, *, on: date, by: Literal["day", "year"] = "day"
+) -> str:
+    """Echoes its arguments."""
+    return f"{ref} {getattr(on, by)}"
+'''
 RENDERING = """
 from catalog.cli.app import ASK
 from catalog.cli.derived import command
@@ -161,6 +176,15 @@ def test_a_question_in_one_file_is_on_every_interface(add_file, shop, cli, monke
         monkeypatch.setenv("LINEAGE_URL", url)
         monkeypatch.setenv("LINEAGE_TOKEN", shop.tokens.create("vic")[1])
         assert cli("hubs", "--json", "--home", "elsewhere").json["items"] == [a]
+
+
+def test_dates_and_choices_are_checked_on_every_interface(add_file, shop, cli):
+    add_file(operations, "due", DUE)
+    assert shop.due("a", on="2026-03-31") == "a 31"
+    assert cli("due", "--on", "2026-03-31", "--by", "YEAR").out == "Result: None 2026\n"
+    assert "a date such as" in cli("due", "--on", "soon").err
+    answer = execution.execute(shop, '{ due(on: "2026-03-31", by: "week") }')
+    assert "The valid ones are: day, year." in answer["errors"][0]["message"]
 
 
 def test_a_second_file_renders_it(add_file, shop, cli):

@@ -11,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from catalog.api.http.logs import JsonFormatter
 from catalog.model.errors import BadInput
 from catalog.model.kinds import SourceKind
-from catalog.operations.writes import NoteFailure
+from catalog.operations.syncs import NoteFailure
 from tests.graphs import tables
 from tests.servers import bearer, client_of, server_process
 from tests.stores import neo4j_environment
