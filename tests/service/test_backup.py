@@ -11,7 +11,6 @@ import pytest
 
 from catalog import Catalog
 from catalog.model.errors import BadInput, IncompatibleFormat, Refused
-from catalog.service.backup import graph
 from catalog.service.backup.restore import restore
 from catalog.service.backup.save import back_up
 from catalog.service.demo import MESH_SOURCE, build_demo
@@ -97,7 +96,7 @@ def test_a_restore_into_another_home_brings_everything(demo, cli, tmp_path):
 
 def test_from_sqlite_to_neo4j_and_back(demo, neo4j_catalog, tmp_path, monkeypatch):
     original, archive = demo
-    monkeypatch.setattr(graph, "_BATCH", 100)
+    monkeypatch.setattr("catalog.store.contents._BATCH", 100)
     restore(neo4j_catalog, archive)
     with Catalog(original) as catalog:
         assert state(neo4j_catalog) == state(catalog)
