@@ -77,8 +77,13 @@ def gives_value(evidence: Evidence) -> bool:
 
 def column_edges_along(subgraph: Subgraph, edges: list[Edge]) -> Iterator[ColumnEdge]:
     """Between any two tables or readers, `edges` must have all the edges or none."""
-    built = _Builder(subgraph, edges).build()
+    built = map(_doubted_as_stored, _Builder(subgraph, edges).build())
     return map(_doubted_if_denied, built) if subgraph.denied else built
+
+
+def _doubted_as_stored(edge: ColumnEdge) -> ColumnEdge:
+    doubt = None if edge.doubt or not edge.stored else edge.stored.doubt
+    return edge._replace(doubt=doubt) if doubt else edge
 
 
 def _doubted_if_denied(edge: ColumnEdge) -> ColumnEdge:
@@ -139,8 +144,7 @@ class _Builder:
         if evidence := tuple(each for each in edge.evidence if self._applies(each, edge.start)):
             reveals = _most_revealed(evidence)
             live = Edge(edge.start, edge.kind, edge.end, evidence)
-            doubt = evidence[0].doubt if all(each.doubt for each in evidence) else None
-            yield ColumnEdge(leaving(edge.start), entering(edge.end), live, doubt, reveals)
+            yield ColumnEdge(leaving(edge.start), entering(edge.end), live, live.doubt, reveals)
 
     def _applies(self, evidence: Evidence, column: str) -> bool:
         """A cast can reject a row only if the column does not have that type already."""

@@ -2,16 +2,18 @@
 
 from collections.abc import Collection
 from difflib import SequenceMatcher
+from functools import cache
 
 from catalog.graph.subgraph import is_dataset, is_table
 from catalog.graph.view import View
 from catalog.model import ids
+from catalog.model.address import Address
 from catalog.model.errors import AmbiguousRef, BadInput, UnknownRef
 from catalog.model.graph import Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
-from catalog.model.resolve import Provider, nodes_answering
+from catalog.model.matching import Matcher, is_physical
 from catalog.store.collections import NAMES, Name
-from catalog.sync.names import Meaning
+from catalog.sync.names import Meaning, matcher
 
 PRINCIPALS = (NodeKind.USER, NodeKind.GROUP)
 
@@ -73,11 +75,20 @@ def _by_name(view: View, text: str, kinds: Collection[NodeKind]) -> list[str]:
 
 
 def _tables(view: View, text: str) -> list[str]:
+    if "://" in text:
+        scheme, _, rest = text.partition("://")
+        host, _, name = rest.partition("/")
+        return _at(view, Address.from_openlineage(f"{scheme}://{host}", name))
     parts = ids.split_name(text.removeprefix("table:"))
     if len(parts) == 1:
         named = (each for each in view.reader.named(parts[0]) if each.startswith("dataset:"))
-        return sorted({*named, *_answering(view, ids.dataset(None, parts[0]))})
-    found = by_id(view, ids.dataset(*parts)) or _in_any_namespace(view, parts)
+        found = sorted({*named, *_answering(view, ids.dataset(None, parts[0]))})
+        return found or _at(view, Address(table=parts[0]))
+    found = by_id(view, ids.dataset(*parts))
+    if len(parts) in (2, 3) and all(map(is_physical, found)):
+        database, schema, table = ["", *parts][-3:]
+        found = sorted(_at(view, Address("", "", database, schema, table))) or found
+    found = found or _in_any_namespace(view, parts)
     # The first of three parts may be any catalog, but a domain's name means that domain alone.
     if found or len(parts) != 3 or view.nodes([ids.domain(parts[0])]):
         return found
@@ -93,10 +104,15 @@ def _in_any_namespace(view: View, parts: list[str]) -> list[str]:
 
 
 def _answering(view: View, name: str) -> list[str]:
-    def providers(each: str) -> list[Provider]:
-        return [provider for provider, _ in _name(view, each).providers]
+    return _matcher(view).meant_by(name)
 
-    return nodes_answering(name, providers)
+
+def _at(view: View, address: Address) -> list[str]:
+    return list(view.nodes(_matcher(view).find(address)))
+
+
+def _matcher(view: View) -> Matcher:
+    return view.once("matcher", lambda: matcher(cache(lambda name: Meaning.of(_name(view, name)))))
 
 
 def _name(view: View, name: str) -> Name:

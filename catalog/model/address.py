@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from catalog.model import ids, platforms
 
 _URL = re.compile(r"([\w+.:-]+?)://(?:[^/]*@)?([^/?;]*)/?([^?;]*)\??(.*)", re.DOTALL)
+_DOTTED = re.compile(r"\w+(?:\.\w+){1,2}")
 _GLUE = re.compile(r"arn:aws[\w-]*:glue:(.+)")
 
 
@@ -77,7 +78,7 @@ class Address(Struct, frozen=True, order=True, array_like=True, omit_defaults=Tr
             found.groups() if (found := _URL.fullmatch(url)) else ("duckdb", "", url, "")
         )
         if (platform := platforms.canonical(scheme)) in ("duckdb", "sqlite"):
-            return cls.of(platform, path, PurePath(path).stem)
+            return cls.of(platform, host or _if_absolute(path), PurePath(path).stem)
         if platform == "bigquery":
             return cls.of(platform, None, server, path)
         given = {key: values[-1] for key, values in parse_qs(query).items()}
@@ -105,16 +106,19 @@ class Address(Struct, frozen=True, order=True, array_like=True, omit_defaults=Tr
 
     @classmethod
     def from_openlineage(cls, namespace: str, name: str, *, is_table: bool = False) -> Self:
-        """A dataset, as OpenLineage's naming conventions spell it. `is_table`: a symlink's type."""
+        """A dataset, as OpenLineage's naming conventions spell it. `is_table`: it is a symlink."""
         if glue := _GLUE.fullmatch(namespace):
             parts = name.removeprefix("table/").replace("/", ".").split(".")
             return cls.of("glue", glue[1])._with(parts, exact=False)
         scheme, _, host = namespace.partition("://" if "://" in namespace else ":")
         platform = platforms.canonical(scheme)
-        if is_table and platform in platforms.STORAGE and "/" not in name:
+        if is_table and platform in platforms.STORAGE and _DOTTED.fullmatch(name):
             platform, host = "hive", f"{platform}:{host}"  # A warehouse folder is the metastore.
         if platform in platforms.STORAGE or "/" in name or not ids.split_name(name):
-            return cls.from_path(f"{scheme}://{host.rstrip('/')}/{name.lstrip('/')}")
+            place = f"{scheme}://{host.rstrip('/')}/{name.lstrip('/')}"
+            return cls.from_path(name if namespace == "file" else place)
+        if platform in ("duckdb", "sqlite"):
+            host = _if_absolute(host)
         return cls.of(platform, host)._with(ids.split_name(name), exact=False)
 
     @classmethod
@@ -124,7 +128,16 @@ class Address(Struct, frozen=True, order=True, array_like=True, omit_defaults=Tr
         host, _, path = rest.partition("/") if is_url else ("", "", location.removeprefix("file:"))
         platform = platforms.canonical(scheme) if is_url else "file"
         host = platforms.canonical_host(platform, host) or ""
-        return cls(platform, host, path=path.strip("/") or "/")
+        root = "/" if platform == "file" and (is_url or path.startswith("/")) else ""
+        return cls(platform, host, path=root + path.strip("/") or "/")
+
+    @classmethod
+    def from_id(cls, node_id: str) -> Self | None:
+        """What the id of a table that is known by its place says of that place."""
+        *server, name = map(unquote, node_id.removeprefix("dataset:").split("/"))
+        if not node_id.startswith("dataset:") or len(server) not in (1, 2):
+            return None
+        return cls.from_openlineage("://".join(server), name)
 
     def table_named(self, name: str | Sequence[str]) -> Self:
         """The table that SQL means by `name` in a session at this address.
@@ -149,10 +162,35 @@ class Address(Struct, frozen=True, order=True, array_like=True, omit_defaults=Tr
             return self
         return replace(self, host=platforms.canonical_host(self.platform, host) or "")
 
+    def agrees_with(self, other: "Address") -> bool:
+        """Whether every part that both know is the same."""
+        if self.path or other.path:
+            return self.id == other.id
+        if self.platform and other.platform:
+            if not platforms.may_be_same(self.platform, other.platform):
+                return False
+            hosts = {self.host, other.host}
+        else:  # Only the platform tells which port goes without saying.
+            platform = self.platform or other.platform
+            hosts = {platforms.canonical_host(platform, e.host) or "" for e in (self, other)}
+        spelt = str if self.exact and other.exact else ids.fold
+        pairs = zip(self.parts, other.parts, strict=True)
+        return len(hosts - {""}) < 2 and all(spelt(a) == spelt(b) for a, b in pairs if a and b)
+
+    @property
+    def parts(self) -> tuple[str, str, str]:
+        return self.database, self.schema, self.table
+
     @property
     def names(self) -> list[str]:
         """The known parts of the dotted name."""
-        return [each for each in (self.database, self.schema, self.table) if each]
+        return [each for each in self.parts if each]
+
+    @property
+    def needs_quotes(self) -> bool:
+        """As PostgreSQL's `"Orders"` does, which a folded id would not tell from `orders`."""
+        is_mixed = self.table not in (self.table.lower(), self.table.upper())
+        return is_mixed and platforms.rules(self.platform).case == "lower"
 
     @property
     def name(self) -> str:
@@ -171,10 +209,15 @@ class Address(Struct, frozen=True, order=True, array_like=True, omit_defaults=Tr
         return "/".join(filter(None, (server, self.path or ".".join(self.names))))
 
     def _with(self, parts: Sequence[str], *, exact: bool) -> Self:
-        *server, database, schema, table = ["", "", "", *parts]
+        *server, database, schema, table = ["", "", "", "", *parts]
         host = server[-1] or self.host  # SQL Server's linked servers
         names = (database or self.database, schema or self.schema, table)
         return self.of(self.platform, host, *names, exact=exact)
+
+
+def _if_absolute(path: str) -> str:
+    """A relative path does not say which file it is."""
+    return path if path.startswith("/") else ""
 
 
 def _as_stored(written: str, case: str) -> str:

@@ -90,6 +90,7 @@ class Ref(Struct, frozen=True, omit_defaults=True, tag="table"):
     tries: tuple[str, ...]
     otherwise: NodeClaim
     guesses: tuple[str, ...] = ()  # the `tries` that ignore part of the text: inferred matches
+    addresses: tuple[Address, ...] = ()  # to look up if none of the `tries` is answered
 
     @classmethod
     def to(cls, address: Address) -> "Ref":
@@ -200,6 +201,7 @@ class Claims:
     runs: Sequence[Run] = ()  # added to each table's run history, which a sync never shortens
     state: Any = None
     precedence: Precedence = cast(Precedence, None)  # noqa: RUF009
+    host: str | None = None  # of the addresses that name none
 
     def __post_init__(self) -> None:
         precedence = Precedence(self.precedence or Precedence.of_kind(self.kind))

@@ -19,6 +19,7 @@ class FindingCode(StrEnum):
     AMBIGUOUS_CONSUMED_BY = "ambiguous-consumed-by"
     AMBIGUOUS_FILENAME = "ambiguous-filename"
     AMBIGUOUS_REFERENCE = "ambiguous-reference"
+    AMBIGUOUS_TABLE = "ambiguous-table"
     ANALYSIS_WITHOUT_TABLE = "analysis-without-table"
     CONFLICT = "conflict"
     CYCLE = "cycle"

@@ -106,6 +106,12 @@ class Edge(Struct, frozen=True):
         return bool(self.evidence) and all(each.inferred for each in self.evidence)
 
     @property
+    def doubt(self) -> str | None:
+        """Why it is only possible, if no source is sure of it."""
+        sure = not self.evidence or not all(each.doubt for each in self.evidence)
+        return None if sure else self.evidence[0].doubt
+
+    @property
     def hidden(self) -> list[Evidence]:
         """On a DENIED edge, what the sources say and the correction denies."""
         return [each for each in self.evidence if each.kind and not each.denies]

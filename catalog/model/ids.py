@@ -14,6 +14,7 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from catalog.model.kinds import NodeKind
+from catalog.model.platforms import canonical, snake_case
 
 MISSING = "-"
 
@@ -24,7 +25,6 @@ WFS_REQUEST_PARAMETERS = {
 }
 
 _KINDS = {kind.prefix[:-1]: kind for kind in NodeKind}
-_BETWEEN_WORDS = re.compile(r"(?<=[^\s-])[\s-]++(?=.)")
 _QUOTES = {"`": "`", '"': '"', "[": "]"}
 _RESERVED = re.compile(r"[%/#\x00-\x1f\x7f]")
 # Bounded, or each of many unclosed brackets would be followed to the end of the text.
@@ -103,6 +103,11 @@ def dataset_of(node_id: str) -> str:
     return NodeKind.DATASET.prefix + key_of(node_id).rpartition("#")[0]
 
 
+def at_table(node_id: str, table_id: str) -> str:
+    """For a Dataset's column, the column of that name in another table; else that table."""
+    return table_id if dataset_of(node_id) == node_id else column_at(table_id, column_part(node_id))
+
+
 def contract(dataset_id: str) -> str:
     return f"contract:{key_of(dataset_id)}"
 
@@ -116,8 +121,8 @@ def source(type_: str | None, domain: str | None, system: str | None, name: str)
 
 
 def consumer(platform: str | None, type_: str | None, name: str) -> str:
-    """Teams write `Power BI` and `power_bi`, and mean the same."""
-    platform, type_ = (each and _BETWEEN_WORDS.sub("_", each) for each in (platform, type_))
+    """Teams write `Power BI`, `powerbi` and `power_bi`, and mean the same."""
+    platform, type_ = platform and canonical(platform), type_ and snake_case(type_)
     return _slashed("consumer", platform, type_, name)
 
 

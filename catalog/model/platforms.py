@@ -92,8 +92,8 @@ def canonical_host(platform: str | None, host: str | None) -> str | None:
     """
     if not host or platform == "bigquery":  # A project's name is unique in the world.
         return None
-    if platform in ("duckdb", "sqlite"):  # A relative path does not say which file.
-        return "/" + host.lstrip("/") if host.startswith("/") else None
+    if platform in ("duckdb", "sqlite"):
+        return "/" + host.lstrip("/") if host.startswith("/") else host
     if platform == "postgres" and host.startswith("/"):  # a socket
         return "localhost"
     host = host.strip().lower().rpartition("://")[2].rstrip("/")

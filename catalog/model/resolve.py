@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable
 
 from msgspec import Struct
 
+from catalog.model.address import Address
 from catalog.model.kinds import Precedence
 
 
@@ -14,6 +15,12 @@ class Provider(Struct, frozen=True, order=True, array_like=True, omit_defaults=T
     precedence: Precedence
     same_as: tuple[str, ...] = ()
     renamed: bool = False  # the name is a former one
+    addresses: tuple[Address, ...] = ()
+
+    @property
+    def declares(self) -> bool:
+        """A mere reference is listed too, for the sake of its address."""
+        return not self.renamed and self.precedence is not Precedence.PLACEHOLDER
 
 
 Providers = Callable[[str], Collection[Provider]]
@@ -63,7 +70,7 @@ def _declared(name: str, providers: Providers, above: Precedence | None = None) 
     eligible = [
         each
         for each in providers(name)
-        if not each.renamed and (above is None or each.precedence.rank < above.rank)
+        if each.declares and (above is None or each.precedence.rank < above.rank)
     ]
     owners = [each for each in eligible if each.node == name]
     return sorted({_joined_id(each, providers) for each in owners or eligible})
@@ -81,7 +88,7 @@ def _renamed_to(name: str, providers: Providers) -> str | None:
         return None
     best = min(each.precedence.rank for each in renames)
     new, *rivals = {each.node for each in renames if each.precedence.rank == best}
-    users = [each for each in answering if not each.renamed]
+    users = [each for each in answering if each.declares]
     owners = [p.precedence.rank for p in users if p.node == name == _joined_id(p, providers)]
     if rivals or (min(owners) <= best if owners else users):
         return None

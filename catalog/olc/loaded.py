@@ -12,6 +12,7 @@ from typing import Any
 from msgspec import json
 
 from catalog.model import ids
+from catalog.model.address import Address
 from catalog.model.claims import Evidence, Ref
 from catalog.model.findings import Finding
 from catalog.olc import references
@@ -177,10 +178,28 @@ class LoadedContract:
         names = [each for each in written if references.has_table_prefix(each)]
         if len(references.table_parts(self.contract.info.table_name or "")) > 1:
             names.append(self.contract.info.table_name or "")
-        if not names and (schema := self.home.variables.get("domain_catalog", self.document)):
-            names.append(f"{schema}.{self.table}")
+        if not names:
+            names = [f"{schema}.{self.table}" for schema in self._schemas]
         paths = [each for each in written if not references.has_table_prefix(each)]
         return tuple(dict.fromkeys([*map(references.without_table_prefix, names), *paths]))
+
+    @cached_property
+    def physical_addresses(self) -> tuple[Address, ...]:
+        """Those by which other sources know it. Its layer's schema outweighs its domain's."""
+        unused = {f"{schema}.{self.table}" for schema in self._schemas[1:]}
+        written = (
+            each for each in self.addresses if each not in unused or self.addresses[0] == each
+        )
+        return tuple(at for each in written for at in references.addresses_of(each))
+
+    @cached_property
+    def _schemas(self) -> list[str]:
+        """Where its system keeps the tables of its layer, and those of its domain."""
+        names = (f"{self.scope.plain_layer(self.layer or '')}_root", "domain_catalog")
+        root, domain = (self.home.variables.get(each, self.document) for each in names)
+        is_schema = root and len(references.table_parts(root)) > 1
+        roots = [root] if root and is_schema and not references.is_location(root) else []
+        return list(dict.fromkeys([*roots, *filter(None, [domain])]))
 
     @cached_property
     def aliases(self) -> tuple[str, ...]:

@@ -155,7 +155,8 @@ def table_or_source(
     stored = references.location_ref(path, claim, readers) if path else claim
     if isinstance(named, Ref) and isinstance(stored, Ref):
         guesses = named.guesses + stored.guesses
-        return replace(named, tries=named.tries + stored.tries, guesses=guesses)
+        at = named.addresses + stored.addresses
+        return replace(named, tries=named.tries + stored.tries, guesses=guesses, addresses=at)
     return named if isinstance(named, Ref) else stored
 
 
@@ -184,7 +185,8 @@ def _named_table(claim: NodeClaim, address: str | None, scope: Scope) -> NodeCla
     if type_ == "table" or references.has_table_prefix(name) or (type_ is None and parts[1:]):
         return replace(references.table_ref(name, scope), otherwise=claim)
     # A database outside the mesh may well have a schema and table named like ours.
-    return Ref(redact(name), (ids.dataset(*parts),), claim) if parts[2:] else claim
+    at = references.addresses_of(name)
+    return Ref(redact(name), (ids.dataset(*parts),), claim, addresses=at) if parts[2:] else claim
 
 
 def given(**props: Any) -> Props:

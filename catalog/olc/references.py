@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from catalog.model import ids
+from catalog.model.address import Address
 from catalog.model.claims import NodeClaim, Ref
 from catalog.model.props import Props
 from catalog.model.secrets import redact
@@ -119,7 +120,7 @@ def location_ref(path: str, otherwise: NodeClaim, readers: Iterable[str]) -> Nod
     tries = tuple(dict.fromkeys(map(location_alias, (path, *folders))))
     if not set(tries).isdisjoint(map(location_alias, readers)):
         return otherwise
-    return Ref(redact(path), tries, otherwise, guesses=tries[1:])
+    return Ref(redact(path), tries, otherwise, guesses=tries[1:], addresses=addresses_of(path))
 
 
 def registration_alias(domain: str | None, system: str | None, layer: str | None, name: str) -> str:
@@ -136,6 +137,15 @@ def location_alias(path: str) -> str:
     path = redact(path).rstrip("/")
     url = _URL.fullmatch(path)
     return ids.external_dataset(url[1], url[2]) if url else ids.external_dataset("file", path)
+
+
+def addresses_of(text: str) -> tuple[Address, ...]:
+    """The address in a path or a qualified name, if any. A placeholder is an unknown part."""
+    if is_location(text):
+        return () if unfilled(text) else (Address.from_path(redact(text)),)
+    *qualifiers, table = ["" if unfilled(each) else each for each in ["", "", *table_parts(text)]]
+    database, schema = qualifiers[-2:] if qualifiers[1:] else ("", "")
+    return (Address(database=database, schema=schema, table=table),) if schema and table else ()
 
 
 def table_parts(text: str) -> list[str]:
@@ -171,4 +181,4 @@ def _is_known(name: str, scope: Scope) -> bool:
 def _ref(text: str, tries: list[str], stand_in: str, name: str, domain: str | None = None) -> Ref:
     props: Props = {"domain": ids.fold(domain)} if domain else {}
     otherwise = NodeClaim(stand_in, name, props, placeholder=True)
-    return Ref(redact(text), tuple(dict.fromkeys(tries)), otherwise)
+    return Ref(redact(text), tuple(dict.fromkeys(tries)), otherwise, addresses=addresses_of(text))

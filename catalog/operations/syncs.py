@@ -11,6 +11,7 @@ from typing import Any, cast
 from msgspec import Struct
 from msgspec.structs import replace
 
+from catalog.model.kinds import SourceKind
 from catalog.model.records import Counts
 from catalog.model.secrets import redact
 from catalog.questions.freshness.marking import keep_flags
@@ -26,9 +27,11 @@ from catalog.sync.units import Units
 class Sync:
     request: SyncRequest
 
-    def __call__(self, reader: Reader) -> tuple[Write, SyncReport]:
+    def __call__(self, reader: Reader, own: Write | None = None) -> tuple[Write, SyncReport]:
         write, report = plan_sync(reader, self.request)
-        move_runs(reader, write)
+        write.records |= own.records if own else {}
+        # The ledger's ids are those of the warehouse, and never give way to others.
+        move_runs(reader, write, also_new=self.request.claims.kind != SourceKind.LEDGER)
         return write, replace(report, notes=keep_flags(reader, write))
 
 
@@ -47,9 +50,7 @@ class Apply:
         # Events may take back any number of nodes, and nobody is there to force it.
         units = Units(claims, self.spellings, parallel=False)
         request = SyncRequest(name, claims, units, force=True, by_steward=False)
-        write, report = Sync(request)(reader)
-        write.records |= own.records
-        return write, report
+        return Sync(request)(reader, own)
 
 
 class NoteFailure(Struct, frozen=True):

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
+from catalog.graph.ambiguity import rivals
 from catalog.graph.subgraph import holder_of, holders_of, is_column, is_dataset
 from catalog.graph.view import View
 from catalog.model import findings
@@ -197,6 +198,9 @@ def _uncertain_references(view: View, met: set[str]) -> Iterator[Gap]:
                 place = f"{finding.file}:{finding.line}: " if finding.file else ""
                 message = f"An edge may be missing here. {place}{finding.message}"
                 yield Gap(GapCode.UNCERTAIN_REFERENCE, message, tuple(sorted(meant)))
+    in_doubt = (t for t, others in rivals(view).items() if not met.isdisjoint((t, *others)))
+    text = "Tables whose name fits several others, so that edges are only possible or missing"
+    yield from gap_about(GapCode.UNCERTAIN_REFERENCE, text, set(in_doubt))
 
 
 def _findings(view: View, code: str) -> Collection[Finding]:

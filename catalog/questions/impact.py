@@ -7,6 +7,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
+from catalog.graph.ambiguity import with_doubts
 from catalog.graph.refs import find
 from catalog.graph.subgraph import holders_of, is_column, is_dataset, is_table
 from catalog.graph.view import View
@@ -172,7 +173,8 @@ class Reach:
 
                 return column_reach(self.view, self.start, self.direction, max_depth, data_only)
             kinds = TABLE_DATA_FLOW if data_only else TABLE_FLOW
-            return stored_walk(self.view, self._start_id, kinds, self.direction, max_depth)
+            found = stored_walk(self.view, self._start_id, kinds, self.direction, max_depth)
+            return with_doubts(self.view, found)
 
         key = ("walk", self._start_id, self.direction, data_only, max_depth)
         return self.view.per_revision(key, walk)

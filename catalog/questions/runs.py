@@ -64,7 +64,7 @@ def runs_of(view: View, table_ids: Collection[str], most: int | None) -> dict[st
         for stored_key, value in records:
             table = stored_key.split("\t")[1]
             if table in found and len(found[table]) != most:
-                found[table].append(_decode(value))
+                found[table].append(replace(_decode(value), dataset=table))
                 used += 1
         if len(records) < limit:
             break

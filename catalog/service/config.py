@@ -31,6 +31,7 @@ class SourceEntry:
     settings: dict[str, Any]
     variables: dict[str, str]  # a setting → the environment variable that holds it
     overdue_after: timedelta | None
+    host: str | None = None
 
 
 class NamespaceConfig(Block):
@@ -103,7 +104,7 @@ def load_config(path: Path | None) -> Config:
 @cache
 def _with_sources() -> type[Config]:
     """The model of the whole file, whose `sources` take the settings of every kind."""
-    keys: dict[str, Any] = {"overdue_after": (str, "7d")}
+    keys: dict[str, Any] = {"overdue_after": (str, "7d"), "host": (Name | None, None)}
     for name, option in options().items():
         keys[name] = (Many[str] if option.type == list[str] else option.type) | None, None
         if option.url:
@@ -123,7 +124,7 @@ def _entry(name: str, given: dict[str, Any], config: Config, document: Document)
     kinds = [kind for key, kind in selectors.items() if key in given]
     if len(kinds) != 1:
         raise error(f"'{name}' needs exactly one of {', '.join(selectors)}")
-    settings, variables = {}, {}
+    settings, variables, host = {}, {}, given.pop("host", None)
     for option in kinds[0].options:
         if option.name in given:
             value = given.pop(option.name)
@@ -136,7 +137,7 @@ def _entry(name: str, given: dict[str, Any], config: Config, document: Document)
     for key in given:
         raise error(f"'{key}' does not go with the other settings of '{name}'", key)
     overdue_after = duration[1] and timedelta(**{_UNITS[duration[2].lower()]: int(duration[1])})
-    return SourceEntry(kinds[0], settings, variables, overdue_after or None)
+    return SourceEntry(kinds[0], settings, variables, overdue_after or None, host)
 
 
 def _keys(option: Option) -> list[str]:

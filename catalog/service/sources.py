@@ -72,7 +72,9 @@ class SourceFinder:
             fault = error.errors()[0]  # Its input is left out, as that may hold a password.
             cause = f"{flag(kind.key)} needs a valid {flag(str(fault['loc'][0]))}: {fault['msg']}"
             raise BadInput(cause) from None
-        return Source.of(kind, settings, self.context, name)
+        entry = self.config.entries.get(name or "")
+        host = entry.host if entry and entry.kind is kind else None
+        return Source.of(kind, settings, replace(self.context, host=host), name)
 
 
 def sync_all(

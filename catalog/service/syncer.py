@@ -50,6 +50,7 @@ class Source:
             if not isinstance(found, Claims):
                 return found
             where = redact(found.location or location)
+            found = replace(found, host=context.host)
             return replace(found, kind=kind.name, precedence=kind.precedence, location=where)
 
         return cls(kind.name, read, name, location)

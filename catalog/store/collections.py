@@ -121,9 +121,9 @@ JOB_SOURCES = RecordCollection("job-source", SourceState, readable=True)  # job 
 # source
 STATES: RecordCollection[Any] = RecordCollection("state", object, packed=True, readable=True)
 
-# The ids under which runs elsewhere are filed, while no other source's table answers to them.
+# The id by which runs were reported → the id under which they are filed (in format 1, `true`).
 # Such an id need not be a node: a job's earlier runs may have written other tables than it does.
-UNMERGED = RecordCollection("unmerged-runs", bool, readable=True)
+UNMERGED: RecordCollection[Any] = RecordCollection("unmerged-runs", object, readable=True)
 
 # What happened, which no sync can bring back.
 REVISIONS = RecordCollection("revision", Revision, readable=True)  # number

@@ -12,10 +12,12 @@ from catalog.model import findings, ids
 from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Override, Ref, Rename
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Claimed, Link
-from catalog.model.kinds import EdgeKind, NodeKind, Precedence
+from catalog.model.kinds import FLOW, TABLE_FLOW, EdgeKind, NodeKind, Precedence
+from catalog.model.matching import Table, is_physical
 from catalog.model.resolve import Provider, current_id, first_answer, same_nodes
 from catalog.store.collections import StoredUnit
-from catalog.sync.names import Meaning
+from catalog.sync.names import Meaning, matcher
+from catalog.sync.rivals import Rivals, ambiguous_table
 
 canonical = json.Encoder(order="sorted").encode
 
@@ -43,6 +45,7 @@ class _End:
     guessed: bool = False
     old_name: str | None = None  # by which it was found, though it has been renamed
     complete: bool = False  # its table has no columns besides those that it declares
+    matched: str | None = None  # how, if only by its name
 
 
 def link_unit(stored: StoredUnit, meaning: Callable[[str], Meaning]) -> Linked:
@@ -58,7 +61,12 @@ class _Linker:
         self._linked = Linked()
         self._true_ids: dict[str, str] = {}
         self._renamed: set[str] = set()
-        self._resolved: dict[tuple[str, ...], tuple[str, list[str], bool]] = {}
+        self._resolved: dict[tuple[str, ...], tuple[Ref, _End]] = {}
+        self._matcher = matcher(self._meaning)
+        self._rivals = Rivals(self._matcher)
+        self._members: dict[str, set[str]] = {}  # a table's id → the ids that its claims have
+        self._declared: dict[tuple[str, int], tuple[Collection[str], bool]] = {}
+        self._matched: dict[str, str] = {}
 
     def link(self) -> Linked:
         for claim in self._unit.nodes:
@@ -80,9 +88,13 @@ class _Linker:
     def _identify(self, claim: NodeClaim) -> None:
         found = same_nodes(Provider(claim.id, self._precedence, claim.same_as), self._providers)
         joined = found[0] if len(found) == 1 else claim.id
-        self._true_ids[claim.id] = true = current_id(joined, self._providers)
-        if true != joined:
+        renamed = current_id(joined, self._providers)
+        self._true_ids[claim.id] = true = self._located(renamed, claim.id)
+        if renamed != joined:
             self._renamed.add(claim.id)
+        if claim.addresses and not claim.placeholder and (rivals := self._rivals.of(true)):
+            place = (claim.props.get("file"), claim.props.get("line"))
+            self._report(ambiguous_table(true, rivals, self._source, *place))
         if len(found) > 1:
             message = f"{claim.id} could be any of {', '.join(found)}, so is joined to none"
             code, candidates = findings.AMBIGUOUS_REFERENCE, (*found, claim.id)
@@ -91,8 +103,21 @@ class _Linker:
     def _true_id(self, node_id: str) -> str:
         """Where a plain id leads."""
         if node_id not in self._true_ids and node_id.startswith(_DATASET):
-            self._true_ids[node_id] = current_id(node_id, self._providers)
+            self._true_ids[node_id] = self._located(current_id(node_id, self._providers))
         return self._true_ids.get(node_id, node_id)
+
+    def _located(self, node_id: str, claimed_as: str | None = None) -> str:
+        """The node that a table is, once its addresses are matched with all the others."""
+        true = self._matcher.table(node_id).id
+        for each in {true, node_id, claimed_as or node_id}:
+            if not self._matcher.located(each):
+                continue
+            table = self._matcher.table(each)
+            self._members.setdefault(true, {true}).update(table.members)
+            self._rivals.note(true, table)
+            if table.matched and each == (claimed_as or node_id):
+                self._matched[each] = str(table.matched)
+        return true
 
     def _redirected(self, claim: NodeClaim) -> NodeClaim:
         """The claim, moved to the node that its own, or its table, is the same as."""
@@ -100,6 +125,9 @@ class _Linker:
         if table and (true_table := self._true_id(table)) != table:
             self._true_ids[claim.id] = ids.column_at(true_table, ids.column_part(claim.id))
             claim = replace(claim, props=claim.props | {"dataset": true_table})
+        if matched := self._matched.get(claim.id):
+            details = claim.props.get("details", {}) | {"matched_by_name": matched}
+            claim = replace(claim, props=claim.props | {"details": details})
         true = self._true_ids.get(claim.id, claim.id)
         if true == claim.id:
             return claim
@@ -111,6 +139,8 @@ class _Linker:
         if start is None or end is None:
             return
         ends = ((claim.start, start), (claim.end, end))
+        if start.id == end.id and claim.kind in FLOW and self._has_two_names(start.id):
+            return  # A job that reads a table by its path, and writes it by its name.
         if claim.stand_in_only and any(isinstance(a, Ref) and not b.stand_in for a, b in ends):
             return
         evidence = claim.evidence
@@ -128,6 +158,9 @@ class _Linker:
             if landed.guessed and isinstance(written, Ref):
                 note = f"No table has the address '{written.text}'; it was matched by its name."
                 evidence = replace(evidence, inferred=True, note=evidence.note or note)
+            if landed.matched and claim.kind in TABLE_FLOW:
+                note = f"It was matched by name to {landed.matched}."
+                evidence = replace(evidence, note=evidence.note or note)
             if landed.old_name and self._precedence is not Precedence.CORRECTION:
                 self._report(_renamed(landed, claim.evidence))
             if landed.stand_in:
@@ -135,9 +168,19 @@ class _Linker:
                 if isinstance(written, ColumnRef) and written.optional:
                     evidence = replace(evidence, inferred=True)
         into_table = claim.kind is EdgeKind.SERVES and ids.kind_of(end.id) is NodeKind.DATASET
-        self._add_edge(
-            Link(start.id, EdgeKind.FEEDS if into_table else claim.kind, end.id), evidence
-        )
+        link = Link(start.id, EdgeKind.FEEDS if into_table else claim.kind, end.id)
+        self._add_edge(link, evidence)
+        if self._rivals and link.kind in FLOW:
+            for other, doubt in self._rivals.possible_links(link, self._exists):
+                details = evidence.details | {"doubt": doubt}
+                self._add_edge(other, replace(evidence, inferred=True, note=doubt, details=details))
+
+    def _has_two_names(self, node_id: str) -> bool:
+        return len(self._members.get(ids.dataset_of(node_id), ())) > 1
+
+    def _exists(self, node_id: str) -> bool:
+        table = ids.dataset_of(node_id)
+        return table == node_id or node_id in self._columns_of(self._located(table))[0]
 
     def _link_override(self, override: Override) -> None:
         if (end := self._end(override.node)) is None:
@@ -145,6 +188,8 @@ class _Linker:
         if end.stand_in:
             self._add_stand_in(override.node, end, override.evidence)
         self._annotate(end.id, override.evidence, overrides=override.props)
+        for rival in filter(self._exists, self._rivals.ids_for(end.id)):
+            self._annotate(rival, override.evidence, overrides=override.props)
 
     def _link_rename(self, rename: Rename) -> None:
         table = ids.dataset_of(rename.old)
@@ -156,6 +201,7 @@ class _Linker:
                 return
             now = column
         if now != rename.old:
+            now = ids.at_table(now, self._located(ids.dataset_of(now)))
             self._annotate(now, rename.evidence, aliases=(rename.old,), renamed_from=rename.old)
 
     def _annotate(self, node_id: str, evidence: Evidence, **says: Any) -> None:
@@ -169,22 +215,65 @@ class _Linker:
 
     def _node(self, written: str | Ref) -> _End:
         if isinstance(written, str):
-            return _End(self._true_id(written))
-        if written.tries not in self._resolved:
-            name, found = first_answer(written.tries, self._providers)
-            is_former = bool(found) and all(each.renamed for each in self._providers(name))
-            self._resolved[written.tries] = name, found, is_former
-        name, found, is_former = self._resolved[written.tries]
+            return _End(self._true_id(written), matched=self._matched.get(written))
+        known = self._resolved.get(written.tries)
+        if known is None or known[0] != written:
+            known = self._resolved[written.tries] = written, self._resolve(written)
+        return known[1]
+
+    def _resolve(self, ref: Ref) -> _End:
+        name, answering = first_answer(ref.tries, self._providers)
+        is_former = bool(answering) and not any(each.declares for each in self._providers(name))
+        if ref.otherwise.addresses and not is_former:
+            return self._by_own_address(ref.otherwise)
+        found = sorted(
+            {self._located(each, name if is_physical(name) else None) for each in answering}
+        )
         if len(found) == 1:
-            old_name = written.text if is_former else None
-            return _End(found[0], guessed=name in written.guesses, old_name=old_name)
-        return _End(written.otherwise.id, written.otherwise, found)
+            old_name = ref.text if is_former else None
+            return _End(found[0], guessed=name in ref.guesses, old_name=old_name)
+        if not found and ref.addresses:
+            # A contract has aliases for its addresses, so one found only here is a namesake.
+            at = (each for address in ref.addresses for each in self._matcher.find(address))
+            meanings = [
+                e for e in sorted(set(at)) if is_physical(e) and self._matcher.table(e).declared
+            ]
+            if len(meanings) == 1:
+                return _End(self._located(meanings[0]), matched=meanings[0])
+            rivals = [at for each in meanings for at in self._matcher.located(each)]
+            self._rivals.note(ref.otherwise.id, Table(ref.otherwise.id, (), rivals=rivals))
+        return _End(ref.otherwise.id, ref.otherwise, found)
+
+    def _by_own_address(self, claim: NodeClaim) -> _End:
+        """Its id stays as an alias, so that a mark on the placeholder follows."""
+        true = self._true_ids[claim.id] = self._located(claim.id)
+        matched = self._matched.get(claim.id)
+        if true != claim.id:
+            claim = NodeClaim(true, aliases=(claim.id,), placeholder=True)
+        if not self._matcher.table(true).declared:
+            return _End(true, claim, matched=matched)
+        if claim.id == true and claim.aliases:
+            self._add_node(claim)
+        return _End(true, matched=matched)
+
+    def _columns_of(self, table_id: str) -> tuple[Collection[str], bool]:
+        """The columns that any claim of a table declares, and whether they are all that it has."""
+        members = self._members.get(table_id, ())
+        if len(members) < 2:
+            meaning = self._meaning(table_id)
+            return meaning.columns, meaning.complete > 0
+        if (key := (table_id, len(members))) not in self._declared:
+            meanings = list(map(self._meaning, members))
+            names = (ids.column_part(column) for each in meanings for column in each.columns)
+            columns = {ids.column_at(table_id, name) for name in names}
+            self._declared[key] = columns, any(each.complete for each in meanings)
+        return self._declared[key]
 
     def _column(self, written: ColumnRef) -> _End | None:
         table = self._node(written.table)
         column_id = ids.column(table.id, written.column)
         meaning = self._meaning(table.id)
-        declared = meaning.columns
+        declared, complete = self._columns_of(table.id)
         if column_id in declared:
             return _End(column_id)
         if declared and written.optional:
@@ -195,7 +284,7 @@ class _Linker:
         if renamed in declared:
             return _End(renamed, old_name=written.column)
         stand_in = NodeClaim(column_id, written.column, {"dataset": table.id}, placeholder=True)
-        return _End(column_id, stand_in, declared, table, complete=meaning.complete > 0)
+        return _End(column_id, stand_in, declared, table, complete=complete)
 
     def _add_stand_in(self, written: str | Ref | ColumnRef, end: _End, evidence: Evidence) -> None:
         assert end.stand_in is not None
@@ -207,8 +296,11 @@ class _Linker:
             self._add_edge(Link(end.table.id, EdgeKind.HAS_COLUMN, end.id), where)
             if end.candidates:
                 self._report(_unknown_column(end, end.table.id, evidence))
+        elif rivals := self._rivals.of(end.id):
+            place = (evidence.file, evidence.line)
+            self._report(ambiguous_table(end.id, rivals, self._source, *place))
         elif isinstance(written, Ref) and (end.candidates or end.stand_in.placeholder):
-            self._report(_unresolved(written, list(end.candidates), evidence))
+            self._report(_unresolved(written, end, evidence))
 
     def _add_unclaimed_ends(self) -> None:
         """An id that an edge merely names is a placeholder until some source declares it."""
@@ -241,7 +333,8 @@ class _Linker:
         return self._meaning(name).providers
 
 
-def _unresolved(ref: Ref, candidates: list[str], evidence: Evidence) -> Finding:
+def _unresolved(ref: Ref, end: _End, evidence: Evidence) -> Finding:
+    candidates = list(end.candidates)
     named = f"{evidence.field} names '{ref.text}', which"
     if candidates:
         code, severity = findings.AMBIGUOUS_REFERENCE, Severity.ERROR
@@ -250,7 +343,7 @@ def _unresolved(ref: Ref, candidates: list[str], evidence: Evidence) -> Finding:
         code, severity = findings.UNRESOLVED_REFERENCE, Severity.WARNING
         message = f"{named} no synced source declares"
     place = (evidence.file, evidence.line)
-    return Finding(code, severity, message, ref.otherwise.id, *place, tuple(candidates))
+    return Finding(code, severity, message, end.id, *place, tuple(candidates))
 
 
 def _renamed(end: _End, evidence: Evidence) -> Finding:

@@ -1,12 +1,13 @@
 """The index by which references find their tables, before and after a sync."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from catalog.model import ids
-from catalog.model.claims import ColumnRef, NodeClaim, Ref
+from catalog.model.claims import ColumnRef, NodeClaim, Ref, Unit
 from catalog.model.kinds import NodeKind, Precedence
+from catalog.model.matching import Matcher, index_keys, keys_read
 from catalog.model.resolve import Provider, last_of
 from catalog.store.collections import NAMES, Name, StoredUnit
 from catalog.store.protocol import Reader, Write
@@ -56,6 +57,10 @@ class Meaning:
 _NOTHING = Meaning()  # shared, and never changed
 
 
+def matcher(meaning: Callable[[str], Meaning]) -> Matcher:
+    return Matcher(lambda name: meaning(name).providers, lambda name: meaning(name).columns)
+
+
 class NameIndex:
     """Reads records from the store as they are needed, and keeps the changes to them apart."""
 
@@ -83,8 +88,11 @@ class NameIndex:
                 record = stored.get(name)
                 self._before[name] = Meaning.of(record) if record else _NOTHING
                 self._watchers[name] = set(record.watchers if record else ())
-            onward = (each for record in stored.values() for each, _ in record.providers)
+            # Few of the tables that share only their last name matter to any one of them.
+            records = (each for name, each in stored.items() if not name.startswith("at:*."))
+            onward = [each for record in records for each, _ in record.providers]
             wanted = {name for each in onward for name in (each.node, *each.same_as)}
+            wanted.update(k for each in onward for at in each.addresses for k in keys_read(at))
             wanted -= self._before.keys()
 
     def redefine(self, old: Iterable[StoredUnit], new: Iterable[StoredUnit]) -> set[str]:
@@ -128,10 +136,13 @@ def names_used(stored: StoredUnit) -> Iterator[str]:
     for claim in stored.unit.nodes:
         if claim.aliases or claim.same_as or claim.id.startswith(NodeKind.DATASET.prefix):
             yield from (claim.id, *claim.aliases, *claim.same_as)
+            yield from (key for each in claim.addresses for key in keys_read(each))
     for end in stored.unit.references():
         table = end.table if isinstance(end, ColumnRef) else end
         if isinstance(table, Ref):
             yield from (*table.tries, table.otherwise.id)
+            for address in (*table.addresses, *table.otherwise.addresses):
+                yield from keys_read(address)
         elif table is not end or table.startswith(NodeKind.DATASET.prefix):
             yield table
     for rename in stored.unit.renames:
@@ -144,17 +155,41 @@ def _lists_every_column(table: NodeClaim, precedence: Precedence) -> bool:
     return is_traced or precedence is Precedence.LEDGER
 
 
+def _placeholders_with_addresses(unit: Unit) -> Iterable[NodeClaim]:
+    """A reference is matched as a declaration is, so two spellings make one placeholder."""
+    ends = (end.table if isinstance(end, ColumnRef) else end for end in unit.references())
+    claims = [*unit.nodes, *(end.otherwise for end in ends if isinstance(end, Ref))]
+    located = [each for each in claims if each.addresses]
+    declared = {each.id for each in located if not each.placeholder}
+    return {(e.id, e.addresses): e for e in located if e.id not in declared}.values()
+
+
+def _count_addresses(
+    claim: NodeClaim, precedence: Precedence, sign: int, changes: defaultdict[str, Meaning]
+) -> None:
+    for address in claim.addresses:
+        for key in index_keys(address):
+            changes[key].providers[Provider(claim.id, precedence, addresses=(address,))] += sign
+
+
 def _count_declarations(stored: StoredUnit, sign: int, changes: defaultdict[str, Meaning]) -> None:
+    for claim in _placeholders_with_addresses(stored.unit):
+        _count_addresses(claim, Precedence.PLACEHOLDER, sign, changes)
+        own = Provider(claim.id, Precedence.PLACEHOLDER, addresses=claim.addresses)
+        changes[claim.id].providers[own] += sign
     for claim in stored.unit.nodes:
         if claim.placeholder:
             continue
+        _count_addresses(claim, stored.precedence, sign, changes)
         if table := claim.props.get("dataset"):
             changes[table].columns[claim.id] += sign
         own_name = [claim.id] if claim.id.startswith(NodeKind.DATASET.prefix) else []
         if own_name and _lists_every_column(claim, stored.precedence):
             changes[claim.id].complete += sign
         for name in {*own_name, *claim.aliases}:
-            changes[name].providers[Provider(claim.id, stored.precedence, claim.same_as)] += sign
+            at = claim.addresses if name == claim.id else ()
+            provider = Provider(claim.id, stored.precedence, claim.same_as, addresses=at)
+            changes[name].providers[provider] += sign
     for rename in stored.unit.renames:
         if (table := ids.dataset_of(rename.old)) != rename.old:
             names = ids.column_part(rename.old), ids.column_part(rename.new)

@@ -42,8 +42,10 @@ class Units:
         self._units = claims.units
         self._precedence = claims.precedence
         self._spellings = spellings or {}
+        self._host = claims.host
         self._built: dict[str, Unit] = {}
         context = json.encode([salt, claims.precedence, sorted(self._spellings.items())])
+        context += (claims.host or "").encode()
         self.fingerprints = {
             name: digest(context + _content(unit)) for name, unit in claims.units.items()
         }
@@ -81,6 +83,8 @@ class Units:
         _check_ids(name, as_stored)
         _check_corrections(name, as_stored, self._precedence)
         _share_refs(as_stored)
+        if self._host:
+            _put_on(self._host, as_stored)
         return _respelled(as_stored, self._spellings) if self._spellings else as_stored
 
 
@@ -126,6 +130,14 @@ def _share_refs(unit: Unit) -> None:
                 first = known.setdefault(end.table.text, end.table)
                 if first == end.table:
                     force_setattr(end, "table", first)
+
+
+def _put_on(host: str, unit: Unit) -> None:
+    ends = (end.table if isinstance(end, ColumnRef) else end for end in unit.references())
+    refs = [end for end in ends if isinstance(end, Ref)]
+    located: list[NodeClaim | Ref] = [*unit.nodes, *refs, *(each.otherwise for each in refs)]
+    for each in located:
+        force_setattr(each, "addresses", tuple(at.on(host) for at in each.addresses))
 
 
 def _respelled(unit: Unit, spellings: Mapping[str, str]) -> Unit:

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection
 
+from catalog.graph.ambiguity import rivals
 from catalog.graph.refs import by_id
 from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.kinds import TABLE_FLOW, Direction, NodeKind
+from catalog.model.matching import is_physical
 from catalog.model.records import Mark
 from catalog.questions.impact import Reach
 from catalog.store.collections import LEFT_FLAGGED, MARKS
@@ -22,10 +24,22 @@ def open_marks(view: View) -> dict[str, list[Mark]]:
         for mark in marks:
             # A mark on a placeholder follows it to the table that it turns out to be.
             found = by_id(view, mark.node)
-            by_node[found[0] if len(found) == 1 else mark.node].append(mark)
+            is_meant = len(found) == 1 or (found and is_physical(mark.node))
+            for node in _with_rivals(view, found) if is_meant else [mark.node]:
+                by_node[node].append(mark)
         return dict(by_node)
 
     return view.per_commit("marks", read)
+
+
+def _with_rivals(view: View, node_ids: list[str]) -> Collection[str]:
+    """A mark on a table whose name fits several shows on them all."""
+    others = [
+        ids.at_table(each, rival)
+        for each in node_ids
+        for rival in rivals(view).get(ids.dataset_of(each), ())
+    ]
+    return dict.fromkeys([*node_ids, *view.nodes(others)])
 
 
 def marks_on(view: View, node_ids: Collection[str]) -> dict[str, list[Mark]]:

@@ -11,6 +11,7 @@ from catalog.graph.view import View
 from catalog.model import time
 from catalog.model.errors import UnknownRef
 from catalog.model.graph import Edge, Link, Node
+from catalog.model.matching import Matcher
 from catalog.model.records import Changes, Mark, MarkAction
 from catalog.model.resolve import Provider, true_id
 from catalog.questions.history.moments import When, readable
@@ -140,8 +141,12 @@ def _rename(base: Reader, write: Write, replaced: Mapping[str, Node | None]) -> 
         record = stored.get(name) if name in names else collections.NAMES.one(base, name)
         return [provider for provider, _ in record.providers] if record else []
 
+    matcher = Matcher(providers, lambda _: ())
     for name in stored.keys() | theirs.keys():
-        meant = (Provider(true_id(each, providers), each.precedence) for each in providers(name))
+        meant = (
+            Provider(matcher.table(true_id(each, providers)).id, each.precedence)
+            for each in providers(name)
+        )
         answering = [*(each for each in meant if each.node not in replaced), *theirs[name]]
         collections.NAMES.put(write, name, Name([(each, 1) for each in answering]))
 

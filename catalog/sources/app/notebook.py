@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from catalog.model import ids
+from catalog.model.address import Address
 from catalog.model.claims import ColumnRef, EdgeClaim, NodeClaim, Ref, Unit
 from catalog.model.coverage import AllColumns, ColumnCoverage, ListedColumns, UnknownColumns
 from catalog.model.findings import Finding, FindingCode, Severity
@@ -131,7 +132,8 @@ class _Notebook:
         spellings = [(each, *name) for each in schemas] if len(name) == 1 else [name, name[-2:]]
         tries = tuple(dict.fromkeys(ids.dataset(*parts) for parts in spellings))
         text = self._spellings.get(name, ".".join(name))
-        return Ref(text, tries, NodeClaim(tries[-1], placeholder=True))
+        at = (Address.from_sql(name, DIALECT),) if len(name) > 1 else ()
+        return Ref(text, tries, NodeClaim(tries[-1], placeholder=True), addresses=at)
 
 
 def _fingerprint(logs: Sequence[Log]) -> str:

@@ -17,7 +17,7 @@ def read(settings: Settings, context: Context) -> Claims:
     from catalog.sources.dbt.reader import read_dbt
     from catalog.sources.dbt.renames import with_renames
 
-    return with_renames(read_dbt(settings.dbt, context.namespaces), context.state)
+    return with_renames(read_dbt(settings.dbt, context.namespaces, context.host), context.state)
 
 
 SOURCE = SourceType(SourceKind.DBT, Precedence.TRANSFORMATION, Settings, read)

@@ -13,6 +13,7 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec.structs import replace
 
 from catalog.model import ids
+from catalog.model.address import Address
 from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Ref
 from catalog.model.coverage import ColumnCoverage, UnknownColumns
 from catalog.model.props import Logic
@@ -82,7 +83,10 @@ class Columns:
         if len(parts) == 1:
             parts = [table.schema or ids.MISSING, *parts]
         tries = tuple(dict.fromkeys([ids.dataset(*parts), ids.dataset(*parts[-2:])]))
-        return Ref(redact(name), tries, NodeClaim(tries[-1], parts[-1], placeholder=True))
+        server, names = self._project.server, [table.database, *parts][-3:]
+        address = Address.of(server.platform, server.host, *names, exact=False)
+        otherwise = NodeClaim(tries[-1], parts[-1], placeholder=True)
+        return Ref(redact(name), tries, otherwise, addresses=(address,))
 
     def read_by_name(self, table: Resource) -> list[str]:
         """The tables that a model's SQL names outright, of which dbt knows nothing."""

@@ -90,6 +90,7 @@ class Resource(Documented, kw_only=True):
 
     database: str | None = None
     schema: str | None = None
+    relation_name: str | None = None
     alias: str | None = None
     identifier: str | None = None
     version: str | int | float | None = None

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from catalog.model import ids
+from catalog.model.address import Address
 from catalog.model.claims import NodeClaim, Ref
 from catalog.sources.dbt.manifest import Manifest, Resource
 from catalog.sources.namespaces import NamespaceRule, mapped_id
@@ -15,8 +16,11 @@ _RAW_SCHEMA = "s_"
 
 
 class Project:
-    def __init__(self, manifest: Manifest, rules: Sequence[NamespaceRule]) -> None:
+    def __init__(
+        self, manifest: Manifest, rules: Sequence[NamespaceRule], host: str | None = None
+    ) -> None:
         self.adapter = ids.part(manifest.metadata.adapter_type or "dbt")
+        self.server = Address.of(manifest.metadata.adapter_type, host)
         self.resources = manifest.resources()
         self.tables = {k: each for k, each in self.resources.items() if each.kind in TABLES}
         self.readers = {k: each for k, each in self.resources.items() if each.kind in READERS}
@@ -53,7 +57,10 @@ class Project:
         if table.ephemeral:  # No query outside dbt can read it.
             return NodeClaim(by_dbt, name)
         parts = table.relation
+        address = self._address(table)
         own = ids.external_dataset(self.adapter, ".".join(parts))
+        if address.host or address.needs_quotes:
+            own = address.id
         exact, short = ids.dataset(*parts), ids.dataset(*parts[-2:])
         # Where two databases have a table of this name, the short one says nothing.
         unique = self._namesakes[tuple(map(ids.fold, parts[-2:]))] == 1
@@ -62,7 +69,17 @@ class Project:
         node = mapped or (short if is_raw else own)
         same_as = [mapped] if mapped else dict.fromkeys([exact, short] if unique else [exact])
         aliases = sorted({own, by_dbt, exact, short, *bare} - {node})
-        return NodeClaim(node, name, aliases=tuple(aliases), same_as=tuple(same_as))
+        return NodeClaim(
+            node, name, aliases=tuple(aliases), same_as=tuple(same_as), addresses=(address,)
+        )
+
+    def _address(self, table: Resource) -> Address:
+        """Only `relation_name` tells which of the names dbt quotes."""
+        written = self.server.table_named(table.relation_name or "")
+        if list(map(ids.fold, written.names)) == list(map(ids.fold, table.relation)):
+            return written
+        names = (table.database, table.schema, table.table)
+        return Address.of(self.server.platform, self.server.host, *names, exact=False)
 
 
 def _reader_claim(reader: Resource) -> NodeClaim:

@@ -20,9 +20,9 @@ from catalog.sources.namespaces import NamespaceRule
 from catalog.sources.principals import principal_claim
 
 
-def read_dbt(path: Path, rules: Sequence[NamespaceRule] = ()) -> Claims:
+def read_dbt(path: Path, rules: Sequence[NamespaceRule] = (), host: str | None = None) -> Claims:
     manifest = load_manifest(path)
-    project = Project(manifest, rules)
+    project = Project(manifest, rules, host)
     columns = Columns(project)
     units = {key: _table_unit(each, project, columns) for key, each in project.tables.items()}
     units |= {key: _reader_unit(each, project) for key, each in project.readers.items()}

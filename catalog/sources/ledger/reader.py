@@ -9,6 +9,7 @@ from typing import Any, cast
 import msgspec
 
 from catalog.model import ids
+from catalog.model.address import Address
 from catalog.model.claims import Claims, EdgeClaim, Evidence, NodeClaim, Unit
 from catalog.model.coverage import AllColumns
 from catalog.model.findings import Finding, FindingCode, Severity
@@ -97,7 +98,8 @@ def _table_unit(state: _TableState) -> Unit:
     table, success = state.latest.table, state.success
     props = _table_props(success) if success else Props()
     aliases = {ids.dataset(None, table.name), ids.dataset(table.schema, table.name)} - {table.id}
-    unit = Unit([NodeClaim(table.id, table.name, props, tuple(sorted(aliases)))], [], [])
+    at = (Address.of("duckdb", None, "warehouse", table.schema, table.name),)
+    unit = Unit([NodeClaim(table.id, table.name, props, tuple(sorted(aliases)), addresses=at)])
     runs = [success] if success and success is not state.latest else []
     for entry in (*runs, state.latest):
         unit.nodes.append(_run_node(entry))

@@ -70,7 +70,13 @@ def _add_table(draft: Draft, loaded: LoadedContract, logic: Logic) -> None:
     draft.edge(
         NodeClaim(ids.contract(loaded.dataset_id), loaded.table, terms),
         EdgeKind.GOVERNS,
-        NodeClaim(loaded.dataset_id, loaded.table, table, loaded.aliases),
+        NodeClaim(
+            loaded.dataset_id,
+            loaded.table,
+            table,
+            loaded.aliases,
+            addresses=loaded.physical_addresses,
+        ),
         ("info",),
     )
 

@@ -94,6 +94,7 @@ class JobState(Struct, omit_defaults=True):
     outputs: dict[str, OutputState] = {}  # by table key
     last_run: tuple[str, str] = ("", "")  # the time of the latest event, and the key of its run
     migrated: bool = False  # from format 1, and `outputs` is not worked out yet
+    host: str | None = None  # of the source that last gave its events, for names that have none
 
     def add(self, event: Event, run: str) -> None:
         at = event.event_time

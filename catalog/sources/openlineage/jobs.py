@@ -25,7 +25,6 @@ from catalog.store.collections import (
     RUNS,
     SOURCES,
     STATES,
-    UNMERGED,
     key,
 )
 from catalog.store.protocol import Reader, Write
@@ -80,10 +79,11 @@ class JobEvents:
             records.put_run(name, run)
             history.put(run)
         _update_outputs(state, records, by_run.keys())
+        state.host = self.context.host if by_run else state.host
         JOBS.put(write, job, state)
         derivation = _derivation(self.context)
         units = units_of(state, records, self.context.namespaces, derivation)
-        return Claims(SourceKind.OPENLINEAGE, units, state=derivation)
+        return Claims(SourceKind.OPENLINEAGE, units, state=derivation, host=state.host)
 
 
 def _update_outputs(state: JobState, records: JobRecords, changed: Collection[str]) -> None:
@@ -153,8 +153,6 @@ class _History:
         for table, record in self._records(run):
             stored = replace(record, dataset=table)
             RUNS.put(self.write, key(table, record.finished_at, record.id), stored)
-            if table == record.dataset != record.job:
-                UNMERGED.put(self.write, table, True)
 
     def remove(self, run: RunState, finished_at: str | None = None) -> None:
         for table, record in self._records(run):

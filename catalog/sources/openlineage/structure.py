@@ -124,7 +124,7 @@ class _Draft:
         for tag in (facets.tags and facets.tags.tags) or ():
             tags[(tag.field or "").strip() or None].append(tag)
         props = tag_props(tags.pop(None, ())) | _given(
-            addresses=[f"{table.namespace.rstrip('/')}/{table.name.lstrip('/')}"],
+            addresses=[f"{e.namespace.rstrip('/')}/{e.name.lstrip('/')}" for e in table.addresses],
             description=facets.documentation and facets.documentation.description,
         )
         described = replace(claim, props=props, placeholder=not first_hand)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from catalog.model import ids
+from catalog.model.address import Address
 from catalog.model.claims import NodeClaim
 from catalog.sources.namespaces import NamespaceRule, mapped_id
 from catalog.sources.openlineage.events import Dataset
@@ -12,16 +13,25 @@ _CTE = re.compile(r"""(?<!\w)(\w++)["`\]]?\s++as\s*+\(""", re.IGNORECASE)
 
 
 def table_claim(table: Dataset, rules: Sequence[NamespaceRule]) -> NodeClaim:
-    """The table by name alone. It is another source's only by a rule, or at the very same place."""
+    """The table by its name and its symlinks alone."""
     names = [(each.namespace, each.name) for each in table.addresses]
+    at = tuple(
+        dict.fromkeys(
+            Address.from_openlineage(*name, is_table=is_symlink > 0)
+            for is_symlink, name in enumerate(names)
+        )
+    )
     own = table.key
     if mapped := next(filter(None, (mapped_id(rules, *each) for each in names)), None):
-        return NodeClaim(mapped, _short_name(table, mapped), aliases=(own,), same_as=(mapped,))
+        return NodeClaim(mapped, _short_name(table, mapped), {}, (own,), (mapped,), addresses=at)
     places = (
         ids.external_dataset(namespace, name.strip("/") if "://" in namespace else name.rstrip("/"))
         for namespace, name in names
     )
-    return NodeClaim(own, _short_name(table, own), same_as=tuple(dict.fromkeys(places)))
+    name = _short_name(table, own)
+    if at[0].needs_quotes:
+        return NodeClaim(at[0].id, name, addresses=at)
+    return NodeClaim(own, name, same_as=tuple(dict.fromkeys(places)), addresses=at)
 
 
 def _short_name(table: Dataset, node_id: str) -> str:
