@@ -209,8 +209,8 @@ class Address(Struct, frozen=True, order=True, array_like=True, omit_defaults=Tr
         return "/".join(filter(None, (server, self.path or ".".join(self.names))))
 
     def _with(self, parts: Sequence[str], *, exact: bool) -> Self:
-        *server, database, schema, table = ["", "", "", "", *parts]
-        host = server[-1] or self.host  # SQL Server's linked servers
+        server, database, schema, table = ["", "", "", "", *parts][-4:]
+        host = server or self.host  # SQL Server's linked servers
         names = (database or self.database, schema or self.schema, table)
         return self.of(self.platform, host, *names, exact=exact)
 
