@@ -38,12 +38,10 @@ def read_app(location: str) -> Claims:
 def app_location(location: str) -> str:
     """What `read_app` gives as the location, without connecting: it holds no credentials."""
     if _SERVER_ADDRESS.search(location):
-        from catalog.sources.app.postgres import postgres_location
-
-        return postgres_location(location)
-    from catalog.sources.app.duckdb_file import duckdb_location
-
-    return duckdb_location(location)
+        from catalog.sources.database.postgres.driver import server_of
+    else:
+        from catalog.sources.database.duckdb.driver import server_of
+    return server_of(location).location
 
 
 def _opened(location: str) -> AbstractContextManager[Database]:
