@@ -38,6 +38,7 @@ class FindingCode(StrEnum):
     MISSING_KEY = "missing-key"
     MISSING_REVIEWER = "missing-reviewer"
     NOT_A_CONTRACT = "not-a-contract"
+    NOT_VISIBLE = "not-visible"
     OWNER_DISAGREEMENT = "owner-disagreement"
     RENAMED_REFERENCE = "renamed-reference"
     UNDECLARED_KEY_COLUMN = "undeclared-key-column"

@@ -45,6 +45,7 @@ class EdgeKind(StrEnum):
     VERIFIED_BY = "VERIFIED_BY"  # Insight or Page → User
     MEMBER_OF = "MEMBER_OF"  # User → Group
     WROTE = "WROTE"  # Run or Job → Dataset
+    REFERENCES = "REFERENCES"  # Dataset → Dataset, by a foreign key
 
     DENIED = "DENIED"  # holds the evidence of edges that a correction denies; never walked
 

@@ -39,6 +39,7 @@ class GapCode(StrEnum):
     UNCERTAIN_REFERENCE = "UNCERTAIN_REFERENCE"
     ANALYSIS_WITHOUT_TABLE = "ANALYSIS_WITHOUT_TABLE"
     UNREADABLE_SQL = "UNREADABLE_SQL"
+    NOT_VISIBLE = "NOT_VISIBLE"
     SOURCE_FAILING = "SOURCE_FAILING"
     SOURCE_OVERDUE = "SOURCE_OVERDUE"
     NO_RUN = "NO_RUN"
@@ -76,6 +77,10 @@ _BLIND_READERS = {
     FindingCode.UNREADABLE_SQL: (
         GapCode.UNREADABLE_SQL,
         "SQL that could not be read, and may use more tables, is in",
+    ),
+    FindingCode.NOT_VISIBLE: (
+        GapCode.NOT_VISIBLE,
+        "Tables and views that a database's login does not see in full",
     ),
 }
 
@@ -118,6 +123,12 @@ def _beyond(
             yield from gap_about(gap_code, text, blind & met)
         elif any(map(is_dataset, met)):
             yield from gap_about(gap_code, text, blind)
+    hidden = [each for each in _findings(view, FindingCode.NOT_VISIBLE) if not each.node]
+    if hidden and any(map(is_dataset, met)):
+        first = max(each.message for each in hidden)
+        more = " (`lineage findings` has more)" * (len(hidden) > 1)
+        text = "Lineage may be missing or out of date"
+        yield Gap(GapCode.NOT_VISIBLE, f"{text}: {first}{more}.")
     if direction is Direction.UPSTREAM:
         yield from _untraced_logic(view, met)
     elif any(map(is_dataset, met)):

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.services.host import Unavailable
+from tests.services.mariadb import mariadb_server
 from tests.services.neo4j import neo4j_server
 from tests.services.postgres import postgres_server
 from tests.shared_data import missing
@@ -18,6 +19,11 @@ def neo4j():
 @pytest.fixture(scope="session")
 def postgres():
     yield from _serve(postgres_server())
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    yield from _serve(mariadb_server())
 
 
 def _serve(service):

@@ -71,6 +71,7 @@ _TELLINGS = {
     EdgeKind.VERIFIED_BY: ("{end} verified {start}", "{end} is no longer the verifier of {start}"),
     EdgeKind.MEMBER_OF: ("{start} joined {end}", "{start} left {end}"),
     EdgeKind.WROTE: ("{start} now writes {end}", "{start} no longer writes {end}"),
+    EdgeKind.REFERENCES: ("{start} now references {end}", "{start} no longer references {end}"),
     EdgeKind.DENIED: (
         "an edge from {start} to {end} is now denied",
         "an edge from {start} to {end} is no longer denied",

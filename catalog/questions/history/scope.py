@@ -22,6 +22,7 @@ _ABOUT_ITS_START = (
     EdgeKind.CREATED_BY,
     EdgeKind.VERIFIED_BY,
     EdgeKind.MEMBER_OF,
+    EdgeKind.REFERENCES,
 )
 
 

@@ -37,7 +37,7 @@ _NEEDED_BYTES = 20 * _MEGABYTE
 _COMFORTABLE_BYTES = 1_000 * _MEGABYTE
 _LOCK_WAIT_SECONDS = 0.4
 _EXAMPLES = 5
-_EXTRAS = {"dlt": "dlt", "polars": "polars", "spark": "pyspark"}
+_EXTRAS = {"dlt": "dlt", "polars": "polars", "snowflake": "snowflake", "spark": "pyspark"}
 _FROM_BACKUP = "move it aside and run `lineage restore --force` with the last backup"
 
 
