@@ -11,12 +11,12 @@ from catalog.model.address import Address
 from catalog.model.claims import Claims
 from catalog.model.errors import BadInput, UnknownValue
 from catalog.model.ids import fold
-from catalog.sources.database import SOURCE, Settings
 from catalog.sources.database.code import Tracer
 from catalog.sources.database.connection import Server
 from catalog.sources.database.description import Description
 from catalog.sources.database.drivers import connect
 from catalog.sources.database.export import read_export
+from catalog.sources.database.settings import KIND, Settings
 from catalog.sources.database.state import State
 from catalog.sources.database.tables import table_unit
 from catalog.sources.database.visibility import Visibility
@@ -54,7 +54,7 @@ def read_database(settings: Settings, context: Context) -> Claims:
     units = {f"table {each.name.on(address).id}": table_unit(each, address) for each in tables}
     units |= {each.key: each.unit for each in traced}
     units["visibility"] = visibility.unit(server, address, is_wanted)
-    return Claims(SOURCE.name, units, server.location, state=to_builtins(State(tables, traced)))
+    return Claims(KIND, units, server.location, state=to_builtins(State(tables, traced)))
 
 
 def _described(settings: Settings) -> tuple[Server, Description]:
