@@ -118,6 +118,8 @@ class FromClause:
     def _unpivoted(self, node: exp.Expr) -> Relation:
         scope, names = self.scope, column_aliases(node, self.dialect)
         if isinstance(node, exp.Table) and is_named(node):
+            if key := node.meta.get("key"):  # A script has already said which table it is.
+                return self.read([key]).renamed(names)
             parts = [part.name for part in node.parts]
             if len(parts) > 1 and (owner := scope.table(parts[0])) and owner.named(parts[1]):
                 return self._generated(exp.column(parts[1], parts[0]), node)

@@ -41,7 +41,8 @@ class Names:
     clause: str
 
     def resolve(self, node: exp.Column) -> Resolved:
-        names = [part.name for part in node.parts if not part.is_star]
+        # A script marks its variables with their path.
+        names = node.meta.get("path") or [part.name for part in node.parts if not part.is_star]
         is_sequence = len(names) > 1 and fold(names[-1]) in ("nextval", "currval")
         if is_sequence or _is_loop_variable(node, names[0]):
             return Resolved(Column(names[0], (), names[0]), len(names) == 1)

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
 from functools import cache, lru_cache
-from itertools import groupby
 
-from sqlglot import TokenType, exp
-from sqlglot.dialects.dialect import Dialect
+from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect, Dialects
 from sqlglot.errors import ParseError, SqlglotError
 
+from catalog.model import platforms
+from catalog.model.errors import UnknownValue
 from catalog.sql.relation import Untraceable
 
 _HAS_JSON_ARROW = ("duckdb", "mysql", "postgres", "redshift", "sqlite")
@@ -26,12 +27,37 @@ def dialect_named(name: str | None) -> Dialect:
         raise Untraceable(f"the SQL dialect '{name}' is unknown") from None
 
 
+def known_dialect(name: str | None) -> str | None:
+    """A dialect as a user spells it, under the parser's name for it."""
+    if not name:
+        return None
+    platform = platforms.canonical(name)
+    dialect = "tsql" if platform == "sqlserver" else platform
+    if dialect not in (valid := [each.value for each in Dialects if each.value]):
+        raise UnknownValue("SQL dialect", name, valid)
+    return dialect
+
+
 @lru_cache(maxsize=1024)  # One text is traced, fingerprinted and searched for tables.
 def parse(sql: str, dialect: str | None) -> tuple[exp.Expr, ...]:
     """The statements of a text. Callers share the trees, so must copy one to change it.
 
     Raises Untraceable.
     """
+    return _parse(sql, dialect)
+
+
+def parse_anew(sql: str, dialect: str | None) -> exp.Expr:
+    """One statement that the parser knows, as a tree that the caller may change."""
+    statements = _parse(sql, dialect)
+    if len(statements) != 1:
+        raise Untraceable("the SQL cannot be parsed")
+    if isinstance(statements[0], exp.Command):
+        raise Untraceable("the parser does not know this kind of statement")
+    return statements[0]
+
+
+def _parse(sql: str, dialect: str | None) -> tuple[exp.Expr, ...]:
     with guarded(), _silenced():
         parsed = _reader(dialect).parse(sql)
     statements = [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
@@ -50,22 +76,6 @@ def parse_one(sql: str, dialect: str | None) -> exp.Expr:
     if len(statements) != 1:
         raise Untraceable(f"the SQL holds {len(statements)} statements, and must hold one")
     return statements[0]
-
-
-def split(sql: str, dialect: str | None) -> list[tuple[int, str]]:
-    """Each statement's first line and its text, so that a bad one costs only itself.
-
-    >>> split("SELECT ';';\\n-- next\\nSELEC (;", None)
-    [(1, "SELECT ';'"), (3, 'SELEC (')]
-    """
-    try:
-        with guarded():
-            tokens = dialect_named(dialect).tokenize(sql)
-    except Untraceable:
-        return [(1, sql)]
-    runs = groupby(tokens, lambda token: token.token_type is TokenType.SEMICOLON)
-    statements = [list(run) for is_separator, run in runs if not is_separator]
-    return [(each[0].line, sql[each[0].start : each[-1].end + 1]) for each in statements]
 
 
 @contextmanager

@@ -15,6 +15,9 @@ class SqlSession:
         columns: All of a table's columns in order, or None if they are not known.
         search_path: Schemas in which to look for a table, in place of the default one.
         literals: If false, each string and number is `?` in every formula and name.
+        routines: The tables read by a routine that is traced elsewhere, given the last part of its
+            name in lower case. None if it is not known, and then a CALL of it is a gap.
+        triggers: The tables whose triggers run a function, given its name likewise.
     """
 
     dialect: str | None
@@ -22,3 +25,5 @@ class SqlSession:
     columns: Callable[[Address], Sequence[str] | None] = lambda _: None
     search_path: tuple[str, ...] = ()
     literals: bool = True
+    routines: Callable[[str], Sequence[Address] | None] = lambda _: None
+    triggers: Callable[[str], Sequence[Address]] = lambda _: ()

@@ -1,315 +1,294 @@
-"""The lineage of statements that may write: each one's target, tables read, and columns.
+"""The lineage of one parsed statement, whose names are tables and variables of a script."""
 
->>> [made] = trace_script("INSERT INTO a.totals (paid) SELECT SUM(fare) * 1.2 FROM trips", "spark")
->>> made.target, made.tables, made.relation.find("paid").formula
-(('a', 'totals'), ('trips',), 'SUM(fare) * 1.2')
-
-A statement that is no query is traced as the queries that give the values which it writes.
-"""
-
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from sqlglot import exp
 
 from catalog.model.ids import fold
-from catalog.sql.parse import dialect_named, guarded, parse_one, split
+from catalog.sql.commands import ChangeColumn
+from catalog.sql.dialects import stored_name
+from catalog.sql.fingerprints import fingerprint
+from catalog.sql.namespace import Namespace, Table
+from catalog.sql.parse import dialect_named, guarded
 from catalog.sql.queries import Queries
-from catalog.sql.relation import Relation, Untraceable, merged
-from catalog.sql.tables import dotted, is_named, qualified_names, tables_read
-from catalog.sql.trace import KnownTables, as_relations
+from catalog.sql.relation import Column, Relation, Untraceable, digest
+from catalog.sql.scope import Scope
+from catalog.sql.session import SqlSession
+from catalog.sql.tables import cte_of, is_named
+from catalog.sql.templates import UNSET
+from catalog.sql.writes import BY_POSITION, Writer, target_of
 
-_MOVES_NO_DATA = (
-    *(exp.Set, exp.Use, exp.Show, exp.Pragma, exp.Describe, exp.Comment, exp.Analyze, exp.Drop),
-    *(exp.Transaction, exp.Commit, exp.Rollback, exp.Grant, exp.Revoke, exp.TruncateTable),
-)
 _LITERALS = (
     *(exp.Literal, exp.RawString, exp.ByteString, exp.UnicodeString, exp.National, exp.Heredoc),
     *(exp.HexString, exp.BitString, exp.JSONPath),
 )
+_TAKES_A_VALUE = (exp.Binary, exp.Between, exp.In, exp.Cast, exp.Limit, exp.Interval, exp.Alias)
+_READS_FILES = re.compile(r"read_?(csv|parquet|n?d?json|xlsx)\w*|(parquet|delta|iceberg)_scan")
+_FILE_NAME = re.compile(r".*(/.*|\.(csv|tsv|parquet|n?d?jsonl?|gz|xlsx))", re.IGNORECASE)
+_VARIABLES = "$"  # the alias under which a query sees them
 
 
 @dataclass(frozen=True)
 class StatementLineage:
     """What one statement reads and writes."""
 
-    kind: str  # select, insert, create, merge, update, delete, or the parser's word for another
+    # select, assign, insert, create, merge, update, delete, load, unload, call, drop, alter,
+    # other (it moves no data), or unknown
+    kind: str
     line: int = 1
     target: tuple[str, ...] | None = None  # the parts of the name of the table that it writes
     temporary: bool = False  # the target lasts only as long as the script
     tables: tuple[str, ...] = ()  # those read, named as in `Input.table`
     relation: Relation = field(default_factory=Relation)  # under the target's column names
     opaque: str | None = None  # why `tables` or `relation` may be incomplete
+    key: str | None = None  # the target, named as `tables` are
+    # Set if `relation` is written by position to columns that are not known: those it lists.
+    unplaced: tuple[str, ...] | None = None
+    hidden: tuple[tuple[str, str], ...] = ()  # each table that a function reads, and that function
+    fingerprint: str = ""
+    form: str = ""  # of CREATE: table, view or materialized view
+    types: tuple[tuple[str, str], ...] = ()  # of CREATE: its columns' declared types
+    complete: bool = False  # of CREATE: the table has no columns but those of `relation`
+    change: ChangeColumn | None = None
 
 
-def trace_script(
-    sql: str,
-    dialect: str | None = None,
-    tables: Mapping[str, Relation | Sequence[str]] | None = None,
-    *,
-    literals: bool = True,
-) -> list[StatementLineage]:
-    """The lineage of each statement. One that cannot be read is opaque, and nothing is raised.
+class Variable(NamedTuple):
+    column: Column
+    reads: tuple[str, ...] = ()
+    opaque: str | None = None
 
-    A statement that reads a temporary table of the script is traced through it.
-
-    Args:
-        sql: One statement, or several with semicolons between them.
-        dialect: As sqlglot names it. None is plain SQL.
-        tables: The columns of tables, targets included, as for `trace_query`.
-        literals: If false, each string and number is `?` in every formula and name.
-    """
-    script = _Script(dialect, as_relations(tables), literals)
-    return [replace(script.trace(text), line=line) for line, text in split(sql, dialect)]
+    @classmethod
+    def constant(cls, name: str) -> "Variable":
+        return cls(Column(name, (), name, logic=name))
 
 
 @dataclass
-class _Script:
-    dialect: str | None
-    known: dict[str, Relation]
-    literals: bool
-    temporary: dict[str, StatementLineage] = field(default_factory=dict)  # by folded name
+class StatementTracer:
+    """Traces one statement, and marks on its tree what each name means."""
 
-    def trace(self, sql: str) -> StatementLineage:
+    session: SqlSession
+    names: Namespace
+    variables: dict[str, Variable]  # by folded name
+    in_body: bool
+    returned_by: Callable[[str], Table | None]  # the rows of a function that the script defines
+    read: dict[str, Table] = field(default_factory=dict)
+    used: dict[str, Variable] = field(default_factory=dict)
+    doubts: list[str] = field(default_factory=list)
+
+    def trace(self, statement: exp.Expr) -> tuple[StatementLineage, Table | None]:
+        """With the table that it writes. Raises Untraceable, or what `guarded` catches."""
+        dialect = dialect_named(self.session.dialect)
+        if not self.session.literals:
+            _scrub(statement)
+        whole = fingerprint(statement, dialect)
+        for node in list(statement.find_all(exp.Table)):
+            self._name(node)
+        target = target_of(statement)
+        self._bind_tables(statement, target)
+        self._bind_variables(statement)
+        table = self._written(statement, target) if target else None
+        creates = target is not None and isinstance(statement, exp.Create | exp.Query)
+        relations = {key: each.relation for key, each in self.read.items()}
+        if table and target:
+            target.meta["key"] = table.key
+            relations.setdefault(table.key, table.relation)
+        queries = Queries(dialect, lambda parts: relations[parts[0]])
+        outer = Scope(tables=[(_VARIABLES, Relation(tuple(e.column for e in self.used.values())))])
+        writer = Writer(statement, target, table.relation if table else Relation(), queries, outer)
         try:
             with guarded():
-                statement = parse_one(sql, self.dialect)
-                if isinstance(statement, exp.Command):
-                    raise Untraceable("the parser does not know this kind of statement")
-                traced = self._statement(
-                    statement if self.literals else _scrubbed(statement.copy())
-                )
+                relation = writer.written()
         except Untraceable as reason:
-            names = dict.fromkeys(map(".".join, qualified_names(sql, self.dialect)))
-            return StatementLineage("unknown", tables=tuple(names), opaque=str(reason))
-        if traced.target and traced.temporary:
-            self._remember(fold(".".join(traced.target)), traced)
-        return traced
-
-    def _statement(self, statement: exp.Expr) -> StatementLineage:
-        kind = "select" if isinstance(statement, exp.Query | exp.Values) else statement.key
-        if isinstance(statement, exp.Drop):
-            for table in statement.find_all(exp.Table):
-                self.temporary.pop(fold(dotted(table)), None)
-        if isinstance(statement, _MOVES_NO_DATA):
-            return StatementLineage(kind)
-        target = _target(statement)
-        made = {name: each.relation for name, each in self.temporary.items()}
-        known = KnownTables([*self.known.items(), *made.items()])
-        read = [e for e in tables_read(statement) if e is not target and e is not statement.this]
-        names = [known.name_of(dotted(each)) for each in read if is_named(each)]
-        behind = [self.temporary[name] for name in names if name in made]
-        queries = Queries(dialect_named(self.dialect), known.read)
-        queries.notes.doubts += (each.opaque for each in behind if each.opaque)
-        try:
-            with guarded():
-                relation = _Writer(statement, target, queries).written()
-        except Untraceable as reason:
-            relation, queries.notes.doubts = Relation(), [str(reason)]
-        stored = [name for name in names if name not in made]
-        return StatementLineage(
-            kind,
-            target=tuple(part.name for part in target.parts) if target else None,
-            temporary=target is not None
-            and (_is_temporary(statement, target) or fold(dotted(target)) in made),
-            tables=tuple(dict.fromkeys([*stored, *(t for each in behind for t in each.tables)])),
+            relation, queries.notes.doubts, writer.unplaced = Relation(), [str(reason)], None
+        unplaced = self._unplaced(writer, relation, table)
+        doubts = [*self.doubts, *queries.notes.doubts]
+        sources: list[Table | Variable] = [*self.read.values(), *self.used.values()]
+        doubts += (each.opaque for each in sources if each.opaque)
+        reads = tuple(dict.fromkeys(key for each in sources for key in _stored_behind(each)))
+        is_query = isinstance(statement, exp.Query | exp.Values | exp.Pivot)
+        traced = StatementLineage(
+            "create" if creates else "select" if is_query else statement.key,
+            tables=reads,
             relation=relation,
-            opaque="; ".join(dict.fromkeys(queries.notes.doubts)) or None,
+            opaque=joined(doubts),
+            unplaced=unplaced,
+            fingerprint=digest(whole, *reads, *(each.column.logic for each in self.used.values())),
         )
+        return (self._defined(statement, traced, table) if creates and table else traced), table
 
-    def _remember(self, name: str, traced: StatementLineage) -> None:
-        if traced.kind != "create" and (before := self.temporary.get(name)):
-            traced = replace(
-                traced,
-                tables=tuple(dict.fromkeys([*before.tables, *traced.tables])),
-                relation=_by_name([before.relation, traced.relation]),
-                opaque=before.opaque or traced.opaque,
+    def _name(self, node: exp.Table) -> None:
+        """Gives a name to a table that is written as a variable, a file or a call."""
+        this = node.this
+        if isinstance(this, exp.Parameter):
+            node.set("this", exp.to_identifier(f"@{this.name}", quoted=False))
+        elif isinstance(this, exp.Anonymous) and (rows := self.returned_by(fold(this.name))):
+            node.set("this", exp.to_identifier(this.name, quoted=False))
+            node.set("db", None)
+            node.meta["key"], self.read[rows.key] = rows.key, rows
+            given = (self.variables.get(fold(each.name)) for each in this.find_all(exp.Column))
+            if any(each is None or each.reads for each in given):
+                self.doubts.append(f"the values that it passes to {this.name} are not followed")
+                for each in this.find_all(exp.Column):
+                    if fold(each.name) in self.variables:
+                        self._bind(each, [fold(each.name)])
+        elif location := self._location(node):
+            node.set("this", exp.to_identifier("file"))
+            node.set("db", None)
+            node.meta["file"] = location
+
+    def _location(self, node: exp.Table) -> str | None:
+        this, dialect = node.this, self.session.dialect
+        if isinstance(this, exp.Var) and this.name.startswith("@"):
+            return this.name
+        if isinstance(this, exp.Identifier):
+            may_be_a_file = this.quoted and dialect in ("duckdb", "spark", "databricks")
+            is_file = may_be_a_file and self.session.literals and _FILE_NAME.fullmatch(this.name)
+            return this.name if is_file else None
+        if not isinstance(this, exp.Func):
+            return None
+        name = this.name if isinstance(this, exp.Anonymous) else this.key
+        first = next(this.iter_expressions(), None)
+        return first.name if first and first.is_string and _READS_FILES.match(fold(name)) else None
+
+    def _bind_tables(self, statement: exp.Expr, target: exp.Table | None) -> None:
+        own = (target, statement.this, *(statement.args.get("tables") or ()))
+        for node in statement.find_all(exp.Table, bfs=False):
+            is_own = any(node is each for each in own) and not (
+                target is not node
+                and isinstance(statement, exp.Delete | exp.Pivot)
+                and node is own[1]
             )
-        self.temporary[name] = traced
+            if is_own or not is_named(node) or "key" in node.meta or cte_of(node):
+                continue
+            if node.find_ancestor(exp.Property, exp.Reference, exp.Lock) or _is_a_field(node):
+                continue
+            file = node.meta.get("file")
+            table = self.names.file(file) if file else self.names.find(self._parts(node))
+            table.history.add("read")
+            node.meta["key"], self.read[table.key] = table.key, table
 
+    def _parts(self, node: exp.Table) -> list[str]:
+        dialect, parts = self.session.dialect, node.parts
+        names = [f'"{each.name}"' if each.args.get("quoted") else each.name for each in parts]
+        marks = parts[-1].args
+        if dialect == "tsql" and (marks.get("temporary") or marks.get("global_")):
+            return ["#" * (1 + bool(marks.get("global_"))) + parts[-1].name]
+        return [names[0], "", names[1]] if node.catalog and not node.db else names
 
-@dataclass(frozen=True)
-class _Writer:
-    statement: exp.Expr
-    target: exp.Table | None
-    queries: Queries
+    def _bind_variables(self, statement: exp.Expr) -> None:
+        tables = list(statement.find_all(exp.Table, exp.TableAlias))
+        aliases = {fold(each.alias_or_name) for each in tables}
+        # These languages mark their variables where a column could be meant.
+        bare = not (self.read and self.session.dialect in ("tsql", "snowflake"))
+        for node in list(statement.find_all(exp.Column, exp.Parameter, exp.Placeholder)):
+            if not isinstance(node, exp.Column):
+                name = fold(node.name)
+                if known := next((e for e in (f"@{name}", name) if e in self.variables), None):
+                    column = exp.column(known, quoted=False)
+                    self._bind(column, [known])
+                    node.replace(column)
+                continue
+            path = [fold(each.name) for each in node.parts if not each.is_star]
+            if unset := UNSET.search(node.name):
+                if not isinstance(node.parent, _TAKES_A_VALUE) or unset[0] != node.name:
+                    self.doubts.append(f"the placeholder '{unset[1]}' has no value")
+                self._bind(node, [unset[1]])
+            elif not path or (len(node.parts) > 1 and path[0] in aliases):
+                continue
+            elif (self.in_body and not tables) or (
+                path[0] in self.variables
+                and (len(node.parts) > 1 or (bare and not self._is_a_column(path[0])))
+            ):
+                self._bind(node, path)
 
-    def written(self) -> Relation:
-        statement = self.statement
-        match statement:
-            case exp.Query() | exp.Values():
-                return self.queries.trace(statement)
-            case exp.Create():
-                return self._created(statement)
-            case exp.Insert():
-                return self._inserted(statement)
-            case exp.Update() | exp.Delete():
-                return self._select(
-                    _assigned(statement), self._joined(), statement.args.get("where")
-                )
-            case exp.Merge():
-                return _by_name(map(self._merged, statement.args["whens"].expressions))
-        raise Untraceable(f"{statement.key.upper()} is not traced")
+    def _is_a_column(self, name: str) -> bool:
+        wins = self.session.dialect != "mysql"
+        return wins and any(each.relation.named(name) for each in self.read.values())
 
-    def _created(self, create: exp.Create) -> Relation:
-        if create.kind in ("SCHEMA", "DATABASE", "INDEX", "SEQUENCE", "TYPE"):
-            return Relation()
-        if self.target is None:
-            raise Untraceable(f"CREATE {create.kind} is not traced")
-        listed = _listed(create.this)
-        if clone := create.args.get("clone"):
-            return self._select([exp.Star()], [clone.this])
-        if create.expression is None:
-            return Relation.of_constants(listed)
-        return self._query(create.expression).renamed(listed)
+    def _bind(self, node: exp.Column, path: list[str]) -> None:
+        self.used[path[0]] = self.variables.get(path[0]) or Variable.constant(path[0])
+        node.meta["path"] = [_VARIABLES, *path]
 
-    def _inserted(self, insert: exp.Insert) -> Relation:
-        if self.target is None or insert.expression is None:
-            raise Untraceable("this form of INSERT is not traced")
-        rows = self._query(insert.expression)
-        if not insert.args.get("by_name"):
-            partition = self.target.args.get("partition") or insert.args.get("partition")
-            parts = partition.expressions if partition else []
-            fixed = {fold(each.this.name) for each in parts if isinstance(each, exp.EQ)}
-            names = _listed(insert.this)
-            names += [e.name for e in parts if names and e.name and e.name not in names]
-            rows = self._positioned(rows, names, fixed)
-        conflict = insert.args.get("conflict")
-        if not (conflict and conflict.expressions):
-            return rows
-        read = self.queries.read
-        upsert = replace(self.queries, read=lambda p: rows if p == ["excluded"] else read(p))
-        tables = [self.target, exp.to_table("excluded")]
-        updated = replace(self, queries=upsert)._select(
-            _assigned(conflict), tables, conflict.args.get("where")
+    def _written(self, statement: exp.Expr, target: exp.Table) -> Table:
+        parts = self._parts(target)
+        if not isinstance(statement, exp.Create | exp.Query):
+            return self.names.find(parts)
+        into = target.find_ancestor(exp.Into)
+        marked = statement.find(exp.TemporaryProperty, exp.VolatileProperty, exp.StabilityProperty)
+        is_temporary = bool(marked or (into and into.args.get("temporary")))
+        table = self.names.create(parts, temporary=is_temporary)
+        if like := statement.find(exp.LikeProperty):
+            table.like = self.names.find(self._parts(like.this))
+        return table
+
+    def _unplaced(
+        self, writer: Writer, relation: Relation, table: Table | None
+    ) -> tuple[str, ...] | None:
+        """A table that is made LIKE another takes that one's `*` by name."""
+        if writer.unplaced is None or table is None:
+            return None
+        stars = [(each.table, each.without) for each in relation.rest]
+        twins = [each.address.id for each in (table, table.like) if each]
+        if len(stars) == 1 and not (writer.unplaced or relation.columns or stars[0][1]):
+            source = self.names.tables.get(stars[0][0] or "")
+            if source and source.address.id in twins:
+                return None
+        if table.contents is not None or not self.names.has_addresses:
+            self.doubts.append(BY_POSITION)
+        return writer.unplaced
+
+    def _defined(
+        self, statement: exp.Expr, traced: StatementLineage, table: Table
+    ) -> StatementLineage:
+        dialect, relation = dialect_named(self.session.dialect), traced.relation
+        schema = statement.this if isinstance(statement.this, exp.Schema) else exp.Schema()
+        types = tuple(
+            (stored_name(each.this, dialect), each.kind.sql(dialect))
+            for each in schema.expressions
+            if isinstance(each, exp.ColumnDef) and each.kind
         )
-        return _by_name([rows, updated])
-
-    def _merged(self, when: exp.When) -> Relation:
-        assert self.target is not None
-        merge, action = self.statement, when.args["then"]
-        source, names = merge.args["using"], None
-        values: list[exp.Expr] = []
-        if isinstance(action, exp.Insert) and isinstance(action.expression, exp.Tuple):
-            values = action.expression.expressions
-            names = [each.name for each in action.this.expressions] if action.this else []
-        elif isinstance(action, exp.Update | exp.Insert):
-            values = _assigned(action) or [exp.column(exp.Star(), source.alias_or_name)]
-        using = merge.args.get("using_cond") or None
-        join = exp.Join(this=source.copy(), on=merge.args.get("on") or None, using=using).copy()
-        where = (test := when.args.get("condition")) and exp.Where(this=test.copy())
-        rows = self._select(values, [self.target, join], where)
-        if isinstance(action, exp.Insert):  # There is no matching row of the target to read.
-            own = self._select(values, [source])
-            rows = replace(own, conditions=rows.conditions)
-        return rows if names is None else self._positioned(rows, names)
-
-    def _positioned(
-        self, rows: Relation, names: Sequence[str], fixed: Iterable[str] = ()
-    ) -> Relation:
-        """Values go to the listed columns, or else to all the target's, in order."""
-        assert self.target is not None
-        table = self.queries.read([part.name for part in self.target.parts]).without(fixed)
-        names = names or ([] if table.rest else [each.name for each in table.columns])
-        if names and not rows.rest:
-            return rows.renamed(names)
-        self.queries.notes.doubts.append(
-            "it writes columns by position, and their order is not known"
-        )
-        found = map(rows.find_optional, names) if names else rows.columns
-        return Relation(tuple(filter(None, found)), () if names else rows.rest, rows.conditions)
-
-    def _joined(self) -> list[exp.Expr]:
-        """The tables that an UPDATE or a DELETE sees."""
-        args = self.statement.args
-        others = [args["from_"].this] if args.get("from_") else args.get("using") or []
-        own = self.statement.this
-        return others if self.target is not own and others else [own, *others]
-
-    def _select(
-        self, items: list[exp.Expr], tables: Sequence[exp.Expr], where: exp.Expr | None = None
-    ) -> Relation:
-        first, *joins = (each.copy() for each in tables)
-        select = exp.Select(
-            expressions=[each.copy() for each in items],
-            from_=exp.From(this=first),
-            joins=[each if isinstance(each, exp.Join) else exp.Join(this=each) for each in joins],
-            where=where.copy() if where else None,
-        )
-        select.meta["assigns"] = True  # `SET a = b, b = a` reads the old values
-        return self._query(select)
-
-    def _query(self, query: exp.Expr) -> Relation:
-        return self.queries.trace(query, self.queries.with_ctes(self.statement))
-
-
-def _target(statement: exp.Expr) -> exp.Table | None:
-    if isinstance(statement, exp.Create) and statement.kind not in ("TABLE", "VIEW"):
-        return None
-    writes = isinstance(statement, exp.Create | exp.Insert | exp.Update | exp.Delete | exp.Merge)
-    holder = statement if writes else statement.args.get("into")
-    table = holder and holder.this
-    table = table.this if isinstance(table, exp.Schema) else table
-    if not isinstance(table, exp.Table) or not is_named(table):
-        return None
-    # T-SQL's `UPDATE x SET … FROM t AS x`
-    source = statement.args.get("from_") if writes and not (table.db or table.alias) else None
-    others = source.find_all(exp.Table) if source else ()
-    same = (e for e in others if not e.parent_select and fold(e.alias_or_name) == fold(table.name))
-    return next(same, table)
-
-
-def _is_temporary(statement: exp.Expr, target: exp.Table) -> bool:
-    marked = (statement.args.get("into"), target.this)
-    return statement.find(exp.TemporaryProperty) is not None or any(
-        each and each.args.get("temporary") for each in marked
-    )
-
-
-def _listed(target: exp.Expr) -> list[str]:
-    named = target.expressions if isinstance(target, exp.Schema) else []
-    return [each.name for each in named if isinstance(each, exp.Identifier | exp.ColumnDef)]
-
-
-def _assigned(clause: exp.Expr) -> list[exp.Expr]:
-    """`SET a = b` as the select list `b AS a`."""
-
-    def pairs(each: exp.EQ) -> Iterator[tuple[exp.Expr, exp.Expr]]:
-        if not isinstance(each.left, exp.Tuple):
-            yield each.left.unnest(), each.right
-        elif isinstance(each.right, exp.Tuple):
-            yield from zip(each.left.expressions, each.right.expressions, strict=True)
+        borrows = statement.find(exp.LikeProperty, exp.InheritsProperty) is not None
+        if table.like and not (known := table.like.relation).rest:
+            copied = Relation.of_constants(each.name for each in known.columns)
+            relation, borrows = copied.with_columns(relation.columns), False
+        if traced.unplaced:
+            names = list(traced.unplaced)
         else:
-            for position, name in enumerate(each.left.expressions):
-                query = each.right.unnest().copy()
-                if isinstance(query, exp.Select) and not query.is_star:
-                    query.set("expressions", [query.expressions[position]])
-                yield name, exp.Subquery(this=query)
-
-    settings = (each for each in clause.expressions if isinstance(each, exp.EQ))
-    return [
-        exp.Alias(this=value.copy(), alias=name.this.copy())
-        for each in settings
-        for name, value in pairs(each)
-    ]
+            names = [each.name for each in relation.columns]
+        complete = bool(names) and not (borrows or traced.opaque)
+        complete = complete and bool(traced.unplaced or not relation.rest)
+        table.columns = names if complete else None
+        form = "view" if statement.text("kind").upper() == "VIEW" else "table"
+        if statement.find(exp.MaterializedProperty):
+            form = "materialized view"
+        return replace(traced, relation=relation, form=form, types=types, complete=complete)
 
 
-def _by_name(relations: Iterable[Relation]) -> Relation:
-    """A table that each of these writes to."""
-    relations = list(relations)
-    names = {fold(column.name): column.name for each in relations for column in each.columns}
-    columns = (
-        merged([c for each in relations for c in each.named(name) or each.unnamed(name)])
-        for name in names.values()
-    )
-    rest = dict.fromkeys(rest for each in relations for rest in each.rest)
-    return Relation(tuple(columns), tuple(rest)).where(c for e in relations for c in e.conditions)
+def joined(doubts: Iterable[str | None]) -> str | None:
+    reasons = (reason for each in doubts if each for reason in each.split("; "))
+    return "; ".join(dict.fromkeys(reasons)) or None
 
 
-def _scrubbed(statement: exp.Expr) -> exp.Expr:
+def _stored_behind(source: Table | Variable) -> tuple[str, ...]:
+    is_stored = isinstance(source, Table) and source.contents is None
+    return (source.key,) if isinstance(source, Table) and is_stored else source.reads
+
+
+def _is_a_field(node: exp.Table) -> bool:
+    """BigQuery's and Redshift's `FROM orders o, o.items`."""
+    select = node.parent_select
+    if not (node.db and select and isinstance(node.parent, exp.Join)) or node.parent.args.get("on"):
+        return False
+    first = fold(node.parts[0].name)
+    return any(fold(e.alias) == first for e in select.find_all(exp.Table) if e is not node)
+
+
+def _scrub(statement: exp.Expr) -> None:
     for node in list(statement.find_all(*_LITERALS)):
         key = node.parent if isinstance(node.parent, exp.Ordered) else node
         is_position = node.is_int and isinstance(key.parent, exp.Group | exp.Order)
-        if not is_position and not isinstance(node.parent, exp.DataTypeParam):
+        if not is_position and not isinstance(node.parent, exp.DataTypeParam | exp.Parameter):
             node.replace(exp.Var(this="?"))
-    return statement

@@ -7,9 +7,10 @@ import duckdb
 import psycopg
 import pytest
 
-from catalog.sql.parse import dialect_named, parse_one, split
+from catalog.sql.parse import dialect_named, parse_one
 from catalog.sql.queries import Queries
 from catalog.sql.relation import Relation
+from catalog.sql.split import split
 from catalog.sql.trace import trace_query
 
 TABLES = {
@@ -24,7 +25,7 @@ pytestmark = pytest.mark.slow
 
 def corpus(dialect):
     files = (Path(__file__).parent / "corpus" / f"{name}.sql" for name in ("both", dialect))
-    return [sql for file in files for _, sql in split(file.read_text(), dialect)]
+    return [each.sql for file in files for each in split(file.read_text(), dialect)]
 
 
 def values(name, seed):

@@ -1,6 +1,6 @@
 import pytest
 
-from catalog.sql.statements import trace_script
+from catalog.sql.script import trace_script
 
 KNOWN = {"known": ["p", "q"]}
 

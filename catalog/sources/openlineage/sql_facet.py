@@ -8,7 +8,8 @@ from catalog.sources.openlineage.events import ColumnUse, Dataset, Event, Query,
 from catalog.sources.openlineage.tables import by_sql_name, ctes_among
 from catalog.sql.parse import dialect_named
 from catalog.sql.relation import Input, Relation, Untraceable
-from catalog.sql.statements import StatementLineage, trace_script
+from catalog.sql.script import trace_script
+from catalog.sql.statements import StatementLineage
 
 MAX_SQL_CHARACTERS = 1 << 20
 

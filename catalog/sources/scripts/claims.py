@@ -1,5 +1,7 @@
 """From SQL text to claims: a script, a view's definition, a routine's body or a logged query."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -7,14 +9,19 @@ from msgspec.structs import replace
 from catalog.model import ids
 from catalog.model.address import Address
 from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, Ref, Unit
-from catalog.model.coverage import UnknownColumns
+from catalog.model.coverage import AllColumns, ColumnCoverage, ListedColumns, UnknownColumns
 from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.kinds import EdgeKind
 from catalog.model.props import Logic
+from catalog.model.secrets import redact
 from catalog.sql.claims import coverage_of, derives, logic_of
-from catalog.sql.fingerprints import fingerprint_sql
+from catalog.sql.executor import by_column
+from catalog.sql.namespace import is_system
+from catalog.sql.relation import Input, Relation, digest
+from catalog.sql.script import ScriptLineage, trace_in_session
 from catalog.sql.session import SqlSession
-from catalog.sql.statements import StatementLineage, trace_script
+from catalog.sql.statements import StatementLineage, joined
+from catalog.sql.writes import BY_POSITION, by_name
 
 
 @dataclass
@@ -48,49 +55,158 @@ def sql_claims(
         trigger_on: It is the body of a trigger, and NEW and OLD are rows of this table.
         reader: The id of a Consumer, which is given what plain queries read.
     """
-    claims, server = SqlClaims(), session.server
+    script = trace_in_session(sql, session, view=view, body=body, trigger_on=trigger_on)
+    return claims_of(script, evidence, reader)
 
-    def ref(name: str) -> Ref:
-        return Ref.to(claims.addresses.setdefault(name, server.table_named(name)))
 
-    first = trace_script(sql, session.dialect, literals=session.literals)
-    names = {n for e in first for n in (*e.tables, ".".join(e.target or ())) if n}
-    known = {n: found for n in names if (found := session.columns(server.table_named(n)))}
-    claims.statements = trace_script(sql, session.dialect, known, literals=session.literals)
-    for each in claims.statements:
+def claims_of(script: ScriptLineage, evidence: Evidence, reader: str | None) -> SqlClaims:
+    claims = SqlClaims(Unit(), script.statements, script.addresses)
+    writes: defaultdict[Address, list[StatementLineage]] = defaultdict(list)
+    for each in script.statements:
         at = replace(evidence, line=each.line) if evidence.file else evidence
-        target = server.table_named(each.target) if each.target else view
-        if each.opaque:
-            node = target.id if target else reader
-            claims.unit.findings.append(
-                Finding(
-                    FindingCode.UNREADABLE_SQL,
-                    Severity.WARNING,
-                    each.opaque,
-                    node,
-                    at.file,
-                    at.line,
-                )
-            )
-        end = Ref.to(target) if target else reader
-        if end is None or each.temporary:
-            continue
-        rows, edges = each.relation, claims.unit.edges
+        target = written_by(each, script)
         if target:
-            whole = fingerprint_sql(sql, session.dialect)
-            claims.logic[target] = logic_of(whole, rows.row_logic, rows.columns)
-        for name in each.tables:
-            coverage = UnknownColumns(each.opaque) if each.opaque else coverage_of(name, rows.rest)
-            kind = EdgeKind.FEEDS if target else EdgeKind.SERVES
-            if ref(name) != end:
-                edges.append(EdgeClaim(ref(name), kind, end, replace(at, coverage=coverage)))
-        uses = [(used, "") for used in rows.conditions]
-        uses += [(used, column.name) for column in rows.columns for used in column.inputs]
-        for used, name in uses:
-            if target and name:
-                column = ColumnRef(end, ids.unquoted(name))
-                edges.append(derives(used, ref(used.table), column, at))
-            else:
-                edge = derives(used, ref(used.table), "", at)
-                edges.append(replace(edge, end=end, kind=edge.kind if target else EdgeKind.USED_BY))
+            writes[target].append(each)
+        is_a_read = each.kind == "select" and reader is not None
+        if target or is_a_read:
+            end = Ref.to(target) if target else str(reader)
+            claims.unit.edges += dict(_keyed(_Edges(each, script, at, end).all())).values()
+        if each.opaque and (target or _hides_a_flow(each, script)):
+            node = target.id if target else None
+            code, message = FindingCode.UNREADABLE_SQL, redact(each.opaque)
+            finding = Finding(code, Severity.WARNING, message, node, at.file, at.line)
+            claims.unit.findings.append(finding)
+    claims.unit.findings = list(dict.fromkeys(claims.unit.findings))
+    claims.logic = {address: _logic(each) for address, each in writes.items()}
     return claims
+
+
+def written_by(statement: StatementLineage, script: ScriptLineage) -> Address | None:
+    is_write = statement.target and statement.key and not statement.temporary
+    return script.addresses[statement.key] if is_write and statement.key else None
+
+
+def _hides_a_flow(statement: StatementLineage, script: ScriptLineage) -> bool:
+    """What is doubtful of a temporary table or a variable is reported where it is used, too."""
+    if statement.kind in ("unknown", "call") or not statement.tables:
+        return True
+    return not all(is_system(script.addresses[each]) for each in statement.tables)
+
+
+def _keyed(edges: Iterator[EdgeClaim]) -> Iterator[tuple[object, EdgeClaim]]:
+    """Edges are not hashable, and a table that is renamed may have had two names."""
+    for edge in edges:
+        how = edge.evidence.derivation, edge.evidence.expression, edge.evidence.coverage
+        yield (_name(edge.start), edge.kind, _name(edge.end), *how), edge
+
+
+def _name(end: str | Ref | ColumnRef) -> object:
+    if isinstance(end, ColumnRef):
+        return _name(end.table), end.column, end.optional
+    return end if isinstance(end, str) else end.otherwise.id
+
+
+def _logic(writes: Sequence[StatementLineage]) -> Logic:
+    relations = [_rows(each) for each in writes if each.kind != "create" or each.tables]
+    rows = relations[0] if len(relations) == 1 else by_name(relations or [writes[0].relation])
+    whole = digest(*(each.fingerprint for each in writes))
+    # Which column a change falls on cannot be told where the SQL does not name them.
+    unnamed = (e.fingerprint for e in writes if e.opaque or e.unplaced is not None)
+    is_placed = all(each.unplaced is None for each in writes)
+    logic = logic_of(whole, digest(rows.row_logic, *unnamed), rows.columns if is_placed else ())
+    if opaque := joined(each.opaque for each in writes):
+        logic["opaque"] = redact(opaque)
+    if not any(each.complete for each in writes):
+        logic["keeps_undeclared"] = True
+    return logic
+
+
+def _rows(statement: StatementLineage) -> Relation:
+    return by_column(statement.relation) if statement.kind == "update" else statement.relation
+
+
+class _Edges:
+    """Those of one statement, into a table or a reader."""
+
+    def __init__(
+        self, statement: StatementLineage, script: ScriptLineage, at: Evidence, end: str | Ref
+    ) -> None:
+        self._statement, self._at, self._end = statement, at, end
+        self._rows = _rows(statement)
+        self._into_table = isinstance(end, Ref)
+        hidden = (key for key, _ in statement.hidden)
+        keys = [*statement.tables, *hidden, *([statement.key] if statement.key else [])]
+        self._refs = {
+            key: Ref.to(script.addresses[key])
+            for key in keys
+            if self._into_table or not is_system(script.addresses[key])
+        }
+
+    def all(self) -> Iterator[EdgeClaim]:
+        statement, rows = self._statement, self._rows
+        for key in statement.tables:
+            yield from self._table_edges(key, self._coverage(key))
+        for key, function in statement.hidden:
+            yield from self._table_edges(key, UnknownColumns(f"the function {function} reads it"))
+        for used in rows.conditions:
+            yield from self._column_edges(used, self._end)
+        for position, column in enumerate(rows.columns):
+            end, doubt = self._column(position, column.name)
+            for used in column.inputs:
+                yield from self._column_edges(used, end, doubt)
+        is_alone = len(rows.columns) + len(rows.rest) == 1 or not self._into_table
+        doubt = None if is_alone else "it makes columns whose names only the database can tell"
+        for used in (each for rest in rows.rest for each in rest.inputs):
+            yield from self._column_edges(used, self._end, doubt)
+
+    def _coverage(self, key: str) -> ColumnCoverage:
+        statement = self._statement
+        if statement.opaque:
+            return UnknownColumns(redact(statement.opaque))
+        coverage = coverage_of(key, self._rows.rest)
+        if isinstance(coverage, ListedColumns):
+            return coverage
+        if not self._into_table:
+            return AllColumns(coverage.without)
+        return coverage if statement.unplaced is None else UnknownColumns(BY_POSITION)
+
+    def _table_edges(self, key: str, coverage: ColumnCoverage) -> Iterator[EdgeClaim]:
+        if (start := self._refs.get(key)) is None or _name(start) == _name(self._end):
+            return
+        statement = self._statement
+        evidence = replace(self._at, coverage=coverage, inferred=statement.kind == "unknown")
+        kind = EdgeKind.FEEDS if self._into_table else EdgeKind.SERVES
+        yield EdgeClaim(start, kind, self._end, evidence)
+
+    def _column(self, position: int, name: str) -> tuple[str | Ref | ColumnRef, str | None]:
+        """Where a value goes, and why that is in doubt."""
+        listed, rests = self._statement.unplaced, self._rows.rest
+        if not self._into_table:
+            return self._end, None
+        if listed is None:
+            return ColumnRef(self._end, name), None
+        is_before_stars = all(position < each.at for each in rests)
+        if is_before_stars and not listed:
+            return self._end, BY_POSITION
+        if not is_before_stars:
+            position += len(listed) - len(self._rows.columns)
+        is_known = len(rests) == 1 and not rests[0].without and 0 <= position < len(listed)
+        is_known = is_known and (is_before_stars or self._statement.kind != "create")
+        return (
+            (ColumnRef(self._end, listed[position]), None) if is_known else (self._end, BY_POSITION)
+        )
+
+    def _column_edges(
+        self, used: Input, end: str | Ref | ColumnRef, doubt: str | None = None
+    ) -> Iterator[EdgeClaim]:
+        if (start := self._refs.get(used.table)) is None:
+            return
+        is_own = _name(start) == _name(self._end)
+        if is_own and isinstance(end, ColumnRef) and ids.fold(end.column) == ids.fold(used.column):
+            return
+        at = self._at
+        if doubt := doubt or self._statement.opaque:  # No table's columns can settle this one.
+            used, at = used._replace(doubt=redact(doubt)), replace(at, inferred=True)
+        edge = replace(derives(used, start, "", at), end=end)
+        if _name(edge.start) != _name(end):
+            yield edge if self._into_table else replace(edge, kind=EdgeKind.USED_BY)
