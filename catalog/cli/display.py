@@ -9,6 +9,7 @@ from catalog.model import ids
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import Direction, NodeKind
+from catalog.model.usage import Use
 from catalog.questions.answers import Hit, Lineage
 from catalog.questions.gaps import Gap
 from catalog.questions.loads import Timing
@@ -89,8 +90,9 @@ def citations(edge: Edge) -> str:
     return "; ".join(dict.fromkeys(map(cited, edge.evidence)))
 
 
-def print_lineage(answer: Lineage, *, with_evidence: bool) -> None:
-    show(text("\n").join(_tree(answer, with_evidence)))
+def print_lineage(answer: Lineage, *, with_evidence: bool, as_list: bool = False) -> None:
+    listed = (text(label(hit.node), _remarks(hit)) for hit in answer.hits)
+    show(text("\n").join(listed if as_list and not with_evidence else _tree(answer, with_evidence)))
     counts = (counted(n, kind.lower(), _PLURALS.get(kind)) for kind, n in answer.counts.items())
     summary = f"{answer.total:,} {answer.direction}: {', '.join(counts)}"
     if not answer.total:
@@ -174,5 +176,11 @@ def _remarks(hit: Hit) -> "Text":
         *(["inferred link"] if hit.via.inferred else []),
         *([_LOADED[hit.loaded]] if hit.loaded and "sha256" in hit.node.props else []),
         *([f"possibly: {hit.doubt}"] if hit.doubt else []),
+        *([_use(hit.usage)] if hit.usage else []),
     ]
     return text(*((f"  [{remark}]", "yellow") for remark in remarks))
+
+
+def _use(use: Use) -> str:
+    last = f", last on {use.last_used[:10]}" if use.last_used else ""
+    return counted(use.queries, "query", "queries") + last

@@ -109,14 +109,14 @@ class Subgraph(Struct, dict=True):
         new = self._holders_of(node_ids)
         while new := new - self.holders:
             self.holders |= new
-            self._list_columns(new)
+            self.list_columns(new)
             ends = [*new, *(column for each in new for column in self.columns.get(each, ()))]
             edges = sorted(self._edges_at(ends, direction), key=_order)
             added += edges
             new = {edge.end for edge in edges if edge.kind is EdgeKind.SERVES}
         far_ends = _far_ends(added, direction)
-        self._list_columns(far_ends)
-        self._list_columns(self._holders_of(far_ends))
+        self.list_columns(far_ends)
+        self.list_columns(self._holders_of(far_ends))
         self.edges += added
         return added
 
@@ -133,7 +133,7 @@ class Subgraph(Struct, dict=True):
     def _holders_of(self, node_ids: Iterable[str]) -> set[str]:
         return set(holders_of(self.view, map(self.holder, node_ids)).values())
 
-    def _list_columns(self, node_ids: set[str]) -> None:
+    def list_columns(self, node_ids: set[str]) -> None:
         if tables := set(filter(is_table, node_ids - self._listed)):
             self._listed |= tables
             links = self.view.reader.links(tables, [EdgeKind.HAS_COLUMN], Direction.DOWNSTREAM)

@@ -17,6 +17,7 @@ from catalog.model.findings import Finding
 from catalog.model.kinds import EdgeKind, Precedence
 from catalog.model.props import Props
 from catalog.model.runs import Run
+from catalog.model.usage import Usage
 
 
 class Evidence(Struct, frozen=True, omit_defaults=True):
@@ -91,6 +92,7 @@ class Ref(Struct, frozen=True, omit_defaults=True, tag="table"):
     otherwise: NodeClaim
     guesses: tuple[str, ...] = ()  # the `tries` that ignore part of the text: inferred matches
     addresses: tuple[Address, ...] = ()  # to look up if none of the `tries` is answered
+    search_path: tuple[Address, ...] = ()  # before all else, the first of these that is declared
 
     @classmethod
     def to(cls, address: Address) -> "Ref":
@@ -191,6 +193,7 @@ class Claims:
         units: The claims, in groups that change together, each under a stable name.
         state: JSON values, stored with the claims and given to the reader at its next sync.
         precedence: Whose word counts where sources disagree. By default, that of the kind.
+        usage: The statements that the source has seen run, counted.
     """
 
     kind: str
@@ -202,6 +205,7 @@ class Claims:
     state: Any = None
     precedence: Precedence = cast(Precedence, None)  # noqa: RUF009
     host: str | None = None  # of the addresses that name none
+    usage: Usage | None = None
 
     def __post_init__(self) -> None:
         precedence = Precedence(self.precedence or Precedence.of_kind(self.kind))

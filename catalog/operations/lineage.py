@@ -8,7 +8,7 @@ from catalog.operations.arguments import Column, DataOnly, Ref
 from catalog.operations.registry import lazy_question
 from catalog.operations.shapes import Shape, as_json, edge, fields, node, notification, shape
 from catalog.questions.answers import Hit, Lineage, whole_lineage
-from catalog.questions.impact import Filter, Reach
+from catalog.questions.impact import Filter, Order, Reach
 
 Only = Annotated[Filter | None, "Which hits to list. The walk goes on through the others."]
 MaxDepth = Annotated[int | None, "Go at most this many steps."]
@@ -27,10 +27,12 @@ def impact(
     only: Only = None,
     data_only: DataOnly = False,
     max_depth: MaxDepth = None,
+    order: Annotated[Order, "The nearest hits first, or the most used."] = Order.DEPTH,
 ) -> Reach:
     """What does this affect, and whom should I tell?"""
     towards = Direction.DOWNSTREAM
-    return Reach.of(view, ref, column, towards, only, data_only=data_only, max_depth=max_depth)
+    reach = Reach.of(view, ref, column, towards, only, data_only=data_only, max_depth=max_depth)
+    return reach.ordered(order)
 
 
 @lazy_question(_whole)
@@ -56,11 +58,13 @@ def _lineage(it: Lineage) -> Shape:
 
 @shape(Hit)
 def _hit(it: Hit) -> Shape:
-    found = node(it.node) | fields(it, "node", "via", "doubt", "owners", "loaded")
+    found = node(it.node) | fields(it, "node", "via", "doubt", "owners", "loaded", "usage")
     seldom = (("dataset", it.node.props.get("dataset")), ("doubt", it.doubt), ("loaded", it.loaded))
     for key, value in seldom:
         if value:
             found[key] = value
+    if it.usage:
+        found["usage"] = as_json(it.usage)
     found["certain"] = it.certain
     found["owners"] = list({owner.principal.id: None for owner in it.owners})
     found["via"] = edge(it.via)

@@ -6,6 +6,7 @@ from catalog.graph.view import View
 from catalog.graph.walks import path_to
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import Direction, NodeKind
+from catalog.model.usage import Use
 from catalog.questions.gaps import Gap, gaps_of
 from catalog.questions.impact import Reach
 from catalog.questions.loads import Timing
@@ -21,6 +22,7 @@ class Hit(Struct, frozen=True):
     doubt: str | None  # why it is only possibly reached
     owners: list[Ownership]
     loaded: Timing | None = None  # of an insight's origin: before or after its analysis
+    usage: Use | None = None  # if query history covers it
 
     @property
     def id(self) -> str:
@@ -68,7 +70,7 @@ def whole_lineage(reach: Reach) -> Lineage:
     nodes = view.nodes([reach.start.id, *arrivals])
     owners = owners_of(view, found)
     ordering_only = reach.ordering_only(found)
-    loaded = reach.load_timing(found)
+    loaded, uses = reach.load_timing(found), reach.uses(found)
     hits = [
         Hit(
             nodes[each],
@@ -78,6 +80,7 @@ def whole_lineage(reach: Reach) -> Lineage:
             walk.doubts.get(each),
             owners[each],
             loaded.get(each),
+            uses.get(each),
         )
         for each in found
     ]

@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
+from enum import StrEnum
 from functools import cached_property, partial
-from typing import Annotated
+from typing import Annotated, Self
 
 from msgspec import Struct
 
@@ -16,12 +17,21 @@ from catalog.model import ids
 from catalog.model.errors import BadInput, UnknownValue
 from catalog.model.graph import Node
 from catalog.model.kinds import TABLE_DATA_FLOW, TABLE_FLOW, Direction, EdgeKind, NodeKind
+from catalog.model.usage import Use
 from catalog.questions.loads import Timing, load_timing
 from catalog.store.bfs import links_beyond
+from catalog.store.collections import USAGE
 from catalog.store.protocol import Where
 
 _INTO_READERS = TABLE_DATA_FLOW - {EdgeKind.FEEDS}
 _USUAL_LAYERS = ("bronze", "silver", "gold")
+
+
+class Order(StrEnum):
+    """How hits are sorted: the nearest first, or the most used in query history first."""
+
+    DEPTH = "depth"
+    USAGE = "usage"
 
 
 class Filter(Struct, frozen=True):
@@ -103,7 +113,7 @@ class Reach:
         self.max_depth = max_depth
         self._only = only or Filter()
         self._data_only = data_only
-        self.key = (self._start_id, direction, data_only, max_depth, self._only)
+        self.key: tuple[object, ...] = (self._start_id, direction, data_only, max_depth, self._only)
 
     @classmethod
     def of(
@@ -142,6 +152,23 @@ class Reach:
         return self.view.per_revision(
             ("hits", self.key), lambda: self._only.apply(self.view, self.walk.order)
         )
+
+    def ordered(self, order: Order) -> Self:
+        """By use, the hits that are used alike stay in the order of depth."""
+        if order is Order.USAGE:
+            queries = {each: use.queries for each, use in self.uses(self.hits).items()}
+            self.hits = sorted(self.hits, key=lambda each: -queries.get(each, -1))
+            # Counts change without a revision, and a cursor must not outlive them.
+            self.key = (*self.key, order, self.view.reader.state.commit)
+        return self
+
+    def uses(self, hits: Collection[str]) -> dict[str, Use]:
+        """Of those of the hits that query history covers."""
+        if not self.view.per_commit("usage", lambda: USAGE.scan(self.view.reader)):
+            return {}
+        from catalog.questions.usage import uses_of  # slow to import
+
+        return uses_of(self.view, hits)
 
     @property
     def filtered_out(self) -> int:

@@ -11,6 +11,7 @@ from catalog.model.errors import BadInput, LineageError
 from catalog.model.kinds import Precedence
 from catalog.model.runs import Run
 from catalog.model.secrets import redact
+from catalog.model.usage import Usage
 from catalog.store.protocol import FORMAT
 from catalog.sync.plan import SyncRequest
 from catalog.sync.units import MAX_ID_BYTES, Units
@@ -40,6 +41,7 @@ class Upload(Struct):
     git_commit: _Line | None = None
     state: Any = None
     precedence: Precedence | None = None
+    usage: Usage | None = None
 
     @classmethod
     def of(cls, request: SyncRequest, manifest: dict[str, str]) -> Self:
@@ -59,6 +61,7 @@ class Upload(Struct):
             claims.git_commit,
             claims.state,
             claims.precedence,
+            claims.usage,
         )
 
     def request(self, *, by_steward: bool) -> SyncRequest:
@@ -82,6 +85,7 @@ class Upload(Struct):
             self.runs,
             self.state,
             self.precedence or Precedence.of_kind(self.kind),
+            usage=self.usage,
         )
         units = Units(claims)
         units.fingerprints = self.fingerprints  # The client must find its own in the manifest.

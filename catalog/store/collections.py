@@ -13,6 +13,7 @@ from catalog.model.kinds import NodeKind, Precedence
 from catalog.model.records import Changes, Mark, MarkEvent, Revision, SourceState
 from catalog.model.resolve import Provider
 from catalog.model.runs import Run
+from catalog.model.usage import Usage
 from catalog.store.protocol import Reader, Write
 
 T = TypeVar("T")
@@ -120,6 +121,7 @@ SOURCES = RecordCollection("source", SourceState, readable=True)  # name
 JOB_SOURCES = RecordCollection("job-source", SourceState, readable=True)  # job id
 # source
 STATES: RecordCollection[Any] = RecordCollection("state", object, packed=True, readable=True)
+USAGE = RecordCollection("usage", Usage, packed=True, readable=True)  # source
 
 # The id by which runs were reported → the id under which they are filed (in format 1, `true`).
 # Such an id need not be a node: a job's earlier runs may have written other tables than it does.

@@ -224,6 +224,12 @@ class _Linker:
     def _resolve(self, ref: Ref) -> _End:
         name, answering = first_answer(ref.tries, self._providers)
         is_former = bool(answering) and not any(each.declares for each in self._providers(name))
+        for address in ref.search_path:
+            meant = [e for e in self._matcher.find(address) if self._matcher.table(e).declared]
+            if len(meant) == 1:
+                return _End(self._located(meant[0]))
+            if meant:
+                break
         if ref.otherwise.addresses and not is_former:
             return self._by_own_address(ref.otherwise)
         found = sorted(

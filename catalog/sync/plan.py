@@ -12,6 +12,7 @@ from catalog.model.findings import Finding
 from catalog.model.graph import Node
 from catalog.model.kinds import SourceKind
 from catalog.model.records import Counts, Revision, SourceState
+from catalog.model.usage import Usage
 from catalog.store import collections
 from catalog.store.collections import StoredUnit, key
 from catalog.store.protocol import Reader, Write
@@ -88,7 +89,7 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
         node_count=had + gained - lost,
         overdue_after_seconds=request.overdue_after_seconds,
     )
-    _save_state(write, name, claims.state)
+    _save_state(write, name, claims.state, claims.usage)
     collection.put(write, name, state)
     save_graph(write, diff)
     follow_renames(reader, write)
@@ -106,7 +107,7 @@ def plan_forget(
         guards.check_needs_no_steward(reader, source.name, None, old.values(), ())
     diff = _replace_units(reader, write, old, {})
     collections.MANIFESTS.remove(write, source.name)
-    _save_state(write, source.name, None)
+    _save_state(write, source.name, None, None)
     collections.source_collection(source.name).remove(write, source.name)
     farewell = replace(source, last_attempt=time.now(), git_commit=None)
     save_graph(write, diff)
@@ -121,11 +122,15 @@ def plan_failure(reader: Reader, name: str, kind: str, error: str) -> Write:
     return write
 
 
-def _save_state(write: Write, source: str, state: object) -> None:
+def _save_state(write: Write, source: str, state: object, usage: Usage | None) -> None:
     if state is None:
         collections.STATES.remove(write, source)
     else:
         collections.STATES.put(write, source, state)
+    if usage is None:
+        collections.USAGE.remove(write, source)
+    else:
+        collections.USAGE.put(write, source, usage)
 
 
 def _replace_units(

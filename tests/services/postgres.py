@@ -63,7 +63,7 @@ def postgres_server():
         finally:
             server.drop_databases()
     else:
-        with _container() if docker_runs() else _local() as url:
+        with _container() if docker_runs() else local_postgres() as url:
             yield PostgresServer(url)
 
 
@@ -79,8 +79,9 @@ def _container():
 
 
 @contextmanager
-def _local():
-    binaries = _find_binaries()
+def local_postgres(*options):
+    """The URL of a process of its own, for tests that need other settings or its files."""
+    binaries = find_binaries()
     with tempfile.TemporaryDirectory(prefix="lineage-postgres-") as folder:
         home, port = Path(folder), free_port()
         as_owner = {"cwd": home, **_hand_over(home)}
@@ -91,7 +92,7 @@ def _local():
         subprocess.run(initdb, stdout=subprocess.DEVNULL, check=True, **as_owner)
 
         postgres = [binaries / "postgres", "-D", "data", "-h", LOOPBACK, "-p", str(port)]
-        postgres += ["--unix_socket_directories=", "--fsync=off"]
+        postgres += ["--unix_socket_directories=", "--fsync=off", *options]
         child = Child(postgres, output=home / "server.log", **as_owner)
         try:
             wait_until(lambda: not child.running or _answers(_url(port)), "PostgreSQL")
@@ -114,7 +115,7 @@ def _hand_over(home):
     return {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
 
 
-def _find_binaries():
+def find_binaries():
     # Debian keeps the server's programs off PATH.
     candidates = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
     if initdb := shutil.which("initdb"):

@@ -61,7 +61,8 @@ def _reach(
     if csv_to_stdout:
         display.print_gaps(answer.gaps, stderr=True)
     else:
-        display.print_lineage(answer, with_evidence=paths)
+        by_use = call.arguments.get("order") == "usage"
+        display.print_lineage(answer, with_evidence=paths, as_list=by_use)
 
 
 def _write_csv(answer: Lineage, file: Path | None) -> None:
