@@ -59,6 +59,8 @@ class _Use(NamedTuple):
         return self._replace(derivation=derivation) if self.derivation.gives_value else self
 
     def at_most(self, reveals: Reveals) -> "_Use":
+        if reveals is Reveals.VALUE:
+            return self
         return self._replace(reveals=max(self.reveals, reveals, key=list(Reveals).index))
 
 
@@ -126,17 +128,39 @@ class Expressions:
 
     def text(self, node: exp.Expr) -> str:
         """An expression as SQL, with the formulas of the columns that it uses written in."""
-        copy = exp.Paren(this=node.copy())
-        for used, twin in list(
-            zip(_outside_queries(node), _outside_queries(copy.this), strict=True)
-        ):
-            if isinstance(used, exp.Column) and not used.is_star:
-                twin.replace(exp.Var(this=self._operand(used, alone=used is node)))
-        for negation in list(copy.find_all(exp.Not)):  # or it would read `NOT x IS NULL`
+        if isinstance(node, exp.Column) and not node.is_star:
+            return self._operand(node, alone=True)
+        copy, negations = self._inlined(node)
+        for negation in negations:  # or it would read `NOT x IS NULL`
             if isinstance(test := negation.this, exp.Is):
                 negation.replace(exp.Is(this=test.this, expression=exp.Not(this=test.expression)))
         writer = self.dialect.generator(comments=False, unsupported_level=ErrorLevel.IGNORE)
         return writer.generate(copy.this, copy=False)
+
+    def _inlined(self, root: exp.Expr) -> tuple[exp.Paren, list[exp.Not]]:
+        """A copy with text in place of each column, and its NOTs. Twice as fast as `copy()`."""
+        pending: list[tuple[exp.Expr, exp.Expr]] = []
+        negations: list[exp.Not] = []
+
+        def twin(node: object) -> object:
+            if not isinstance(node, exp.Expr):
+                return node
+            if isinstance(node, exp.Column) and not node.is_star:
+                return exp.Var(this=self._operand(node, alone=False))
+            if isinstance(node, exp.Query):
+                negations.extend((query := node.copy()).find_all(exp.Not))
+                return query
+            pending.append((node, copy := type(node)()))
+            return copy
+
+        whole = exp.Paren(this=twin(root))
+        for node, copy in pending:
+            copy._type, copy._meta = node._type, node._meta and dict(node._meta)
+            for key, value in node.args.items():
+                copy.set(key, list(map(twin, value)) if isinstance(value, list) else twin(value))
+            if isinstance(copy, exp.Not):
+                negations.append(copy)
+        return whole, negations
 
     def _operand(self, node: exp.Column, *, alone: bool) -> str:
         column, whole = self._resolve_name(node)
@@ -332,10 +356,6 @@ def _field_name(node: exp.Expr) -> str | None:
         return node.expression.name
     keys = node.expressions if isinstance(node, exp.Bracket) else []
     return keys[0].name if len(keys) == 1 and keys[0].is_string else None
-
-
-def _outside_queries(node: exp.Expr) -> Iterator[exp.Expr]:
-    return node.walk(prune=lambda part: isinstance(part, exp.Query))
 
 
 def _is_operation(node: exp.Expr | None) -> bool:

@@ -6,7 +6,7 @@ True
 
 import ast
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import lru_cache
 
 from sqlglot import TokenType, exp
@@ -59,29 +59,31 @@ def fingerprint_python(code: str) -> str:
         return digest(code)
 
 
-def _words(tree: exp.Expr, dialect: Dialect, without: Collection[str]) -> Iterator[str]:
+def _words(tree: exp.Expr, dialect: Dialect, without: Collection[str]) -> list[str]:
+    words = []
     pending: list[exp.Expr | str] = [tree]  # no recursion: `a OR b OR …` nests very deeply
     while pending:
         node = pending.pop()
         if isinstance(node, str):
-            yield node
-        elif isinstance(node, exp.Paren):  # The shape of the tree already says what it groups.
+            words.append(node)
+        elif type(node) is exp.Identifier:
+            words.append(f"name {_normalized(node, dialect)}")
+        elif type(node) is exp.Paren:  # The shape of the tree already says what it groups.
             pending.append(node.this)
-        elif isinstance(node, exp.Identifier):
-            yield f"name {_normalized(node, dialect)}"
         else:
-            yield node.key
+            words.append(node.key)
             pending.append(")")
-            for key, value in sorted(node.args.items()):
-                if value and not (node is tree and key in without):
-                    pending += _argument(node, key, value)
+            for key in sorted(node.args):
+                if not (value := node.args[key]) or (node is tree and key in without):
+                    continue
+                pending += (value, key) if isinstance(value, exp.Expr) else _other(node, key, value)
+    return words
 
 
-def _argument(node: exp.Expr, key: str, value: object) -> list[exp.Expr | str]:
+def _other(node: exp.Expr, key: str, value: object) -> list[exp.Expr | str]:
+    """An argument that is a list, a word or a literal's text."""
     if isinstance(value, list):
         return [*(each if isinstance(each, exp.Expr) else repr(each) for each in value), key]
-    if isinstance(value, exp.Expr):
-        return [value, key]
     if key == "this" and not isinstance(node, _KEYWORDS):
         return [repr(value), key]
     word = str(value).upper()
@@ -89,11 +91,12 @@ def _argument(node: exp.Expr, key: str, value: object) -> list[exp.Expr | str]:
 
 
 def _normalized(name: exp.Identifier, dialect: Dialect) -> str:
+    text = str(name.this)
     match dialect.normalization_strategy:
         case NormalizationStrategy.CASE_SENSITIVE:
-            return name.name
+            return text
         case NormalizationStrategy.LOWERCASE if name.quoted:
-            return name.name
+            return text
         case NormalizationStrategy.UPPERCASE:
-            return name.name if name.quoted else name.name.upper()
-    return name.name.lower()
+            return text if name.quoted else text.upper()
+    return text.lower()

@@ -141,7 +141,9 @@ class Queries:
         if isinstance(item, exp.Star | exp.Column | exp.Dot) and item.is_star:
             return self._star(item, scope)
         is_star_like = isinstance(item, exp.Binary) and isinstance(item.left, exp.Star)
-        if is_star_like or any(not e.args.get("unpack") for e in item.find_all(exp.Columns)):
+        unusual = list(item.find_all(exp.Columns, *_GENERATORS))
+        patterns = (each for each in unusual if isinstance(each, exp.Columns))
+        if is_star_like or any(not each.args.get("unpack") for each in patterns):
             raise Untraceable("COLUMNS(…) and * LIKE pick their columns when they run")
         if isinstance(item, exp.Aliases):
             names = [alias.name for alias in item.aliases]
@@ -149,7 +151,7 @@ class Queries:
             names = [output_name(item, position, unnamed, self.dialect)]
         made = self.within(scope).column(node, names[0])
         # EXPLODE makes rows, so what it explodes bears on every column.
-        if any(each.parent_select is item.parent for each in node.find_all(*_GENERATORS)):
+        if any(isinstance(e, _GENERATORS) and e.parent_select is item.parent for e in unusual):
             scope.conditions += made.used(Derivation.JOINS, made.formula)
             scope.row_logic.append(made.logic)
             if node is item and rules_of(self.dialect).unaliased != "postgres":

@@ -218,7 +218,8 @@ class Relation:
 
     def with_columns(self, columns: Iterable[Column]) -> "Relation":
         """Each takes the place of the column that has its name, or else goes last."""
-        new = {fold(column.name): column for column in columns}
+        if not (new := {fold(column.name): column for column in columns}):
+            return self
         kept = [new.get(fold(column.name), column) for column in self.columns]
         added = [column for name, column in new.items() if name not in self._by_name]
         return replace(self, columns=(*kept, *added))

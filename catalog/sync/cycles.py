@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 
 from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.graph import Edge, Link
@@ -56,7 +57,7 @@ def _downstream_after(
 
 def _cycles(links: list[Link]) -> Iterator[tuple[list[str], list[Link], list[Link]]]:
     """Each strongly connected set, a shortest ring through its first node, and all its edges."""
-    if {link.start for link in links}.isdisjoint(link.end for link in links):
+    if _is_acyclic(links):  # as most are, and networkx is slow to import
         return
     import networkx as nx
 
@@ -71,6 +72,17 @@ def _cycles(links: list[Link]) -> Iterator[tuple[list[str], list[Link], list[Lin
             ring = [*min(closing, key=lambda route: (len(route), route)), first]
             steps = [graph.edges[step]["link"] for step in nx.utils.pairwise(ring)]
             yield sorted(component), steps, [link for *_, link in inside.edges(data="link")]
+
+
+def _is_acyclic(links: list[Link]) -> bool:
+    sorter: TopologicalSorter[str] = TopologicalSorter()
+    for link in links:
+        sorter.add(link.end, link.start)
+    try:
+        sorter.prepare()
+    except CycleError:
+        return False
+    return True
 
 
 def _severity(edges: dict[Link, Edge]) -> Severity:

@@ -248,7 +248,7 @@ class _Deriver:
         return StepTrace(self._relation, self._links, self._contract.dataset)
 
     def _advance(self, relation: Relation, path: FieldPath, doubt: str | None = None) -> None:
-        for column in relation.columns:
+        for column in relation.columns if relation.columns is not self._relation.columns else ():
             before = self._relation.named(column.name)
             if not before or before[0].inputs != column.inputs:
                 self._made_by[fold(column.name)] = path
