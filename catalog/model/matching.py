@@ -10,12 +10,15 @@ from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from catalog.model import ids, platforms
 from catalog.model.address import Address
 from catalog.model.kinds import Precedence
 from catalog.model.resolve import Provider, Providers, last_of, nodes_answering, true_id
 
 _ANY_SCHEMA = "*"
+_CODE = (Precedence.TRANSFORMATION, Precedence.SCRIPT)
 
 
 class Located(NamedTuple):
@@ -23,7 +26,17 @@ class Located(NamedTuple):
 
     node: str
     address: Address
-    declared: bool = True
+    precedence: Precedence = Precedence.PLACEHOLDER
+
+    @property
+    def declared(self) -> bool:
+        return self.precedence is not Precedence.PLACEHOLDER
+
+    def agrees_with(self, other: "Located") -> bool:
+        """Code names no server, so a `host` on only one of two projects is there to part them."""
+        is_code = self.precedence is other.precedence and self.precedence in _CODE
+        is_parted = is_code and bool(self.address.host) != bool(other.address.host)
+        return not is_parted and self.address.agrees_with(other.address)
 
 
 class Table(NamedTuple):
@@ -82,7 +95,7 @@ class Matcher:
 
     def find(self, address: Address) -> list[str]:
         """The tables that an address may mean, which itself declares nothing."""
-        fitting = self._fits(Located("", address, declared=False))
+        fitting = self._fits(Located("", address))
         return sorted({self.table(each.node).id for each in _closest(address, fitting)})
 
     def meant_by(self, name: str) -> list[str]:
@@ -184,6 +197,9 @@ class Matcher:
 
     def _candidates(self, one: Located) -> list[Located]:
         """The fullest of the addresses that fit it and that know something which it does not."""
+        own = (each.address for each in self.located(one.node))
+        if not one.address.exact and replace(one.address, exact=True) in own:
+            return []
         equals, fitting = self._equals(one), self._fits(one)
         others = [e for e in fitting if e not in equals and not _is_fuller(one.address, e.address)]
         return _closest(one.address, others)
@@ -206,7 +222,7 @@ class Matcher:
         a, b = one.address, other.address
         if one.node == other.node:
             return True
-        if (_is_chosen(one) and _is_chosen(other)) or not a.agrees_with(b):
+        if (_is_chosen(one) and _is_chosen(other)) or not one.agrees_with(other):
             return False
         if a.path or (a.host and b.host and len(a.names) == len(b.names)) or not one.node:
             return True
@@ -219,7 +235,7 @@ def _key(schema: str, table: str) -> str:
 
 
 def _located(claim: Provider, address: Address) -> Located:
-    return Located(claim.node, address, claim.precedence is not Precedence.PLACEHOLDER)
+    return Located(claim.node, address, claim.precedence)
 
 
 def _by_node(located: Iterable[Located]) -> Iterable[Located]:
@@ -267,7 +283,7 @@ def _fullest(located: list[Located]) -> list[Located]:
         each
         for each in located
         if not any(
-            fuller.address.agrees_with(each.address)
+            fuller.agrees_with(each)
             for parts, group in by_parts.items()
             if parts > _known(each.address)
             for fuller in group

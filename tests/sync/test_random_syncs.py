@@ -3,7 +3,7 @@
 import tempfile
 from collections import defaultdict
 from functools import partial
-from itertools import islice
+from itertools import combinations, islice
 
 import networkx as nx
 import pytest
@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from catalog import Catalog
 from catalog.model import ids
+from catalog.model.address import Address
 from catalog.model.claims import Claims, ColumnRef, Evidence, NodeClaim, Override, Ref, Rename, Unit
 from catalog.model.kinds import TABLE_FLOW, EdgeKind, NodeKind, Precedence, SourceKind
 from catalog.store.collections import NAMES, UNITS
@@ -226,6 +227,85 @@ def test_corrections_and_renames_give_one_graph_in_any_order(catalog, request):
             for source in latest:
                 catalog.forget(source)
         assert whole_graph(catalog) == ({}, {}, [])
+        assert catalog.read(lambda view: NAMES.scan(view.reader)) == {}
+
+    check()
+
+
+def located(host, database, name):
+    return Address.of("postgres", host, database, "s", name)
+
+
+WHOLE = st.builds(located, st.sampled_from("gh"), st.sampled_from("de"), st.sampled_from("tTu"))
+ADDRESSES = WHOLE | st.builds(
+    located, st.none() | st.just("g"), st.none() | st.sampled_from("de"), st.sampled_from("tTu")
+)
+KINDS = {"db": Precedence.DATABASE, "jobs": Precedence.RUNTIME, "log": Precedence.QUERY_LOG}
+# A table is (its addresses, its columns, the tables that it reads).
+LOCATED = st.tuples(
+    st.lists(ADDRESSES, min_size=1, max_size=2, unique=True),
+    st.frozensets(COLUMNS, max_size=1),
+    st.lists(ADDRESSES, max_size=2),
+)
+
+
+def located_unit(addresses, columns, reads):
+    own = addresses[0].id
+    unit = Unit([NodeClaim(own, addresses=tuple(addresses))])
+    unit.edges += [edge(Ref.to(each), "FEEDS", own) for each in reads]
+    for name in columns:
+        unit.nodes.append(NodeClaim(column := ids.column(own, name), name, {"dataset": own}))
+        unit.edges.append(edge(own, "HAS_COLUMN", column))
+        unit.edges += [edge(ColumnRef(Ref.to(each), name), "DERIVES", column) for each in reads]
+    return unit
+
+
+def check_addresses(catalog, tables):
+    """What must hold however addresses are matched."""
+    node_of = {at[0]: catalog.node(at[0].id).id for at, _, _ in tables}
+    for addresses, _, _ in tables:
+        whole = [each for each in addresses if each.host and each.database and each in node_of]
+        assert {node_of[each] for each in whole} <= {node_of[addresses[0]]}
+    if all(len(addresses) == 1 for addresses, _, _ in tables):
+        for one, other in combinations(node_of, 2):
+            assert one.agrees_with(other) or node_of[one] != node_of[other]
+        if not any(columns or reads for _, columns, reads in tables):
+            for one in node_of:
+                fits = [each for each in node_of if each != one and each.agrees_with(one)]
+                whole = [each for each in fits if each.host and each.database]
+                if fits == whole and not (one.host and one.database):
+                    in_doubt = catalog.show(node_of[one]).findings
+                    assert bool(in_doubt) == (len(whole) > 1)
+                    assert len(whole) != 1 or node_of[one] == node_of[whole[0]]
+
+
+@pytest.mark.slow
+def test_addresses_give_one_graph_in_any_order(catalog, request):
+    plain = st.tuples(st.tuples(ADDRESSES), st.just(()), st.just(()))
+    sources = st.sampled_from(sorted(KINDS))
+
+    @settings(max_examples=8 if "neo4j" in request.node.name else 120)
+    @given(st.sampled_from([plain, LOCATED]), st.data())
+    def check(table, data):
+        syncs = st.lists(st.tuples(sources, st.lists(table, max_size=4)), min_size=2, max_size=4)
+        latest, current = {}, {}
+        try:
+            for source, tables in data.draw(syncs):
+                units = {str(number): located_unit(*each) for number, each in enumerate(tables)}
+                latest[source] = Claims(source, units, precedence=KINDS[source])
+                current[source] = tables
+                catalog.sync_claims(latest[source], source, force=True)
+                assert catalog.store.read(differences) == []
+            nodes, edges, _ = graph = whole_graph(catalog)
+            assert {end for link in edges for end in (link.start, link.end)} <= nodes.keys()
+            check_addresses(catalog, [each for tables in current.values() for each in tables])
+            with tempfile.TemporaryDirectory() as home, Catalog(home) as fresh:
+                for source in sorted(latest):
+                    fresh.sync_claims(latest[source], source)
+                assert whole_graph(fresh) == graph
+        finally:
+            for source in latest:
+                catalog.forget(source)
         assert catalog.read(lambda view: NAMES.scan(view.reader)) == {}
 
     check()
