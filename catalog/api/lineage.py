@@ -104,7 +104,7 @@ class Lineage(Record):
         lambda it: _notify(it).owners, "The owners of all the hits, those with the most first."
     )
     owners_without_contact: list[Principal] = at(
-        lambda it: _notify(it).without_contact, "The owners for whom no email address is known."
+        lambda it: _notify(it).without_contact, "The owners with no known address or channel."
     )
     gaps: list[Gap] = at(gaps.gaps_of, "What this answer cannot know.")
     csv: str = at(lambda it: lineage_csv(whole_lineage(it)), "Every hit, as `--csv` writes it.")

@@ -107,6 +107,9 @@ class Dataset(Node):
     compliance: JSON | None = prop("compliance")
     retention: JSON | None = prop("retention")
     slo: JSON | None = prop("slo")
+    sql: str | None = prop("sql")
+    tests: JSON | None = prop("tests")
+    deprecation_date: str | None = prop("deprecation_date")
     version: JSON | None = prop("version")
     columns: list[Column] = many("Its columns, in order.", _column_ids)
     contract: Contract | None = one(

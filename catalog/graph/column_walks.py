@@ -4,13 +4,14 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from catalog.graph.column_edges import ColumnEdge, Part, Place
-from catalog.graph.column_flow import ColumnFlow, flow_from
+from catalog.graph.column_edges import ColumnEdge, Part, Place, gives_value
+from catalog.graph.column_flow import ColumnFlow, flow_from, whole_of
 from catalog.graph.subgraph import is_table
 from catalog.graph.view import View
 from catalog.graph.walks import Walk
 from catalog.model.graph import Edge, Node
-from catalog.model.kinds import DATA_FLOW, FLOW, Direction
+from catalog.model.kinds import COLUMN_FLOW, DATA_FLOW, FLOW, Direction
+from catalog.sql.relation import Reveals
 
 
 class _Arrival(NamedTuple):
@@ -22,13 +23,19 @@ class _Arrival(NamedTuple):
 
 
 def column_reach(
-    view: View, column: Node, direction: Direction, max_depth: int | None, data_only: bool = False
+    view: View,
+    column: Node,
+    direction: Direction,
+    max_depth: int | None,
+    data_only: bool = False,
+    values_only: bool = False,
 ) -> Walk:
     """All that a column bears on, or that bears on it.
 
     A hit's depth and path are those of its surest route. A table is a hit only where its columns
     cannot speak for it: it has none, or it is only possibly reached. Beyond `depends_on`, along
-    which no column is known to flow, tables are listed without their columns.
+    which no column is known to flow, tables are listed without their columns. With `values_only`,
+    a route along which the value flows comes before any other.
     """
     flow = flow_from(view, column, direction)
     arrivals = {} if data_only else _search(flow, column.id, direction, lambda _: True)
@@ -36,6 +43,10 @@ def column_reach(
     arrivals |= _search(flow, column.id, direction, lambda edge: edge.doubt is None)
 
     walk = Walk(column.id, direction, DATA_FLOW if data_only else FLOW, {})
+    if values_only:
+        valued = _search_values(flow, column.id, direction)
+        walk.without_value = arrivals.keys() - valued.keys()
+        arrivals |= valued
     for node_id, (depth, near, stored, doubt, _) in arrivals.items():
         assert stored is not None
         start, end = (near, node_id) if direction is Direction.DOWNSTREAM else (node_id, near)
@@ -53,13 +64,44 @@ def column_reach(
     return walk
 
 
+def value_holders(view: View, start: Node, direction: Direction) -> dict[str, str | None]:
+    """The tables and readers that share a value with this one, each with its doubt, if any."""
+    flow = flow_from(view, start, direction)
+    found: dict[str, str | None] = {}
+    for node_id, arrival in _search_values(flow, start.id, direction).items():
+        holder = flow.subgraph.holder(node_id)
+        found[holder] = found.get(holder, arrival.doubt) and arrival.doubt
+    return found
+
+
+def _search_values(flow: ColumnFlow, start: str, direction: Direction) -> dict[str, _Arrival]:
+    possible = _search(flow, start, direction, lambda _: True, values_only=True)
+    return possible | _search(flow, start, direction, lambda e: not e.doubt, values_only=True)
+
+
+def _as_value(edge: ColumnEdge) -> ColumnEdge | None:
+    """The edge without the evidence that only filters, joins or groups. None if that is all."""
+    if (stored := edge.stored) is None:
+        return edge
+    if stored.kind not in COLUMN_FLOW:
+        return None if edge.reveals is Reveals.NOTHING else edge
+    if not (evidence := tuple(filter(gives_value, stored.evidence))):
+        return None
+    doubt = evidence[0].doubt if all(each.doubt for each in evidence) else edge.doubt
+    return edge._replace(stored=Edge(*stored.link, evidence), doubt=doubt)
+
+
 def _search(
-    flow: ColumnFlow, start: str, direction: Direction, allowed: Callable[[ColumnEdge], bool]
+    flow: ColumnFlow,
+    start: str,
+    direction: Direction,
+    allowed: Callable[[ColumnEdge], bool],
+    values_only: bool = False,
 ) -> dict[str, _Arrival]:
     """Breadth first. An edge within a table adds no depth, and does not show in a path."""
     arrivals: dict[str, _Arrival] = {}
     seen: set[Place] = set()
-    level = deque([(Place(start), start, _Arrival(0, start, None, None))])
+    level = deque([(whole_of(start, direction), start, _Arrival(0, start, None, None))])
     while level:
         next_level = []
         while level:
@@ -69,7 +111,10 @@ def _search(
             seen.add(place)
             if shown != start:
                 arrivals.setdefault(shown, arrival)
-            for edge in filter(allowed, flow.edges(place, direction)):
+            edges = flow.edges(place, direction)
+            if values_only:
+                edges = list(filter(None, map(_as_value, edges)))
+            for edge in filter(allowed, edges):
                 far = edge.far(direction)
                 if edge.stored is None:
                     own = far.part is Part.ITSELF and not arrival.tables_only

@@ -23,6 +23,7 @@ class Walk(Struct, dict=True):
     doubts: dict[str, str] = field(default_factory=dict)  # only possibly reached, and why
     arrivals: dict[str, Link] = field(default_factory=dict)  # filled in as paths are asked for
     implied: dict[Link, Edge] = field(default_factory=dict)  # arrivals that the store lacks
+    without_value: set[str] = field(default_factory=set)  # if asked: no value flows there
 
     def __len__(self) -> int:
         return len(self.depths)

@@ -31,6 +31,10 @@ def union(name: str, claims: Sequence[Claim]) -> Any:
     return values[0] if len(values) == 1 else sorted(set().union(*values))
 
 
+def concatenated(name: str, claims: Sequence[Claim]) -> Any:
+    return [item for value in _values(name, claims) for item in value]
+
+
 def key_by_key(name: str, claims: Sequence[Claim]) -> Any:
     return {key: item for value in reversed(_values(name, claims)) for key, item in value.items()}
 

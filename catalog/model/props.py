@@ -84,6 +84,23 @@ class Logic(TypedDict, total=False):
     fingerprints: Fingerprints
 
 
+class DataTest(TypedDict):
+    """A test of a table's content, with its last known result."""
+
+    name: str
+    column: NotRequired[str]
+    status: NotRequired[str]  # passed, warned, failed, or error if it could not be run
+    since: NotRequired[str]  # when it was first seen with this result
+    failures: NotRequired[int]  # rows
+
+
+class Freshness(TypedDict):
+    """A measurement of a table that is loaded by no run on record."""
+
+    loaded_at: NotRequired[str]  # of its newest row; absent if the check failed
+    checked_at: str
+
+
 class Props(TypedDict, total=False):
     """Times are text as `catalog.model.time.stamp` writes it."""
 
@@ -118,6 +135,7 @@ class Props(TypedDict, total=False):
         str,
         Property("When it last changed or ended, in ISO 8601 and UTC.", effect=Effect.BOOKKEEPING),
     ]
+    deprecation_date: Annotated[str, Property("The day from which it should not be used.")]
     details: Annotated[
         dict[str, Any], Property("Whatever else its sources say of it.", merging.key_by_key)
     ]
@@ -144,6 +162,15 @@ class Props(TypedDict, total=False):
             merging.least_certain_logic,
             effect=Effect.DATA,
         ),
+    ]
+    # `logic` tells whether an edit of this text changes anything.
+    sql: Annotated[str, Property("Its SQL as written, without secrets.", effect=Effect.LOCATION)]
+    tests: Annotated[
+        list[DataTest], Property("Its data tests, with their last results.", merging.concatenated)
+    ]
+    freshness: Annotated[
+        Freshness,
+        Property("When it was loaded, by the last check of that.", effect=Effect.BOOKKEEPING),
     ]
     version: Annotated[
         Version,
@@ -211,6 +238,7 @@ class Props(TypedDict, total=False):
 
     # User and Group
     email: Annotated[str, Property("Its email address.")]
+    channels: Annotated[list[str], Property("Its chat channels, such as `#data`.", merging.union)]
     role: Annotated[str, Property("Their role in the application, such as `Steward`.")]
 
 

@@ -93,17 +93,17 @@ def person(edge: Edge) -> str:
 
 
 def contacts_of(view: View, principal_ids: Collection[str]) -> dict[str, list[str]]:
-    """The email addresses that reach each principal: its own, or else its people's."""
-    own = {each: email_of(node) for each, node in view.nodes(principal_ids).items()}
-    people = people_of(view, (each for each, email in own.items() if not email))
-    return {
-        each: [email]
-        if email
-        else sorted(
-            {found for edge in people[each] if (found := email_of(view.node(person(edge))))}
-        )
-        for each, email in own.items()
-    }
+    """What reaches each principal: its email address or else its people's, then its channels."""
+    principals = view.nodes(principal_ids)
+    people = people_of(view, (each for each, node in principals.items() if not email_of(node)))
+
+    def emails(principal: Node) -> list[str]:
+        if own := email_of(principal):
+            return [own]
+        found = {email_of(view.node(person(edge))) for edge in people[principal.id]}
+        return sorted(filter(None, found))
+
+    return {each: emails(it) + it.props.get("channels", []) for each, it in principals.items()}
 
 
 def email_of(principal: Node) -> str | None:

@@ -25,14 +25,14 @@ OWNABLE = (
 
 class Owner(Struct, frozen=True):
     principal: Annotated[Node, "The person or group."]
-    contacts: Annotated[list[str], "The email addresses that reach them; there may be none."]
+    contacts: Annotated[list[str], "Their email addresses and chat channels; there may be none."]
 
 
 class Recipient(Struct, frozen=True):
     """An owner, how to reach them, and which of the affected nodes are theirs."""
 
     principal: Annotated[Node, "The person or group."]
-    contacts: Annotated[list[str], "The email addresses that reach them; there may be none."]
+    contacts: Annotated[list[str], "Their email addresses and chat channels; there may be none."]
     affected: list[str]
 
 

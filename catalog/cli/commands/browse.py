@@ -61,6 +61,7 @@ def _print_profile(it: Profile) -> None:
         say(("outdated", "bold yellow"), f": {cause.table} changed at {cause.changed_at}{run}")
 
     facts = {**it.node.props, "sources": ", ".join(it.node.sources)}
+    sql, _ = facts.pop("sql", None), facts.pop("tests", None)
     say()
     print_table(
         ["Property", "Value"],
@@ -78,9 +79,14 @@ def _print_profile(it: Profile) -> None:
         for e in it.edges
         if e.kind is not EdgeKind.HAS_COLUMN or e.end == it.node.id
     ]
+    tests = [
+        (test["name"], test.get("column"), test.get("status", "not run"), test.get("since"))
+        for test in it.node.props.get("tests", ())
+    ]
     runs = [(run.finished_at, run.outcome, run.rows_written, run.id) for run in it.recent_runs]
     for title, header, rows in (
         ("Columns", ["Name", "Type", "PII", "Masking"], columns),
+        ("Tests", ["Name", "Column", "Result", "Since"], tests),
         ("Who answers for it", ["Who", "Role", "Why"], people or [("no owner", "", "")]),
         ("Edges", ["Edge", "Node", "Evidence"], edges),
         (
@@ -91,6 +97,10 @@ def _print_profile(it: Profile) -> None:
     ):
         if rows:
             print_table(header, rows, title)
+    if sql:
+        say("\n", ("SQL", "bold"))
+        for line in str(sql).expandtabs(4).splitlines():
+            say(line)
     if it.findings:
         say("\n", ("Findings", "bold"))
         display.print_findings(it.findings)

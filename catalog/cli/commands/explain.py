@@ -25,6 +25,7 @@ _HEADLINES = {
     "failed_run": "Failed run",
     "outdated_input": "Out of date",
     "late_run": "Late",
+    "failed_test": "Failed test",
     "failed_rule": "Failed rule",
     "slo_breach": "Missed service level",
     "contract_change": "Recent change",

@@ -124,6 +124,7 @@ class _Inquiry:
         yield from suspects.marks(view, sorted(self._above.keys() | self._bearing))
         yield from suspects.altered_files(above)
         yield from suspects.failed_runs(view, self._runs)
+        yield from suspects.failed_tests(above)
         yield from suspects.outdated_inputs(view, self._start, above)
         yield from suspects.failed_rules(self._runs)
         yield from suspects.missed_slos(self._checks)

@@ -22,11 +22,15 @@ class Cause(StrEnum):
     MARK = "mark"
     ALTERED_FILE = "altered_file"
     FAILED_RUN = "failed_run"
+    FAILED_TEST = "failed_test"
     OUTDATED_INPUT = "outdated_input"
     LATE_RUN = "late_run"
     FAILED_RULE = "failed_rule"
     SLO_BREACH = "slo_breach"
     CONTRACT_CHANGE = "contract_change"
+
+
+_NOT_PASSED = {"failed": "failed", "warned": "warned", "error": "could not be run"}
 
 
 class Clue(NamedTuple):
@@ -81,6 +85,16 @@ def failed_rules(runs: Mapping[str, list[Run]]) -> Iterator[Clue]:
                 if not rule["passed"]:
                     message = f"its rows were written although the rule {rule['name']} failed"
                     yield Clue(Cause.FAILED_RULE, table, message, run.finished_at)
+
+
+def failed_tests(nodes: Iterable[Node]) -> Iterator[Clue]:
+    for node in nodes:
+        for test in node.props.get("tests", ()):
+            if outcome := _NOT_PASSED.get(test.get("status", "")):
+                rows = f" (failing rows: {test['failures']:,})" if test.get("failures") else ""
+                when = f" at {readable(test['since'])}" if "since" in test else ""
+                message = f"its test {test['name']} {outcome}{when}{rows}, and has not passed since"
+                yield Clue(Cause.FAILED_TEST, node.id, message, test.get("since"))
 
 
 def outdated_inputs(view: View, start: Node, above: Collection[Node]) -> Iterator[Clue]:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, NamedTuple
 from msgspec import Struct
 
 from catalog.model import time
+from catalog.model.props import Freshness
 from catalog.model.runs import Outcome, Run
 from catalog.questions.history.moments import readable
 from catalog.questions.runs import RECENT, last_success
@@ -17,6 +18,7 @@ AVAILABILITY_DAYS = 30
 
 _READING_ORDER = ("freshness", "row_count", "availability", "quality")
 _LOAD_STAMP_PREFIX = "_lakelogic_"
+_WARN_DELAY = "warn_delay_minutes"
 _CLOCK_SKEW = timedelta(minutes=5)
 _EMPTIED = ("dropped", "truncated")
 _COUNTED = {
@@ -71,13 +73,16 @@ class _Verdict(NamedTuple):
     actual: float | None = None
 
 
-def checks_of(slo: Mapping[str, Any], runs: list[Run], now: str) -> list[SloCheck]:
+def checks_of(
+    slo: Mapping[str, Any], runs: list[Run], now: str, measured: Freshness | None = None
+) -> list[SloCheck]:
     """`runs` are the table's recent ones, the latest first."""
     names = [
         *(name for name in _READING_ORDER if name in slo),
         *sorted(slo.keys() - _READING_ORDER),
     ]
-    return [check for name in names for check in _Objective(name, slo[name], runs, now).checks()]
+    objectives = (_Objective(name, slo[name], runs, now, measured) for name in names)
+    return [check for each in objectives for check in each.checks()]
 
 
 def duration(minutes: float) -> str:
@@ -92,19 +97,30 @@ def duration(minutes: float) -> str:
 
 
 class _Objective:
-    def __init__(self, name: str, settings: Mapping[str, Any], runs: list[Run], now: str) -> None:
+    def __init__(
+        self,
+        name: str,
+        settings: Mapping[str, Any],
+        runs: list[Run],
+        now: str,
+        measured: Freshness | None,
+    ) -> None:
         self._name = name
         self._settings = settings
         self._runs = runs
         self._now = time.parse(now)
         self._success = last_success(runs)
         judges: dict[str, dict[str, Callable[[float], _Verdict]]] = {
-            "freshness": {"max_delay_minutes": self._delay},
+            "freshness": {"max_delay_minutes": self._delay, _WARN_DELAY: self._delay},
             "row_count": {"min_rows": self._min_rows, "max_rows": self._max_rows},
             "availability": {"min_ratio": self._availability},
             "quality": {"min_good_ratio": self._good, "max_quarantine_ratio": self._quarantined},
         }
         self._judges = judges.get(name, {})
+        ran_since = (
+            measured and self._success and self._success.finished_at > measured["checked_at"]
+        )
+        self._measured = measured if name == "freshness" and not ran_since else None
 
     def checks(self) -> Iterator[SloCheck]:
         if not self._judges:
@@ -115,7 +131,8 @@ class _Objective:
         yield from checks or [self._check(None, _Verdict(None, "no threshold is set"))]
 
     def _check(self, setting: str | None, verdict: _Verdict) -> SloCheck:
-        missed = SloState.WARNING if self._settings.get("warn_only") else SloState.BREACHED
+        only_warns = self._settings.get("warn_only") or setting == _WARN_DELAY
+        missed = SloState.WARNING if only_warns else SloState.BREACHED
         state = {True: SloState.MET, False: missed, None: SloState.UNKNOWN}[verdict.met]
         level = self._settings.get("levels", {}).get(setting, self._settings.get("level"))
         target = _number(self._settings.get(setting or ""))
@@ -126,6 +143,8 @@ class _Objective:
         if setting in self._judges:
             if (target := _number(value)) is None or ("ratio" in setting and target > 1):
                 return _Verdict(None, f"the threshold for {setting} cannot be read")
+            if self._measured:
+                return self._measured_delay(self._measured, target)
             if not self._runs:
                 return _Verdict(None, "no run is recorded")
             return self._judges[setting](target)
@@ -169,6 +188,21 @@ class _Objective:
         age = self._minutes_since(self._runs[-1])
         message = f"the last {RECENT} runs, over {duration(age)}, loaded no row; {allowed}"
         return _Verdict(False if age > limit else None, message)
+
+    def _measured_delay(self, measured: Freshness, limit: float) -> _Verdict:
+        """Loads after the check are unknown, so only the check itself can show a breach."""
+        checked = readable(measured["checked_at"])
+        if not (loaded := measured.get("loaded_at")):
+            return _Verdict(None, f"its freshness could not be checked at {checked}")
+        then, now = (
+            (moment - time.parse(loaded)) / timedelta(minutes=1)
+            for moment in (time.parse(measured["checked_at"]), self._now)
+        )
+        seen = f"last loaded at {readable(loaded)}, when checked at {checked}"
+        message = f"{seen}; the limit is {duration(limit)}"
+        if then <= limit < now:
+            return _Verdict(None, f"{message}, and it has not been checked since")
+        return _Verdict(then <= limit, message, then if then > limit else now)
 
     def _min_rows(self, least: float) -> _Verdict:
         _, seen, rows = unknown = self._last_count()

@@ -83,9 +83,12 @@ def slo_report(view: View, start: Node | None = None, *, upstream: bool = False)
 
 def table_checks(view: View, table_ids: Collection[str]) -> dict[str, list[SloCheck]]:
     """The checks of those of the tables that promise anything."""
-    slos = {each: slo for each, n in view.nodes(table_ids).items() if (slo := n.props.get("slo"))}
-    runs = recent_runs(view, slos)
-    return {each: checks_of(slo, runs[each], now_in(view)) for each, slo in slos.items()}
+    tables = {each: it.props for each, it in view.nodes(table_ids).items() if it.props.get("slo")}
+    runs = recent_runs(view, tables)
+    return {
+        each: checks_of(props["slo"], runs[each], now_in(view), props.get("freshness"))
+        for each, props in tables.items()
+    }
 
 
 def _tables_meant(view: View, start: Node | None, upstream: bool) -> set[str]:
