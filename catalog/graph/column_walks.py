@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from catalog.graph.column_edges import ColumnEdge, Part, Place, gives_value
 from catalog.graph.column_flow import ColumnFlow, flow_from, whole_of
 from catalog.graph.subgraph import is_table
@@ -64,14 +66,16 @@ def column_reach(
     return walk
 
 
-def value_holders(view: View, start: Node, direction: Direction) -> dict[str, str | None]:
-    """The tables and readers that share a value with this one, each with its doubt, if any."""
-    flow = flow_from(view, start, direction)
-    found: dict[str, str | None] = {}
-    for node_id, arrival in _search_values(flow, start.id, direction).items():
+def with_value_flow(view: View, walk: Walk) -> Walk:
+    """A walk over tables and readers, told which of them share no value with its start."""
+    flow = flow_from(view, view.node(walk.start), walk.direction)
+    valued: dict[str, str | None] = {}  # each with its doubt, unless some column of it is certain
+    for node_id, arrival in _search_values(flow, walk.start, walk.direction).items():
         holder = flow.subgraph.holder(node_id)
-        found[holder] = found.get(holder, arrival.doubt) and arrival.doubt
-    return found
+        valued[holder] = valued.get(holder, arrival.doubt) and arrival.doubt
+    doubts = {each: doubt for each, doubt in valued.items() if doubt and each in walk.depths}
+    without_value = walk.depths.keys() - valued.keys()
+    return replace(walk, doubts=doubts | walk.doubts, without_value=without_value)
 
 
 def _search_values(flow: ColumnFlow, start: str, direction: Direction) -> dict[str, _Arrival]:

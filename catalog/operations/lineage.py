@@ -12,6 +12,8 @@ from catalog.questions.impact import Filter, Order, Reach
 
 Only = Annotated[Filter | None, "Which hits to list. The walk goes on through the others."]
 MaxDepth = Annotated[int | None, "Go at most this many steps."]
+ValuesOnly = Annotated[bool, "Only where the value flows, and not filters, joins or groupings."]
+Certain = Annotated[bool, "Only certain hits."]
 
 
 def _whole(_: View, reach: Reach) -> Lineage:
@@ -27,11 +29,23 @@ def impact(
     only: Only = None,
     data_only: DataOnly = False,
     max_depth: MaxDepth = None,
+    values_only: ValuesOnly = False,
+    certain: Certain = False,
     order: Annotated[Order, "The nearest hits first, or the most used."] = Order.DEPTH,
 ) -> Reach:
     """What does this affect, and whom should I tell?"""
     towards = Direction.DOWNSTREAM
-    reach = Reach.of(view, ref, column, towards, only, data_only=data_only, max_depth=max_depth)
+    reach = Reach.of(
+        view,
+        ref,
+        column,
+        towards,
+        only,
+        data_only=data_only,
+        max_depth=max_depth,
+        values_only=values_only,
+        certain=certain,
+    )
     return reach.ordered(order)
 
 
@@ -44,10 +58,22 @@ def origins(
     only: Only = None,
     data_only: DataOnly = False,
     max_depth: MaxDepth = None,
+    values_only: ValuesOnly = False,
+    certain: Certain = False,
 ) -> Reach:
     """Where did this come from?"""
     towards = Direction.UPSTREAM
-    return Reach.of(view, ref, column, towards, only, data_only=data_only, max_depth=max_depth)
+    return Reach.of(
+        view,
+        ref,
+        column,
+        towards,
+        only,
+        data_only=data_only,
+        max_depth=max_depth,
+        values_only=values_only,
+        certain=certain,
+    )
 
 
 @shape(Lineage)

@@ -104,6 +104,8 @@ class Reach:
         *,
         data_only: bool = False,
         max_depth: int | None = None,
+        values_only: bool = False,
+        certain: bool = False,
     ) -> None:
         if max_depth is not None and max_depth < 1:
             raise BadInput("the depth limit must be at least 1")
@@ -113,7 +115,17 @@ class Reach:
         self.max_depth = max_depth
         self._only = only or Filter()
         self._data_only = data_only
-        self.key: tuple[object, ...] = (self._start_id, direction, data_only, max_depth, self._only)
+        self._values_only = values_only
+        self._certain = certain
+        self.key: tuple[object, ...] = (
+            self._start_id,
+            direction,
+            data_only,
+            max_depth,
+            self._only,
+            values_only,
+            certain,
+        )
 
     @classmethod
     def of(
@@ -126,10 +138,19 @@ class Reach:
         *,
         data_only: bool = False,
         max_depth: int | None = None,
+        values_only: bool = False,
+        certain: bool = False,
     ) -> "Reach":
         """From whatever a user calls the start."""
         starting_at = partial(
-            cls, view, direction=direction, only=only, data_only=data_only, max_depth=max_depth
+            cls,
+            view,
+            direction=direction,
+            only=only,
+            data_only=data_only,
+            max_depth=max_depth,
+            values_only=values_only,
+            certain=certain,
         )
         # An id from which a walk gets anywhere is a node's, which saves looking it up.
         if column is None and is_dataset(ref) and (reach := starting_at(ref)).walk:
@@ -147,11 +168,18 @@ class Reach:
     @cached_property
     def hits(self) -> list[str]:
         """Every hit's id, by depth and then by id."""
-        if self._only == Filter():
+        if self._only == Filter() and not (self._values_only or self._certain):
             return self.walk.order
-        return self.view.per_revision(
-            ("hits", self.key), lambda: self._only.apply(self.view, self.walk.order)
-        )
+        return self.view.per_revision(("hits", self.key), lambda: self._filtered(self._certain))
+
+    @property
+    def possible_left_out(self) -> set[str]:
+        """The hits that are not listed only because they are not certain."""
+        return set(self._filtered(False)).difference(self.hits) if self._certain else set()
+
+    def _filtered(self, certain: bool) -> list[str]:
+        left_out = self.walk.without_value.union(self.walk.doubts if certain else ())
+        return self._only.apply(self.view, [it for it in self.walk.order if it not in left_out])
 
     def ordered(self, order: Order) -> Self:
         """By use, the hits that are used alike stay in the order of depth."""
@@ -194,14 +222,23 @@ class Reach:
         return self._walk(data_only=True, max_depth=None)
 
     def _walk(self, data_only: bool, max_depth: int | None) -> Walk:
+        values_only = self._values_only
+
         def walk() -> Walk:
             if is_column(self._start_id):
                 from catalog.graph.column_walks import column_reach  # slow to import
 
-                return column_reach(self.view, self.start, self.direction, max_depth, data_only)
+                return column_reach(
+                    self.view, self.start, self.direction, max_depth, data_only, values_only
+                )
             kinds = TABLE_DATA_FLOW if data_only else TABLE_FLOW
             found = stored_walk(self.view, self._start_id, kinds, self.direction, max_depth)
-            return with_doubts(self.view, found)
+            found = with_doubts(self.view, found)
+            if values_only:
+                from catalog.graph.column_walks import with_value_flow
 
-        key = ("walk", self._start_id, self.direction, data_only, max_depth)
+                return with_value_flow(self.view, found)
+            return found
+
+        key = ("walk", self._start_id, self.direction, data_only, max_depth, values_only)
         return self.view.per_revision(key, walk)
