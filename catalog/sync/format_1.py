@@ -117,6 +117,16 @@ def _source(key: str, source: Json) -> dict[str, str | None]:
     return records
 
 
+def _dbt_tables(records: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str, str]]:
+    """Each model's source, `unique_id` and table, by which the next sync tells a rename."""
+    for key, value in records:
+        collection, _, model = key.split("\t", 2) if key.count("\t") > 1 else ("", "", "")
+        if collection == "unit" and model.startswith(("model.", "snapshot.", "seed.")):
+            stored = json.decode(unpack(value))
+            if stored["kind"] == "dbt":
+                yield stored["source"], model, stored["unit"]["nodes"][0]["id"]
+
+
 class Format1Decoder(Decoder):
     """Give it the nodes, then the edges in the order of `EDGE_PASSES`, and then the records."""
 
@@ -136,9 +146,13 @@ class Format1Decoder(Decoder):
 
     def records(self, batches: Iterable[list[tuple[str, str]]]) -> Iterator[dict[str, str | None]]:
         history: dict[str, str] = {}
+        tables: dict[str, Json] = {}
         for batch in batches:
+            for source, model, table in _dbt_tables(batch):
+                tables.setdefault(source, {})[model] = table
             history |= (each for each in batch if each[0].startswith("changes\t"))
             yield _records(each for each in batch if each[0] not in history)
+        yield {f"state\t{name}": pack(json.encode({"tables": it})) for name, it in tables.items()}
         # The latest revision first, since each is undone to reach the graph before it.
         for _, keys in groupby(sorted(history, reverse=True), lambda key: key.split("\t")[1]):
             parts = {key: json.decode(unpack(history[key])) for key in keys}

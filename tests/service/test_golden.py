@@ -1,5 +1,6 @@
 """What the release stored must go on working. golden/make.py says how the samples were made."""
 
+import json
 import os
 import pty
 import shlex
@@ -10,6 +11,7 @@ import sys
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import import_module
+from pathlib import Path
 from pkgutil import walk_packages
 
 import pytest
@@ -167,6 +169,18 @@ def test_the_first_sync_of_unchanged_sources_logs_nothing(home, cli, tmp_path):
     assert [each for each in reports if each.changed] == []
     assert cli("log", "--json").json["entries"] == before["entries"]
     check_sound(cli)
+
+
+def test_the_first_sync_follows_a_renamed_dbt_model(home, cli, tmp_path):
+    make.lay_out(tmp_path)
+    manifest = json.loads(Path("manifest.json").read_text())
+    manifest["nodes"]["model.marts.mailing"]["alias"] = "letters"
+    Path("manifest.json").write_text(json.dumps(manifest))
+    with Catalog(home) as catalog:
+        catalog.mark_stale("marts.mailing", "doubled")
+        catalog.sync(dbt="manifest.json", name="marts")
+        assert catalog.node("marts.mailing").id == "dataset:duckdb/lake.marts.letters"
+        assert "doubled" in [mark.reason for mark in catalog.show("marts.letters").marks]
 
 
 def test_the_warehouse_traces_and_takes_more_rows(home, cli, tmp_path):
