@@ -1,4 +1,4 @@
-"""Records what a sync changed, with enough to undo it. A moved line is not a change."""
+"""Records what a sync changed, with enough to undo it. Layout is not a change."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -68,7 +68,7 @@ def _says_the_same(before: Node, after: Node) -> bool:
 def _node_gist(node: Node, ignored: Mapping[str, None]) -> object:
     logic = node.props.get("logic", {})
     filters = [{**each, "line": 0} for each in logic.get("filters", ())]
-    props = {**node.props, "line": 0, "logic": {**logic, **ignored, "filters": filters}}
+    props = {**node.props, "line": 0, "sql": "", "logic": {**logic, **ignored, "filters": filters}}
     return node.name, props, node.aliases, node.sources, node.placeholder
 
 

@@ -3,7 +3,8 @@
 import pytest
 
 from catalog.api.execute import execute
-from catalog.sources.dbt.reader import read_dbt
+from catalog.sources import dbt
+from catalog.sources.interface import Context
 from tests.sources.dbt.projects import documented, manifest, model, source
 
 KINDS = ", ".join(f"'k{n}'" for n in range(30))
@@ -190,7 +191,7 @@ def test_a_first_fingerprint_is_no_change_but_another_formula_beside_it_is(
         sql = f"select n * {rate} as fee, n + 1 as top from {{{{ source('raw', 'sales') }}}}"
         return manifest(tmp_path / "target", source("raw", "sales"), model("fees", sql))
 
-    claims = read_dbt(project(1))
+    claims = dbt.read(dbt.Settings(project(1)), Context())
     for unit in claims.units.values():
         for node in unit.nodes:
             node.props.get("logic", {}).pop("fingerprints", None)  # as format 1 stored it

@@ -11,6 +11,7 @@ from catalog.model.props import PROPERTIES, Effect
 VERIFIED_AT = "verification.at"
 _TOLD_IN_A_MESSAGE = 6
 _RULE = "rule "
+_LAYOUT = {"line": None, "sql": None}
 # The fields that are not whole properties: parts of one, and those of a node or an edge itself.
 _EFFECTS = {
     "details.strategy": Effect.DATA,
@@ -95,7 +96,7 @@ def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Fi
 
 def _node_fields(node: Node) -> dict[str, Any]:
     logic = {**node.props.get("logic", {}), "fingerprints": None, "definitions": None}
-    fields = dict(_flat({"name": node.name, **node.props, "line": None, "logic": logic}))
+    fields = dict(_flat({"name": node.name, **node.props, **_LAYOUT, "logic": logic}))
     for rule in fields.pop("logic.filters", ()):
         field = _RULE + rule["name"]
         fields[field] = one_or_all(filter(None, (fields.get(field), rule["expression"])))

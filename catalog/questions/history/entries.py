@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from catalog.model import ids
 from catalog.model.claims import Evidence
 from catalog.model.graph import Edge, Link, Node
-from catalog.model.kinds import FLOW, EdgeKind, NodeKind
+from catalog.model.kinds import FLOW, EdgeKind, NodeKind, Precedence
 from catalog.model.records import MarkAction, MarkEvent, Revision
 from catalog.questions.history.differences import (
     VERIFIED_AT,
@@ -140,6 +140,7 @@ class EntryBuilder:
         was_guessed = node.name.startswith("dbt_") or not node.name.isidentifier()
         if was_guessed and (table := self._table_of(node.id)):
             is_logic &= self._logic.state(table) is not LogicState.FIRST_READ
+        is_logic &= not self._logic.knows_fewer_columns(self._table_of(node.id) or "")
         return self._entry(action, node.id, message, shapes=is_logic and not sides.after)
 
     def _changed(self, before: Node, after: Node) -> Iterator[Entry]:
@@ -167,6 +168,8 @@ class EntryBuilder:
             is_logic = after.kind in (NodeKind.DATASET, NodeKind.COLUMN)
             # A table's `type` is only what dbt calls it.
             own = (f for f in fields if f.field != "type" or after.kind is NodeKind.COLUMN)
+            if after.claims[0].precedence is not Precedence.CONTRACT:  # whose types are casts
+                own = (f for f in own if not _is_only_learnt(f))
             if state in (LogicState.SAME, LogicState.FIRST_READ):
                 own = (f for f in own if not _is_of_the_reading(f))
             shapes = is_logic and any(each.shapes_the_data for each in own)
@@ -354,6 +357,14 @@ def _is_declared(node: Node) -> bool:
     if node.kind is NodeKind.COLUMN:
         return any(claim.name and not claim.placeholder for claim in node.claims)
     return not node.placeholder
+
+
+def _is_only_learnt(change: FieldChange) -> bool:
+    """A type, or the whole list of columns, became known or unknown."""
+    sides = (change.before, change.after)
+    if change.field == "logic.keeps_undeclared":
+        return False in sides
+    return change.field == "type" and None in sides
 
 
 def _is_of_the_reading(field: FieldChange) -> bool:

@@ -39,6 +39,13 @@ class LogicChanges:
         is_snapshot = self._step.known[table].props.get("type") == "snapshot"
         return is_snapshot or "opaque" in self._sides(table)[0]
 
+    def knows_fewer_columns(self, table: str) -> bool:
+        """Whether a source that listed all the columns no longer can, with no edit of logic."""
+        if table not in self._step.nodes or self.state(table) is LogicState.CHANGED:
+            return False
+        before, after = (each.get("keeps_undeclared") for each in self._sides(table))
+        return (before is False and after is None) or (after is True and not before)
+
     def subjects(self) -> Iterator[tuple[str, FieldChange]]:
         """Each column whose logic changed, and each table or analysis whose rows may have."""
         for node_id in self._step.nodes:

@@ -1,4 +1,4 @@
-"""A dbt project, as its manifest.json describes it."""
+"""A dbt project, as its manifest.json and the files beside it describe it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,10 +14,10 @@ class Settings:
 
 
 def read(settings: Settings, context: Context) -> Claims:
-    from catalog.sources.dbt.reader import read_dbt
-    from catalog.sources.dbt.renames import with_renames
+    from catalog.sources.dbt.reader import read_target
+    from catalog.sources.dbt.target import load_target
 
-    return with_renames(read_dbt(settings.dbt, context.namespaces, context.host), context.state)
+    return read_target(load_target(settings.dbt), context)
 
 
 SOURCE = SourceType(SourceKind.DBT, Precedence.TRANSFORMATION, Settings, read)

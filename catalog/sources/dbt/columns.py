@@ -1,8 +1,8 @@
 """Column lineage through a project.
 
-A manifest seldom lists a table's columns, so they are learnt in two passes. Downwards, each
-model's SQL says what it makes. Upwards, a column that a model names must be in the table that it
-reads, even if that table only says `select *`.
+Only catalog.json lists a table's columns, and it may be missing or old, so they are learnt in two
+passes. Downwards, each model's SQL says what it makes. Upwards, a column that a model names must
+be in the table that it reads, even if that table only says `select *`.
 """
 
 import dataclasses
@@ -22,6 +22,7 @@ from catalog.sources.dbt.manifest import Resource
 from catalog.sources.dbt.project import Project
 from catalog.sources.dbt.snapshots import with_history
 from catalog.sources.dbt.sql import dialect_of, fingerprint_code, sql_of
+from catalog.sources.dbt.target import Target
 from catalog.sql.claims import coverage_of, derives, logic_of
 from catalog.sql.relation import EVERY_COLUMN, Input, Relation, Untraceable, digest
 from catalog.sql.trace import QueryLineage, trace_query
@@ -35,6 +36,7 @@ class Traced:
     reads: dict[str, str] = field(default_factory=dict)  # a name in the SQL → its `unique_id`
     names: dict[str, str] = field(default_factory=dict)  # by `ids.part`, in order
     complete: bool = False
+    leftovers: dict[str, str] = field(default_factory=dict)  # in the database, and not in the SQL
 
     def add(self, name: str) -> None:
         self.names.setdefault(ids.part(name), name)
@@ -49,8 +51,9 @@ class Traced:
 
 
 class Columns:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, target: Target) -> None:
         self._project = project
+        self._target = target
         self._dialect = dialect_of(project.adapter)
         self._by_relation = {ids.fold(_name(each)): k for k, each in project.tables.items()}
         self.traced: dict[str, Traced] = {}
@@ -109,6 +112,12 @@ class Columns:
 
     def logic(self, table: Resource) -> Logic:
         traced = self.traced[table.unique_id]
+        if table.kind == "source":
+            return {"keeps_undeclared": False} if traced.complete else {}
+        if table.kind == "seed":
+            checksum = table.checksum and table.checksum.checksum
+            content: Logic = {"fingerprints": {"whole": digest(checksum)}} if checksum else {}
+            return content if traced.complete else content | {"keeps_undeclared": True}
         query = traced.query
         columns = list(filter(None, map(query.relation.find, traced.names.values())))
         rows = query.fingerprint if query.opaque else query.relation.row_logic
@@ -145,6 +154,15 @@ class Columns:
         for column in relation.columns:
             traced.add(column.name)
         traced.complete = is_built and not (relation.rest or traced.query.opaque)
+        stored, current = self._target.stored_columns(table), self._target.catalog_is_current
+        for key, each in stored.items():
+            # BigQuery lists each field of a struct too, after the struct.
+            is_field = "." in each.name and ids.part(each.name.partition(".")[0]) in stored
+            if not is_field and (not is_built or traced.query.opaque or relation.find(each.name)):
+                traced.add(each.name)
+            elif current or (is_field and ids.part(each.name.partition(".")[0]) in traced.names):
+                traced.leftovers[key] = each.name
+        traced.complete |= bool(stored) and current
         for documented in () if traced.complete else (table.columns or {}).values():
             traced.add(documented.name)
         return traced

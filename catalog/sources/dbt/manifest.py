@@ -73,6 +73,21 @@ class Column(Documented, kw_only=True):
 class Owner(Struct):
     name: str | None = None
     email: str | list[str] | None = None
+    slack: Any = None
+
+
+class Period(Struct):
+    count: float | None = None
+    period: str | None = None
+
+
+class FreshnessLimits(Struct):
+    warn_after: Period | None = None
+    error_after: Period | None = None
+
+
+class Checksum(Struct):
+    checksum: str | None = None
 
 
 class DependsOn(Struct):
@@ -97,6 +112,15 @@ class Resource(Documented, kw_only=True):
     columns: dict[str, Column] | None = None
     source_name: str | None = None
     source_meta: dict[str, Any] | None = None
+    freshness: FreshnessLimits | None = None
+    deprecation_date: str | None = None
+    checksum: Checksum | None = None
+    unrendered_config: dict[str, Any] | None = None
+    unrendered_database: str | None = None
+    unrendered_schema: str | None = None
+
+    attached_node: str | None = None  # these two of a test
+    column_name: str | None = None
 
     language: str | None = None
     raw_code: str | None = None
@@ -143,6 +167,8 @@ Resources = dict[str, Resource] | None
 class Metadata(Struct):
     dbt_schema_version: str = ""
     adapter_type: str | None = None
+    generated_at: str | None = None
+    invocation_id: str | None = None
 
 
 class _Header(Struct):
@@ -178,21 +204,14 @@ class Manifest(Struct):
 
 
 def load_manifest(path: Path) -> Manifest:
-    """From the file, or from a project's folder or its `target`."""
-    if path.is_dir():
-        usual = (path / "target" / "manifest.json", path / "manifest.json")
-        found = next(filter(Path.exists, usual), None)
-        if found is None:
-            raise BadInput("there is no manifest.json here; run `dbt compile` first", file=path)
-        path = found
     text = json_text.read_text(path, MAX_BYTES)
     if not text or text.isspace():
         raise BadInput("not a dbt manifest: the file is empty", file=path)
-    _check_version(_decoded(text, _Header, path).metadata, path)
-    return _decoded(text, Manifest, path)
+    _check_version(decoded(text, _Header, path).metadata, path)
+    return decoded(text, Manifest, path)
 
 
-def _decoded(text: str, type_: type[T], path: Path) -> T:
+def decoded(text: str, type_: type[T], path: Path, what: str = "a dbt manifest") -> T:
     try:
         try:
             return msgspec.json.decode(text, type=type_)
@@ -203,7 +222,7 @@ def _decoded(text: str, type_: type[T], path: Path) -> T:
             values = [value for _, value in json_values(text, str(path))]
             return msgspec.convert(values[0] if len(values) == 1 else values, type_)
     except msgspec.ValidationError as error:
-        raise BadInput(f"not a dbt manifest: {redact(str(error))}", file=path) from None
+        raise BadInput(f"not {what}: {redact(str(error))}", file=path) from None
 
 
 def _check_version(metadata: Metadata, path: Path) -> None:

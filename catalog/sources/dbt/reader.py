@@ -1,8 +1,7 @@
 """Makes one unit of each table and of each reader in a manifest."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any, cast
 
 from msgspec.structs import replace
@@ -13,47 +12,66 @@ from catalog.model.findings import UNKNOWN_COLUMN, Finding, FindingCode, Severit
 from catalog.model.kinds import EdgeKind, SourceKind
 from catalog.model.props import Props
 from catalog.model.secrets import redact
-from catalog.sources.dbt.columns import Columns
-from catalog.sources.dbt.manifest import Column, Documented, Manifest, Resource, load_manifest
+from catalog.sources.dbt.columns import Columns, Traced
+from catalog.sources.dbt.manifest import Column, Documented, Manifest, Resource
 from catalog.sources.dbt.project import Project
-from catalog.sources.namespaces import NamespaceRule
+from catalog.sources.dbt.renames import with_renames
+from catalog.sources.dbt.results import TESTS, Observed
+from catalog.sources.dbt.sql import shown_code
+from catalog.sources.dbt.target import StoredColumn, Target
+from catalog.sources.interface import Context
 from catalog.sources.principals import principal_claim
 
 
-def read_dbt(path: Path, rules: Sequence[NamespaceRule] = (), host: str | None = None) -> Claims:
-    manifest = load_manifest(path)
-    project = Project(manifest, rules, host)
-    columns = Columns(project)
-    units = {key: _table_unit(each, project, columns) for key, each in project.tables.items()}
+def read_target(target: Target, context: Context) -> Claims:
+    project = Project(target.manifest, context.namespaces, context.host)
+    columns, observed = Columns(project, target), Observed(target, project, context.state or {})
+    units = {}
+    for key, table in project.tables.items():
+        units[key] = _table_unit(table, project, columns, observed.props(table))
+        _add_columns(units[key], table, columns.traced[key], target)
+        _add_owners(units[key], project.claims[key].id, table)
     units |= {key: _reader_unit(each, project) for key, each in project.readers.items()}
     units |= {each.unique_id: _group_unit(each) for each in project.groups.values()}
-    units["manifest"] = Unit(findings=list(_left_out(manifest, project)))
-    return Claims(SourceKind.DBT, units, location=str(path.resolve()))
+    units["manifest"] = Unit(findings=list(_left_out(target.manifest, project)))
+    claims = Claims(SourceKind.DBT, units, runs=list(observed.runs()), state=observed.state)
+    return with_renames(claims, context.state)
 
 
-def _table_unit(table: Resource, project: Project, columns: Columns) -> Unit:
-    claim, traced, unit = project.claims[table.unique_id], columns.traced[table.unique_id], Unit()
+def _table_unit(table: Resource, project: Project, columns: Columns, observed: Props) -> Unit:
+    claim, unit = project.claims[table.unique_id], Unit()
     props = _described(table) | _given(
         type=table.kind,
         file=table.original_file_path,
         addresses=[] if table.ephemeral else [redact(".".join(table.relation))],
         details=_given(dbt_id=table.unique_id, materialized=_materialized(table)),
+        deprecation_date=table.deprecation_date and table.deprecation_date[:10],
+        logic=columns.logic(table),
     )
     if table.kind in ("model", "snapshot"):
-        props |= _given(logic=columns.logic(table))
+        props |= _given(sql=shown_code(table))
         _add_inputs(unit, table, project, columns)
         compiled = table.compiled_code or table.compiled_sql
         unit.edges += columns.edges(table, _at(table, "compiled_code" if compiled else "raw_code"))
         unit.findings += _doubts(table, claim.id, columns)
-    _add_node(unit, table, claim, props)
-    documented = {ids.part(each.name): each for each in (table.columns or {}).values()}
-    for position, (key, name) in enumerate(traced.names.items()):
-        column = NodeClaim(ids.column(claim.id, name), name, {"dataset": claim.id})
-        _add_node(unit, table, column, _column_props(documented.get(key), position))
-        evidence = _at(table, "columns", inferred=key not in documented)
-        unit.edges.append(EdgeClaim(claim.id, EdgeKind.HAS_COLUMN, column.id, evidence))
-    _add_owners(unit, claim.id, table)
+    _add_node(unit, table, claim, props | observed)
     return unit
+
+
+def _add_columns(unit: Unit, table: Resource, traced: Traced, target: Target) -> None:
+    node, stored = unit.nodes[0].id, target.stored_columns(table)
+    documented = {ids.part(each.name): each for each in (table.columns or {}).values()}
+    for position, (key, name) in enumerate((traced.names | traced.leftovers).items()):
+        column = NodeClaim(ids.column(node, name), name, {"dataset": node})
+        props = _column_props(documented.get(key), stored.get(key), target.catalog_is_current)
+        _add_node(unit, table, column, props | {"position": position})
+        evidence = _at(table, "columns", inferred=key not in documented and key not in stored)
+        unit.edges.append(EdgeClaim(node, EdgeKind.HAS_COLUMN, column.id, evidence))
+        if key in traced.leftovers and ids.part(struct := name.partition(".")[0]) in traced.names:
+            evidence = _at(table, "columns", derivation="computed", expression=name)
+            unit.edges.append(
+                EdgeClaim(ids.column(node, struct), EdgeKind.DERIVES, column.id, evidence)
+            )
 
 
 def _add_node(unit: Unit, table: Resource, claim: NodeClaim, props: Props) -> None:
@@ -99,6 +117,10 @@ def _doubts(table: Resource, node: str, columns: Columns) -> Iterator[Finding]:
     for name in traced.query.missing:
         message = f"{table.name} reads the column '{redact(name)}', which none of its inputs has"
         yield Finding(UNKNOWN_COLUMN, Severity.ERROR, message, node, file)
+    for name in traced.leftovers.values():
+        if ids.part(name.partition(".")[0]) not in traced.names:
+            message = f"the table {table.name} has the column '{name}', which its SQL does not make"
+            yield Finding(FindingCode.DBT_COLUMN_NOT_SELECTED, Severity.INFO, message, node, file)
     for column in (table.columns or {}).values():
         # `address.city` documents a field of a struct.
         spellings = (column.name, column.name.partition(".")[0])
@@ -126,7 +148,9 @@ def _reader_unit(reader: Resource, project: Project) -> Unit:
 
 
 def _group_unit(group: Resource) -> Unit:
-    unit = Unit([NodeClaim(ids.group(group.name), group.name)])
+    slack = (group.owner and group.owner.slack) or group.settings.get("slack")
+    props = _given(channels=sorted(filter(None, map(str.strip, _names(slack)))))
+    unit = Unit([NodeClaim(ids.group(group.name), group.name, props)])
     _add_owners(unit, ids.group(group.name), group)
     return unit
 
@@ -158,7 +182,8 @@ def _names(written: object) -> list[str]:
 
 
 def _left_out(manifest: Manifest, project: Project) -> Iterator[Finding]:
-    kinds = Counter(each.kind for k, each in project.resources.items() if k not in project.claims)
+    others = (each for key, each in project.resources.items() if key not in project.claims)
+    kinds = Counter(each.kind for each in others if not _tests_a_table(each, project))
     if kinds:
         listed = ", ".join(f"{kind} ({count})" for kind, count in sorted(kinds.items()))
         message = f"these kinds of dbt node hold no data, and are not in the graph: {listed}"
@@ -171,9 +196,21 @@ def _left_out(manifest: Manifest, project: Project) -> Iterator[Finding]:
             )
 
 
-def _column_props(column: Column | None, position: int) -> Props:
-    documented = _described(column) | _given(type=column.data_type) if column else Props()
-    return documented | {"position": position}
+def _tests_a_table(resource: Resource, project: Project) -> bool:
+    tested = [resource.attached_node] if resource.attached_node else resource.parents
+    return resource.kind in TESTS and any(each in project.tables for each in tested)
+
+
+def _column_props(column: Column | None, stored: StoredColumn | None, current: bool) -> Props:
+    """The database's type counts, unless the manifest is newer and declares one."""
+    props = (
+        _given(description=redact(stored.comment or ""), type=stored.type) if stored else Props()
+    )
+    if column is None:
+        return props
+    if column.data_type and current and "type" in props:
+        return props | _described(column) | {"details": {"declared_type": column.data_type}}
+    return props | _described(column) | _given(type=column.data_type)
 
 
 def _described(thing: Documented) -> Props:

@@ -33,7 +33,7 @@ def with_renames(claims: Claims, state: dict[str, Any] | None) -> Claims:
             evidence = Evidence("unique_id", note=key)
             unit.renames += [Rename(old, now[key], evidence, _aliases(old)) for old in olds]
             renamed[key] = olds
-    return replace(claims, state={"tables": now, "earlier": renamed})
+    return replace(claims, state={**claims.state, "tables": now, "earlier": renamed})
 
 
 def _is_at(table: str, addresses: tuple[Address, ...]) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 
+from catalog.model.secrets import HIDDEN, is_secret_name, redact
 from catalog.sources.dbt.manifest import Resource
 from catalog.sql.fingerprints import fingerprint_python, fingerprint_sql
 from catalog.sql.relation import Untraceable, digest
@@ -34,6 +35,13 @@ _CALL = re.compile(
 )
 # The body of `if is_incremental()` is kept: it only adds a condition.
 _HARMLESS = re.compile(r"if\s+is_incremental\(\s*\)|endif|snapshot\s+\w+|endsnapshot")
+# `password 'x'`, a variable's default, and `set salt = 'x'`. The first group is kept.
+_NAMED_LITERAL = re.compile(
+    rf"""((?:\b(?:env_)?var\s*\(\s*["'](\w+)["']\s*,\s*(?:default\s*=\s*)?
+           |\bset\s+(\w+)\s*=\s*|\b(\w+)\s++)){_STRING}""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_SALT = re.compile(r"(?:\w*_)?(?:salt|pepper)", re.IGNORECASE)
 _INJECTED = re.compile(r"\b__dbt__cte__(\w+\s+as\s*\()", re.IGNORECASE)
 
 
@@ -62,6 +70,19 @@ def sql_of(model: Resource, parents: Sequence[Resource], dialect: str | None) ->
         raise Untraceable("only dbt can fill in its Jinja; sync the manifest of `dbt compile`")
 
     return _TAG.sub(filled, raw)
+
+
+def shown_code(model: Resource) -> str:
+    """As it was written: compiled SQL holds the values of environment variables."""
+
+    def hidden(match: re.Match[str]) -> str:
+        name = match[2] or match[3] or match[4]
+        return (
+            f"{match[1]}'{HIDDEN}'" if is_secret_name(name) or _SALT.fullmatch(name) else match[0]
+        )
+
+    code = model.raw_code or model.raw_sql or model.compiled_code or model.compiled_sql or ""
+    return redact(_NAMED_LITERAL.sub(hidden, code)).strip()
 
 
 def fingerprint_code(model: Resource, dialect: str | None) -> str:

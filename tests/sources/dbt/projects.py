@@ -33,11 +33,34 @@ def documented(*names):
     return {name: {"name": name} for name in names}
 
 
+def data_test(name, table, **more):
+    return model(name, "", "test", [f"model.shop.{table}"], **more)
+
+
+def beside(folder, name, at=None, **content):
+    """Another of dbt's files. Each manifest is of noon on 1 May 2026."""
+    (folder / name).write_text(json.dumps({"metadata": {"generated_at": at}} | content))
+
+
+def stored(folder, at="2026-05-01T12:01:00Z", **tables):
+    """catalog.json, from each table's column types. `raw_x` is the source x."""
+    parts = {"nodes": {}, "sources": {}}
+    for name, types in tables.items():
+        columns = {c: {"name": c, "type": types[c], "index": n} for n, c in enumerate(types)}
+        if name.startswith("raw_"):
+            parts["sources"][f"source.shop.raw.{name[4:]}"] = {"columns": columns}
+        else:
+            parts["nodes"][f"model.shop.{name}"] = {"columns": columns}
+    beside(folder, "catalog.json", at, **parts)
+
+
 def manifest(folder, *resources, version=12):
     schema = f"https://schemas.getdbt.com/dbt/manifest/v{version}.json"
     content = {"metadata": {"dbt_schema_version": schema, "adapter_type": "duckdb"}, "nodes": {}}
+    content["metadata"]["generated_at"] = "2026-05-01T12:00:00Z"
     for each in resources:
-        part = "sources" if each["unique_id"].startswith("source.") else "nodes"
+        kind = each["unique_id"].partition(".")[0]
+        part = f"{kind}s" if kind in ("source", "group", "exposure") else "nodes"
         content.setdefault(part, {})[each["unique_id"]] = each
     folder.mkdir(exist_ok=True)
     (folder / "manifest.json").write_text(json.dumps(content))

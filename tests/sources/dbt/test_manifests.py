@@ -48,8 +48,9 @@ def test_jaffle_shop_to_the_column(cli, sqlite_catalog):
         *(f"orders#{each}amount" for each in methods),
     }
     said = {each.code: each.message for each in sqlite_catalog.findings()}
-    assert said.keys() == {"dbt-left-out", "dbt-column-not-selected"}
-    assert "test (20)" in said["dbt-left-out"]
+    assert said.keys() == {"dbt-column-not-selected"}
+    tables = ("stg_customers", "stg_orders", "stg_payments", "customers", "orders")
+    assert sum(len(sqlite_catalog.node(each).props["tests"]) for each in tables) == 20
     assert "total_order_amount" in said["dbt-column-not-selected"]
 
 
