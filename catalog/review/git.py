@@ -11,7 +11,8 @@ from typing import NamedTuple
 from catalog.model.errors import BadInput, Unavailable
 
 _LINK, _SUBMODULE, _FOLDER = "120000", "160000", "040000"
-_EXPORTED = (".yaml", ".yml", ".py", ".ipynb", ".sql")  # contracts, and the scripts that they name
+# Contracts, the scripts that they name, and what a dbt target is compared by.
+_EXPORTED = (".yaml", ".yml", ".py", ".ipynb", ".sql", "manifest.json", "catalog.json")
 # A hook is given these for the repository that runs it, and they would outweigh `git -C`.
 _OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 

@@ -19,6 +19,7 @@ from catalog.store.protocol import Reader
 
 _AFTER_THE_FILE = re.compile(r"(?<=\.yaml)#.*|(?<=\.yml)#.*", re.IGNORECASE)
 _DOMAIN_FILE = re.compile(r"_domain\.ya?ml", re.IGNORECASE)
+_HALF = 0.5
 
 Contracts = Mapping[str, str]
 """A Contract's id → its file, relative to the folder that was read."""
@@ -30,6 +31,7 @@ class Folder:
     root: Path  # the folder to which its file names are relative
     contracts: Contracts
     files: Collection[str]  # all that was read, the registries above it included
+    kind: str = SourceKind.MESH
 
 
 @dataclass(frozen=True)
@@ -61,20 +63,24 @@ class _Alignment:
 
 def replaced_by(reader: Reader, folder: Folder, name: str | None) -> list[Replaced]:
     """With a name, the folder is that source and no other, just as in a sync."""
-    meshes = [
+    sources = [
         source
         for source in SOURCES.scan(reader).values()
-        if source.kind == SourceKind.MESH and source.last_success and name in (None, source.name)
+        if source.kind == folder.kind and source.last_success and name in (None, source.name)
     ]
-    contracts = _stored_contracts(reader) if meshes else {}
+    contracts = _stored_contracts(reader) if sources and folder.kind == SourceKind.MESH else {}
     stored = [
         _Stored(each, MANIFESTS.one(reader, each.name) or {}, contracts.get(each.name, {}), folder)
-        for each in meshes
+        for each in sources
     ]
     if name is not None:
         return [each.wholly("by its name") for each in stored]
+    if folder.kind != SourceKind.MESH:
+        likest = max(stored, key=_Stored.likeness, default=None)
+        is_it = likest is not None and likest.likeness() >= _HALF
+        return [likest.wholly("by what both hold")] if likest and is_it else []
     # Teams whose pipelines all check out to one path share a location, which then tells nothing.
-    at_location = Counter(each.location for each in meshes)
+    at_location = Counter(each.location for each in sources)
     recognised = [
         found
         for each in stored
@@ -93,6 +99,12 @@ class _Stored:
 
     def wholly(self, reason: str) -> Replaced:
         return self._replaced(self.units, reason)
+
+    def likeness(self) -> float:
+        """The share of their units that both have. Being in one place counts for half."""
+        ours, theirs = set(self.folder.files), set(self.units)
+        same_place = self.source.location == str(self.folder.location)
+        return len(ours & theirs) / max(len(ours), len(theirs), 1) + _HALF * same_place
 
     def by_contracts(self) -> Replaced | None:
         """The folder has at least half of the contracts that the source has in the same place."""

@@ -1,4 +1,4 @@
-"""Lays a folder of contracts over a catalog, as a sync would, and writes nothing."""
+"""Lays a version of a source over a catalog, as a sync would, and writes nothing."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -36,7 +36,8 @@ class Draft:
 
     claims: Claims
     spellings: Mapping[str, str]
-    layout: Layout | None = None  # None if this version does not have the folder
+    layout: Layout | None = None  # of a mesh; None if this version does not have the folder
+    notes: tuple[str, ...] = ()  # on what limits a comparison with the version before
 
     @property
     def files(self) -> list[ContractFile]:
@@ -56,6 +57,9 @@ class Draft:
         }
 
     def tables(self) -> set[str]:
+        if self.claims.kind != SourceKind.MESH:
+            claims = (it for unit in self.units.changed_since({}).values() for it in unit.nodes)
+            return {it.id for it in claims if it.id.startswith(NodeKind.DATASET.prefix)}
         return {NodeKind.DATASET.prefix + ids.key_of(each) for each in self.contracts()}
 
 
@@ -71,8 +75,14 @@ def read_draft(
     return Draft(claims, spellings, survey(path, environment, variables, hide_secrets=True))
 
 
-def folder_of(location: Path, drafts: Sequence[Draft]) -> Folder:
-    """All that any of these versions holds. Where a file has moved, the last version counts."""
+def folder_of(location: Path, drafts: Sequence[Draft], root: Path | None = None) -> Folder:
+    """All that any of these versions holds. Where a file has moved, the last version counts.
+
+    A mesh knows its own `root`, the folder to which file names are relative.
+    """
+    units = {unit for each in drafts for unit in each.claims.units}
+    if root:
+        return Folder(location, root, {}, units, drafts[0].claims.kind)
     layout = next(each.layout for each in drafts if each.layout)
     if location.name.lower().startswith(("_domain.y", "_system.y")):
         location = location.parent  # A registry stands for its folder.
@@ -80,7 +90,7 @@ def folder_of(location: Path, drafts: Sequence[Draft]) -> Folder:
         location,
         location if layout.root == layout.location else location.parent,
         {contract: file for each in drafts for contract, file in each.contracts().items()},
-        {unit for each in drafts for unit in each.claims.units},
+        units,
     )
 
 

@@ -1,7 +1,9 @@
-"""`check` and `diff`: a folder of contracts, judged against the catalog without changing it."""
+"""`check` and `diff`: a version of a source, judged against the catalog without changing it."""
 
+import dataclasses
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,17 +13,16 @@ from msgspec.structs import replace
 
 from catalog.model.errors import BadInput, UnknownValue
 from catalog.model.findings import CheckCode, FindingCode, code_of, reading_order
-from catalog.olc.registry import DEFAULT_ENVIRONMENT
 from catalog.review.checks.baseline import Entry, read_baseline, write_baseline
 from catalog.review.checks.folder import check_draft, explains, strict_violations
 from catalog.review.checks.report import CheckReport, Coverage, sifted
 from catalog.review.diff.blast_radius import DiffReport
 from catalog.review.diff.changes import ChangeCode
-from catalog.review.diff.contracts import contract_changes, differing, registry_changes
-from catalog.review.diff.drafts import diff_drafts
-from catalog.review.match_source import Folder
+from catalog.review.diff.claims import claim_changes
+from catalog.review.diff.drafts import diff_drafts, mesh_comparison
 from catalog.review.preview import Draft, Preview, folder_of, read_draft, shown
 from catalog.review.versions import find_versions
+from catalog.service.drafts import DraftReader, kind_of
 from catalog.service.session import Session
 from catalog.store.collections import FINDINGS, SOURCES
 from catalog.store.protocol import Reader
@@ -32,7 +33,10 @@ StrPath = str | PathLike[str]
 
 
 class Governance:
-    """Both questions take `name`, `environment` and `variables` as a sync does.
+    """Both questions take `name`, `environment`, `variables` and `dialect` as a sync does.
+
+    A folder is a mesh, a dbt target or SQL scripts, by what it holds. `kind` says which, or names
+    any other setting of `sync` that takes a path.
 
     With `alone`, or where nothing has been synced, the folder is judged by itself.
     """
@@ -54,6 +58,8 @@ class Governance:
         environment: str | None = None,
         variables: Mapping[str, str] | None = None,
         alone: bool = False,
+        kind: str | None = None,
+        dialect: str | None = None,
     ) -> CheckReport:
         """The findings that concern a folder, or with `everything` the whole catalog's too."""
         ignored, file = self._ignored(ignore, alone), self._baseline_file(baseline)
@@ -61,10 +67,13 @@ class Governance:
             raise BadInput("say which file to write: --baseline FILE, or check.baseline")
         accepted = read_baseline(file) if file and not update_baseline else Counter[Entry]()
         path = self._usual_folder(name) if mesh is None else Path(mesh)
-        draft = self._reader(environment, variables, alone)(path)
+        location = path.resolve()
+        own_name = name or self._configured_name(location)
+        other = self._other_reader([path], kind, dialect, own_name, environment, variables)
+        draft = other.read(path) if other else self._reader(environment, variables, alone)(path)
         violations = strict_violations(draft) if strict else []
         try:
-            folder = folder_of(path.resolve(), [draft])
+            folder = folder_of(location, [draft], other.root(location) if other else None)
         except BadInput as error:
             if update_baseline or not explains(violations, error):
                 raise
@@ -72,7 +81,7 @@ class Governance:
             note = f"Only the format was checked, since a contract cannot be read: {error}"
             return sifted(violations, (), Counter(), 0, Coverage(None, [], [note]))
 
-        own_name = name or self._configured_name(folder)
+        own_name = own_name or self._configured_name(folder.location)
         found = self._ask(alone, lambda it: check_draft(it, folder, own_name, draft, everything))
         findings = sorted([*violations, *found.findings], key=reading_order)
         if file and update_baseline:
@@ -91,33 +100,37 @@ class Governance:
         environment: str | None = None,
         variables: Mapping[str, str] | None = None,
         alone: bool = False,
+        kind: str | None = None,
+        dialect: str | None = None,
     ) -> DiffReport:
         """What changed, and what that breaks. A side is a folder, a git ref, or `REF:FOLDER`."""
-        read, drafts = self._reader(environment, variables, alone), []
+        drafts: list[Draft] = []
         with TemporaryDirectory(prefix="lineage-diff-") as scratch:
             versions = find_versions(
                 str(old), str(new), Path(scratch), path, lambda: self._usual_folder(name)
             )
+            location, copies = versions[1].location, [it.copy for it in versions if it.copy]
+            own_name = name or self._configured_name(location)
+            other = self._other_reader(copies, kind, dialect, own_name, environment, variables)
+            read = other.read if other else self._reader(environment, variables, alone)
             for version in versions:
                 with version.errors_named():
+                    if other and drafts:
+                        read = partial(
+                            other.read, earlier=versions[0].copy, state=drafts[0].claims.state
+                        )
                     drafts.append(read(version.copy))
                     drafts[-1].contracts()  # so that a fault is raised here
         before, after = drafts
-        folder = folder_of(versions[1].location, [after, before])
-        own_name = name or self._configured_name(folder)
-        edited = differing(before.files, after.files), differing(after.files, before.files)
-        changes = list(contract_changes(*edited))
-        if before.layout and after.layout:
-            compared = next((each.home.environment for each in after.files), DEFAULT_ENVIRONMENT)
-            changes += registry_changes(before.layout, after.layout, compared)
+        folder = folder_of(location, [after, before], other.root(location) if other else None)
+        own_name = own_name or self._configured_name(folder.location)
+        compare = claim_changes if other else mesh_comparison(before, after)
         ignored = self._ignored(ignore, alone)
         report = self._ask(
             alone,
-            lambda it: diff_drafts(
-                Preview(it, folder, own_name), before, after, edited, changes, ignored
-            ),
+            lambda it: diff_drafts(Preview(it, folder, own_name), before, after, compare, ignored),
         )
-        notes = [*report.coverage.notes, *(note for each in versions for note in each.notes)]
+        notes = [*report.coverage.notes, *versions[0].notes, *versions[1].notes, *after.notes]
         return replace(report, coverage=replace(report.coverage, notes=notes))
 
     def _ignored(self, given: Collection[str], alone: bool) -> set[str]:
@@ -145,29 +158,52 @@ class Governance:
         values = {**self._config.set, **(variables or {})}
         return lambda path: read_draft(path, chosen, values, self._config.spellings)
 
+    def _other_reader(
+        self,
+        paths: Sequence[Path],
+        kind: str | None,
+        dialect: str | None,
+        name: str | None,
+        environment: str | None,
+        variables: Mapping[str, str] | None,
+    ) -> DraftReader | None:
+        """None for a mesh. Settings come from the source's entry, or the only one of its kind."""
+        entries = self._config.entries
+        entry = entries.get(name or "")
+        if not (found := kind_of(paths, kind or (entry.kind.key if entry else None), dialect)):
+            return None
+        if not name and len(alike := [it for it in entries.values() if it.kind is found]) == 1:
+            entry = alike[0]
+        settings = (entry.settings if entry else {}) | ({"dialect": dialect} if dialect else {})
+        context = self._config.context(environment, variables)
+        context = dataclasses.replace(context, host=entry.host if entry else None)
+        return DraftReader(found, settings, context, self._config.spellings)
+
     def _ask(self, alone: bool, question: Callable[[Reader], T]) -> T:
         if not alone:
             return self._catalog.store.read(question)
         with TemporaryDirectory() as nowhere:
             return SqliteStore(Path(nowhere, "catalog.sqlite")).read(question)
 
-    def _configured_meshes(self) -> dict[str, Path]:
+    def _configured_paths(self, *kinds: str) -> dict[str, Path]:
         return {
-            name: entry.settings["mesh"].resolve()
+            name: path.resolve()
             for name, entry in self._config.entries.items()
-            if "mesh" in entry.settings
+            if isinstance(path := entry.settings.get(entry.kind.key), Path)
+            if not kinds or entry.kind.key in kinds
         }
 
-    def _configured_name(self, folder: Folder) -> str | None:
-        meshes = self._configured_meshes()
-        return next((name for name, path in meshes.items() if path == folder.location), None)
+    def _configured_name(self, location: Path) -> str | None:
+        paths = self._configured_paths()
+        return next((name for name, path in paths.items() if path == location), None)
 
     def _usual_folder(self, name: str | None) -> Path:
-        meshes = self._configured_meshes()
-        chosen = [meshes[name]] if name is not None and name in meshes else list(meshes.values())
-        if len(chosen) > 1:
-            raise BadInput(f"lineage.yaml has several meshes; pass --name {' or '.join(meshes)}")
-        return Path(shown(chosen[0])) if chosen else Path()
+        if named := self._configured_paths().get(name or ""):
+            return Path(shown(named))
+        paths = self._configured_paths("mesh") or self._configured_paths("dbt", "sql")
+        if len(paths) > 1:
+            raise BadInput(f"lineage.yaml has several meshes; pass --name {' or '.join(paths)}")
+        return next((Path(shown(each)) for each in paths.values()), Path())
 
     def _baseline_file(self, given: StrPath | None) -> Path | None:
         if given is not None:

@@ -37,6 +37,11 @@ Name = Annotated[
 Environment = Annotated[
     str | None, typer.Option("--env", help="The mesh's environment; the catalog's if not given.")
 ]
+Kind = Annotated[
+    str | None,
+    typer.Option(help="mesh, dbt, sql or another kind of source, if that cannot be told."),
+]
+Dialect = Annotated[str | None, typer.Option(help="The dialect of a folder of SQL scripts.")]
 Alone = Annotated[bool, typer.Option("--no-catalog", help="Judge the folder by itself.")]
 
 
@@ -44,7 +49,7 @@ Alone = Annotated[bool, typer.Option("--no-catalog", help="Judge the folder by i
 def check(
     mesh: Annotated[
         Path | None,
-        typer.Argument(help="A mesh, a part of one or a contract; lineage.yaml's if not given."),
+        typer.Argument(help="Contracts, a dbt target or SQL scripts; lineage.yaml's by default."),
     ] = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Also validate as the format's schema does.")
@@ -64,10 +69,12 @@ def check(
     environment: Environment = None,
     variables: Variables = None,
     alone: Alone = False,
+    kind: Kind = None,
+    dialect: Dialect = None,
     as_json: Json = False,
     home: Home = None,
 ) -> None:
-    """Find what is wrong in a folder of contracts, before it is synced."""
+    """Find what is wrong in contracts, a dbt target or SQL, before a sync."""
     from catalog.cli import verdicts
 
     with open_catalog(home) as catalog:
@@ -82,6 +89,8 @@ def check(
             environment=environment,
             variables=variables_of(variables),
             alone=alone,
+            kind=kind,
+            dialect=dialect,
         )
     failed = fail_on is not Threshold.NEVER and report.fails(Severity(fail_on))
     if as_json:
@@ -96,7 +105,7 @@ def diff(
     old: Annotated[str, typer.Argument(help="A folder, a git ref, or REF:FOLDER.")],
     new: Annotated[str, typer.Argument(help="The same, for the version that is proposed.")],
     path: Annotated[
-        Path | None, typer.Option(help="The mesh's folder, for a git ref that names none.")
+        Path | None, typer.Option(help="The folder, for a git ref that names none.")
     ] = None,
     format_: Annotated[
         Format, typer.Option("--format", case_sensitive=False, help="Markdown suits a comment.")
@@ -107,10 +116,12 @@ def diff(
     environment: Environment = None,
     variables: Variables = None,
     alone: Alone = False,
+    kind: Kind = None,
+    dialect: Dialect = None,
     as_json: Json = False,
     home: Home = None,
 ) -> None:
-    """Say what a change to contracts breaks, and whom to tell."""
+    """Say what a change to contracts, dbt models or SQL breaks, and whom to tell."""
     from catalog.cli import comment, verdicts
 
     with open_catalog(home) as catalog:
@@ -123,6 +134,8 @@ def diff(
             environment=environment,
             variables=variables_of(variables),
             alone=alone,
+            kind=kind,
+            dialect=dialect,
         )
     failed = fail_on is not Threshold.NEVER and report.fails(Severity(fail_on))
     if as_json or format_ is Format.JSON:

@@ -1,37 +1,53 @@
 """Compares two versions of a folder, each as if it had been synced."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
 from catalog.graph.view import View
 from catalog.model.findings import Finding, reading_order
+from catalog.olc.registry import DEFAULT_ENVIRONMENT
 from catalog.review.checks.baseline import Entry, not_in
 from catalog.review.checks.findings import all_findings
 from catalog.review.diff.blast_radius import BlastRadius, DiffReport
 from catalog.review.diff.changes import Change
-from catalog.review.diff.contracts import Contracts
+from catalog.review.diff.contracts import contract_changes, differing, registry_changes
 from catalog.review.diff.declarations import Declarations
 from catalog.review.preview import Draft, Preview
-from catalog.store.protocol import Reader
+from catalog.store.protocol import Reader, Write
+
+Comparison = Callable[[str, View, View, Write], Iterable[Change]]
+"""Takes the source's name, both graphs, and what turns the first into the second."""
+
+
+def mesh_comparison(old: Draft, new: Draft) -> Comparison:
+    """Contracts say more than their claims do, so they are compared themselves, and at once."""
+    edited = differing(old.files, new.files), differing(new.files, old.files)
+    changes = list(contract_changes(*edited))
+    if old.layout and new.layout:
+        environment = next((each.home.environment for each in new.files), DEFAULT_ENVIRONMENT)
+        changes += registry_changes(old.layout, new.layout, environment)
+    came_or_went = old.tables() ^ new.tables()
+
+    def compare(source: str, before: View, after: View, write: Write) -> Iterator[Change]:
+        yield from (each for each in changes if not each.if_named or before.nodes([each.node]))
+        yield from Declarations(before, after, write, source, came_or_went, edited).changes()
+
+    return compare
 
 
 def diff_drafts(
     preview: Preview,
     old: Draft,
     new: Draft,
-    edited: tuple[Contracts, Contracts],
-    changes: list[Change],
+    compare: Comparison,
     ignore: Collection[str],
 ) -> DiffReport:
     first = preview.lay(old)
     second = preview.lay(new, over=first.reader)
     before, after = View(first.reader), View(second.reader)
-    came_or_went = old.tables() ^ new.tables()
-    declarations = Declarations(before, after, second.write, preview.source, came_or_went, edited)
-    changes = [each for each in changes if not each.if_named or before.nodes([each.node])]
-    changes += declarations.changes()
+    changes = list(compare(preview.source, before, after, second.write))
     introduced = _introduced(first.reader, second.reader)
 
     damage = BlastRadius(before, after)

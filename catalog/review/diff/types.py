@@ -13,15 +13,15 @@ _SIZED = re.compile(r"(\w+)\((\d{1,9})(?:,(\d{1,9}))?\)")
 _FAMILIES = {
     "whole": (
         "tinyint byte",
-        "smallint short int16",
-        "int integer int32",
+        "smallint short int16 int2",
+        "int integer int32 int4",
         "bigint long int64",
     ),
-    "float": ("float real float32", "double float64"),
+    "float": ("float real float32 float4", "double float64 float8 doubleprecision"),
     "boolean": ("boolean bool",),
-    "timestamp": ("timestamp datetime",),
+    "timestamp": ("timestamp datetime timestampwithouttimezone",),
 }
-_TEXT = ("string", "str", "text", "varchar")
+_TEXT = ("string", "str", "text", "varchar", "charactervarying")
 _DECIMAL = ("decimal", "numeric")
 
 
