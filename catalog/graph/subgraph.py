@@ -114,6 +114,13 @@ class Subgraph(Struct, dict=True):
             edges = sorted(self._edges_at(ends, direction), key=_order)
             added += edges
             new = {edge.end for edge in edges if edge.kind is EdgeKind.SERVES}
+        return self._keep(added, direction)
+
+    def add_edges(self, ends: list[str], direction: Direction) -> list[Edge]:
+        """Takes in the edges at just these nodes, and not those of the rest of their tables."""
+        return self._keep(sorted(self._edges_at(ends, direction), key=_order), direction)
+
+    def _keep(self, added: list[Edge], direction: Direction) -> list[Edge]:
         far_ends = _far_ends(added, direction)
         self.list_columns(far_ends)
         self.list_columns(self._holders_of(far_ends))

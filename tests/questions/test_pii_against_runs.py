@@ -4,7 +4,10 @@ from random import Random
 
 import pytest
 
+from catalog.graph.subgraph import Subgraph
+from catalog.graph.view import View
 from catalog.olc.mesh import load_mesh
+from catalog.questions.pii import report
 from ingest_jobs.contracts.options import RunOptions
 from ingest_jobs.sql import Table
 from ingest_jobs.warehouse import Warehouse
@@ -66,3 +69,30 @@ def test_every_column_that_holds_a_flagged_value_is_in_the_audit(sqlite_catalog,
             assert places & listed, f"{name}.{column} holds {table}.{field['name']}"
         name, column = holders[-1] if holders else (table, "")
         assert sqlite_catalog.monitoring.pii(name).report.sightings
+
+
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 6))]
+)
+def test_reading_only_a_tables_relatives_gives_what_the_whole_catalog_does(
+    sqlite_catalog, tmp_path, monkeypatch, seed
+):
+    random = Random(seed)
+    mesh = random_mesh(random)
+    for field in random.sample([f for t in mesh.values() for f in t["model"]["fields"]], 3):
+        field["pii"] = True
+    sqlite_catalog.sync(write_mesh(tmp_path / "mesh", **mesh))
+
+    def answers(view):
+        fresh = View(view.reader)
+        reports = [report.pii_report(fresh, fresh.node(f"dataset:d.{name}")) for name in mesh]
+        return [
+            ({(s.field.id, s.node.id, s.trail.danger) for s in each.sightings}, each.gaps)
+            for each in reports
+        ]
+
+    partial = sqlite_catalog.read(answers)
+    whole = lambda view, _: Subgraph.whole(view, denied=True)  # noqa: E731
+    monkeypatch.setattr(report, "with_destinations", whole)
+    assert partial == sqlite_catalog.read(answers)
+    assert any(sightings for sightings, _ in partial)

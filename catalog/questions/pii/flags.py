@@ -3,40 +3,30 @@
 from functools import cached_property
 
 from catalog.graph.column_edges import gives_value
-from catalog.graph.subgraph import Subgraph, is_column, is_table, with_all_beyond
-from catalog.graph.view import View
+from catalog.graph.subgraph import Subgraph, is_column, is_table
 from catalog.model.claims import Evidence
-from catalog.model.graph import Edge, Node
-from catalog.model.kinds import Direction, EdgeKind
+from catalog.model.graph import Edge
+from catalog.model.kinds import EdgeKind
 from catalog.questions.pii.trails import AppliedMask
 from catalog.sql.relation import Reveals
-
-
-def flagged_relatives(view: View, holders: set[str]) -> set[str]:
-    """The tables whose flags can say what these hold: any that share an upstream table."""
-    above = with_all_beyond(view, holders, Direction.UPSTREAM, denied=True)
-    tables = set(filter(is_table, with_all_beyond(view, above, Direction.DOWNSTREAM, denied=True)))
-    links = view.reader.links(tables, [EdgeKind.HAS_COLUMN], Direction.DOWNSTREAM)
-    table_of = {link.end: link.start for link in links}
-    flagged = view.reader.having([*tables, *table_of], {"pii": [True]})
-    return {table_of.get(each, each) for each in flagged}
 
 
 class Flags:
     def __init__(self, subgraph: Subgraph) -> None:
         self._subgraph = subgraph
-        self.nodes: dict[str, Node] = subgraph.view.nodes([*subgraph.holders, *subgraph.table_of])
+        view, everything = subgraph.view, [*subgraph.holders, *subgraph.table_of]
+        self._flagged = view.nodes(view.reader.having(everything, {"pii": [True]}))
 
     @cached_property
     def columns(self) -> set[str]:
-        return {each for each in self._subgraph.table_of if self.sources(each)}
+        return {each for each in self._flagged if each in self._subgraph.table_of}
 
     @cached_property
     def whole_tables(self) -> set[str]:
         """A table's flag covers all of it, unless its own source says which columns it means."""
         return {
             table
-            for table in filter(is_table, self._subgraph.holders)
+            for table in filter(is_table, self._flagged)
             if self.sources(table).difference(*map(self.sources, self._subgraph.columns[table]))
         }
 
@@ -45,8 +35,7 @@ class Flags:
 
     def sources(self, node_id: str) -> set[str]:
         """The sources that flag this node."""
-        node = self.nodes.get(node_id)
-        if node is None or not node.props.get("pii"):
+        if (node := self._flagged.get(node_id)) is None:
             return set()
         return {each.source for each in node.claims if each.props.get("pii")} or {*node.sources}
 
@@ -54,7 +43,7 @@ class Flags:
         """A strategy masks only a flagged column, and not what another source copies in plain."""
         if not is_column(node_id) or node_id not in self.columns:
             return None
-        node = self.nodes[node_id]
+        node = self._flagged[node_id]
         if not (strategy := node.props.get("masking")):
             return None
         if any("masking" in each.overrides for each in node.claims):

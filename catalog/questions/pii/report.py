@@ -12,7 +12,6 @@ from catalog.graph.subgraph import (
     is_column,
     is_dataset,
     is_table,
-    with_all_beyond,
 )
 from catalog.graph.view import View
 from catalog.model import ids
@@ -20,7 +19,8 @@ from catalog.model.findings import CheckCode, Finding, Severity
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import TABLE_DATA_FLOW, Direction, NodeKind
 from catalog.questions.gaps import HIDDEN_INPUTS, Gap, GapCode, gap_about, node_gaps, source_gaps
-from catalog.questions.pii.flags import Flags, flagged_relatives
+from catalog.questions.pii.flags import Flags
+from catalog.questions.pii.relatives import with_destinations
 from catalog.questions.pii.routes import PiiRoutes
 from catalog.questions.pii.trails import Arrival, Trail
 
@@ -143,34 +143,32 @@ def _followed(view: View, start: Node | None) -> _Followed:
 
 
 def _follow(view: View, start: Node | None) -> _Followed:
-    subgraph = _relatives(view, start) if start else Subgraph.whole(view, denied=True)
+    subgraph = (
+        with_destinations(view, holder_of(start)) if start else Subgraph.whole(view, denied=True)
+    )
     routes, followed = PiiRoutes(ColumnFlow(subgraph)), _Followed([], set())
-    for field, everywhere in routes.arrivals.items():
-        arrivals = routes.through(field, start.id) if start else everywhere
-        followed.sightings.extend(_sightings(subgraph, routes.flags, field, arrivals, start))
+    trails = {
+        field: _worst(routes.through(field, start.id) if start else everywhere)
+        for field, everywhere in routes.arrivals.items()
+    }
+    met = {each for field, worst in trails.items() if worst for each in (field, *worst)}
+    view.nodes(met.union(map(subgraph.holder, met)))  # in one batch
+    for field, worst in trails.items():
+        if worst:
+            followed.sightings.extend(_sightings(subgraph, routes.flags, field, worst, start))
     asked = start and {start.id, holder_of(start), *subgraph.columns.get(start.id, ())}
     for flagged, inputs in routes.unfollowed.items():
         followed.unfollowed.update(inputs if not asked or flagged in asked else inputs & asked)
     return followed
 
 
-def _relatives(view: View, start: Node) -> Subgraph:
-    holder = {holder_of(start)}
-    flagged = flagged_relatives(view, holder)
-    subgraph = Subgraph.beyond(view, holder | flagged, Direction.UPSTREAM, denied=True)
-    # A flagged value is also in the other copies of the column that it was copied from.
-    roots = with_all_beyond(view, holder, Direction.UPSTREAM, denied=True) if flagged else holder
-    subgraph.merge(Subgraph.beyond(view, roots, Direction.DOWNSTREAM, denied=True))
-    return subgraph
-
-
 def _sightings(
-    subgraph: Subgraph, flags: Flags, field_id: str, arrivals: list[Arrival], start: Node | None
+    subgraph: Subgraph, flags: Flags, field_id: str, worst: dict[str, Trail], start: Node | None
 ) -> Iterator[Sighting]:
-    field, field_table = flags.nodes[field_id], flags.nodes[subgraph.holder(field_id)]
-    worst = _worst(arrivals)
+    view = subgraph.view
+    field, field_table = view.node(field_id), view.node(subgraph.holder(field_id))
     for trail in sorted(worst.values(), key=lambda trail: (trail.length, trail.node)):
-        node, table = flags.nodes[trail.node], flags.nodes[subgraph.holder(trail.node)]
+        node, table = view.node(trail.node), view.node(subgraph.holder(trail.node))
         whole = worst.get(table.id)
         alike = whole and whole.edge is trail.edge and whole.danger >= trail.danger
         if trail.doubt and alike and not trail.upstream and node not in (table, start):

@@ -10,13 +10,13 @@ from msgspec import Struct
 
 from catalog.graph.column_edges import gives_value
 from catalog.graph.column_flow import ColumnFlow
-from catalog.graph.subgraph import Subgraph, holder_of, is_column
+from catalog.graph.subgraph import holder_of, is_column
 from catalog.graph.view import View
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import COLUMN_FLOW, Direction
 from catalog.questions.impact import Reach
 from catalog.questions.listings import columns_of
-from catalog.questions.pii.flags import flagged_relatives
+from catalog.questions.pii.relatives import flags_near, sources_of_pii
 from catalog.questions.pii.routes import PiiRoutes
 from catalog.questions.pii.trails import Trail
 
@@ -104,9 +104,9 @@ def _carrying_value(
 
 def _pii_states(view: View, tables: Sequence[str]) -> dict[str, PiiState]:
     """The worst that is known of each column that holds PII, its own or inherited."""
-    if not (flagged := flagged_relatives(view, set(tables))):
+    if not (flags := flags_near(view, set(tables))):
         return {}
-    subgraph = Subgraph.beyond(view, {*tables, *flagged}, Direction.UPSTREAM, denied=True)
+    subgraph = sources_of_pii(view, set(tables), flags)
     worst: dict[str, Trail] = {}
     for arrivals in PiiRoutes(ColumnFlow(subgraph)).arrivals.values():
         for _, trail in arrivals:
