@@ -24,6 +24,14 @@ class Untraceable(Exception):
     """SQL or a step whose lineage cannot be derived. The message says why, and has no literal."""
 
 
+class MissingColumn(Untraceable):
+    """An expression reads a column that its input certainly lacks."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"'{name}' is not a column of what it reads")
+        self.name = name
+
+
 class Derivation(StrEnum):
     """How an input column bears on an output."""
 

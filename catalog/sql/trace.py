@@ -17,7 +17,7 @@ from catalog.model.ids import fold
 from catalog.sql.fingerprints import fingerprint_sql
 from catalog.sql.parse import dialect_named, guarded, parse_one
 from catalog.sql.queries import Queries
-from catalog.sql.relation import Column, Relation, Untraceable, digest
+from catalog.sql.relation import Column, MissingColumn, Relation, Untraceable, digest
 from catalog.sql.scope import Scope
 
 
@@ -65,6 +65,8 @@ def trace_expression(
         scope = Scope(tables=[(fold(alias), subject)])
         node = parse_one(sql, dialect).unalias()
         column = queries.within(scope).column(node, name)
+    if queries.notes.missing:
+        raise MissingColumn(queries.notes.missing[0])
     if queries.notes.doubts:
         raise Untraceable(queries.notes.doubts[0])
     if node.find(exp.Window):  # Its value depends on which rows are left by then.

@@ -172,6 +172,31 @@ def test_so_is_a_contract_unless_the_column_may_pass_undeclared(cli, tmp_path, p
     assert "fee" in certain_origins(cli, "spend", "fee")
 
 
+@pytest.mark.parametrize(
+    ("steps", "count"),
+    [
+        ("[drop: [x], derive: {field: top, sql: x + 1}]", 1),
+        ("[drop: [x], lower: [x]]", 1),
+        ("[select: [fee], filter: x > 0]", 1),
+        ("[rename: {from: x, to: y}, deduplicate: {by: [x]}]", 1),
+        ("[drop: [x], sql: 'SELECT fee, x AS top FROM source']", 1),
+        ("[{phase: pre, select: [fee]}]\nquality: {row_rules: [sql: x > 0]}", 1),
+        ("[drop: [x], derive: {field: x, sql: fee}, lower: [x]]", 0),
+        ("[rename: {from: x, to: y}, rename: {from: x, to: y}]", 0),
+        ("[select: [fee], derive: {field: top, sql: 'transform(split(fee, 1), x -> x)'}]", 0),
+        ("[select: [fee], derive: {field: top, sql: 'datediff(DAY, fee, current_date)'}]", 0),
+    ],
+)
+def test_so_is_a_step_that_reads_what_an_earlier_one_removed(cli, tmp_path, steps, count):
+    contract(tmp_path, "schema_policy: {unknown_fields: drop}", head=CONTRACT.replace("top", "x"))
+    head = CONTRACT.replace("fees", "spend").replace(
+        "landing, path: sales.csv", "table, path: 'table:d.fees'"
+    )
+    cli("sync", contract(tmp_path, f"transformations: {steps}", "spend", head))
+    assert ["'x', which is gone" in each for each in errors(cli)] == [True] * count
+    assert "fee" in certain_origins(cli, "spend", "fee")
+
+
 @pytest.mark.parametrize(("name", "origins"), [("top", {"top"}), ("more", {"fee"})])
 def test_declared_columns_settle_whether_a_name_is_an_alias(cli, tmp_path, name, origins):
     contract(tmp_path, "schema_policy: {unknown_fields: drop}")

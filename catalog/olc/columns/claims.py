@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import starmap
 from typing import cast
 
 from catalog.model import ids
@@ -59,6 +60,9 @@ class _Claimer:
         ]
         findings = list(map(self._unreadable, self._lineage.unreadable))
         if self._loaded.enabled:
+            # No contract declares the columns that a run stamps.
+            gone = dict.fromkeys(e for e in self._lineage.missing if not e[1].startswith("_"))
+            findings += starmap(self._missing, gone)
             findings += map(self._undeclared_reads, self._lineage.foreign_code)
         nodes = list(map(self._column, undeclared))
         return ColumnClaims(nodes, edges, self._logic(), self._coverage, findings)
@@ -68,6 +72,11 @@ class _Claimer:
         return finding_at(
             self._loaded.document, path, FindingCode.UNREADABLE_SQL, message, self._dataset
         )
+
+    def _missing(self, path: FieldPath, name: str) -> Finding:
+        message = f"{field_name(path)} reads the column '{redact(name)}', which is gone by then"
+        place = self._loaded.file, self._loaded.line_of(path)
+        return Finding(FindingCode.UNKNOWN_COLUMN, Severity.ERROR, message, self._dataset, *place)
 
     def _undeclared_reads(self, path: FieldPath) -> Finding:
         message = f"{field_name(path)} can read tables that the contract does not declare"

@@ -87,6 +87,7 @@ class ContractLineage:
     passed: list[Rest] = field(default_factory=list)  # what else reaches the end, by name
     keeps_undeclared: bool = False
     doubts: list[tuple[FieldPath, str]] = field(default_factory=list)  # what is opaque, and why
+    missing: list[tuple[FieldPath, str]] = field(default_factory=list)  # columns read when gone
     foreign_code: list[FieldPath] = field(default_factory=list)  # it can read any table
     unreadable: list[FieldPath] = field(default_factory=list)  # SQL that may read more tables
     # By column: each step that changes it, with its fingerprint after that step.
@@ -267,6 +268,7 @@ class _Deriver:
 
     def _note_tables(self, step: StepTrace, path: FieldPath) -> None:
         self._mark_read(step.tables_read, path)
+        self._lineage.missing += ((path, name) for name in step.missing)
         if step.may_read_more:
             self._lineage.unreadable.append(path)
 
@@ -294,6 +296,9 @@ class _Deriver:
             step = self._step()
             step.name_subqueries(check.expression)
             self._note_tables(step, check.field)
+            declared = set(map(fold, self._declared))  # A run adds these, as NULL.
+            gone = (n for n in check.columns if not (before.find(n) or after.find(n)))
+            lineage.missing += ((check.field, n) for n in gone if fold(n) not in declared)
         columns = [
             each for name in check.columns for each in _as_checked(check, name, before, after)
         ]

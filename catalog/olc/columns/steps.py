@@ -14,6 +14,7 @@ from catalog.sql.relation import (
     Column,
     Derivation,
     Input,
+    MissingColumn,
     Relation,
     Rest,
     Reveals,
@@ -49,6 +50,7 @@ class StepTrace:
     removes: str | None = None  # how it removes rows, if it does
     parsed: list[Parsed] = field(default_factory=list)
     doubt: str | None = None
+    missing: list[str] = field(default_factory=list)  # columns that it reads and certainly lacks
     may_read_more: bool = False  # its SQL may name tables besides `tables_read`
     _deciding: list[str] = field(default_factory=list)  # fingerprints of what picks or pairs rows
 
@@ -59,6 +61,7 @@ class StepTrace:
             return result if kind == "sql" else self._fingerprinted(kind, settings, result)
         except Untraceable as reason:
             self.doubt = str(reason)
+            self.missing += [reason.name] if isinstance(reason, MissingColumn) else []
         # Any column may bear on what it does.
         logic = (f"{each.name} {each.logic}" for each in self.source.everything())
         how = digest(fingerprint_settings({kind: settings}), self.source.row_logic, *logic)
@@ -99,6 +102,7 @@ class StepTrace:
         if traced.opaque:
             self.name_tables(text)
         self.doubt = traced.opaque
+        self.missing += traced.missing
         if traced.opaque and traced.relation == Relation():
             raise Untraceable(traced.opaque)
         earlier = {each for table in self._tables.values() for each in table.conditions}
@@ -137,8 +141,10 @@ class StepTrace:
     # Steps that choose and name columns
 
     def rename(self, step: kinds.Rename) -> Relation:
-        renamed = [self._column(old)._replace(name=new) for old, new in step.pairs.items()]
-        return self.source.without(step.pairs).with_columns(renamed)
+        find = self.source.find  # A run leaves a column that has its new name already.
+        due = {old: new for old, new in step.pairs.items() if find(old) or not find(new)}
+        renamed = [self._column(old)._replace(name=new) for old, new in due.items()]
+        return self.source.without(due).with_columns(renamed)
 
     def select(self, step: kinds.Columns) -> Relation:
         return self.source.only(self._columns(step.columns))
@@ -214,7 +220,7 @@ class StepTrace:
 
     def lookup(self, step: kinds.Lookup) -> Relation:
         link, matching = self._matched(step.reference, step.on, step.key)
-        value = _with_default(_column_of(link, step.value), step.default_value)
+        value = _with_default(self._column_in(link, step.value), step.default_value)
         return self.source.with_columns([value._replace(name=step.field)]).where(matching)
 
     def join(self, step: kinds.Join) -> Relation:
@@ -222,7 +228,7 @@ class StepTrace:
         if not step.type.startswith(("left", "full", "outer")):
             self.removes = f"{step.type} join on {step.on} = {step.reference}.{step.key}"
         added = (
-            _with_default(_column_of(link, name), step.defaults.get(name))._replace(
+            _with_default(self._column_in(link, name), step.defaults.get(name))._replace(
                 name=f"{step.prefix or ''}{name}"
             )
             for name in step.fields
@@ -272,7 +278,15 @@ class StepTrace:
         return trace_expression(text, DIALECT, self._tables, name)
 
     def _column(self, name: str) -> Column:
-        return _column_of(self.source, name)
+        return self._column_in(self.source, name)
+
+    def _column_in(self, table: Relation, name: str) -> Column:
+        """A run would fail on a column that is gone, but the others can still be traced."""
+        if column := table.find(name):
+            return column
+        self.doubt = f"'{name}' is not a column at that step"
+        self.missing.append(name)
+        return Column(name, (), name, logic=fold(name))
 
     def _columns(self, names: Iterable[str]) -> list[Column]:
         return [self._column(name) for name in names]
@@ -310,7 +324,7 @@ class StepTrace:
         """A link, and the inputs that decide which of its rows goes with each of ours."""
         self.tables_read.append(reference)
         link = self.links.get(fold(reference)) or Relation.of_table(reference, complete=False)
-        keys = [self._column(on), _column_of(link, key)]
+        keys = [self._column(on), self._column_in(link, key)]
         self._deciding.append(link.row_logic)
         matching = self._used(keys, Derivation.JOINS, f"{on} = {reference}.{key}")
         return link, [*link.conditions, *matching]
