@@ -13,6 +13,7 @@ from catalog.api.roots import ROOTS, Root
 from catalog.graph.paging import Pager
 from catalog.graph.walks import path_to
 from catalog.model import graph
+from catalog.model.usage import Use
 from catalog.operations.paths import paths as paths_between
 from catalog.questions import gaps, paths, responsibility
 from catalog.questions.answers import whole_lineage
@@ -46,6 +47,14 @@ class _PageOfHits:
     def loaded(self) -> dict[str, Timing]:
         return self.reach.load_timing(self._ids)
 
+    @cached_property
+    def uses(self) -> dict[str, Use]:
+        return self.reach.uses(self._ids)
+
+
+class Usage(Record):
+    record: Use
+
 
 @strawberry.type(description="One node that a walk reached.")
 class Hit:
@@ -67,6 +76,11 @@ class Hit:
     @resolved("For a Source among an insight's origins: when it came in, against the analysis.")
     def loaded(self) -> Timing | None:
         return self.page.loaded.get(self.node_id)
+
+    @resolved("How much it is read, or reads. Null unless query history covers it.")
+    def usage(self) -> Usage | None:
+        use = self.page.uses.get(self.node_id)
+        return Usage.of(self.page.reach.view, use) if use else None
 
     @resolved("A shortest path, in the order in which data flows.")
     def path(self) -> list[Edge]:
@@ -109,7 +123,7 @@ class Lineage(Record):
     gaps: list[Gap] = at(gaps.gaps_of, "What this answer cannot know.")
     csv: str = at(lambda it: lineage_csv(whole_lineage(it)), "Every hit, as `--csv` writes it.")
 
-    @resolved("The hits, by depth and then by id.")
+    @resolved("The hits, by depth and then by id, unless ordered by usage.")
     def hits(self, first: First = 50, after: After = None) -> Connection[Hit]:
         pager = Pager(self.record.view, self.record.key, first, after)
         return connection(pager.cut(self.record.hits), self._as_hits)

@@ -16,6 +16,7 @@ from catalog.api import (  # noqa: F401
     pipeline,
     slos,
     staleness,
+    unused,
 )
 from catalog.api.batches import NodeBatch
 from catalog.api.history import HistoryQuery

@@ -11,7 +11,10 @@ from catalog.store.collections import FINDINGS
 
 def rivals(view: View) -> Mapping[str, tuple[str, ...]]:
     """Each table in doubt, with the tables that it may be."""
-    code = FindingCode.AMBIGUOUS_TABLE
+    return _findings_by_node(view, FindingCode.AMBIGUOUS_TABLE)
+
+
+def _findings_by_node(view: View, code: FindingCode) -> Mapping[str, tuple[str, ...]]:
     found = view.per_commit(("findings", code), lambda: FINDINGS.scan(view.reader, code))
     return {each.node: each.candidates for each in found.values() if each.node}
 
@@ -19,7 +22,9 @@ def rivals(view: View) -> Mapping[str, tuple[str, ...]]:
 def with_doubts(view: View, walk: Walk) -> Walk:
     """Notes what a walk among tables reaches only by edges that are merely possible."""
     met = {walk.start, *walk.depths}
-    if all(met.isdisjoint((table, *others)) for table, others in rivals(view).items()):
+    in_doubt = [(table, *others) for table, others in rivals(view).items()]
+    in_doubt.append(tuple(_findings_by_node(view, FindingCode.POSSIBLE_EDGE)))
+    if all(map(met.isdisjoint, in_doubt)):
         return walk
     onward = defaultdict(list)
     for edge in sorted(view.reader.edges(met, walk.kinds, walk.direction), key=lambda e: e.link):

@@ -40,6 +40,7 @@ class GapCode(StrEnum):
     ANALYSIS_WITHOUT_TABLE = "ANALYSIS_WITHOUT_TABLE"
     UNREADABLE_SQL = "UNREADABLE_SQL"
     NOT_VISIBLE = "NOT_VISIBLE"
+    INCOMPLETE_HISTORY = "INCOMPLETE_HISTORY"
     SOURCE_FAILING = "SOURCE_FAILING"
     SOURCE_OVERDUE = "SOURCE_OVERDUE"
     NO_RUN = "NO_RUN"
@@ -129,11 +130,20 @@ def _beyond(
         more = " (`lineage findings` has more)" * (len(hidden) > 1)
         text = "Lineage may be missing or out of date"
         yield Gap(GapCode.NOT_VISIBLE, f"{text}: {first}{more}.")
+    if any(map(is_dataset, met)):
+        yield from _damaged_logs(view)
     if direction is Direction.UPSTREAM:
         yield from _untraced_logic(view, met)
     elif any(map(is_dataset, met)):
         yield from _undeclared_readers(view, met, start)
     yield from _denied_edges(view, met, direction)
+
+
+def _damaged_logs(view: View) -> Iterator[Gap]:
+    places = [f"{e.file}:{e.line}" for e in _findings(view, FindingCode.INCOMPLETE_HISTORY)]
+    text = "Query history has lines that could not be read, which may use any table, from"
+    for gap in gap_about(GapCode.INCOMPLETE_HISTORY, text, places):
+        yield Gap(gap.code, gap.message)
 
 
 def _untraced_logic(view: View, met: set[str]) -> Iterator[Gap]:

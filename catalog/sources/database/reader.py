@@ -16,6 +16,7 @@ from catalog.sources.database.connection import Server
 from catalog.sources.database.description import Description
 from catalog.sources.database.drivers import connect
 from catalog.sources.database.export import read_export
+from catalog.sources.database.history import with_history
 from catalog.sources.database.settings import KIND, Settings
 from catalog.sources.database.state import State
 from catalog.sources.database.tables import table_unit
@@ -54,7 +55,10 @@ def read_database(settings: Settings, context: Context) -> Claims:
     units = {f"table {each.name.on(address).id}": table_unit(each, address) for each in tables}
     units |= {each.key: each.unit for each in traced}
     units["visibility"] = visibility.unit(server, address, is_wanted)
-    return Claims(KIND, units, server.location, state=to_builtins(State(tables, traced)))
+    claims = Claims(KIND, units, server.location, state=to_builtins(State(tables, traced)))
+    if settings.history or "history" in (context.state or ()):
+        return with_history(claims, settings, context, address, visibility.tables, is_wanted)
+    return claims
 
 
 def _described(settings: Settings) -> tuple[Server, Description]:

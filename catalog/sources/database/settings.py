@@ -21,6 +21,10 @@ class Settings:
         "Leave out this schema; `*` is a wildcard.", metavar="NAME", default_factory=list
     )
     drop_unseen: bool = option("Take what the login no longer sees as dropped.", default=False)
+    history: bool = option("Also read the server's query history.", default=False)
+    ignore_reader: list[str] = option(
+        "A login or an application whose reads do not count.", metavar="NAME", default_factory=list
+    )
     dialect: str | None = option("The SQL dialect, as sqlglot names it.", default=None)
 
     @property
