@@ -21,10 +21,10 @@ def read_export(path: Path) -> Description:
     for line, written in _rows(path):
         if not isinstance(written, dict):
             raise BadInput("a row must be an object", file=path, line=line)
-        row = {
-            key.strip().lower(): str(value)
+        row = {  # Databricks writes NULL in a CSV file as `null`.
+            key.strip().lower(): text
             for key, value in written.items()
-            if value not in (None, "", "null")  # as Databricks writes NULL in a CSV file
+            if value is not None and (text := str(value).strip()) not in ("", "null")
         }
         for key in (key for key in _NAME[1:] if key not in row):
             raise BadInput(f"this row has no {key}", file=path, line=line)
@@ -60,10 +60,11 @@ def _rows(path: Path) -> Iterator[tuple[int, Any]]:
         yield from json_values(text, str(path))
         return
     csv.field_size_limit(_LIMIT)
-    reader = csv.reader(StringIO(text, newline=""), strict=True)
+    delimiter = max(",;\t", key=text.partition("\n")[0].count)
+    reader = csv.reader(StringIO(text, newline=""), delimiter=delimiter, strict=True)
     try:
         header = next(reader, [])
-        for row in filter(any, reader):
+        for row in (row for row in reader if "".join(row).strip()):
             yield reader.line_num, dict(zip(header, row, strict=True))
     except (csv.Error, ValueError):
         cause = "this row does not fit the header; the file may be cut short"
