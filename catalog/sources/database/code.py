@@ -15,6 +15,7 @@ from catalog.model.coverage import ListedColumns, UnknownColumns
 from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.kinds import EdgeKind
 from catalog.model.props import Logic
+from catalog.model.secrets import redact
 from catalog.sources.database.description import Code, Column, Kind, Name, Table
 from catalog.sources.database.state import Traced
 from catalog.sources.database.tables import column_claim
@@ -23,6 +24,7 @@ from catalog.sql.claims import derives
 from catalog.sql.fingerprints import fingerprint_sql
 from catalog.sql.parse import dialect_named, guarded
 from catalog.sql.relation import Derivation, Input, Reveals, Untraceable, digest
+from catalog.sql.script import trace_in_session
 from catalog.sql.session import SqlSession
 
 _CALL = re.compile(r"([\w$]+)[\"`]?\s*\(")
@@ -44,6 +46,7 @@ class Tracer:
             if each.kind is Kind.ROUTINE:
                 self._routines[ids.fold(each.name.name.partition("(")[0])].append(each)
         self._bodies: dict[tuple[Kind, Name], SqlClaims] = {}
+        self._reads: dict[Name, list[Address]] = {}
 
     def trace(self, code: Code) -> Traced:
         unit = self._view(code) if code.kind is Kind.VIEW else self._routine(code)
@@ -69,10 +72,13 @@ class Tracer:
         if reasons:
             logic["opaque"] = reasons[0]
         logic.setdefault("fingerprints", {"whole": digest(fingerprint_sql(query, self._dialect))})
-        unit.findings = [replace(each, node=address.id) for each in unit.findings]
+        unit.findings = [
+            replace(each, message=f"view {view.name}: {each.message}", node=address.id)
+            for each in unit.findings
+        ]
         self._add_calls(unit, view, logic)
         unit.edges += list(self._recorded_reads(unit, view, is_traced=not reasons))
-        unit.nodes.append(NodeClaim.at(address, {"logic": logic}))
+        unit.nodes.append(NodeClaim.at(address, {"logic": logic, "sql": redact(query.strip())}))
         for position, name in enumerate(() if listed else made):
             unit.nodes.append(column := column_claim(address.id, Column(name), position))
             unit.edges.append(EdgeClaim(address.id, EdgeKind.HAS_COLUMN, column.id, evidence))
@@ -102,31 +108,50 @@ class Tracer:
         return (table.name if table else None), column
 
     def _add_calls(self, unit: Unit, view: Code, logic: Logic) -> None:
-        """A view reads what the functions that it calls read, though no server records that."""
-        node, called = view.name.on(self._server).id, [view]
+        """The functions that a view calls are part of its logic, and of its doubts."""
+        node, prints = view.name.on(self._server).id, logic["fingerprints"]
+        for function in self._called_by(view):
+            if function.sql is None or self._body(function).unit.findings:
+                message = f"{view.name} calls {function.name}, which was not read in full"
+                code = FindingCode.UNDECLARED_READS
+                unit.findings.append(Finding(code, Severity.INFO, message, node))
+            its_own = fingerprint_sql(function.sql or "", self._dialect)
+            prints["whole"] = digest(prints["whole"], its_own)
+
+    def _called_by(self, code: Code) -> list[Code]:
+        """The routines that its SQL names, and those that theirs does."""
+        called = [code]
         for caller in called:
             for word in dict.fromkeys(_CALL.findall(ids.fold(caller.sql or ""))):
                 called += [each for each in self._routines.get(word, ()) if each not in called]
-        for function in called[1:]:
-            body, reason = self._body(function), f"it is read by the function {function.name}"
-            evidence = Evidence("view definition", note=reason, coverage=UnknownColumns(reason))
-            for name in dict.fromkeys(name for each in body.statements for name in each.tables):
-                if name in body.addresses and (read := body.addresses[name]).id != node:
-                    unit.edges.append(EdgeClaim(Ref.to(read), EdgeKind.FEEDS, node, evidence))
-            if body.unit.findings or function.sql is None:
-                message = f"{view.name} calls {function.name}, which was not read in full"
-                unit.findings.append(
-                    Finding(FindingCode.UNDECLARED_READS, Severity.INFO, message, node)
-                )
-            prints = logic["fingerprints"]
-            prints["whole"] = digest(
-                prints["whole"], fingerprint_sql(function.sql or "", self._dialect)
+        return called[1:]
+
+    def _read_by_routine(self, name: str) -> list[Address] | None:
+        if not (routines := self._routines.get(name)):
+            return None
+        every = [*routines, *(each for caller in routines for each in self._called_by(caller))]
+        return sorted({address for each in every for address in self._own_reads(each)})
+
+    def _own_reads(self, code: Code) -> list[Address]:
+        if code.name not in self._reads:
+            sql = code.sql if code.sql and code.language in _SQL_LANGUAGES else ""
+            script = trace_in_session(
+                sql, self._session(code, follows_calls=False), body=code.is_body
             )
+            keys = (key for each in script.statements for key in each.tables)
+            self._reads[code.name] = [script.addresses[key] for key in keys]
+        return self._reads[code.name]
 
     def _routine(self, code: Code) -> Unit:
         """It is a Job if it writes tables, and a Consumer if it only queries them."""
         body, reader = self._body(code), self._reader(code)
-        unit = Unit(list(body.unit.nodes), list(body.unit.edges), list(body.unit.findings))
+        # A trigger is handed its table's rows, and is no consumer for that alone.
+        edges = (
+            edge
+            for edge in body.unit.edges
+            if not (code.table and edge.end == reader.id and self._read_by(edge)[0] == code.table)
+        )
+        unit = Unit([], list(edges), list(body.unit.findings))
         ends = {edge.end for edge in unit.edges if isinstance(edge.end, str)}
         if reader.id in ends | {each.node for each in unit.findings}:
             unit.nodes.append(reader)
@@ -170,12 +195,13 @@ class Tracer:
     def _full_name(self, code: Code) -> str:
         return ".".join(filter(None, code.name))
 
-    def _session(self, code: Code) -> SqlSession:
+    def _session(self, code: Code, *, follows_calls: bool = True) -> SqlSession:
         server, (database, schema, _) = self._server, code.name
         # Its callers' search path is not known. They are likely to have its own schema on it.
         path = tuple(dict.fromkeys((*code.search_path, schema))) if code.search_path else ()
         here = Address.of(server.platform, server.host, database, schema)
-        return SqlSession(self._dialect, here, self._columns, path)
+        routines = self._read_by_routine if follows_calls else lambda _: None
+        return SqlSession(self._dialect, here, self._columns, path, routines=routines)
 
     def _columns(self, address: Address) -> list[str] | None:
         table = self._by_id.get(address.id)

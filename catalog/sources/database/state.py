@@ -10,7 +10,7 @@ from catalog.sources.database.description import Kind, Name, Table
 
 
 class Traced(Struct):
-    """The claims of one view or routine. Its SQL may hold a password, and so is not stored."""
+    """The claims of one view or routine. Its own SQL may hold a password, and is not stored."""
 
     kind: Kind
     name: Name

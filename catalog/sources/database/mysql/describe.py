@@ -74,7 +74,9 @@ def describe(connection: Connection) -> Description:
 def _add_code(found: Description, connection: Connection) -> None:
     parameters = defaultdict(list)
     for *routine, parameter in connection.rows(_PARAMETERS):
-        parameters[tuple(routine)].append(f"`{parameter}`")
+        parameters[tuple(routine)].append(
+            parameter if parameter.isidentifier() else f"`{parameter}`"
+        )
     for schema, name, type_, body in connection.rows(_ROUTINES):
         routine = _name(schema, f"{name}()" if type_ == "FUNCTION" else name)
         found.add_routine(routine, parameters[schema, name, type_], body)
