@@ -10,7 +10,7 @@ from catalog.olc.contract import NO_MASK, Contract, FieldDefinition
 from catalog.olc.references import Scope
 from catalog.olc.registry import misplaced
 from catalog.olc.validation import closest, did_you_mean, doubts, finding_at
-from catalog.olc.yaml_file import Document, FieldPath, field_name
+from catalog.olc.yaml_file import Document, FieldPath
 
 _SEMANTIC_VERSION = re.compile(r"\d+\.\d+\.\d+(?:[-+].+)?")
 
@@ -20,16 +20,23 @@ _Doubt = tuple[FieldPath, str, str]
 def contract_findings(
     contract: Contract, document: Document, scope: Scope, node: str, registered: bool
 ) -> list[Finding]:
-    found = [*_format(contract), *_columns(contract, document), *_service_levels(contract)]
+    found = list(_format(contract))
     if not registered:
         message = f"the system '{scope.system}' does not list this contract, so it never runs"
         found.append((("info",), FindingCode.UNREGISTERED_CONTRACT, message))
     return [
         *doubts(contract, document, node),
         *(finding_at(document, path, code, message, node) for path, code, message in found),
+        *content_findings(contract, document, node),
         *misplaced(document, "info.domain", contract.info.domain, scope.domain, node),
         *misplaced(document, "info.system", contract.info.system, scope.system, node),
     ]
+
+
+def content_findings(contract: Contract, document: Document, node: str) -> list[Finding]:
+    """Those that do not depend on the format in which the contract is written."""
+    found = (*_columns(contract, document), *_service_levels(contract, document))
+    return [finding_at(document, path, code, message, node) for path, code, message in found]
 
 
 def _format(contract: Contract) -> Iterator[_Doubt]:
@@ -57,7 +64,8 @@ def _columns(contract: Contract, document: Document) -> Iterator[_Doubt]:
     for index, column in enumerate(contract.model.fields):
         path = ("model", "fields", index)
         if (first := declared.setdefault(ids.fold(column.name), index)) != index:
-            message = f"the column '{column.name}' repeats model.fields[{first}]"
+            earlier = document.name_of(("model", "fields", first))
+            message = f"the column '{column.name}' repeats {earlier}"
             yield path, FindingCode.DUPLICATE_COLUMN, message
         if column.protected and column.masking is None and document.has((*path, "masking")):
             message = f"masking of '{column.name}' is null, which masks nothing; write 'nullify'"
@@ -85,7 +93,7 @@ def _idle_masking(column: FieldDefinition, path: FieldPath) -> Iterator[_Doubt]:
         yield path, FindingCode.MALFORMED_VALUE, f"{said} masks nothing without `pii: true`"
 
 
-def _service_levels(contract: Contract) -> Iterator[_Doubt]:
+def _service_levels(contract: Contract, document: Document) -> Iterator[_Doubt]:
     objectives = contract.service_levels.objectives() if contract.service_levels else {}
     for name, example in (("freshness", "6h or 30m"), ("availability", "0.99 or 99%")):
         if None in objectives.get(name, {}).values():
@@ -93,5 +101,5 @@ def _service_levels(contract: Contract) -> Iterator[_Doubt]:
             yield (
                 path,
                 FindingCode.UNREADABLE_SLO,
-                f"{field_name(path)} needs a threshold such as {example}",
+                f"{document.name_of(path)} needs a threshold such as {example}",
             )

@@ -25,6 +25,9 @@ _OTHER_TOOLS_FOLDERS = ("node_modules", "site-packages", "__pycache__", "__MACOS
 _OTHER_TOOLS_KEYS = frozenset({"openapi", "swagger", "asyncapi", "apiVersion"})
 _CONTRACT_KEYS = frozenset({"info", "model"})
 _TOP_LEVEL_KEY = re.compile(r"""(?:^|\r)["']?([\w.-]+)["']?[ \t]*:(?=\s|$)""", re.MULTILINE)
+_ODCS_KEY = re.compile(
+    r"""(?:^|\r)["']?(kind|apiVersion)["']?[ \t]*:[ \t]*["']?([\w./-]*)""", re.MULTILINE
+)
 _TOP_LEVEL_ITEM = re.compile(r"^- ", re.MULTILINE)
 
 
@@ -90,6 +93,12 @@ class _Survey:
             raise BadInput(
                 "there is no contract, _system.yaml or _domain.yaml here", file=self._typed
             )
+        if odcs := [each for each in layout.contracts if is_odcs(each.file)]:
+            from catalog.olc.odcs.contracts import read_odcs
+
+            tables, findings = read_odcs(odcs)
+            layout.contracts = [*(e for e in layout.contracts if not is_odcs(e.file)), *tables]
+            layout.findings += findings
         layout.contracts.sort(key=lambda each: each.file.name)
         layout.findings += _duplicate_systems(layout.systems)
         return layout
@@ -168,7 +177,7 @@ class _Survey:
 
     def _add_unregistered(self, path: Path) -> None:
         file = self._read(path)
-        if _may_be_contract(file.text):
+        if is_odcs(file) or _may_be_contract(file.text):
             self._layout.contracts.append(ContractFile(file, self._home_of(path.parent)))
         elif not self._is_folder:
             raise BadInput("this is not a contract: it has no 'info' or 'model'", file=file.shown)
@@ -194,6 +203,18 @@ class _Survey:
     def _identity(self, path: Path) -> tuple[str, str]:
         folder, name = os.path.split(path)
         return self._real_folder(folder), name
+
+
+def is_odcs(file: TextFile) -> bool:
+    """One that has lost its `kind` or its `apiVersion` still counts, and is then refused."""
+    if ".odcs." in file.path.name.lower():
+        return True
+    if "apiVersion" not in file.text and "DataContract" not in file.text:
+        return False
+    found = dict(_ODCS_KEY.findall(file.text))
+    kind, version = found.get("kind"), found.get("apiVersion")
+    is_v3 = (version or "").startswith("v3.")
+    return is_v3 if not kind else kind == "DataContract" and (is_v3 or not version)
 
 
 def _may_be_contract(text: str) -> bool:

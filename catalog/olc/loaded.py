@@ -97,6 +97,16 @@ class LoadedContract:
     document: Document = field(repr=False)
 
     @property
+    def format(self) -> str | None:
+        """None for OLC, the only format that runs."""
+        return None
+
+    @property
+    def details(self) -> Mapping[str, Any]:
+        """What only its format can say of the table."""
+        return {}
+
+    @property
     def script_digest(self) -> str | None:
         """Of the file that `external_logic` names, if it is there."""
         logic = self.contract.external_logic
@@ -267,7 +277,7 @@ class ContractFile:
 
     def load(self) -> LoadedContract:
         document = parse(self.file)
-        scope, variables = self._placed(document)
+        scope, variables = self.placed(document)
         data = variables.fill(document.data, document)
         layer = self._registered_layer or _written(data, "info", "target_layer")
         layer = layer and scope.plain_layer(layer)
@@ -282,7 +292,7 @@ class ContractFile:
         layer = self.registration.layer if self.registration else None
         return self.home.scope.plain_layer(layer) if layer else None
 
-    def _placed(self, document: Document) -> tuple[Scope, Variables]:
+    def placed(self, document: Document) -> tuple[Scope, Variables]:
         """Where the mesh does not give a contract its domain or system, the contract does."""
         scope, variables = self.home.scope, self.home.variables
         if scope.domain and scope.system:

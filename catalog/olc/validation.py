@@ -1,6 +1,6 @@
 """Turns a document into a model. What cannot be used is an error; what is doubtful, a finding."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cache
 from typing import Any, TypeVar
@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from pydantic import AliasChoices, ValidationError
 from pydantic_core import ErrorDetails
 
+from catalog.model.errors import BadInput
 from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.olc.block import Block
 from catalog.olc.yaml_file import Document, FieldPath, field_name
@@ -25,6 +26,7 @@ _EXPECTED = {
     "dict": "keys and values",
     "mapping": "keys and values",
     "tuple": "a list",
+    "list": "a list",
 }
 _SCALARS = frozenset({str, bool, int, float})
 _UNION_BRANCHES = ("int", "float", "bool")
@@ -34,12 +36,16 @@ def validated(model: type[B], data: Mapping[str, Any], document: Document) -> B:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        faults = error.errors(include_url=False)
-        first = min(faults, key=lambda fault: document.line_of(_path(fault)))
-        cause = _cause(first)
-        if others := len({_path(fault) for fault in faults}) - 1:
-            cause += f" (and {others} more in this file)"
-        raise document.error(_path(first), cause) from None
+        raise refusal(error.errors(include_url=False), document) from None
+
+
+def refusal(faults: Sequence[ErrorDetails], document: Document) -> BadInput:
+    """The error for the first of a model's faults."""
+    first = min(faults, key=lambda fault: document.line_of(_path(fault)))
+    cause = _cause(first)
+    if others := len({_path(fault) for fault in faults}) - 1:
+        cause += f" (and {others} more in this file)"
+    return document.error(_path(first), cause)
 
 
 def doubts(block: Block, document: Document, node: str) -> list[Finding]:

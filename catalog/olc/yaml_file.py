@@ -95,6 +95,10 @@ class Document:
         """The line of a field such as `links[0].path`, or else of its nearest ancestor."""
         return self._locate(field)[0]
 
+    def name_of(self, field: FieldPath) -> str:
+        """A field as the file spells it."""
+        return field_name(field)
+
     def has(self, field: str | FieldPath) -> bool:
         return self._locate(field)[1] is not _ABSENT
 
@@ -109,7 +113,7 @@ class Document:
     def _locate(self, field: str | FieldPath) -> tuple[int, Any]:
         node: Any = self.data
         line = 1
-        for step in _steps(field) if isinstance(field, str) else field:
+        for step in steps_of(field):
             try:
                 line, node = node.lines[step], node[step]
             except (AttributeError, LookupError, TypeError):
@@ -285,7 +289,9 @@ def _scalar(text: str) -> Any:
     return float(text) if repr(float(text)) == text else WrittenFloat(text)
 
 
-def _steps(field: str) -> FieldPath:
+def steps_of(field: str | FieldPath) -> FieldPath:
+    if not isinstance(field, str):
+        return field
     return tuple(int(index) if index else key for index, key in _FIELD_STEP.findall(field))
 
 

@@ -46,7 +46,9 @@ def read_declared(view: View, source: str | None = None, *, unregistered: bool =
     for contract in view.nodes(sorted(view.reader.ids(NodeKind.CONTRACT))).values():
         table = NodeKind.DATASET.prefix + ids.key_of(contract.id)
         claims = [each for each in contract.claims if each.source in meshes]
-        if running := [each for each in claims if each.props.get("enabled")]:
+        if claims and all(each.props.get("format") == Absence.ODCS for each in claims):
+            switched_off[table] = Absence.ODCS
+        elif running := [each for each in claims if each.props.get("enabled")]:
             enabled[table] = running
         elif any(each.props.get("registered") for each in claims):
             switched_off[table] = Absence.DISABLED

@@ -31,6 +31,7 @@ class Absence(StrEnum):
     DISABLED = "disabled"
     UNREGISTERED = "unregistered"
     NO_CONTRACT = "no-contract"
+    ODCS = "odcs"  # its contract describes it, and does not say how to build it
 
 
 class Input(Struct, frozen=True):
@@ -74,10 +75,12 @@ class Gap(Struct, frozen=True):
     """A table that a contract needs, and that the plan does not build."""
 
     code: Annotated[
-        str, "PARENT_DISABLED, PARENT_UNREGISTERED, PARENT_NO_CONTRACT or PARENT_OUTDATED."
+        str,
+        "PARENT_DISABLED, PARENT_UNREGISTERED, PARENT_NO_CONTRACT, PARENT_OUTDATED, PARENT_ODCS, "
+        "or ODCS for the contracts that never run.",
     ]
     message: Annotated[str, "The gap in words."]
-    nodes: Annotated[tuple[str, str], "The table, and the contract that needs it."]
+    nodes: Annotated[tuple[str, ...], "The table, and the contract that needs it."]
 
 
 class Plan(Struct, frozen=True):

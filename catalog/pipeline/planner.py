@@ -20,6 +20,7 @@ _WHY_ABSENT = {
     Absence.DISABLED: "is disabled",
     Absence.UNREGISTERED: "is not registered in its system",
     Absence.NO_CONTRACT: "is not among these contracts",
+    Absence.ODCS: "has an ODCS contract, which does not run",
 }
 
 
@@ -61,7 +62,7 @@ def make_plan(view: View, declared: Declared, chosen: set[str]) -> Plan:
         critical_path=_longest_chain(order, waves),
         inputs=inputs,
         input_edges=input_edges,
-        gaps=list(_absent_parents(view, inputs, input_edges)),
+        gaps=[*_absent_parents(view, inputs, input_edges), *odcs_gaps(declared)],
     )
 
 
@@ -192,6 +193,13 @@ def _steps(view: View, tables: list[str]) -> dict[str, Step]:
         )
         for table in view.nodes(tables).values()
     }
+
+
+def odcs_gaps(declared: Declared) -> Iterator[Gap]:
+    if tables := [each for each, why in declared.switched_off.items() if why is Absence.ODCS]:
+        names = ", ".join(declared.nodes[each].name for each in tables)
+        message = f"ODCS contracts describe tables and do not run, so these are not built: {names}"
+        yield Gap("ODCS", message, tuple(tables))
 
 
 def _absent_parents(

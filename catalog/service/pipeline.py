@@ -17,8 +17,8 @@ from catalog.olc.mesh import LoadedContract, Mesh, load_mesh
 from catalog.pipeline.declared import read_declared
 from catalog.pipeline.execution import Watcher, execute
 from catalog.pipeline.export import Export, Exporter, Scheduling, Target
-from catalog.pipeline.plan import Plan, Step
-from catalog.pipeline.planner import make_plan, plan_of_outdated
+from catalog.pipeline.plan import Absence, Plan, Step
+from catalog.pipeline.planner import make_plan, odcs_gaps, plan_of_outdated
 from catalog.pipeline.report import RunReport, Status, StepResult
 from catalog.pipeline.selection import Selection
 from catalog.questions.freshness.outdated import outdated_by
@@ -220,7 +220,9 @@ class _MeshFiles:
             # Whoever names one contract's file means it to run, registered or not.
             declared = read_declared(view, unregistered=self._is_one_contract)
             if not declared.enabled:
-                off = ", ".join(f"{each} is {why}" for each, why in declared.switched_off.items())
+                reasons = declared.switched_off.items()
+                said = [f"{each} is {why}" for each, why in reasons if why is not Absence.ODCS]
+                off = ", ".join([*said, *(gap.message for gap in odcs_gaps(declared))])
                 raise BadInput(f"no contract is enabled{off and ': '}{off}", file=self.path)
             chosen = selection.tables(declared)
             if behind:

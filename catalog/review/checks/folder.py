@@ -1,6 +1,6 @@
 """Checks a folder of contracts as if it had been synced."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from catalog.graph.view import View
 from catalog.model.errors import BadInput
 from catalog.model.findings import Finding, reading_order
-from catalog.olc.yaml_file import parse
+from catalog.olc.layout import is_odcs
+from catalog.olc.yaml_file import TextFile, parse
 from catalog.questions.gaps import source_gaps
 from catalog.review.checks.findings import Concern, all_findings, gist
 from catalog.review.checks.report import Coverage
@@ -28,11 +29,18 @@ class Checked:
 def strict_violations(draft: Draft) -> list[Finding]:
     from catalog.olc.strict import strict_findings
 
+    def violations(file: TextFile) -> Iterable[Finding]:
+        if not is_odcs(file):
+            return strict_findings(parse(file))
+        from catalog.olc.odcs import standard
+
+        return standard.strict_findings(parse(file))
+
     files = {each.file.path: each.file for each in draft.files}
     found = (
         replace(finding, file=shown(path))
         for path, file in files.items()
-        for finding in strict_findings(parse(file))
+        for finding in violations(file)
     )
     return sorted(found, key=reading_order)
 

@@ -26,8 +26,13 @@ _CODE_OF_KEY = {
         ("masking", "masking_format", "security_groups"), ChangeCode.COMPLIANCE_CHANGED
     ),
     **dict.fromkeys(("extraction_task", "extraction_examples"), ChangeCode.LOGIC_CHANGED),
+    **dict.fromkeys(("transformLogic", "transformSourceObjects"), ChangeCode.LOGIC_CHANGED),
     **dict.fromkeys(
-        ("accepted_values", "min", "max", "max_length", "foreign_key", "rules"),
+        ("businessName", "examples", "transformDescription", "type_is_physical"),
+        ChangeCode.DESCRIPTION_CHANGED,
+    ),
+    **dict.fromkeys(
+        ("accepted_values", "min", "max", "max_length", "foreign_key", "rules", "quality"),
         ChangeCode.RULE_CHANGED,
     ),
 }

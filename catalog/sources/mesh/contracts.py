@@ -10,7 +10,7 @@ from catalog.model.kinds import EdgeKind
 from catalog.model.props import Logic, Props
 from catalog.model.secrets import redact
 from catalog.olc import neighbours
-from catalog.olc.columns.claims import column_claims
+from catalog.olc.columns.claims import ColumnClaims, column_claims
 from catalog.olc.contract import FieldDefinition
 from catalog.olc.loaded import LoadedContract
 from catalog.olc.neighbours import folded, given
@@ -21,7 +21,7 @@ from catalog.sources.mesh.registries import domain_claim, system_claim
 
 def contract_unit(loaded: LoadedContract) -> Unit:
     draft = Draft(loaded.document, loaded.findings)
-    columns = column_claims(loaded)
+    columns = _column_claims(loaded)
     _add_table(draft, loaded, columns.logic)
     _add_columns(draft, loaded)
     parent = _add_place(draft, loaded)
@@ -32,6 +32,15 @@ def contract_unit(loaded: LoadedContract) -> Unit:
     return Unit(
         unit.nodes + columns.nodes, unit.edges + columns.edges, unit.findings + columns.findings
     )
+
+
+def _column_claims(loaded: LoadedContract) -> ColumnClaims:
+    if loaded.format is None:
+        return column_claims(loaded)
+    from catalog.olc.odcs import contracts, lineage
+
+    assert isinstance(loaded, contracts.OdcsContract)
+    return lineage.column_claims(loaded)
 
 
 def _add_table(draft: Draft, loaded: LoadedContract, logic: Logic) -> None:
@@ -49,6 +58,7 @@ def _add_table(draft: Draft, loaded: LoadedContract, logic: Logic) -> None:
         **draft.place(("info",)),
     )
     details = given(
+        **loaded.details,
         tier=contract.tier,
         schedule=contract.schedule,
         grain=contract.model.grain,
@@ -66,7 +76,7 @@ def _add_table(draft: Draft, loaded: LoadedContract, logic: Logic) -> None:
         details=details,
     )
     version = info.version if "version" in info.model_fields_set else contract.version
-    terms = shared | given(contract_version=version)
+    terms = shared | given(contract_version=version, format=loaded.format)
     draft.edge(
         NodeClaim(ids.contract(loaded.dataset_id), loaded.table, terms),
         EdgeKind.GOVERNS,
@@ -96,6 +106,7 @@ def _column_props(column: FieldDefinition, in_key: bool) -> Props:
     """A flag that is false is left out."""
     parent = column.foreign_key
     details = {
+        "type_is_physical": (column.model_extra or {}).get("type_is_physical"),
         "phi": column.phi,
         "sensitive": column.sensitive,
         "foreign_key": parent and f"{parent.contract}.{parent.column}",

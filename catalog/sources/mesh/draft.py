@@ -14,7 +14,7 @@ from catalog.olc.neighbours import given
 from catalog.olc.ownership import SLOTS, Contact, Ownership
 from catalog.olc.placeholders import unfilled
 from catalog.olc.validation import finding_at
-from catalog.olc.yaml_file import Document, FieldPath, field_name
+from catalog.olc.yaml_file import Document, FieldPath
 
 End = str | NodeClaim | Ref
 
@@ -54,7 +54,7 @@ class Draft:
         **evidence: Any,
     ) -> None:
         file, line = self._document.file.name, self._document.line_of(field)
-        where = Evidence(field_name(field), file, line, **evidence)
+        where = Evidence(self._document.name_of(field), file, line, **evidence)
         self._edges.append(EdgeClaim(self._end(start), kind, self._end(end), where, stand_in_only))
 
     def describe(
@@ -90,7 +90,7 @@ class Draft:
         email, name = contact.email, contact.name or contact.team or contact.slack
         written = (email if email is not None else name or "").strip()
         details = given(slack=contact.slack, phone=contact.phone, url=contact.url)
-        named, at = field_name(field), (*field, "email")
+        named, at = self._document.name_of(field), (*field, "email")
         if variables := unfilled(written):
             message = f"{named} is not set, so nobody is notified; pass --set {variables[0]}=…"
             self.finding(at, FindingCode.UNSET_CONTACT, message, node)
