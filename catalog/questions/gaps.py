@@ -33,6 +33,7 @@ _OUTSIDE_THE_FLOW = {
 class GapCode(StrEnum):
     NONE_DECLARED = "NONE_DECLARED"
     DEPTH_LIMIT = "DEPTH_LIMIT"
+    POSSIBLE_HITS = "POSSIBLE_HITS"
     PLACEHOLDER = "PLACEHOLDER"
     NO_DECLARED_CONSUMER = "NO_DECLARED_CONSUMER"
     NO_DECLARED_ORIGIN = "NO_DECLARED_ORIGIN"
@@ -206,6 +207,8 @@ def _limits(reach: Reach) -> Iterator[Gap]:
         yield Gap(GapCode.NONE_DECLARED, message, (reach.start.id,))
     if reach.walk.cut_short:
         yield Gap(GapCode.DEPTH_LIMIT, f"More lies beyond the depth limit of {reach.max_depth}.")
+    text = "Possibly reached, and left out as only certain hits were asked for"
+    yield from gap_about(GapCode.POSSIBLE_HITS, text, reach.possible_left_out)
 
 
 def _uncertain_references(view: View, met: set[str]) -> Iterator[Gap]:

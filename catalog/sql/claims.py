@@ -36,11 +36,19 @@ def logic_of(whole: str, rows: str, columns: Sequence[Column]) -> Logic:
             "columns": {name: digest(it) if it != name else "" for name, it in prints.items()},
         }
     }
-    if formulas := {c.name: c.formula for c in columns if not c.inputs and c.formula != c.name}:
+    if formulas := {c.name: made for c in columns if not c.inputs and (made := _formula(c))}:
         logic["formulas"] = redact_value(formulas)
     if definitions := {fold(each.name): found for each in columns if (found := _unshown(each))}:
         logic["definitions"] = definitions
     return logic
+
+
+def _formula(column: Column) -> str:
+    """A union's column goes by its name, and has a definition for each branch."""
+    if column.formula != column.name:
+        return column.formula
+    parts = (each.partition(" = ") for each in column.definitions)
+    return "; ".join(formula for name, _, formula in parts if name == column.name)
 
 
 def _unshown(column: Column) -> list[str]:

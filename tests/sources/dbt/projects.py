@@ -82,7 +82,7 @@ class DbtProject:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text)
 
-    def run(self, *arguments):
+    def run(self, *arguments, code=0):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("DBT_", "PYTHON"))}
         done = subprocess.run(
             [self._program, "--quiet", *arguments, "--profiles-dir", "."],
@@ -91,7 +91,7 @@ class DbtProject:
             capture_output=True,
             text=True,
         )
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.returncode == code, done.stdout + done.stderr
         return done.stdout
 
     def ls(self, selector):

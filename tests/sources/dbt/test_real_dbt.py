@@ -1,5 +1,6 @@
 """A project that the real dbt compiles, with dbt's own selection as the expected answer."""
 
+import duckdb
 import pytest
 
 from catalog import Catalog
@@ -109,3 +110,52 @@ def test_owners_flags_and_what_is_left_out(synced):
     said = {each.code: each.message for each in synced.findings()}
     assert said.keys() == {"dbt-left-out", "dbt-disabled"}
     assert "model.shop.retired" in said["dbt-disabled"]
+
+
+@pytest.mark.slow
+def test_a_build_its_checks_and_a_pull_request(cli, sqlite_catalog, tmp_path):
+    outputs = (
+        "{t: {type: duckdb, path: lake.duckdb}, ci: {type: duckdb, path: lake.duckdb, schema: ci}}"
+    )
+    files = {
+        "profiles.yml": f"shop: {{target: t, outputs: {outputs}}}",
+        "models/properties.yml": """
+sources:
+  - name: main
+    config: {loaded_at_field: loaded, freshness: {error_after: {count: 1, period: day}}}
+    tables: [{name: orders}]
+groups: [{name: money, owner: {name: Money, slack: "#money"}}]
+models:
+  - {name: staged, columns: [{name: id, data_tests: [{unique: {config: {severity: warn}}}]}]}
+  - {name: spend, config: {group: money}, deprecation_date: 2099-03-01}
+""",
+        "models/staged.sql": "select * from {{ source('main', 'orders') }}",
+        "models/spend.sql": "select id, price * 2 as total from {{ ref('staged') }}",
+    }
+    project = DbtProject(tmp_path / "shop", files)
+    with duckdb.connect(project.folder / "lake.duckdb") as lake:
+        lake.sql(
+            "create table orders as select 1 id, 2 price, timestamp '2020-01-01' loaded from range(2)"
+        )
+    for command in (["build"], ["source", "freshness"], ["docs", "generate"]):
+        project.run(*command, code=int("freshness" in command))
+        sqlite_catalog.sync(dbt=project.folder)
+    spend = sqlite_catalog.show("spend")
+    assert [run.details["command"] for run in spend.recent_runs] == ["dbt build"]
+    assert spend.node.props["deprecation_date"] == "2099-03-01"
+    assert sqlite_catalog.node("staged", column="loaded").props["type"] == "TIMESTAMP"
+    suspects = [(it.cause, it.node.name) for it in sqlite_catalog.explain("spend").suspects]
+    assert suspects == [("failed_test", "staged"), ("late_run", "orders")]
+
+    (project.folder / "models/staged.sql").write_text(
+        "select id, price + 1 as price, loaded from {{ source('main', 'orders') }}"
+    )
+    project.run("compile", "--target", "ci", "--target-path", "ci")
+    answer = cli("diff", "shop/target", "shop/ci", "--json").json
+    (change,) = answer["changes"]
+    assert (change["node"], change["file"]) == (
+        "column:duckdb/lake.main.staged#price",
+        "shop/models/staged.sql",
+    )
+    assert [each["name"] for each in change["affected"]] == ["total"]
+    assert answer["ownersToNotify"][0]["contacts"] == ["#money"]
