@@ -1,7 +1,7 @@
-"""Works out which part of the catalog a folder of contracts is a newer copy of.
+"""Works out which part of the catalog a folder is a newer copy of.
 
 The folder may be a source, one part of a source, or several sources together, and may be another
-checkout than the one that was synced. docs/checks.md gives the rules.
+checkout than the one that was synced.
 """
 
 import posixpath

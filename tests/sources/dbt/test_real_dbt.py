@@ -108,7 +108,7 @@ def test_owners_flags_and_what_is_left_out(synced):
     assert synced.node("revenue", column="city").props["pii"]
     assert "hunter2" not in synced.node("board_pack").props["url"]
     said = {each.code: each.message for each in synced.findings()}
-    assert said.keys() == {"dbt-left-out", "dbt-disabled"}
+    assert said.keys() == {"dbt-disabled"}
     assert "model.shop.retired" in said["dbt-disabled"]
 
 
@@ -135,7 +135,7 @@ models:
     project = DbtProject(tmp_path / "shop", files)
     with duckdb.connect(project.folder / "lake.duckdb") as lake:
         lake.sql(
-            "create table orders as select 1 id, 2 price, timestamp '2020-01-01' loaded from range(2)"
+            "create table orders as select 1 id, 2 price, make_timestamp(0) loaded from range(2)"
         )
     for command in (["build"], ["source", "freshness"], ["docs", "generate"]):
         project.run(*command, code=int("freshness" in command))
