@@ -155,7 +155,7 @@ class Tracer:
         ends = {edge.end for edge in unit.edges if isinstance(edge.end, str)}
         if reader.id in ends | {each.node for each in unit.findings}:
             unit.nodes.append(reader)
-        if body.logic:
+        if body.logic and code.kind is not Kind.FORMULA:
             job = ids.job(str(self._server), self._full_name(code))
             unit.nodes.append(NodeClaim(job, str(code.name), {"type": code.kind.value}))
             unit.edges += (

@@ -19,6 +19,10 @@ class Name(NamedTuple):
     schema: str
     name: str
 
+    def part(self, name: str) -> "Name":
+        """Of this table's column or trigger."""
+        return self._replace(name=f"{self.name}.{name}")
+
     def on(self, server: Address) -> Address:
         return Address.of(server.platform, server.host, *self)
 
@@ -68,6 +72,7 @@ class Kind(StrEnum):
 
     TABLE = "table"
     COLUMN = "column"
+    FORMULA = "generated column"
     KEY = "foreign key"
     VIEW = "view"
     ROUTINE = "routine"
@@ -77,10 +82,10 @@ class Kind(StrEnum):
 
 @dataclass
 class Code:
-    """A view's query, or the body of a routine, a trigger or a task."""
+    """A view's query, the body of a routine, a trigger or a task, or a formula as an UPDATE."""
 
     kind: Kind
-    name: Name  # a routine's has its argument types, and a trigger's its table
+    name: Name  # a routine's has its argument types, and a trigger's or a column's its table
     sql: str | None  # None if the login may not see it
     language: str = "sql"
     search_path: tuple[str, ...] = ()  # by default, its own schema

@@ -25,7 +25,9 @@ class Visibility:
             if table := found.tables.get(old.name):
                 if not table.foreign_keys and found.may_hide(Kind.KEY, old.name):
                     table.foreign_keys = old.foreign_keys
-                if not table.columns or found.may_hide(Kind.COLUMN, old.name):
+                # A server lists no columns for a view that it cannot run.
+                is_broken = table.type == "view" and not table.columns
+                if is_broken or found.may_hide(Kind.COLUMN, old.name):
                     self.tables[old.name] = self._with_columns_of(old, table)
             elif found.may_hide(Kind.TABLE, old.name):
                 self.tables[old.name] = old
@@ -76,7 +78,7 @@ class Visibility:
             doubtful = (e for e in found.schemas if not found.sees(kind, Name(database, e, "")))
             return sorted(filter(is_wanted, unseen if known else doubtful))
 
-        listed = (kind for kind in Kind if kind not in (Kind.COLUMN, Kind.VIEW))
+        listed = (Kind.TABLE, Kind.KEY, Kind.ROUTINE, Kind.TRIGGER, Kind.TASK)
         for where, kinds in groupby(listed, schemas):
             if where:
                 yield f"{', '.join(f'{kind}s' for kind in kinds)} in {', '.join(where)}"

@@ -17,7 +17,7 @@ CREATE TABLE sales.old_notes (archived date) INHERITS (sales.notes);
 CREATE TABLE sales."Rates" ("Code" text, "per cent" numeric);
 CREATE TABLE sales.rates (code text, rate numeric);
 CREATE TABLE sales.audit (customer int, address text);
-CREATE TABLE sales.deleted (body text);
+CREATE TABLE sales.deleted (body text, loud text GENERATED ALWAYS AS (upper(body)) STORED);
 CREATE TABLE reports.daily (day date, revenue numeric);
 
 CREATE VIEW reports.spend (who, spent) AS
@@ -65,4 +65,4 @@ BEGIN
 END $$;
 CREATE TRIGGER on_change AFTER UPDATE ON sales.customers
     FOR EACH ROW EXECUTE FUNCTION sales.keep_address();
-CREATE RULE keep AS ON DELETE TO sales.notes DO ALSO INSERT INTO sales.deleted VALUES (old.body);
+CREATE RULE keep AS ON DELETE TO sales.notes DO ALSO INSERT INTO sales.deleted (body) VALUES (old.body);

@@ -25,7 +25,7 @@ SHOP = """
     );
     CREATE TABLE totals (customer int, spent decimal(12, 2)) PARTITION BY HASH (customer);
     CREATE TABLE audit (address text);
-    CREATE TABLE archive (total decimal(10, 2));
+    CREATE TABLE archive (total decimal(10, 2), cents int AS (total * 100));
     CREATE VIEW spend (who, spent) AS
         SELECT c.email, sum(o.total) FROM customers c JOIN orders o ON o.customer = c.id GROUP BY 1;
     CREATE PROCEDURE refresh(IN least_total int) BEGIN
@@ -35,7 +35,8 @@ SHOP = """
     END;
     CREATE TRIGGER on_change AFTER UPDATE ON customers FOR EACH ROW
         INSERT INTO audit VALUES (OLD.email);
-    CREATE EVENT nightly ON SCHEDULE EVERY 1 DAY DO INSERT INTO archive SELECT total FROM orders
+    CREATE EVENT nightly ON SCHEDULE EVERY 1 DAY DO
+        INSERT INTO archive (total) SELECT total FROM orders
 """
 
 
@@ -68,6 +69,7 @@ def test_a_database_is_read(db, url, sqlite_catalog):
     assert inputs(catalog, "totals", "spent") == {"orders.total"}
     assert inputs(catalog, "audit", "address") == {"customers.email"}
     assert inputs(catalog, "archive", "total") == {"orders.total"}
+    assert inputs(catalog, "archive", "cents") == {"archive.total"}
     assert "REFERENCES" in {each.kind for each in catalog.edges("orders")}
     assert reached(catalog, "customers") == {"spend", "audit"}
     assert catalog.findings() == []

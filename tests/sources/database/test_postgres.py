@@ -134,6 +134,25 @@ def test_procedures_triggers_and_rules_write(shop):
     assert [name_of(shop, each) for each in writers] == ["reports.refresh(date)"]
 
 
+def test_a_generated_column_comes_from_its_formula(shop):
+    assert inputs(shop, "sales.deleted", "loud") == {"deleted.body"}
+
+
+def test_names_are_only_text(postgres, sqlite_catalog):
+    odd = '"a.b"."50% /#""x"'
+    execute(
+        url := postgres.new_database(),
+        f"""CREATE SCHEMA "a.b"; CREATE TABLE empty ();
+            CREATE TABLE {odd} ("é ""1" int PRIMARY KEY, up int REFERENCES {odd});
+            CREATE VIEW "select" AS SELECT "é ""1" AS "from", up + 1 FROM {odd}""",
+    )
+    sqlite_catalog.sync(database=url)
+    assert tables(sqlite_catalog) == {"empty", '50% /#"x', "select"}
+    assert inputs(sqlite_catalog, "select", "from") == {'50% /#"x.é "1'}
+    assert inputs(sqlite_catalog, "select", "?column?") == {'50% /#"x.up'}
+    assert sqlite_catalog.findings() == []
+
+
 def test_a_view_reads_what_its_functions_read(url, sqlite_catalog):
     execute(url, "CREATE VIEW reports.taxed AS SELECT sales.rate_of(status) FROM sales.orders")
     sqlite_catalog.sync(database=url)

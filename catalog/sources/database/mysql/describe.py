@@ -29,6 +29,11 @@ _FOREIGN_KEYS = f"""
     WHERE table_schema {_USERS} AND referenced_table_name IS NOT NULL
     ORDER BY constraint_name, ordinal_position
 """
+_FORMULAS = f"""
+    SELECT table_schema, table_name, column_name, generation_expression
+    FROM information_schema.columns
+    WHERE table_schema {_USERS} AND generation_expression NOT IN ('', 'ROW START', 'ROW END')
+"""
 _ROUTINES = f"""
     SELECT routine_schema, routine_name, routine_type, routine_definition
     FROM information_schema.routines WHERE routine_schema {_USERS}
@@ -47,7 +52,7 @@ _EVENTS = "SELECT event_schema, event_name, event_definition FROM information_sc
 _GRANT = re.compile(r"(GRANT|REVOKE) (.+?) ON (\*|[`\"].+[`\"])\.(\*|[`\"].+?[`\"]) (?:TO|FROM) ")
 # Any one of these privileges shows the objects of a kind.
 _SHOWN_BY = {
-    **{kind: {"SELECT", "INSERT", "REFERENCES"} for kind in (Kind.TABLE, Kind.COLUMN, Kind.KEY)},
+    **{kind: {"SELECT", "INSERT", "REFERENCES"} for kind in Kind},
     Kind.ROUTINE: {"EXECUTE", "ALTER ROUTINE", "SHOW_ROUTINE", "SHOW CREATE ROUTINE"},
     Kind.TRIGGER: {"TRIGGER"},
     Kind.TASK: {"EVENT"},
@@ -81,8 +86,11 @@ def _add_code(found: Description, connection: Connection) -> None:
         routine = _name(schema, f"{name}()" if type_ == "FUNCTION" else name)
         found.add_routine(routine, parameters[schema, name, type_], body)
     for schema, name, table, body in connection.rows(_TRIGGERS):
-        trigger = _name(schema, f"{table}.{name}")
-        found.code.append(Code(Kind.TRIGGER, trigger, body, table=_name(schema, table)))
+        on = _name(schema, table)
+        found.code.append(Code(Kind.TRIGGER, on.part(name), body, table=on))
+    for schema, table, column, formula in connection.rows(_FORMULAS):
+        sql = f"UPDATE `{table}` SET `{column}` = {formula}"
+        found.code.append(Code(Kind.FORMULA, _name(schema, table).part(column), sql))
     for schema, name, body in connection.rows(_EVENTS):
         found.code.append(Code(Kind.TASK, _name(schema, name), body))
 

@@ -57,6 +57,12 @@ _FOREIGN_KEYS = f"""
            confrelid, {_NAMES_OF.format("confkey", "confrelid")}
     FROM pg_constraint WHERE contype = 'f' ORDER BY conname, conrelid
 """
+_FORMULAS = """
+    SELECT attrelid, attname,
+           format('UPDATE %s SET %I = %s', attrelid::regclass, attname, pg_get_expr(adbin, adrelid))
+    FROM pg_attribute JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
+    WHERE attgenerated <> '' ORDER BY 1, 2
+"""
 _VIEWS_READ = """
     SELECT DISTINCT r.ev_class, d.refobjid, a.attname
     FROM pg_rewrite r
@@ -101,6 +107,10 @@ def describe(connection: Connection) -> Description:
     for oid, *column in connection.rows(_COLUMNS):
         if oid in tables:
             tables[oid].columns.append(Column(*column))
+    for oid, column, sql in connection.rows(_FORMULAS):
+        if oid in tables:
+            formula = tables[oid].name.part(column)
+            found.code.append(Code(Kind.FORMULA, formula, sql))
     for oid, schema, name, *_, root, parents in rows:
         if root is None:
             tables[oid].inherits = [tables[each].name for each in parents if each in tables]
@@ -113,7 +123,7 @@ def describe(connection: Connection) -> Description:
             if key not in tables[oid].foreign_keys:
                 tables[oid].foreign_keys.append(key)
     found.schemas.update(schema for (schema,) in connection.rows(_SCHEMAS))
-    views = {each.name: each for each in found.code}
+    views = {each.name: each for each in found.code if each.kind is Kind.VIEW}
     for view in views.values():
         view.search_path = ("pg_catalog",)  # Every other name is printed with its schema.
     for oid, other, column in connection.rows(_VIEWS_READ):
@@ -138,8 +148,7 @@ def _code(connection: Connection, tables: dict[int, Table]) -> Iterator[Code]:
 
     def on_table(name: str, oid: int, code: Code) -> Code:
         table = tables[oid].name
-        own = table._replace(name=f"{table.name}.{name}")
-        return replace(code, kind=Kind.TRIGGER, name=own, table=table)
+        return replace(code, kind=Kind.TRIGGER, name=table.part(name), table=table)
 
     for name, oid, function in connection.rows(_TRIGGERS):
         if oid in tables and function in routines:  # The server's own write no other table.
