@@ -221,6 +221,8 @@ def _if_absolute(path: str) -> str:
 
 
 def _as_stored(written: str, case: str) -> str:
+    if doubled := re.fullmatch(r'(["`])(.*\1\1.*)\1', written):  # a quote within a name
+        return doubled[2].replace(doubled[1] * 2, doubled[1])
     name = ids.unquoted(written)
     if name != written.strip():
         return name

@@ -172,7 +172,7 @@ class StatementTracer:
 
     def _parts(self, node: exp.Table) -> list[str]:
         dialect, parts = self.session.dialect, node.parts
-        names = [f'"{each.name}"' if each.args.get("quoted") else each.name for each in parts]
+        names = [each.sql() if each.args.get("quoted") else each.name for each in parts]
         marks = parts[-1].args
         if dialect == "tsql" and (marks.get("temporary") or marks.get("global_")):
             return ["#" * (1 + bool(marks.get("global_"))) + parts[-1].name]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -48,9 +48,17 @@ class Tracer:
         self._bodies: dict[tuple[Kind, Name], SqlClaims] = {}
         self._reads: dict[Name, list[Address]] = {}
 
-    def trace(self, code: Code) -> Traced:
-        unit = self._view(code) if code.kind is Kind.VIEW else self._routine(code)
-        return Traced(code.kind, code.name, unit)
+    def trace(self, code: Iterable[Code], last: Iterable[Traced], version: str) -> Iterator[Traced]:
+        """Reuses the last claims where the SQL, all columns and all routines are the same."""
+        known = {each.fingerprint: each for each in last}
+        shapes = {key: [each.name for each in table.columns] for key, table in self._by_id.items()}
+        shared = digest(version, repr(sorted(shapes.items())), repr(self._routines))
+        for each in code:
+            if (fingerprint := digest(shared, repr(each))) in known:
+                yield known[fingerprint]
+            else:
+                unit = self._view(each) if each.kind is Kind.VIEW else self._routine(each)
+                yield Traced(each.kind, each.name, unit, fingerprint)
 
     def _view(self, view: Code) -> Unit:
         address, listed = view.name.on(self._server), self._tables[view.name].columns

@@ -49,8 +49,9 @@ def read_database(settings: Settings, context: Context) -> Claims:
     tables = [table for name, table in visibility.tables.items() if is_wanted(name.schema)]
     last.note_renames(tables)
     tracer = Tracer(server.platform, address, visibility.tables, found.code)
-    traced = [tracer.trace(each) for each in found.code if is_wanted(each.name.schema)]
-    traced = [each for each in visibility.with_kept(traced) if is_wanted(each.name.schema)]
+    code = (each for each in found.code if is_wanted(each.name.schema))
+    seen = tracer.trace(code, last.traced, context.version)
+    traced = [each for each in visibility.with_kept(seen) if is_wanted(each.name.schema)]
 
     units = {f"table {each.name.on(address).id}": table_unit(each, address) for each in tables}
     units |= {each.key: each.unit for each in traced}

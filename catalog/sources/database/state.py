@@ -15,6 +15,7 @@ class Traced(Struct):
     kind: Kind
     name: Name
     unit: Unit
+    fingerprint: str  # of all that it was traced from
 
     @property
     def key(self) -> str:

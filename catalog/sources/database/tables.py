@@ -33,8 +33,8 @@ def table_unit(table: Table, server: Address) -> Unit:
         unit.nodes.append(owner)
         unit.edges.append(EdgeClaim(node, EdgeKind.OWNED_BY, owner.id, evidence))
     for key in table.foreign_keys:
-        note = f"({', '.join(key.columns)}) references {key.table} ({', '.join(key.referenced)})"
-        other, evidence = Ref.to(key.table.on(server)), Evidence("foreign key", note=note)
+        pairs = ", ".join(map("{} → {}".format, key.columns, key.referenced))
+        other, evidence = Ref.to(key.table.on(server)), Evidence(f"foreign key ({pairs})")
         unit.edges.append(EdgeClaim(node, EdgeKind.REFERENCES, other, evidence))
     for parent in table.inherits:
         evidence = Evidence("inherits", coverage=ByName())

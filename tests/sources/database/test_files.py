@@ -41,6 +41,15 @@ def test_a_duckdb_file(tmp_path, sqlite_catalog):
     assert (catalog.revision, path.read_bytes()) == (revision, written)
 
 
+def test_an_unchanged_view_follows_a_change_of_its_table(tmp_path, sqlite_catalog):
+    for sql in (SHOP, "ALTER TABLE orders ADD COLUMN tip int"):
+        with duckdb.connect(tmp_path / "shop.duckdb") as connection:
+            connection.execute(sql)
+            connection.execute("CREATE OR REPLACE VIEW all_of_it AS SELECT * FROM orders")
+        sqlite_catalog.sync(database=tmp_path / "shop.duckdb")
+    assert inputs(sqlite_catalog, "all_of_it", "tip") == {"orders.tip"}
+
+
 def test_a_file_that_is_no_database(tmp_path, sqlite_catalog):
     (tmp_path / "notes.db").write_text("no database " * 1000)
     with pytest.raises(BadInput, match=r"notes\.db: cannot be read as a DuckDB database"):
@@ -89,6 +98,16 @@ def test_an_export(dialect, suffix, tmp_path, sqlite_catalog):
     assert list(columns(sqlite_catalog, "sales.orders")) == ["id", "total"]
     assert inputs(sqlite_catalog, "sales.spend", "spent") == {"orders.total"}
     assert sqlite_catalog.findings() == []
+
+
+def test_an_export_may_give_a_views_whole_statement(tmp_path, sqlite_catalog):
+    ddl = f'CREATE VIEW `my-project.sales.spend` OPTIONS(description="as paid") AS {SPEND};'
+    rows = [
+        each | {"view_definition": None, "ddl": each["view_definition"] and ddl} for each in ROWS
+    ]
+    write_csv(path := tmp_path / "views.csv", rows)
+    sqlite_catalog.sync(database=path, dialect="bigquery")
+    assert inputs(sqlite_catalog, "sales.spend", "spent") == {"orders.total"}
 
 
 def test_an_export_of_views_alone(tmp_path, sqlite_catalog):

@@ -121,7 +121,8 @@ def test_rows_of_a_child_table_show_in_its_parent(shop):
 
 def test_a_foreign_key_is_shown_and_is_no_flow(shop):
     [key] = [each for each in shop.show("sales.orders").edges if each.kind == "REFERENCES"]
-    assert key.evidence[0].note == "(customer) references sales.customers (id)"
+    assert key.evidence[0].field == "foreign key (customer → id)"
+    assert key.end == shop.node("sales.customers").id
     assert "orders" not in reached(shop, "sales.customers")
     assert "customers" not in reached(shop, "sales.orders")
 

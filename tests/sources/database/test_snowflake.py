@@ -2,11 +2,13 @@
 
 import socket
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
 from catalog.model.errors import MissingExtra
+from catalog.sources.database.connection import Connection, Server
 from tests.services.environments import environment
 from tests.services.host import LOOPBACK, Child, free_port, tail, wait_until
 from tests.sources.database.helpers import columns, gaps, inputs, stored_bytes, tables
@@ -85,3 +87,40 @@ def test_a_missing_driver_is_named_with_its_install_command(sqlite_catalog, monk
     monkeypatch.setitem(sys.modules, "snowflake", None)
     with pytest.raises(MissingExtra, match=r"pip install '\.\[snowflake\]'"):
         sqlite_catalog.sync(database=f"snowflake://me@acme/shop?host={LOOPBACK}")
+
+
+def test_what_fakesnow_lacks_is_read_from_rows_of_the_documented_shape(sqlite_catalog, monkeypatch):
+    load = "BEGIN INSERT INTO totals SELECT total FROM orders WHERE total > :least; RETURN 1; END"
+    dynamic = (
+        "create dynamic table live target_lag = '1 hour' warehouse = w as select * from totals"
+    )
+    names = ("ORDERS", "TOTALS", "ARCHIVE", "LIVE")
+    types = {"LIVE": "DYNAMIC TABLE"}
+    answers = {
+        ".schemata": [("SALES", True)],
+        "information_schema.tables": [
+            ("SALES", each, types.get(each, "BASE TABLE"), None, None) for each in names
+        ],
+        ".columns": [("SALES", each, "TOTAL", "FLOAT", False, None, None, None) for each in names],
+        ".procedures": [
+            ("SALES", "LOAD", "(LEAST NUMBER)", "SQL", load),
+            ("SALES", "SCORE", "()", "PYTHON", "def main(session): ..."),
+        ],
+        '"text"': [("SALES", "LIVE", dynamic)],
+        '"definition"': [("SALES", "NIGHTLY", "INSERT INTO archive SELECT total FROM live")],
+        '"fk_name"': [("SALES", "TOTALS", "FK", "SHOP", "SALES", "ORDERS", "TOTAL", "TOTAL")],
+    }
+    connection = Connection(
+        Server("snowflake", "acme", "SHOP", "snowflake://acme/SHOP"),
+        lambda sql: next((rows for word, rows in answers.items() if word in sql), []),
+    )
+    monkeypatch.setattr(
+        "catalog.sources.database.reader.connect", lambda _: nullcontext(connection)
+    )
+    sqlite_catalog.sync(database=f"snowflake://me@acme/shop?host={LOOPBACK}")
+    assert inputs(sqlite_catalog, "totals", "total") == {"ORDERS.TOTAL"}
+    assert inputs(sqlite_catalog, "live", "total") == {"TOTALS.TOTAL"}
+    assert inputs(sqlite_catalog, "archive", "total") == {"LIVE.TOTAL"}
+    assert "REFERENCES" in {each.kind for each in sqlite_catalog.edges("totals")}
+    [finding] = sqlite_catalog.findings()
+    assert "SALES.SCORE(): it is written in python" in finding.message
