@@ -9,6 +9,7 @@ import pytest
 from catalog import Catalog
 from catalog.model.errors import BadInput, Unavailable, UnknownRef
 from catalog.sources.database.drivers import connect
+from catalog.sources.database.postgres.describe import describe
 from tests.sources.database.helpers import (
     columns,
     gaps,
@@ -251,14 +252,22 @@ def test_the_session_is_read_only(shared_url):
         connection.rows("INSERT INTO sales.audit VALUES (1) RETURNING 1")
 
 
+def test_views_are_read_without_keeping_their_tables_locked(shared_url):
+    held = """SELECT relation::regclass::text FROM pg_locks
+              WHERE pid = pg_backend_pid() AND relation::regclass::text LIKE 'reports.%'"""
+    with connect(shared_url) as connection:
+        assert describe(connection).code
+        assert connection.rows(held) == []
+
+
 def test_round_trips_do_not_grow_with_the_tables(url, sqlite_catalog):
     with proxied(url) as proxy:
         sqlite_catalog.sync(database=proxy.url)
         few = proxy.round_trips
         more = "CREATE TABLE t{0} (a int); CREATE VIEW v{0} AS TABLE t{0};"
-        execute(url, "".join(map(more.format, range(40))))
+        execute(url, "".join(map(more.format, range(120))))
         sqlite_catalog.sync(database=proxy.url)
-        assert "v39" in tables(sqlite_catalog)
+        assert reached(sqlite_catalog, "public.t99") == {"v99"}
         assert 5 < proxy.round_trips <= few + 1  # The last message may not have been counted yet.
 
 

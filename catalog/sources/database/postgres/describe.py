@@ -25,7 +25,6 @@ _NOT_AN_EXTENSIONS = """NOT EXISTS (
 _SCHEMAS = f"SELECT nspname FROM pg_namespace n WHERE {_USERS_SCHEMA}"
 _TABLES = f"""
     SELECT c.oid, n.nspname, c.relname, c.relkind, pg_get_userbyid(c.relowner), d.description,
-           CASE WHEN c.relkind IN ('v', 'm') THEN pg_get_viewdef(c.oid) END,
            CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid END,
            ARRAY(SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid ORDER BY inhseqno)
     FROM pg_class c
@@ -36,6 +35,10 @@ _TABLES = f"""
       AND {_NOT_AN_EXTENSIONS.format("pg_class", "c.oid")}
     ORDER BY 2, 3
 """
+# Printing a view locks its tables, and the server has room for only some thousands of locks. A
+# rollback frees them after each batch, and all batches go in one round trip.
+_DEFINITIONS = "SELECT v, pg_get_viewdef(v) FROM unnest(ARRAY{}::oid[]) v; ROLLBACK TO views;"
+_BATCH = 100
 _COLUMNS = f"""
     SELECT a.attrelid, a.attname, format_type(a.atttypid, a.atttypmod), a.attnotnull,
            d.description, coalesce(a.attnum = ANY (k.conkey), false), a.attnum
@@ -99,11 +102,14 @@ def describe(connection: Connection) -> Description:
     found, database = Description(), connection.server.database or ""
     tables: dict[int, Table] = {}  # by object id; a partition's leads to its parent
     rows = connection.rows(_TABLES)
-    for oid, schema, name, kind, owner, comment, sql, root, _ in rows:
+    oids = [oid for oid, _, _, kind, *_ in rows if kind in ("v", "m")]
+    batches = (_DEFINITIONS.format(oids[at : at + _BATCH]) for at in range(0, len(oids), _BATCH))
+    definitions = dict(connection.rows(f"SAVEPOINT views; {''.join(batches)}"))
+    for oid, schema, name, kind, owner, comment, root, _ in rows:
         if root is None:
             type_ = _TYPES.get(kind, "table")
             tables[oid] = Table(Name(database, schema, name), type_, owner, comment, str(oid))
-            found.add_table(tables[oid], sql)
+            found.add_table(tables[oid], definitions.get(oid))
     for oid, *column in connection.rows(_COLUMNS):
         if oid in tables:
             tables[oid].columns.append(Column(*column))

@@ -51,7 +51,11 @@ def connect(url: str) -> Iterator[Connection]:
 
     def rows(sql: str) -> list[Any]:
         with _reported(named, "read"), session.transaction():  # A savepoint outlives a refusal.
-            return session.execute(sql.encode()).fetchall()
+            cursor = session.execute(sql.encode())
+            found = cursor.fetchall() if cursor.description else []
+            while cursor.nextset():
+                found += cursor.fetchall() if cursor.description else []
+            return found
 
     with closing(session):
         with _reported(named, "read"):
