@@ -1,6 +1,7 @@
 """The `lineage` command."""
 
 import gc
+import io
 import sys
 from collections.abc import Sequence
 
@@ -14,6 +15,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # A sync or a long walk makes millions of objects that stay alive, and by default the
         # collector looks them over after every 700.
         gc.set_threshold(100_000, 20, 100)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
+            # A pipe gets data whole, whatever the locale. A terminal shows what it can.
+            stream.reconfigure(
+                encoding=None if stream.isatty() else "utf-8", errors="backslashreplace"
+            )
     from catalog.cli.run import run
 
     code = run(arguments)

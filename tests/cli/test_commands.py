@@ -218,3 +218,13 @@ def test_every_command_is_listed_under_the_module_that_has_it():
     assert set(commands_in(typer.main.get_command(load_commands()))) == {
         (module, name) for module, names in COMMANDS_IN.items() for name in names
     }
+
+
+@pytest.mark.slow
+def test_any_text_is_printed_under_an_ascii_locale(tmp_path):
+    (tmp_path / "a.csv").write_bytes("n,Größe\n1,東京\n".encode())
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    for arguments in (["ingest", "a.csv"], ["sql", "FROM s_files.a", "--json"]):
+        command = [sys.executable, "-c", "from catalog.cli import main; main()", *arguments]
+        done = subprocess.run(command, cwd=tmp_path, env=locale, capture_output=True, check=True)
+    assert '"Größe": "東京"' in done.stdout.decode()
