@@ -16,7 +16,7 @@ ROWS_SEARCHED = 200
 MAX_COLUMNS = 5_000
 _MAX_TITLE_ROWS = 30
 _VALUE = re.compile(r"[-+]?\d[\d.,:/ TZ+-]*")
-_NOT_A_LABEL = re.compile(r"(?i)#?n/?a|nan|null|none|unknown|tb[acd]|pending|.+@.+|[-?.]+")
+_NOT_A_LABEL = re.compile(r"(?i)#?n/?a|nan|null|none|unknown|tb[acd]|pending|missing|.+@.+|[-?.]+")
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -69,10 +69,10 @@ def find_header(file: OpenFile, rows: Sequence[Row]) -> Header:
             + excerpt(value)
             + " looks like a value. If there is no header, pass --header-row 0."
         )
-    if wanted is None and _may_be_title(rows, at):
+    if wanted is None and (other := _other_header(rows, at, file.options.text_columns)):
         notes.append(
             f"Line {header.line} was taken as the header. If it is a title, pass --header-row "
-            f"{rows[at + 1].line}."
+            f"{other.line}."
         )
     elif wanted is None and _has_second_header(rows[at:]):
         notes.append(
@@ -80,6 +80,20 @@ def find_header(file: OpenFile, rows: Sequence[Row]) -> Header:
             "row. --header-row makes it the header."
         )
     return Header(header.line, header.cells, notes)
+
+
+def _other_header(rows: Sequence[Row], at: int, known: Sequence[str]) -> Row | None:
+    """A later row that could be the header instead. In a single column, any word could."""
+    if any(len(row.filled) > 1 for row in rows[at:]):
+        return rows[at + 1] if _may_be_title(rows, at) else None
+    if rows[at].filled[0].lower() in map(str.lower, known):
+        return None
+    below = rows[at + 1 : -1][:_MAX_TITLE_ROWS]
+    return next((row for row in below if _is_label(row.filled[0])), None)
+
+
+def _is_label(cell: str) -> bool:
+    return not _VALUE.fullmatch(cell) and not _NOT_A_LABEL.fullmatch(cell)
 
 
 def _may_be_title(rows: Sequence[Row], at: int) -> bool:
@@ -136,7 +150,7 @@ def _is_title(row: Row, header: Row, set_apart: bool) -> bool:
 
 
 def _signs_of_title(row: Row, rows: Sequence[Row], at: int) -> int:
-    """For a row that could itself be the header. Some real headers show any one of these."""
+    """How many signs say that a row is a title. One is not enough: real headers have them too."""
     header, labels = rows[at], rows[at].filled
     if len(set(labels)) * 2 <= header.extent or any(map(_NOT_A_LABEL.fullmatch, labels)):
         return 0
@@ -149,7 +163,8 @@ def _signs_of_title(row: Row, rows: Sequence[Row], at: int) -> int:
     else:
         is_dated = is_set_apart and any(map(_VALUE.fullmatch, row.filled))
     is_other_width = all(len(row.cells) != len(each.cells) for each in rows[at:])
-    return sum([is_set_apart, stands_out, is_dated, is_other_width, is_prose])
+    is_heading = len(header.cells) == 1 and row.filled[0][0].isupper() and labels[0].islower()
+    return sum([is_set_apart, stands_out, is_dated, is_other_width, is_prose, is_heading])
 
 
 def _stands_out(header: Row, below: Sequence[Row]) -> bool:

@@ -64,3 +64,18 @@ def test_spaces_are_left_out_only_as_part_of_the_delimiter(read):
     spaced = read('k, v\n1, b\n2, "c, d"\n')
     assert spaced.rows == [(1, "b"), (2, "c, d")]
     assert "spaces before a value were left out" in spaced.notes
+
+
+@pytest.mark.parametrize("title", ["Staff", "staff list", "Q1 2026", "Staff\n2026-01-31", "A\nB c"])
+@pytest.mark.parametrize(
+    "column", ["name\nAnn\nBo", "Name\nann", "E-mail\na@x.org\nb@x.org", "N\n1"]
+)
+def test_a_title_above_one_column_is_found_or_pointed_out(read, title, column):
+    table = read(f"{title}\n{column}\n")
+    assert list(table.types) == [column.split()[0]] or "If it is a title" in table.notes
+
+
+def test_a_heading_above_one_labelled_column_of_values_is_a_title(read):
+    assert read("Report\namount\n1\n2\n").types == {"amount": "BIGINT"}
+    assert not read("amount\n1\n2\n").notes
+    assert not read("name\nAnn\nBo\n", text_columns=("name",)).notes
