@@ -42,6 +42,7 @@ class Version(TypedDict):
     at: str  # when the content changed
     run: NotRequired[str]  # the id of the Run node that changed it
     replaces: NotRequired[bool]  # there was an earlier version, of which no run is recorded
+    built_by: NotRequired[list[str]]  # `Fingerprints.build` of each contract that made some rows
 
 
 class AsOf(TypedDict):
@@ -70,6 +71,7 @@ class Fingerprints(TypedDict):
     whole: str  # of all the SQL and steps: while it stays, so does the logic
     rows: NotRequired[str]  # of all that decides which rows there are
     columns: NotRequired[dict[str, str]]  # by folded name; empty for a copy of its namesake
+    build: NotRequired[str]  # of a contract: its types, masks and inputs too
 
 
 class Logic(TypedDict, total=False):

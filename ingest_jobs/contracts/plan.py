@@ -1,15 +1,16 @@
-"""A contract, checked and compiled: what a run does, in order, with no word of how or where."""
+"""A contract, checked and compiled: the steps of a run, for any engine."""
 
 import hashlib
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from sqlglot import exp
 
 from catalog.model.errors import BadInput, Unsupported
 from catalog.model.masks import KEEP_EQUALITY
+from catalog.olc.columns.fingerprints import RUN_KEYS, fingerprint_build
 from catalog.olc.contract import Contract, FieldDefinition
 from catalog.olc.mesh import LoadedContract
 from ingest_jobs.contracts import casts, column_steps, queries, row_steps, rules, support
@@ -48,22 +49,6 @@ _KINDS: Mapping[str, Callable[[Any], Action]] = {
     "pivot": row_steps.pivot,
     "rollup": row_steps.rollup,
     "sql": row_steps.query,
-}
-# The parts of a contract that bear on its rows. A new owner or consumer does not outdate a table.
-_FINGERPRINTED = {
-    *("model", "primary_key", "natural_key", "source", "links", "transformations", "quality"),
-    *("quarantine", "lineage", "materialization", "server", "schema_policy"),
-}
-_LABELS = {"description", "tags", "classification", "foreign_key", "security_groups"}
-_NO_LOGIC: dict[str, Any] = {
-    "model": {"grain": True, "fields": {"__all__": _LABELS}},
-    "source": {"load_mode", "watermark_field", "watermark_strategy", "empty_behavior"},
-    "quality": {
-        "dataset_rules": True,
-        "fail_pipeline_on_dataset_error": True,
-        "row_rules": {"__all__": {"description"}},
-    },
-    "quarantine": True,
 }
 
 
@@ -125,17 +110,13 @@ class Plan:
 
     @property
     def fingerprint(self) -> str:
-        text = self.contract.model_dump_json(include=_FINGERPRINTED, exclude_defaults=True)
+        text = self.contract.model_dump_json(include=RUN_KEYS, exclude_defaults=True)
         return hashlib.sha256(text.encode()).hexdigest()
 
-    @property
+    @cached_property
     def logic(self) -> str:
         """A fingerprint without the parts of the contract that only describe or judge its rows."""
-        parts = self.contract.model_dump(
-            mode="json", include=_FINGERPRINTED, exclude=_NO_LOGIC, exclude_defaults=True
-        )
-        text = json.dumps({name: part for name, part in parts.items() if part})
-        return hashlib.sha256(text.encode()).hexdigest()
+        return fingerprint_build(self.loaded)
 
 
 def table_of(loaded: LoadedContract) -> Table:

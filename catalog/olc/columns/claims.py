@@ -15,6 +15,7 @@ from catalog.model.props import Logic
 from catalog.model.secrets import redact
 from catalog.olc import neighbours
 from catalog.olc.columns.derivation import ContractLineage, Output, contract_lineage
+from catalog.olc.columns.fingerprints import fingerprint_build
 from catalog.olc.contract import UpstreamSource
 from catalog.olc.loaded import LoadedContract
 from catalog.olc.neighbours import Reader
@@ -192,6 +193,7 @@ class _Claimer:
         }
         columns = [each.column for each in lineage.outputs]
         traced = logic_of(lineage.fingerprint, lineage.row_logic, columns)
+        traced["fingerprints"]["build"] = fingerprint_build(loaded)
         return traced | cast(Logic, {key: value for key, value in logic.items() if value})
 
     def _coverage_of_inputs(self) -> Iterator[tuple[str, ColumnCoverage]]:

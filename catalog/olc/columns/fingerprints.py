@@ -25,6 +25,35 @@ _SOURCE_LOGIC = {
     *("query", "flatten_nested", "load_mode", "watermark_field"),
     *("cdc_op_field", "cdc_timestamp_field", "cdc_delete_values"),
 }
+# The parts of a contract that bear on a run. A new owner or consumer does not.
+RUN_KEYS = {
+    *("model", "primary_key", "natural_key", "source", "links", "transformations", "quality"),
+    *("quarantine", "lineage", "materialization", "server", "schema_policy"),
+}
+_LABELS = {"description", "tags", "classification", "foreign_key", "security_groups"}
+_NOT_OF_ROWS: dict[str, Any] = {
+    "model": {"grain": True, "fields": {"__all__": {*_LABELS, "pii", "phi", "sensitive"}}},
+    "source": {"path", "load_mode", "watermark_field", "watermark_strategy", "empty_behavior"},
+    "links": {"__all__": {"path", "table"}},
+    "materialization": {"format", "location", "target_path", "partition_by", "cluster_by"},
+    "quality": {
+        "dataset_rules": True,
+        "fail_pipeline_on_dataset_error": True,
+        "row_rules": {"__all__": {"description"}},
+    },
+    "quarantine": True,
+}
+
+
+def fingerprint_build(loaded: LoadedContract) -> str:
+    """Of all that decides a table's rows. Paths count as written, since variables differ by run."""
+    contract = loaded.contract
+    parts = contract.model_dump(
+        mode="json", include=RUN_KEYS, exclude=_NOT_OF_ROWS, exclude_defaults=True
+    )
+    links = (f"links[{n}].{key}" for n in range(len(contract.links)) for key in ("path", "table"))
+    paths = [str(loaded.document.value_at(each)) for each in ("source.path", *links)]
+    return fingerprint_settings({name: part for name, part in parts.items() if part}, paths)
 
 
 def fingerprint_contract(loaded: LoadedContract) -> str:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from catalog.graph.view import View
 from catalog.model import ids
-from catalog.model.graph import Link, Node
+from catalog.model.graph import Claimed, Link, Node
 from catalog.model.kinds import TABLE_DATA_FLOW, Direction, EdgeKind, NodeKind
 from catalog.model.props import AsOf, InputVersion, Version
 from catalog.model.runs import Run
@@ -97,10 +97,7 @@ def _missed_changes(
     nodes = view.nodes(each for each in subgraph if each.startswith(("dataset:", "insight:")))
     yield from missed_inputs(view, nodes.values())
     yield from _missed_without_runs(view, nodes, links)
-    for node in nodes.values():
-        if change := node.props.get("details", {}).get("contract_changed"):
-            at = change["at"]
-            yield node.id, Outdated(node.id, _CONTRACT_VERSION + at, at, change["run"])
+    yield from ((each.table, each) for each in _changed_contracts(view, nodes.values()))
 
     # An insight records no version, only when it was made.
     analyzed = {link.start for link in links if link.kind is EdgeKind.ANALYZED_IN}
@@ -115,6 +112,33 @@ def _missed_changes(
             for table in tables_of[link.start]:
                 if made < latest[table].changed_at:
                     yield link.end, latest[table]
+
+
+def _changed_contracts(view: View, nodes: Iterable[Node]) -> Iterator[Outdated]:
+    """The tables with rows of another contract than that of their last run, or one synced since."""
+    differing = []
+    for node in nodes:
+        version, synced = node.props.get("version"), _build_of(node.claims)
+        if change := node.props.get("details", {}).get("contract_changed"):
+            yield Outdated(node.id, _CONTRACT_VERSION + change["at"], change["at"], change["run"])
+        elif version and synced and version.get("built_by", [synced]) != [synced]:
+            differing.append(node.id)
+    if not differing:
+        return
+    from catalog.questions.history.revisions import changes_since
+
+    runs = {t: last_success(found) for t, found in recent_runs(view, differing).items()}
+    ran_at = {table: run.started_at if (run := runs.get(table)) else "" for table in differing}
+    for at, changes in changes_since(view.reader, min(ran_at.values())):
+        for each in changes.nodes:
+            if at > ran_at.get(each.id, at) and _build_of(each.before) != _build_of(each.after):
+                del ran_at[each.id]
+                yield Outdated(each.id, _CONTRACT_VERSION + at, at)
+
+
+def _build_of(claims: Iterable[Claimed]) -> str | None:
+    prints = (each.props.get("logic", {}).get("fingerprints") for each in claims)
+    return next((each["build"] for each in prints if each and "build" in each), None)
 
 
 def _missed_without_runs(
@@ -141,7 +165,9 @@ def _rewritten(view: View, versions: dict[str, Version]) -> set[str]:
 
     def ran_before(table: str, runs: list[Run]) -> bool:
         version = versions[table]
-        earlier = [r for r in runs if r.finished_at <= version["at"] and r.id != version.get("run")]
+        # A run that writes the same content again names the version of the run that made it.
+        writers = (version.get("run"), ids.run(version["id"]))
+        earlier = [r for r in runs if r.finished_at <= version["at"] and r.id not in writers]
         return last_success(earlier) is not None
 
     recent = recent_runs(view, versions)

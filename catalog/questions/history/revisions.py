@@ -1,6 +1,7 @@
 """The stored revisions, and the one that was current at a moment."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from catalog.graph.paging import Page, Pager
@@ -45,6 +46,12 @@ def changes_after(reader: Reader, number: int) -> dict[int, Changes]:
     for own_key, part in CHANGES.scan(reader, after=key(number + 1)).items():
         parts.setdefault(int(own_key.partition("\t")[0]), []).append(part)
     return {revision: _joined(parts[revision]) for revision in reversed(parts)}
+
+
+def changes_since(reader: Reader, moment: str) -> Iterator[tuple[str, Changes]]:
+    """The time and the changes of each revision after a moment, the latest first."""
+    for revision in takewhile(lambda each: each.at > moment, _latest_first(reader)):
+        yield revision.at, _joined(list(CHANGES.scan(reader, revision.number).values()))
 
 
 def point_at(reader: Reader, when: When, now: str) -> Point:

@@ -127,6 +127,8 @@ def _table_props(entry: Entry) -> Props:
         version={"id": entry.version, "at": entry.changed_at, "run": ids.run(entry.version)},
         details=details,
     )
+    if built_by := entry.state.get("built_by"):
+        props["version"]["built_by"] = built_by
     if since := entry.state.get("outdated"):
         details["contract_changed"] = {"at": since["at"], "run": ids.run(since["run"])}
     if entry.quarantine_of:
