@@ -32,7 +32,7 @@ from ingest_jobs.sql import Table, count_rows
 
 @dataclass
 class Increments:
-    """Raises Recompute if the new rows will not do. It is then given that as its `reason`."""
+    """Raises Recompute if the new rows are not enough. The retry passes that as `reason`."""
 
     reader: Reader
     memory: Memory
@@ -68,7 +68,7 @@ class Increments:
                 raise Recompute(f"the link {each.link.name} has changed")
 
     def _check_steps(self) -> None:
-        """A grouping may do with the new rows. That is known only once they are grouped."""
+        """Raises Recompute unless the plan is row-wise or has one grouping, checked later."""
         if not self._is_row_wise:
             step = dependence.only_grouping(self.plan, self._twins)
             whole = self._before.get("all_groups") and not self.memory.is_outdated(self.plan)
@@ -146,9 +146,9 @@ class Increments:
         earlier = [*changes.rewritten, *self.memory.displaced.values()]
         earlier = [each for each in earlier if each.sha256 not in read]
         rewrite = None
-        if earlier:
-            incomplete = not self._is_row_wise and not self._has_rows_of(earlier, flow.rows)
-            rewrite = Rewrite(f"{earlier[0].source} has been rewritten", incomplete=incomplete)
+        if earlier and not self._has_rows_of(earlier, flow.rows):
+            cause = f"{earlier[0].source} has been rewritten"
+            rewrite = Rewrite(cause, incomplete=not self._is_row_wise)
         from_table = any(upstream.source_table(e) or e.kind != "contract" for e in self.memory.runs)
         return flow, flow.rows, self._again(rewrite, moved_on=moved_on, other_source=from_table)
 
@@ -210,13 +210,13 @@ class Increments:
         return None
 
     def _has_rows_of(self, earlier: Sequence[FileInput], rows: Frame) -> bool:
-        """Whether the source still has each row of these files, as it was or corrected."""
+        """Whether the source still has every row of these files, unchanged."""
         copies = list(filter(None, map(self._copy_of, earlier)))
         if len(copies) < len(earlier):
             return False
         old, _ = self.reader.files(self.source, copies, recorded=False)
-        names = recomputing.leading([name for name in old.visible if rows.find(name)])
-        return not recomputing.unmatched(old, rows, names).count()
+        names = [name for name in old.visible if rows.find(name)]
+        return bool(names) and not recomputing.difference(old, rows, names).count()
 
     def _table(self, table: Table) -> tuple[Flow, Frame, Batch]:
         reader = self.reader
@@ -252,7 +252,7 @@ class Increments:
         raise Recompute(f"neither run ids nor a watermark say which rows of {table} are new")
 
     def _tests_of_newness(self, rows: Frame, since: Sequence[Entry]) -> list[exp.Expr]:
-        """Each is true of no old row or of all new ones, so it is right if its count is."""
+        """Candidate predicates for the new rows. One is exact if it selects the right number."""
         tests: list[exp.Expr] = []
         run_ids = {each.stamp.run_id for each in since}
         if since and (stamp := since[-1].stamp.names.get("run_id")) and None not in run_ids:

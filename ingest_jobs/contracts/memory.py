@@ -1,9 +1,10 @@
-"""What the ledger knows of the inputs behind a table's rows, and how they have changed since."""
+"""The inputs of a table's earlier runs, from the ledger, and how they have changed since."""
 
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from catalog.model import time
@@ -51,7 +52,7 @@ class FileChanges:
 
 
 class Memory:
-    """The runs that made a table what it is."""
+    """The successful runs behind a table's current rows, and the files that they read."""
 
     def __init__(self, ledger: Ledger, table: Table) -> None:
         self.last = ledger.latest(table)
@@ -129,7 +130,9 @@ class Memory:
         if source.table:
             versions = {e.node: e.version for e in self.last.inputs if isinstance(e, TableInput)}
             now = self._ledger.latest(source.table)
-            return now is not None and versions.get(source.table.id) == now.version
+            if now is None or versions.get(source.table.id) != now.version:
+                return False
+            return bool(source.link) or not plan.needs_order or not self._is_restamped(now)
         state, hashes = self.last.state, list(map(self.sha256, source.files))
         if source.link:
             return sorted(state.get("links", {}).get(source.link.name, ())) == sorted(hashes)
@@ -179,7 +182,11 @@ class Memory:
         now = {sha256: hashes.get(sha256, source) for sha256, source in then.items()}
         moved = {sha256: source for sha256, source in now.items() if source != then[sha256]}
         if options.input or not plan.needs_order:  # then files count in the order of their runs
-            return FileChanges(present, new, grown, rewritten, gone, {}, False, True)
+            # Readers of the table order its rows by their source stamps.
+            stamped = self.last and self.last.state.get("by_name") and plan.contract.lineage.enabled
+            restamp = stamped and not options.input and all(each.staged for each in gone)
+            reordered = bool(restamp and moved) and not _in_same_order(then, now | hashes)
+            return FileChanges(present, new, grown, rewritten, gone, {}, reordered, True)
         stayed = sorted(then.keys() & hashes, key=lambda sha256: natural_order(then[sha256]))
         reordered = stayed != [each for each in hashes if each in held]
         places = list(map(natural_order, now.values()))
@@ -194,6 +201,13 @@ class Memory:
             except OSError as error:
                 raise BadInput(f"cannot be read: {error.strerror}", file=path) from error
         return self._hashes[path]
+
+    def _is_restamped(self, upstream: Entry) -> bool:
+        """Whether the source table has been rebuilt, with the same rows, from other file names."""
+        seen = self.seen(upstream.table)
+        then = self._ledger.as_seen(seen[-1]) if seen and upstream.starts_afresh else None
+        names = [[file.source for file in each.files] for each in (then or upstream, upstream)]
+        return names[0] != names[1]
 
     def _hold(self, entry: Entry) -> None:
         own = set(entry.state.get("files", ()))  # the others are links
@@ -228,6 +242,12 @@ def copies_of(file: FileInput, home: Path) -> Iterable[Path]:
     """Where a file's bytes may still be: where it was read, or in the staging area."""
     places = (Path(file.source), *([home / file.staged] if file.staged else ()))
     return (each for each in places if each.is_file() and each.stat().st_size == file.size_bytes)
+
+
+def _in_same_order(then: Mapping[str, str], now: Mapping[str, str]) -> bool:
+    """Whether files, by hash, sort by their earlier names just as by their current ones."""
+    files = sorted(now, key=lambda each: natural_order(now[each]))
+    return all(a < b for a, b in pairwise(natural_order(then.get(f, now[f])) for f in files))
 
 
 def _has_grown(path: Path, before: FileInput) -> bool:

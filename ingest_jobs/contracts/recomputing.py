@@ -11,9 +11,11 @@ from ingest_jobs.contracts import casts
 from ingest_jobs.contracts.batch import Batch, Recompute, Rewrite
 from ingest_jobs.contracts.expressions import all_of, column, select, sql, table
 from ingest_jobs.contracts.flow import Flow
-from ingest_jobs.contracts.frames import Frame
+from ingest_jobs.contracts.frames import HIDDEN, Frame
 from ingest_jobs.contracts.plan import Plan, Step
 from ingest_jobs.contracts.writes import same_value
+
+_OCCURRENCE = f"{HIDDEN}occurrence"
 
 
 @dataclass(frozen=True)
@@ -44,30 +46,36 @@ class Comparison:
                 return
         raise Recompute(f"new rows belong with earlier ones in {grouping.name}")
 
-    def left_behind(self, rewrite: Rewrite | None) -> Frame | None:
-        """The stored rows that are to stay though their inputs are gone. Refuses to lose any."""
+    def left_behind(self, rewrite: Rewrite | None, grouping: Step | None) -> Frame | None:
+        """The stored rows that are to stay though their inputs are gone. Refuses to lose any.
+
+        A row is identified by its key or its group, or else by all of its values.
+        """
         if rewrite is None:
             return None
         rows, stored = self.flow.rows, self.stored
         every, total = self._values(), stored.count()
         key = self.plan.key or self.plan.contract.primary_key
-        identity = [name for name in key if self._is_stored(name)] or leading(every)
+        key = key or (grouping.action.groups if grouping else ())
+        identity = [name for name in key if self._is_stored(name)] or every
         if rewrite.incomplete and self.flow.mapping != "kept":
             identity = every
-        # With no row in common, this is the next delivery and no correction of the last.
-        may_follow = rewrite.keeps and not self.plan.key
-        if may_follow and (rewrite.accumulated or not matched(stored, rows, every).count()):
+        if rewrite.keeps and rewrite.accumulated and not self.plan.key:
             identity = every
-        missing = unmatched(stored, rows, identity)
-        number = missing.count()
-        if not number or (rewrite.may_drop and number < total):
+        missing = difference(stored, rows, identity)
+        if not (number := missing.count()):
+            return None
+        if rewrite.may_drop and number < total:
+            self.flow.warnings.append(f"{rewrite.cause}, which drops or changes {number:,} row(s).")
             return None
         if rewrite.keeps:
             self.flow.warnings.append(f"{number:,} row(s) stay that the source no longer has.")
             return missing
+        hint = "" if key else ". With a `primary_key`, a corrected row would not count as lost"
         raise Refused(
-            f"{rewrite.cause}, and recomputing the table would lose {number:,} of its rows. "
-            "Put the earlier input back beside the new one, or drop them with --full-refresh"
+            f"{rewrite.cause}, and recomputing the table would lose {number:,} of its rows, or "
+            "rows that they were made from. Put the earlier input back beside the new one, or "
+            f"accept the new one with --full-refresh{hint}"
         )
 
     def _can_rank(self, grouping: Step) -> bool:
@@ -96,9 +104,16 @@ class Comparison:
         return self.masked.get(self.flow.rows.spelled(name))
 
 
-def leading(names: Sequence[str]) -> Sequence[str]:
-    """What stands in for a key, to tell a corrected row from one that is gone."""
-    return names[: (len(names) + 1) // 2]
+def difference(rows: Frame, others: Frame, names: Sequence[str]) -> Frame:
+    """As EXCEPT ALL on these columns: each of the others matches one row at most."""
+
+    def numbered(frame: Frame) -> Frame:
+        order = exp.Order(expressions=[exp.Ordered(this=frame[names[0]])])
+        by = [frame[name] for name in names]
+        number = exp.Window(this=exp.RowNumber(), partition_by=by, order=order)
+        return frame.then(frame.select(frame.replacing({_OCCURRENCE: number})))
+
+    return unmatched(numbered(rows), numbered(others), [*names, _OCCURRENCE]).without([_OCCURRENCE])
 
 
 def matched(rows: Frame, others: Frame, names: Sequence[str]) -> Frame:

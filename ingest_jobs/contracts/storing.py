@@ -74,7 +74,7 @@ class Storer:
         return self.keeps_rows and write.result.count() > self.flow.count
 
     def _grouping(self) -> Step | None:
-        """The plan's one grouping step. The table tells its groups only while each has its row."""
+        """The plan's one grouping step. Records whether every group has a row in the table."""
         step = dependence.only_grouping(self.plan, self.flow.twins)
         if step is None or self.plan.dimension:
             return None
@@ -93,7 +93,7 @@ class Storer:
             comparison.settle(self.batch, grouping)
         if self.batch.scope is not Scope.AGAIN:
             return old
-        if (staying := comparison.left_behind(self.batch.rewrite)) is None:
+        if (staying := comparison.left_behind(self.batch.rewrite, grouping)) is None:
             return None
         self.state |= {"accumulated": True, "by_name": False}
         return old if self.plan.key else staying

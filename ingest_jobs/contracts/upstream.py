@@ -8,9 +8,7 @@ from sqlglot import exp
 from ingest_jobs.contracts.batch import Rewrite
 from ingest_jobs.contracts.expressions import first_true, sql
 from ingest_jobs.contracts.frames import Frame
-from ingest_jobs.contracts.memory import (
-    successes,
-)
+from ingest_jobs.contracts.memory import successes
 from ingest_jobs.entries import Entry, TableInput
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.sql import Table
@@ -41,7 +39,7 @@ def source_table(entry: Entry) -> TableInput | None:
 
 
 def rewrite_of(ledger: Ledger, seen: TableInput) -> Rewrite | None:
-    """None if a table still rests on all that it did when it was seen."""
+    """None if a table still has all the inputs that it had when it was read."""
     then, now = _origins(ledger, seen.table, seen.sequence), _origins(ledger, seen.table, None)
     contents = {each for versions in now.values() for each in versions}
     changed = [name for name, versions in then.items() if not versions <= contents]

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from catalog.model.errors import Refused
+from tests.ingest_jobs.contracts import homes
 
 pytestmark = pytest.mark.slow
 
@@ -76,7 +77,7 @@ def test_a_grown_file_adds_only_its_new_lines(bench):
 
 
 def test_a_corrected_row_is_replaced_and_so_is_its_quarantine(bench):
-    bench.contract(LANDING % "", fields="id:int n:int")
+    bench.contract(LANDING % "" + "primary_key: [id]", fields="id:int n:int")
     load(bench, "a", "id,n\n1,5\n2,x\n")
     load(bench, "a", "id,n\n1,50\n2,6\n")
     assert (bench.values("id, n"), bench.rows("t_quarantine")) == ([(1, 50), (2, 6)], [])
@@ -90,6 +91,31 @@ def test_a_file_that_is_replaced_by_other_rows_stops_the_run(bench, rest):
     with pytest.raises(Refused, match=r"today\.csv has been rewritten.*would lose 1 of its rows"):
         load(bench, "today", "id,n\n2,6\n")
     assert bench.rows() == before
+
+
+@pytest.mark.parametrize("rest", ["", TOTAL])
+@pytest.mark.parametrize("rewritten", ["1,5\n1,6\n", "1,5\n"])
+def test_without_a_key_a_rewritten_file_must_keep_every_row(bench, rest, rewritten):
+    bench.contract(LANDING % "" + rest)
+    load(bench, "a", "id,n\n1,5\n1,5\n")
+    before = bench.rows()
+    with pytest.raises(Refused, match="would lose 1 of its rows"):
+        load(bench, "a", f"id,n\n{rewritten}")
+    assert bench.rows() == before
+    load(bench, "a", "n,id\n7,1\n5,1\n5,1\n")
+    assert bench.values("n") == ([17] if rest else [5, 5, 7])
+
+
+@pytest.mark.parametrize("names", [("9", "10", "8"), ("10", "8", "9")])
+def test_a_copy_under_an_earlier_name_breaks_a_childs_tie_as_in_a_rebuild(bench, names):
+    bench.contract(LANDING % "")
+    bench.contract(CHILD % "" + MERGE + "transformations: [{deduplicate: {by: [id]}}]", "silver")
+    for name in names:
+        load(bench, name, f"id,v\n1,{'nine' if name == '9' else 'copied'}\n")
+        bench.run(name="silver")
+    assert bench.values("v", "silver") == ["nine"]
+    assert bench.is_up_to_date()
+    assert bench.is_up_to_date("silver")
 
 
 @pytest.mark.parametrize("source", ["source: {path: in/}", LANDING % ", watermark_field: id"])
@@ -272,3 +298,21 @@ def test_a_log_in_rotation_is_read_once(bench):
     (bench.folder / "in/log.csv").rename(bench.folder / "in/log.1.csv")
     assert load(bench, "log", "id\n2\n").counts.read == 1
     assert (bench.values("id"), bench.is_up_to_date()) == ([1, 2], True)
+
+
+@pytest.mark.parametrize("strategy", ["append", "overwrite"])
+def test_a_table_is_outdated_as_soon_as_its_new_contract_is_synced(cli, tmp_path, strategy):
+    def edit(sql, *commands):
+        steps = [{"derive": {"field": "m", "sql": sql}}]
+        write = {"strategy": strategy}
+        homes.contract(tmp_path / "mesh", "t", ["n"], transformations=steps, materialization=write)
+        assert [cli(*each.split(), "mesh").code for each in commands] == [0] * len(commands)
+        return "d.t" in cli("stale", "--json").out
+
+    homes.arrive(tmp_path / "mesh", "t/1.csv", "n\na\n")
+    assert not edit("UPPER(n)", "run", "sync")
+    assert not edit("upper( n ) /* louder */", "sync", "run")
+    assert edit("LOWER(n)", "sync")
+    assert not edit("UPPER(n)", "sync")
+    assert edit("LOWER(n)", "sync", "run") == (strategy == "append")
+    assert not edit("TRIM(n)", "run --full-refresh")  # the catalog's contract is the older one

@@ -37,16 +37,15 @@ STRATEGIES = [
     "{strategy: merge, merge_dedup_guard: true}",
     "{strategy: scd2, merge_dedup_guard: true, scd2: {timestamp_field: day, surrogate_key: sk}}",
 ]
+EVENTS = ["new", "new", "new", "grow", "link", "correct", "copy"]
 SEEDS = range(int(os.environ.get("LINEAGE_TEST_SEEDS", "16")))
 
 
 def write_contracts(bench, dice):
     """Returns the tables to run, in order. The last is the one under test."""
     strategy = dice.choice(STRATEGIES)
-    if "scd2" in strategy:  # which keeps the versions and keys that a rebuild would not see
-        steps = dice.sample(ROW_WISE[:3], dice.randint(0, 1))
-    else:
-        steps = dice.sample(ROW_WISE, dice.randint(0, 1))
+    steps = dice.sample(ROW_WISE, dice.randint(0, 1))
+    if "scd2" not in strategy:
         steps += dice.sample(ACROSS_ROWS, dice.choice([0, 1, 1, 1]))
     dice.shuffle(steps)
     parent = dice.choice([None, None, "append", "overwrite"])
@@ -66,12 +65,12 @@ def write_contracts(bench, dice):
     return ["p", "t"] if parent else ["t"]
 
 
-def arrive(bench, dice, files, events):
+def arrive(bench, dice, files):
     def lines():
         pick = dice.randint
         return [f"{pick(1, 4)},{pick(1, 5)},2026-01-0{pick(1, 9)}" for _ in range(pick(1, 3))]
 
-    event = dice.choice(events) if files else "new"
+    event = dice.choice(EVENTS) if files else "new"
     free = dice.choice([number for number in range(7, 14) if number not in files])
     if event == "link" or not files:
         labels = (f"{k},{dice.choice('ab')}" for k in [1, *dice.sample([2, 3, 4], 2)])
@@ -101,14 +100,16 @@ def contents(bench):
     return {table: rows for table, rows in found.items() if rows}
 
 
+def current(bench):
+    return {(row["k"], row["v"]) for row in bench.rows() if row["is_current"]}
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_an_incremental_table_equals_a_rebuild(bench, tmp_path, seed):
     dice, files, corrected = random.Random(seed), {}, False
     tables = write_contracts(bench, dice)
-    # A parent's rows keep the name of whichever copy of a file it read first.
-    events = ["new", "new", "new", "grow", "link", "correct", "new" if "p" in tables else "copy"]
     for _ in range(dice.randint(2, 4)):
-        corrected |= arrive(bench, dice, files, events) == "correct"
+        corrected |= arrive(bench, dice, files) == "correct"
         before = contents(bench) if corrected else None
         try:
             for table in tables:
@@ -122,4 +123,9 @@ def test_an_incremental_table_equals_a_rebuild(bench, tmp_path, seed):
     shutil.copytree(bench.folder, fresh.folder, dirs_exist_ok=True)
     for table in tables:
         fresh.run(name=table, full_refresh=True)
-    assert contents(bench) == contents(fresh), (bench.folder / "t.yaml").read_text()
+    contract = (bench.folder / "t.yaml").read_text()
+    if "scd2" in contract and any(step in contract for step in ROW_WISE[3:]):
+        # A key that leaves a join keeps its history, which a rebuild does not see.
+        assert current(fresh) <= current(bench), contract
+    else:
+        assert contents(bench) == contents(fresh), contract
