@@ -1,4 +1,4 @@
-"""Removes from the disk what a new mask has made secret: kept files, and DuckDB's free blocks.
+"""Deletes plain copies of newly masked values: staged files, and DuckDB's free blocks.
 
 A run only records what is to go, in its own transaction. The work is done when the warehouse is
 closed, and so by the next writer if this one is killed.
@@ -9,12 +9,12 @@ from pathlib import Path
 
 from ingest_jobs import scratch, staging
 from ingest_jobs.entries import PARQUET, Entry, FileInput, TableInput
-from ingest_jobs.ledger import Ledger
+from ingest_jobs.ledger import QUOTING_DETAILS, REMOVED, Ledger
 from ingest_jobs.sql import Table
 
 
 def plain_copies(ledger: Ledger, masking: Table | None = None) -> list[FileInput]:
-    """The kept files that no table has loaded but those whose contracts now mask something.
+    """The staged copies that only tables with masking contracts have loaded.
 
     With `masking`, those of that table alone, which is about to become such a table.
     """
@@ -25,6 +25,17 @@ def plain_copies(ledger: Ledger, masking: Table | None = None) -> list[FileInput
     needed = {file.sha256 for table, file in copies if not masks[table]}
     chosen = (file for table, file in copies if masking is None or table == masking.id)
     return list({file.sha256: file for file in chosen if file.sha256 not in needed}.values())
+
+
+def plain_messages(ledger: Ledger) -> list[Entry]:
+    """The entries of format 1 whose messages may quote a value that their contract masks."""
+    masks = {each.table.id: each.masks_its_files for each in ledger.successes()}
+    return [
+        each
+        for each in ledger.quoting()
+        if each.kind == "contract" and masks.get(each.table.id, True)  # if never built, it may
+        if each.error not in (None, REMOVED) or any(map(each.details.get, QUOTING_DETAILS))
+    ]
 
 
 def missed_remaskings(ledger: Ledger, entry: Entry) -> list[Entry]:

@@ -14,6 +14,7 @@ from ingest_jobs.entries import Entry, FileInput, Input, TableInput, Verificatio
 from ingest_jobs.sql import Table, columns_of, literal
 
 FORMAT = 2
+QUOTING_DETAILS = ("warnings", "dataset_rules")
 
 _SCHEMA = """
 CREATE SCHEMA _lineage;
@@ -35,9 +36,12 @@ _MIGRATION = """
 CREATE TABLE _lineage.erasures (path VARCHAR NOT NULL, sequence BIGINT NOT NULL, done BOOLEAN);
 -- The id of the salt that the user says was used wherever none was recorded.
 CREATE TABLE _lineage.adopted_salt (salt VARCHAR NOT NULL);
+-- The entries whose messages may quote a value, as those of format 1 could.
+CREATE TABLE _lineage.quoting AS SELECT sequence FROM _lineage.runs;
 UPDATE _lineage.warehouse SET format = 2;
 """
 _ENTRY = msgspec.json.Decoder(Entry)
+REMOVED = "The message was removed by `lineage purge`, since it may have quoted a value."
 _SUCCEEDED = "outcome = 'succeeded'"
 
 
@@ -188,6 +192,20 @@ class Ledger:
         self._db.execute(
             f"UPDATE _lineage.runs SET entry = json_merge_patch(entry, {patch})"
             f" WHERE {_of(table)} AND (entry ->> '$.state.watermark.field') IN ({named})"
+        )
+
+    def quoting(self) -> list[Entry]:
+        """The entries of format 1, whose messages may quote a value."""
+        listed = "sequence IN (FROM _lineage.quoting)"
+        return self._entries(listed if self._format() > 1 else "true")
+
+    def remove_messages(self, entry: Entry) -> None:
+        """Takes from an entry all that format 1 could copy out of a row."""
+        details = {k: v for k, v in entry.details.items() if k not in QUOTING_DETAILS}
+        entry = replace(entry, error=entry.error and REMOVED, details=details)
+        self._db.execute(
+            f"UPDATE _lineage.runs SET entry = {literal(_json(entry))}"
+            f" WHERE sequence = {entry.sequence:d}"
         )
 
     def adopted_salt(self) -> str | None:

@@ -1,6 +1,7 @@
 """Temporary folders. What a killed process leaves in one is removed by the next that needs one."""
 
 import shutil
+import subprocess
 import tempfile
 import threading
 import time
@@ -12,6 +13,7 @@ from filelock import FileLock, Timeout
 
 _PREFIX = "lineage-scratch-"
 _LOCK = ".lock"
+_SHELL = "/bin/sh"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 _CREATING = threading.Lock()
 _ROOTS: "weakref.WeakValueDictionary[Path | None, _Root]" = weakref.WeakValueDictionary()
@@ -21,14 +23,17 @@ class Scratch:
     """A folder that only its owner can read, until it is closed.
 
     With no `parent` it is in the system's temporary folder, which is where rows that have yet to
-    be masked belong: a kill then leaves none of them in the home folder.
+    be masked belong. With `secret`, all of this process's folders there are removed as soon as it
+    is killed.
     """
 
-    def __init__(self, parent: Path | None = None) -> None:
+    def __init__(self, parent: Path | None = None, *, secret: bool = False) -> None:
         with _CREATING:
             self._root: _Root | None = _ROOTS.get(parent)
             if self._root is None or not self._root.path.exists():
                 self._root = _ROOTS[parent] = _Root(parent)
+            if secret:
+                self._root.watch()
         self.path = Path(tempfile.mkdtemp(dir=self._root.path))
 
     def close(self) -> None:
@@ -56,6 +61,19 @@ class _Root:
         with suppress(PermissionError):  # Windows renames no open file; there the age decides
             (self.path / "new.lock").rename(self.path / _LOCK)
         weakref.finalize(self, _remove, self.path, lock)
+        self._watcher: subprocess.Popen[bytes] | None = None
+
+    def watch(self) -> None:
+        """Starts a shell that removes the folder if its input closes before it gets a line."""
+        if self._watcher is None and Path(_SHELL).exists():
+            self._watcher = subprocess.Popen(
+                [_SHELL, "-c", 'read -r _ || command -p rm -rf -- "$0"', self.path],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,  # a signal to our process group must not end it
+            )
+            weakref.finalize(self, self._watcher.communicate, b"\n")
 
 
 def sweep(parent: Path | None = None) -> None:

@@ -160,7 +160,8 @@ class WarehouseService:
     def purge(self, *, dry_run: bool = False) -> list[FileInput]:
         """Remove the kept copies of files that only masking contracts read, and return them.
 
-        The warehouse's file is rewritten too, without what deleted rows have left in it.
+        So are the first release's messages about those contracts' runs. The warehouse's file is
+        rewritten too, without what deleted rows have left in it.
 
         Args:
             dry_run: Only list the copies.
@@ -169,7 +170,23 @@ class WarehouseService:
             if dry_run:
                 return plain_copies(Ledger(db))
         with self.writing() as warehouse:
-            return purge(warehouse)
+            files, entries = purge(warehouse)
+        if entries:
+            self._purge_graph(entries)
+        return files
+
+    def _purge_graph(self, entries: list[Entry]) -> None:
+        from catalog.service.environment import is_remote
+        from catalog.sources.ledger.purging import plan_purge
+        from catalog.store.sqlite import SqliteStore
+
+        store = self._catalog.store
+        if is_remote(store):
+            self._warehouse.notify("The server's history of runs keeps its old messages.")
+            return
+        store.write(lambda reader: (plan_purge(reader, entries), None))
+        if isinstance(store, SqliteStore):
+            store.vacuum()
 
     def _uploads_folder(self, named: StrPath | None) -> Path | None:
         folder = Path(named or self._warehouse.home / UPLOADS)

@@ -106,6 +106,11 @@ class SqliteStore:
         missing = [name for name in needed if name not in present]
         return Condition(*about, stored_format, missing, [f for (f,) in faults if f != "ok"])
 
+    def vacuum(self) -> None:
+        """Rewrites the file, so that nothing deleted is left in its free pages or its log."""
+        with self._transaction("BEGIN", Deadline(None)) as connection:
+            connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()

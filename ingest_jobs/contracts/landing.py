@@ -187,6 +187,7 @@ def load(
                     raise BadInput(f"the column name {name} is reserved", file=file.source)
                 if is_header and not is_header([each.name for each in extract.fields]):
                     raise BadInput(_NO_HEADER, file=file.source)
+                _refuse_repeats(extract, secret if is_header else (), declared, file.source)
                 names |= {
                     each.name.lower(): names.get(each.name.lower(), each.name)
                     for each in extract.fields
@@ -212,6 +213,17 @@ def load(
         db, list(tables.values()), [*names.values(), SOURCE, *[POSITION][:numbered]]
     )
     return loaded
+
+
+def _refuse_repeats(
+    extract: Extract, secret: Collection[str], declared: Collection[str], source: str
+) -> None:
+    """The reader numbers a repeated name, and that column would be stored with no mask."""
+    names = [each.name.lower() for each in extract.fields]
+    for name in names:
+        first, _, number = name.rpartition("_")
+        if number.isdigit() and first in secret and first in names and name not in declared:
+            raise BadInput(f"has {first} twice. Declare the other one, as {name}", file=source)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Which columns to mask. A mask follows the value: into copies of it, and on from upstream."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
@@ -16,6 +17,10 @@ from ingest_jobs.contracts.frames import Frame
 from ingest_jobs.contracts.strategies import Masker
 
 Origin = tuple[str, str]  # an input, and a column of it in lower case
+
+_CONVERSION = re.compile(
+    r"(?i)(TRY_)?(CAST|DATE|TO_DATE|TO_TIMESTAMP|TO_NUMBER)\([\w.`]+( AS |, |\))"
+)
 
 
 @dataclass(frozen=True)
@@ -143,7 +148,8 @@ def _held(rows: Frame, salt: str) -> exp.Expr:
 
 def _can_hold_values(rows: Frame, name: str) -> bool:
     type_ = rows.type_of(name)
-    return casts.is_text(type_) or casts.is_nested(type_) or rows.is_copy(name)
+    converted = any(_CONVERSION.match(each.expression or "") for each in rows.inputs_of(name))
+    return casts.is_text(type_) or casts.is_nested(type_) or rows.is_copy(name) or converted
 
 
 def _origins(rows: Frame, name: str) -> list[Origin]:

@@ -1,6 +1,6 @@
 """Keeps the values that a contract masks out of all that its run stores or leaves stored."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -84,7 +84,8 @@ class Protection:
         flow.rows, self.masked = self.masking.apply(plain, self.secrets)
         self._check_watermark()
         refuse_renamed(self.plan, self.read[0], plain, rejected, self.secrets, targets)
-        self.warnings += self.salting.check_joins(plain, self.masking.upstream)
+        unsure = self.salting.check_comparisons(plain, self.masking.upstream, self._rule_columns())
+        self.warnings += dict.fromkeys(unsure)
 
     def stored(self, target: Target, generated: Collection[str]) -> Target:
         """The table, with the rows that it keeps masked as the new ones are."""
@@ -142,7 +143,7 @@ class Protection:
         )
 
     def erase(self, run: Run, written: Iterable[Table]) -> None:
-        """Has the run remove what earlier ones left of the values that it is the first to hide."""
+        """Schedules the removal of plain copies of the values that this run newly masks."""
         ledger, table, home = run.ledger, self.plan.table, self.salting.home
         last = ledger.last_success(table) if self.plan.masks else None
         is_first = bool(self.plan.masks) and not (last and last.masks_its_files)
@@ -175,6 +176,15 @@ class Protection:
             if origin in self.secrets.keys() - plain - self.masking.upstream.keys()
             or key_of(origin) in (self.hidden_upstream or ())
         }
+
+    def _rule_columns(self) -> Iterator[set[str]]:
+        """The columns of each rule that reads several, or a link."""
+        rules = [(each.sql, {*each.columns}, bool(each.links)) for _, each in self.plan.rules]
+        rules += [(each.sql, {*each.columns}, False) for _, each in self.plan.dataset_rules]
+        for trees, columns, reads_link in rules:
+            named = {each for tree in trees for each in tree.find_all(exp.Column)}
+            if reads_link or len(named) > 1 or any(tree.find(exp.Table) for tree in trees):
+                yield columns | {each.name for each in named}
 
     def _check_watermark(self) -> None:
         source = self.plan.contract.source
@@ -227,7 +237,7 @@ class Protection:
 
 
 def refuse_to_skip(plan: Plan, last: Entry | None, why: str) -> None:
-    """A run that has nothing to read must not pass over stored rows that lack a mask."""
+    """Refuses to skip a run while stored rows lack one of the contract's masks."""
     if not last or not last.rows_in_table:
         return
     before = {name.lower(): how for name, how in last.state.get("masked", {}).items()}

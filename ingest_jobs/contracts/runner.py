@@ -1,6 +1,6 @@
 """Runs one contract."""
 
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 
 from catalog.model.errors import BadInput, LineageError, MissingExtra, RunFailed
 from catalog.olc.contract import NO_MASK
@@ -21,6 +21,7 @@ from ingest_jobs.contracts.writes import WritingEngine
 from ingest_jobs.entries import Counts
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.run import Run
+from ingest_jobs.scratch import Scratch
 from ingest_jobs.warehouse import Warehouse
 
 __all__ = ["is_up_to_date", "refusal", "run_contract", "table_of"]
@@ -43,7 +44,8 @@ def run_contract(
     )
     run.details |= {"engine": options.engine, "contract": contract.file}
     run.keeps_copies = all(each.masking in NO_MASK for each in contract.contract.model.fields)
-    with closing(_engine(options, warehouse, run)) as engine, run:
+    spill = nullcontext() if run.keeps_copies else Scratch(secret=True)
+    with spill, closing(_engine(options, warehouse, run)) as engine, run:
         plan = compile_contract(contract, options)
         execution = Execution(plan, options, run, engine)
         try:

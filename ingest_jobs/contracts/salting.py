@@ -1,9 +1,10 @@
-"""Which salt or key each masked column has. Values under two never match, so none may meet."""
+"""Tracks each masked column's salt or key, and refuses to mix or compare two."""
 
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from catalog.model.errors import Refused
@@ -66,22 +67,29 @@ class Salting:
         found = {name: one_of(ids[name], mixes.format(target.table, name)) for name in ids}
         return {name: each for name, each in found.items() if each}
 
-    def check_joins(self, rows: Frame, masked: Mapping[Origin, str]) -> Iterator[str]:
-        """Refuses a condition on two salts, and warns where others of the kind cannot be seen."""
-        conditions = defaultdict(set)
+    def check_comparisons(
+        self, rows: Frame, masked: Mapping[Origin, str], rules: Iterable[Collection[str]]
+    ) -> Iterator[str]:
+        """Refuses all that may compare two salts or keys, and warns of unrecorded ones.
+
+        `rules` are the columns of each rule that reads more than one column or table.
+        """
+        met = defaultdict(set)
         for each in rows.lineage.conditions:
-            if (origin := origin_of(each)) in self.upstream:
-                conditions[each.expression, masked[origin]].add(origin)
-        for origins in conditions.values():
-            if len({table for table, _ in origins}) > 1:
-                named = " and ".join(sorted(map(key_of, origins)))
-                one_of(map(self.upstream.get, origins), f"a condition on {named} compares values")
-                if self.upstream[min(origins)] == salts.UNRECORDED:
-                    yield f"{named} match only if they have one salt, which was not recorded."
-        hashed = {e: salt for e, salt in self.upstream.items() if masked[e] == Mask.HASH}
-        if len(set(hashed.values())) > 1:
-            listed = ", ".join(f"{key_of(each)} ({salt})" for each, salt in sorted(hashed.items()))
-            yield f"Its inputs have different salts, whose hashes never match: {listed}."
+            met[each.expression].add(origin_of(each))
+        for name in (name for name in rows.visible if not rows.is_copy(name)):
+            met[name] |= set(map(origin_of, rows.inputs_of(name)))
+        groups = list(met.values())
+        salted = {column for _, column in self.upstream}
+        salted |= {n.lower() for n in rows.visible if self.upstream.keys() & origins_held(rows, n)}
+        if rows.doubt or any(salted.intersection(map(str.lower, each)) for each in rules):
+            groups.append(set(self.upstream))  # which of them meet was not traced
+        for group, mask in product(groups, (Mask.HASH, Mask.TOKENIZE)):
+            origins = {each for each in group if each in self.upstream and masked[each] == mask}
+            named = " and ".join(sorted(map(key_of, origins)))
+            salt = one_of(map(self.upstream.get, origins), f"{named} may be compared, as values")
+            if salt == salts.UNRECORDED and len({table for table, _ in origins}) > 1:
+                yield f"{named} match only if they have one salt, which was not recorded."
 
 
 def one_of(ids: Iterable[str | None], what: str) -> str | None:

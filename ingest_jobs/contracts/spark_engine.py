@@ -172,7 +172,13 @@ def _started() -> SparkSession:
         return builder.getOrCreate()
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    return builder.config(map=dict(_LOCAL)).getOrCreate()
+    return builder.config(map={**_LOCAL, "spark.local.dir": str(_spill().path)}).getOrCreate()
+
+
+@cache
+def _spill() -> Scratch:
+    """For Spark's shuffle files, which hold rows before they are masked. Lasts until exit."""
+    return Scratch(secret=True)
 
 
 @cache

@@ -23,6 +23,11 @@ def exposures(home: Path, ledger: Ledger) -> Iterator[tuple[str, str]]:
         )
     elif ledger.due_erasures():
         yield "a run that added a mask left plain values to remove", "Run `lineage purge --yes`."
+    if tables := sorted({str(each.table) for each in erasure.plain_messages(ledger)}):
+        yield (
+            f"messages of an earlier release may quote masked values: {_listed(tables)}",
+            "`lineage purge --yes` removes them.",
+        )
     existing = ledger.tables()
     built = [
         each

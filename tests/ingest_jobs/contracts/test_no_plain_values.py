@@ -4,6 +4,7 @@ import gzip
 import random
 import signal
 import stat
+import time
 from hashlib import sha256
 from pathlib import Path
 
@@ -179,15 +180,38 @@ def test_a_backup_finishes_what_a_killed_run_had_to_remove(cli, mesh, home, tmp_
     assert not holding(tmp_path / "backup.zip", [ANN]) | holding(home, [ANN])
 
 
-def test_what_a_killed_run_unpacked_is_removed_by_the_next(mesh, home, tmp_path):
+def test_what_a_killed_run_unpacked_is_removed_at_once(mesh, home, tmp_path):
     arrive(mesh, "t/1.csv.gz", "").write_bytes(gzip.compress(f"email\n{ANN}\n".encode()))
     contract(mesh, "t", [("email", "redact")])
     (temporary := tmp_path / "temporary").mkdir()
-    assert killed(mesh, home, "ingest_jobs.files.reader.checked_format", temporary)
+    watch, environment = ["ingest_jobs.files.reader.checked_format"], {"TMPDIR": str(temporary)}
+    victim = Victim("run", mesh, "--home", home, watch=watch, pause=True, environment=environment)
+    victim.wait_for_entry()
     assert holding(temporary, [ANN])
-    assert not holding(home, [ANN])
-    assert not killed(mesh, home, KILL_POINTS[3], temporary)
-    assert not any(temporary.glob("lineage-*"))
+    assert victim.kill().code == -signal.SIGKILL
+    deadline = time.monotonic() + 30
+    while any(temporary.glob("lineage-scratch-*")) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not holding(temporary, [ANN]) | holding(home, [ANN])
+
+
+def test_a_masked_column_that_a_file_has_twice_is_refused(cli, mesh, home):
+    arrive(mesh, "t/1.csv", f"id,email,Email\n1,{ANN},{BOB}\n")
+    contract(mesh, "t", ["id", ("email", "hash")])
+    assert "has email twice" in said(cli("run", "mesh"))
+    assert not holding(home, [ANN, BOB])
+    contract(mesh, "t", ["id", ("email", "hash"), ("email_2", "hash")])
+    run(cli)
+
+
+@pytest.mark.parametrize("cast", ["CAST(ssn AS BIGINT)", "TRY_CAST(ssn AS DECIMAL(12, 0))"])
+def test_a_cast_of_a_masked_field_takes_its_mask(cli, mesh, cast):
+    arrive(mesh, "t/1.csv", "ssn\n987654321\n")
+    steps = [{"derive": {"field": n, "sql": x}} for n, x in (("n", cast), ("size", "LENGTH(ssn)"))]
+    contract(mesh, "t", [("ssn", "redact")], transformations=steps)
+    run(cli)
+    rows = cli("sql", "SELECT n, size FROM d.t", "--json").json
+    assert rows == [{"n": "***REDACTED***", "size": 9}]
 
 
 def test_a_renamed_column_is_masked_in_the_rows_that_keep_its_old_name(cli, mesh, home):

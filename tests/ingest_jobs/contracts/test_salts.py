@@ -1,6 +1,8 @@
+import json
 from hashlib import sha256
 from zipfile import ZipFile
 
+import duckdb
 import pytest
 
 from tests.ingest_jobs.contracts.homes import arrive, contract, holding, table
@@ -94,6 +96,8 @@ def test_a_table_never_mixes_two_salts_or_keys(cli, mesh, monkeypatch, mask, var
         "SELECT s.id FROM source s JOIN people p USING (email)",
         "SELECT id FROM source WHERE email IN (SELECT email FROM people)",
         "SELECT id, email FROM source UNION ALL SELECT id, email FROM people",
+        "SELECT s.id, s.email = p.email AS same FROM source s JOIN people p ON s.id = p.id",
+        "SELECT id, email FROM source INTERSECT SELECT id, email FROM people",
     ],
 )
 def test_two_salts_are_never_joined_or_united(cli, mesh, people, monkeypatch, query):
@@ -107,6 +111,47 @@ def test_two_salts_are_never_joined_or_united(cli, mesh, people, monkeypatch, qu
     assert len({each["salt"] for each in cli("salts", "--json").json["columns"]}) == 2
     run(cli, "--full-refresh")
     assert cli("sql", "FROM d.both", "--json").json
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"name": "r", "sql": "email IN (SELECT email FROM people)"},
+        {"referential_integrity": {"field": "email", "reference": "people", "key": "email"}},
+    ],
+)
+def test_a_rule_compares_no_two_salts_but_a_join_on_another_column_runs(
+    cli, mesh, people, monkeypatch, rule
+):
+    arrive(mesh, "buyers/1.csv", make.ANN)
+    contract(mesh, "buyers", HASHED)
+    query = "SELECT s.*, p.email AS other FROM source s JOIN people p ON s.id = p.id"
+    parts = {"source": table("buyers"), "links": [{"name": "people", "table": "d.people"}]}
+    contract(mesh, "both", ["id"], **parts, quality={"row_rules": [rule]})
+    monkeypatch.setenv(SALT, "another")
+    assert "different salts or keys" in said(cli("run", "mesh"))
+    contract(mesh, "both", ["id"], **parts, transformations=[{"sql": query}])
+    run(cli)
+
+
+def test_purge_removes_what_the_release_quoted_in_errors(cli, mesh, released):
+    with duckdb.connect(released / "warehouse.duckdb") as db:
+        patch = {"outcome": "failed", "run_id": "old", "sequence": 90, "error": f"Bad key {BOB}"}
+        db.execute(
+            "INSERT INTO _lineage.runs SELECT 90, dataset, 'old', 'failed', finished_at,"
+            " json_merge_patch(entry, ?) FROM _lineage.runs WHERE dataset = 'dataset:d.people'",
+            [json.dumps(patch)],
+        )
+    assert cli("sync", "mesh").code == 0
+    assert BOB in cli("show", "d.people", "--json").out
+    run(cli, "--full-refresh")
+    assert "may quote masked values" in said(cli("doctor"))
+    assert cli("purge", "--yes").code == 0
+    assert cli("backup", "backup.zip").code == 0
+    assert not holding(released, [BOB]) | holding(released.parent / "backup.zip", [BOB])
+    for question in (("show", "d.people"), ("log",), ("show", "run:old", "--as-of", "r2")):
+        assert BOB not in cli(*question, "--json").out
+    assert "may quote" not in said(cli("doctor"))
 
 
 def test_a_released_table_stops_until_its_salt_is_named(cli, mesh, released):
