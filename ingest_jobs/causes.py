@@ -1,4 +1,4 @@
-"""Why a run failed and what it noticed, in words fit for the ledger, which the graph shows.
+"""Error messages and notes that are safe to store in the ledger, which the graph shows.
 
 A message is built from parts that are known to hold no row's value. Text from a library that
 has seen the rows is never one of them.

@@ -53,7 +53,7 @@ def content_changed(
 def still_held(
     db: DuckDBPyConnection, entry: Entry, candidates: Iterable[tuple[Entry, Input]]
 ) -> list[tuple[Entry, Input]]:
-    """The candidates that the table's stamps do not rule out."""
+    """The inputs that may still have rows in the table, going by its provenance columns."""
     run_column, source_column = (entry.stamp.names.get(role) for role in ("run_id", "source"))
     if run_column not in entry.columns:
         return list(candidates)

@@ -1,4 +1,4 @@
-"""The warehouse's file: open only while in use, shared by threads, queued for by processes."""
+"""The warehouse's file. It is open only while in use; threads share it, and processes wait."""
 
 import glob
 import os

@@ -1,4 +1,4 @@
-"""Which rows of its source a run has read, and so how they may join those that the table has."""
+"""Which rows of its source a run has read: all, none or the new ones."""
 
 from dataclasses import dataclass
 from enum import Enum, auto

@@ -1,4 +1,4 @@
-"""What a contract's rows depend on besides the one row that each was made from."""
+"""Whether a plan is row-wise, or also depends on other rows, links or the clock."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator

@@ -1,4 +1,4 @@
-"""Writes the plan for an engine, levelling the places where the two would give different rows."""
+"""Generates each engine's SQL, so that DuckDB and Spark give the same rows."""
 
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, UnsupportedError

@@ -1,4 +1,4 @@
-"""All that the plan asks of an engine."""
+"""The interface that DuckDB and Spark implement for the runner."""
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager

@@ -1,4 +1,4 @@
-"""A run part-way through its plan: the rows that are left, and an account of all the others."""
+"""The state of a run: its current rows, and counts of those removed so far."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -100,7 +100,7 @@ class Flow:
         self.tally["added"] += number
 
     def become(self, rows: Frame, way: WayOut, name: str) -> None:
-        """Goes on with these rows, and puts any that are missing down to `name`."""
+        """Replaces the current rows, and counts those removed under `name`."""
         self.rows, lost = rows, self.count - rows.count()
         self.remove(max(lost, 0), way, name)
         self.add(max(-lost, 0))
@@ -109,7 +109,7 @@ class Flow:
         self.become(self.rows.then(self.rows.select().where(condition), keep=True), way, name)
 
     def lose_track(self, mapping: RowMapping) -> None:
-        """From here on, a row no longer stands for one row of the source."""
+        """Records that output rows no longer map one to one to source rows."""
         if self.mapping != "unknown":
             self.mapping = mapping
 
@@ -140,7 +140,7 @@ class Flow:
         return checks
 
     def screen(self, checks: Sequence[Check], masked: Mapping[str, str] | None = None) -> None:
-        """Sets aside the rows that fail a check."""
+        """Quarantines the rows that fail a check."""
         if not checks:
             return
         flags = {f"{_SCREENING}{number}": check for number, check in enumerate(checks)}
@@ -164,7 +164,7 @@ class Flow:
 
 
 def _rounded(rows: Frame, name: str, want: casts.Type) -> int:
-    """How many numbers lose digits. One that the contract computes is meant to."""
+    """How many input numbers a cast rounds. Computed columns are not counted."""
     if not casts.can_round(want) or not rows.is_copy(name):
         return 0
     changed = casts.is_rounded(rows[name], rows.type_of(name), want)
@@ -172,7 +172,7 @@ def _rounded(rows: Frame, name: str, want: casts.Type) -> int:
 
 
 def _fails(check: Check, checks: Sequence[Check]) -> exp.Expr:
-    """A value that did not convert is one fault, and not also one of each rule that reads it."""
+    """A value that fails its cast is counted once, not again by each rule that reads it."""
     read = {name.lower() for name in check.columns}
     converted = [
         other.passes

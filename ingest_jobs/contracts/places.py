@@ -1,4 +1,4 @@
-"""Says where in a contract a fault lies."""
+"""Adds the contract's file, line and field to errors."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from ingest_jobs.contracts.engine import EngineError
 
 
 class NotSupported(Unsupported):
-    """A contract that is refused. `reason` reads on from its name."""
+    """A contract that is refused. `reason` completes a sentence that starts with its name."""
 
     def __init__(self, loaded: LoadedContract, field: str, reason: str) -> None:
         self.reason = reason

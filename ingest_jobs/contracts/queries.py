@@ -1,4 +1,4 @@
-"""Points a contract's own SQL at the plan's relations, and threads hidden columns through it."""
+"""Binds a contract's SQL to the run's relations, and passes hidden columns through it."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ _OTHER_GENERATORS = ("stack", "json_tuple", "inline_outer", "variant_explode")
 
 
 def check_tables(tree: exp.Expr, known: Collection[str]) -> None:
-    """SQL that read anything but the contract's inputs would have a lineage that nobody knows."""
+    """Refuses SQL that reads anything but the contract's inputs, as its lineage is unknown."""
     for called in (each.this for each in tree.find_all(exp.Lateral)):
         is_generator = isinstance(called, _GENERATORS) or _name_of(called) in _OTHER_GENERATORS
         if not is_generator and not isinstance(called, exp.Query):

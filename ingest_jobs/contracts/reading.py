@@ -36,7 +36,7 @@ from ingest_jobs.sql import Table, columns_of
 
 @dataclass
 class Reader:
-    """Gathers, as it reads, what the rest of the run needs to know of its inputs."""
+    """Opens inputs, and records their versions, masks and stamps for the rest of the run."""
 
     plan: Plan
     options: RunOptions

@@ -1,4 +1,4 @@
-"""Brings the rows that a table already has up to the masks of the run that keeps them."""
+"""Applies new or stronger masks to a table's stored rows."""
 
 import json
 from collections.abc import Collection, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The transformations that may change how many rows there are, each with its account of them."""
+"""The transformations that may add or remove rows. Each records how many."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -109,7 +109,7 @@ class Dimension:
         flow.set({name: casts.null(t) for name, t in self.columns.items()} | {self.start: start})
 
     def reaches_back(self, rows: Frame, old: Frame, *, in_order: bool) -> bool:
-        """Whether a row that the table lacks is no later than what it knows of that key."""
+        """Whether a new row is dated at or before the latest stored change of its key."""
         clock = self._clock if self._clock and old.find(self._clock) else None
         if not clock and in_order and not self._is_dated(rows):
             return False
@@ -148,7 +148,7 @@ class Dimension:
     def screen(
         self, flow: Flow, old: Frame, tracked: Sequence[str], masked: Mapping[str, str]
     ) -> None:
-        """Takes out the rows that are older than what the table knows of their key.
+        """Removes the rows that are older than the latest stored change of their key.
 
         One that agrees with the version of its time is in the table already. One that does not
         would rewrite history, and is quarantined.

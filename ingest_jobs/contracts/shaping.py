@@ -1,4 +1,4 @@
-"""The documented order of a run, from the rows as read to the rows that the contract describes."""
+"""Applies a contract's steps, casts, rules and schema policy, in the documented order."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -52,7 +52,7 @@ class Shaper:
             self.steps.append(account | {"rows_out": self.flow.count})
 
     def _is_early(self, rule: Rule) -> bool:
-        """A rule waits for its columns, and one with no phase for the steps that change them."""
+        """Whether a rule can be checked before the post steps, which may change its columns."""
         if rule.phase == "post" or not all(map(self.flow.rows.find, rule.columns)):
             return False
         declared = {name.lower() for name in rule.columns} & self.plan.fields.keys()

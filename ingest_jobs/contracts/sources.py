@@ -46,17 +46,8 @@ def find_sources(plan: Plan, mesh: Mesh, options: RunOptions) -> list[Source]:
     with at(loaded, "source"):
         if options.input:
             files, others = landing.files_at(options.input, None, None)
-            found.append(
-                Source(
-                    "source",
-                    None,
-                    None,
-                    options.input,
-                    files,
-                    others,
-                    source.format if source else None,
-                )
-            )
+            format_ = source.format if source else None
+            found.append(Source("source", None, None, options.input, files, others, format_))
         elif source and source.path:
             found.append(_source("source", declared[None], source.path, plan, mesh, options))
         else:

@@ -1,4 +1,4 @@
-"""Puts a run's provenance on the rows, and brings out what they carried from upstream."""
+"""Adds a run's provenance columns, and the preserved upstream ones, to the rows."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""What both engines need to know of the warehouse's own tables."""
+"""Describes and drops the warehouse's tables, for both engines."""
 
 from collections.abc import Mapping
 

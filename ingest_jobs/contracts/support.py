@@ -13,7 +13,7 @@ _FACTS = ("transaction", "periodic_snapshot", "accumulating_snapshot", "factless
 
 
 def unsupported(contract: Contract, *, reads_source: bool) -> Iterator[tuple[str, str | None]]:
-    """Each as its field, and its value if only that value is the trouble."""
+    """Each unsupported field, with its value if other values are supported."""
     yield from _set(contract, "", "external_logic", "extraction", "logic")
     if source := contract.source:
         yield from _set(source, "source.", "flatten_nested", "cdc_op_field")

@@ -1,4 +1,4 @@
-"""What ties a written row to the rows that it came from, and the joins that cannot match."""
+"""The join keys from written rows to their input rows, and the joins that cannot match."""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""How new rows join those that a table has: as queries, so that every engine does it alike."""
+"""Append, merge and overwrite, as queries that every engine runs alike."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -58,7 +58,7 @@ class WritingEngine(Engine, Protocol):
     """An engine, with the steps that store a result."""
 
     def prepare(self, write: Write) -> dict[str, Any]:
-        """Does the slow part of a write, out of sight. Returns what the ledger is to keep of it."""
+        """Does the slow part of a write before it is visible. Returns state for the ledger."""
 
     def publish(self, write: Write) -> None:
         """Makes a prepared write part of the run's transaction."""

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 
 from ingest_jobs.files.extract import OpenFile
 
-# Among all code pages, a detector takes `£3` for Polish or Thai.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _SAMPLE = 128
 _NOT_ASCII = re.compile(rb"[^\x01-\x7f]")
+# No Western word has four accents in a row. Offered other scripts, chardet misreads Western files.
 _NOT_WESTERN = re.compile(rb"[\xa1-\xfe]{4}")
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def encoding_of(file: OpenFile, *, whole: bool = True) -> str:
@@ -51,8 +50,7 @@ def read_lines(file: OpenFile, encoding: str) -> Iterator[str]:
         number = 1
         try:
             for line in stream:
-                if not line.isascii() and _UNDECODED.search(line):
-                    raise UnicodeError
+                line.encode()  # fails on a byte that was escaped, and so gives its line
                 yield line.lstrip("\ufeff") if number == 1 else line
                 number += 1
         except UnicodeError:

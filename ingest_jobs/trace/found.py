@@ -1,4 +1,4 @@
-"""The origins that one branch of a trace has reached, and how doubt weakens them."""
+"""The origins that one branch of a trace has reached, each with its certainty."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace

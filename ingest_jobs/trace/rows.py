@@ -36,7 +36,7 @@ class Rows:
         return self._as(f"(SELECT * FROM {self.sql} WHERE {condition})")
 
     def kept(self) -> "Rows":
-        """The same rows, worked out once."""
+        """The same rows, materialized in a temporary table."""
         name = f"_lineage_trace_{next(_numbers)}"
         self.db.execute(f"CREATE TEMP TABLE {name} AS SELECT * FROM {self.sql}")
         return self._as(name)
@@ -58,7 +58,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class Match:
-    """Written rows against the upstream rows that hold the same values."""
+    """A join of written rows to the upstream rows that have the same values."""
 
     written: Rows
     upstream: Rows

@@ -104,7 +104,7 @@ class _Walk:
         return found
 
     def _through(self, entry: Entry, seen: TableInput, rows: Rows, depth: int) -> Found:
-        """From rows that a run wrote, into one of the tables that it read."""
+        """Follows rows that a run wrote into one of the tables that it read."""
         if seen.sequence is None:
             return self._recall(seen, (), depth)
         aggregated = seen.rows == "aggregated"
