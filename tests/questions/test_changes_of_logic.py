@@ -1,5 +1,7 @@
 """A change of logic shows in sync, log and explain, however deep it lies. Layout does not."""
 
+from dataclasses import replace
+
 import pytest
 
 from catalog.api.execute import execute
@@ -217,7 +219,9 @@ def test_a_first_fingerprint_is_no_change_but_another_formula_beside_it_is(
         return manifest(tmp_path / "target", source("raw", "sales"), model("fees", sql))
 
     claims = dbt.read(dbt.Settings(project(1)), Context())
-    for unit in claims.units.values():
+    units = {key: it.build() if key != "manifest" else it for key, it in claims.units.items()}
+    claims = replace(claims, units=units)
+    for unit in units.values():
         for node in unit.nodes:
             node.props.get("logic", {}).pop("fingerprints", None)  # as format 1 stored it
     sqlite_catalog.sync_claims(claims, "shop")

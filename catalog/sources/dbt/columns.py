@@ -6,10 +6,12 @@ be in the table that it reads, even if that table only says `select *`.
 """
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
 from graphlib import CycleError, TopologicalSorter
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from catalog.model import ids
@@ -18,8 +20,9 @@ from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Ref
 from catalog.model.coverage import ColumnCoverage, UnknownColumns
 from catalog.model.props import Logic
 from catalog.model.secrets import redact
+from catalog.sources.dbt.cache import Cache, hashed
 from catalog.sources.dbt.manifest import Resource
-from catalog.sources.dbt.project import Project
+from catalog.sources.dbt.project import BUILT, Project
 from catalog.sources.dbt.snapshots import with_history
 from catalog.sources.dbt.sql import dialect_of, fingerprint_code, sql_of
 from catalog.sources.dbt.target import Target
@@ -28,15 +31,36 @@ from catalog.sql.relation import EVERY_COLUMN, Input, Relation, Untraceable, dig
 from catalog.sql.trace import QueryLineage, trace_query
 
 
+class _Outline(Struct, array_like=True):
+    """What the downward pass learns of one table."""
+
+    names: list[str]
+    complete: bool
+    leftovers: list[str]  # in the database, and not in the SQL
+    tables: list[str]  # as its SQL names them
+
+
 @dataclass
 class Traced:
-    """What is known of one table's columns."""
+    """What is known of one table's columns. Its SQL is traced only if `query` is asked for."""
 
-    query: QueryLineage = field(default_factory=lambda: QueryLineage(Relation()))
-    reads: dict[str, str] = field(default_factory=dict)  # a name in the SQL → its `unique_id`
+    key: str  # a hash of all that its outline and its query follow from
+    trace: Callable[[], QueryLineage]
+    outline: _Outline
+    reads: dict[str, str]  # a name in the SQL → its `unique_id`
     names: dict[str, str] = field(default_factory=dict)  # by `ids.part`, in order
-    complete: bool = False
-    leftovers: dict[str, str] = field(default_factory=dict)  # in the database, and not in the SQL
+
+    @property
+    def query(self) -> QueryLineage:
+        return self.trace()
+
+    @property
+    def complete(self) -> bool:
+        return self.outline.complete
+
+    @cached_property
+    def leftovers(self) -> dict[str, str]:
+        return {ids.part(each): each for each in self.outline.leftovers}
 
     def add(self, name: str) -> None:
         self.names.setdefault(ids.part(name), name)
@@ -51,7 +75,8 @@ class Traced:
 
 
 class Columns:
-    def __init__(self, project: Project, target: Target) -> None:
+    def __init__(self, project: Project, target: Target, earlier: Cache) -> None:
+        self._cache = earlier
         self._project = project
         self._target = target
         self._dialect = dialect_of(project.adapter)
@@ -62,6 +87,15 @@ class Columns:
             self.traced[unique_id] = self._trace(project.tables[unique_id])
         for unique_id in reversed(order):
             self._tell_parents(unique_id)
+
+    def fingerprint(self, table: Resource) -> str:
+        """Of all that the other methods say of a table, without tracing it."""
+        traced = self.traced[table.unique_id]
+        read = [
+            (name, self._project.end(each), self.traced[each].names, self.traced[each].complete)
+            for name, each in traced.reads.items()
+        ]
+        return hashed(traced.key, traced.names, read, self._project.server)
 
     def edges(self, table: Resource, evidence: Evidence) -> Iterator[EdgeClaim]:
         traced, node = self.traced[table.unique_id], self._project.claims[table.unique_id].id
@@ -148,37 +182,67 @@ class Columns:
             return list(tables)
 
     def _trace(self, table: Resource) -> Traced:
-        is_built = table.kind in ("model", "snapshot")
-        traced = self._query(table) if is_built else Traced()
-        relation = traced.query.relation
-        for column in relation.columns:
-            traced.add(column.name)
-        traced.complete = is_built and not (relation.rest or traced.query.opaque)
-        stored, current = self._target.stored_columns(table), self._target.catalog_is_current
-        for key, each in stored.items():
-            # BigQuery lists each field of a struct too, after the struct.
-            is_field = "." in each.name and ids.part(each.name.partition(".")[0]) in stored
-            if not is_field and (not is_built or traced.query.opaque or relation.find(each.name)):
-                traced.add(each.name)
-            elif current or (is_field and ids.part(each.name.partition(".")[0]) in traced.names):
-                traced.leftovers[key] = each.name
-        traced.complete |= bool(stored) and current
-        for documented in () if traced.complete else (table.columns or {}).values():
-            traced.add(documented.name)
+        tables, target = self._project.tables, self._target
+        parents = [tables[each] for each in self._project.parents(table) if each in tables]
+        # A parent is not traced yet only in a cycle.
+        known = [
+            self.traced[it.unique_id].outline if it.unique_id in self.traced else None
+            for it in parents
+        ]
+        as_read = [
+            (it.unique_id, it.name, it.relation, outline and (outline.names, outline.complete))
+            for it, outline in zip(parents, known, strict=True)
+        ]
+        stored = target.stored_columns(table)
+        key = hashed(
+            self._dialect, table, stored, bool(stored) and target.catalog_is_current, as_read
+        )
+        trace = cache(partial(self._query, table, parents, known))
+        outline = self._cache.get(_Outline, key, lambda: self._outline(table, trace()))
+        nearest = {ids.fold(_name(each)): each.unique_id for each in (table, *parents)}
+        reads = {
+            name: unique_id
+            for name in outline.tables
+            if (unique_id := nearest.get(ids.fold(name)) or self._by_relation.get(ids.fold(name)))
+        }
+        traced = Traced(key, trace, outline, reads)
+        for name in outline.names:
+            traced.add(name)
         return traced
 
-    def _query(self, model: Resource) -> Traced:
-        tables = self._project.tables
-        parents = [tables[each] for each in self._project.parents(model) if each in tables]
+    def _outline(self, table: Resource, query: QueryLineage) -> _Outline:
+        is_traced = table.kind in BUILT and not query.opaque
+        names, leftovers = [each.name for each in query.relation.columns], []
+        stored, current = self._target.stored_columns(table), self._target.catalog_is_current
+        for name in (each.name for each in stored.values()):
+            # BigQuery lists each field of a struct too, after the struct.
+            struct = ids.part(name.partition(".")[0])
+            is_field = "." in name and struct in stored
+            if not is_field and (not is_traced or query.relation.find(name)):
+                names.append(name)
+            elif current or (is_field and struct in map(ids.part, names)):
+                leftovers.append(name)
+        complete = (is_traced and not query.relation.rest) or (bool(stored) and current)
+        if not complete:
+            names += [each.name for each in (table.columns or {}).values()]
+        distinct = {ids.part(name): name for name in reversed(names)}
+        in_order = [distinct[each] for each in dict.fromkeys(map(ids.part, names))]
+        return _Outline(in_order, complete, leftovers, list(query.tables))
+
+    def _query(
+        self, model: Resource, parents: list[Resource], outlines: list[_Outline | None]
+    ) -> QueryLineage:
+        if model.kind not in BUILT:
+            return QueryLineage(Relation())
         try:
             sql = sql_of(model, parents, self._dialect)
         except Untraceable as reason:
-            return Traced(
-                QueryLineage(
-                    Relation(), (), str(reason), (), fingerprint_code(model, self._dialect)
-                )
-            )
-        known = {_name(each): self._as_read(each) for each in parents}
+            whole = fingerprint_code(model, self._dialect)
+            return QueryLineage(Relation(), (), str(reason), (), whole)
+        known = {
+            name: Relation.of_table(name, it.names if it else (), complete=bool(it and it.complete))
+            for name, it in zip(map(_name, parents), outlines, strict=True)
+        }
         query = trace_query(sql, self._dialect, known)
         if not query.opaque and any(rest.table is None for rest in query.relation.rest):
             reason_text = "it makes columns whose names only the database can tell"
@@ -187,25 +251,25 @@ class Columns:
             query = dataclasses.replace(
                 query, relation=with_history(query.relation, model, self._dialect)
             )
-        nearest = {ids.fold(_name(each)): each.unique_id for each in (model, *parents)}
-        reads = {
-            name: unique_id
-            for name in query.tables
-            if (unique_id := nearest.get(ids.fold(name)) or self._by_relation.get(ids.fold(name)))
-        }
-        return Traced(query, reads)
-
-    def _as_read(self, table: Resource) -> Relation:
-        traced = self.traced.get(table.unique_id) or Traced()
-        return Relation.of_table(_name(table), traced.names.values(), complete=traced.complete)
+        return query
 
     def _tell_parents(self, unique_id: str) -> None:
         traced = self.traced[unique_id]
-        for used, _ in list(traced.inputs()):
-            parent = self.traced.get(traced.reads.get(used.table, ""), traced)
-            named = not (used.candidate or used.doubt) and used.column != EVERY_COLUMN
-            if named and parent is not traced and not parent.complete:
-                parent.add(used.column)
+        parents = {
+            name: self.traced[each] for name, each in traced.reads.items() if each != unique_id
+        }
+        if all(each.complete for each in parents.values()):
+            return
+
+        def named() -> list[tuple[str, str]]:
+            sure = (used for used, _ in traced.inputs() if not (used.candidate or used.doubt))
+            return list({(it.table, it.column): 0 for it in sure if it.column != EVERY_COLUMN})
+
+        for table, column in self._cache.get(
+            list[tuple[str, str]], (traced.key, traced.names), named
+        ):
+            if table in parents and not parents[table].complete:
+                parents[table].add(column)
 
 
 def _name(table: Resource) -> str:

@@ -10,6 +10,7 @@ from catalog.sources.dbt.manifest import Manifest, Resource
 from catalog.sources.namespaces import NamespaceRule, mapped_id
 
 TABLES = ("source", "seed", "snapshot", "model")
+BUILT = ("model", "snapshot")  # from SQL
 READERS = ("exposure", "analysis", "semantic_model", "metric", "saved_query")
 
 _RAW_SCHEMA = "s_"

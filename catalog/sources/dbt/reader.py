@@ -2,20 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, cast
 
 from msgspec.structs import replace
 
 from catalog.model import ids
-from catalog.model.claims import Claims, EdgeClaim, Evidence, NodeClaim, Unit
+from catalog.model.claims import Claims, DeferredUnit, EdgeClaim, Evidence, NodeClaim, Rename, Unit
 from catalog.model.findings import UNKNOWN_COLUMN, Finding, FindingCode, Severity
 from catalog.model.kinds import EdgeKind, SourceKind
 from catalog.model.props import Props
 from catalog.model.secrets import redact
+from catalog.sources.dbt.cache import Cache, hashed
 from catalog.sources.dbt.columns import Columns, Traced
 from catalog.sources.dbt.manifest import Column, Documented, Manifest, Resource
-from catalog.sources.dbt.project import Project
-from catalog.sources.dbt.renames import with_renames
+from catalog.sources.dbt.project import BUILT, Project
+from catalog.sources.dbt.renames import find_renames
 from catalog.sources.dbt.results import TESTS, Observed
 from catalog.sources.dbt.sql import shown_code
 from catalog.sources.dbt.target import StoredColumn, Target
@@ -25,21 +27,35 @@ from catalog.sources.principals import principal_claim
 
 def read_target(target: Target, context: Context) -> Claims:
     project = Project(target.manifest, context.namespaces, context.host)
-    columns, observed = Columns(project, target), Observed(target, project, context.state or {})
-    units = {}
+    state = context.state or {}
+    cache = Cache(context.version, state.get("cache", {}))
+    columns, observed = Columns(project, target, cache), Observed(target, project, state)
+    renames, tables = find_renames(project, state)
+    units: dict[str, Unit | DeferredUnit] = {}
     for key, table in project.tables.items():
-        units[key] = _table_unit(table, project, columns, observed.props(table))
-        _add_columns(units[key], table, columns.traced[key], target)
-        _add_owners(units[key], project.claims[key].id, table)
+        said = observed.props(table), renames.get(key, [])
+        behind = [_tables_behind(each, project) for each in project.parents(table)]
+        ends = [[project.end(each) for each in parents] for parents in behind]
+        units[key] = DeferredUnit(
+            hashed(columns.fingerprint(table), project.claims[key], ends, said),
+            partial(_table_unit, table, project, columns, target, *said),
+        )
     units |= {key: _reader_unit(each, project) for key, each in project.readers.items()}
     units |= {each.unique_id: _group_unit(each) for each in project.groups.values()}
     units["manifest"] = Unit(findings=list(_left_out(target.manifest, project)))
-    claims = Claims(SourceKind.DBT, units, runs=list(observed.runs()), state=observed.state)
-    return with_renames(claims, context.state)
+    state = observed.state | tables | {"cache": cache.used}
+    return Claims(SourceKind.DBT, units, runs=list(observed.runs()), state=state)
 
 
-def _table_unit(table: Resource, project: Project, columns: Columns, observed: Props) -> Unit:
-    claim, unit = project.claims[table.unique_id], Unit()
+def _table_unit(
+    table: Resource,
+    project: Project,
+    columns: Columns,
+    target: Target,
+    observed: Props,
+    renames: list[Rename],
+) -> Unit:
+    claim, unit = project.claims[table.unique_id], Unit(renames=renames)
     props = _described(table) | _given(
         type=table.kind,
         file=table.original_file_path,
@@ -48,13 +64,15 @@ def _table_unit(table: Resource, project: Project, columns: Columns, observed: P
         deprecation_date=table.deprecation_date and table.deprecation_date[:10],
         logic=columns.logic(table),
     )
-    if table.kind in ("model", "snapshot"):
+    if table.kind in BUILT:
         props |= _given(sql=shown_code(table))
         _add_inputs(unit, table, project, columns)
         compiled = table.compiled_code or table.compiled_sql
         unit.edges += columns.edges(table, _at(table, "compiled_code" if compiled else "raw_code"))
         unit.findings += _doubts(table, claim.id, columns)
     _add_node(unit, table, claim, props | observed)
+    _add_columns(unit, table, columns.traced[table.unique_id], target)
+    _add_owners(unit, claim.id, table)
     return unit
 
 

@@ -82,7 +82,7 @@ def test_impact_and_origins_are_what_dbt_selects(project, synced, sqlite_catalog
 
 
 def test_a_column_passes_through_stars_macros_and_ephemeral_models(synced):
-    hits = synced.impact("sales.silver_orders", column="price").hits
+    hits = synced.impact("sales.silver_orders", column="price", values_only=True).hits
     assert [(hit.node.name, hit.depth) for hit in hits if hit.node.kind is NodeKind.COLUMN] == [
         ("price", 1),
         ("amount", 2),

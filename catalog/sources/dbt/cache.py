@@ -1,0 +1,27 @@
+"""What the last sync worked out, kept in the source's state under a hash of its inputs."""
+
+from collections.abc import Callable, Mapping
+from hashlib import blake2b
+from typing import Any, TypeVar
+
+from msgspec import convert, json, to_builtins
+
+T = TypeVar("T")
+
+
+def hashed(*inputs: object) -> str:
+    return blake2b(json.encode(inputs), digest_size=12).hexdigest()
+
+
+class Cache:
+    """`version` names the code that fills it. `used` is all that the next sync needs."""
+
+    def __init__(self, version: str, earlier: Mapping[str, Any]) -> None:
+        self._version = version
+        self._earlier = earlier
+        self.used: dict[str, Any] = {}
+
+    def get(self, type_: type[T], inputs: object, compute: Callable[[], T]) -> T:
+        key = hashed(self._version, inputs)
+        self.used[key] = self._earlier[key] if key in self._earlier else to_builtins(compute())
+        return convert(self.used[key], type_)
