@@ -4,8 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from catalog.model import ids
 from catalog.model.findings import Finding, reading_order
 from catalog.model.graph import Edge, Node
+from catalog.model.kinds import EdgeKind
 from catalog.model.records import Changes, Counts, EdgeChange, NodeChange
 from catalog.store.collections import CHANGES, key
 from catalog.store.protocol import Write
@@ -17,17 +19,18 @@ _NOT_IN_FORMAT_1 = dict.fromkeys(["fingerprints", "definitions"])
 
 
 def changes_of(diff: GraphDiff) -> Changes:
+    edges = [
+        EdgeChange(link, before, after) if before else EdgeChange(link)
+        for link, (before, after) in diff.edges.items()
+        if not (before and after and _edge_gist(before) == _edge_gist(after))
+    ]
+    rederived = {ids.dataset_of(it.link.end) for it in edges if it.link.kind is EdgeKind.DERIVES}
     nodes = (
         NodeChange(node_id, before.claims, after.claims if after else ())
         if before
         else NodeChange(node_id)
         for node_id, (before, after) in diff.nodes.items()
-        if not (before and after and _says_the_same(before, after))
-    )
-    edges = (
-        EdgeChange(link, before, after) if before else EdgeChange(link)
-        for link, (before, after) in diff.edges.items()
-        if not (before and after and _edge_gist(before) == _edge_gist(after))
+        if not (before and after and _says_the_same(before, after, node_id in rederived))
     )
     raised = findings_not_in(diff.raised, diff.cleared)
     cleared = findings_not_in(diff.cleared, diff.raised)
@@ -59,9 +62,13 @@ def save_changes(write: Write, revision: int, changes: Changes) -> None:
         CHANGES.put(write, key(revision, number), part)
 
 
-def _says_the_same(before: Node, after: Node) -> bool:
-    """Format 1 had no fingerprints, so to record the first ones is no change."""
-    unknown = {} if "fingerprints" in before.props.get("logic", {}) else _NOT_IN_FORMAT_1
+def _says_the_same(before: Node, after: Node, rederived: bool) -> bool:
+    """Format 1 had no fingerprints, so to record the first ones is no change.
+
+    If a formula changed too, history must know that there was no fingerprint to judge that by.
+    """
+    is_first = "fingerprints" not in before.props.get("logic", {})
+    unknown = _NOT_IN_FORMAT_1 if is_first and not rederived else {}
     return _node_gist(before, unknown) == _node_gist(after, unknown)
 
 
