@@ -11,8 +11,11 @@ from typing import NamedTuple
 from catalog.model.errors import BadInput, Unavailable
 
 _LINK, _SUBMODULE, _FOLDER = "120000", "160000", "040000"
-# Contracts, the scripts that they name, and what a dbt target is compared by.
-_EXPORTED = (".yaml", ".yml", ".py", ".ipynb", ".sql", "manifest.json", "catalog.json")
+_EXPORTED = (
+    *(".yaml", ".yml", ".py", ".ipynb"),  # contracts, and the scripts that they name
+    *("sql", ".ddl", ".hql", ".sql.j2", ".sql.jinja"),
+    *("manifest.json", "manifest.json.gz", "catalog.json", "catalog.json.gz"),
+)
 # A hook is given these for the repository that runs it, and they would outweigh `git -C`.
 _OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
