@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, cast
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from catalog.model.address import Address
 from catalog.model.coverage import ColumnCoverage
@@ -71,6 +72,7 @@ class NodeClaim(Struct, frozen=True, omit_defaults=True):
     same_as: tuple[str, ...] = ()
     placeholder: bool = False
     addresses: tuple[Address, ...] = ()
+    layout: "tuple[str | Star, ...]" = ()  # its columns in order, where a `*` gives some of them
 
     @classmethod
     def at(cls, address: Address, props: Props | None = None) -> "NodeClaim":
@@ -113,6 +115,30 @@ class ColumnRef(Struct, frozen=True, omit_defaults=True, tag="column"):
     table: str | Ref
     column: str
     optional: bool = False
+    position: int | None = None  # of an edge's end: it is the column there, whatever its name
+
+
+class Star(Struct, frozen=True, omit_defaults=True):
+    """The columns of a table, as any source may declare them."""
+
+    address: Address
+    without: tuple[str, ...] = ()
+    search_path: tuple[Address, ...] = ()
+
+    @property
+    def table(self) -> Ref:
+        return replace(Ref.to(self.address), search_path=self.search_path)
+
+
+class Copy(Struct, frozen=True, omit_defaults=True):
+    """On a FEEDS edge: a `*` copies each of the start's columns to the end's of the same name.
+
+    With `position`, they go in order from there, among `listed` or else all the end's columns.
+    """
+
+    without: tuple[str, ...] = ()
+    position: int | None = None
+    listed: tuple[str, ...] = ()
 
 
 class EdgeClaim(Struct, frozen=True, omit_defaults=True):
@@ -134,6 +160,7 @@ class EdgeClaim(Struct, frozen=True, omit_defaults=True):
     evidence: Evidence
     stand_in_only: bool = False
     unless: ColumnRef | None = None
+    star: Copy | None = None
 
 
 class Override(Struct, frozen=True):
@@ -171,9 +198,10 @@ class Unit(Struct, omit_defaults=True):
     renames: list[Rename] = []
 
     def references(self) -> list[str | Ref | ColumnRef]:
-        """The ends of the edges, and the nodes that are overridden."""
+        """The ends of the edges, the tables behind a `*`, and the nodes that are overridden."""
         ends = [end for edge in self.edges for end in (edge.start, edge.end)]
-        return ends + [each.node for each in self.overrides]
+        stars = [e.table for claim in self.nodes for e in claim.layout if isinstance(e, Star)]
+        return [*ends, *stars, *(each.node for each in self.overrides)]
 
 
 @dataclass(frozen=True)

@@ -82,6 +82,7 @@ class SourceKind(StrEnum):
     OPENLINEAGE = "openlineage"
     APP = "app"
     LEDGER = "ledger"
+    SQL = "sql"
 
 
 class Precedence(StrEnum):
@@ -115,4 +116,5 @@ _PRECEDENCE: dict[str, Precedence] = {
     SourceKind.DBT: Precedence.TRANSFORMATION,
     SourceKind.OPENLINEAGE: Precedence.RUNTIME,
     SourceKind.LEDGER: Precedence.LEDGER,
+    SourceKind.SQL: Precedence.SCRIPT,
 }

@@ -78,6 +78,7 @@ _NO_DATA = (
     "|ROLLBACK|SAVE|SAVEPOINT|SECURITY|SET|SHOW|SIGNAL|START|THROW|UNCACHE|UNDROP|UNLOCK|UNSET|USE"
     "|VACUUM|WAITFOR|WHENEVER|LOAD(?! DATA)|EXECUTE TASK|IMPORT FOREIGN"
 )
+_OUTPUT_INTO = r"(.*?\s)(OUTPUT (?:(?!\bINTO\b).)*+)INTO <name>~<columns>(.*)"
 _NOT_A_COLUMN = {
     *("CONSTRAINT", "PRIMARY", "FOREIGN", "UNIQUE", "CHECK", "INDEX", "KEY", "PARTITION", "SEARCH"),
     *("EXCLUDE", "ROW", "CLUSTERING", "DEFAULT", "LIKE", "FULLTEXT", "SPATIAL", "PERIOD", "DATA"),
@@ -183,7 +184,7 @@ def _shapes(dialect: str | None, in_body: bool) -> list[tuple[re.Pattern[str], _
     has_prepared = dialect in ("postgres", "duckdb", "redshift", None) and not in_body
     shapes: list[tuple[str, _Meaning]] = [
         (r"SELECT (?:pg_catalog\.)?set_config\(~'search_path',~('[^']*')", path),
-        (r"SELECT (:\w.*)", lambda items: [f"SELECT ALL {items}"]),  # or it is a path into `select`
+        (_OUTPUT_INTO if dialect == "tsql" else "(?!)", _output_into),
         (r"(?=SELECT|WITH|MERGE|UPDATE|DELETE)(.*)", lambda sql: [sql]),
         (
             r"INSERT (?:INTO )?<name>~<columns>~EXEC(?:UTE)? (?!@|sp_executesql)<name>(.*)",
@@ -303,6 +304,13 @@ def _shapes(dialect: str | None, in_body: bool) -> list[tuple[re.Pattern[str], _
         (rf"(?:{_NO_DATA})\b", nothing),
     ]
     return [(_compiled(shape), meaning) for shape, meaning in shapes]
+
+
+def _output_into(before: str, output: str, table: str, columns: str, after: str) -> list[Command]:
+    output = re.sub(r"(?i)\$action\b", "NULL", output)
+    is_delete = before.upper().startswith("DELETE")  # The parser wants its OUTPUT last.
+    write = f"{before} {after} {output}" if is_delete else f"{before} {output} {after}"
+    return [f"WITH written AS ({write}) INSERT INTO {table} {columns} SELECT * FROM written"]
 
 
 def _partition(whole: str, part: str) -> list[Command]:

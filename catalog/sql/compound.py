@@ -30,13 +30,8 @@ def simple_statements(statement: exp.Expr, *, returns: bool = False) -> Iterator
             (one := statement.copy()).set("tables", [table.copy()])
             yield one
     else:
-        output = statement.args.get("returning")
-        into = output.args.get("into") if output else None
-        rows = _returned(statement) if output and (into or returns) else None
-        statement.set("returning", None)
-        yield statement
-        if rows:
-            yield exp.Insert(this=_output_table(into), expression=rows) if into else rows
+        rows = [_returned(statement)] if returns and statement.args.get("returning") else []
+        yield from (statement, *rows)
 
 
 def _returned(write: exp.Expr) -> exp.Expr:
@@ -60,24 +55,18 @@ def _returned(write: exp.Expr) -> exp.Expr:
     return selecting(items, tables, write.args.get("where"))
 
 
-def _output_table(into: exp.Expr) -> exp.Expr:
-    """The parser takes the `t (a, b)` of `OUTPUT … INTO` for a call."""
-    if isinstance(into, exp.Anonymous):
-        names = [exp.to_identifier(each.name) for each in into.expressions]
-        return exp.Schema(this=exp.table_(into.name), expressions=names)
-    return into.copy() if isinstance(into, exp.Schema | exp.Table) else exp.Table(this=into.copy())
-
-
 def _each_insert(inserts: exp.MultitableInserts) -> Iterator[exp.Expr]:
     source = inserts.args["source"]
     rows = source.subquery("source") if isinstance(source, exp.Query) else source
-    tests: list[exp.Expr] = []
+    seen: list[exp.Expr] = []
+    is_first = inserts.text("kind").upper() == "FIRST"
     for each in inserts.expressions:
         insert = (each.this if isinstance(each, exp.ConditionalInsert) else each).copy()
-        if insert.this is not None and each is not insert and each.key == "conditionalinsert":
-            is_first = inserts.text("kind").upper() == "FIRST" or each.args.get("else_")
-            if each.expression:
-                tests = [*(tests if is_first else ()), each.expression]
+        seen += (
+            [each.expression] if isinstance(each, exp.ConditionalInsert) and each.expression else []
+        )
+        # Whether a row comes here depends on the tests before, unless every branch may take it.
+        tests = seen if is_first or each.args.get("else_") else seen[-1:]
         if isinstance(query := insert.expression, exp.Select):
             query.set("from_", exp.From(this=rows.copy()))
         else:

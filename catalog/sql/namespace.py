@@ -26,6 +26,7 @@ class Table:
     address: Address
     columns: list[str] | None = None  # all of them, if they are known
     given: Relation | None = None  # what the caller knows of it
+    search_path: tuple[Address, ...] = ()  # where it may be, if the script does not say
     like: "Table | None" = None  # the table whose columns it has
     contents: Relation | None = None  # of a temporary one: where its columns come from
     reads: tuple[str, ...] = ()  # and from which tables
@@ -55,7 +56,6 @@ class Namespace:
         self.temporary: dict[str, Table] = {}  # by folded name
         self.tables: dict[str, Table] = {}  # by key
         self.unset: list[str] = []  # the placeholders in the names that were met
-        self.searches = False
         self._current: dict[str, Table] = {}  # by the id of its address
         self._made: Counter[str] = Counter()
 
@@ -92,9 +92,12 @@ class Namespace:
             table.opaque = f"{parts[-1]} is made outside this script"
             return table
         places = [self.address(parts, each) for each in self.path[: None if len(parts) == 1 else 0]]
-        self.searches |= len(places) > 1
         known = (e for e in places if e.id in self._current or self._session.columns(e))
-        return self.at(next(known, None) or self.address(parts))
+        if found := next(known, None):
+            return self.at(found)
+        table = self.at(self.address(parts))
+        table.search_path = tuple(places) if len(places) > 1 else table.search_path
+        return table
 
     def at(self, address: Address) -> Table:
         if address.id not in self._current:

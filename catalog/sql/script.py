@@ -33,7 +33,7 @@ class ScriptLineage:
     routines: dict[str, list[Address]] = field(default_factory=dict)  # and what each reads
     triggers: dict[str, list[Address]] = field(default_factory=dict)  # by the function they run
     unset: dict[str, int] = field(default_factory=dict)  # placeholders in names, with a line
-    searches: bool = False  # a name may be in any of several schemas
+    search_paths: dict[str, tuple[Address, ...]] = field(default_factory=dict)  # by name too
 
 
 def trace_script(
@@ -115,9 +115,8 @@ class _Script(Executor):
         }
         unique = {(e.line, e.key, e.fingerprint, e.opaque, e.change): e for e in self.results}
         statements = list(unique.values()) if self._calls else self.results
-        return ScriptLineage(
-            statements, addresses, routines, self._triggers, self.unset, self.names.searches
-        )
+        paths = {e.key: e.search_path for e in self.names.tables.values() if e.search_path}
+        return ScriptLineage(statements, addresses, routines, self._triggers, self.unset, paths)
 
     def read_by(self, function: str) -> list[str] | None:
         if function not in self._routines:

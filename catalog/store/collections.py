@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, json
 
-from catalog.model.claims import Unit
+from catalog.model.claims import Star, Unit
 from catalog.model.findings import Finding
 from catalog.model.kinds import NodeKind, Precedence
 from catalog.model.records import Changes, Mark, MarkEvent, Revision, SourceState
@@ -99,6 +99,14 @@ class StoredUnit(Struct, frozen=True):
     unit: Unit
 
 
+class Layout(Struct, frozen=True, array_like=True):
+    """All of a table's columns in order, by one claim."""
+
+    precedence: Precedence
+    columns: tuple[str | Star, ...]
+    has_stars: bool = False
+
+
 class Name(Struct, omit_defaults=True):
     """All that hangs on one id or alias. The numbers count the claims that say so."""
 
@@ -107,6 +115,7 @@ class Name(Struct, omit_defaults=True):
     renamed_columns: list[tuple[tuple[str, str], int]] = []  # that table's, as (old, new) names
     watchers: list[str] = []  # the units whose links depend on this record
     complete: int = 0  # the claims by which that table has no columns besides `columns`
+    layouts: list[tuple[Layout, int]] = []
 
 
 # What the graph is built from, and the indexes that let a sync link only what changed.

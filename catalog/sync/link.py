@@ -18,6 +18,7 @@ from catalog.model.resolve import Provider, current_id, first_answer, same_nodes
 from catalog.store.collections import StoredUnit
 from catalog.sync.names import Meaning, matcher
 from catalog.sync.rivals import Rivals, ambiguous_table
+from catalog.sync.stars import Stars
 
 canonical = json.Encoder(order="sorted").encode
 
@@ -67,14 +68,16 @@ class _Linker:
         self._members: dict[str, set[str]] = {}  # a table's id → the ids that its claims have
         self._declared: dict[tuple[str, int], tuple[Collection[str], bool]] = {}
         self._matched: dict[str, str] = {}
+        self._stars = Stars(lambda table: self._node(table).id, self._meanings_of)
 
     def link(self) -> Linked:
         for claim in self._unit.nodes:
             if claim.same_as or claim.id.startswith(_DATASET):
                 self._identify(claim)
-        for claim in self._unit.nodes:
+        nodes, edges = self._stars.expand(self._unit)
+        for claim in nodes:
             self._add_node(self._redirected(claim))
-        for edge in self._unit.edges:
+        for edge in edges:
             self._link_edge(edge)
         for finding in self._unit.findings:
             self._report(finding)
@@ -151,7 +154,7 @@ class _Linker:
             if not rival.stand_in:
                 return
             is_settled = rival.complete
-        if is_settled and evidence.doubt:
+        if is_settled and evidence.doubt and not evidence.inferred:
             details = {key: value for key, value in evidence.details.items() if key != "doubt"}
             evidence = replace(evidence, details=details)
         for written, landed in ends:
@@ -262,8 +265,13 @@ class _Linker:
             self._add_node(claim)
         return _End(true, matched=matched)
 
+    def _meanings_of(self, table_id: str) -> list[Meaning]:
+        return [self._meaning(each) for each in sorted(self._members.get(table_id) or [table_id])]
+
     def _columns_of(self, table_id: str) -> tuple[Collection[str], bool]:
         """The columns that any claim of a table declares, and whether they are all that it has."""
+        if any(each.has_stars for each in self._meanings_of(table_id)):
+            return self._stars.column_ids(table_id)
         members = self._members.get(table_id, ())
         if len(members) < 2:
             meaning = self._meaning(table_id)
@@ -282,6 +290,8 @@ class _Linker:
         declared, complete = self._columns_of(table.id)
         if column_id in declared:
             return _End(column_id)
+        if not complete and any(each.has_stars for each in self._meanings_of(table.id)):
+            declared = ()  # It has more, by a `*` over a table whose columns nobody knows.
         if declared and written.optional:
             return None
         renamed = ids.column_at(

@@ -4,12 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from msgspec import json
+
 from catalog.model import ids
 from catalog.model.claims import ColumnRef, NodeClaim, Ref, Unit
 from catalog.model.kinds import NodeKind, Precedence
 from catalog.model.matching import Matcher, index_keys, keys_read
 from catalog.model.resolve import Provider, last_of
-from catalog.store.collections import NAMES, Name, StoredUnit
+from catalog.store.collections import NAMES, Layout, Name, StoredUnit
 from catalog.store.protocol import Reader, Write
 
 
@@ -21,11 +23,17 @@ class Meaning:
     columns: Counter[str] = field(default_factory=Counter)
     renamed_columns: Counter[tuple[str, str]] = field(default_factory=Counter)
     complete: int = 0
+    layouts: Counter[Layout] = field(default_factory=Counter)
 
     @classmethod
     def of(cls, record: Name) -> "Meaning":
         providers, renamed = dict(record.providers), dict(record.renamed_columns)
-        return cls(Counter(providers), Counter(record.columns), Counter(renamed), record.complete)
+        counted = Counter(providers), Counter(record.columns), Counter(renamed)
+        return cls(*counted, record.complete, Counter(dict(record.layouts)))
+
+    @property
+    def has_stars(self) -> bool:
+        return any(each.has_stars for each in self.layouts)
 
     def current_column(self, name: str, table_id: str) -> str:
         """A column's name, as its id has it, after all its renames. A declared name is in use."""
@@ -43,6 +51,7 @@ class Meaning:
             self.columns + change.columns,
             self.renamed_columns + change.renamed_columns,
             self.complete + change.complete,
+            self.layouts + change.layouts,
         )
 
     def links_alike(self, other: "Meaning") -> bool:
@@ -50,6 +59,7 @@ class Meaning:
             self.providers.keys() == other.providers.keys()
             and self.columns.keys() == other.columns.keys()
             and self.renamed_columns.keys() == other.renamed_columns.keys()
+            and self.layouts.keys() == other.layouts.keys()
             and bool(self.complete) == bool(other.complete)
         )
 
@@ -124,6 +134,7 @@ class NameIndex:
                 sorted(meaning.renamed_columns.items()),
                 sorted(self._watchers[name]),
                 meaning.complete,
+                sorted(meaning.layouts.items(), key=lambda item: json.encode(item)),
             )
             if record == Name():
                 NAMES.remove(write, name)
@@ -151,8 +162,8 @@ def names_used(stored: StoredUnit) -> Iterator[str]:
 
 def _lists_every_column(table: NodeClaim, precedence: Precedence) -> bool:
     logic = table.props.get("logic", {})
-    is_traced = "fingerprints" in logic and not logic.get("keeps_undeclared")
-    return is_traced or precedence is Precedence.LEDGER
+    is_known = "fingerprints" in logic or precedence is Precedence.DATABASE
+    return (is_known and not logic.get("keeps_undeclared")) or precedence is Precedence.LEDGER
 
 
 def _placeholders_with_addresses(unit: Unit) -> Iterable[NodeClaim]:
@@ -172,7 +183,24 @@ def _count_addresses(
             changes[key].providers[Provider(claim.id, precedence, addresses=(address,))] += sign
 
 
+def _layouts(stored: StoredUnit) -> Iterator[tuple[str, Layout]]:
+    """Of the tables that SQL can name, where a claim gives all their columns in order."""
+    placed: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
+    for claim in stored.unit.nodes:
+        if "position" in claim.props and "dataset" in claim.props and not claim.placeholder:
+            name = claim.name or ids.default_name(claim.id)
+            placed[claim.props["dataset"]].append((claim.props["position"], name))
+    for claim in stored.unit.nodes:
+        if claim.layout:
+            yield claim.id, Layout(stored.precedence, claim.layout, has_stars=True)
+        elif claim.addresses and placed[claim.id] and _lists_every_column(claim, stored.precedence):
+            names = tuple(name for _, name in sorted(placed[claim.id]))
+            yield claim.id, Layout(stored.precedence, names)
+
+
 def _count_declarations(stored: StoredUnit, sign: int, changes: defaultdict[str, Meaning]) -> None:
+    for table_id, layout in _layouts(stored):
+        changes[table_id].layouts[layout] += sign
     for claim in _placeholders_with_addresses(stored.unit):
         _count_addresses(claim, Precedence.PLACEHOLDER, sign, changes)
         own = Provider(claim.id, Precedence.PLACEHOLDER, addresses=claim.addresses)

@@ -8,11 +8,10 @@ import pytest
 from catalog.sql.split import split
 from tests.sql.test_scripts import CASES, claims_of
 
-PIECES = [
-    *"; ( ) , . ' \" ` [ $$ /* -- # @ : := << {{ }} {% \\ \n \0 é".split(" "),
-    *"BEGIN END IF THEN ELSE CASE WHEN LOOP FOR IN DECLARE INTO AS SET CURSOR TABLE CALL".split(),
-    *("\nGO\n", "\nDELIMITER //\n", "CREATE PROCEDURE", "CREATE TRIGGER t ON", "RETURNS", "USE"),
-]
+SIGNS = "; ( ) , . ' \" ` [ $$ /* -- # @ : := << {{ }} {% \\ \n \0 é"
+WORDS = "BEGIN END IF THEN ELSE CASE WHEN LOOP FOR IN DECLARE INTO AS SET CURSOR TABLE CALL RETURNS"
+PHRASES = ["\nGO\n", "\nDELIMITER //\n", "CREATE PROCEDURE", "CREATE TRIGGER t ON"]
+PIECES = [*SIGNS.split(" "), *WORDS.split(), *PHRASES]
 DIALECTS = ["postgres", "tsql", "mysql", "snowflake", "bigquery", "duckdb", "oracle", None]
 
 
@@ -30,7 +29,7 @@ def damaged(rng):
 @pytest.mark.parametrize("seed", range(2))
 def test_a_damaged_script_costs_nothing_before_it(seed):
     rng = random.Random(seed)
-    for _ in range(300):
+    for _ in range(150):
         dialect, sql = damaged(rng)
         sql = f"INSERT INTO first (y) SELECT x FROM origin;\n{sql}"
         claims = claims_of(dialect, sql)

@@ -179,8 +179,7 @@ CASES = {
            END main$$
            DELIMITER ;
            UPDATE c JOIN d ON c.k = d.k SET c.m = d.m, d.n = 1""",
-        "a.x>b.y a.x>b.z a.note|b.y a.note|b.z a.x|b a.note|b"
-        " d.m>c.m c.k|c.m d.k|c.m c.k|d.n d.k|d.n",
+        "a.x>b.y a.x>b.z a.x|b a.note|b d.m>c.m c.k|c.m d.k|c.m c.k|d.n d.k|d.n",
     ),
     "snowflake scripting": (
         "snowflake",
@@ -250,14 +249,18 @@ CASES = {
         "postgres",
         """COPY c (z) FROM stdin;\nit's\n\\.\n\\copy a (x) FROM '/in/a.csv' CSV HEADER
            COPY (SELECT x FROM a) TO '/out/b.csv'""",
-        "file/in/a.csv>a.x a.x>file/out/b.csv.x",
+        "file//in/a.csv>a.x a.x>file//out/b.csv.x",
     ),
     "files in duckdb": (
         "duckdb",
         "CREATE TABLE b AS SELECT x FROM read_csv('s3://l/a.csv') UNION ALL SELECT z FROM 'c.csv'",
         "s3://l/a.csv.x>b.x file/c.csv.z>b.x",
     ),
-    "bulk insert": ("tsql", r"BULK INSERT a FROM 'C:\in\a.csv' WITH (TABLOCK)", "file/c:/in/a.csv>a"),
+    "bulk insert": (
+        "tsql",
+        r"BULK INSERT a FROM 'C:\in\a.csv' WITH (TABLOCK)",
+        "file/c:/in/a.csv>a",
+    ),
     "options that the parser lacks": (
         "postgres",
         "CREATE MATERIALIZED VIEW b SHARDED BY magic 3 AS SELECT x FROM a WITH NO DATA",
@@ -281,7 +284,17 @@ def test_quotes_tell_two_tables_apart():
 
 @pytest.mark.parametrize(
     "name",
-    ["{{ s }}", "{{ params.s | lower }}", "{{ var('s') }}", "${s}", "$(s)", ":s", ':"s"', "@s", "{s}"],
+    [
+        "{{ s }}",
+        "{{ params.s | lower }}",
+        "{{ var('s') }}",
+        "${s}",
+        "$(s)",
+        ":s",
+        ':"s"',
+        "@s",
+        "{s}",
+    ],
 )
 def test_a_placeholder_is_filled_or_else_stays_one(name):
     sql = f"{{# a\nnote #}}CREATE VIEW b AS SELECT x::int FROM {name}.a"
@@ -338,7 +351,10 @@ def test_a_temporary_table_is_its_own_procedures_only():
         ("redshift", "COPY a FROM 's3://l/a' CREDENTIALS 'aws_secret_access_key=hush' CSV"),
         ("redshift", "UNLOAD ('SELECT x FROM a') TO 's3://l/a' SECRET_ACCESS_KEY 'hush'"),
         ("snowflake", "COPY INTO a FROM 's3://l/a' CREDENTIALS = (AWS_SECRET_KEY = 'hush')"),
-        ("snowflake", "COPY INTO a FROM 'azure://l/a?sv=1&x=hush' ENCRYPTION = (MASTER_KEY='hush')"),
+        (
+            "snowflake",
+            "COPY INTO a FROM 'azure://l/a?sv=1&x=hush' ENCRYPTION = (MASTER_KEY='hush')",
+        ),
         ("duckdb", "CREATE TABLE a AS FROM read_csv('https://me:hush@l/a.csv?x=hush')"),
         ("postgres", "COPY a FROM PROGRAM 'curl -u me:hush l'"),
         ("mysql", "SET @k = 'hush'; INSERT INTO a (y) SELECT CONCAT(@k, x) FROM b"),

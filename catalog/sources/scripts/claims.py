@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from catalog.model import ids
 from catalog.model.address import Address
-from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, Ref, Unit
+from catalog.model.claims import ColumnRef, Copy, EdgeClaim, Evidence, Ref, Unit
 from catalog.model.coverage import AllColumns, ColumnCoverage, ListedColumns, UnknownColumns
 from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.kinds import EdgeKind
@@ -69,7 +69,7 @@ def claims_of(script: ScriptLineage, evidence: Evidence, reader: str | None) -> 
             writes[target].append(each)
         is_a_read = each.kind == "select" and reader is not None
         if target or is_a_read:
-            end = Ref.to(target) if target else str(reader)
+            end = ref_to(each.key, script) if target and each.key else str(reader)
             claims.unit.edges += dict(_keyed(_Edges(each, script, at, end).all())).values()
         if each.opaque and (target or _hides_a_flow(each, script)):
             node = target.id if target else None
@@ -79,6 +79,10 @@ def claims_of(script: ScriptLineage, evidence: Evidence, reader: str | None) -> 
     claims.unit.findings = list(dict.fromkeys(claims.unit.findings))
     claims.logic = {address: _logic(each) for address, each in writes.items()}
     return claims
+
+
+def ref_to(name: str, script: ScriptLineage) -> Ref:
+    return replace(Ref.to(script.addresses[name]), search_path=script.search_paths.get(name, ()))
 
 
 def written_by(statement: StatementLineage, script: ScriptLineage) -> Address | None:
@@ -97,12 +101,12 @@ def _keyed(edges: Iterator[EdgeClaim]) -> Iterator[tuple[object, EdgeClaim]]:
     """Edges are not hashable, and a table that is renamed may have had two names."""
     for edge in edges:
         how = edge.evidence.derivation, edge.evidence.expression, edge.evidence.coverage
-        yield (_name(edge.start), edge.kind, _name(edge.end), *how), edge
+        yield (_name(edge.start), edge.kind, _name(edge.end), *how, edge.star), edge
 
 
 def _name(end: str | Ref | ColumnRef) -> object:
     if isinstance(end, ColumnRef):
-        return _name(end.table), end.column, end.optional
+        return _name(end.table), end.column, end.optional, end.position
     return end if isinstance(end, str) else end.otherwise.id
 
 
@@ -137,7 +141,7 @@ class _Edges:
         hidden = (key for key, _ in statement.hidden)
         keys = [*statement.tables, *hidden, *([statement.key] if statement.key else [])]
         self._refs = {
-            key: Ref.to(script.addresses[key])
+            key: ref_to(key, script)
             for key in keys
             if self._into_table or not is_system(script.addresses[key])
         }
@@ -150,10 +154,12 @@ class _Edges:
             yield from self._table_edges(key, UnknownColumns(f"the function {function} reads it"))
         for used in rows.conditions:
             yield from self._column_edges(used, self._end)
+        picking = {(each.table, each.column) for each in rows.conditions if not each.doubt}
         for position, column in enumerate(rows.columns):
             end, doubt = self._column(position, column.name)
             for used in column.inputs:
-                yield from self._column_edges(used, end, doubt)
+                if used.derivation.gives_value or (used.table, used.column) not in picking:
+                    yield from self._column_edges(used, end, doubt)
         is_alone = len(rows.columns) + len(rows.rest) == 1 or not self._into_table
         doubt = None if is_alone else "it makes columns whose names only the database can tell"
         for used in (each for rest in rows.rest for each in rest.inputs):
@@ -173,10 +179,18 @@ class _Edges:
     def _table_edges(self, key: str, coverage: ColumnCoverage) -> Iterator[EdgeClaim]:
         if (start := self._refs.get(key)) is None or _name(start) == _name(self._end):
             return
-        statement = self._statement
+        statement, rests = self._statement, self._rows.rest
         evidence = replace(self._at, coverage=coverage, inferred=statement.kind == "unknown")
         kind = EdgeKind.FEEDS if self._into_table else EdgeKind.SERVES
-        yield EdgeClaim(start, kind, self._end, evidence)
+        stars = [each for each in rests if each.table == key and self._into_table]
+        star = None
+        if len(stars) == 1 and not statement.opaque:
+            without, listed = tuple(sorted(stars[0].without)), statement.unplaced
+            if listed is None:
+                star = Copy(without)
+            elif len(rests) == 1 and not without:
+                star = Copy((), stars[0].at, listed)
+        yield EdgeClaim(start, kind, self._end, evidence, star=star)
 
     def _column(self, position: int, name: str) -> tuple[str | Ref | ColumnRef, str | None]:
         """Where a value goes, and why that is in doubt."""
@@ -187,7 +201,7 @@ class _Edges:
             return ColumnRef(self._end, name), None
         is_before_stars = all(position < each.at for each in rests)
         if is_before_stars and not listed:
-            return self._end, BY_POSITION
+            return ColumnRef(self._end, name, position=position), None
         if not is_before_stars:
             position += len(listed) - len(self._rows.columns)
         is_known = len(rests) == 1 and not rests[0].without and 0 <= position < len(listed)
