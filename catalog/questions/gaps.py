@@ -133,6 +133,8 @@ def _beyond(
         yield Gap(GapCode.NOT_VISIBLE, f"{text}: {first}{more}.")
     if any(map(is_dataset, met)):
         yield from _damaged_logs(view)
+    if any(map(is_dataset, met)):
+        yield from _unread_statements(view, met, direction)
     if direction is Direction.UPSTREAM:
         yield from _untraced_logic(view, met)
     elif any(map(is_dataset, met)):
@@ -145,6 +147,24 @@ def _damaged_logs(view: View) -> Iterator[Gap]:
     text = "Query history has lines that could not be read, which may use any table, from"
     for gap in gap_about(GapCode.INCOMPLETE_HISTORY, text, places):
         yield Gap(gap.code, gap.message)
+
+
+def _unread_statements(view: View, met: set[str], direction: Direction) -> Iterator[Gap]:
+    """A statement whose target is not known may write any table, so bears on every answer."""
+    places = sorted(
+        {
+            (each.file, each.line)
+            for each in _findings(view, FindingCode.UNREADABLE_SQL)
+            if each.file and each.line
+            if direction is Direction.DOWNSTREAM or each.node is None or each.node in met
+        }
+    )
+    if places:
+        named = ", ".join(f"{file}:{line}" for file, line in places[:_NAMED_IN_A_MESSAGE])
+        more = len(places) - _NAMED_IN_A_MESSAGE
+        rest = f" and {more} more (`lineage findings` lists them)" if more > 0 else ""
+        text = "Statements that could not be read in full, and may read or write more"
+        yield Gap(GapCode.UNREADABLE_SQL, f"{text}: {named}{rest}.")
 
 
 def _untraced_logic(view: View, met: set[str]) -> Iterator[Gap]:
