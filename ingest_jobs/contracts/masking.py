@@ -10,7 +10,7 @@ from sqlglot import exp
 from catalog.model.kinds import NodeKind
 from catalog.model.masks import Mask, strength
 from catalog.olc.contract import FieldDefinition
-from catalog.sql.relation import Input, Reveals
+from catalog.sql.relation import Derivation, Input, Reveals
 from ingest_jobs.contracts import casts
 from ingest_jobs.contracts.expressions import column, select
 from ingest_jobs.contracts.frames import Frame
@@ -18,8 +18,9 @@ from ingest_jobs.contracts.strategies import Masker
 
 Origin = tuple[str, str]  # an input, and a column of it in lower case
 
-_CONVERSION = re.compile(
-    r"(?i)(TRY_)?(CAST|DATE|TO_DATE|TO_TIMESTAMP|TO_NUMBER)\([\w.`]+( AS |, |\))"
+_CAST = re.compile(
+    r"(?i)(?:TRY_)?(?:CAST|DATE|TO_DATE|TO_TIMESTAMP|TO_NUMBER)"
+    r"\((?:\w+\.)?`?([\w ]+?)`?(?: AS \w+(?:\([\d, ]+\))?|, '[^']*')?\)"
 )
 
 
@@ -148,8 +149,17 @@ def _held(rows: Frame, salt: str) -> exp.Expr:
 
 def _can_hold_values(rows: Frame, name: str) -> bool:
     type_ = rows.type_of(name)
-    converted = any(_CONVERSION.match(each.expression or "") for each in rows.inputs_of(name))
-    return casts.is_text(type_) or casts.is_nested(type_) or rows.is_copy(name) or converted
+    is_cast = any(_is_cast(rows, each) for each in rows.inputs_of(name))
+    return casts.is_text(type_) or casts.is_nested(type_) or rows.is_copy(name) or is_cast
+
+
+def _is_cast(rows: Frame, used: Input) -> bool:
+    """Whether an input, or a copy of it, is only converted to another type."""
+    if used.derivation is not Derivation.COMPUTED or not (
+        it := _CAST.fullmatch(used.expression or "")
+    ):
+        return False
+    return it[1].lower() == used.column.lower() or rows.is_copy(it[1])
 
 
 def _origins(rows: Frame, name: str) -> list[Origin]:

@@ -204,14 +204,17 @@ def test_a_masked_column_that_a_file_has_twice_is_refused(cli, mesh, home):
     run(cli)
 
 
-@pytest.mark.parametrize("cast", ["CAST(ssn AS BIGINT)", "TRY_CAST(ssn AS DECIMAL(12, 0))"])
+@pytest.mark.parametrize(
+    "cast", ["CAST(ssn AS BIGINT)", "TRY_CAST(ssn AS DECIMAL(12, 0))", "ssn::int"]
+)
 def test_a_cast_of_a_masked_field_takes_its_mask(cli, mesh, cast):
     arrive(mesh, "t/1.csv", "ssn\n987654321\n")
-    steps = [{"derive": {"field": n, "sql": x}} for n, x in (("n", cast), ("size", "LENGTH(ssn)"))]
+    derived = {"n": cast, "last": "CAST(ssn AS INT) % 10", "digit": "CAST(last AS BIGINT)"}
+    steps = [{"derive": {"field": name, "sql": sql}} for name, sql in derived.items()]
     contract(mesh, "t", [("ssn", "redact")], transformations=steps)
     run(cli)
-    rows = cli("sql", "SELECT n, size FROM d.t", "--json").json
-    assert rows == [{"n": "***REDACTED***", "size": 9}]
+    rows = cli("sql", "SELECT n, digit FROM d.t", "--json").json
+    assert rows == [{"n": "***REDACTED***", "digit": 1}]
 
 
 def test_a_renamed_column_is_masked_in_the_rows_that_keep_its_old_name(cli, mesh, home):
@@ -254,14 +257,20 @@ def test_text_made_downstream_from_a_value_that_is_masked_now_has_to_be_rebuilt(
     assert "masked since" not in said(cli("doctor"))
 
 
-def test_a_mask_is_not_passed_over_for_want_of_files(cli, mesh):
+@pytest.mark.parametrize("strategy", ["append", "overwrite"])
+def test_a_mask_is_not_passed_over_for_want_of_files(cli, mesh, home, strategy):
     path = arrive(mesh, "t/1.csv", f"id,email\n1,{ANN}\n")
     contract(mesh, "t", ["id", "email"])
     run(cli)
     path.unlink()
     source = {"type": "landing", "path": "in/t/", "empty_behavior": "skip"}
-    contract(mesh, "t", ["id", ("email", "hash")], source=source)
-    assert "lack the mask of email" in said(cli("run", "mesh"))
+    write = {"strategy": strategy}
+    contract(mesh, "t", ["id", ("email", "hash")], source=source, materialization=write)
+    if strategy == "overwrite":
+        assert "lack the mask of email" in said(cli("run", "mesh"))
+    else:
+        run(cli)
+        assert not holding(home, [ANN])
 
 
 def test_neither_a_watermark_nor_a_rule_records_a_masked_value(cli, mesh, home):
