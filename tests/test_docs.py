@@ -26,7 +26,7 @@ LINK = re.compile(r"\]\((?!https?:)([^)#\s]*)(?:#([^)]+))?\)")
 
 # These commands exit 1 when they find what they look for, which an example may well show.
 SHELL = """set -eo pipefail
-lineage() { command lineage "$@" || { [ $? = 1 ] && [[ $1 =~ ^(check|diff|slos)$ ]]; }; }
+lineage() { command lineage "$@" || { [ $? = 1 ] && [[ $1 =~ ^(check|diff|slos|drift)$ ]]; }; }
 """
 
 

@@ -50,6 +50,7 @@ class GapCode(StrEnum):
     UNKNOWN_SLO = "UNKNOWN_SLO"
     DENIED_EDGE = "DENIED_EDGE"
     BEFORE_HISTORY = "BEFORE_HISTORY"
+    NOT_COMPARED = "NOT_COMPARED"
 
 
 # Each of these, met upstream, says that a node may have inputs that the catalog does not know.

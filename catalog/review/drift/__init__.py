@@ -1,0 +1,1 @@
+"""Holds contracts to what databases, jobs and query history show."""
