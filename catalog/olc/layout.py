@@ -16,10 +16,10 @@ from catalog.olc.registry import DEFAULT_ENVIRONMENT, Domain, System, load_domai
 from catalog.olc.validation import closest, did_you_mean, finding_at
 from catalog.olc.yaml_file import TextFile, parse, read_text
 
-_SUFFIXES = (".yaml", ".yml")
+SUFFIXES = (".yaml", ".yml")
 _DOMAIN_FILES = ("_domain.yaml", "_domain.yml")
 _SYSTEM_FILES = ("_system.yaml", "_system.yml")
-_REGISTRY_FILES = (*_DOMAIN_FILES, *_SYSTEM_FILES)
+REGISTRY_FILES = (*_DOMAIN_FILES, *_SYSTEM_FILES)
 _OTHER_TOOLS_FILES = re.compile(r"(?:lineage|mkdocs|(?:docker-)?compose(?:\.\w+)?)\.ya?ml")
 _OTHER_TOOLS_FOLDERS = ("node_modules", "site-packages", "__pycache__", "__MACOSX")
 _OTHER_TOOLS_KEYS = frozenset({"openapi", "swagger", "asyncapi", "apiVersion"})
@@ -64,7 +64,7 @@ class _Survey:
         location = Path(os.path.realpath(path))
         if not os.path.exists(location):  # noqa: PTH110 (pathlib raises on some paths)
             raise BadInput("no such file or folder", file=path)
-        if location.name.lower() in _REGISTRY_FILES:
+        if location.name.lower() in REGISTRY_FILES:
             path, location = path.parent, location.parent
         self._typed = path
         self._is_folder = location.is_dir()
@@ -80,15 +80,15 @@ class _Survey:
         paths = list(self._walk(layout.root, set())) if self._is_folder else [layout.location]
         self._home_of(layout.root)
         for path in paths:
-            if path.name.lower() in _REGISTRY_FILES:
+            if path.name.lower() in REGISTRY_FILES:
                 self._home_of(path.parent)
         for home in dict.fromkeys(self._homes.values()):
             layout.contracts += self._registered(home)
         registered = {self._identity(each.file.path) for each in layout.contracts}
         for path in paths:
-            if path.name.lower() not in _REGISTRY_FILES and self._identity(path) not in registered:
+            if path.name.lower() not in REGISTRY_FILES and self._identity(path) not in registered:
                 self._add_unregistered(path)
-        has_registry = any(path.name.lower() in _REGISTRY_FILES for path in paths)
+        has_registry = any(path.name.lower() in REGISTRY_FILES for path in paths)
         if not (layout.contracts or has_registry):
             raise BadInput(
                 "there is no contract, _system.yaml or _domain.yaml here", file=self._typed
@@ -112,11 +112,11 @@ class _Survey:
             if entry.name.startswith(".") or entry.name in _OTHER_TOOLS_FOLDERS:
                 continue
             if entry.is_symlink() and not os.path.exists(entry):  # noqa: PTH110
-                if entry.name.lower().endswith(_SUFFIXES) or "." not in entry.name:
+                if entry.name.lower().endswith(SUFFIXES) or "." not in entry.name:
                     raise BadInput("this link leads nowhere", file=self._shown(folder / entry.name))
             elif entry.is_dir():
                 yield from self._walk(folder / entry.name, seen)
-            elif entry.name.lower().endswith(_SUFFIXES):
+            elif entry.name.lower().endswith(SUFFIXES):
                 yield folder / entry.name
 
     def _list(self, folder: Path) -> list[os.DirEntry[str]]:
@@ -205,16 +205,23 @@ class _Survey:
         return self._real_folder(folder), name
 
 
+def is_contract(file: TextFile) -> bool:
+    """True only for a file that plainly is one, in either format."""
+    keys = set(_TOP_LEVEL_KEY.findall(file.text))
+    is_olc = "info" in keys and len(keys & Contract.model_fields.keys()) > 1
+    return is_odcs(file) or (is_olc and _may_be_contract(file.text))
+
+
 def is_odcs(file: TextFile) -> bool:
-    """One that has lost its `kind` or its `apiVersion` still counts, and is then refused."""
+    """One whose `kind` or `apiVersion` is damaged still counts, and is then refused."""
     if ".odcs." in file.path.name.lower():
         return True
     if "apiVersion" not in file.text and "DataContract" not in file.text:
         return False
     found = dict(_ODCS_KEY.findall(file.text))
-    kind, version = found.get("kind"), found.get("apiVersion")
-    is_v3 = (version or "").startswith("v3.")
-    return is_v3 if not kind else kind == "DataContract" and (is_v3 or not version)
+    kind, version = found.get("kind"), found.get("apiVersion", "")
+    is_another_standard = "/" in version or version.startswith(("v1", "v2"))
+    return version.startswith("v3.") or (kind == "DataContract" and not is_another_standard)
 
 
 def _may_be_contract(text: str) -> bool:

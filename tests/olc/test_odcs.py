@@ -209,6 +209,8 @@ def test_namesakes_on_two_servers_stay_two_tables(sqlite_catalog, folder):
         ("required: true", "required: often", r"properties\[2\].required should be true or false"),
         ("role: Owner}", "role: [a]}", r"team.members\[0\].role should be text"),
         ("kind: DataContract", "kind:", "needs 'kind: DataContract'"),
+        ("kind: DataContract", "kind: datacontract", "needs 'kind: DataContract'"),
+        ("apiVersion: v3.1.0", "apiVersion: 3.1.0", "should be an ODCS v3"),
         ("- name: daily", "- businessName: daily", r"schema\[1\] needs 'name'"),
     ],
 )

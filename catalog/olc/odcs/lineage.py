@@ -6,12 +6,12 @@ from contextlib import suppress
 from msgspec.structs import replace
 from open_data_contract_standard import model as odcs
 from sqlglot import exp
-from sqlglot.dialects import DIALECT_MODULE_NAMES
 
 from catalog.model import ids
 from catalog.model.address import Address
 from catalog.model.claims import EdgeClaim, Evidence, Ref
 from catalog.model.coverage import ListedColumns
+from catalog.model.errors import BadInput
 from catalog.model.kinds import EdgeKind
 from catalog.model.secrets import redact
 from catalog.olc.columns.claims import ColumnClaims
@@ -19,7 +19,7 @@ from catalog.olc.odcs.contracts import OdcsContract
 from catalog.olc.odcs.translation import column_of, is_named, physical_name
 from catalog.olc.yaml_file import FieldPath, field_name
 from catalog.sql.claims import derives
-from catalog.sql.parse import parse_one
+from catalog.sql.parse import known_dialect, parse_one
 from catalog.sql.relation import EVERY_COLUMN, Derivation, Input, Untraceable
 from catalog.sql.trace import trace_query
 
@@ -133,8 +133,10 @@ def _parsed(logic: str, loaded: OdcsContract) -> exp.Expr | None:
 
 
 def _dialect(loaded: OdcsContract) -> str | None:
-    named = (each.platform.replace("sqlserver", "tsql") for each in loaded.stored_at)
-    return next((each for each in named if each in DIALECT_MODULE_NAMES), None)
+    for address in loaded.stored_at:
+        with suppress(BadInput):
+            return known_dialect(address.platform)
+    return None
 
 
 def _ref(loaded: OdcsContract, name: str) -> Ref:

@@ -56,9 +56,9 @@ def strict_findings(document: Document) -> Iterator[Finding]:
 
     schema = json.loads(files("open_data_contract_standard").joinpath("schema.json").read_bytes())
     for fault in validator_for(schema)(schema).iter_errors(document.data):
-        if fault.validator_value == ["map"] and "logicalType" not in fault.instance:
-            continue  # The schema's test for a map also passes a property that has no type.
         path = tuple(fault.absolute_path)
+        if fault.validator_value == ["map"] and not document.has((*path, "logicalType")):
+            continue  # The schema's test for a map also passes a property that has no type.
         cause = fault.message.replace(repr(fault.instance), "its value")
         message = f"{field_name(path) or 'the contract'}: {cause}"
         code = CheckCode.SCHEMA_VIOLATION
