@@ -9,6 +9,7 @@ from typing import Any, Generic, Protocol, TypeVar, get_args, get_type_hints
 from catalog.model.claims import Claims
 from catalog.model.kinds import Precedence
 from catalog.model.secrets import redact
+from catalog.sources.discovery import Found, Repository
 from catalog.sources.namespaces import NamespaceRule
 from catalog.store.protocol import Reader, Write
 
@@ -89,6 +90,7 @@ class SourceType(Generic[S]):
             By default, that is the first setting.
         refresh: For a kind that is sent events: the sources to derive again, because the reader
             or lineage.yaml has changed since their last event.
+        discover: For `lineage init`: finds the sources of this kind that a repository holds.
     """
 
     name: str
@@ -97,6 +99,7 @@ class SourceType(Generic[S]):
     read: Callable[[S, Context], Claims | Iterable[Increment]]
     locate: Callable[[S], str] | None = None
     refresh: Callable[[Reader, Context], Iterable[Increment]] | None = None
+    discover: Callable[[Repository], Iterable[Found]] | None = None
 
     @cached_property
     def options(self) -> list[Option]:

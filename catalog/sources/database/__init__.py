@@ -3,6 +3,7 @@
 from catalog.model.claims import Claims
 from catalog.model.kinds import Precedence
 from catalog.sources.database.settings import KIND, Settings
+from catalog.sources.discovery import discover_in
 from catalog.sources.interface import Context, SourceType
 
 
@@ -18,4 +19,6 @@ def locate(settings: Settings) -> str:
     return str(settings.export or server_of(settings.database).location)
 
 
-SOURCE = SourceType(KIND, Precedence.DATABASE, Settings, read, locate)
+SOURCE = SourceType(
+    KIND, Precedence.DATABASE, Settings, read, locate, discover=discover_in(__name__)
+)

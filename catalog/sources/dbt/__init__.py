@@ -5,6 +5,7 @@ from pathlib import Path
 
 from catalog.model.claims import Claims
 from catalog.model.kinds import Precedence, SourceKind
+from catalog.sources.discovery import discover_in
 from catalog.sources.interface import Context, SourceType, option
 
 
@@ -20,4 +21,6 @@ def read(settings: Settings, context: Context) -> Claims:
     return read_target(load_target(settings.dbt), context)
 
 
-SOURCE = SourceType(SourceKind.DBT, Precedence.TRANSFORMATION, Settings, read)
+SOURCE = SourceType(
+    SourceKind.DBT, Precedence.TRANSFORMATION, Settings, read, discover=discover_in(__name__)
+)

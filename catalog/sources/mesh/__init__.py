@@ -5,6 +5,7 @@ from pathlib import Path
 
 from catalog.model.claims import Claims
 from catalog.model.kinds import Precedence, SourceKind
+from catalog.sources.discovery import discover_in
 from catalog.sources.interface import Context, SourceType, option
 
 
@@ -19,4 +20,6 @@ def read(settings: Settings, context: Context) -> Claims:
     return read_mesh(settings.mesh, environment=context.environment, variables=context.variables)
 
 
-SOURCE = SourceType(SourceKind.MESH, Precedence.CONTRACT, Settings, read)
+SOURCE = SourceType(
+    SourceKind.MESH, Precedence.CONTRACT, Settings, read, discover=discover_in(__name__)
+)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from catalog.model.kinds import Precedence, SourceKind
+from catalog.sources.discovery import discover_in
 from catalog.sources.interface import Context, Increment, SourceType, option
 from catalog.store.protocol import Reader
 
@@ -27,4 +28,11 @@ def refresh(reader: Reader, context: Context) -> Iterable[Increment]:
     return derived_otherwise(reader, context)
 
 
-SOURCE = SourceType(SourceKind.OPENLINEAGE, Precedence.RUNTIME, Settings, read, refresh=refresh)
+SOURCE = SourceType(
+    SourceKind.OPENLINEAGE,
+    Precedence.RUNTIME,
+    Settings,
+    read,
+    refresh=refresh,
+    discover=discover_in(__name__),
+)

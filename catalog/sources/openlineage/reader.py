@@ -25,7 +25,7 @@ MAX_FILE_BYTES = 256 << 20
 MAX_PAIRS = 50_000  # each input of an event feeds each of its outputs
 MAX_JOB_ID = 500  # it names a source
 
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz")
+SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz")
 _MALFORMED = (msgspec.ValidationError, UnicodeError)
 
 T = TypeVar("T")
@@ -35,7 +35,7 @@ def read_events(path: Path) -> list[Event]:
     """The events in a file, or in the JSON files of a folder."""
     files = [path]
     if path.is_dir():
-        files = sorted(each for each in path.rglob("*") if each.suffix.lower() in _SUFFIXES)
+        files = sorted(each for each in path.rglob("*") if each.suffix.lower() in SUFFIXES)
     events = [
         event
         for file in files

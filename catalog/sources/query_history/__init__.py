@@ -5,6 +5,7 @@ from pathlib import Path
 
 from catalog.model.claims import Claims
 from catalog.model.kinds import Precedence
+from catalog.sources.discovery import discover_in
 from catalog.sources.interface import Context, SourceType, option
 
 
@@ -31,4 +32,6 @@ def locate(settings: Settings) -> str:
     return str(path if path.is_dir() else path.parent)
 
 
-SOURCE = SourceType("query_log", Precedence.QUERY_LOG, Settings, read, locate)
+SOURCE = SourceType(
+    "query_log", Precedence.QUERY_LOG, Settings, read, locate, discover=discover_in(__name__)
+)

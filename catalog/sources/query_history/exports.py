@@ -31,7 +31,7 @@ COLUMNS = {
     "database": ("database_name", "project_id", "catalog_name", "database"),
     "schema": ("schema_name", "default_dataset", "schema"),
 }
-_DIALECTS = {"job_id": "bigquery", "statement_text": "databricks", "warehouse_name": "snowflake"}
+DIALECTS = {"job_id": "bigquery", "statement_text": "databricks", "warehouse_name": "snowflake"}
 _DID_NOT_RUN = ("FAIL", "INCIDENT", "CANCEL", "ERROR", "ABORT")
 _NULLS = ("", "null", "NULL", "\\N")
 _LONGEST = {"snowflake": 100_000}  # characters, at which the server cuts a statement
@@ -44,7 +44,7 @@ def executions(rows: Rows, file: LogFile) -> list[Execution]:
     if not header:
         return []
     values_of = itemgetter(*_positions(header, file))
-    file.dialect = file.dialect or next((_DIALECTS[n] for n in header if n in _DIALECTS), None)
+    file.dialect = file.dialect or next((DIALECTS[n] for n in header if n in DIALECTS), None)
     if file.dialect is None:
         raise BadInput("say which server this history is from, with --dialect", file=file.name)
     shape_of, longest, found = shaper(file.dialect).shape, _LONGEST.get(file.dialect), []
@@ -81,7 +81,7 @@ def json_rows(lines: Iterable[str], file: LogFile) -> Rows:
         return
     needed = COLUMNS["text"], COLUMNS["time"]
     groups = [e for e in COLUMNS.values() if e not in needed or not first[1].keys().isdisjoint(e)]
-    groups += [(name,) for name in _DIALECTS if name in first[1]]
+    groups += [(name,) for name in DIALECTS if name in first[1]]
     yield 0, [names[0] for names in groups]
     for line, record in chain([first], records):
         yield line, [cell(next(filter(None, map(record.get, names)), None)) for names in groups]
@@ -90,7 +90,7 @@ def json_rows(lines: Iterable[str], file: LogFile) -> Rows:
 def parquet_rows(path: Path, file: LogFile) -> Rows:
     from pyarrow import ArrowException, parquet, types
 
-    wanted = {*chain(*COLUMNS.values()), *_DIALECTS}
+    wanted = {*chain(*COLUMNS.values()), *DIALECTS}
     try:
         with parquet.ParquetFile(path) as table:
             names = [name for name in table.schema_arrow.names if name.lower() in wanted]

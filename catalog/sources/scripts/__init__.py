@@ -5,6 +5,7 @@ from pathlib import Path
 
 from catalog.model.claims import Claims
 from catalog.model.kinds import Precedence, SourceKind
+from catalog.sources.discovery import discover_in
 from catalog.sources.interface import Context, SourceType, option
 
 
@@ -22,4 +23,6 @@ def read(settings: Settings, context: Context) -> Claims:
     return read_scripts(settings.sql, settings.dialect, context)
 
 
-SOURCE = SourceType(SourceKind.SQL, Precedence.SCRIPT, Settings, read)
+SOURCE = SourceType(
+    SourceKind.SQL, Precedence.SCRIPT, Settings, read, discover=discover_in(__name__)
+)
