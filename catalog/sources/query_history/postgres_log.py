@@ -15,7 +15,7 @@ _SEVERITIES = (
     "LOG|ERROR|FATAL|PANIC|WARNING|NOTICE|INFO|DEBUG|DETAIL|HINT|CONTEXT|STATEMENT|QUERY|LOCATION"
 )
 _SEVERITY = re.compile(rf"(?<![A-Z])({_SEVERITIES}):  (?:[0-9A-Z]{{5}}: )?")
-CSV_LINE = re.compile(rf'{TIME},(?:"[^\n]*?")?,(?:"[^\n]*?")?,\d+,')
+CSV_LINE = re.compile(rf'"?{TIME}"?,(?:(?:"[^"]*"|[^,"]*),){{2}}"?\d+"?,')
 
 _STATEMENT = re.compile(
     r"(?:duration: (\d+)\.\d+ ms  )?(?:statement|execute (?!fetch from )[^:\n]*): "
