@@ -17,7 +17,7 @@ from catalog.model.errors import BadInput
 from catalog.model.graph import Node
 from catalog.model.kinds import Direction, NodeKind
 from catalog.model.usage import OBSERVED
-from catalog.questions.gaps import Gap, GapCode, node_gaps, source_gaps
+from catalog.questions.gaps import Gap, GapCode, gap_about, node_gaps, source_gaps
 from catalog.questions.usage import history_of, is_view
 
 _MOST_DAYS = 36_500
@@ -60,13 +60,15 @@ def unused_in(view: View, days: int) -> Unused:
     flow = ColumnFlow(Subgraph(view))
     flow.grow([each.id for each in tables if history.covers(each)], Direction.DOWNSTREAM)
     view.nodes({flow.subgraph.holder(edge.end) for edge in flow.subgraph.edges})  # in one batch
+    view.nodes(flow.subgraph.table_of)
 
-    found = defaultdict(list)
+    found, with_columns = defaultdict(list), set()
     for table in tables:
         blind_spot = history.blind_spot(table, since)
         nodes = view.nodes(flow.subgraph.columns[table.id] if table.id in read else [table.id])
-        for node in nodes.values():
-            if node.id not in read and not node.placeholder:
+        for node in (each for each in nodes.values() if not each.placeholder):
+            with_columns.add(table.id)
+            if node.id not in read:
                 reason = blind_spot or _declared_reader(flow, node)
                 state = Verdict.UNKNOWN if reason else Verdict.UNUSED
                 found[node.kind].append(Unread(node, state, reason, last_used.get(node.id)))
@@ -76,6 +78,8 @@ def unused_in(view: View, days: int) -> Unused:
     )
     beyond = node_gaps(view, {each.id for each in tables}, Direction.DOWNSTREAM)
     gaps = [e for e in (*beyond, *source_gaps(view)) if e.code is not GapCode.NO_DECLARED_CONSUMER]
+    bare = [each.id for each in tables if each.id in read and each.id not in with_columns]
+    gaps += gap_about(GapCode.PLACEHOLDER, "Tables whose columns no source declares", bare)
     return Unused(days, time.stamp(since), unread_tables, unread_columns, gaps)
 
 

@@ -131,7 +131,8 @@ class _Resolver:
                 places = [leaving(table)] if read.columns is None else [entering(table), *named]
                 touches.update(*map(self._reached, places))
         client = seen.login, seen.application, seen.consumer
-        tables = frozenset(reads - writes), writes, frozenset(touches - writes)
+        own = writes if len(seen.writes) == 1 else ()  # To update a table is not to use it.
+        tables = frozenset(reads.difference(own)), writes, frozenset(touches.difference(own))
         return Observed(source, *client, *tables, seen.count, seen.first, seen.last)
 
     def _reached(self, start: Place) -> set[str]:

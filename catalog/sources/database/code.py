@@ -134,7 +134,7 @@ class Tracer:
                 called += [each for each in self._routines.get(word, ()) if each not in called]
         return called[1:]
 
-    def _read_by_routine(self, name: str) -> list[Address] | None:
+    def read_by_routine(self, name: str) -> list[Address] | None:
         if not (routines := self._routines.get(name)):
             return None
         every = [*routines, *(each for caller in routines for each in self._called_by(caller))]
@@ -208,7 +208,7 @@ class Tracer:
         # Its callers' search path is not known. They are likely to have its own schema on it.
         path = tuple(dict.fromkeys((*code.search_path, schema))) if code.search_path else ()
         here = Address.of(server.platform, server.host, database, schema)
-        routines = self._read_by_routine if follows_calls else lambda _: None
+        routines = self.read_by_routine if follows_calls else lambda _: None
         return SqlSession(self._dialect, here, self._columns, path, routines=routines)
 
     def _columns(self, address: Address) -> list[str] | None:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from msgspec import structs
+
 from catalog.model.address import Address
 from catalog.model.claims import Claims
 from catalog.model.errors import BadInput
@@ -16,6 +18,7 @@ from catalog.sources.query_history.claims import claims_of
 from catalog.sources.query_history.live import read_history
 from catalog.sources.query_history.tally import Tally
 from catalog.sql.relation import digest
+from catalog.sql.session import SqlSession
 
 
 def with_history(
@@ -25,6 +28,7 @@ def with_history(
     server: Address,
     tables: Mapping[Name, Table],
     is_wanted: Callable[[str], bool],
+    read_by_routine: Callable[[str], list[Address] | None],
 ) -> Claims:
     """A sync without `--history` keeps what was seen, which the server could not tell again."""
     if settings.history and settings.export:
@@ -40,10 +44,15 @@ def with_history(
         is_ours = fold(address.database) in databases and is_wanted(address.schema)
         return _key(*address.parts) in known if is_ours else None
 
+    def routines(name: str) -> list[Address] | None:
+        found = read_by_routine(name)
+        return found and [structs.replace(each, host="") for each in found]
+
     # What `*` stands for is traced again when a table changes.
     layout = (f"{name} {[each.name for each in table.columns]}" for name, table in known.items())
     stored: Any = (context.state or {}).get("history")
-    tally = Tally(stored, digest(context.version, *sorted(layout)), columns)
+    session = SqlSession(None, server, columns, routines=routines)
+    tally = Tally(stored, digest(context.version, *sorted(layout)), session)
     if settings.history:
         with connect(settings.database) as connection:
             read_history(connection, tally, {name.schema for name in tables})

@@ -58,7 +58,8 @@ def read_database(settings: Settings, context: Context) -> Claims:
     units["visibility"] = visibility.unit(server, address, is_wanted)
     claims = Claims(KIND, units, server.location, state=to_builtins(State(tables, traced)))
     if settings.history or "history" in (context.state or ()):
-        return with_history(claims, settings, context, address, visibility.tables, is_wanted)
+        known = visibility.tables, is_wanted, tracer.read_by_routine
+        return with_history(claims, settings, context, address, *known)
     return claims
 
 

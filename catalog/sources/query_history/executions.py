@@ -50,4 +50,4 @@ class LogFile:
     name: str
     dialect: str | None
     damage: Damage = field(default_factory=Damage)
-    only_slow: bool = False  # it seems to leave out the statements that ran quickly
+    only_slow: bool | None = False  # it seems to lack the quick queries; None if it has no query

@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import DecodeError, json
 
 from catalog.model.errors import BadInput
+from catalog.model.text import json_values
 from catalog.sources.query_history.executions import Client, Execution, LogFile
 from catalog.sources.query_history.fields import parse_time
 from catalog.sources.query_history.shapes import CUT_OFF, Role, shaper
@@ -65,18 +66,25 @@ def executions(rows: Rows, file: LogFile) -> list[Execution]:
         text = "" if shape.role is Role.DATA else text
         session, id_ = "" if session in _NULLS else session, "" if id_ in _NULLS else id_
         found.append(Execution(moment, line, session, _client(*who), shape, text, id_))
+    if file.damage.lines > 1 and not found:
+        cause = "no row can be read: each needs all the header's cells, and a time in ISO 8601"
+        raise BadInput(cause, file=file.name, line=file.damage.first or None)
     if found and found[0].time > found[-1].time:
         found.reverse()  # Those of the same moment are then in order too.
     return sorted(found, key=attrgetter("time"))
 
 
-def is_header(line: str) -> bool:
-    return any(name.strip('" \r\n').lower() in COLUMNS["text"] for name in line.split(","))
+def delimiter_of(line: str) -> str | None:
+    """None unless the line is an export's header."""
+    for each in ",;\t":
+        if any(name.strip('" \r\n').lower() in COLUMNS["text"] for name in line.split(each)):
+            return each
+    return None
 
 
 def json_rows(lines: Iterable[str], file: LogFile) -> Rows:
     """An export may leave out a row's nulls, so the first row does not name every column."""
-    records = _json_records(lines, file)
+    records = _json_records(iter(lines), file)
     if (first := next(records, None)) is None:
         return
     needed = COLUMNS["text"], COLUMNS["time"]
@@ -106,9 +114,16 @@ def parquet_rows(path: Path, file: LogFile) -> Rows:
         raise BadInput("this Parquet file is damaged or cut short", file=file.name) from None
 
 
-def _json_records(lines: Iterable[str], file: LogFile) -> Iterator[tuple[int, dict[str, Any]]]:
+def _json_records(lines: Iterator[str], file: LogFile) -> Iterator[tuple[int, dict[str, Any]]]:
     decode = json.Decoder(dict[str, Any]).decode
     for number, line in enumerate(lines, 1):
+        if number == 1 and line.lstrip().startswith("["):  # as `bq query --format=json` prints
+            for at, each in json_values(line + "".join(lines), file.name):
+                if isinstance(each, dict):
+                    yield at, {key.lower(): value for key, value in each.items()}
+                else:
+                    file.damage.note(at)
+            return
         try:
             yield number, {key.lower(): value for key, value in decode(line).items()}
         except (DecodeError, RecursionError):

@@ -35,10 +35,12 @@ def parse_time(text: str) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def csv_rows(lines: Iterable[str], file: LogFile) -> Iterator[tuple[int, list[str]]]:
+def csv_rows(
+    lines: Iterable[str], file: LogFile, delimiter: str = ","
+) -> Iterator[tuple[int, list[str]]]:
     """Each row with its first line."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
-    rows = csv.reader(lines, strict=True)
+    rows = csv.reader(lines, delimiter=delimiter, strict=True)
     while True:
         line = rows.line_num + 1
         try:

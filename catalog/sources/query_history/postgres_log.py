@@ -11,9 +11,8 @@ from catalog.sources.query_history.executions import Client, Execution, LogFile
 from catalog.sources.query_history.fields import TIME, csv_rows, parse_time
 from catalog.sources.query_history.shapes import shaper
 
-_SEVERITIES = (
-    "LOG|ERROR|FATAL|PANIC|WARNING|NOTICE|INFO|DEBUG|DETAIL|HINT|CONTEXT|STATEMENT|QUERY|LOCATION"
-)
+_FIELDS = ("DETAIL", "HINT", "CONTEXT", "STATEMENT", "QUERY", "LOCATION")  # of the entry before
+_SEVERITIES = "|".join(["LOG|ERROR|FATAL|PANIC|WARNING|NOTICE|INFO|DEBUG", *_FIELDS])
 _SEVERITY = re.compile(rf"(?<![A-Z])({_SEVERITIES}):  (?:[0-9A-Z]{{5}}: )?")
 CSV_LINE = re.compile(rf'"?{TIME}"?,(?:(?:"[^"]*"|[^,"]*),){{2}}"?\d+"?,')
 
@@ -37,6 +36,7 @@ class Entry(NamedTuple):
     message: str
     detail: str = ""
     connection: str = ""
+    statement: str = ""  # that an error is about
 
 
 class _JsonEntry(Struct):
@@ -49,15 +49,19 @@ class _JsonEntry(Struct):
     application_name: str = ""
     detail: str = ""
     session_id: str = ""
+    statement: str = ""
 
 
 def executions(entries: Iterable[Entry], file: LogFile) -> Iterator[Execution]:
     """A statement is logged before it runs, so is held until its process logs no error for it."""
     shape, running = shaper(file.dialect).shape, dict[str, Execution]()
     quickest = None
-    for time, line, process, client, severity, message, detail, connection in entries:
-        if severity in ("ERROR", "FATAL") and not message.startswith("terminating connection"):
-            running.pop(process, None)
+    for time, line, process, client, severity, message, detail, connection, failed in entries:
+        if severity in ("ERROR", "FATAL") and process in running:
+            # A statement that cannot be parsed was never logged, and is not the one that is held.
+            is_held = failed.strip() == running[process].text.strip()
+            if is_held or (severity == "ERROR" and not failed):
+                del running[process]
         if severity != "LOG":
             continue
         found = _STATEMENT.match(message)
@@ -75,13 +79,14 @@ def executions(entries: Iterable[Entry], file: LogFile) -> Iterator[Execution]:
         elif not (text := message[found.end() :])[:8].upper().startswith("PREPARE "):
             text = detail.removeprefix("prepare: ") if detail.startswith("prepare: ") else text
             run = Execution(moment, line, process, client, shape(text), text, "", connection)
-            quickest = min(_SLOW if quickest is None else quickest, int(found[1] or 0))
+            if text.lstrip()[:6].upper() == "SELECT":
+                quickest = min(_SLOW if quickest is None else quickest, int(found[1] or 0))
             if found[1]:  # It has finished.
                 yield run
             else:
                 running[process] = run
     yield from running.values()
-    file.only_slow = quickest == _SLOW
+    file.only_slow = None if quickest is None else quickest == _SLOW
 
 
 def is_stderr_line(line: str) -> bool:
@@ -99,8 +104,11 @@ def stderr_entries(lines: Iterable[str], file: LogFile) -> Iterator[Entry]:
             file.damage.note(number)
             continue
         message = text[severity.end() :]
-        if held and severity[1] == "DETAIL":
-            held = held._replace(detail=message)
+        if held and severity[1] in _FIELDS:
+            if severity[1] == "DETAIL":
+                held = held._replace(detail=message)
+            elif severity[1] == "STATEMENT":
+                held = held._replace(statement=message)
             continue
         if held:
             yield held
@@ -117,7 +125,8 @@ def csv_entries(lines: Iterable[str], file: LogFile) -> Iterator[Entry]:
             file.damage.note(number)
         else:
             client = Client(row[1], row[22], row[2])
-            yield Entry(row[0], number, row[3], client, row[11], row[13], row[14], row[5])
+            said = row[11], row[13], row[14], row[5], row[19]
+            yield Entry(row[0], number, row[3], client, *said)
 
 
 def json_entries(lines: Iterable[str], file: LogFile) -> Iterator[Entry]:
@@ -130,7 +139,7 @@ def json_entries(lines: Iterable[str], file: LogFile) -> Iterator[Entry]:
                 file.damage.note(number)
             continue
         client = Client(it.user, it.application_name, it.dbname)
-        said = it.error_severity, it.message, it.detail, it.session_id
+        said = it.error_severity, it.message, it.detail, it.session_id, it.statement
         yield Entry(it.timestamp, number, str(it.pid), client, *said)
 
 

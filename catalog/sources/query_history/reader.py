@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import zlib
 from collections.abc import Collection, Iterable
 from hashlib import blake2b
@@ -21,6 +22,7 @@ from catalog.sources.query_history.tally import Tally
 from catalog.sql.parse import known_dialect
 
 _LINES_THAT_TELL = 200
+_JSON_ARRAY = re.compile(r"\[\s*(?:[{\]]|$)")
 
 
 def read_logs(
@@ -73,7 +75,8 @@ def _read(path: Path, file: LogFile, tally: Tally) -> None:
             with TextIOWrapper(content, encoding, errors="replace", newline="\n") as lines:
                 tally.read(_executions(lines, file), file)
     state = tally.state
-    state.only_slow = file.only_slow and state.only_slow is not False
+    if file.only_slow is not None:
+        state.only_slow = file.only_slow and state.only_slow is not False
     state.damage.pop(file.name, None)
     if damage := file.damage.lines:
         cause = f"{damage:,} of its entries, the first on this line, are damaged or cut short"
@@ -95,10 +98,10 @@ def _executions(lines: Iterable[str], file: LogFile) -> Iterable[Execution]:
         start = line[:2000].lstrip()
         if start.startswith("{") and '"error_severity":' in line:
             entries = postgres_log.json_entries
-        elif start.startswith('{"'):
+        elif start.startswith('{"') or (line is head[0] and _JSON_ARRAY.match(start)):
             return exports.executions(exports.json_rows(lines, file), file)
-        elif exports.is_header(start):
-            break
+        elif line is head[0] and (delimiter := exports.delimiter_of(start)):
+            return exports.executions(csv_rows(lines, file, delimiter), file)
         elif mysql_log.ENTRY.match(line) or mysql_log.BANNER.match(start):
             file.dialect = file.dialect or "mysql"
             return mysql_log.executions(lines, file)

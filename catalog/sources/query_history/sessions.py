@@ -44,6 +44,13 @@ class Session(Struct, omit_defaults=True):
         named = (name for name in self.temporary if words.issuperset(_WORD.findall(name)))
         return tuple(dict.fromkeys(each for name in named for each in self.temporary[name]))
 
+    def fill(self, table: str, sql: str, behind: tuple[str, ...]) -> None:
+        """Notes a statement that writes a temporary table. One that is made anew starts empty."""
+        former = self.temporary.get(table, ()) if sql[:7].upper() == "CREATE " else ()
+        own = (each for each in former if table in _WORD.findall(ids.fold(each)))
+        stale = set(own) if "IF NOT EXISTS" not in sql.upper() else set()
+        self.temporary[table] = tuple(dict.fromkeys([*(e for e in behind if e not in stale), sql]))
+
     def follow(self, sql: str, text: str, dialect: str | None) -> None:
         """Takes in a statement that may change a setting, as its shape and as it was written."""
         command = sql.upper()

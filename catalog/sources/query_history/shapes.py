@@ -22,6 +22,7 @@ _COMMENT = r"/\*(?:[^/*]++|\*(?!/)|/(?!\*)|{})*+\*/"
 _NESTED_COMMENT = _COMMENT.format(_COMMENT.format(_COMMENT.format("(?!)")))
 _LINE_COMMENTS = {"mysql": r"#|--(?!\S)", "bigquery": "#|--", "snowflake": "//|--"}
 _CACHED_SHAPES = 50_000
+_CACHED_PIECES = 500_000  # A bulk INSERT has one for each value.
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -33,6 +34,8 @@ _POSITIONS = _words(r"\b(?:(?:GROUP|ORDER)\s+BY|DISTINCT\s+ON)\b.*?(?=\bLIMIT\b|
 _POSITION = _words(r"((?:\bBY|\bON\s*\(|,)\s*)\x00(\d{1,3})\x01(?=\s*(?:[,);]|$|[a-z]))")
 _TYPE = _words(r"(?:::|\bAS\s+)(?:n?(?:var)?char|numeric|number|decimal)\([\x00\x01\d, ]{1,12}\)")
 _LIST = re.compile(r"(\bIN\s*\(\s*|\[\s*)(-?0|''|\?)(?:\s*,\s*(?:-?0|''|\?))++", re.IGNORECASE)
+_VALUES = _words(r"^INSERT [^;]*?\bVALUES ?(?=\()")
+_CONSTANT = _words(r"(?:(?<=[(,])|(?<=[(,] ))(?:-0|''|NULL|TRUE|FALSE|DEFAULT)(?= ?[,)])")
 _ROWS = re.compile(r"(\([^()]*+\))(?:\s*,\s*\1)++")
 _BLOCK = _words(r"\s*DO\s+(?:LANGUAGE\s+\w+\s+)?(\$\w*\$)(.*)\1")
 _WRAPPER = _words(
@@ -113,6 +116,7 @@ class Shaper:
         ending = rf"(?=(?P<first>\D?))(?:{literal}|{comment}|;|(?P<cut>.).*|\Z)"
         self._pieces = re.compile(rf"((?:{code})*+){ending}", re.DOTALL)
         self._by_pieces: dict[tuple[tuple[str, ...], ...], Shape] = {}
+        self._cached = 0
 
     def shape(self, text: str) -> Shape:
         if self._is_mysql and "!" in text:
@@ -128,10 +132,11 @@ class Shaper:
         if block := _BLOCK.match(text):  # Its body is quoted, but is no literal.
             body = self._scrubbed(block[2])
             return _shape_of(body and f"DO $$ {body} $$")
-        if len(self._by_pieces) >= _CACHED_SHAPES:
-            self._by_pieces.clear()
-        found = self._by_pieces[key] = _shape_of(self._scrubbed(text))
-        return found
+        found = _shape_of(self._scrubbed(text))
+        self._cached += len(key)
+        if self._cached > _CACHED_PIECES:
+            self._by_pieces, self._cached = {}, len(key)
+        return self._by_pieces.setdefault(key, found)
 
     def _scrubbed(self, text: str) -> str | None:
         """None if it ends inside a quote or a comment."""
@@ -149,6 +154,8 @@ class Shaper:
         if self._is_postgres:
             sql = re.sub(r"(?<![\w$])\$\d+", "''", sql)
         sql = " ".join(re.sub("\x00[^\x00\x01]*\x01", "0", sql).split()).strip("; ")
+        if values := _VALUES.search(sql):
+            sql = sql[: values.end()] + _CONSTANT.sub("0", sql[values.end() :])
         return _ROWS.sub(r"\1", _LIST.sub(r"\1\2", sql))
 
 

@@ -10,6 +10,7 @@ from msgspec import Struct, convert, field, json
 from msgspec.structs import replace
 
 from catalog.model import ids
+from catalog.model.address import Address
 from catalog.model.claims import EdgeClaim
 from catalog.model.findings import Finding
 from catalog.model.usage import Moment
@@ -17,7 +18,8 @@ from catalog.sources.query_history.executions import Client, Execution, LogFile
 from catalog.sources.query_history.seen import Reading, Seen
 from catalog.sources.query_history.sessions import Session
 from catalog.sources.query_history.shapes import Role, Shape, shaper
-from catalog.sources.query_history.traces import Columns, Numbered, Trace, session_of, trace
+from catalog.sources.query_history.traces import Numbered, Trace, session_of, trace
+from catalog.sql.session import SqlSession
 
 _SHAPES_KEPT = 100_000  # One that is forgotten is only traced again.
 _SESSIONS_KEPT = 2_000  # at the end of each of the last few files
@@ -56,9 +58,10 @@ class State(Struct):
 
 
 class Tally:
-    def __init__(self, stored: Any, version: str, columns: Columns = lambda _: None) -> None:
+    def __init__(self, stored: Any, version: str, known: SqlSession | None = None) -> None:
+        """`known` gives a server's columns and routines. A new `version` traces shapes anew."""
         self.state = state = convert(stored or {}, State, str_keys=True)
-        self._columns = columns
+        self._known = known or SqlSession(None, Address())
         if state.version != version:
             state.version, state.shapes, state.files = version, {}, []
         self._edges, self._traces = Numbered(state.edges), Numbered(state.traces)
@@ -97,7 +100,8 @@ class Tally:
         file: LogFile,
     ) -> None:
         """With `times` 0 it adds only lineage, which a guess that it was counted must not lose."""
-        session = sessions.get(run.session)
+        name = run.session or run.client.login
+        session = sessions.get(name)
         client = session.client_of(run.client) if session else run.client
         behind = session.statements_behind(shape.sql) if session and session.temporary else ()
         key = shape, client, file.dialect or "", behind
@@ -109,8 +113,8 @@ class Tally:
             count.first = run.time
         traced = self.state.traces[count.trace]
         if traced.temporary:
-            session = sessions.setdefault(run.session, Session(connection=run.connection))
-            session.temporary[traced.temporary] = tuple(dict.fromkeys((*behind, shape.sql)))
+            session = sessions.setdefault(name, Session(connection=run.connection))
+            session.fill(traced.temporary, shape.sql, behind)
         elif session:
             for gone, _ in traced.moves:
                 session.temporary.pop(ids.fold(gone.table), None)
@@ -142,7 +146,7 @@ class Tally:
         meaning = [dialect, login, client.database, client.search_path, behind, shape.digest]
         digest = blake2b(json.encode(meaning), digest_size=8).hexdigest()
         if digest not in self.state.shapes:
-            session = session_of(client, dialect, self._columns)
+            session = session_of(client, dialect, self._known)
             is_cut = shape.role is Role.CUT_OFF
             traced = _CUT_OFF if is_cut else trace([*behind, shape.sql], session, self._edges)
             self.state.shapes[digest] = self._traces.position(traced)

@@ -14,11 +14,11 @@ from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, Ref
 from catalog.model.kinds import EdgeKind
 from catalog.model.usage import OBSERVED
 from catalog.sources.query_history.executions import Client
-from catalog.sources.scripts.claims import sql_claims
+from catalog.sources.scripts.claims import claims_of, sql_claims
+from catalog.sql.script import ScriptLineage
 from catalog.sql.session import SqlSession
 
 T = TypeVar("T")
-Columns = Callable[[Address], Sequence[str] | None]
 
 EVIDENCE = Evidence(OBSERVED)
 READER = ids.consumer(None, None, "reader")  # stands for whoever runs the statement
@@ -30,8 +30,8 @@ _NAME = r"""(?:"[^"]+"|`[^`]+`|[\w$]+)(?: ?\. ?(?:"[^"]+"|`[^`]+`|[\w$]+))*"""
 _KIND = r"(?:TEMPORARY |MATERIALIZED )?(?:TABLE|VIEW) (?:IF EXISTS )?(?:ONLY )?"
 _DROP = re.compile(rf"DROP {_KIND}({_NAME}(?: ?, ?{_NAME})*)", re.I)
 _ALTER = re.compile(rf"ALTER {_KIND}({_NAME}) (RENAME TO|SWAP WITH) ({_NAME})", re.I)
+_COPY_OUT = re.compile(rf"COPY ?(?:({_NAME}) ?(?:\((.*)\))?|\((.*)\)) ?TO STDOUT", re.I)
 _RENAME = re.compile(rf"(?:^RENAME TABLES?|,) ?({_NAME}) TO ({_NAME})", re.I)
-_VIEW = re.compile(r"CREATE (?:(?!TABLE |MATERIALIZED )\S+ ){0,12}?VIEW ", re.I)
 
 
 class Trace(Struct, frozen=True, omit_defaults=True):
@@ -57,33 +57,40 @@ class Numbered(Generic[T]):
         return at
 
 
-def session_of(client: Client, dialect: str, columns: Columns) -> SqlSession:
+def session_of(client: Client, dialect: str, known: SqlSession) -> SqlSession:
     """With no host, which lineage.yaml may change when the statements are long gone."""
     path = [client.login if each == "$user" else each for each in client.search_path]
     path = [each for each in path if each and each not in ("pg_catalog", "pg_temp")]
     # Most logins have no schema of their own, so that is only a place to look.
     usual = (each for each in path if each != client.login or "$user" not in client.search_path)
     server = Address.of(dialect, None, client.database, next(usual, None))
-    return SqlSession(dialect, server, columns, tuple(path) if len(path) > 1 else (), False)
+    others = tuple(path) if len(path) > 1 else ()
+    return SqlSession(dialect, server, known.columns, others, False, known.routines)
 
 
 def trace(statements: Sequence[str], session: SqlSession, edges: Numbered[EdgeClaim]) -> Trace:
     """Traces the last of the statements. Those before it fill temporary tables."""
     if moves := tuple(_moves(statements[-1], session.server)):
         return Trace(moves=moves)
+    if copy := _COPY_OUT.match(statements[-1]):
+        statements = [*statements[:-1], copy[3] or f"SELECT {copy[2] or '*'} FROM {copy[1]}"]
     search = _Search(session)
     claims = sql_claims(";\n".join(statements), search.session, EVIDENCE, reader=READER)
-    found = (each for each in claims.unit.edges if _is_users(each.start, each.end))
-    kept = [_shared(with_tables(each, search.reference)) for each in found]
     writes = tuple(map(search.reference, filter(_is_users, map(Ref.to, claims.logic))))
+    last, found = claims.statements[-1] if claims.statements else None, claims.unit.edges
+    if last and last.tables and not (writes or last.temporary or last.kind == "select"):
+        # What it gives, such as a file that it exports, goes to whoever ran it.
+        query = dataclasses.replace(last, kind="select", target=None, key=None)
+        found = claims_of(ScriptLineage([query], claims.addresses), EVIDENCE, READER).unit.edges
+    found = [each for each in found if _is_users(each.start, each.end)]
+    kept = [_shared(with_tables(each, search.reference)) for each in found]
     gap = next((each.opaque for each in claims.statements if each.opaque), None)
     if not (kept or writes) and _NAMES_THE_SYSTEM.search(statements[-1]):
         gap = None  # Tools read the server's own catalog in SQL of every kind.
-    last = claims.statements[-1] if claims.statements else None
     return Trace(
         tuple(sorted(set(map(edges.position, kept)))),
         writes,
-        defines_view=bool(_VIEW.match(statements[-1])),
+        defines_view=last is not None and (last.kind, last.form) == ("create", "view"),
         temporary=ids.fold(last.target[-1]) if last and last.temporary and last.target else None,
         gap=gap,
     )

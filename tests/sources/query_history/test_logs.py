@@ -71,6 +71,8 @@ EXPORTS = {
 def save(path, records):
     if path.suffix == ".parquet":
         parquet.write_table(pyarrow.Table.from_pylist(records), path)
+    elif path.suffix == ".json":
+        path.write_text(json.dumps(records, indent=1))
     elif path.suffix == ".jsonl":
         lines = (json.dumps({k: v for k, v in each.items() if v}) + "\n" for each in records)
         path.write_text("".join(lines))
@@ -79,7 +81,7 @@ def save(path, records):
     return path
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet"])
+@pytest.mark.parametrize("suffix", [".csv", ".json", ".jsonl", ".parquet"])
 @pytest.mark.parametrize("platform", EXPORTS)
 def test_each_warehouses_export(sqlite_catalog, tmp_path, platform, suffix):
     catalog = sqlite_catalog
@@ -93,7 +95,7 @@ def test_each_warehouses_export(sqlite_catalog, tmp_path, platform, suffix):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_an_export_as_windows_saves_it(sqlite_catalog, tmp_path, encoding):
     path = export(tmp_path / "history.csv", [run("SELECT größe\r\nFROM maße")])
-    path.write_bytes(path.read_bytes().decode().encode(encoding))
+    path.write_bytes(path.read_bytes().decode().replace(",", ";").encode(encoding))
     sqlite_catalog.sync(query_log=path, dialect="postgres")
     assert set(reached(sqlite_catalog, "maße", column="größe")) == {"ana"}
 
@@ -157,7 +159,9 @@ def test_each_shape_is_traced_once(sqlite_catalog, monkeypatch):
         lists = (", ".join(map(str, range(n))) for n in range(start, start + 4))
         queries = (f"/* {e} */ SELECT a FROM t WHERE b IN ({e}) AND c = '{e}'" for e in lists)
         sync(sqlite_catalog, *(run(sql, login=f"user{n}") for n, sql in enumerate(queries)))
-    assert len(traced) == 1
+    rows = ["(1, 'a')", "(NULL, 'b'), (-2, NULL)", "(3, DEFAULT), (4, 'c'), (5, 'd')"]
+    sync(sqlite_catalog, *(run(f"INSERT INTO t VALUES {each}") for each in rows))
+    assert len(traced) == 2
 
 
 LITERALS = [
@@ -284,12 +288,47 @@ def test_backups_and_ignored_logins_write_but_do_not_read(sqlite_catalog):
     assert set(reached(sqlite_catalog, "sales.orders")) == {"revenue", "Looker"}
 
 
+@pytest.mark.parametrize(
+    ("dialect", "sql"),
+    [
+        ("postgres", "COPY s.t TO STDOUT WITH CSV"),
+        ("postgres", "COPY (SELECT a FROM s.t) TO '/tmp/t.csv'"),
+        ("postgres", "DECLARE c CURSOR WITH HOLD FOR SELECT a FROM s.t"),
+        ("postgres", "EXPLAIN ANALYZE SELECT a FROM s.t"),
+        ("snowflake", "COPY INTO @exports/t FROM (SELECT a FROM s.t)"),
+        ("mysql", "SELECT a FROM s.t INTO OUTFILE '/tmp/t.csv'"),
+        ("bigquery", "EXPORT DATA OPTIONS (uri = 'gs://b/*') AS SELECT a FROM s.t"),
+    ],
+)
+def test_whoever_takes_rows_out_is_a_reader(sqlite_catalog, dialect, sql):
+    sync(sqlite_catalog, run(sql), dialect=dialect)
+    assert (tables(sqlite_catalog), readers(sqlite_catalog)) == ({"s.t"}, {"ana": 1})
+
+
 def test_a_temporary_table_belongs_to_its_session(sqlite_catalog):
     rows = [run(f"CREATE TEMP TABLE t AS SELECT a FROM in{n}", session=n) for n in "12"]
     rows += [run(f"INSERT INTO out{n} (b) SELECT a FROM t", session=n) for n in "12"]
     sync(sqlite_catalog, *reversed(rows))
     assert set(reached(sqlite_catalog, "in1", column="a")) == {"out1.b"}
     assert len(tables(sqlite_catalog)) == 4
+
+
+def test_a_temporary_table_that_is_made_anew_starts_empty(sqlite_catalog):
+    steps = ("CREATE TEMP TABLE t (a int) ON COMMIT DROP", "INSERT INTO t SELECT a FROM in{}")
+    steps += ("INSERT INTO out{} (b) SELECT a FROM t",)
+    sync(sqlite_catalog, *(run(each.format(n)) for n in "12" for each in steps))
+    assert set(reached(sqlite_catalog, "in1", column="a")) == {"out1.b"}
+
+
+def test_the_host_in_lineage_yaml_applies_to_what_was_seen_before(cli, tmp_path):
+    export(tmp_path / "logs" / "a.csv", [run(LOAD), run(READ)])
+    for host in ("one", "two"):
+        entry = f"{{query_log: logs, dialect: postgres, host: {host}}}"
+        (tmp_path / "lineage.yaml").write_text(f"sources:\n  log: {entry}\n")
+        assert cli("sync").code == 0
+        hits = cli("impact", "sales.orders", "--json").json["hits"]
+        assert hits[0]["id"] == f"dataset:postgres/{host}/shop.sales.revenue"
+        assert hits[0]["usage"]["queries"] == 1
 
 
 def test_what_is_written_to_a_table_that_is_swapped_reaches_the_other(sqlite_catalog):

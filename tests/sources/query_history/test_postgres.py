@@ -87,7 +87,7 @@ class Shop:
         with self.connect("bi", "Metabase v0.50.1 [7f3c]") as bi:
             for number in range(7):  # The driver prepares it after five.
                 bi.execute("SELECT paid FROM revenue WHERE email = %s", [f"{number}{SECRET}"])
-            for failing in ("SELECT id FROM never", "SELECT * FROM typo", f"SELEC '{SECRET}'"):
+            for failing in (f"SELEC '{SECRET}'", "SELECT id FROM never", "SELECT * FROM typo"):
                 with suppress(psycopg.Error):
                     bi.execute(failing)
         with self.connect("ana", "psql") as ana:
@@ -203,6 +203,14 @@ def test_pg_stat_statements_is_counted_across_syncs_and_resets(shop, sqlite_cata
     assert "public.revenue" not in tables(catalog)
 
 
+def test_a_call_reads_what_its_function_does(shop, sqlite_catalog):
+    shop.admin("CREATE FUNCTION latest() RETURNS int LANGUAGE sql AS 'SELECT max(id) FROM orders'")
+    with shop.connect("bi") as bi:
+        bi.execute("SELECT latest()")
+    sqlite_catalog.sync(database=shop.url(), history=True)
+    assert reached(sqlite_catalog, "public.orders")["bi"].usage.queries == 1
+
+
 def test_statements_that_the_login_may_not_see_are_a_gap(shop, sqlite_catalog):
     shop.work()
     sqlite_catalog.sync(database=shop.url("ana"), history=True)
@@ -227,10 +235,15 @@ def test_a_log_and_its_server_give_one_node_for_each_table(shop, sqlite_catalog)
             etl.execute('ALTER TABLE "public"."copy__tmp" RENAME TO "copy"')
             etl.execute("DROP TABLE copy__backup")
         etl.execute("SELECT id FROM big")
+        etl.execute("SET search_path = public, sales; SELECT paid FROM revenue, big")
+        etl.execute("SET search_path = sales, public; SELECT paid, note FROM revenue, orders")
     catalog.sync(database=shop.url())
     before = {each.id for each in catalog.nodes("Dataset")}
     catalog.sync(query_log=shop.log(".json"))
 
     assert {each.id for each in catalog.nodes("Dataset")} == before
     assert reached(catalog, "sales.orders", column="note")["copy.note"].certain
-    assert reached(catalog, "sales.orders")["big"].usage.queries == 1
+    assert reached(catalog, "sales.orders")["big"].usage.queries == 2
+    assert reached(catalog, "public.revenue", column="paid")["etl"].certain
+    assert reached(catalog, "public.orders") == {}
+    assert {e.node.name for e in catalog.unused().tables} == {"copy", "never", "orders"}
