@@ -55,7 +55,9 @@ class Stars:
         return self._ids[table], self.columns(table).complete
 
     def expand(self, unit: Unit) -> tuple[list[NodeClaim], list[EdgeClaim]]:
-        claims = [e for node in unit.nodes for e in (self._claims(node) if node.layout else [node])]
+        claims = [
+            e for node in unit.nodes for e in (self._claims(node) if _is_open(node) else [node])
+        ]
         edges = [each for edge in unit.edges for each in self._edges(edge)]
         nodes = [each for each in claims if isinstance(each, NodeClaim)]
         return nodes, edges + [each for each in claims if isinstance(each, EdgeClaim)]
@@ -141,6 +143,11 @@ class Stars:
     def _selected(self, table: str | Ref, left_out: Sequence[str]) -> Columns:
         columns, without = self.columns(self._table_id(table)), set(map(ids.part, left_out))
         return columns._replace(names=[e for e in columns.names if ids.part(e) not in without])
+
+
+def _is_open(table: NodeClaim) -> bool:
+    """It leaves its columns to what is declared elsewhere."""
+    return bool(table.layout) or table.props.get("logic") == {"keeps_undeclared": True}
 
 
 def _anywhere_in(table: str | Ref, edge: EdgeClaim) -> EdgeClaim:

@@ -123,7 +123,8 @@ class _Builder:
             return
         unit = self._units[table.otherwise.id]
         if not unit.nodes and not table.search_path:
-            props: Props = {"status": "dropped"} if self._exists else self._tables.props(address)
+            gone: Props = {"status": "dropped", "logic": {"keeps_undeclared": True}}
+            props = gone if self._exists else self._tables.props(address)
             unit.nodes.append(NodeClaim.at(address, props))
 
     def _report(self, reason: str, node: str, count: Count) -> None:

@@ -39,8 +39,8 @@ _CONSTANT = _words(r"(?:(?<=[(,])|(?<=[(,] ))(?:-0|''|NULL|TRUE|FALSE|DEFAULT)(?
 _ROWS = re.compile(r"(\([^()]*+\))(?:\s*,\s*\1)++")
 _BLOCK = _words(r"\s*DO\s+(?:LANGUAGE\s+\w+\s+)?(\$\w*\$)(.*)\1")
 _WRAPPER = _words(
-    r"PREPARE \S+?(?: ?\([^;]*?\))? AS |DECLARE \S+ [\w ]*?CURSOR [\w ]*?FOR "
-    r"|EXPLAIN (?:ANALY[SZ]E (?:VERBOSE )?|\([^)]*\bANALY[SZ]E\b[^)]*\) ?)"
+    r"PREPARE [^\s(]++(?: ?\([^;]*?\))? AS |DECLARE \S+ [\w ]*?CURSOR [\w ]*?FOR "
+    r"|EXPLAIN (?:ANALY[SZ]E (?:VERBOSE )?|\((?=[^)]*\bANALY[SZ]E\b)[^)]*+\) ?)"
 )
 _ROUTINE = _words(
     r"CREATE (?:(?!TABLE |VIEW )\S+ ){0,8}?(?:FUNCTION|PROCEDURE|TRIGGER|EVENT|TASK|RULE|MACRO) "
@@ -62,7 +62,7 @@ _MOVES_NOTHING = _words(
 )
 # What pg_dump and mysqldump send. A log need not say who sent it.
 _BACKUP = re.compile(
-    r"COPY \S+\.\S+ (?:\(.*\) )?TO stdout$|DECLARE _pg_dump_cursor "
+    r"COPY [^\s.]++\.\S++ (?:\(.*\) )?TO stdout$|DECLARE _pg_dump_cursor "
     r"|SELECT SQL_NO_CACHE (?:\*|`[^`]+`(?: ?, `[^`]+`)*) FROM `[^`]+`(?: ORDER BY .*)?$"
 )
 _MYSQL_VERSIONED = re.compile(r"/\*M?!\d*(.*?)\*/", re.DOTALL)  # a comment that is run

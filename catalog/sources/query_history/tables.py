@@ -24,6 +24,8 @@ class Tables:
         self._moves: dict[str, tuple[datetime, Address, Address | None]] = {}
         self._views: set[str] = set()
         self._fed: set[str] = set()
+        copies = (table_of(e.end) for e in state.edges if isinstance(e.evidence.coverage, ByName))
+        self._starred = {each.otherwise.id for each in copies if each}
         for count in sorted(state.counts, key=lambda count: count.last):
             trace = state.traces[count.trace]
             starts = filter(None, (table_of(state.edges[at].start) for at in trace.edges))
@@ -44,6 +46,9 @@ class Tables:
         }
         self._addresses = {new.id: new for new in self._gone.values() if new}
         self._views |= set(map(self._last_name, self._views))
+        self._starred |= set(map(self._last_name, self._starred))
+        swapped = (new for name, (_, _, new) in self._moves.items() if name in self._fed)
+        self._starred |= {each.id for each in swapped if each and each.id not in self._addresses}
 
     def current(self, table: Ref) -> Ref:
         name = self._last_name(table.otherwise.id)
@@ -70,6 +75,8 @@ class Tables:
     def props(self, address: Address) -> Props:
         name = replace(address, host="").id
         props: Props = {"type": "view"} if name in self._views else {}
+        if name in self._starred:
+            props["logic"] = {"keeps_undeclared": True}
         return props | {"status": "dropped"} if name in self._gone else props
 
     def _cached(self, table: Ref) -> Ref:

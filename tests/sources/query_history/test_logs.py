@@ -6,6 +6,7 @@ import random
 from contextlib import suppress
 from datetime import timedelta
 
+import duckdb
 import pyarrow
 import pytest
 from hypothesis import given, settings
@@ -303,6 +304,19 @@ def test_backups_and_ignored_logins_write_but_do_not_read(sqlite_catalog):
 def test_whoever_takes_rows_out_is_a_reader(sqlite_catalog, dialect, sql):
     sync(sqlite_catalog, run(sql), dialect=dialect)
     assert (tables(sqlite_catalog), readers(sqlite_catalog)) == ({"s.t"}, {"ana": 1})
+
+
+def test_a_star_carries_columns_that_no_source_declares(sqlite_catalog, tmp_path):
+    catalog, copy = sqlite_catalog, "CREATE TABLE c AS SELECT * FROM a"
+    statements = ("INSERT INTO a (x) SELECT y FROM z", copy, "SELECT * FROM c")
+    sync(catalog, *map(run, statements), dialect="duckdb")
+    assert set(reached(catalog, "z", column="y")) == {"a.x", "c", "ana"}
+
+    with duckdb.connect(tmp_path / "shop.duckdb") as database:
+        database.execute(f"CREATE TABLE z (y int); CREATE TABLE a (x int, w int); {copy}")
+    catalog.sync(database=tmp_path / "shop.duckdb")
+    hits = reached(catalog, "z", column="y")
+    assert {name: hit.doubt for name, hit in hits.items()} == dict.fromkeys(["a.x", "c.x", "ana"])
 
 
 def test_a_temporary_table_belongs_to_its_session(sqlite_catalog):
