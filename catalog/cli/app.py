@@ -26,7 +26,7 @@ class _ByPanel(TyperGroup):
             return _PANELS.index(getattr(self.commands[name], "rich_help_panel", OPERATE))
 
         listed = [name for names in COMMANDS_IN.values() for name in names if name in self.commands]
-        return sorted(dict.fromkeys([*listed, *self.commands]), key=panel_of)
+        return sorted(dict.fromkeys([*listed, *sorted(self.commands)]), key=panel_of)
 
 
 class _FilesByDefault(TyperGroup):

@@ -79,7 +79,9 @@ def test_history_must_cover_the_whole_period(sqlite_catalog, files, state):
     assert states(sqlite_catalog, sqlite_catalog.unused().tables) == {"t": state}
 
 
-@pytest.mark.parametrize("entry", [f"statement: {WRITE}", "duration: 900.1 ms  statement: SELECT b FROM u"])
+@pytest.mark.parametrize(
+    "entry", [f"statement: {WRITE}", "duration: 900.1 ms  statement: SELECT b FROM u"]
+)
 def test_a_log_of_only_writes_or_slow_statements_proves_nothing(sqlite_catalog, tmp_path, entry):
     entries = [(2020, f"statement: {WRITE}"), (NOW.year + 1, entry)]
     log = tmp_path / "postgresql.log"

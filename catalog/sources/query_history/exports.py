@@ -41,7 +41,7 @@ _LONGEST = {"snowflake": 100_000}  # characters, at which the server cuts a stat
 def executions(rows: Rows, file: LogFile) -> list[Execution]:
     """In the order in which they ran, as a temporary table is read after it is filled."""
     rows = iter(rows)
-    header = [name.strip().lower() for name in next(rows, (0, ()))[1]]
+    header = [name.strip().lower().replace(" ", "_") for name in next(rows, (0, ()))[1]]
     if not header:
         return []
     values_of = itemgetter(*_positions(header, file))
@@ -146,7 +146,9 @@ def _positions(header: list[str], file: LogFile) -> Iterator[int]:
 
 @lru_cache(maxsize=4096)
 def _client(*values: str) -> Client:
-    login, application, database, schema = ("" if each in _NULLS else each for each in values)
+    login, application, database, schema = (
+        "" if each in _NULLS else each.strip() for each in values
+    )
     return Client(login, application, database, (schema,) if schema else ())
 
 
