@@ -82,6 +82,7 @@ class Matcher:
         self._providers = providers
         self._columns = columns
         self._tables: dict[str, Table] = {}
+        self._places: dict[str, list[Located]] = {}
         self._fitting: dict[Located, list[Located]] = {}
         self._choices: dict[Located, tuple[list[Located], list[Located]]] = {}
 
@@ -107,8 +108,11 @@ class Matcher:
         return self.find(address) if (address := Address.from_id(name)) else []
 
     def located(self, node_id: str) -> list[Located]:
-        claims = self._claims(node_id)
-        return sorted({_located(each, at) for each in claims for at in each.addresses})
+        if (found := self._places.get(node_id)) is None:
+            claims = [each for each in self._providers(node_id) if each.addresses]
+            found = sorted({_located(each, at) for each in claims for at in each.addresses})
+            self._places[node_id] = found
+        return found
 
     def _claims(self, node_id: str) -> list[Provider]:
         return [p for p in self._providers(node_id) if p.node == node_id and not p.renamed]
@@ -127,7 +131,7 @@ class Matcher:
                 return Table(node_id, (node_id,))
             rivals = [each for each in places if each.node in chosen]
             members -= chosen
-        near = {other for each in places for other in self._fits(each)}
+        near = {other for each in places for other in self._no_fuller(each)}
         namesakes = {
             each.node
             for each in near
@@ -158,8 +162,12 @@ class Matcher:
         return found
 
     def _joined(self, one: Located) -> list[Located]:
-        joining = [each for each in self._fits(one) if one in self._choice(each)[0]]
+        joining = [each for each in self._no_fuller(one) if one in self._choice(each)[0]]
         return [*self._equals(one), *self._choice(one)[0], *joining]
+
+    def _no_fuller(self, one: Located) -> list[Located]:
+        """Only these can choose it."""
+        return [each for each in self._fits(one) if not _is_fuller(each.address, one.address)]
 
     def _equals(self, one: Located) -> list[Located]:
         equal = [each for each in self._fits(one) if _is_equal(one.address, each.address)]
@@ -184,7 +192,7 @@ class Matcher:
         # A less partial address that has the same doubt is this table, whichever that is.
         between = [
             each
-            for each in self._fits(one)
+            for each in sorted(set(self._fits(one)).difference(candidates))
             if _is_fuller(each.address, one.address) and self._candidates(each) == candidates
         ]
         between = _fullest(between)

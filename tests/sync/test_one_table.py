@@ -55,8 +55,7 @@ def project(catalog, host=None, name="models"):
     path = manifest(catalog.home / name, sales, totals)
     path.write_text(path.read_text().replace("duckdb", "postgres"))
     entry = {"dbt": str(path)} | ({"host": host} if host else {})
-    with configured(catalog, json.dumps({"sources": {name: entry}})) as own:
-        own.sync()
+    configured(catalog, json.dumps({"sources": {name: entry}})).sync()
 
 
 def job(catalog):
@@ -216,8 +215,7 @@ def test_a_contract_is_the_table_at_its_location_and_reads_others_by_name(sqlite
     }
     server(sqlite_catalog, B)
     assert [each.code for each in sqlite_catalog.findings()].count("ambiguous-table") == 2
-    with configured(sqlite_catalog, f"sources: {{mesh: {{mesh: {mesh}, host: {B}}}}}") as own:
-        own.sync()
+    configured(sqlite_catalog, f"sources: {{mesh: {{mesh: {mesh}, host: {B}}}}}").sync()
     assert "dataset:shop.totals" in reached(sqlite_catalog.impact(at(B, "raw.sales").id))
     assert reached(sqlite_catalog.impact(at(A, "raw.sales").id)) == {}
 

@@ -46,6 +46,9 @@ def read_sql(event: Event, facet: Sql) -> None:
     known = {ids.fold(column.name) for table in datasets for column in table.columns}
     names = _Names(ids.fold(sql), "'" if dialect else "'\"", known)
     statements = trace_script(sql, dialect, tables, literals=False)
+    if event.integration == "dbt" and _correct_sources(event, statements, by_name):
+        read_sql(event, facet)
+        return
 
     def target(statement: StatementLineage) -> Dataset | None:
         if statement.target:
@@ -64,6 +67,30 @@ def read_sql(event: Event, facet: Sql) -> None:
         gone = {e.key for e in unreal if e} - {e.key for e in stored if e}
         event.inputs = [each for each in event.inputs or () if each.key not in gone]
         event.outputs = [each for each in event.outputs or () if each.key not in gone]
+
+
+def _correct_sources(
+    event: Event, statements: list[StatementLineage], by_name: dict[str, Dataset]
+) -> bool:
+    """dbt-ol lists a source by its name in dbt, where the SQL reads it by its `identifier`."""
+    if any(each.opaque for each in statements):
+        return False
+    read = {ids.fold(name): name for each in statements for name in each.tables}
+    used = {by_name[name].key for name in read.keys() & by_name.keys()}
+    inputs, corrected = event.inputs or [], False
+    unread = [each for each in inputs if each.key not in used]
+    for schema in {_qualifier(each.name) for each in unread} - {""}:
+        listed = [each for each in unread if _qualifier(each.name) == schema]
+        real = [read[e] for e in sorted(read.keys() - by_name.keys()) if _qualifier(e) == schema]
+        if len(real) == len(listed):
+            kept = [each for each in inputs if each not in listed]
+            inputs = kept + [Dataset(namespace=listed[0].namespace, name=each) for each in real]
+            event.inputs, corrected = inputs, True
+    return corrected
+
+
+def _qualifier(name: str) -> str:
+    return ids.fold(name).rpartition(".")[0]
 
 
 def _dialect(event: Event, facet: Sql, datasets: list[Dataset]) -> str | None:

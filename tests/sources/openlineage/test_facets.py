@@ -249,3 +249,10 @@ def test_a_star_fills_the_columns_of_the_outputs_schema(sqlite_catalog):
     sql = {"query": "CREATE TABLE b AS SELECT *, 1 AS n FROM a"}
     run(sqlite_catalog, ["a"], [dataset("b", schema=schema("x", "n"))], sql=sql)
     assert derives(sqlite_catalog) == {"a.x>b.x"}
+
+
+def test_a_dbt_source_is_the_table_that_its_identifier_names(sqlite_catalog):
+    facets = {"jobType": {"integration": "DBT"}, "sql": {"query": "select id from lake.raw.t_01"}}
+    sent = event("COMPLETE", "r", 1, ["lake.raw.orders"], ["lake.marts.paid"], job_facets=facets)
+    send(sqlite_catalog, sent)
+    assert [hit.node.name for hit in sqlite_catalog.origins("paid").hits] == ["t_01"]

@@ -89,28 +89,35 @@ def test_spark(sqlite_catalog, tmp_path):
         ("orders#amount", True),
         ("refunds#amount", True),
     }
+    assert short(sqlite_catalog.node("default.ledger").id) == "ledger"
     assert sqlite_catalog.findings() == []
     assert sqlite_catalog.outdated() == {}
 
 
-def test_dbt(sqlite_catalog, tmp_path):
-    packages = ("dbt-core>=1.11,<1.12", "dbt-duckdb", "openlineage-dbt>=1.54,<2")
+def dbt_ol_build(folder, files, **variables):
+    """Returns what dbt printed."""
+    packages = ("dbt-core>=1.11,<1.12", "dbt-duckdb", "dbt-postgres", "openlineage-dbt>=1.54,<2")
     programs = environment("dbt-ol", *packages) / "bin"
-    for name, text in DBT_PROJECT.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("DBT_", "PYTHON"))}
     path = f"{programs}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        [programs / "dbt-ol", "build", "--profiles-dir", "."],
+        cwd=folder,
+        env=inherited | {"PATH": path, "DO_NOT_TRACK": "1"} | variables,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    return done.stdout + done.stderr
+
+
+def test_dbt(sqlite_catalog, tmp_path):
     with serving(create_app(sqlite_catalog)) as url:
-        done = subprocess.run(
-            [programs / "dbt-ol", "build", "--profiles-dir", "."],
-            cwd=tmp_path,
-            env=inherited | {"PATH": path, "DO_NOT_TRACK": "1", "OPENLINEAGE_URL": url},
-            capture_output=True,
-            text=True,
-            timeout=600,
-        )
-    assert "ERROR=1" in done.stdout + done.stderr, done.stdout + done.stderr
+        printed = dbt_ol_build(tmp_path, DBT_PROJECT, OPENLINEAGE_URL=url)
+    assert "ERROR=1" in printed, printed
 
     states, edges = what_happened(sqlite_catalog, lambda node_id: node_id.rpartition(".")[2])
     # dbt-ol says nothing of a seed, and names the CTE in its place. The SQL tells.
