@@ -14,10 +14,10 @@ from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.findings import Finding, FindingCode
 from catalog.model.graph import Edge, Node
-from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.model.kinds import Direction, EdgeKind, NodeKind, Precedence
 from catalog.questions import listings
 from catalog.questions.gaps import Gap, GapCode, gap_about, source_gaps
-from catalog.questions.owners import owners_of
+from catalog.questions.responsibility import Owner, owners_with_contacts
 from catalog.sql.relation import Reveals
 
 _HIDES_INPUTS = (FindingCode.UNREADABLE_SQL, FindingCode.UNDECLARED_READS)
@@ -32,10 +32,11 @@ class ShortfallReason(StrEnum):
     NO_COLUMN_LINEAGE = "NO_COLUMN_LINEAGE"
     ONLY_POSSIBLE = "ONLY_POSSIBLE"
     NO_OWNER = "NO_OWNER"
+    NO_CONTACT = "NO_CONTACT"  # as when its only owner is a database's role
 
 
 class Shortfall(Struct, frozen=True):
-    """A table or a column without certain lineage, or a table without an owner."""
+    """A table or a column without certain lineage, or a table with no owner to reach."""
 
     node: Annotated[str, "Its id."]
     reason: Annotated[ShortfallReason, "Which kind of shortfall."]
@@ -50,6 +51,7 @@ class Share(Struct, frozen=True):
     uncertain: Annotated[int, "They may have other inputs than those known."]
     without_input: Annotated[int, "Nothing is known to write their table."]
     owned: Annotated[int, "They have an owner. A column has its table's."]
+    with_contact: Annotated[int, "They have an owner who can be reached."]
     certain_share: Annotated[float | None, "`certain` out of `total`, from 0 to 1."]
     derived_share: Annotated[float | None, "The same, leaving out those without input."]
     owned_share: Annotated[float | None, "`owned` out of `total`."]
@@ -91,6 +93,7 @@ _REMEDIES = {
     ShortfallReason.NO_COLUMN_LINEAGE: "Sync the SQL that fills the columns of {tables}",
     ShortfallReason.ONLY_POSSIBLE: "Settle what {tables} is made from ({why})",
     ShortfallReason.NO_OWNER: "Name an owner for {tables}",
+    ShortfallReason.NO_CONTACT: "Name an owner who can be reached for {tables}",
 }
 
 
@@ -101,22 +104,23 @@ def coverage_report(view: View, source: str | None = None) -> CoverageReport:
         for table in view.nodes(sorted(view.reader.ids(NodeKind.DATASET))).values()
         if source is None or any(claim.source == source for claim in table.claims)
     ]
-    judge, owners = _Judge(view), owners_of(view, [each.id for each in tables])
-    owned = {table for table, ties in owners.items() if ties}
+    judge, owners = _Judge(view), owners_with_contacts(view, [each.id for each in tables])
     causes: list[tuple[str, _Cause]] = []
     for table in tables:
         causes += judge.causes(table)
     lineage = {node: cause.reason for node, cause in causes}
-    causes += (
-        (each.id, _Cause(ShortfallReason.NO_OWNER, "it has no owner, declared or inherited", each))
-        for each in tables
-        if each.id not in owned and not each.placeholder
-    )
+    for table in (each for each in tables if not each.placeholder):
+        if not (found := owners[table.id]):
+            why = "it has no owner, declared or inherited"
+            causes.append((table.id, _Cause(ShortfallReason.NO_OWNER, why, table)))
+        elif not _can_be_reached(found):
+            why = f"there is no contact for {', '.join(each.principal.name for each in found)}"
+            causes.append((table.id, _Cause(ShortfallReason.NO_CONTACT, why, table)))
     columns = {column: each.id for each in tables for column in judge.columns[each.id]}
     return CoverageReport(
         view.revision,
-        _share({each.id: each.id for each in tables}, lineage, owned),
-        _share(columns, lineage, owned),
+        _share({each.id: each.id for each in tables}, lineage, owners),
+        _share(columns, lineage, owners),
         dict(Counter(cause.reason for _, cause in causes).most_common()),
         _actions(cause for _, cause in causes),
         [Shortfall(node, cause.reason, cause.message) for node, cause in causes],
@@ -162,7 +166,7 @@ class _Judge:
 
     def gaps(self, tables: Sequence[Node]) -> Iterator[Gap]:
         partial = {each.id for each in tables if not self._declares_columns(each.id)}
-        partial |= {e.id for e in tables if e.props.get("logic", {}).get("keeps_undeclared")}
+        partial |= {e.id for e in tables if _may_keep_more(e)}
         text = "Tables that may have more columns than are counted"
         yield from gap_about(GapCode.UNKNOWN_LOGIC, text, partial)
         elsewhere = [each for each in self._unread if not is_dataset(each)]
@@ -212,23 +216,35 @@ class _Judge:
         return any(not self._nodes[each].placeholder for each in self.columns[table])
 
 
-def _share(tables: dict[str, str], lineage: dict[str, ShortfallReason], owned: set[str]) -> Share:
+def _may_keep_more(table: Node) -> bool:
+    """A database lists all the columns, whatever the SQL that writes them leaves open."""
+    listed = any(claim.precedence is Precedence.DATABASE for claim in table.claims)
+    return not listed and table.props.get("logic", {}).get("keeps_undeclared", False)
+
+
+def _share(
+    tables: dict[str, str], lineage: dict[str, ShortfallReason], owners: dict[str, list[Owner]]
+) -> Share:
     """`tables` has the table of each node that is counted."""
     total, short = len(tables), [lineage[each] for each in tables if each in lineage]
     without = short.count(ShortfallReason.NO_INPUT)
-    certain, with_owner = total - len(short), sum(each in owned for each in tables.values())
+    certain, with_owner = total - len(short), sum(bool(owners[each]) for each in tables.values())
+    reached = sum(_can_be_reached(owners[each]) for each in tables.values())
     ratios = (certain, total), (certain, total - without), (with_owner, total)
     shares = (part / whole if whole else None for part, whole in ratios)
-    return Share(total, certain, len(short) - without, without, with_owner, *shares)
+    return Share(total, certain, len(short) - without, without, with_owner, reached, *shares)
+
+
+def _can_be_reached(owners: list[Owner]) -> bool:
+    return any(each.contacts for each in owners)
 
 
 def _actions(causes: Iterable[_Cause]) -> list[CoverageAction]:
-    """One action serves the tables of one source, unless each needs a change of its own."""
+    """One action serves many tables, unless each needs a change of its own."""
     groups: defaultdict[tuple[str, str], list[_Cause]] = defaultdict(list)
     for cause in causes:
         remedy = _REMEDIES.get(cause.reason, _REMEDIES[ShortfallReason.UNDECLARED])
-        table = cause.table
-        groups[remedy, table.id if "{why}" in remedy else table.claims[0].source].append(cause)
+        groups[remedy, cause.table.id if "{why}" in remedy else ""].append(cause)
     actions = []
     for (remedy, _), group in groups.items():
         tables = [each for each, _ in Counter(cause.table.id for cause in group).most_common()]

@@ -113,7 +113,7 @@ def test_a_profile_gives_a_hint_and_no_secret(cli, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("files", "dialect", "said"),
     [
-        ({"a.sql": "CREATE TABLE a (id int AUTO_INCREMENT)"}, "mysql", "guess, from `auto_incr"),
+        ({"a.sql": "CREATE TABLE a (id int AUTO_INCREMENT)"}, "mysql", "guess, from 'auto_incr"),
         ({"a.sql": "-- was jsonb\nSELECT 1"}, None, "could not be told"),
         ({"a.sql": "SELECT 1", "c.yaml": ODCS}, "postgres", "guess, from the other sources"),
         ({"a.sql": "SELECT jsonb", ".sqlfluff": "dialect = duckdb"}, "duckdb", ".sqlfluff"),
@@ -163,3 +163,5 @@ def test_from_a_repository_and_a_login_to_column_lineage(cli, postgres, tmp_path
     assert {"revenue", "outlook"} <= {each["name"] for each in hits}
     tables = cli("coverage", "--json").json["tables"]
     assert (tables["total"], tables["certain"], tables["withoutInput"]) == (3, 2, 1)
+    assert (tables["owned"], tables["withContact"]) == (3, 0)
+    assert cli("coverage", "--json").json["gaps"] == []

@@ -150,15 +150,18 @@ def test_history_shows_writers_and_readers(catalog, contracts):
         run("INSERT INTO sales.daily (total) SELECT amount FROM sales.refunds", login="cron"),
         run("SELECT email FROM sales.orders", login="eve"),
         run("SELECT price FROM sales.orders", login="ana"),
+        run("CREATE TABLE tmp.leads AS SELECT email FROM sales.orders", login="bi"),
     )
     assert [
         (each.severity.value, each.message.partition(" (")[0]) for each in catalog.drift().findings
     ] == [
         ("error", "the undeclared reader eve reads the PII field orders.email unmasked"),
         ("error", "daily is written from refunds, which no contract declares"),
+        ("warning", "the undeclared copy leads holds the PII field orders.email unmasked as email"),
         ("warning", "bob writes daily directly, which no contract declares"),
         ("info", "ana reads orders, which no contract declares"),
         ("info", "eve reads orders, which no contract declares"),
+        ("info", "leads reads orders, which no contract declares"),
     ]
 
 

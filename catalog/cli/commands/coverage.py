@@ -26,7 +26,16 @@ def _print(
         say("The catalog has no table. Start with `lineage init` and `lineage sync`.")
         print_gaps(report.gaps)
         return
-    header = ["", "All", "Certain", "Uncertain", "No known input", "Certain, of derived", "Owned"]
+    header = [
+        "",
+        "All",
+        "Certain",
+        "Uncertain",
+        "No known input",
+        "Certain, of derived",
+        "Owned",
+        "With a contact",
+    ]
     print_table(header, [_row("Tables", report.tables), _row("Columns", report.columns)])
     actions = report.actions if everything else report.actions[:_ACTIONS]
     if actions:
@@ -46,7 +55,7 @@ def _row(name: str, it: Share) -> list[str]:
     derived = _percent(it.certain, it.total - it.without_input)
     owned = f"{it.owned:,} ({_percent(it.owned, it.total)})"
     counts = (f"{each:,}" for each in (it.uncertain, it.without_input))
-    return [name, f"{it.total:,}", certain, *counts, derived, owned]
+    return [name, f"{it.total:,}", certain, *counts, derived, owned, f"{it.with_contact:,}"]
 
 
 def _percent(part: int, whole: int) -> str:

@@ -54,7 +54,9 @@ class Flows:
             yield from self._never_observed(table)
         for sighting in pii_report(self._view).sightings:
             if sighting.masking is None and (message := self._exposure(sighting)):
-                severity = Severity.ERROR if sighting.certain else Severity.WARNING
+                holder = self._view.node(holder_of(sighting.node))
+                is_shown = sighting.is_reader or is_any_view(holder)  # and not only stored
+                severity = Severity.ERROR if sighting.certain and is_shown else Severity.WARNING
                 at = finding(DriftCode.PII_EXPOSED, severity, message, sighting.field)
                 yield replace(at, candidates=(sighting.node.id,))
 
@@ -147,6 +149,8 @@ class Flows:
         holder = self._view.node(holder_of(node))
         if is_any_view(holder) and not sighting.flagged and not node.placeholder:
             who, verb = f"the view {holder.name}", "expose"
+        elif is_dataset(holder.id) and not sighting.flagged and self._is_undeclared_copy(sighting):
+            who, verb = f"the undeclared copy {holder.name}", "hold"
         elif node.kind is NodeKind.CONSUMER and sighting.route:
             last = sighting.route[-1]
             tables = self._view.nodes(map(ids.dataset_of, (last.start, sighting.field.id)))
@@ -161,6 +165,10 @@ class Flows:
         if sighting.certain:
             return f"{who} {verb}s the PII field {field} unmasked{named}"
         return f"{who} may {verb} the PII field {field} unmasked{named}: {sighting.doubt}"
+
+    def _is_undeclared_copy(self, sighting: Sighting) -> bool:
+        last = None if sighting.trail.upstream else sighting.trail.edge
+        return last is not None and any(self._undeclared([last]))
 
     def _is_declared(self, reader: Node, table: Node) -> bool:
         """A client is a declared consumer if it has that one's name or platform, or a role."""

@@ -49,10 +49,12 @@ def discover(repository: Repository) -> Iterator[Found]:
         elif votes:
             dialect = votes[0][0]
             file = next(each for each in files if signs[each][:1] == (dialect,))
-            why = f"is a guess, from `{signs[file][1]}` in {file.name}"
+            why = f"is a guess, from '{signs[file][1]}' in {file.name}"
             why += "".join(f"; {count} look like {other}" for other, count in votes[1:])
         elif (dialect := repository.platform) in _SIGNS:
             why = "is a guess, from the other sources"
+        elif usual := dialects(scripts).most_common(1):
+            dialect, why = usual[0][0], "is a guess, from the other scripts"
         else:
             dialect, why = None, "could not be told: add `dialect:`"
         settings = {"sql": place} | ({"dialect": dialect} if dialect else {})
