@@ -43,7 +43,7 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     @property
     def doubt(self) -> str | None:
         """On DERIVES and USED_BY: why the input only possibly bears on the output."""
-        return self.details.get("doubt")
+        return self.details.get("unseen") or self.details.get("doubt")  # Linking keeps "unseen".
 
     @property
     def reveals(self) -> str:

@@ -144,7 +144,7 @@ class _Builder:
             tables |= {_names(each): each for each in ends}
             node, evidence = reader or ends[-1].otherwise.id, edge.evidence
             if last < self._lapsed_before:
-                doubt = {"doubt": f"last seen in query history on {last:%Y-%m-%d}"}
+                doubt = {"unseen": f"last seen in query history on {last:%Y-%m-%d}"}
                 evidence = replace(evidence, details=evidence.details | doubt)
                 lapsed[node] = max(last, lapsed.get(node, last))
             self._units[node].edges.append(replace(edge, end=reader or edge.end, evidence=evidence))

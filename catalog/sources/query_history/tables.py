@@ -38,12 +38,16 @@ class Tables:
                 if new or not self._moves.get(old.id, (0, 0, None))[2]:
                     self._moves[old.id] = count.last, old, new
         refilled = {new.id: at for at, _, new in sorted(self._moves.values(), key=_when) if new}
-        self._gone = {
-            name: new
-            for name, (at, _, new) in self._moves.items()
-            if (used.get(name, at) <= at if new else used.get(name, at) < at or name not in used)
-            and not (name in refilled and refilled[name] >= at and (new or name in used))
-        }
+
+        def is_gone(name: str, at: datetime, new: Address | None) -> bool:
+            """Some servers give all one time, and a drop often comes just before a CREATE."""
+            is_refilled = name in refilled and refilled[name] >= at
+            if new:
+                return used.get(name, at) <= at and not is_refilled
+            return name not in used or (used[name] < at and not is_refilled)
+
+        moves = self._moves.items()
+        self._gone = {name: new for name, (at, _, new) in moves if is_gone(name, at, new)}
         self._addresses = {new.id: new for new in self._gone.values() if new}
         self._views |= set(map(self._last_name, self._views))
         self._starred |= set(map(self._last_name, self._starred))

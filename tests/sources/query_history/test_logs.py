@@ -281,6 +281,14 @@ def test_an_edge_that_is_long_unseen_is_possible_until_it_is_seen_again(catalog)
     assert all(hit.certain for hit in catalog.impact("sales.orders").hits)
 
 
+def test_knowing_the_columns_does_not_make_an_old_edge_certain(sqlite_catalog, tmp_path):
+    with duckdb.connect(tmp_path / "shop.duckdb") as database:
+        database.execute("CREATE TABLE a (x int); CREATE TABLE b (y int); CREATE TABLE c (z int)")
+    sqlite_catalog.sync(database=tmp_path / "shop.duckdb")
+    sync(sqlite_catalog, run("INSERT INTO c SELECT x FROM a, b", days_ago=80), dialect="duckdb")
+    assert "last seen" in reached(sqlite_catalog, "a", column="x")["c.z"].doubt
+
+
 def test_backups_and_ignored_logins_write_but_do_not_read(sqlite_catalog):
     rows = [run(READ, application=each) for each in ("lineage", "pg_dump", "Looker")]
     sync(
