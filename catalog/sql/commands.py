@@ -5,7 +5,7 @@ Options are never read, so the credentials among them go no further.
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from catalog.sql.boundaries import Tokens
@@ -169,6 +169,8 @@ def _shapes(dialect: str | None, in_body: bool) -> list[tuple[re.Pattern[str], _
         return [Load(table, columns, stage[1] if stage else f"@%{table}")]
 
     def as_query(query: str) -> list[Command]:
+        tokens = Tokens(query, dialect)
+        query = tokens.text(*tokens.unbracketed(0, len(tokens.tokens)))
         is_whole = re.match(r"(?i)(SELECT|WITH|EXECUTE|INSERT|UPDATE|DELETE)\b", query)
         return again(query) if is_whole else again("SELECT ", query)
 
@@ -181,10 +183,25 @@ def _shapes(dialect: str | None, in_body: bool) -> list[tuple[re.Pattern[str], _
     def nothing(*_: str) -> list[Command]:
         return []
 
+    in_tsql: list[tuple[str, _Meaning]] = [
+        (r"UPDATE STATISTICS ", nothing),
+        (r"(INSERT (?:INTO )?)<name>( )WITH~\([^()]*\)(.*)", again),  # a hint
+        (r"DELETE FROM <name>( FROM .*)", lambda table, rest: again("DELETE ", table, rest)),
+        (r"DELETE (?!FROM\b)<name>( (?:WHERE|OUTPUT) .*|\Z)", partial(again, "DELETE FROM ")),
+        (r"(UPDATE .*?(?:\sSET |,~))<name>~([-+*/])=(.*)", lambda *e: again(_adding(*e))),
+        (_OUTPUT_INTO, _output_into),
+    ]
     has_prepared = dialect in ("postgres", "duckdb", "redshift", None) and not in_body
     shapes: list[tuple[str, _Meaning]] = [
         (r"SELECT (?:pg_catalog\.)?set_config\(~'search_path',~('[^']*')", path),
-        (_OUTPUT_INTO if dialect == "tsql" else "(?!)", _output_into),
+        *(in_tsql if dialect == "tsql" else ()),
+        (
+            r"(SELECT .*?)\bINTO (?:OUT|DUMP)FILE ('[^']*')(?:.*?(\sFROM .*))?"
+            if dialect == "mysql"
+            else "(?!)",
+            lambda items, place, rest: [Unload(items + rest, place)],
+        ),
+        (r"EXPLAIN ANALY[SZ]E (?:VERBOSE )?(.*)", again),
         (r"(?=SELECT|WITH|MERGE|UPDATE|DELETE)(.*)", lambda sql: [sql]),
         (
             r"INSERT (?:INTO )?<name>~<columns>~EXEC(?:UTE)? (?!@|sp_executesql)<name>(.*)",
@@ -294,9 +311,9 @@ def _shapes(dialect: str | None, in_body: bool) -> list[tuple[re.Pattern[str], _
             lambda name, arguments: [Call(name, arguments)],
         ),
         (r"EXECUTE (?!IMMEDIATE)\w+~(?:\(|\Z)" if has_prepared else "EXECUTE TASK ", nothing),
-        (r"\(?~(?:EXEC(?:UTE)?|PREPARE)\b|.*\\gexec\b", refuse(DYNAMIC)),
-        (r"\\(?!i|copy)|[:!](?!r |source)", nothing),
-        (r"[\\:!]\w+ ", nothing),  # The file that it includes is read by itself.
+        (r"\(?~(?:EXEC(?:UTE)?|PREPARE)\b|\\gexec", refuse(DYNAMIC)),
+        (r"\\gset", refuse("the variables that \\gset fills are not followed")),
+        (r"\\(?!copy)|[:!]\w", nothing),  # A file that it includes is read by itself.
         (r"RETURN (?:QUERY|NEXT)\b~(.+)", as_query),
         (r"(?:RETURN(?! NEXT\Z)|PERFORM|DO)\b~(?:TABLE\b)?(?=\S)(.+)", as_query),
         (r"FETCH (?:.* )?(@?\w+)~\Z", lambda cursor: [f"SELECT * FROM {cursor}"]),
@@ -304,6 +321,11 @@ def _shapes(dialect: str | None, in_body: bool) -> list[tuple[re.Pattern[str], _
         (rf"(?:{_NO_DATA})\b", nothing),
     ]
     return [(_compiled(shape), meaning) for shape, meaning in shapes]
+
+
+def _adding(before: str, column: str, sign: str, after: str) -> str:
+    """`SET n += 1`"""
+    return f"{before}{column} = {column} {sign} {after}"
 
 
 def _output_into(before: str, output: str, table: str, columns: str, after: str) -> list[Command]:

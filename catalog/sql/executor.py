@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from sqlglot import exp
 
@@ -65,7 +66,7 @@ class Executor:
         """The tables that a routine reads, if it is known."""
         raise NotImplementedError
 
-    def returned_by(self, function: str) -> Table | None:
+    def returned_by(self, statement: Statement, function: str, arguments: str) -> Table | None:
         raise NotImplementedError
 
     def run(self, statement: Statement) -> None:
@@ -181,7 +182,11 @@ class Executor:
             file = self.names.at(self._view)
         for simple in simple_statements(tree, returns=bool(statement.into)):
             tracer = StatementTracer(
-                self.session, self.names, self.variables, self.in_body, self.returned_by
+                self.session,
+                self.names,
+                self.variables,
+                self.in_body,
+                partial(self.returned_by, statement),
             )
             traced, table = tracer.trace(simple)
             called = {ids.fold(each.name) for each in simple.find_all(exp.Anonymous)}
@@ -229,6 +234,8 @@ class Executor:
     def _fill(self, table: Table, traced: StatementLineage) -> None:
         traced = _with_hidden(traced)
         rows = by_column(traced.relation) if traced.kind == "update" else traced.relation
+        if any(each.table == table.key for column in rows.columns for each in column.inputs):
+            traced = replace(traced, opaque="a temporary table's generated columns are not traced")
         if traced.unplaced is not None:
             rows = rows.only(
                 _from_any(name, rows) for name in traced.unplaced or table.columns or ()

@@ -281,6 +281,8 @@ class Expressions:
             return found.column.fields if found.whole else None
         if isinstance(node, exp.Struct):
             return self._struct(node)
+        if isinstance(node, exp.Query):
+            return self._selected_struct(node)
         if not isinstance(node, _KEEPS_FIELDS) or _field_name(node):
             return None
         subjects = node.expressions if isinstance(node, exp.Unnest | exp.Array) else [node.this]
@@ -289,6 +291,17 @@ class Expressions:
         others = (each for each, _ in self._parts(node, _Use()) if each is not subjects[0])
         use = _Use(Derivation.GROUPS)
         return fields.where(i for e in others for i in self._read(e, use, self.text(e)).inputs)
+
+    def _selected_struct(self, query: exp.Query) -> Relation | None:
+        """The row or struct that a scalar subquery gives."""
+        item = query.selects[0].unalias() if len(query.selects) == 1 else None
+        names = {fold(each.alias_or_name) for each in query.find_all(exp.Table, exp.Subquery)}
+        is_row = isinstance(item, exp.Column) and fold(item.name) in names
+        if not (is_row or isinstance(item, exp.Struct)):  # which spares tracing it twice
+            return None
+        rows = self.subquery(query, self.scope)
+        fields = rows.columns[0].fields if rows.columns else None
+        return fields and fields.where(rows.conditions)
 
     def _struct(self, struct: exp.Struct) -> Relation | None:
         fields = []

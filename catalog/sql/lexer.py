@@ -64,6 +64,8 @@ def tokens_of(sql: str, dialect: str | None) -> Iterator[Token]:
                 kind, key, at = Kind.STRING, "", len(sql) if closed < 0 else closed + len(key)
             case "string" | "quoted" | "client":
                 kind, key = Kind[group.upper()], ""
+            case "sends":
+                kind, key = Kind.CLIENT, ""
             case "batch" if key == "/" and dialect != "oracle" and last.kind is not Kind.END:
                 pass
             case "batch" | "delimiter":
@@ -109,6 +111,7 @@ def _pattern(dialect: str | None, delimiter: str) -> re.Pattern[str]:
         rf"^[ \t]*+(?:{_CLIENT})",
         rf"(?P<comment>(?:{'|'.join(comments)})[^\n]*+)",
         rf"(?P<end>{ending}|;)",
+        r"(?P<sends>\\g(?:set|exec|x)?\b[^\n]*)",  # psql's other ways to end a statement
         r"(?P<opening>/\*)",
         rf"(?P<string>{'|'.join(strings)})",
         rf"(?P<quoted>{'|'.join(names)})",

@@ -111,7 +111,10 @@ class Names:
         is_early, name = self.clause in ("select", "where"), alias.name
         if is_early and not self.rules.lateral_aliases:
             return None
-        in_aggregate = isinstance(node.find_ancestor(exp.AggFunc, exp.Select), exp.AggFunc)
+        around = node.find_ancestor(exp.AggFunc, exp.Select)
+        if isinstance(around, exp.Grouping | exp.GroupingId) and not self.scope.known(name):
+            return alias  # Its arguments are keys of GROUP BY.
+        in_aggregate = isinstance(around, exp.AggFunc)
         is_total = any(each.derivation is Derivation.AGGREGATED for each in alias.inputs)
         wins = self.clause in self.rules.alias_wins or (self.clause == "having" and is_total)
         if wins and not in_aggregate:

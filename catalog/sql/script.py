@@ -5,7 +5,7 @@
 (('a', 'totals'), ('trips',), 'SUM(fare) * 1.2')
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from catalog.model import ids
@@ -88,7 +88,6 @@ class _Defined:
     routine: Routine
     place: tuple[Address, tuple[str, ...]]  # where its names are looked up
     reads: dict[str, None] | None = None  # once it has been run
-    rows: Table | None = None  # what it returns, if that is known
     is_running: bool = False
 
 
@@ -127,9 +126,15 @@ class _Script(Executor):
                 self._run_alone(defined)
         return [key for each in self._routines[function] for key in each.reads or ()]
 
-    def returned_by(self, function: str) -> Table | None:
+    def returned_by(self, statement: Statement, function: str, arguments: str) -> Table | None:
         overloads = self._routines.get(function, [])
-        return overloads[0].rows if len(overloads) == 1 and self.read_by(function) else None
+        if len(overloads) != 1 or overloads[0].is_running or self._calls >= MAX_CALLS:
+            return None
+        self._calls += 1
+        guards, self.guards = self.guards, ()
+        rows = self._enter(overloads[0], self._arguments(arguments, statement))
+        self.guards = guards
+        return rows
 
     def execute(self, command: Command, statement: Statement) -> None:
         if not isinstance(command, Call):
@@ -239,7 +244,8 @@ class _Script(Executor):
 
     def _enter(
         self, defined: _Defined, arguments: dict[str, Variable], table: Table | None = None
-    ) -> None:
+    ) -> Table | None:
+        """Runs a routine, for a trigger's table if one is given, and returns its rows."""
         routine, names, start = defined.routine, self.names, len(self.results)
         outside = self.variables, self.in_body, self.trigger_table, names.default, names.path
         temporary = dict(names.temporary)
@@ -257,11 +263,11 @@ class _Script(Executor):
         reads = defined.reads = defined.reads or {}
         self._run(routine.body)
         reads |= dict.fromkeys(key for each in self.results[start:] for key in each.tables)
-        defined.rows = _returned(routine, self.results[start:])
         defined.is_running = False
         self.variables, self.in_body, self.trigger_table, names.default, names.path = outside
         if self.session.dialect == "tsql" or table:
             names.temporary = temporary
+        return _returned(routine, self.results[start:])
 
     def _enter_trigger(self, routine: Routine, table: Table | None) -> None:
         names = self.names
@@ -283,7 +289,8 @@ class _Script(Executor):
 
 def _returned(routine: Routine, statements: list[StatementLineage]) -> Table | None:
     """A function's queries give its rows, under the names that it declares or else their own."""
-    queries = [each for each in statements if each.kind == "select" and each.tables]
+    lines = set(_lines(routine.body))  # and not those of the functions that it calls
+    queries = [each for each in statements if each.kind == "select" and each.line in lines]
     outputs = [ids.unquoted(each) for each in routine.outputs]
     widths = {len(each.relation.columns) for each in queries}
     is_aligned = widths == {len(outputs)} and not any(each.relation.rest for each in queries)
@@ -296,6 +303,11 @@ def _returned(routine: Routine, statements: list[StatementLineage]) -> Table | N
         reads=tuple(dict.fromkeys(key for each in queries for key in each.tables)),
         opaque=joined(each.opaque for each in queries),
     )
+
+
+def _lines(parts: Iterable[Part]) -> Iterator[int]:
+    for part in parts:
+        yield from _lines(part.body) if isinstance(part, Block) else [part.line]
 
 
 def _last(name: str) -> str:

@@ -73,7 +73,7 @@ class StatementTracer:
     names: Namespace
     variables: dict[str, Variable]  # by folded name
     in_body: bool
-    returned_by: Callable[[str], Table | None]  # the rows of a function that the script defines
+    returned_by: Callable[[str, str], Table | None]  # a function's rows, given its arguments
     read: dict[str, Table] = field(default_factory=dict)
     used: dict[str, Variable] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)
@@ -124,20 +124,23 @@ class StatementTracer:
         this = node.this
         if isinstance(this, exp.Parameter):
             node.set("this", exp.to_identifier(f"@{this.name}", quoted=False))
-        elif isinstance(this, exp.Anonymous) and (rows := self.returned_by(fold(this.name))):
+        elif isinstance(this, exp.Anonymous) and (rows := self._returned(this)):
             node.set("this", exp.to_identifier(this.name, quoted=False))
             node.set("db", None)
-            node.meta["key"], self.read[rows.key] = rows.key, rows
-            given = (self.variables.get(fold(each.name)) for each in this.find_all(exp.Column))
-            if any(each is None or each.reads for each in given):
-                self.doubts.append(f"the values that it passes to {this.name} are not followed")
-                for each in this.find_all(exp.Column):
-                    if fold(each.name) in self.variables:
-                        self._bind(each, [fold(each.name)])
+            node.meta["key"] = key = f"{rows.key}{len(self.read)}"
+            self.read[key] = rows
         elif location := self._location(node):
             node.set("this", exp.to_identifier("file"))
             node.set("db", None)
             node.meta["file"] = location
+
+    def _returned(self, call: exp.Anonymous) -> Table | None:
+        are_known = all(fold(each.name) in self.variables for each in call.find_all(exp.Column))
+        arguments = ", ".join(each.sql(self.session.dialect) for each in call.expressions)
+        rows = self.returned_by(fold(call.name), arguments if are_known else "")
+        if rows and not are_known:
+            self.doubts.append(f"the columns that it passes to {call.name} are not followed")
+        return rows
 
     def _location(self, node: exp.Table) -> str | None:
         this, dialect = node.this, self.session.dialect
@@ -196,6 +199,8 @@ class StatementTracer:
                 if not isinstance(node.parent, _TAKES_A_VALUE) or unset[0] != node.name:
                     self.doubts.append(f"the placeholder '{unset[1]}' has no value")
                 self._bind(node, [unset[1]])
+            elif path == ["default"] and not node.this.args.get("quoted"):
+                self._bind(node, path)
             elif not path or (len(node.parts) > 1 and path[0] in aliases):
                 continue
             elif (self.in_body and not tables) or (

@@ -8,12 +8,16 @@ from sqlglot import exp
 from catalog.model.ids import fold
 from catalog.sql.dialects import stored_name
 from catalog.sql.queries import Queries
-from catalog.sql.relation import Relation, Untraceable, merged
+from catalog.sql.relation import Column, Relation, Untraceable, merged
 from catalog.sql.scope import Scope
 from catalog.sql.tables import is_named
 
 BY_POSITION = "it writes columns by position, and their order is not known"
 WRITES = (exp.Insert, exp.Update, exp.Delete, exp.Merge)
+_FILLS_A_COLUMN = (
+    *(exp.DefaultColumnConstraint, exp.ComputedColumnConstraint),
+    exp.GeneratedAsIdentityColumnConstraint,
+)
 
 
 @dataclass
@@ -53,9 +57,19 @@ class Writer:
         if clone := create.args.get("clone"):
             return self._select([exp.Star()], [clone.this])
         if create.expression is None:
-            return Relation.of_constants(listed)
+            return Relation.of_constants(listed).with_columns(self._generated(create, listed))
         rows = self._query(create.expression)
         return self._positioned(rows, listed) if listed else rows
+
+    def _generated(self, create: exp.Create, listed: list[str]) -> Iterator[Column]:
+        """The columns that have a default, or are computed from the others."""
+        assert self.target is not None
+        own = Relation.of_table(self.target.meta["key"], listed, complete=False)
+        within = self.queries.within(Scope(tables=[(fold(self.target.name), own)]))
+        for rule in create.find_all(*_FILLS_A_COLUMN):
+            column, value = rule.find_ancestor(exp.ColumnDef), rule.expression or rule.this
+            if column and isinstance(value, exp.Expr):
+                yield within.column(value, stored_name(column.this, self.queries.dialect))
 
     def _inserted(self, insert: exp.Insert) -> Relation:
         if self.target is not None and insert.args.get("default"):

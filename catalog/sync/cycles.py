@@ -86,13 +86,16 @@ def _is_acyclic(links: list[Link]) -> bool:
 
 
 def _severity(edges: dict[Link, Edge]) -> Severity:
-    """A backfill in somebody's notebook must not fail the check of a mesh that has no cycle."""
-    firm = [link for link, edge in edges.items() if not _is_a_notebooks_write(edge)]
+    """A notebook's backfill, or a script's watermark table, must not fail a check."""
+    firm = [link for link, edge in edges.items() if not _is_run_in_order(edge)]
     return Severity.ERROR if len(firm) == len(edges) or any(_cycles(firm)) else Severity.WARNING
 
 
-def _is_a_notebooks_write(edge: Edge) -> bool:
-    return all(each.inferred and each.field.startswith("app.") for each in edge.evidence)
+def _is_run_in_order(edge: Edge) -> bool:
+    """Its statement runs at a set point among others, so no table waits for itself."""
+    return all(
+        e.field == "sql" or (e.inferred and e.field.startswith("app.")) for e in edge.evidence
+    )
 
 
 def _edges(reader: Reader, diff: GraphDiff, links: list[Link]) -> dict[Link, Edge]:

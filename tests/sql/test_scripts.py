@@ -160,6 +160,42 @@ CASES = {
            CREATE VIEW b AS SELECT v * rate() AS y FROM rows_of()""",
         "a.x>b.y rates*b?",
     ),
+    "the arguments of a function": (
+        "postgres",
+        """CREATE FUNCTION since(n int) RETURNS TABLE (v int) LANGUAGE sql
+             AS 'SELECT x FROM a WHERE k > n';
+           DO $$ DECLARE m int := (SELECT max(z) FROM c);
+             BEGIN INSERT INTO b (y) SELECT v FROM since(m); END $$""",
+        "a.x>b.y a.k|b c.z|b",
+    ),
+    "a row from a subquery": (
+        "postgres",
+        """CREATE VIEW b AS SELECT (c).* FROM
+           (SELECT (SELECT u FROM (SELECT x, y FROM a WHERE k) u LIMIT 1) AS c) s""",
+        "a.x>b.x a.y>b.y a.k|b",
+    ),
+    "t-sql's short forms": (
+        "tsql",
+        """CREATE FUNCTION f(@n int) RETURNS TABLE AS RETURN (SELECT x FROM a)
+           GO
+           INSERT INTO b WITH (TABLOCK) (y) SELECT TOP 3 x FROM dbo.f(1)
+           UPDATE STATISTICS b
+           UPDATE b SET b.y += c.z, w = DEFAULT FROM c
+           DELETE b WHERE old = 1
+           DELETE FROM d FROM d JOIN c ON c.k = 1""",
+        "a.x>b.y c.z>b.y b.old|b c.k|d",
+    ),
+    "into outfile": ("mysql", "SELECT x INTO OUTFILE 'b.csv' FROM a", "a.x>file/b.csv.x"),
+    "a generated column": (
+        "postgres",
+        "CREATE TABLE a (x int DEFAULT 1, y int GENERATED ALWAYS AS (x * 2) STORED)",
+        "a.x>a.y",
+    ),
+    "grouping by an alias": (
+        "snowflake",
+        "CREATE VIEW b AS SELECT DAY(x) AS d, GROUPING(d) AS g FROM a GROUP BY ROLLUP (d)",
+        "a.x>b.d a.x>b.g a.x|b",
+    ),
     "writes in a cte": (
         "postgres",
         """WITH gone AS (DELETE FROM a WHERE old RETURNING x), n AS (INSERT INTO c (z) SELECT x
@@ -321,6 +357,7 @@ def test_set_outweighs_what_a_script_sets():
         ("postgres", "CREATE PROCEDURE p() LANGUAGE plpython3u AS $$ pass $$"),
         ("postgres", "CREATE VIEW v AS SELECT {{ columns }} FROM (SELECT 1) e"),
         ("postgres", "CREATE VIEW v AS SELECT 1 {% for c in cs %}, 2 {% endfor %}"),
+        ("postgres", "SELECT 'DROP TABLE ' || 'a' \\gexec"),
         ("tsql", "EXEC (@sql)"),
         ("tsql", "EXEC sys.sp_executesql @sql"),
         ("snowflake", "EXECUTE IMMEDIATE 'DELETE FROM ' || $t"),

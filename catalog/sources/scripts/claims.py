@@ -111,8 +111,8 @@ def _name(end: str | Ref | ColumnRef) -> object:
 
 
 def _logic(writes: Sequence[StatementLineage]) -> Logic:
-    relations = [_rows(each) for each in writes if each.kind != "create" or each.tables]
-    rows = relations[0] if len(relations) == 1 else by_name(relations or [writes[0].relation])
+    relations = list(map(_rows, writes))
+    rows = relations[0] if len(relations) == 1 else by_name(relations)
     whole = digest(*(each.fingerprint for each in writes))
     # Which column a change falls on cannot be told where the SQL does not name them.
     unnamed = (e.fingerprint for e in writes if e.opaque or e.unplaced is not None)
@@ -126,7 +126,10 @@ def _logic(writes: Sequence[StatementLineage]) -> Logic:
 
 
 def _rows(statement: StatementLineage) -> Relation:
-    return by_column(statement.relation) if statement.kind == "update" else statement.relation
+    rows = statement.relation
+    if statement.kind == "create" and not statement.tables:  # A bare definition gives no value.
+        return rows.only(each for each in rows.columns if each.formula != each.name)
+    return by_column(rows) if statement.kind == "update" else rows
 
 
 class _Edges:
@@ -188,8 +191,8 @@ class _Edges:
             without, listed = tuple(sorted(stars[0].without)), statement.unplaced
             if listed is None:
                 star = Copy(without)
-            elif len(rests) == 1 and not without:
-                star = Copy((), stars[0].at, listed)
+            elif len(rests) == 1 and not (without and self._rows.columns):
+                star = Copy(without, stars[0].at, listed)
         yield EdgeClaim(start, kind, self._end, evidence, star=star)
 
     def _column(self, position: int, name: str) -> tuple[str | Ref | ColumnRef, str | None]:

@@ -79,7 +79,7 @@ def _files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
 
 class _Scripts:
     def __init__(self, dialect: str | None, context: Context, texts: dict[str, str]) -> None:
-        self._session = SqlSession(dialect, Address.of(dialect or "sql", context.host))
+        self._session = SqlSession(dialect, Address.of(dialect, context.host))
         self._texts = {
             name: filled(texts[name], context.variables, dialect)
             for name in sorted(texts, key=running_order)

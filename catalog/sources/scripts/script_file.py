@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from dataclasses import replace as changed
 
+from msgspec.structs import replace
+
 from catalog.model import ids
 from catalog.model.address import Address
 from catalog.model.claims import Evidence, NodeClaim, Star, Unit
@@ -22,6 +24,7 @@ Answers = Mapping[str, list[str | Address]]
 @dataclass
 class ScriptFile:
     name: str
+    dialect: str | None
     lineage: ScriptLineage
     asked: set[str] = field(default_factory=set)
 
@@ -44,7 +47,7 @@ class ScriptFile:
             routines=lambda name: tables(f"routine {name}"),
             triggers=lambda name: tables(f"triggers {name}") or (),
         )
-        return cls(name, trace_in_session(sql, session), asked)
+        return cls(name, session.dialect, trace_in_session(sql, session), asked)
 
     def asks(self) -> list[str]:
         """The sync expands `*` and places values, so columns are needed only for what is left."""
@@ -97,6 +100,9 @@ class ScriptFile:
         unit = claims_of(current, Evidence("sql", self.name), reader).unit
         if any(edge.kind is EdgeKind.SERVES for edge in unit.edges):
             unit.nodes.append(NodeClaim(reader, self.name, {"type": "script", "file": self.name}))
+        if not self.dialect:
+            hint = "; it was read as plain SQL, for want of --dialect"
+            unit.findings = [replace(e, message=e.message + hint) for e in unit.findings]
         for name, line in sorted(lineage.unset.items()):
             message = f"a table's name has the placeholder '{name}'; give it with --set {name}=…"
             code = FindingCode.UNREADABLE_SQL

@@ -96,6 +96,21 @@ def test_a_star_is_expanded_from_what_any_source_knows_in_any_order(tmp_path):
     assert all(each == graphs[0] for each in graphs)
 
 
+def test_with_no_dialect_a_table_is_still_the_databases(sync, sqlite_catalog, tmp_path):
+    with duckdb.connect(tmp_path / "shop.duckdb") as database:
+        database.execute("CREATE TABLE a (x int)")
+    sync({"b.sql": "CREATE TABLE b AS SELECT * FROM a"}, None)
+    sqlite_catalog.sync(database=str(tmp_path / "shop.duckdb"))
+    assert hits(sqlite_catalog, "main.a", "x") == {"b.x"}
+
+
+def test_a_watermark_table_is_no_error(sync, sqlite_catalog):
+    sql = """INSERT INTO b (x) SELECT a.x FROM a, mark WHERE a.x > mark.top;
+        UPDATE mark SET top = (SELECT max(x) FROM b)"""
+    sync({"a.sql": sql})
+    assert [e.severity for e in sqlite_catalog.findings() if e.code == "cycle"] == ["warning"]
+
+
 def test_a_star_follows_its_table_and_is_only_possible_while_that_is_unknown(sync, sqlite_catalog):
     sync({"b.sql": "CREATE TABLE b AS SELECT * FROM a; INSERT INTO c SELECT x FROM a"})
     assert {"b", "c"} <= {hit.node.name for hit in sqlite_catalog.impact("a", column="x").hits}
