@@ -12,6 +12,7 @@ from catalog.model.errors import AmbiguousRef, BadInput, UnknownRef
 from catalog.model.graph import Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.model.matching import Matcher, is_physical
+from catalog.model.platforms import canonical
 from catalog.store.collections import NAMES, Name
 from catalog.sync.names import Meaning, matcher
 
@@ -39,6 +40,10 @@ def by_id(view: View, node_id: str) -> list[str]:
     """The node with this id, or else those that have it as an alias."""
     if view.nodes([node_id]):
         return [node_id]
+    if node_id.startswith(NodeKind.CONSUMER.prefix):  # Its platform may be spelt in another way.
+        platform, slash, rest = ids.key_of(node_id).partition("/")
+        if found := view.nodes([f"consumer:{canonical(platform)}{slash}{rest}"]):
+            return list(found)
     table_key, hash_sign, column = ids.key_of(node_id).partition("#")
     if hash_sign and ids.kind_of(node_id) is NodeKind.COLUMN:
         tables = _answering(view, NodeKind.DATASET.prefix + table_key)

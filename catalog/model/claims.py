@@ -203,6 +203,11 @@ class Unit(Struct, omit_defaults=True):
         stars = [e.table for claim in self.nodes for e in claim.layout if isinstance(e, Star)]
         return [*ends, *stars, *(each.node for each in self.overrides)]
 
+    def tables(self) -> list[str | Ref]:
+        """As `references`, with each column's table in its place, and few repeats."""
+        ends = [end.table if isinstance(end, ColumnRef) else end for end in self.references()]
+        return list(dict(zip(map(id, ends), ends, strict=True)).values())
+
 
 @dataclass(frozen=True)
 class DeferredUnit:

@@ -96,7 +96,11 @@ class Matcher:
 
     def find(self, address: Address) -> list[str]:
         """The tables that an address may mean, which itself declares nothing."""
-        fitting = self._fits(Located("", address))
+        fitting = [
+            each
+            for each in self._fits(Located("", address))
+            if all(address.agrees_with(other.address) for other in self._choice(each)[0])
+        ]
         return sorted({self.table(each.node).id for each in _closest(address, fitting)})
 
     def meant_by(self, name: str) -> list[str]:

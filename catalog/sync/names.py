@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from msgspec import json
 
 from catalog.model import ids
-from catalog.model.claims import ColumnRef, NodeClaim, Ref, Unit
+from catalog.model.claims import NodeClaim, Ref, Unit
 from catalog.model.kinds import NodeKind, Precedence
 from catalog.model.matching import Matcher, index_keys, keys_read
 from catalog.model.resolve import Provider, last_of
 from catalog.store.collections import NAMES, Layout, Name, StoredUnit
 from catalog.store.protocol import Reader, Write
+
+_TABLES = (NodeKind.DATASET.prefix, NodeKind.SOURCE.prefix)
 
 
 @dataclass
@@ -148,13 +150,12 @@ def names_used(stored: StoredUnit) -> Iterator[str]:
         if claim.aliases or claim.same_as or claim.id.startswith(NodeKind.DATASET.prefix):
             yield from (claim.id, *claim.aliases, *claim.same_as)
             yield from (key for each in claim.addresses for key in keys_read(each))
-    for end in stored.unit.references():
-        table = end.table if isinstance(end, ColumnRef) else end
+    for table in stored.unit.tables():
         if isinstance(table, Ref):
             yield from (*table.tries, table.otherwise.id)
-            for address in (*table.addresses, *table.otherwise.addresses):
+            for address in (*table.addresses, *table.otherwise.addresses, *table.search_path):
                 yield from keys_read(address)
-        elif table is not end or table.startswith(NodeKind.DATASET.prefix):
+        elif table.startswith(_TABLES):
             yield table
     for rename in stored.unit.renames:
         yield from (ids.dataset_of(rename.old), ids.dataset_of(rename.new), *rename.aliases)
@@ -168,8 +169,7 @@ def _lists_every_column(table: NodeClaim, precedence: Precedence) -> bool:
 
 def _placeholders_with_addresses(unit: Unit) -> Iterable[NodeClaim]:
     """A reference is matched as a declaration is, so two spellings make one placeholder."""
-    ends = (end.table if isinstance(end, ColumnRef) else end for end in unit.references())
-    claims = [*unit.nodes, *(end.otherwise for end in ends if isinstance(end, Ref))]
+    claims = unit.nodes + [each.otherwise for each in unit.tables() if type(each) is Ref]
     located = [each for each in claims if each.addresses]
     declared = {each.id for each in located if not each.placeholder}
     return {(e.id, e.addresses): e for e in located if e.id not in declared}.values()
@@ -208,7 +208,8 @@ def _count_declarations(stored: StoredUnit, sign: int, changes: defaultdict[str,
     for claim in stored.unit.nodes:
         if claim.placeholder:
             continue
-        _count_addresses(claim, stored.precedence, sign, changes)
+        if claim.addresses:
+            _count_addresses(claim, stored.precedence, sign, changes)
         if table := claim.props.get("dataset"):
             changes[table].columns[claim.id] += sign
         own_name = [claim.id] if claim.id.startswith(NodeKind.DATASET.prefix) else []

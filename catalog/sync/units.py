@@ -95,8 +95,7 @@ def _content(unit: Unit | DeferredUnit) -> bytes:
 def _check_ids(name: str, unit: Unit) -> None:
     used = {each for claim in unit.nodes for each in (claim.id, *claim.aliases, *claim.same_as)}
     used.update(name for each in unit.renames for name in (each.old, each.new, *each.aliases))
-    for end in unit.references():
-        table = end.table if isinstance(end, ColumnRef) else end
+    for table in unit.tables():
         used.update([table] if isinstance(table, str) else (*table.tries, table.otherwise.id))
     for node_id in used:
         if not ids.is_id(node_id) or min(node_id) < " ":
@@ -133,8 +132,7 @@ def _share_refs(unit: Unit) -> None:
 
 
 def _put_on(host: str, unit: Unit) -> None:
-    ends = (end.table if isinstance(end, ColumnRef) else end for end in unit.references())
-    refs = [end for end in ends if isinstance(end, Ref)]
+    refs = [each for each in unit.tables() if isinstance(each, Ref)]
     located: list[NodeClaim | Ref] = [*unit.nodes, *refs, *(each.otherwise for each in refs)]
     for each in located:
         force_setattr(each, "addresses", tuple(at.on(host) for at in each.addresses))

@@ -9,7 +9,7 @@ from catalog import Catalog
 from catalog.model import ids
 from catalog.model.address import Address
 from catalog.model.claims import Claims, ColumnRef, Evidence, NodeClaim, Override, Ref, Unit
-from catalog.model.errors import AmbiguousRef
+from catalog.model.errors import AmbiguousRef, UnknownRef
 from catalog.model.kinds import NodeKind, Precedence
 from catalog.sync.rebuild import differences
 from tests.graphs import edge, gap_codes, whole_graph
@@ -97,6 +97,14 @@ def test_a_partial_address_joins_the_one_that_fits_and_says_so(catalog):
     assert reached(catalog.impact("raw.sales", column="n"))[ids.column(view, "n")]
     assert "matched by name" in catalog.impact(SEED).hits[0].via.evidence[0].note
     assert catalog.node(f"postgresql://{A}:5432/lake.marts.totals").id == MODEL
+    with pytest.raises(UnknownRef):
+        catalog.node(f"postgresql://{B}/lake.marts.totals")
+
+
+def test_a_consumers_earlier_id_still_finds_it(sqlite_catalog):
+    report = NodeClaim(ids.consumer("PowerBI", "report", "Sales"))
+    sync(sqlite_catalog, "bi", Unit([report]))
+    assert sqlite_catalog.node("consumer:powerbi/report/sales").id == report.id
 
 
 def test_columns_with_nothing_in_common_veto_a_match(sqlite_catalog):
