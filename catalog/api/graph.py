@@ -95,7 +95,7 @@ class Principal(Node):
 TYPES[graph.Node] = Node
 
 
-class Evidence(Record, omit=["slot", "details", "coverage"]):
+class Evidence(Record, omit=["slot", "details", "coverage", "count"]):
     record: claims.Evidence
     source: str
 

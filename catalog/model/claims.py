@@ -39,6 +39,7 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     denies: Annotated[bool, "It is a correction's word that there is no such edge."] = False
     kind: Annotated[EdgeKind | None, "On DENIED, set by the sync: the hidden edge's kind."] = None
     coverage: ColumnCoverage | None = None  # on FEEDS, SERVES and ANALYZED_IN
+    count: int = 1  # how many of the source's units say just this, which the sync fills in
 
     @property
     def doubt(self) -> str | None:

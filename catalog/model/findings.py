@@ -102,7 +102,4 @@ def reading_order(finding: Finding) -> tuple[int, str, int, str, str]:
 
 
 # The codes that answers consult to say what they cannot know. Sources define their others.
-UNRESOLVED_REFERENCE = "unresolved-reference"
-AMBIGUOUS_REFERENCE = "ambiguous-reference"
 UNKNOWN_COLUMN = "unknown-column"
-RENAMED_REFERENCE = "renamed-reference"

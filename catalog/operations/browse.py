@@ -1,14 +1,15 @@
 """Finding nodes, and the catalog's own state: findings, sources and runs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Annotated
 
 from catalog.graph.paging import Page
 from catalog.graph.refs import find
 from catalog.graph.view import View
+from catalog.model.coverage import ByName
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Edge, Node
-from catalog.model.kinds import NodeKind
+from catalog.model.kinds import EdgeKind, NodeKind
 from catalog.model.records import SourceState
 from catalog.model.runs import Run
 from catalog.operations.arguments import After, Column, First, Ref
@@ -39,7 +40,23 @@ def show(view: View, ref: Ref, *, column: Column = None) -> Profile:
 @shape(Profile)
 def _profile(it: Profile) -> Shape:
     related = {"columns": [full_node(each) for each in it.columns], "owners": as_json(it.ownership)}
-    return full_node(it.node) | related | fields(it, "node", "columns", "ownership")
+    shown = full_node(it.node) | related | fields(it, "node", "columns", "ownership")
+    if reads := list(_reads(it)):
+        shown["logic"] = {**shown.get("logic", {}), "reads": reads}
+    return shown
+
+
+def _reads(table: Profile) -> Iterator[Shape]:
+    """The inputs whose use was traced, and the names that do not pass through as they are."""
+    inputs = (e for e in table.edges if e.kind is EdgeKind.FEEDS and e.end == table.node.id)
+    for each in (each for edge in inputs for each in edge.evidence):
+        if each.coverage and not each.coverage.observed:
+            named = each.details.get("named")
+            is_whole = named or each.field.endswith("]")
+            read: Shape = {"field": each.field if is_whole else each.field.partition(".")[0]}
+            if isinstance(each.coverage, ByName):
+                read["passes_all_but"] = each.coverage.without
+            yield read | ({"named": named} if named else {})
 
 
 @question(command=None)

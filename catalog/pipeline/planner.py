@@ -6,8 +6,8 @@ from itertools import pairwise
 import networkx as nx
 
 from catalog.graph.view import View
-from catalog.model import findings
 from catalog.model.errors import BadInput, Refused
+from catalog.model.findings import FindingCode
 from catalog.pipeline.declared import Declared, read_declared
 from catalog.pipeline.names import shown
 from catalog.pipeline.plan import Absence, Dependency, Gap, Input, Plan, Step
@@ -205,7 +205,7 @@ def odcs_gaps(declared: Declared) -> Iterator[Gap]:
 def _absent_parents(
     view: View, inputs: dict[str, Input], edges: Iterable[Dependency]
 ) -> Iterator[Gap]:
-    ambiguous = listings.findings(view, [findings.AMBIGUOUS_REFERENCE])
+    ambiguous = listings.findings(view, [FindingCode.AMBIGUOUS_REFERENCE])
     meanings = {each.node: each.candidates for each in ambiguous}
     for edge in edges:
         absence = inputs[edge.parent].absence

@@ -9,7 +9,6 @@ from msgspec import Struct
 from catalog.graph.ambiguity import rivals
 from catalog.graph.subgraph import holder_of, holders_of, is_column, is_dataset
 from catalog.graph.view import View
-from catalog.model import findings
 from catalog.model.findings import Finding, FindingCode
 from catalog.model.graph import Link
 from catalog.model.kinds import FLOW, TABLE_DATA_FLOW, Direction, EdgeKind, NodeKind
@@ -234,7 +233,7 @@ def _limits(reach: Reach) -> Iterator[Gap]:
 
 def _uncertain_references(view: View, met: set[str]) -> Iterator[Gap]:
     for code in (
-        findings.AMBIGUOUS_REFERENCE,
+        FindingCode.AMBIGUOUS_REFERENCE,
         FindingCode.DANGLING_CONSUMED_BY,
         FindingCode.UNORDERED_TABLES,
     ):

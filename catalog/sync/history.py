@@ -80,4 +80,4 @@ def _node_gist(node: Node, ignored: Mapping[str, None]) -> object:
 
 
 def _edge_gist(edge: Edge) -> object:
-    return {canonical(replace(evidence, line=None)) for evidence in edge.evidence}
+    return {canonical(replace(evidence, line=None, count=1)) for evidence in edge.evidence}

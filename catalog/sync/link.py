@@ -8,9 +8,9 @@ from typing import Any
 from msgspec import json
 from msgspec.structs import replace
 
-from catalog.model import findings, ids
+from catalog.model import ids
 from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Override, Ref, Rename
-from catalog.model.findings import Finding, Severity
+from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.graph import Claimed, Link
 from catalog.model.kinds import FLOW, TABLE_FLOW, EdgeKind, NodeKind, Precedence
 from catalog.model.matching import Table, is_physical
@@ -100,7 +100,7 @@ class _Linker:
             self._report(ambiguous_table(true, rivals, self._source, *place))
         if len(found) > 1:
             message = f"{claim.id} could be any of {', '.join(found)}, so is joined to none"
-            code, candidates = findings.AMBIGUOUS_REFERENCE, (*found, claim.id)
+            code, candidates = FindingCode.AMBIGUOUS_REFERENCE, (*found, claim.id)
             self._report(Finding(code, Severity.ERROR, message, claim.id, candidates=candidates))
 
     def _true_id(self, node_id: str) -> str:
@@ -209,7 +209,7 @@ class _Linker:
 
     def _annotate(self, node_id: str, evidence: Evidence, **says: Any) -> None:
         """Says something of a node without declaring it."""
-        evidence = replace(evidence, source=self._source)
+        evidence = replace(evidence, source=self._source, count=1)
         claimed = Claimed(self._source, Precedence.PLACEHOLDER, evidence=evidence, **says)
         self._linked.nodes.add((node_id, canonical(claimed)))
 
@@ -335,7 +335,7 @@ class _Linker:
         self._linked.nodes.add((claim.id, canonical(claimed)))
 
     def _add_edge(self, link: Link, evidence: Evidence) -> None:
-        self._linked.edges.add((link, canonical(replace(evidence, source=self._source))))
+        self._linked.edges.add((link, canonical(replace(evidence, source=self._source, count=1))))
 
     def _report(self, finding: Finding) -> None:
         node = finding.node and self._true_ids.get(finding.node, finding.node)
@@ -353,10 +353,10 @@ def _unresolved(ref: Ref, end: _End, evidence: Evidence) -> Finding:
     candidates = list(end.candidates)
     named = f"{evidence.field} names '{ref.text}', which"
     if candidates:
-        code, severity = findings.AMBIGUOUS_REFERENCE, Severity.ERROR
+        code, severity = FindingCode.AMBIGUOUS_REFERENCE, Severity.ERROR
         message = f"{named} could be any of {', '.join(candidates)}"
     else:
-        code, severity = findings.UNRESOLVED_REFERENCE, Severity.WARNING
+        code, severity = FindingCode.UNRESOLVED_REFERENCE, Severity.WARNING
         message = f"{named} no synced source declares"
     place = (evidence.file, evidence.line)
     return Finding(code, severity, message, end.id, *place, tuple(candidates))
@@ -365,7 +365,7 @@ def _unresolved(ref: Ref, end: _End, evidence: Evidence) -> Finding:
 def _renamed(end: _End, evidence: Evidence) -> Finding:
     message = f"{evidence.field} names '{end.old_name}', which has been renamed to {end.id}"
     place = (evidence.file, evidence.line)
-    return Finding(findings.RENAMED_REFERENCE, Severity.WARNING, message, end.id, *place)
+    return Finding(FindingCode.RENAMED_REFERENCE, Severity.WARNING, message, end.id, *place)
 
 
 def _unknown_column(column: _End, table_id: str, evidence: Evidence) -> Finding:
@@ -381,4 +381,4 @@ def _unknown_column(column: _End, table_id: str, evidence: Evidence) -> Finding:
     breaks = evidence.derivation and not (evidence.inferred or evidence.doubt)
     is_gone = breaks and column.complete and not name.startswith("_")
     severity = Severity.ERROR if is_gone else Severity.WARNING
-    return Finding(findings.UNKNOWN_COLUMN, severity, message, column.id, *place, candidates)
+    return Finding(FindingCode.UNKNOWN_COLUMN, severity, message, column.id, *place, candidates)

@@ -4,14 +4,18 @@ A run is filed under the id that its table has now, and keeps in `dataset` the i
 reported. So when two claims cease to be one table, each takes its own runs.
 """
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from catalog.model import ids
+from catalog.model.graph import Node
 from catalog.model.kinds import NodeKind
 from catalog.store.collections import MARKS, RUNS, UNMERGED, key
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Reader, Write
 from catalog.sync.names import NameIndex, matcher
+from catalog.sync.relink import GraphDiff
 
 _DATASET = NodeKind.DATASET.prefix
 _OF_A_TABLE = key(RUNS.name, _DATASET)
@@ -48,7 +52,7 @@ def move_runs(reader: Reader, write: Write, *, also_new: bool = True) -> None:
         write.records[key(RUNS.name, holders[name], *rest)] = run
 
 
-def follow_renames(reader: Reader, write: Write) -> None:
+def follow_renames(reader: Reader, write: Write, diff: GraphDiff) -> None:
     """Adds to a planned sync: marks and runs move, so they stay when the old name is used again."""
     renamed = {
         claim.renamed_from: node.id
@@ -56,6 +60,7 @@ def follow_renames(reader: Reader, write: Write) -> None:
         for claim in node.claims
         if claim.renamed_from
     }
+    renamed = dict(_taken_back(diff)) | renamed
     if not renamed:
         return
     for old, new in renamed.items():
@@ -69,6 +74,20 @@ def follow_renames(reader: Reader, write: Write) -> None:
         if node:
             MARKS.remove(write, old_key)
             MARKS.put(write, key(node, mark.id), replace(mark, node=node))
+
+
+def _taken_back(diff: GraphDiff) -> Iterator[tuple[str, str]]:
+    """Each renamed node that goes as its old name is declared again, with that name."""
+    for node_id, (before, after) in diff.nodes.items():
+        if before and not _is_declared(after):
+            for old in filter(None, (claim.renamed_from for claim in before.claims)):
+                was, now = diff.nodes.get(old, (None, None))
+                if _is_declared(now) and not _is_declared(was):
+                    yield node_id, old
+
+
+def _is_declared(node: Node | None) -> bool:
+    return node is not None and not node.placeholder
 
 
 def _refile(reader: Reader, write: Write, old: str, holders: dict[str, str], rest: str) -> None:

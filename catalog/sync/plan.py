@@ -92,7 +92,7 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
     _save_state(write, name, claims.state, claims.usage)
     collection.put(write, name, state)
     save_graph(write, diff)
-    follow_renames(reader, write)
+    follow_renames(reader, write, diff)
     return write, conclude(reader, write, diff, state)
 
 

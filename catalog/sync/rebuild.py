@@ -48,7 +48,7 @@ def plan_relinking(reader: Reader, progress: Progress | None = None) -> tuple[Wr
     write = drift.write
     conclude(reader, write, drift.graph, SourceState(UPGRADE, "", time.now()))
     move_runs(reader, write)
-    follow_renames(reader, write)
+    follow_renames(reader, write, drift.graph)
     return write, drift.rest
 
 

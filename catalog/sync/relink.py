@@ -5,7 +5,7 @@ units twice, as they were and as they will be, and to apply the difference.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -23,6 +23,7 @@ from catalog.sync.names import NameIndex, names_used
 from catalog.sync.units import Progress
 
 K = TypeVar("K")
+Said = TypeVar("Said", Claimed, Evidence)
 Tally = defaultdict[K, dict[bytes, int]]
 
 _decode_claimed = json.Decoder(Claimed).decode
@@ -89,18 +90,27 @@ def _diff_nodes(reader: Reader, tally: Tally[str], diff: GraphDiff) -> None:
         before = stored.get(node_id)
         counts = tally.pop(node_id)
         if before:
-            kept = {canonical(replace(claim, count=1)): claim.count for claim in before.claims}
-            counts = Counter(kept) + Counter(counts)
-        claims = [_claimed(item, count) for item, count in sorted(counts.items()) if count > 0]
+            counts = _counted(before.claims) + Counter(counts)
+        claims = _decoded(counts, _decode_claimed)
         claims.sort(key=lambda claim: (claim.precedence.rank, claim.source))
         after = Node.merged(node_id, claims) if claims else None
         if after != before:
             diff.nodes[node_id] = (before, after)
 
 
-def _claimed(item: bytes, count: int) -> Claimed:
-    claim = _decode_claimed(item)
-    return claim if count == 1 else replace(claim, count=count)
+def _counted(stored: Sequence[Said]) -> Counter[bytes]:
+    counts = Counter[bytes]()
+    for each in stored:  # Format 1 repeated equal evidence.
+        counts[canonical(replace(each, count=1))] += each.count
+    return counts
+
+
+def _decoded(counts: Mapping[bytes, int], decode: Callable[[bytes], Said]) -> list[Said]:
+    return [
+        decode(item) if count == 1 else replace(decode(item), count=count)
+        for item, count in sorted(counts.items())
+        if count > 0
+    ]
 
 
 def _diff_edges(reader: Reader, tally: Tally[Link], diff: GraphDiff) -> None:
@@ -115,7 +125,7 @@ def _diff_edges(reader: Reader, tally: Tally[Link], diff: GraphDiff) -> None:
         before, counts = stored.get(link), tally.pop(link)
         earlier = before.evidence if before else _denied_evidence(stored, link)
         if earlier:
-            counts = Counter(map(canonical, earlier)) + Counter(counts)
+            counts = _counted(earlier) + Counter(counts)
         evidence = _in_reading_order(counts)
         if any(each.denies for each in evidence):
             denied[_denial_of(link)][link.kind], evidence = evidence, ()
@@ -150,7 +160,7 @@ def _denied_evidence(stored: Mapping[Link, Edge], link: Link) -> Sequence[Eviden
 
 
 def _in_reading_order(counts: dict[bytes, int]) -> tuple[Evidence, ...]:
-    evidence = [_decode_evidence(item) for item in sorted(counts) for _ in range(counts[item])]
+    evidence = _decoded(counts, _decode_evidence)
     if len(evidence) > 1:
         evidence.sort(key=lambda e: (e.inferred, e.source or "", e.file or "", e.line or 0))
     return tuple(evidence)

@@ -227,3 +227,12 @@ def test_a_first_fingerprint_is_no_change_but_another_formula_beside_it_is(
     sqlite_catalog.sync_claims(claims, "shop")
     cli("sync", "--dbt", project(2), "--name", "shop")
     assert shaping(cli) == ["Changed how fees.fee is made: formula: n * 1 → n * 2"]
+
+
+def test_show_lists_the_traced_inputs_as_the_first_release_did(cli, tmp_path):
+    steps = "[drop: [x], lookup: {field: top, reference: o, on: fee, key: k, value: v}]"
+    cli("sync", contract(tmp_path, f"links: [{{name: o, table: d.o}}]\ntransformations: {steps}"))
+    assert sorted(cli("show", "fees", "--json").json["logic"]["reads"], key=str) == [
+        {"field": "links[0]"},
+        {"field": "source", "passes_all_but": ["top", "x"]},
+    ]

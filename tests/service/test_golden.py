@@ -35,7 +35,6 @@ CORRECTED = {
     ("pii", ".total"): "the raw columns that flagged ones copy are listed",
     ("pii", ".sightings"): "the raw columns that flagged ones copy are listed",
     ("stale", ".outdated"): "a table with no recorded run is outdated by a rewritten input",
-    ("show shop.orders", ".logic.reads"): "it is the coverage of the table's edges",
     ("show sessions", f".inputVersions.{_VISITS}"): "a typed value, no longer packed text",
     ("show funnels", f".inputVersions.{_SESSIONS}"): "a typed value, no longer packed text",
     ("log", ".entries[21].fields[0].field"): "a typed value, no longer packed text",

@@ -148,6 +148,26 @@ def test_a_renamed_table_keeps_its_marks_runs_readers_and_log(catalog):
     assert depths(catalog.impact("a")) == {"c": 1}
 
 
+def test_a_rename_that_is_taken_back_takes_marks_and_runs_back(sqlite_catalog):
+    catalog, at = sqlite_catalog, "2026-03-31T12:00:00.000000Z"
+    run = Run(id="first", dataset=A, outcome=Outcome.SUCCEEDED, started_at=at, finished_at=at)
+    catalog.sync_claims(claims(with_columns("a", "x"), runs=[run]))
+    catalog.mark_stale("a", "late")
+    catalog.mark_stale("a", "in cents", column="x")
+    catalog.sync_claims(claims(with_columns("b", "x", renames=renaming("a", "b"))))
+    catalog.sync_claims(claims(with_columns("a", "x")))
+    assert [each.node for each in catalog.marks()] == [A, ids.column(A, "x")]
+    assert [each.id for each in catalog.show("a").recent_runs] == ["first"]
+
+
+def test_what_many_units_say_of_an_edge_is_stored_once_and_goes_with_the_last(sqlite_catalog):
+    both = Unit([table_claim("a"), table_claim("b")])
+    for units, counts in ((3, [3]), (1, [1]), (0, [])):
+        sqlite_catalog.sync_claims(claims(both, *[Unit(edges=[edge(A, "FEEDS", B)])] * units))
+        assert [e.count for each in sqlite_catalog.edges("b") for e in each.evidence] == counts
+    assert sqlite_catalog.revision == 2
+
+
 def test_renames_chain(sqlite_catalog):
     sqlite_catalog.sync_claims(claims(with_columns("a")))
     sqlite_catalog.mark_stale("a", "late")
