@@ -1,5 +1,8 @@
 """`diff` and `check` of dbt targets and of folders of SQL."""
 
+import subprocess
+from unittest.mock import ANY
+
 import pytest
 
 from tests.olc.files import write
@@ -150,3 +153,69 @@ def test_check_takes_a_dbt_target(cli, tmp_path):
             "models/spend.sql",
         )
     assert not (tmp_path / "home").exists()
+
+
+SCRIPTS = {
+    "1_raw.sql": "create table raw.orders (id int not null, price int, city text, note text);",
+    "2_marts.sql": """
+        create table marts.staged as select id, price * 2 as amount, city from raw.orders;
+        create view marts.spend as select city, sum(amount) as total from marts.staged group by 1;
+    """,
+    "3_load.ddl": "insert into marts.audit (total) select total from marts.spend where total > 5;",
+}
+STARRED = [("column-added", "staged.note"), ("column-added", "staged.price")]
+
+
+def scripts(folder, was="", now=""):
+    return write(folder, {name: text.replace(was, now) for name, text in SCRIPTS.items()})
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "expected"),
+    [
+        ("select id,", "SELECT /* key */ id,", set()),
+        ("* 2", "* 3", {("logic-changed", "staged.amount")}),
+        ("price int", "price text", {("type-changed", "orders.price")}),
+        (", note text", "", {("column-removed", "orders.note")}),
+        ("select id,", "select", {("column-removed", "staged.id")}),
+        ("select id,", "select id as key,", {("column-renamed", "staged.id")}),
+        ("id, price * 2 as amount, city", "*, price * 2 as amount", STARRED),
+        ("(total)", "(sum)", [("column-added", "audit.sum"), ("logic-changed", "audit.total")]),
+        ("> 5", "> 6", {("filter-changed", "audit")}),
+        ("select total from", "select total + 1 from", {("logic-changed", "audit.total")}),
+        ("marts.audit", "marts.ledger", [("dataset-renamed", ANY)]),
+    ],
+)
+def test_each_edit_of_a_script_is_told_as_what_it_is(cli, tmp_path, was, now, expected):
+    old, new = scripts(tmp_path / "old"), scripts(tmp_path / "new", was, now)
+    assert sorted(told(cli("diff", old, new, "--dialect", "postgres", "--json"))) == list(expected)
+
+
+def test_a_migration_drops_a_column_that_a_star_passed_on(cli, tmp_path):
+    files = {
+        "V1__make.sql": "create table orders (id int); alter table orders add column note text;",
+        "R__views.sql": "create view copy as select * from orders;",
+    }
+    old = write(tmp_path / "old", files)
+    new = write(tmp_path / "new", files | {"V2__drop.sql": "alter table orders drop column note;"})
+    assert told(cli("diff", old, new, "--dialect", "postgres", "--json")) == {
+        ("column-removed", "orders.note"),
+        ("column-removed", "copy.note"),
+    }
+
+
+def test_scripts_at_a_git_ref_over_the_catalog(cli, tmp_path):
+    cli("sync", "--sql", scripts(tmp_path / "sql"), "--dialect", "postgres", "--name", "cron")
+    author = ("-c", "user.name=A", "-c", "user.email=a@example.com")
+    for command in (["init", "-q"], ["add", "sql"], [*author, "commit", "-qm", "First"]):
+        subprocess.run(["git", *command], cwd=tmp_path, check=True)
+    scripts(tmp_path / "sql", "* 2", "* 3")
+    result = cli("diff", "HEAD", "sql", "--dialect", "postgres", "--json")
+    (change,) = result.json["changes"]
+    assert (result.code, change["file"], change["line"]) == (1, "sql/2_marts.sql", 2)
+    assert [each["id"].rpartition(".")[2] for each in change["affected"]] == [
+        "spend#total",
+        "audit#total",
+    ]
+    assert result.json["coverage"]["standsFor"] == ["cron"]
+    assert cli("check", "sql", "--dialect", "postgres").code == 0

@@ -61,7 +61,11 @@ def _print_profile(it: Profile) -> None:
         say(("outdated", "bold yellow"), f": {cause.table} changed at {cause.changed_at}{run}")
 
     facts = {**it.node.props, "sources": ", ".join(it.node.sources)}
-    sql, _ = facts.pop("sql", None), facts.pop("tests", None)
+    sql = facts.pop("sql", None)
+    facts.pop("tests", None)
+    facts.pop("logic", None)
+    if logic := {k: v for k, v in it.node.props.get("logic", {}).items() if k != "fingerprints"}:
+        facts["logic"] = logic
     say()
     print_table(
         ["Property", "Value"],

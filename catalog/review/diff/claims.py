@@ -65,16 +65,21 @@ def _touched(before: View, after: View, write: Write) -> set[str]:
 
 def _successor(gone: Described, added: Mapping[str, Described]) -> str | None:
     """The table that the source says it became, or else the only new one with the same logic."""
-    logic = gone.logic.get("fingerprints")
     said = [
         key
         for key, each in added.items()
         if any(claim.renamed_from == gone.node.id for claim in each.node.claims)
     ]
     alike = [
-        key for key, each in added.items() if logic and each.logic.get("fingerprints") == logic
+        key for key, each in added.items() if _content(gone) and _content(each) == _content(gone)
     ]
     return next((found[0] for found in (said, alike) if len(found) == 1), None)
+
+
+def _content(table: Described) -> object:
+    """Its logic, without the table's name, which a script's statements hold."""
+    prints = table.fingerprints
+    return (prints.get("rows"), prints["columns"]) if prints.get("columns") else prints["whole"]
 
 
 @dataclass(frozen=True)
@@ -85,13 +90,17 @@ class _Pair:
 
     def changes(self) -> Iterator[Change]:
         logic = [*self._column_changes(), *self._row_changes()]
-        yield from logic or self._untraced_change()
+        settings = [
+            self._of_column(code, old, what)
+            for name, old in self.old.columns.items()
+            if (new := self.new.columns.get(name))
+            for code, what in (*_type_changes(old, new), *_property_changes(old, new))
+        ]
+        is_told = logic or (settings and self.new.is_traced and self.new.lists_all_columns)
+        yield from logic if is_told else self._untraced_change()
+        yield from settings
         for code, what in (*_property_changes(self.old, self.new), *self._setting_changes()):
             yield self._of_table(code, what)
-        for name in filter(self.new.columns.__contains__, self.old.columns):
-            old, new = self.old.columns[name], self.new.columns[name]
-            for code, what in (*_type_changes(old, new), *_property_changes(old, new)):
-                yield self._of_column(code, old, what)
 
     @property
     def _edited(self) -> bool:
@@ -99,6 +108,8 @@ class _Pair:
         old, new = (each.logic.get("fingerprints") for each in (self.old, self.new))
         if not (old and new):
             return self.new.built
+        if self.old.node.id != self.new.node.id and _content(self.old) == _content(self.new):
+            return False
         text = self.old.props.get("sql")
         if text and text == self.new.props.get("sql"):
             # The same template, filled in on one side only, or with a table's new name.
@@ -112,7 +123,7 @@ class _Pair:
         added = [name for name in new.columns if _is_new(name, old, new, self._edited)]
         for name, column in old.columns.items():
             if not _is_new(name, new, old, self._edited):
-                if name in new.columns and (what := self._other_logic(name)):
+                if what := self._other_logic(name):
                     yield self._of_column(ChangeCode.LOGIC_CHANGED, column, what)
             elif successor := next((it for it in added if self._made_alike(name, it)), None):
                 added.remove(successor)
@@ -145,10 +156,12 @@ class _Pair:
     def _other_logic(self, name: str) -> str | None:
         if not self._edited or "opaque" in self.old.logic or "opaque" in self.new.logic:
             return None
+        if name not in self.new.columns:
+            return "is no longer written" if self.new.is_traced and not self.new.stars else None
         was, now = self.old.formula(name), self.new.formula(name)
         read, reads = self._values(name), self.new.columns[name].values
         prints = self.old.fingerprint(name), self.new.fingerprint(name)
-        if prints[0] != prints[1] or (prints[0] is None and was != now):
+        if was != now if None in prints else prints[0] != prints[1]:
             if was != now:
                 return f"was {was or 'not made'}, is {now or 'not made'}"
             return "a step that makes it changed"
@@ -224,18 +237,10 @@ class _Pair:
 
 def _is_new(name: str, lacking: Described, having: Described, edited: bool) -> bool:
     """Whether one side has a column that the other is known not to have."""
-    made = having.fingerprint(name)
     if name in lacking.columns:
-        # A table keeps a column until it is next built, whatever its SQL says.
-        dropped = (
-            lacking.is_traced and lacking.lists_all_columns and lacking.fingerprint(name) is None
-        )
-        return made is not None and dropped
-    if made is None and having.is_traced:
         return False
-    if lacking.lists_all_columns:
-        return True
-    return edited and "opaque" not in lacking.logic and (bool(made) or lacking.leaves_out(name))
+    is_made_apart = having.fingerprint(name) or lacking.leaves_out(name)  # so no star brings it
+    return lacking.lists_all_columns or bool(edited and lacking.is_traced and is_made_apart)
 
 
 def _type_changes(old: Described, new: Described) -> Iterator[_Difference]:

@@ -23,6 +23,7 @@ class Described:
 
     node: Node
     props: Props
+    is_declared: bool  # or else it is only referred to
     built: bool  # or else the source only says what it knows of something made elsewhere
     inputs: dict[str, list[Evidence]] = field(default_factory=dict)  # tables
     uses: dict[str, list[Evidence]] = field(default_factory=dict)  # columns
@@ -69,25 +70,34 @@ class Described:
         return f"{made} (where {'; '.join(parts)})" if parts else made
 
     def fingerprint(self, name: str) -> str | None:
-        """Empty for a copy of its namesake, and None if the table's logic does not make it."""
+        """Empty for a copy of its namesake, and None if it has none."""
         known = self.fingerprints.get("columns", {})
         return known.get(ids.fold(self.columns[name].node.name)) if name in self.columns else None
 
-    def leaves_out(self, name: str) -> bool:
-        """Whether each star over unknown columns excepts this one."""
+    @property
+    def stars(self) -> list[ByName]:
+        """Each `*` by which it passes on columns that may be unknown."""
         coverages = (each.coverage for evidence in self.inputs.values() for each in evidence)
-        stars = [each for each in coverages if isinstance(each, ByName)]
-        return bool(stars) and all(name in map(ids.part, each.without) for each in stars)
+        return [each for each in coverages if isinstance(each, ByName)]
+
+    def leaves_out(self, name: str) -> bool:
+        return bool(self.stars) and all(name in map(ids.part, it.without) for it in self.stars)
 
 
 def described_by(source: str, view: View, node_ids: Collection[str]) -> dict[str, Described]:
     """Those of the tables and reports that the source declares or describes, with their columns."""
-    holders = _own(source, view, node_ids)
+    holders = {key: it for key, it in _own(source, view, node_ids).items() if it.is_declared}
     links = view.reader.links(holders.keys(), [EdgeKind.HAS_COLUMN], Direction.DOWNSTREAM)
     columns = _own(source, view, [link.end for link in links])
     held = [link for link in links if link.end in columns]
     for link in sorted(held, key=lambda it: (columns[it.end].props.get("position", 0), it.end)):
-        holders[link.start].columns[column_name(link.end)] = columns[link.end]
+        holder, column = holders[link.start], columns[link.end]
+        is_written = ids.fold(column.node.name) in holder.fingerprints.get("columns", {})
+        # A table keeps a column until it is next built, whatever its SQL says.
+        if (column.is_declared or is_written) and column.props.get("details", {}).get(
+            "selected", True
+        ):
+            holder.columns[column_name(link.end)] = column
     every = holders | columns
     for edge in view.reader.edges(every.keys(), [*_READS, *COLUMN_FLOW], Direction.UPSTREAM):
         if evidence := [each for each in edge.evidence if each.source == source]:
@@ -104,9 +114,10 @@ def _own(source: str, view: View, node_ids: Collection[str]) -> dict[str, Descri
     found = {}
     for node in view.nodes(node_ids).values():
         own = [claim for claim in node.claims if claim.source == source]
-        if any(not claim.placeholder or claim.props.keys() - {"dataset"} for claim in own):
+        if own:
+            declared = any(not it.placeholder or it.props.keys() - {"dataset"} for it in own)
             props = {key: value for claim in reversed(own) for key, value in claim.props.items()}
             hearsay = any(claim.placeholder and "file" in claim.props for claim in own)
             built = not hearsay or any(not it.placeholder and "file" in it.props for it in own)
-            found[node.id] = Described(node, cast(Props, props), built)
+            found[node.id] = Described(node, cast(Props, props), declared, built)
     return found

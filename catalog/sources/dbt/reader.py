@@ -82,6 +82,8 @@ def _add_columns(unit: Unit, table: Resource, traced: Traced, target: Target) ->
     for position, (key, name) in enumerate((traced.names | traced.leftovers).items()):
         column = NodeClaim(ids.column(node, name), name, {"dataset": node})
         props = _column_props(documented.get(key), stored.get(key), target.catalog_is_current)
+        if key in traced.leftovers:
+            props["details"] = props.get("details", {}) | {"selected": False}
         _add_node(unit, table, column, props | {"position": position})
         evidence = _at(table, "columns", inferred=key not in documented and key not in stored)
         unit.edges.append(EdgeClaim(node, EdgeKind.HAS_COLUMN, column.id, evidence))
