@@ -108,6 +108,14 @@ def test_service_levels_apply_to_their_element(sqlite_catalog, folder):
     assert orders["retention"]["period"] == daily["retention"]["period"] == "3y"
 
 
+def test_it_inherits_from_its_domain(sqlite_catalog, folder):
+    write(folder, {"_domain.yaml": "domain: sales\ncompliance: {sensitivity: high}"})
+    sqlite_catalog.sync(folder)
+    props = sqlite_catalog.node("orders").props
+    assert props["compliance"] == {"sensitivity": "high", "retention": "3y"}
+    assert "details" not in props
+
+
 def test_the_team_owns_it_but_for_those_who_left(sqlite_catalog, folder):
     sqlite_catalog.sync(folder)
     edges = [each for each in sqlite_catalog.edges("orders") if each.kind == "OWNED_BY"]

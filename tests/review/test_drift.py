@@ -1,5 +1,7 @@
 """`drift`: contracts against a real PostgreSQL, and against histories written by hand."""
 
+import json
+
 import psycopg
 import pytest
 
@@ -126,6 +128,30 @@ def test_procedures_and_views(drift_after):
         "pii-exposed",
         "undeclared-writer",
     ]
+
+
+def test_a_view_keeps_no_column_that_the_server_does_not_list(drift_after, sqlite_catalog):
+    drift_after("CREATE VIEW sales.prices AS SELECT price FROM sales.orders")
+    assert "keeps_undeclared" not in sqlite_catalog.node("prices").props["logic"]
+
+
+def test_a_job_that_reads_something_else(sqlite_catalog, contracts, tmp_path):
+    def table(name):
+        return {"namespace": "postgres://db:5432", "name": f"shop.sales.{name}"}
+
+    event = {
+        "eventType": "COMPLETE",
+        "eventTime": "2026-01-01T00:00:00Z",
+        "run": {"runId": "0195d3a0-0000-7000-8000-000000000001"},
+        "job": {"namespace": "cron", "name": "daily"},
+        "inputs": [table("orders"), table("refunds")],
+        "outputs": [table("daily")],
+    }
+    write(tmp_path, {"event.json": json.dumps(event)})
+    sqlite_catalog.sync(contracts(), openlineage=tmp_path / "event.json")
+    report = sqlite_catalog.drift()
+    assert found(report) == {("undeclared-writer", "error", "daily")}
+    assert not any("ruled out" in gap.message for gap in report.gaps)
 
 
 def test_a_view_that_does_not_read_its_declared_input(drift_after):

@@ -12,6 +12,7 @@ from catalog.model import ids
 from catalog.model.address import Address
 from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.olc import references
+from catalog.olc.block import deep_merge
 from catalog.olc.checks import content_findings
 from catalog.olc.contract import Contract
 from catalog.olc.loaded import ContractFile, LoadedContract, digest
@@ -50,6 +51,11 @@ class OdcsContract(LoadedContract):
         roles += (role for server in self.standard.servers or () for role in server.roles or ())
         access = {each.role: ids.fold(each.access or "read") for each in roles if each.role}
         return {"roles": access}
+
+    @property
+    def compliance(self) -> Mapping[str, Any]:
+        inherited = self.home.inherited(None).blocks.get("compliance", {})
+        return deep_merge(inherited, self.contract.compliance)
 
     @cached_property
     def addresses(self) -> tuple[str, ...]:

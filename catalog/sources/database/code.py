@@ -79,6 +79,8 @@ class Tracer:
             reasons.append("it has columns that its SQL does not account for")
         if reasons:
             logic["opaque"] = reasons[0]
+        if listed:  # The server has named all its columns.
+            logic.pop("keeps_undeclared", None)
         logic.setdefault("fingerprints", {"whole": digest(fingerprint_sql(query, self._dialect))})
         unit.findings = [
             replace(each, message=f"view {view.name}: {each.message}", node=address.id)

@@ -62,7 +62,7 @@ def _add_table(draft: Draft, loaded: LoadedContract, logic: Logic) -> None:
         tier=contract.tier,
         schedule=contract.schedule,
         grain=contract.model.grain,
-        strategy=contract.materialization.strategy,
+        strategy=None if loaded.format else contract.materialization.strategy,
         **(contract.ownership.accounting if contract.ownership else {}),
     )
     table = shared | given(
