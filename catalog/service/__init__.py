@@ -1,1 +1,1 @@
-"""The `Catalog` object, over which the command line and the API are thin skins."""
+"""The `Catalog` object, which the command line and the API call."""

@@ -72,6 +72,9 @@ def _words(tree: exp.Expr, dialect: Dialect, without: Collection[str]) -> list[s
             pending.append(node.this)
         else:
             words.append(node.key)
+            if node._meta:  # What the parser reads as one function, or one format, may be two.
+                written = node.meta.get("name", "").upper(), *node.meta.get("strings", ())
+                words += filter(None, written)
             pending.append(")")
             for key in sorted(node.args):
                 if not (value := node.args[key]) or (node is tree and key in without):

@@ -1,12 +1,14 @@
 """The one place where users' SQL is parsed, and where the parser's failures become messages."""
 
 import logging
+from bisect import bisect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
 from functools import cache, lru_cache
+from itertools import pairwise
 
-from sqlglot import exp
+from sqlglot import Token, TokenType, exp
 from sqlglot.dialects.dialect import Dialect, Dialects
 from sqlglot.errors import ParseError, SqlglotError
 
@@ -38,7 +40,7 @@ def known_dialect(name: str | None) -> str | None:
     return dialect
 
 
-@lru_cache(maxsize=1024)  # One text is traced, fingerprinted and searched for tables.
+@lru_cache(maxsize=128)  # One text is traced, fingerprinted and searched for tables.
 def parse(sql: str, dialect: str | None) -> tuple[exp.Expr, ...]:
     """The statements of a text. Callers share the trees, so must copy one to change it.
 
@@ -59,8 +61,10 @@ def parse_anew(sql: str, dialect: str | None) -> exp.Expr:
 
 def _parse(sql: str, dialect: str | None) -> tuple[exp.Expr, ...]:
     with guarded(), _silenced():
-        parsed = _reader(dialect).parse(sql)
+        tokens = _reader(dialect).tokenize(sql)
+        parsed = _reader(dialect).parser().parse(tokens, sql)
     statements = [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
+    _note_rewritten_strings(statements, tokens)
     if dialect in _IMPLIES_RECURSIVE:
         for cte in (cte for each in statements for cte in each.find_all(exp.CTE)):
             cte.meta["recursive"] = isinstance(cte.this, exp.Union) and _only_later(cte)
@@ -106,6 +110,27 @@ def _reader(name: str | None) -> Dialect:
     # An engine may name a column after its function, as that was written.
     reader.ORIGINAL_NAME_META_KEY = reader.ORIGINAL_NAME_META_KEY or "name"
     return reader
+
+
+def _note_rewritten_strings(statements: list[exp.Expr], tokens: list[Token]) -> None:
+    """The parser reads the formats 'yyyy' and 'YYYY' as one, so a call keeps what was written."""
+    strings = {
+        token.start: token.text
+        for before, token in pairwise(tokens)
+        if token.token_type is TokenType.STRING and before.text in (",", "(")
+    }
+    if not strings:
+        return
+    calls = {}
+    for node in (node for each in statements for node in each.find_all(exp.Func, exp.Literal)):
+        if isinstance(node, exp.Literal):
+            strings.pop(node.meta.get("start", -1), None)
+        elif "start" in node.meta:
+            calls[node.meta["start"]] = node
+    starts = sorted(calls)
+    for start, text in strings.items():
+        if before := bisect(starts, start):
+            calls[starts[before - 1]].meta.setdefault("strings", []).append(text)
 
 
 def _as_json_path(arrow: exp.Lambda, *, has_lambdas: bool) -> None:
