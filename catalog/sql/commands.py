@@ -31,6 +31,11 @@ class Drop(NamedTuple):
     only_rows: bool = False
 
 
+class DropRoutine(NamedTuple):
+    name: str
+    parameters: int | None  # how many, if it says
+
+
 class ChangeColumn(NamedTuple):
     table: str
     old: str  # empty if it is added
@@ -57,7 +62,8 @@ class Call(NamedTuple):
     into: str = ""  # the table that takes its rows
 
 
-Command = str | Use | Rename | Drop | ChangeColumn | Load | Unload | Call  # text is for the parser
+# Text is for the parser.
+Command = str | Use | Rename | Drop | DropRoutine | ChangeColumn | Load | Unload | Call
 
 _PART = r"""(?:"[^"]*+"|`[^`]*+`|\[[^\]]*+\]|[\w$#@-]++)"""
 _SHORTHANDS = {
@@ -222,6 +228,10 @@ def _shapes(dialect: str | None, in_body: bool) -> list[tuple[re.Pattern[str], _
         (r"SET (?:SESSION |LOCAL )?(?:search_path|schema)\b~(?:TO\b|=)?~(.*)", path),
         (r"RESET search_path", lambda: [Use("path", ())]),
         (r"ALTER SESSION SET CURRENT_SCHEMA~=~(.*)", path),
+        (
+            r"DROP (?:TASK|PIPE|PROC|PROCEDURE|FUNCTION|EVENT) (?:IF EXISTS )?<name>~(\(.*\))?",
+            lambda name, types: [DropRoutine(name, len(listed(types[1:-1])) if types else None)],
+        ),
         (r"DROP (?:TEMPORARY )?<table>(.*)", lambda text: [*map(Drop, names(text))]),
         (
             r"TRUNCATE (?:<table>)?(.*)",
@@ -250,7 +260,6 @@ def _shapes(dialect: str | None, in_body: bool) -> list[tuple[re.Pattern[str], _
         ),
         (r"ALTER VIEW <name>(~(?:\([^()]*\)~)?AS\b.*)", lambda a, b: [f"CREATE VIEW {a}{b}"]),
         (r"ALTER <table><name>~(.*)", lambda table, text: _changes(table, listed(text), dialect)),
-        (r"ALTER TASK .*?\bMODIFY AS (.*)", again),
         (
             r"<create>STREAM (?:IF NOT EXISTS )?<name>.*?\bON <table><name>",
             lambda stream, table: [

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from catalog.model import ids
 from catalog.model.address import Address
 from catalog.sql.boundaries import Tokens
-from catalog.sql.commands import Call, Command
+from catalog.sql.commands import Call, Command, DropRoutine
 from catalog.sql.executor import Executor
 from catalog.sql.namespace import AsWritten, Namespace, Table
 from catalog.sql.relation import Relation, Untraceable
@@ -34,6 +34,8 @@ class ScriptLineage:
     triggers: dict[str, list[Address]] = field(default_factory=dict)  # by the function they run
     unset: dict[str, int] = field(default_factory=dict)  # placeholders in names, with a line
     search_paths: dict[str, tuple[Address, ...]] = field(default_factory=dict)  # by name too
+    # The signatures of the routines that it defines, and how those of the ones it drops begin.
+    replaces: list[str] = field(default_factory=list)
 
 
 def trace_script(
@@ -86,6 +88,7 @@ def trace_in_session(
 @dataclass(eq=False)
 class _Defined:
     routine: Routine
+    signature: str
     place: tuple[Address, tuple[str, ...]]  # where its names are looked up
     reads: dict[str, None] | None = None  # once it has been run
     is_running: bool = False
@@ -98,6 +101,7 @@ class _Script(Executor):
         super().__init__(session, names, view)
         self._routines: dict[str, list[_Defined]] = {}
         self._triggers: dict[str, list[Address]] = {}
+        self._replaces: list[str] = []
         self._calls = 0
         self._in_a_loop = False
 
@@ -115,7 +119,9 @@ class _Script(Executor):
         unique = {(e.line, e.key, e.fingerprint, e.opaque, e.change): e for e in self.results}
         statements = list(unique.values()) if self._calls else self.results
         paths = {e.key: e.search_path for e in self.names.tables.values() if e.search_path}
-        return ScriptLineage(statements, addresses, routines, self._triggers, self.unset, paths)
+        return ScriptLineage(
+            statements, addresses, routines, self._triggers, self.unset, paths, self._replaces
+        )
 
     def read_by(self, function: str) -> list[str] | None:
         if function not in self._routines:
@@ -137,6 +143,10 @@ class _Script(Executor):
         return rows
 
     def execute(self, command: Command, statement: Statement) -> None:
+        if isinstance(command, DropRoutine):
+            home = self.names.address(self.names.parts(command.name))
+            count = "" if command.parameters is None else f"{command.parameters})"
+            return self._replaces.append(f"{home.id}({count}")
         if not isinstance(command, Call):
             return super().execute(command, statement)
         name = _last(command.name)
@@ -205,7 +215,10 @@ class _Script(Executor):
             home = default
         if self.session.dialect in ("snowflake", "mysql"):  # Names are those of its own schema.
             default, path = Address.of(home.platform, home.host, home.database, home.schema), ()
-        defined = _Defined(routine, (default, path))
+        inputs = [ids.fold(each) for each in routine.parameters if each not in routine.outputs]
+        signature = f"{home.id}({len(inputs)}) {' '.join([*inputs, routine.table])};"
+        defined = _Defined(routine, signature, (default, path))
+        self._replaces.append(signature)
         self._routines.setdefault(_last(routine.name), []).append(defined)
         if routine.table:
             self._run_alone(defined)
@@ -262,6 +275,8 @@ class _Script(Executor):
             self._enter_trigger(routine, table)
         reads = defined.reads = defined.reads or {}
         self._run(routine.body)
+        own = (replace(e, routine=e.routine or defined.signature) for e in self.results[start:])
+        self.results[start:] = list(own)
         reads |= dict.fromkeys(key for each in self.results[start:] for key in each.tables)
         defined.is_running = False
         self.variables, self.in_body, self.trigger_table, names.default, names.path = outside

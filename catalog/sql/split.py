@@ -339,7 +339,8 @@ class _Splitter(Tokens):
 
     def _routine_word(self) -> int | None:
         if self.key() == "ALTER" and not self.is_tsql:
-            return None
+            change = self.find(("MODIFY",)) - self.at
+            return self.at + 1 if (self.key(1), self.key(change + 1)) == ("TASK", "AS") else None
         others = ("TABLE", "VIEW", "INDEX", "SCHEMA", "ROLE", "AS", "ON", "TYPE", "DATABASE")
         at = self.find((*_ROUTINES, *others), self.at, min(self.at + 14, len(self.tokens)))
         at += self.key(at - self.at + 1) in ("FUNCTION", "TRIGGER")  # TABLE FUNCTION, EVENT TRIGGER
@@ -348,7 +349,9 @@ class _Splitter(Tokens):
     def _routine(self, word: int) -> Routine:
         line, kind = self._line(self.at), self.tokens[word].key.lower()
         self.at = word + 1
-        self.at += 3 * (self.key() == "IF")
+        if self.skip("IF"):
+            self.skip("NOT")
+            self.skip("EXISTS")
         name = self.text(self.at, start := self.name_end(self.at))
         self.at = start
         on = self.find(("ON",)) + 1

@@ -53,6 +53,7 @@ class StatementLineage:
     types: tuple[tuple[str, str], ...] = ()  # of CREATE: its columns' declared types
     complete: bool = False  # of CREATE: the table has no columns but those of `relation`
     change: ChangeColumn | None = None
+    routine: str = ""  # the signature of the one that it is in
 
 
 class Variable(NamedTuple):

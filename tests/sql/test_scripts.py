@@ -185,6 +185,11 @@ CASES = {
            DELETE FROM d FROM d JOIN c ON c.k = 1""",
         "a.x>b.y c.z>b.y b.old|b c.k|d",
     ),
+    "a task that is changed": (
+        "snowflake",
+        "ALTER TASK t RESUME; ALTER TASK IF EXISTS s.t MODIFY AS INSERT INTO b (y) SELECT x FROM a",
+        "s.a.x>s.b.y",
+    ),
     "into outfile": ("mysql", "SELECT x INTO OUTFILE 'b.csv' FROM a", "a.x>file/b.csv.x"),
     "a generated column": (
         "postgres",

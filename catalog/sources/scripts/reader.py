@@ -20,7 +20,7 @@ from catalog.model.kinds import SourceKind
 from catalog.sources.interface import Context
 from catalog.sources.scripts.script_file import Answers, ScriptFile
 from catalog.sources.scripts.summary import Summary, Written
-from catalog.sources.scripts.tables import ScriptTable, running_order
+from catalog.sources.scripts.tables import ScriptTable, is_migration, running_order
 from catalog.sql.parse import known_dialect
 from catalog.sql.relation import digest
 from catalog.sql.session import SqlSession
@@ -103,7 +103,7 @@ class _Scripts:
     def units(self) -> dict[str, Unit | DeferredUnit]:
         units: dict[str, Unit | DeferredUnit] = {}
         said: defaultdict[str, list[tuple[str, Written]]] = defaultdict(list)
-        superseded: defaultdict[str, list[str]] = defaultdict(list)
+        superseded = self._superseded_routines()
         for name, summary in self.summaries.items():
             for each in summary.tables:
                 said[each.address.id].append((name, each))
@@ -119,12 +119,26 @@ class _Scripts:
             units[name] = DeferredUnit(fingerprint, partial(self._unit, name, superseded[name]))
         return units
 
+    def _superseded_routines(self) -> defaultdict[str, list[str]]:
+        """By the migration that defined them."""
+        superseded: defaultdict[str, list[str]] = defaultdict(list)
+        defined_in: dict[str, str] = {}
+        for name in filter(is_migration, self.summaries):
+            for start in self.summaries[name].replaces:
+                for signature in [each for each in defined_in if each.startswith(start)]:
+                    if (earlier := defined_in.pop(signature)) != name:
+                        superseded[earlier].append(signature)
+                if start.endswith(";"):
+                    defined_in[start] = name
+        return superseded
+
     def _unit(self, name: str, superseded: list[str]) -> Unit:
         return self._file(name).unit(superseded)
 
     def _alone(self, name: str, content: str) -> Summary:
         file = self._traced[name] = ScriptFile.traced(name, self._texts[name], self._session, {})
-        return Summary(content, file.offers(), file.asks(), "", file.tables(), file.files())
+        said = file.tables(), file.files(), file.lineage.replaces
+        return Summary(content, file.offers(), file.asks(), "", *said)
 
     def _file(self, name: str) -> ScriptFile:
         if name not in self._traced:

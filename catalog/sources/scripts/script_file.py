@@ -88,12 +88,13 @@ class ScriptFile:
         return sorted({each for each in read if each.path})
 
     def unit(self, superseded: Collection[str]) -> Unit:
-        """`superseded` are the ids of tables that a later migration defines anew."""
+        """`superseded` are the tables and routines that a later migration replaces or drops."""
         lineage = self.lineage
 
         def counts(statement: StatementLineage) -> bool:
             target = written_by(statement, lineage)
-            return not (statement.kind == "create" and target and target.id in superseded)
+            is_old = statement.kind == "create" and target and target.id in superseded
+            return not (is_old or statement.routine in superseded)
 
         reader = ids.consumer(None, "script", self.name)
         current = changed(lineage, statements=list(filter(counts, lineage.statements)))

@@ -37,3 +37,4 @@ class Summary(Struct, omit_defaults=True):
     answers: str = ""  # a digest of what they did
     tables: list[Written] = []
     files: list[Address] = []  # those that it loads
+    replaces: list[str] = []  # routines, as in `ScriptLineage`

@@ -158,6 +158,16 @@ def test_the_last_migration_defines_a_table(sync, sqlite_catalog):
     assert inputs(sqlite_catalog, "v", "x") == {"b.x"}
 
 
+def test_a_routine_that_a_later_migration_replaces_or_drops_no_longer_counts(sync, sqlite_catalog):
+    def procedure(name, table):
+        return f"CREATE OR REPLACE PROCEDURE {name} AS 'INSERT INTO b (x) SELECT x FROM {table}';"
+
+    first = {"p()": "old", "p(n int)": "overload", "q()": "dropped", "s.q()": "namesake"}
+    sync({"V1__a.sql": "".join(map(procedure, first, first.values()))})
+    sync({"V2__b.sql": procedure("p()", "new") + "DROP PROCEDURE q"})
+    assert inputs(sqlite_catalog, "b", "x") == {"new.x", "overload.x", "namesake.x"}
+
+
 def test_a_resync_traces_only_what_changed(sync, sqlite_catalog, monkeypatch):
     files = {f"{n}.sql": f"CREATE TABLE t{n + 1} AS SELECT x FROM t{n}" for n in range(9)}
     sync(files)
