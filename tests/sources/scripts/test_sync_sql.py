@@ -201,3 +201,12 @@ def test_bad_settings_are_refused(cli, tmp_path, arguments, message):
     result = cli("sync", *arguments)
     assert result.code != 0
     assert message in result.err
+
+
+def test_each_store_keeps_what_a_star_needs(catalog, tmp_path):
+    for name, sql in {
+        "b": "CREATE VIEW b AS SELECT * FROM a",
+        "a": "CREATE TABLE a (x int)",
+    }.items():
+        catalog.sync(sql=folder_of(tmp_path / name, {"f.sql": sql}), dialect="postgres", name=name)
+    assert hits(catalog, "a", "x") == {"b.x"}
