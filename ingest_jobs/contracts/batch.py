@@ -1,5 +1,6 @@
 """Which rows of its source a run has read: all, none or the new ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -28,6 +29,7 @@ class Rewrite:
     incomplete: bool = False  # input rows are known to be gone, so no total can be recomputed
     keeps: bool = False  # the source moves on by design, so the rows that it leaves behind stay
     accumulated: bool = False  # the table has such rows already
+    key: Sequence[str] = ()  # the input's primary key
 
 
 @dataclass(frozen=True)

@@ -126,6 +126,7 @@ class Execution:
             "fingerprint": plan.fingerprint,
             "strategy": plan.strategy,
             "key": list(plan.key),
+            "primary_key": list(plan.contract.primary_key),
             **protection.states[plan.table],
         }
         with at(plan.loaded, "quarantine"):

@@ -49,14 +49,17 @@ class Comparison:
     def left_behind(self, rewrite: Rewrite | None, grouping: Step | None) -> Frame | None:
         """The stored rows that are to stay though their inputs are gone. Refuses to lose any.
 
-        A row is identified by its key or its group, or else by all of its values.
+        A row is identified by its key, its group or its source's key, or else by all of its values.
         """
         if rewrite is None:
             return None
         rows, stored = self.flow.rows, self.stored
         every, total = self._values(), stored.count()
         key = self.plan.key or self.plan.contract.primary_key
-        key = key or (grouping.action.groups if grouping else ())
+        if not key and grouping:
+            key = grouping.action.groups
+        elif not key and self.flow.mapping == "kept" and all(map(self._is_stored, rewrite.key)):
+            key = rewrite.key
         identity = [name for name in key if self._is_stored(name)] or every
         if rewrite.incomplete and self.flow.mapping != "kept":
             identity = every
@@ -65,7 +68,8 @@ class Comparison:
         missing = difference(stored, rows, identity)
         if not (number := missing.count()):
             return None
-        if rewrite.may_drop and number < total:
+        is_total = not key and self.flow.mapping == "aggregated" and self.flow.count
+        if rewrite.may_drop and (number < total or is_total):
             self.flow.warnings.append(f"{rewrite.cause}, which drops or changes {number:,} row(s).")
             return None
         if rewrite.keeps:

@@ -46,7 +46,9 @@ def rewrite_of(ledger: Ledger, seen: TableInput) -> Rewrite | None:
     for name in (each for each in changed if each not in now):
         return Rewrite(f"{seen.table} no longer has the rows of {name}", incomplete=True)
     if changed or not seen.sequence:
-        return Rewrite(f"{seen.table} has been replaced", may_drop=True)
+        last = ledger.last_success(seen.table)
+        key = last.state.get("primary_key", ()) if last else ()
+        return Rewrite(f"{seen.table} has been replaced", may_drop=True, key=key)
     return None
 
 

@@ -163,6 +163,17 @@ def test_a_child_follows_a_parent_that_was_written_again(bench, child):
     assert bench.values("id, n", "silver") == [(1, 50), (3, 7), (4, 8)]
 
 
+def test_children_follow_a_parent_of_which_every_row_was_corrected(bench):
+    bench.contract(SNAPSHOT + "primary_key: [id]")
+    bench.contract(CHILD % "", "silver")
+    bench.contract(CHILD % "" + "transformations: [{sql: SELECT MAX(n) AS n FROM source}]", "gold")
+    for text in ("n,id\n5,1\n6,2\n", "n,id\n50,1\n60,2\n"):
+        load(bench, "a", text)
+        bench.run(name="silver")
+        bench.run(name="gold")
+    assert (bench.values("n", "silver"), bench.values("n", "gold")) == ([50, 60], [60])
+
+
 @pytest.mark.parametrize("rest", ["", MERGE + TOTAL])
 def test_a_child_stops_rather_than_lose_the_rows_of_a_file_that_its_parent_dropped(bench, rest):
     bench.contract(SNAPSHOT)
