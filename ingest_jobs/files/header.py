@@ -93,7 +93,7 @@ def _other_header(rows: Sequence[Row], at: int, known: Sequence[str]) -> Row | N
 
 
 def _is_label(cell: str) -> bool:
-    return not _VALUE.fullmatch(cell) and not _NOT_A_LABEL.fullmatch(cell)
+    return not _is_value(cell) and not _NOT_A_LABEL.fullmatch(cell)
 
 
 def _may_be_title(rows: Sequence[Row], at: int) -> bool:
@@ -164,6 +164,7 @@ def _signs_of_title(row: Row, rows: Sequence[Row], at: int) -> int:
         is_dated = is_set_apart and any(map(_VALUE.fullmatch, row.filled))
     is_other_width = all(len(row.cells) != len(each.cells) for each in rows[at:])
     is_heading = len(header.cells) == 1 and row.filled[0][0].isupper() and labels[0].islower()
+    is_heading &= stands_out
     return sum([is_set_apart, stands_out, is_dated, is_other_width, is_prose, is_heading])
 
 

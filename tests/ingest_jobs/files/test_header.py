@@ -49,6 +49,7 @@ def test_a_title_on_a_sheet(read, title, width):
         "name\nAnn Lee\n\nBo\nCy\n",
         "full name\nAnn\nBo\nCy\n",
         "total amount\nn/a\n1\n2\n",
+        "State of payment\nopen\npaid\nopen\n",
     ],
 )
 def test_a_header_is_not_taken_for_a_title(read, content):
@@ -68,7 +69,7 @@ def test_spaces_are_left_out_only_as_part_of_the_delimiter(read):
 
 @pytest.mark.parametrize("title", ["Staff", "staff list", "Q1 2026", "Staff\n2026-01-31", "A\nB c"])
 @pytest.mark.parametrize(
-    "column", ["name\nAnn\nBo", "Name\nann", "E-mail\na@x.org\nb@x.org", "N\n1"]
+    "column", ["name\nAnn\nBo", "Name\nann", "E-mail\na@x.org\nb@x.org", "2025\n1"]
 )
 def test_a_title_above_one_column_is_found_or_pointed_out(read, title, column):
     table = read(f"{title}\n{column}\n")
