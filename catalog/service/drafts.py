@@ -1,5 +1,6 @@
 """Reads a version of any source but a mesh, for `check` and `diff`."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from catalog.service.syncer import Source
 from catalog.sources.interface import Context, SourceType
 from catalog.sources.registry import source_types
 
+_SETTING = re.compile(r"^[^#\n]*:", re.MULTILINE)
 _DBT_FILES = ("dbt_project.yml", "manifest.json", "manifest.json.gz", "target/manifest.json")
 
 
@@ -42,14 +44,19 @@ def _guess(path: Path, dialect: str | None) -> str | None:
     is_sql = path.suffix.lower() == ".sql" or any(path.rglob("*.[sS][qQ][lL]"))
     if not (is_dbt or is_sql):
         return None
-    return "mesh" if _has_contracts(path) else "dbt" if is_dbt else "sql"
+    return "mesh" if _has_contracts(path, is_dbt) else "dbt" if is_dbt else "sql"
 
 
-def _has_contracts(path: Path) -> bool:
+def _has_contracts(path: Path, is_dbt: bool) -> bool:
     try:
-        return path.is_dir() and survey(path, None, None, hide_secrets=True) is not None
+        layout = survey(path, None, None, hide_secrets=True) if path.is_dir() else None
     except BadInput as error:
         return Path(error.file or "").suffix in (".yaml", ".yml")  # Let the mesh's reader tell.
+    if layout is None:
+        return False
+    # A blank file may be a damaged contract, but is usual among dbt's.
+    written = (_SETTING.search(each.file.text) for each in layout.contracts)
+    return bool(layout.systems or layout.domains) or not is_dbt or any(written)
 
 
 @dataclass(frozen=True)

@@ -142,7 +142,7 @@ def test_other_sources_readers_are_reached(cli, tmp_path):
 
 def test_check_takes_a_dbt_target(cli, tmp_path):
     assert cli("check", project(tmp_path / "target")).code == 0
-    write(tmp_path, {"dbt_project.yml": "name: shop"})
+    write(tmp_path, {"dbt_project.yml": "name: shop", "a.yml": "", "b.yml": "# version: 2"})
     project(tmp_path / "target", STAGED.replace("as amount", "as doubled"))
     for path in (".", "target", "target/manifest.json"):
         result = cli("check", path, "--json")
