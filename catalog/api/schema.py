@@ -34,7 +34,7 @@ class _Schema(strawberry.Schema):
 
 
 def _root(name: str, description: str, *bases: type, writes: bool) -> Any:
-    served = (each for each in all_operations().values() if not each.local)
+    served = (each for each in all_operations().values() if each.graphql and not each.local)
     fields = {each.name: root_field(each) for each in served if each.writes is writes}
     return strawberry.type(type(name, bases, fields), description=description)
 

@@ -25,9 +25,6 @@ Home = Annotated[
     typer.Option("--home", help="The folder for local state: LINEAGE_HOME, or ./.lineage."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the whole answer as JSON.")]
-RefArgument = Annotated[
-    str, typer.Argument(metavar="REF", help="An id, a qualified name or an unambiguous name.")
-]
 Column = Annotated[str | None, typer.Option("--column", help="One column of the table.")]
 Environment = Annotated[
     str | None, typer.Option("--env", help="The mesh's environment; `dev` if not given.")

@@ -1,4 +1,4 @@
-"""One request's window on the catalog, and the little that requests share."""
+"""One request's reader with its node cache, and the result cache that requests share."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sized
@@ -13,7 +13,7 @@ T = TypeVar("T")
 _ABSENT = object()
 
 
-class Memo:
+class ResultCache:
     """Recent results, so that the second page of a long answer does not walk again.
 
     Keys carry the state that a result was read from, so none is ever out of date. `capacity`
@@ -47,9 +47,9 @@ class Memo:
 class View:
     """Reads one state of the catalog, and fetches no node twice."""
 
-    def __init__(self, reader: Reader, memo: Memo | None = None) -> None:
+    def __init__(self, reader: Reader, cache: ResultCache | None = None) -> None:
         self.reader = reader
-        self._memo = memo or Memo()
+        self._cache = cache or ResultCache()
         self._nodes: dict[str, Node | None] = {}
         self._local: dict[Hashable, Any] = {}
         self._shareable: dict[Hashable, Any] = {}
@@ -85,10 +85,10 @@ class View:
 
     def share(self) -> None:
         """Offer this request's results to later ones, once it is known to be of one state."""
-        self._memo.keep(self._shareable)
+        self._cache.keep(self._shareable)
 
     def _shared(self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self._shareable:
-            kept = self._memo.get(key, _ABSENT)
+            kept = self._cache.get(key, _ABSENT)
             self._shareable[key] = compute() if kept is _ABSENT else kept
         return cast(T, self._shareable[key])

@@ -99,7 +99,3 @@ def reading_order(finding: Finding) -> tuple[int, str, int, str, str]:
     """A sort key: the worst first, then by place."""
     severity = list(Severity).index(finding.severity)
     return severity, finding.file or "", finding.line or 0, finding.code, finding.message
-
-
-# The codes that answers consult to say what they cannot know. Sources define their others.
-UNKNOWN_COLUMN = "unknown-column"

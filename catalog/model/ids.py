@@ -32,6 +32,7 @@ _DOTTED_PART = re.compile(r'(?:`[^`]*`|"[^"]*"|\[[^\]]{0,255}+\]|\$\{[^}]{0,255}
 _EMAIL = re.compile(r"[^@\s<>]+@[^@\s<>][^@\s<>.]*\.[^@\s<>]+")
 
 
+@lru_cache(maxsize=4096)
 def fold(text: str) -> str:
     """The one case rule: two names are the same when they fold to the same text."""
     return text.lower() if text.isascii() else unicodedata.normalize("NFC", text.casefold())

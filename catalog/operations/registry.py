@@ -47,6 +47,8 @@ class Options(TypedDict, total=False):
     """What a declaration may say."""
 
     role: Role  # the least that a server asks for: by default a viewer, or a steward for a write
+    authorize: Callable[[Token, Arguments], Arguments]  # a further check; it may set arguments
+    graphql: bool  # whether it is a GraphQL field; by default it is
     command: str | None  # by default its name; None for no command
     route: str  # the last part of its path on a server; by default its name
     json: Callable[[Any], Shape]  # what `--json` prints
@@ -74,6 +76,8 @@ class Operation(Generic[P, R]):
         self.name = function.__name__
         self.description = " ".join((function.__doc__ or "").split())
         self.role = options.get("role", Role.STEWARD if writes else Role.VIEWER)
+        self._authorize = options.get("authorize", lambda _, arguments: arguments)
+        self.graphql = options.get("graphql", True)
         self.command = options.get("command", self.name.replace("_", "-"))
         self.route = options.get("route", self.name)
         self.json = options.get("json", default_json)
@@ -123,6 +127,7 @@ class Operation(Generic[P, R]):
         if token is None:
             return arguments
         token.check_role(self.role, self.name)
+        arguments = self._authorize(token, arguments)
         return {**arguments, self.author: token.name} if self.author else arguments
 
     def checked(self, arguments: Arguments) -> dict[str, Any]:

@@ -4,7 +4,6 @@ from contextlib import suppress
 
 from catalog.model.errors import Refused
 from catalog.operations.syncs import Apply, NoteFailure, Sync
-from catalog.operations.writes import Forget
 from catalog.remote.client import Client
 from catalog.remote.uploads import SourceMoved, Upload
 from catalog.sources.openlineage.jobs import JobEvents
@@ -21,8 +20,6 @@ def send(store: Store, client: Client, plan: object) -> object:
         case Apply(JobEvents(events=events)):
             (report,) = post("events", events, list[SyncReport])
             return report
-        case Forget():
-            return post("forget", plan, SyncReport)
         case NoteFailure():
             return post("failure", plan, type(None))
     raise Refused("This cannot be done through a server. Run it with the store, not LINEAGE_URL.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 from catalog.model.claims import Claims
 from catalog.operations import browse, lineage, neighborhood, ownership, paths, staleness
@@ -123,9 +123,11 @@ class Catalog(Session):
 
     def forget(self, name: str, *, dry_run: bool = False) -> "SyncReport":
         """Retire a source. What only it declared leaves the graph; marks and history stay."""
-        from catalog.operations.writes import Forget
+        from catalog.operations.forget import forget
 
-        return self.store.read(Forget(name))[1] if dry_run else self.store.write(Forget(name))
+        if dry_run:
+            return self.read(lambda view: cast("SyncReport", forget.ask(view, {"source": name})[1]))
+        return self.perform(forget, {"source": name})
 
     # The other parts of the product
 

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
-from catalog.graph.view import Memo, View
+from catalog.graph.view import ResultCache, View
 from catalog.operations.registry import Arguments, Operation
 from catalog.service.backup import RESTORING
 from catalog.service.environment import config_file, default_home, is_remote, open_store
@@ -40,7 +40,7 @@ class Session:
         self.home = default_home() if home is None else Path(home)
         self.store = store or open_store(self.home)
         self._config_file = None if config is None else Path(config)
-        self._memo = Memo()
+        self._cache = ResultCache()
         upgrade_when_outdated(self.store, upgrade_progress)
         if (self.home / RESTORING).exists():
             from catalog.service.backup.swap import finish_restore
@@ -60,7 +60,7 @@ class Session:
         """Ask several things of one revision. The function may be called more than once."""
 
         def ask(reader: Reader) -> tuple[T, View]:
-            view = View(reader, self._memo)
+            view = View(reader, self._cache)
             return question(view), view
 
         answer, view = self.store.read(ask, timeout)
@@ -69,7 +69,7 @@ class Session:
 
     def write(self, plan: Callable[[View], tuple[Write, T]]) -> T:
         """Commit what `plan` returns, with no other writer in between."""
-        return self.store.write(lambda reader: plan(View(reader, self._memo)))
+        return self.store.write(lambda reader: plan(View(reader, self._cache)))
 
     def perform(self, operation: Operation[..., T], arguments: Arguments) -> T:
         """The one way in which every interface but a GraphQL query runs an operation."""

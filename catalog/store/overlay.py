@@ -15,7 +15,7 @@ class Overlay:
     """A `Reader` that answers as `base` would once `write` was committed. Overlays can be stacked.
 
     Its state is the one that the commit would have, which a real commit may later take too. So a
-    View of an overlay must not share the catalog's Memo.
+    View of an overlay must not share the catalog's ResultCache.
     """
 
     def __init__(self, base: Reader, write: Write) -> None:

@@ -236,3 +236,21 @@ def test_show_lists_the_traced_inputs_as_the_first_release_did(cli, tmp_path):
         {"field": "links[0]"},
         {"field": "source", "passes_all_but": ["top", "x"]},
     ]
+
+
+@pytest.mark.parametrize(
+    ("key", "versions"),
+    [
+        ("post-hook", [[{"sql": f"{verb} {{{{ this }}}} set fee = fee * {n}"}]
+                       for verb, n in (("update", 1), ("UPDATE\n", 1), ("update", 100))]),
+        ("sql_header", ["set timezone = 'UTC';", "SET timezone='UTC';", "set timezone = 'CET';"]),
+        ("incremental_predicates", [["day > 1"], ["day>1"], ["day > 7"]]),
+        ("merge_update_columns", [["fee"], ["fee"], ["top"]]),
+    ],
+)  # fmt: skip
+def test_what_dbt_runs_beside_a_models_query_is_logic(cli, tmp_path, key, versions):
+    for value, changes in zip(versions, (False, False, True), strict=True):
+        fees = model("fees", "select 1 as fee, 2 as top", config={key: value})
+        cli("sync", "--dbt", manifest(tmp_path / "target", fees))
+        assert bool(shaping(cli)) is changes
+    assert suspected(cli) == {"fee", "top"}

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from msgspec import Raw, json
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from catalog import Catalog
 from catalog.api.http.bodies import decoded
@@ -15,7 +15,6 @@ from catalog.model.access import Token
 from catalog.model.errors import AnswerTooLarge, BadInput, Forbidden
 from catalog.operations.registry import Operation, all_operations
 from catalog.operations.syncs import NoteFailure, Sync
-from catalog.operations.writes import Forget
 from catalog.remote.calls import PREFIX, SIGNATURES, Calls, Results
 from catalog.remote.uploads import Upload
 from catalog.service.events import receive
@@ -36,7 +35,7 @@ class CliEndpoints:
         self._catalog = catalog
         self._store = catalog.store
         self._timeout = timeout
-        own = (self.read, self.sync, self.events, self.forget, self.failure)
+        own = (self.read, self.sync, self.events, self.failure)
         self.routes: dict[str, Endpoint] = {each.__name__: each for each in own}
         for operation in all_operations().values():
             if operation.runs_on_server and not operation.local:
@@ -66,11 +65,6 @@ class CliEndpoints:
         for source in sorted({event.source for event in events}):
             check_source(token, source)
         return receive(self._store, self._catalog.config, events)
-
-    def forget(self, body: bytes, token: Token | None) -> object:
-        change = decoded(body, Forget)
-        check_source(token, change.source)
-        return self._store.write(replace(change, by_steward=token is None or token.may_mark))
 
     def failure(self, body: bytes, token: Token | None) -> None:
         change = decoded(body, NoteFailure)

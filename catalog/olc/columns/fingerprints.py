@@ -19,7 +19,7 @@ CODE_KEYS = ("logic", "external_logic", "extraction")
 _LOGIC: dict[str, Any] = dict.fromkeys(
     [*CODE_KEYS, "transformations", "primary_key", "natural_key"], True
 )
-_LOGIC["materialization"] = {"strategy", "scd2"}
+_LOGIC["materialization"] = {"strategy", "scd2", "merge_dedup_guard"}
 _LINK_LOGIC = {"name", "query", "filter", "columns"}
 _SOURCE_LOGIC = {
     *("query", "flatten_nested", "load_mode", "watermark_field"),
@@ -88,12 +88,14 @@ def fingerprint_settings(*settings: Any) -> str:
 
 def _canonical(value: Any, dialect: str | None, *, is_data: bool = False) -> Any:
     """`dialect` is given where text is SQL."""
-    if isinstance(value, BaseModel):
+    if isinstance(value, str | int | None):  # Most are, and the tests below are slow.
+        return fingerprint_sql(value, dialect) if dialect and isinstance(value, str) else value
+    if type(value) is not dict and isinstance(value, BaseModel):
         value = value.model_dump(exclude_defaults=True)
     if isinstance(value, list | tuple):
         return [_canonical(each, dialect, is_data=is_data) for each in value]
     if not isinstance(value, Mapping):
-        return fingerprint_sql(value, dialect) if dialect and isinstance(value, str) else value
+        return value
     items = {}
     for key, item in value.items():
         within = dialect or (None if is_data else _DIALECTS.get(key))

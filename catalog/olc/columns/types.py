@@ -1,5 +1,7 @@
 """Whether converting a column to its declared type can reject a row."""
 
+from functools import lru_cache
+
 from catalog.model.ids import fold
 
 _SYNONYMS = {
@@ -42,5 +44,6 @@ def can_fail(from_type: str | None, to_type: str) -> bool:
     return pair[0] != pair[1] and pair not in _WIDENINGS
 
 
+@lru_cache(maxsize=1024)
 def type_family(type_: str | None) -> str | None:
     return _FAMILIES.get(fold(type_ or "").partition("(")[0].strip())

@@ -24,7 +24,7 @@ from catalog.sources.dbt.cache import Cache, hashed
 from catalog.sources.dbt.manifest import Resource
 from catalog.sources.dbt.project import BUILT, Project
 from catalog.sources.dbt.snapshots import with_history
-from catalog.sources.dbt.sql import dialect_of, fingerprint_code, sql_of
+from catalog.sources.dbt.sql import dialect_of, fingerprint_code, fingerprint_template, sql_of
 from catalog.sources.dbt.target import Target
 from catalog.sql.claims import coverage_of, derives, logic_of
 from catalog.sql.relation import EVERY_COLUMN, Input, Relation, Untraceable, digest
@@ -156,6 +156,8 @@ class Columns:
         columns = list(filter(None, map(query.relation.find, traced.names.values())))
         rows = query.fingerprint if query.opaque else query.relation.row_logic
         settings = [repr(each)] if (each := table.config and table.config.loading) else []
+        for sql in table.config.other_sql if table.config else ():
+            settings.append(fingerprint_template(sql, self._dialect))
         logic = logic_of(digest(query.fingerprint, *settings), digest(rows, *settings), columns)
         if query.opaque:
             logic["opaque"] = redact(query.opaque)

@@ -21,6 +21,7 @@ _FUSION_VERSION = 20  # what previews of dbt Fusion call a manifest of version 1
 _LOADING = (
     *("unique_key", "strategy", "updated_at", "check_cols"),
     *("hard_deletes", "invalidate_hard_deletes", "incremental_strategy"),
+    *("merge_update_columns", "merge_exclude_columns", "event_time", "lookback"),
 )
 _SCHEMA_URL = re.compile(r"/dbt/([\w-]+)/v(\d{1,6})\.json$")
 
@@ -41,6 +42,21 @@ class Config(Struct):
     invalidate_hard_deletes: Any = None
     snapshot_meta_column_names: dict[str, str | None] | None = None
     incremental_strategy: Any = None
+    merge_update_columns: Any = None
+    merge_exclude_columns: Any = None
+    event_time: Any = None
+    lookback: Any = None
+    incremental_predicates: Any = None
+    sql_header: Any = None
+    pre_hook: Any = field(default=None, name="pre-hook")
+    post_hook: Any = field(default=None, name="post-hook")
+
+    @property
+    def other_sql(self) -> list[str]:
+        """What runs with the model's query, and so can change its rows."""
+        parts = (self.incremental_predicates, self.sql_header, self.pre_hook, self.post_hook)
+        items = (e for part in parts if part for e in (part if isinstance(part, list) else [part]))
+        return [str(each.get("sql") if isinstance(each, dict) else each) for each in items]
 
     @property
     def loading(self) -> dict[str, Any]:

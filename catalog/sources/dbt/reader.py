@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from catalog.model import ids
 from catalog.model.claims import Claims, DeferredUnit, EdgeClaim, Evidence, NodeClaim, Rename, Unit
-from catalog.model.findings import UNKNOWN_COLUMN, Finding, FindingCode, Severity
+from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.kinds import EdgeKind, SourceKind
 from catalog.model.props import Props
 from catalog.model.secrets import redact
@@ -136,7 +136,7 @@ def _doubts(table: Resource, node: str, columns: Columns) -> Iterator[Finding]:
         yield Finding(FindingCode.UNDECLARED_READS, Severity.INFO, message, node, file)
     for name in traced.query.missing:
         message = f"{table.name} reads the column '{redact(name)}', which none of its inputs has"
-        yield Finding(UNKNOWN_COLUMN, Severity.ERROR, message, node, file)
+        yield Finding(FindingCode.UNKNOWN_COLUMN, Severity.ERROR, message, node, file)
     for name in traced.leftovers.values():
         if ids.part(name.partition(".")[0]) not in traced.names:
             message = f"the table {table.name} has the column '{name}', which its SQL does not make"

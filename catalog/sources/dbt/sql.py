@@ -90,6 +90,10 @@ def fingerprint_code(model: Resource, dialect: str | None) -> str:
     code = model.raw_code or model.raw_sql or ""
     if model.language == "python":
         return fingerprint_python(code)
+    return fingerprint_template(code, dialect)
+
+
+def fingerprint_template(code: str, dialect: str | None) -> str:
     # Jinja tells letter case apart, and a macro's arguments may hold SQL in strings.
     tags = (" ".join(each[0].split()) for each in _TAG.finditer(code) if each[0][1] != "#")
     return digest(
