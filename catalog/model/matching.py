@@ -149,7 +149,7 @@ class Matcher:
             if _known(other.address) - _known(each.address) - {"exact"}
         )
         return Table(
-            best.node if best.node == node_id else true_id(best, self._providers),
+            true_id(best, self._providers),
             members,
             declared=best.precedence is not Precedence.PLACEHOLDER,
             matched=min(fuller, default=None),

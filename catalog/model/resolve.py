@@ -48,8 +48,13 @@ def true_id(provider: Provider, providers: Providers) -> str:
 
 def same_nodes(provider: Provider, providers: Providers) -> list[str]:
     """The nodes of more authoritative sources that answer to the first of `same_as` that any do."""
-    answers = (_declared(name, providers, provider.precedence) for name in provider.same_as)
-    return next(filter(None, answers), [])
+    for name in provider.same_as:
+        found = _declared(name, providers, provider.precedence)
+        if name != provider.node:  # It has that id only where a user's rule says so.
+            found = [each for each in found if not _is_elsewhere(each, provider.node, providers)]
+        if found:
+            return found
+    return []
 
 
 def current_id(node_id: str, providers: Providers) -> str:
@@ -74,6 +79,16 @@ def _declared(name: str, providers: Providers, above: Precedence | None = None) 
     ]
     owners = [each for each in eligible if each.node == name]
     return sorted({_joined_id(each, providers) for each in owners or eligible})
+
+
+def _is_elsewhere(node_id: str, other_id: str, providers: Providers) -> bool:
+    """Whether a node says which server has its table, and the other's address is not there."""
+    own, others = (
+        [at for each in providers(node) if each.node == node for at in each.addresses if at.table]
+        for node in (node_id, other_id)
+    )
+    stated = [at for at in own if at.platform or at.host]
+    return bool(stated and others) and not any(a.agrees_with(b) for a in stated for b in others)
 
 
 def _joined_id(provider: Provider, providers: Providers) -> str:

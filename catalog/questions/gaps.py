@@ -239,8 +239,8 @@ def _uncertain_references(view: View, met: set[str]) -> Iterator[Gap]:
     ):
         for finding in _findings(view, code):
             if meant := met.intersection(finding.candidates):
-                place = f"{finding.file}:{finding.line}: " if finding.file else ""
-                message = f"An edge may be missing here. {place}{finding.message}"
+                place = ":".join(map(str, filter(None, (finding.file, finding.line))))
+                message = f"An edge may be missing here. {place and f'{place}: '}{finding.message}"
                 yield Gap(GapCode.UNCERTAIN_REFERENCE, message, tuple(sorted(meant)))
     in_doubt = (t for t, others in rivals(view).items() if not met.isdisjoint((t, *others)))
     text = "Tables whose name fits several others, so that edges are only possible or missing"

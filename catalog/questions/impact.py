@@ -8,7 +8,7 @@ from typing import Annotated, Self
 
 from msgspec import Struct
 
-from catalog.graph.ambiguity import with_doubts
+from catalog.graph.ambiguity import with_candidates, with_doubts
 from catalog.graph.refs import find
 from catalog.graph.subgraph import holders_of, is_column, is_dataset, is_table
 from catalog.graph.view import View
@@ -224,21 +224,27 @@ class Reach:
     def _walk(self, data_only: bool, max_depth: int | None) -> Walk:
         values_only = self._values_only
 
-        def walk() -> Walk:
-            if is_column(self._start_id):
+        def walk_from(start: str) -> Walk:
+            if is_column(start):
                 from catalog.graph.column_walks import column_reach  # slow to import
 
+                column = self.view.node(start)
                 return column_reach(
-                    self.view, self.start, self.direction, max_depth, data_only, values_only
+                    self.view, column, self.direction, max_depth, data_only, values_only
                 )
             kinds = TABLE_DATA_FLOW if data_only else TABLE_FLOW
-            found = stored_walk(self.view, self._start_id, kinds, self.direction, max_depth)
+            found = stored_walk(self.view, start, kinds, self.direction, max_depth)
             found = with_doubts(self.view, found)
             if values_only:
                 from catalog.graph.column_walks import with_value_flow
 
                 return with_value_flow(self.view, found)
             return found
+
+        def walk() -> Walk:
+            found = walk_from(self._start_id)
+            upstream = self.direction is Direction.UPSTREAM
+            return with_candidates(self.view, found, walk_from) if upstream else found
 
         key = ("walk", self._start_id, self.direction, data_only, max_depth, values_only)
         return self.view.per_revision(key, walk)

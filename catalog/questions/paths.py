@@ -6,7 +6,9 @@ from itertools import islice, pairwise
 from typing import Annotated
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from catalog.graph.ambiguity import candidates
 from catalog.graph.paging import check_size
 from catalog.graph.subgraph import holder_of, is_column
 from catalog.graph.view import View
@@ -22,7 +24,7 @@ class Path(Struct, frozen=True):
 
     nodes: Annotated[list[Node], "The nodes, in the order in which data flows."]
     edges: Annotated[list[Edge], "Their edges. Two neighbours may be joined by several."]
-    doubt: Annotated[str | None, "Why a column's data only possibly takes it."] = None
+    doubt: Annotated[str | None, "Why data only possibly takes it."] = None
 
     @property
     def length(self) -> int:
@@ -53,6 +55,19 @@ def paths_between(
 
 
 def _paths(view: View, start: Node, end: Node, count: int, data_only: bool) -> list[Path]:
+    """If none leads to a table in doubt, those to the tables that it may be."""
+    return _stored_paths(view, start, end, count, data_only) or sorted(
+        (
+            replace(path, doubt=doubt)
+            for meant, doubt in candidates(view, end.id)
+            if meant.id != start.id
+            for path in _stored_paths(view, start, meant, count, data_only)
+        ),
+        key=lambda path: path.length,
+    )
+
+
+def _stored_paths(view: View, start: Node, end: Node, count: int, data_only: bool) -> list[Path]:
     if start.id == end.id:
         return [Path([start], [])]
     if is_column(start.id) or is_column(end.id):
@@ -110,7 +125,12 @@ def _with_evidence(view: View, routes: list[list[str]], links: list[Link]) -> li
     used = [[link for step in pairwise(route) for link in joining[step]] for route in routes]
     edges = view.reader.edges_at({link for each in used for link in each})
     nodes = view.nodes(node for route in routes for node in route)
+
+    def doubt(route: list[str]) -> str | None:
+        steps = ([edges[link].doubt for link in joining[step]] for step in pairwise(route))
+        return next((doubts[0] for doubts in steps if all(doubts)), None)
+
     return [
-        Path([nodes[each] for each in route], [edges[link] for link in route_links])
+        Path([nodes[each] for each in route], [edges[link] for link in route_links], doubt(route))
         for route, route_links in zip(routes, used, strict=True)
     ]

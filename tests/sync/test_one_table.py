@@ -239,3 +239,46 @@ def test_a_layers_root_is_where_its_contracts_are(sqlite_catalog, tmp_path):
     server(sqlite_catalog, A)
     hits = sqlite_catalog.impact("shop.totals").hits
     assert {hit.node.name for hit in hits} == {"later", "for_d"}
+
+
+def test_origins_and_paths_of_a_table_in_doubt_go_through_each_candidate(catalog):
+    project(catalog)
+    server(catalog, B)
+    feed, seed = at(A, "raw.feed"), at(A, "raw.sales")
+    own = declared(feed, "n"), declared(seed, "n", feed), declared(at(A, "marts.totals"), "n")
+    sync(catalog, A, *own)
+
+    possible = [feed.id, seed.id, at(B, "raw.sales").id]
+    assert reached(catalog.origins(MODEL)) == {SEED: True} | dict.fromkeys(possible, False)
+    assert reached(catalog.origins(SEED)) == {feed.id: False}
+    assert reached(catalog.origins(SEED, column="n")) == {ids.column(feed.id, "n"): False}
+    assert reached(catalog.origins(MODEL, certain=True)) == {SEED: True}
+    assert catalog.paths(SEED, MODEL).paths[0].doubt is None
+    for start, end in ((feed.id, MODEL), (SEED, at(B, "marts.for_o").id)):
+        assert "may be one table" in catalog.paths(start, end).paths[0].doubt
+    assert catalog.paths(feed.id, at(B, "marts.for_o").id).paths == []
+
+
+def test_a_contract_that_states_its_server_is_no_table_of_another(sqlite_catalog, tmp_path):
+    (mesh := tmp_path / "mesh").mkdir()
+    contract(mesh, "totals", "materialization: {target_path: 'table:marts.totals'}")
+    configured(sqlite_catalog, f"sources: {{mesh: {{mesh: {mesh}, host: {A}}}}}").sync()
+    project(sqlite_catalog)
+    project(sqlite_catalog, host="laptop", name="dev")
+    assert reached(sqlite_catalog.origins("shop.totals")) == {SEED: True}
+    on_laptop = sqlite_catalog.impact(at("laptop", "raw.sales").id)
+    assert reached(on_laptop) == {at("laptop", "marts.totals").id: True}
+    assert sqlite_catalog.store.read(differences) == []
+
+
+def test_all_who_share_a_dbt_tables_id_follow_it_to_its_contract(sqlite_catalog, tmp_path):
+    (mesh := tmp_path / "mesh").mkdir()
+    (mesh / "sales.yaml").write_text(
+        "version: 1.0.0\ninfo: {title: Sales, table_name: sales, domain: raw}"
+    )
+    sqlite_catalog.sync(mesh, name="mesh")
+    project(sqlite_catalog)
+    copy = declared(at(None, "marts.copy"), reads=at(None, "raw.sales"))
+    sync(sqlite_catalog, "log", declared(at(None, "raw.sales")), copy, precedence=Precedence.SCRIPT)
+    assert SEED not in tables(sqlite_catalog)
+    assert reached(sqlite_catalog.impact("raw.sales")) == {MODEL: True, copy.nodes[0].id: True}
