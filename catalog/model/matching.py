@@ -96,12 +96,16 @@ class Matcher:
 
     def find(self, address: Address) -> list[str]:
         """The tables that an address may mean, which itself declares nothing."""
+        return sorted({self.table(each).id for each in self.claimed_at(address)})
+
+    def claimed_at(self, address: Address) -> list[str]:
+        """The same tables, by the ids that their claims have."""
         fitting = [
             each
             for each in self._fits(Located("", address))
             if all(address.agrees_with(other.address) for other in self._choice(each)[0])
         ]
-        return sorted({self.table(each.node).id for each in _closest(address, fitting)})
+        return sorted({each.node for each in _closest(address, fitting)})
 
     def meant_by(self, name: str) -> list[str]:
         """The nodes that an id or alias means. An id that no claim has is read as an address."""

@@ -67,6 +67,11 @@ def _says_the_same(before: Node, after: Node, rederived: bool) -> bool:
 
     If a formula changed too, history must know that there was no fingerprint to judge that by.
     """
+    # Only the first source's logic is among the properties.
+    for source in before.sources:
+        old, new = (each.logic_by(source).get("fingerprints") for each in (before, after))
+        if old and old != new:
+            return False
     is_first = "fingerprints" not in before.props.get("logic", {})
     unknown = _NOT_IN_FORMAT_1 if is_first and not rederived else {}
     return _node_gist(before, unknown) == _node_gist(after, unknown)

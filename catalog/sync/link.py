@@ -228,9 +228,10 @@ class _Linker:
         name, answering = first_answer(ref.tries, self._providers)
         is_former = bool(answering) and not any(each.declares for each in self._providers(name))
         for address in ref.search_path:
-            meant = [e for e in self._matcher.find(address) if self._matcher.table(e).declared]
+            claimed = self._matcher.claimed_at(address)
+            meant = {self._located(e) for e in claimed if self._matcher.table(e).declared}
             if len(meant) == 1:
-                return _End(self._located(meant[0]))
+                return _End(meant.pop())
             if meant:
                 break
         if ref.otherwise.addresses and not is_former:

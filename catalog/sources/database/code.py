@@ -56,9 +56,11 @@ class Tracer:
         for each in code:
             if (fingerprint := digest(shared, repr(each))) in known:
                 yield known[fingerprint]
+            elif each.kind is Kind.VIEW:
+                yield Traced(each.kind, each.name, self._view(each), fingerprint)
             else:
-                unit = self._view(each) if each.kind is Kind.VIEW else self._routine(each)
-                yield Traced(each.kind, each.name, unit, fingerprint)
+                writes = list(self._writes(each))
+                yield Traced(each.kind, each.name, self._routine(each), fingerprint, writes)
 
     def _view(self, view: Code) -> Unit:
         address, listed = view.name.on(self._server), self._tables[view.name].columns
@@ -172,6 +174,11 @@ class Tracer:
                 EdgeClaim(job, EdgeKind.WROTE, Ref.to(each), _evidence(code)) for each in body.logic
             )
         return unit
+
+    def _writes(self, code: Code) -> Iterator[tuple[Name, Logic]]:
+        for address, logic in self._body(code).logic.items():
+            if table := self._by_id.get(address.id):
+                yield table.name, logic
 
     def _body(self, code: Code) -> SqlClaims:
         if (key := (code.kind, code.name)) not in self._bodies:

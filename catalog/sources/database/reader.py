@@ -1,5 +1,6 @@
 """From a database's URL to claims."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache
@@ -53,7 +54,13 @@ def read_database(settings: Settings, context: Context) -> Claims:
     seen = tracer.trace(code, last.traced, context.version)
     traced = [each for each in visibility.with_kept(seen) if is_wanted(each.name.schema)]
 
-    units = {f"table {each.name.on(address).id}": table_unit(each, address) for each in tables}
+    writes = defaultdict(list)
+    for name, logic in (write for each in traced for write in each.writes):
+        writes[name].append(logic)
+    units = {
+        f"table {each.name.on(address).id}": table_unit(each, address, writes[each.name])
+        for each in tables
+    }
     units |= {each.key: each.unit for each in traced}
     units["visibility"] = visibility.unit(server, address, is_wanted)
     claims = Claims(KIND, units, server.location, state=to_builtins(State(tables, traced)))

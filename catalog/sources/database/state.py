@@ -6,6 +6,7 @@ from typing import Any, Self
 from msgspec import Struct, convert
 
 from catalog.model.claims import Unit
+from catalog.model.props import Logic
 from catalog.sources.database.description import Kind, Name, Table
 
 
@@ -16,6 +17,7 @@ class Traced(Struct):
     name: Name
     unit: Unit
     fingerprint: str  # of all that it was traced from
+    writes: list[tuple[Name, Logic]] = []  # how a routine fills each table
 
     @property
     def key(self) -> str:

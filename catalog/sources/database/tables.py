@@ -10,17 +10,21 @@ from catalog.model.address import Address
 from catalog.model.claims import EdgeClaim, Evidence, NodeClaim, Ref, Rename, Unit
 from catalog.model.coverage import ByName
 from catalog.model.kinds import EdgeKind
-from catalog.model.props import Props
+from catalog.model.props import Logic, Props
 from catalog.sources.database.description import Column, Table
 from catalog.sources.principals import principal_claim
+from catalog.sources.scripts.tables import combined_logic
 
 _COLUMNS = Evidence("columns")
 
 
-def table_unit(table: Table, server: Address) -> Unit:
+def table_unit(table: Table, server: Address, writes: list[Logic]) -> Unit:
+    """`writes` is the logic of each routine that fills it."""
     address = table.name.on(server)
     node = address.id
     props = _given(type=table.type, description=table.comment, addresses=[".".join(address.names)])
+    if writes and "view" not in table.type:
+        props["logic"] = combined_logic(writes)
     addresses = (address, *(each.on(server) for each in table.partitions))
     unit = Unit([replace(NodeClaim.at(address, props), addresses=addresses)])
     for position, column in enumerate(table.columns):

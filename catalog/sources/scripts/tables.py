@@ -60,7 +60,7 @@ class ScriptTable:
             return None
         file, first = writers[0]
         file, created = self._created or (file, Definition("create", first.line))
-        logic = _combined([table.logic for _, table in writers if table.logic])
+        logic = combined_logic([table.logic for _, table in writers if table.logic])
         is_starred = any(isinstance(each, Star) for each in self._columns)
         has_stars = is_starred and self._complete
         if is_starred or not self._complete:
@@ -117,8 +117,8 @@ class ScriptTable:
         self._types[ids.fold(new)] = change.types.get(new) or self._types.get(gone, "")
 
 
-def _combined(logics: list[Logic]) -> Logic:
-    """Of a table that several scripts write."""
+def combined_logic(logics: list[Logic]) -> Logic:
+    """Of a table that several scripts or routines write."""
     combined = Logic()
     for logic in logics:
         if "formulas" in logic:
