@@ -123,6 +123,8 @@ class Executor:
             table.history.add("written")
             if is_temporary:
                 self._fill(table, traced)
+            elif table.steps:
+                traced = replace(traced, fingerprint=digest(table.steps, traced.fingerprint))
         elif statement.into:
             self._assign_all(statement, traced)
             traced = replace(traced, kind="assign")
@@ -203,7 +205,14 @@ class Executor:
             if guard.tables:
                 rows = rows.where(guard.relation.conditions, guard.relation.row_logic)
                 tables += guard.tables
-        return replace(traced, relation=rows, tables=tuple(dict.fromkeys(tables)))
+        whole = self._with_guards(traced.fingerprint)
+        return replace(
+            traced, relation=rows, tables=tuple(dict.fromkeys(tables)), fingerprint=whole
+        )
+
+    def _with_guards(self, fingerprint: str) -> str:
+        tests = [each.fingerprint for each in self.guards if each.fingerprint]
+        return digest(fingerprint, *tests) if tests else fingerprint
 
     def _assign_all(self, statement: Statement, query: StatementLineage) -> None:
         names, rows = [ids.fold(each) for each in statement.into], query.relation
@@ -246,7 +255,7 @@ class Executor:
             rows = replace(rows, rest=(*rows.rest, Rest(None)))
         if table.like and table.columns is None and not rows.rest:
             rows = replace(rows, rest=(Rest(None),))
-        table.contents = rows
+        table.contents, table.steps = rows, digest(table.steps, traced.fingerprint)
         table.reads = tuple(dict.fromkeys([*table.reads, *traced.tables]))
         table.opaque = joined([table.opaque, traced.opaque])
 
@@ -294,7 +303,9 @@ class Executor:
         elif table.contents is not None and not self.guards:
             emptied = Relation.of_constants(each.name for each in table.contents.columns)
             table.contents = replace(emptied, rest=(Rest(None),) if table.contents.rest else ())
-            table.reads, table.opaque = (), None
+            table.reads, table.opaque, table.steps = (), None, ""
+        else:
+            table.steps = digest(table.steps, self._with_guards("truncate"))
 
     def _change(self, change: ChangeColumn, statement: Statement) -> None:
         table = self._table(change.table)
@@ -354,7 +365,7 @@ class Executor:
             kind,
             tables=(source.key,) if source.contents is None else source.reads,
             relation=rows,
-            fingerprint=digest(source.key),
+            fingerprint=digest(source.key, source.steps),
             form="table",
             complete=not rows.rest,
         )

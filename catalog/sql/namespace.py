@@ -31,6 +31,7 @@ class Table:
     contents: Relation | None = None  # of a temporary one: where its columns come from
     reads: tuple[str, ...] = ()  # and from which tables
     opaque: str | None = None
+    steps: str = ""  # a fingerprint of what filled it, if it is temporary, or else emptied it
     history: set[str] = field(default_factory=set)  # created, written, read, renamed, …
 
     @property

@@ -109,6 +109,8 @@ class StatementTracer:
         sources: list[Table | Variable] = [*self.read.values(), *self.used.values()]
         doubts += (each.opaque for each in sources if each.opaque)
         reads = tuple(dict.fromkeys(key for each in sources for key in _stored_behind(each)))
+        behind = [each.steps for each in self.read.values() if each.contents is not None]
+        behind += (each.column.logic for each in self.used.values())
         is_query = isinstance(statement, exp.Query | exp.Values | exp.Pivot)
         traced = StatementLineage(
             "create" if creates else "select" if is_query else statement.key,
@@ -116,7 +118,7 @@ class StatementTracer:
             relation=relation,
             opaque=joined(doubts),
             unplaced=unplaced,
-            fingerprint=digest(whole, *reads, *(each.column.logic for each in self.used.values())),
+            fingerprint=digest(whole, *reads, *behind),
         )
         return (self._defined(statement, traced, table) if creates and table else traced), table
 

@@ -23,7 +23,7 @@ def table_unit(table: Table, server: Address, writes: list[Logic]) -> Unit:
     address = table.name.on(server)
     node = address.id
     props = _given(type=table.type, description=table.comment, addresses=[".".join(address.names)])
-    if writes and "view" not in table.type:
+    if writes and not table.type.endswith(("view", "dynamic table")):
         props["logic"] = combined_logic(writes)
     addresses = (address, *(each.on(server) for each in table.partitions))
     unit = Unit([replace(NodeClaim.at(address, props), addresses=addresses)])

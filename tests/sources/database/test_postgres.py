@@ -331,3 +331,24 @@ def test_a_bad_url_is_refused_without_its_password(url, sqlite_catalog):
     with pytest.raises(BadInput) as error:
         sqlite_catalog.sync(database=url)
     assert SECRET not in str(error.value)
+
+
+def test_any_edit_to_how_a_procedure_fills_a_table_is_a_change_of_logic(postgres, sqlite_catalog):
+    execute(url := postgres.new_database(), "CREATE TABLE a (n int); CREATE TABLE b (n int)")
+    body = (
+        "CREATE TEMP TABLE t AS SELECT n * 2 AS n FROM a; TRUNCATE b; "
+        "IF 1 < 5 THEN INSERT INTO b SELECT n FROM t; END IF;"
+    )
+
+    def suspects():
+        create = "CREATE OR REPLACE PROCEDURE fill() LANGUAGE plpgsql"
+        execute(url, f"{create} AS $$ BEGIN {body} END $$")
+        sqlite_catalog.sync(database=url)
+        return len(sqlite_catalog.explain("public.b", column="n").suspects)
+
+    assert suspects() == 0
+    body = f"/* Only layout. */ {body.lower()}"
+    assert suspects() == 0
+    for count, edit in enumerate([("* 2", "* 3"), ("< 5", "< 0"), ("truncate b;", "")], 1):
+        body = body.replace(*edit)
+        assert suspects() == count
