@@ -72,7 +72,8 @@ def test_a_changed_rule_is_a_suspect_and_does_not_take_the_old_ones_count(shop, 
         file.write_text(file.read_text().replace(old, new))
     cli("sync", "mesh", "--name", "shop")
     answer = cli("explain", "Revenue dashboard", "--json").json
-    [suspect] = answer["suspects"]
+    outdated, suspect = answer["suspects"]
+    assert "not been rebuilt since its contract changed" in outdated["message"]
     assert (suspect["cause"], suspect["depth"]) == ("contract_change", 3)
     assert "bags > 0 → bags > 1" in suspect["message"]
     assert suspect["owners"][0]["contacts"] == ["sam@example.com"]
@@ -87,7 +88,7 @@ def test_a_changed_rule_is_a_suspect_and_does_not_take_the_old_ones_count(shop, 
     )
 
     long_after = cli("explain", "Revenue dashboard", "--since", "now", "--json").json
-    assert (long_after["suspects"], long_after["stages"]) == ([], answer["stages"])
+    assert (long_after["suspects"], long_after["stages"]) == ([outdated], answer["stages"])
 
 
 def test_suspects_are_ranked_by_cause_and_then_by_nearness(catalog, clock):
