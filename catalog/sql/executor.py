@@ -1,6 +1,7 @@
 """Carries out a script's statements one by one, on lineage in the place of data."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -23,7 +24,7 @@ from catalog.sql.commands import (
 from catalog.sql.compound import simple_statements
 from catalog.sql.fingerprints import fingerprint_sql
 from catalog.sql.namespace import Namespace, Table, is_system
-from catalog.sql.parse import guarded, parse_anew
+from catalog.sql.parse import dialect_named, guarded, parse_anew
 from catalog.sql.relation import (
     EVERY_COLUMN,
     Column,
@@ -46,6 +47,10 @@ from catalog.sql.writes import by_name
 MAX_STATEMENT_CHARACTERS = 1 << 20
 
 _IDENTIFIER = re.compile(r"""\bIDENTIFIER\s*\(\s*(?:'([\w."]+)'|[$:]?([\w.]+))\s*\)""", re.I)
+_PACKAGE = re.compile(
+    r"|pg_catalog|information_schema|sys|(dbms|utl)_\w+|safe|net|ml|ai|keys|aead|hll_count|cortex"
+)
+_METHOD = re.compile(r"value|query|exist|nodes|modify|tostring|st[a-z]+")
 _A_NAME = re.compile(r"""SELECT '([\w."]+)'""")
 
 
@@ -64,6 +69,10 @@ class Executor:
 
     def read_by(self, function: str) -> list[str] | None:
         """The tables that a routine reads, if it is known."""
+        raise NotImplementedError
+
+    def writes(self, function: str) -> bool:
+        """Whether a routine is known to write a table."""
         raise NotImplementedError
 
     def returned_by(self, statement: Statement, function: str, arguments: str) -> Table | None:
@@ -193,11 +202,30 @@ class Executor:
             traced, table = tracer.trace(simple)
             called = {ids.fold(each.name) for each in simple.find_all(exp.Anonymous)}
             hidden = tuple((key, f) for f in sorted(called) for key in self.read_by(f) or ())
-            traced = replace(traced, hidden=hidden)
+            unfollowed = joined(self._unfollowed(simple, traced))
+            traced = replace(traced, hidden=hidden, unfollowed=unfollowed)
             if file and not table:
                 kind = "unload" if file.address.path else "create"
                 traced, table = replace(traced, kind=kind, form="view"), file
             self.record(traced, table, statement)
+
+    def _unfollowed(self, tree: exp.Expr, traced: StatementLineage) -> Iterator[str]:
+        for call in tree.find_all(exp.Anonymous):
+            name, dot = ids.fold(call.name), call.parent
+            if self.read_by(name) is not None:
+                if traced.tables and call.find(exp.Column) and self.writes(name):
+                    yield f"the values that it passes to {name}, which writes, are not followed"
+            elif isinstance(dot, exp.Dot) and call is dot.expression:
+                schema = ids.fold(dot.this.name)
+                if not (self.session.has_all_routines or self._is_built_in(schema, name)):
+                    yield f"it calls {schema}.{name}, whose body is not known"
+
+    def _is_built_in(self, qualifier: str, name: str) -> bool:
+        """What stands before a function is no user's schema if it is a package or a value."""
+        if self.session.dialect == "duckdb":
+            return name.upper() in dialect_named("duckdb").parser_class.FUNCTIONS
+        is_method = self.session.dialect == "tsql" and _METHOD.fullmatch(name)
+        return bool(is_method or _PACKAGE.fullmatch(qualifier))
 
     def _guarded(self, traced: StatementLineage) -> StatementLineage:
         rows, tables = traced.relation, list(traced.tables)

@@ -36,6 +36,7 @@ class ScriptLineage:
     search_paths: dict[str, tuple[Address, ...]] = field(default_factory=dict)  # by name too
     # The signatures of the routines that it defines, and how those of the ones it drops begin.
     replaces: list[str] = field(default_factory=list)
+    writers: list[str] = field(default_factory=list)  # those of `routines` that write a table
 
 
 def trace_script(
@@ -92,6 +93,7 @@ class _Defined:
     place: tuple[Address, tuple[str, ...]]  # where its names are looked up
     reads: dict[str, None] | None = None  # once it has been run
     is_running: bool = False
+    writes: bool = False
 
 
 class _Script(Executor):
@@ -119,9 +121,14 @@ class _Script(Executor):
         unique = {(e.line, e.key, e.fingerprint, e.opaque, e.change): e for e in self.results}
         statements = list(unique.values()) if self._calls else self.results
         paths = {e.key: e.search_path for e in self.names.tables.values() if e.search_path}
+        of_routines = self._replaces, list(filter(self.writes, self._routines))
         return ScriptLineage(
-            statements, addresses, routines, self._triggers, self.unset, paths, self._replaces
+            statements, addresses, routines, self._triggers, self.unset, paths, *of_routines
         )
+
+    def writes(self, function: str) -> bool:
+        own = self._routines.get(function)
+        return any(each.writes for each in own) if own else self.session.writes(function)
 
     def read_by(self, function: str) -> list[str] | None:
         if function not in self._routines:
@@ -278,6 +285,7 @@ class _Script(Executor):
         own = (replace(e, routine=e.routine or defined.signature) for e in self.results[start:])
         self.results[start:] = list(own)
         reads |= dict.fromkeys(key for each in self.results[start:] for key in each.tables)
+        defined.writes = any(each.target and not each.temporary for each in self.results[start:])
         defined.is_running = False
         self.variables, self.in_body, self.trigger_table, names.default, names.path = outside
         if self.session.dialect == "tsql" or table:

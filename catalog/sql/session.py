@@ -18,6 +18,8 @@ class SqlSession:
         routines: The tables read by a routine that is traced elsewhere, given the last part of its
             name in lower case. None if it is not known, and then a CALL of it is a gap.
         triggers: The tables whose triggers run a function, given its name likewise.
+        writes: Whether a routine that is traced elsewhere writes a table, given its name likewise.
+        has_all_routines: Any other function is the platform's own, and so reads no table.
     """
 
     dialect: str | None
@@ -27,3 +29,5 @@ class SqlSession:
     literals: bool = True
     routines: Callable[[str], Sequence[Address] | None] = lambda _: None
     triggers: Callable[[str], Sequence[Address]] = lambda _: ()
+    writes: Callable[[str], bool] = lambda _: False
+    has_all_routines: bool = False

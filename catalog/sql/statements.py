@@ -14,7 +14,7 @@ from catalog.sql.fingerprints import fingerprint
 from catalog.sql.namespace import Namespace, Table
 from catalog.sql.parse import dialect_named, guarded
 from catalog.sql.queries import Queries
-from catalog.sql.relation import Column, Relation, Untraceable, digest
+from catalog.sql.relation import Column, Relation, Untraceable, digest, distinct
 from catalog.sql.scope import Scope
 from catalog.sql.session import SqlSession
 from catalog.sql.tables import cte_of, is_named
@@ -28,6 +28,7 @@ _LITERALS = (
 _TAKES_A_VALUE = (exp.Binary, exp.Between, exp.In, exp.Cast, exp.Limit, exp.Interval, exp.Alias)
 _READS_FILES = re.compile(r"read_?(csv|parquet|n?d?json|xlsx)\w*|(parquet|delta|iceberg)_scan")
 _FILE_NAME = re.compile(r".*(/.*|\.(csv|tsv|parquet|n?d?jsonl?|gz|xlsx))", re.IGNORECASE)
+_NO_COLUMNS_NAME = re.compile(r"[\W\d_]|[pv]_")  # how people keep the two apart
 _VARIABLES = "$"  # the alias under which a query sees them
 
 
@@ -48,6 +49,7 @@ class StatementLineage:
     # Set if `relation` is written by position to columns that are not known: those it lists.
     unplaced: tuple[str, ...] | None = None
     hidden: tuple[tuple[str, str], ...] = ()  # each table that a function reads, and that function
+    unfollowed: str | None = None  # a call that may read or write more; the rest is still certain
     fingerprint: str = ""
     form: str = ""  # of CREATE: table, view or materialized view
     types: tuple[tuple[str, str], ...] = ()  # of CREATE: its columns' declared types
@@ -211,6 +213,19 @@ class StatementTracer:
                 and (len(node.parts) > 1 or (bare and not self._is_a_column(path[0])))
             ):
                 self._bind(node, path)
+                if bare and len(node.parts) == 1:
+                    self._or_a_column(path[0])
+
+    def _or_a_column(self, name: str) -> None:
+        """A table whose columns are not known may have one of the variable's name, which wins."""
+        if self.session.dialect == "mysql" or _NO_COLUMNS_NAME.match(name):
+            return
+        doubt = f"'{name}' is a variable, unless the table has such a column"
+        columns = (column for each in self.read.values() for column in each.relation.unnamed(name))
+        maybe = (e._replace(candidate=True, doubt=doubt) for it in columns for e in it.inputs)
+        variable = self.used[name]
+        column = variable.column._replace(inputs=distinct([*variable.column.inputs, *maybe]))
+        self.used[name] = variable._replace(column=column)
 
     def _is_a_column(self, name: str) -> bool:
         wins = self.session.dialect != "mysql"

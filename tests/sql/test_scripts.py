@@ -166,7 +166,7 @@ CASES = {
              AS 'SELECT x FROM a WHERE k > n';
            DO $$ DECLARE m int := (SELECT max(z) FROM c);
              BEGIN INSERT INTO b (y) SELECT v FROM since(m); END $$""",
-        "a.x>b.y a.k|b c.z|b",
+        "a.x>b.y a.k|b c.z|b a.n|b?",
     ),
     "a row from a subquery": (
         "postgres",
@@ -244,7 +244,7 @@ CASES = {
         """DECLARE since DEFAULT (SELECT MAX(d) FROM s.c);
            CREATE TABLE `my-p.s.b` PARTITION BY d OPTIONS (description = \"\"\"a;\nb\"\"\") AS
            SELECT i.x FROM s.a AS o, o.items AS i WHERE o.d > since""",
-        "s.a.items>my-p.s.b.x s.a.items|my-p.s.b s.a.d|my-p.s.b s.c.d|my-p.s.b",
+        "s.a.items>my-p.s.b.x s.a.items|my-p.s.b s.a.d|my-p.s.b s.c.d|my-p.s.b s.a.since|my-p.s.b?",
     ),
     "swap by rename": (
         "postgres",

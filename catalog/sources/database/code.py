@@ -19,7 +19,7 @@ from catalog.model.secrets import redact
 from catalog.sources.database.description import Code, Column, Kind, Name, Table
 from catalog.sources.database.state import Traced
 from catalog.sources.database.tables import column_claim
-from catalog.sources.scripts.claims import SqlClaims, sql_claims
+from catalog.sources.scripts.claims import SqlClaims, sql_claims, written_by
 from catalog.sql.claims import derives
 from catalog.sql.fingerprints import fingerprint_sql
 from catalog.sql.parse import dialect_named, guarded
@@ -45,16 +45,20 @@ class Tracer:
         for each in code:
             if each.kind is Kind.ROUTINE:
                 self._routines[ids.fold(each.name.name.partition("(")[0])].append(each)
+        self._views = {each.name.on(server).id: each for each in code if each.kind is Kind.VIEW}
         self._bodies: dict[tuple[Kind, Name], SqlClaims] = {}
         self._reads: dict[Name, list[Address]] = {}
+        self._writers: set[Name] = set()
 
     def trace(self, code: Iterable[Code], last: Iterable[Traced], version: str) -> Iterator[Traced]:
         """Reuses the last claims where the SQL, all columns and all routines are the same."""
         known = {each.fingerprint: each for each in last}
         shapes = {key: [each.name for each in table.columns] for key, table in self._by_id.items()}
         shared = digest(version, repr(sorted(shapes.items())), repr(self._routines))
+        with_views = digest(shared, repr(self._views))
         for each in code:
-            if (fingerprint := digest(shared, repr(each))) in known:
+            fingerprint = digest(shared if each.kind is Kind.VIEW else with_views, repr(each))
+            if fingerprint in known:
                 yield known[fingerprint]
             elif each.kind is Kind.VIEW:
                 yield Traced(each.kind, each.name, self._view(each), fingerprint)
@@ -144,6 +148,12 @@ class Tracer:
         every = [*routines, *(each for caller in routines for each in self._called_by(caller))]
         return sorted({address for each in every for address in self._own_reads(each)})
 
+    def _is_a_writer(self, name: str) -> bool:
+        """Asked after `read_by_routine`, which has traced them all."""
+        routines = self._routines.get(name, ())
+        every = (each for caller in routines for each in (caller, *self._called_by(caller)))
+        return any(each.name in self._writers for each in every)
+
     def _own_reads(self, code: Code) -> list[Address]:
         if code.name not in self._reads:
             sql = code.sql if code.sql and code.language in _SQL_LANGUAGES else ""
@@ -151,6 +161,8 @@ class Tracer:
                 sql, self._session(code, follows_calls=False), body=code.is_body
             )
             keys = (key for each in script.statements for key in each.tables)
+            if any(written_by(each, script) for each in script.statements):
+                self._writers.add(code.name)
             self._reads[code.name] = [script.addresses[key] for key in keys]
         return self._reads[code.name]
 
@@ -167,6 +179,7 @@ class Tracer:
         ends = {edge.end for edge in unit.edges if isinstance(edge.end, str)}
         if reader.id in ends | {each.node for each in unit.findings}:
             unit.nodes.append(reader)
+        unit.edges += list(self._through_views(code))
         if body.logic and code.kind is not Kind.FORMULA:
             job = ids.job(str(self._server), self._full_name(code))
             unit.nodes.append(NodeClaim(job, str(code.name), {"type": code.kind.value}))
@@ -174,6 +187,22 @@ class Tracer:
                 EdgeClaim(job, EdgeKind.WROTE, Ref.to(each), _evidence(code)) for each in body.logic
             )
         return unit
+
+    def _through_views(self, code: Code) -> Iterator[EdgeClaim]:
+        """What is written to a view is stored in a table behind it."""
+        body = self._body(code)
+        for statement in body.statements:
+            is_write = statement.target and not statement.temporary
+            behind = [body.addresses[statement.key].id] if is_write and statement.key else []
+            for node in behind:
+                if view := self._views.get(node):
+                    behind += [e.id for e in self._own_reads(view) if e.id not in behind]
+            coverage = UnknownColumns("it is written through a view")
+            evidence = replace(_evidence(code), coverage=coverage, inferred=True)
+            for start in (body.addresses[key] for key in statement.tables):
+                for node in behind[1:]:
+                    if node in self._by_id and node not in self._views and start.id not in behind:
+                        yield EdgeClaim(Ref.to(start), EdgeKind.FEEDS, node, evidence)
 
     def _writes(self, code: Code) -> Iterator[tuple[Name, Logic]]:
         for address, logic in self._body(code).logic.items():
@@ -218,7 +247,15 @@ class Tracer:
         path = tuple(dict.fromkeys((*code.search_path, schema))) if code.search_path else ()
         here = Address.of(server.platform, server.host, database, schema)
         routines = self.read_by_routine if follows_calls else lambda _: None
-        return SqlSession(self._dialect, here, self._columns, path, routines=routines)
+        return SqlSession(
+            self._dialect,
+            here,
+            self._columns,
+            path,
+            routines=routines,
+            writes=self._is_a_writer,
+            has_all_routines=True,
+        )
 
     def _columns(self, address: Address) -> list[str] | None:
         table = self._by_id.get(address.id)

@@ -84,7 +84,7 @@ def trace(statements: Sequence[str], session: SqlSession, edges: Numbered[EdgeCl
         found = claims_of(ScriptLineage([query], claims.addresses), EVIDENCE, READER).unit.edges
     found = [each for each in found if _is_users(each.start, each.end)]
     kept = [_shared(with_tables(each, search.reference)) for each in found]
-    gap = next((each.opaque for each in claims.statements if each.opaque), None)
+    gap = next(filter(None, (each.opaque or each.unfollowed for each in claims.statements)), None)
     if not (kept or writes) and _NAMES_THE_SYSTEM.search(statements[-1]):
         gap = None  # Tools read the server's own catalog in SQL of every kind.
     return Trace(

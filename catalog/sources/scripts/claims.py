@@ -71,9 +71,10 @@ def claims_of(script: ScriptLineage, evidence: Evidence, reader: str | None) -> 
         if target or is_a_read:
             end = ref_to(each.key, script) if target and each.key else str(reader)
             claims.unit.edges += dict(_keyed(_Edges(each, script, at, end).all())).values()
-        if each.opaque and (target or _hides_a_flow(each, script)):
+        matters = each.opaque and (target or _hides_a_flow(each, script))
+        if reason := joined([each.opaque if matters else None, each.unfollowed]):
             node = target.id if target else None
-            code, message = FindingCode.UNREADABLE_SQL, redact(each.opaque)
+            code, message = FindingCode.UNREADABLE_SQL, redact(reason)
             finding = Finding(code, Severity.WARNING, message, node, at.file, at.line)
             claims.unit.findings.append(finding)
     claims.unit.findings = list(dict.fromkeys(claims.unit.findings))

@@ -41,11 +41,16 @@ class ScriptFile:
             found = answers.get(question)
             return None if found is None else [e for e in found if isinstance(e, Address)]
 
+        def routine(name: str) -> list[Address] | None:
+            asked.add(f"writer {name}")  # What is asked before any answer is all that is answered.
+            return tables(f"routine {name}")
+
         session = changed(
             session,
             columns=columns,
-            routines=lambda name: tables(f"routine {name}"),
+            routines=routine,
             triggers=lambda name: tables(f"triggers {name}") or (),
+            writes=lambda name: tables(f"writer {name}") is not None,
         )
         return cls(name, session.dialect, trace_in_session(sql, session), asked)
 
@@ -62,6 +67,7 @@ class ScriptFile:
         found: dict[str, list[str | Address]] = {}
         found |= {f"routine {name}": [*reads] for name, reads in lineage.routines.items()}
         found |= {f"triggers {name}": [*tables] for name, tables in lineage.triggers.items()}
+        found |= {f"writer {name}": [] for name in lineage.writers}
         for table in self.tables():
             if table.definitions:
                 last = table.definitions[-1]

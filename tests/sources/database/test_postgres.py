@@ -352,3 +352,17 @@ def test_any_edit_to_how_a_procedure_fills_a_table_is_a_change_of_logic(postgres
     for count, edit in enumerate([("* 2", "* 3"), ("< 5", "< 0"), ("truncate b;", "")], 1):
         body = body.replace(*edit)
         assert suspects() == count
+
+
+def test_a_write_through_a_view_or_a_function_is_not_lost(postgres, sqlite_catalog):
+    sql = """
+        CREATE TABLE a (n int); CREATE TABLE b (n int); CREATE TABLE c (n int);
+        CREATE VIEW v AS SELECT n AS m FROM b;
+        CREATE PROCEDURE fill() LANGUAGE sql AS 'INSERT INTO v SELECT n FROM a';
+        CREATE FUNCTION stash(x int) RETURNS void LANGUAGE sql AS 'INSERT INTO c VALUES (x)';
+        CREATE PROCEDURE pass() LANGUAGE plpgsql AS 'BEGIN PERFORM stash(n) FROM a; END'"""
+    execute(url := postgres.new_database(), sql)
+    sqlite_catalog.sync(database=url)
+    answer = sqlite_catalog.impact("public.a", column="n")
+    assert "b.n" in {name_of(sqlite_catalog, hit.id) for hit in answer.hits if not hit.certain}
+    assert "UNREADABLE_SQL" in gaps(answer)

@@ -210,3 +210,29 @@ def test_each_store_keeps_what_a_star_needs(catalog, tmp_path):
     }.items():
         catalog.sync(sql=folder_of(tmp_path / name, {"f.sql": sql}), dialect="postgres", name=name)
     assert hits(catalog, "a", "x") == {"b.x"}
+
+
+@pytest.mark.parametrize(
+    ("value", "gap"),
+    [
+        ("app.lookup(n)", "app.lookup, whose body is not known"),
+        ("stash(n)", "stash, which writes"),
+        ("app.twice(n)", None),
+        ("pg_catalog.pg_typeof(n)", None),
+    ],
+)
+def test_a_function_that_may_read_or_write_more_is_a_gap(sync, sqlite_catalog, value, gap):
+    functions = """
+        CREATE FUNCTION stash(v int) RETURNS void AS $$ INSERT INTO kept (n) VALUES (v) $$;
+        CREATE FUNCTION app.twice(v int) RETURNS int AS $$ SELECT v * 2 $$;"""
+    sync({"f.sql": functions, "a.sql": f"CREATE TABLE b AS SELECT {value} AS m FROM a"})
+    assert hits(sqlite_catalog, "a", "n") == {"b.m"}
+    found = [each.message for each in sqlite_catalog.findings() if each.code == "unreadable-sql"]
+    assert [gap in each for each in found] == [True] * bool(gap)
+
+
+def test_a_variable_does_not_hide_a_column_that_a_table_may_have(sync, sqlite_catalog):
+    body = "INSERT INTO b (m) SELECT email FROM a WHERE id = p_id"
+    sync({"f.sql": f"CREATE PROCEDURE f(email text, p_id int) LANGUAGE sql AS $$ {body} $$"})
+    assert hits(sqlite_catalog, "a", "email") == {"b.m?"}
+    assert set(columns(sqlite_catalog, "a")) == {"id", "email"}
