@@ -92,7 +92,8 @@ def _diff_nodes(reader: Reader, tally: Tally[str], diff: GraphDiff) -> None:
         if before:
             counts = _counted(before.claims) + Counter(counts)
         claims = _decoded(counts, _decode_claimed)
-        claims.sort(key=lambda claim: (claim.precedence.rank, claim.source))
+        if len(claims) > 1:
+            claims.sort(key=lambda claim: (claim.precedence.rank, claim.source))
         after = Node.merged(node_id, claims) if claims else None
         if after != before:
             diff.nodes[node_id] = (before, after)
@@ -106,11 +107,11 @@ def _counted(stored: Sequence[Said]) -> Counter[bytes]:
 
 
 def _decoded(counts: Mapping[bytes, int], decode: Callable[[bytes], Said]) -> list[Said]:
-    return [
-        decode(item) if count == 1 else replace(decode(item), count=count)
-        for item, count in sorted(counts.items())
-        if count > 0
-    ]
+    found = []
+    for item, count in sorted(counts.items()):
+        if count > 0:
+            found.append(decode(item) if count == 1 else replace(decode(item), count=count))
+    return found
 
 
 def _diff_edges(reader: Reader, tally: Tally[Link], diff: GraphDiff) -> None:

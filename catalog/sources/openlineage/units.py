@@ -52,9 +52,9 @@ def units_of(
     job = job_unit(records.job, state, reads, _dropped(state, records))
     units: dict[str, Unit | DeferredUnit] = {"job": job}
     for key, output in state.written.items():
-        statements = _describing(output)
-        units[f"table {digest(key)}"] = deferred(table, key, statements)
-        units[f"runs {digest(key)}"] = deferred(runs, key, statements, output, _last(state, output))
+        statements, name = _describing(output), digest(key)
+        units[f"table {name}"] = deferred(table, key, statements)
+        units[f"runs {name}"] = deferred(runs, key, statements, output, _last(state, output))
     counted: defaultdict[str, dict[str, bool]] = defaultdict(dict)
     for key, output in (state.outputs if is_consumer(state) else state.written).items():
         for run in output.statements:
@@ -73,6 +73,8 @@ def _latest_inputs(state: JobState, records: JobRecords) -> list[Dataset]:
 def _describing(output: OutputState) -> list[str]:
     """The statements that describe a table, the most believed last."""
     runs = [*output.statements, *filter(None, [output.success])]
+    if len(statements := {run.statement for run in runs}) == 1:  # as for most tables
+        return list(statements)
     runs.sort(key=lambda run: (run.settled, run.active_at, run.run), reverse=True)
     return list(dict.fromkeys(run.statement for run in runs))[::-1]
 
