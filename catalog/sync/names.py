@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from msgspec import json
 
@@ -15,6 +16,8 @@ from catalog.store.collections import NAMES, Layout, Name, StoredUnit
 from catalog.store.protocol import Reader, Write
 
 _TABLES = (NodeKind.DATASET.prefix, NodeKind.SOURCE.prefix)
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -49,11 +52,11 @@ class Meaning:
 
     def plus(self, change: "Meaning") -> "Meaning":
         return Meaning(
-            self.providers + change.providers,
-            self.columns + change.columns,
-            self.renamed_columns + change.renamed_columns,
+            _sum(self.providers, change.providers),
+            _sum(self.columns, change.columns),
+            _sum(self.renamed_columns, change.renamed_columns),
             self.complete + change.complete,
-            self.layouts + change.layouts,
+            _sum(self.layouts, change.layouts),
         )
 
     def links_alike(self, other: "Meaning") -> bool:
@@ -64,6 +67,11 @@ class Meaning:
             and self.layouts.keys() == other.layouts.keys()
             and bool(self.complete) == bool(other.complete)
         )
+
+
+def _sum(counts: Counter[T], change: Counter[T]) -> Counter[T]:
+    """Most are empty, and a Counter is slow to make and to compare."""
+    return counts + change if change else counts
 
 
 _NOTHING = Meaning()  # shared, and never changed
