@@ -175,6 +175,14 @@ class Override(Struct, frozen=True):
     evidence: Evidence
 
 
+class Remark(Struct, frozen=True):
+    """Properties of whichever node a reference finds. They rank last, and do not declare it."""
+
+    node: Ref | ColumnRef
+    props: Props
+    evidence: Evidence
+
+
 class Rename(Struct, frozen=True, omit_defaults=True):
     """That the table or column with the id `old` now has the id `new`.
 
@@ -197,12 +205,13 @@ class Unit(Struct, omit_defaults=True):
     findings: list[Finding] = []
     overrides: list[Override] = []
     renames: list[Rename] = []
+    remarks: list[Remark] = []
 
     def references(self) -> list[str | Ref | ColumnRef]:
-        """The ends of the edges, the tables behind a `*`, and the nodes that are overridden."""
+        """The ends of the edges, the tables behind a `*`, and the nodes of other claims."""
         ends = [end for edge in self.edges for end in (edge.start, edge.end)]
         stars = [e.table for claim in self.nodes for e in claim.layout if isinstance(e, Star)]
-        return [*ends, *stars, *(each.node for each in self.overrides)]
+        return [*ends, *stars, *(e.node for e in self.overrides), *(e.node for e in self.remarks)]
 
     def tables(self) -> list[str | Ref]:
         """As `references`, with each column's table in its place, and few repeats."""

@@ -8,6 +8,7 @@ from msgspec import Struct
 from catalog.model import ids
 from catalog.model.claims import Evidence
 from catalog.model.kinds import Direction, EdgeKind, NodeKind, Precedence
+from catalog.model.logic import combined_logic
 from catalog.model.props import Logic, Props, merged_props
 
 
@@ -61,7 +62,10 @@ class Node(Struct, frozen=True):
     def logic_by(self, source: str) -> Logic:
         """What one source says of how it is made."""
         own = (claim.props for claim in self.claims if claim.source == source)
-        return next((props["logic"] for props in own if "logic" in props), Logic())
+        first, *others = [props["logic"] for props in own if "logic" in props] or [Logic()]
+        if not others or not all("fingerprints" in each for each in (first, *others)):
+            return first
+        return first | combined_logic([first, *others])
 
     @property
     def aliases(self) -> list[str]:

@@ -83,6 +83,11 @@ class _Linker:
             self._report(finding)
         for override in self._unit.overrides:
             self._link_override(override)
+        for remark in self._unit.remarks:
+            if end := self._end(remark.node):
+                if end.stand_in:
+                    self._add_stand_in(remark.node, end, remark.evidence)
+                self._add_node(NodeClaim(end.id, props=remark.props, placeholder=True))
         self._add_unclaimed_ends()
         for rename in self._unit.renames:
             self._link_rename(rename)

@@ -136,6 +136,8 @@ def _put_on(host: str, unit: Unit) -> None:
     located: list[NodeClaim | Ref] = [*unit.nodes, *refs, *(each.otherwise for each in refs)]
     for each in located:
         force_setattr(each, "addresses", tuple(at.on(host) for at in each.addresses))
+    for ref in refs:
+        force_setattr(ref, "search_path", tuple(at.on(host) for at in ref.search_path))
 
 
 def _respelled(unit: Unit, spellings: Mapping[str, str]) -> Unit:

@@ -219,3 +219,14 @@ def test_scripts_at_a_git_ref_over_the_catalog(cli, tmp_path):
     ]
     assert result.json["coverage"]["standsFor"] == ["cron"]
     assert cli("check", "sql", "--dialect", "postgres").code == 0
+
+
+@pytest.mark.parametrize("other", ["", "insert into etl.totals (n) select 1", "SAME"])
+def test_an_edit_is_told_where_only_a_search_path_finds_the_table(cli, tmp_path, other):
+    sql = "set search_path to etl, public; insert into totals (n) select a * 2 from raw.sales"
+    others = {"a.sql": other.replace("SAME", sql)}
+    old = write(tmp_path / "old", others | {"b.sql": sql})
+    new = write(tmp_path / "new", others | {"b.sql": sql.replace("2", "3")})
+    answer = cli("diff", old, new, "--dialect", "postgres", "--json")
+    assert told(answer) == {("logic-changed", "totals.n")}
+    assert told(cli("diff", old, old, "--dialect", "postgres", "--json")) == set()

@@ -117,6 +117,8 @@ def _own(source: str, view: View, node_ids: Collection[str]) -> dict[str, Descri
         if own:
             declared = any(not it.placeholder or it.props.keys() - {"dataset"} for it in own)
             props = {key: value for claim in reversed(own) for key, value in claim.props.items()}
+            if "logic" in props:
+                props["logic"] = node.logic_by(source)
             hearsay = any(claim.placeholder and "file" in claim.props for claim in own)
             built = not hearsay or any(not it.placeholder and "file" in it.props for it in own)
             found[node.id] = Described(node, cast(Props, props), declared, built)

@@ -10,10 +10,10 @@ from catalog.model.address import Address
 from catalog.model.claims import EdgeClaim, Evidence, NodeClaim, Ref, Rename, Unit
 from catalog.model.coverage import ByName
 from catalog.model.kinds import EdgeKind
+from catalog.model.logic import combined_logic
 from catalog.model.props import Logic, Props
 from catalog.sources.database.description import Column, Table
 from catalog.sources.principals import principal_claim
-from catalog.sources.scripts.tables import combined_logic
 
 _COLUMNS = Evidence("columns")
 

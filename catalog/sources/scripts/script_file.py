@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from catalog.model import ids
 from catalog.model.address import Address
-from catalog.model.claims import Evidence, NodeClaim, Star, Unit
+from catalog.model.claims import ColumnRef, Evidence, NodeClaim, Remark, Star, Unit
 from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.kinds import EdgeKind
-from catalog.sources.scripts.claims import claims_of, written_by
+from catalog.sources.scripts.claims import SqlClaims, claims_of, ref_to, written_by
 from catalog.sources.scripts.summary import Definition, Written
 from catalog.sql.relation import Relation
 from catalog.sql.script import ScriptLineage, trace_in_session
@@ -104,7 +104,9 @@ class ScriptFile:
 
         reader = ids.consumer(None, "script", self.name)
         current = changed(lineage, statements=list(filter(counts, lineage.statements)))
-        unit = claims_of(current, Evidence("sql", self.name), reader).unit
+        claims = claims_of(current, Evidence("sql", self.name), reader)
+        unit = claims.unit
+        unit.remarks += self._remarks(claims)
         if any(edge.kind is EdgeKind.SERVES for edge in unit.edges):
             unit.nodes.append(NodeClaim(reader, self.name, {"type": "script", "file": self.name}))
         if not self.dialect:
@@ -115,6 +117,17 @@ class ScriptFile:
             code = FindingCode.UNREADABLE_SQL
             unit.findings.append(Finding(code, Severity.WARNING, message, None, self.name, line))
         return unit
+
+    def _remarks(self, claims: SqlClaims) -> Iterator[Remark]:
+        """The logic of the tables that it writes, and that only a search path finds."""
+        lineage = self.lineage
+        lines = {each.key: each.line for each in reversed(claims.statements)}
+        for key in lineage.search_paths:
+            if logic := claims.logic.get(lineage.addresses[key]):
+                table, at = ref_to(key, lineage), Evidence("sql", self.name, lines.get(key))
+                yield Remark(table, {"logic": logic}, at)
+                for name in logic["fingerprints"].get("columns", ()):
+                    yield Remark(ColumnRef(table, name, optional=True), {}, at)
 
     def _definitions(self, statement: StatementLineage) -> Iterator[Definition]:
         line, rows = statement.line, statement.relation

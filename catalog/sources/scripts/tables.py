@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from catalog.model import ids
 from catalog.model.claims import EdgeClaim, Evidence, NodeClaim, Star, Unit
 from catalog.model.kinds import EdgeKind
-from catalog.model.props import Fingerprints, Logic, Props
+from catalog.model.logic import combined_logic
+from catalog.model.props import Props
 from catalog.sources.scripts.summary import Definition, Written
-from catalog.sql.relation import digest
 
 # As Flyway and schemachange name them. They run once each, in the order of their versions.
 _MIGRATION = re.compile(r"(?:.*/)?V(\d+(?:[._]\d+)*)__[^/]*")
@@ -115,30 +115,3 @@ class ScriptTable:
         if new and new not in self._columns:
             self._columns.append(new)
         self._types[ids.fold(new)] = change.types.get(new) or self._types.get(gone, "")
-
-
-def combined_logic(logics: list[Logic]) -> Logic:
-    """Of a table that several scripts or routines write."""
-    combined = Logic()
-    for logic in logics:
-        if "formulas" in logic:
-            combined["formulas"] = combined.get("formulas", {}) | logic["formulas"]
-        if "definitions" in logic:
-            combined["definitions"] = combined.get("definitions", {}) | logic["definitions"]
-    if reasons := [each["opaque"] for each in logics if "opaque" in each]:
-        combined["opaque"] = "; ".join(dict.fromkeys(reasons))
-    prints = sorted((each["fingerprints"] for each in logics), key=lambda each: each["whole"])
-    combined["fingerprints"] = prints[0] if len(prints) == 1 else _fingerprints(prints)
-    return combined
-
-
-def _fingerprints(prints: list[Fingerprints]) -> Fingerprints:
-    columns: dict[str, list[str]] = {}
-    for each in prints:
-        for name, logic in each.get("columns", {}).items():
-            columns.setdefault(name, []).append(logic)
-    return {
-        "whole": digest(*(each["whole"] for each in prints)),
-        "rows": digest(*sorted(each.get("rows", "") for each in prints)),
-        "columns": {name: digest(*sorted(each)) for name, each in sorted(columns.items())},
-    }
