@@ -30,7 +30,7 @@ Notify = Callable[[str], None]
 _LOCK_MESSAGES = ("Could not set lock", "being used by another process", "already open in")
 _COPY = "_warehouse_copy"
 _POLL_SECONDS = 0.05
-_PATIENCE_SECONDS = 0.5  # a wait shorter than this is not worth a message
+_QUIET_WAIT_SECONDS = 0.5  # a wait shorter than this is not worth a message
 # Half of DuckDB's own, and written one at a time: a CSV file then loads in about a tenth less time
 # and a fifth less memory. Sizes that do not divide DuckDB's 122,880 were far slower.
 _ROW_GROUP_SIZE = 61_440
@@ -125,7 +125,7 @@ class Database:
             root.execute(f"COPY FROM DATABASE {DATABASE} TO {_COPY}")
             Ledger(root).finish_erasures()
             root.execute("CHECKPOINT")
-            # Both stay locked until the old one is closed, so no rival can write to either.
+            # Both stay locked until the old one is closed, so nobody else can write either.
             draft.replace(self.path)
             root.execute(f"DETACH {DATABASE}")
         finally:
@@ -163,7 +163,7 @@ class Database:
     def _attach_when_free(
         self, root: DuckDBPyConnection, notify: Notify, timeout: float | None
     ) -> None:
-        started, told = time.monotonic(), False
+        started, announced = time.monotonic(), False
         while True:
             try:
                 file = self.path.stat().st_ino
@@ -177,9 +177,9 @@ class Database:
             waited = time.monotonic() - started
             if timeout is not None and waited >= timeout:
                 raise WarehouseBusy(f"Another process still holds {self.path} after {timeout:g} s.")
-            if waited > _PATIENCE_SECONDS and not told:
+            if waited > _QUIET_WAIT_SECONDS and not announced:
                 notify(f"Waiting for another process to release {self.path}")
-                told = True
+                announced = True
             time.sleep(_POLL_SECONDS)
 
     def _prepare(self, root: DuckDBPyConnection) -> None:
@@ -199,7 +199,7 @@ class Database:
             )
 
     def _create(self, root: DuckDBPyConnection) -> None:
-        """Builds the file aside, so that neither a kill nor a rival process finds half of one."""
+        """Builds the file aside, so that neither a kill nor another process finds half of one."""
         try:
             make_private(self.path.parent)
             with FileLock(self.path.with_suffix(".lock")):

@@ -47,12 +47,12 @@ class Storage(Protocol):
     home: Path
     database: Database
     notify: Notify
-    on_recorded: "Callable[[Run], None] | None"
+    on_recorded: "Callable[[WarehouseRun], None] | None"
 
     def write(self) -> AbstractContextManager[DuckDBPyConnection]: ...
 
 
-class Run:
+class WarehouseRun:
     """Commits when its `with` block ends. An exception rolls back, and is recorded as a failure.
 
     The warehouse is taken only at the first use of `db`, so slow work that comes before (paging

@@ -13,7 +13,7 @@ from catalog.model.errors import BadInput
 from ingest_jobs.database import Database, Notify
 from ingest_jobs.entries import Entry, FileInput, Input
 from ingest_jobs.ledger import Ledger
-from ingest_jobs.run import Run
+from ingest_jobs.run import WarehouseRun
 from ingest_jobs.sql import Table
 from ingest_jobs.staging import StagedFile
 
@@ -35,7 +35,7 @@ class Warehouse:
         *,
         notify: Notify | None = None,
         lock_timeout: float | None = None,
-        on_recorded: Callable[[Run], None] | None = None,
+        on_recorded: Callable[[WarehouseRun], None] | None = None,
     ) -> None:
         self.home = Path(home).resolve()
         self.path = self.home / FILE_NAME
@@ -55,9 +55,9 @@ class Warehouse:
         inputs: Iterable[Input | StagedFile] = (),
         by: str | None = None,
         pipeline_run_id: str | None = None,
-    ) -> Run:
+    ) -> WarehouseRun:
         """A run that writes `table`, and any others in its schema. Use it in a `with` block."""
-        return Run(self, Table.parse(table), kind, inputs, by, pipeline_run_id)
+        return WarehouseRun(self, Table.parse(table), kind, inputs, by, pipeline_run_id)
 
     def stage(self, path: str | PathLike[str], format: str | None = None) -> StagedFile:
         """Starts to stage a file that several runs will read. Use it in a `with` block."""

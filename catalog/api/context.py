@@ -13,7 +13,7 @@ from catalog.operations.registry import Arguments, Operation
 
 
 @dataclass
-class WriteWanted(Exception):
+class WriteRequested(Exception):
     """A mutation asks to be carried out. A request's reads may be repeated, so it cannot write."""
 
     field: str | int
@@ -29,7 +29,7 @@ class Context:
 
     def write(self, field: str | int, operation: Operation[..., Any], arguments: Arguments) -> Any:
         if field not in self.written:
-            raise WriteWanted(field, operation, arguments)
+            raise WriteRequested(field, operation, arguments)
         if isinstance(result := self.written[field], LineageError):
             raise result
         return result

@@ -11,7 +11,7 @@ from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOpe
 from strawberry.types.graphql import OperationType
 
 from catalog import Catalog
-from catalog.api.context import Context, WriteWanted
+from catalog.api.context import Context, WriteRequested
 from catalog.api.failures import Internal, Response, extensions, failure
 from catalog.api.limits import MAX_NODES, Budget, check_query
 from catalog.api.schema import schema
@@ -60,7 +60,7 @@ def execute(
         while True:
             try:
                 return catalog.read(answer, deadline.remaining())
-            except WriteWanted as wanted:
+            except WriteRequested as wanted:
                 written[wanted.field] = _carry_out(wanted, catalog)
     except InvalidOperationTypeError:
         return failure(BadInput("there are no subscriptions"))
@@ -75,7 +75,7 @@ def execute(
         return failure(Internal())
 
 
-def _carry_out(wanted: WriteWanted, catalog: Catalog) -> object:
+def _carry_out(wanted: WriteRequested, catalog: Catalog) -> object:
     try:
         return catalog.perform(wanted.operation, wanted.arguments)
     except LineageError as error:

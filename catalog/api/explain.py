@@ -20,7 +20,7 @@ class Formula(Record):
 
 
 class Rule(Record):
-    record: stages.Rule
+    record: stages.AppliedRule
     rows_removed: float | None
 
 

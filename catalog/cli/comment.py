@@ -54,7 +54,7 @@ def _section(heading: str, lines: list[str]) -> list[str]:
 
 def _change(change: Assessed) -> Iterator[str]:
     yield _finding(change.finding)
-    for name, kind, columns, doubt, owners in verdicts.casualties(change):
+    for name, kind, columns, doubt, owners in verdicts.affected_by(change):
         listed = f": {', '.join(map(_code, columns))}" if columns else ""
         owned = ", ".join(map(_code, owners)) or "no owner"
         how, why = ("Possibly", f", as {_prose(doubt)}") if doubt else ("Affects", "")

@@ -9,7 +9,7 @@ from catalog.cli.console import console, counted, say, text
 from catalog.operations.shapes import Shape, as_json, fields
 from catalog.pipeline.execution import Watcher
 from catalog.pipeline.names import shown
-from catalog.pipeline.plan import Plan, Step
+from catalog.pipeline.plan import Plan, PlanStep
 from catalog.pipeline.report import RunReport, Status, StepResult
 from ingest_jobs.entries import Counts
 
@@ -52,7 +52,7 @@ class LiveProgress(Watcher):
             self._console.print(text(("warning: ", "yellow"), gap.message))
         self._spinners.start()
 
-    def started(self, step: Step) -> None:
+    def started(self, step: PlanStep) -> None:
         name = text(shown(step.id)).plain
         self._running[step.id] = self._spinners.add_task(name, total=None)
 

@@ -21,7 +21,7 @@ INTRODUCED = "New findings"
 _DATASET = NodeKind.DATASET.lower()
 
 
-class Casualty(NamedTuple):
+class AffectedNode(NamedTuple):
     """A reader, or a table with those of its columns that are affected alike."""
 
     name: str
@@ -110,7 +110,7 @@ def ignored_in_words(ignored: Mapping[str, int]) -> str:
     return f"Ignored: {listed}." if listed else ""
 
 
-def casualties(change: Assessed) -> Iterator[Casualty]:
+def affected_by(change: Assessed) -> Iterator[AffectedNode]:
     """Reports and insights first, then tables; within each, the certain ones first."""
     groups: defaultdict[tuple[str, str | None], list[Affected]] = defaultdict(list)
     for each in sorted(change.affected, key=lambda it: (_is_stored(it.node), not it.certain)):
@@ -119,10 +119,10 @@ def casualties(change: Assessed) -> Iterator[Casualty]:
         node, owners = members[0].node, [_principal(each) for each in members[0].owners]
         if _is_stored(node):
             columns = [each.node.name for each in members if each.node.kind is NodeKind.COLUMN]
-            yield Casualty(ids.key_of(holder), _DATASET, columns, doubt, owners)
+            yield AffectedNode(ids.key_of(holder), _DATASET, columns, doubt, owners)
         else:
             kind = node.props.get("type") if node.kind is NodeKind.CONSUMER else None
-            yield Casualty(node.name, kind or node.kind.lower(), [], doubt, owners)
+            yield AffectedNode(node.name, kind or node.kind.lower(), [], doubt, owners)
 
 
 def place_of(finding: Finding) -> str:
@@ -142,7 +142,7 @@ def _print_findings(findings: Sequence[Finding]) -> None:
 
 def _print_change(change: Assessed) -> None:
     display.print_findings([change.finding])
-    for name, kind, columns, doubt, owners in casualties(change):
+    for name, kind, columns, doubt, owners in affected_by(change):
         say(
             ("    possibly ", "yellow") if doubt else ("    affects  ", "red"),
             (name, "bold"),
@@ -158,7 +158,7 @@ def _with_readers(change: Assessed) -> str:
     """A message that stands alone, for tools that show nothing but findings."""
     readers = (
         f"; {'may affect' if doubt else 'affects'} {name} ({', '.join(owners) or 'no owner'})"
-        for name, kind, _, doubt, owners in casualties(change)
+        for name, kind, _, doubt, owners in affected_by(change)
         if kind != _DATASET
     )
     return change.finding.message + "".join(readers)

@@ -13,7 +13,7 @@ from catalog.model.graph import Edge, Node
 from catalog.store.collections import FINDINGS
 
 
-def rivals(view: View) -> Mapping[str, tuple[str, ...]]:
+def alternatives(view: View) -> Mapping[str, tuple[str, ...]]:
     """Each table in doubt, with the tables that it may be."""
     return _findings_by_node(view, FindingCode.AMBIGUOUS_TABLE)
 
@@ -21,7 +21,7 @@ def rivals(view: View) -> Mapping[str, tuple[str, ...]]:
 def candidates(view: View, node_id: str) -> list[tuple[Node, str]]:
     """What a table in doubt, or one of its columns, may be, each with the doubt."""
     table = ids.dataset_of(node_id)
-    meant = [ids.at_table(node_id, each) for each in rivals(view).get(table, ())]
+    meant = [ids.at_table(node_id, each) for each in alternatives(view).get(table, ())]
     return [
         (node, f"{table} and {ids.dataset_of(each)} have one name, and may be one table")
         for each, node in sorted(view.nodes(meant).items() if meant else ())
@@ -65,7 +65,7 @@ def _findings_by_node(view: View, code: FindingCode) -> Mapping[str, tuple[str, 
 def with_doubts(view: View, walk: Walk) -> Walk:
     """Notes what a walk among tables reaches only by edges that are merely possible."""
     met = {walk.start, *walk.depths}
-    in_doubt = [(table, *others) for table, others in rivals(view).items()]
+    in_doubt = [(table, *others) for table, others in alternatives(view).items()]
     in_doubt.append(tuple(_findings_by_node(view, FindingCode.POSSIBLE_EDGE)))
     if all(map(met.isdisjoint, in_doubt)):
         return walk

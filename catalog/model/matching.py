@@ -46,8 +46,8 @@ class Table(NamedTuple):
     members: Collection[str]
     declared: bool = True
     matched: Address | None = None  # the fuller address that this claim's was taken to be
-    rivals: Collection[Located] = ()  # it is one of these, which are different tables
-    namesakes: Collection[str] = ()  # the tables of which this one is a rival
+    alternatives: Collection[Located] = ()  # it is one of these, which are different tables
+    namesakes: Collection[str] = ()  # the tables of which this one is an alternative
 
 
 def index_keys(address: Address) -> set[str]:
@@ -130,14 +130,19 @@ class Matcher:
             return Table(node_id, (node_id,))
         members = self._connected(node_id, self._joined)
         places = [each for member in sorted(members) for each in self.located(member)]
-        rivals = [rival for each in places if (among := self._choice(each)[1]) for rival in among]
-        if not members.isdisjoint(rival.node for rival in rivals):
-            rivals = []  # Another of its addresses has settled it.
+        alternatives = [
+            alternative
+            for each in places
+            if (among := self._choice(each)[1])
+            for alternative in among
+        ]
+        if not members.isdisjoint(alternative.node for alternative in alternatives):
+            alternatives = []  # Another of its addresses has settled it.
         chosen = {each.node for each in places if each.declared and not is_physical(each.node)}
         if len(chosen) > 1:  # Two contracts stay two, even at one address.
             if node_id in chosen:
                 return Table(node_id, (node_id,))
-            rivals = [each for each in places if each.node in chosen]
+            alternatives = [each for each in places if each.node in chosen]
             members -= chosen
         near = {other for each in places for other in self._no_fuller(each)}
         namesakes = {
@@ -157,7 +162,7 @@ class Matcher:
             members,
             declared=best.precedence is not Precedence.PLACEHOLDER,
             matched=min(fuller, default=None),
-            rivals=sorted(set(rivals)),
+            alternatives=sorted(set(alternatives)),
             namesakes=sorted(namesakes),
         )
 
@@ -287,8 +292,8 @@ def _is_fuller(one: Address, other: Address) -> bool:
 
 def _is_equal(one: Address, other: Address) -> bool:
     """Of two that agree. Where quotes are usually needed for a capital, it is likely meant."""
-    tells_case = platforms.rules(one.platform).case == "lower"
-    return _known(one) == _known(other) and (not tells_case or one.names == other.names)
+    case_matters = platforms.rules(one.platform).case == "lower"
+    return _known(one) == _known(other) and (not case_matters or one.names == other.names)
 
 
 def _fullest(located: list[Located]) -> list[Located]:

@@ -46,8 +46,8 @@ def any_true(name: str, claims: Sequence[Claim]) -> Any:
 def weakest_mask(name: str, claims: Sequence[Claim]) -> Any:
     """A source that flags the column, or ranks as high as one that masks it, can say "unmasked"."""
     masking = {claim.precedence for claim in claims if name in claim.props}
-    heard = (claim for claim in claims if claim.props.get("pii") or claim.precedence in masking)
-    return min((claim.props.get(name) for claim in heard), key=strength)
+    counted = (claim for claim in claims if claim.props.get("pii") or claim.precedence in masking)
+    return min((claim.props.get(name) for claim in counted), key=strength)
 
 
 def latest_write(name: str, claims: Sequence[Claim]) -> Any:

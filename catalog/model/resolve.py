@@ -97,15 +97,15 @@ def _joined_id(provider: Provider, providers: Providers) -> str:
 
 
 def _renamed_to(name: str, providers: Providers) -> str | None:
-    """The most authoritative rename counts, if it has no rival and the name is not in use."""
+    """The most authoritative rename counts, if it is undisputed and the name is not in use."""
     answering = providers(name)
     if not (renames := [each for each in answering if each.renamed]):
         return None
     best = min(each.precedence.rank for each in renames)
-    new, *rivals = {each.node for each in renames if each.precedence.rank == best}
+    new, *competing = {each.node for each in renames if each.precedence.rank == best}
     users = [each for each in answering if each.declares]
     owners = [p.precedence.rank for p in users if p.node == name == _joined_id(p, providers)]
-    if rivals or (min(owners) <= best if owners else users):
+    if competing or (min(owners) <= best if owners else users):
         return None
     found = _declared(new, providers)
     return found[0] if len(found) == 1 else new

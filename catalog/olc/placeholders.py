@@ -24,7 +24,7 @@ _SECRET_VARIABLE = re.compile(
 _SET_ASIDE = re.compile("\ufdd0(\\w+)\ufdd1")
 
 
-class _Runaway(Exception):
+class _ExpansionLimit(Exception):
     """Filling a value would not end, or would not fit in memory."""
 
 
@@ -86,7 +86,7 @@ class Variables:
             return value
         try:
             return self._text(value, ())
-        except _Runaway as fault:
+        except _ExpansionLimit as fault:
             cause = f"{field_name(path)}: {fault}" if path else str(fault)
             raise document.error(path, cause) from None
 
@@ -100,7 +100,9 @@ class Variables:
             return f"{{{name}}}"
         if name not in self._filled:
             if name in chain or len(chain) >= MAX_CHAIN:
-                raise _Runaway(f"the variables {' → '.join((*chain, name))} never reach a value")
+                raise _ExpansionLimit(
+                    f"the variables {' → '.join((*chain, name))} never reach a value"
+                )
             self._filled[name] = self._text(self._shown(name, self._named[name]), (*chain, name))
         return self._filled[name]
 
@@ -110,7 +112,7 @@ class Variables:
             text, count = _INNERMOST_GIVEN.subn(self._chosen, text)
             if not count:
                 return _SET_ASIDE.sub(lambda match: self._spend(self._given_value(match[1])), text)
-        raise _Runaway(f"defaults are nested deeper than the limit of {MAX_CHAIN}")
+        raise _ExpansionLimit(f"defaults are nested deeper than the limit of {MAX_CHAIN}")
 
     def _chosen(self, match: re.Match[str]) -> str:
         name, default = match[1], match[2]
@@ -129,7 +131,9 @@ class Variables:
     def _spend(self, text: str) -> str:
         self._budget -= len(text)
         if self._budget < 0:
-            raise _Runaway(f"placeholders expand past the limit of {MAX_FILLED:,} characters")
+            raise _ExpansionLimit(
+                f"placeholders expand past the limit of {MAX_FILLED:,} characters"
+            )
         return text
 
 

@@ -65,7 +65,7 @@ class RowCountBetween(Labels):
     max: int | None = None
 
 
-class Rule(Labels):
+class QualityRule(Labels):
     """What row rules and dataset rules share. The bounds apply to a dataset rule's `sql`."""
 
     choices: ClassVar = {"phase": ("pre", "post")}
@@ -77,7 +77,7 @@ class Rule(Labels):
     must_be_greater_than: float | None = None
 
 
-class RowRule(Rule):
+class RowRule(QualityRule):
     not_null: Many[OnColumns] = ()
     accepted_values: AcceptedValues | None = None
     regex_match: RegexMatch | None = None
@@ -91,7 +91,7 @@ class RowRule(Rule):
         return [kind for kind in ROW_RULE_KINDS if getattr(self, kind)]
 
 
-class DatasetRule(Rule):
+class DatasetRule(QualityRule):
     unique: OnColumns | None = None
     null_ratio: NullRatio | None = None
     row_count_between: RowCountBetween | None = None
@@ -108,5 +108,8 @@ class Quality(Block):
     dataset_rules: Many[DatasetRule] = ()
 
 
-ROW_RULE_KINDS = ("sql", *(key for key in RowRule.model_fields if key not in Rule.model_fields))
+ROW_RULE_KINDS = (
+    "sql",
+    *(key for key in RowRule.model_fields if key not in QualityRule.model_fields),
+)
 DATASET_RULE_KINDS = ("sql", "unique", "null_ratio", "row_count_between")

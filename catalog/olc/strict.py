@@ -72,7 +72,7 @@ def _any_text(names: str) -> dict[str, Any]:
 
 _SQL_RULE = Annotated[
     dict,
-    _like(quality.Rule, "name sql", nullable="must_be_between", category=str, severity=str),
+    _like(quality.QualityRule, "name sql", nullable="must_be_between", category=str, severity=str),
 ]
 _ROW_RULES = (
     _SQL_RULE,

@@ -5,7 +5,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 
-from catalog.pipeline.plan import Plan, Step
+from catalog.pipeline.plan import Plan, PlanStep
 from catalog.pipeline.report import Status, StepResult
 
 
@@ -14,13 +14,13 @@ class Watcher:
 
     def planned(self, plan: Plan) -> None: ...
 
-    def started(self, step: Step) -> None: ...
+    def started(self, step: PlanStep) -> None: ...
 
     def finished(self, result: StepResult) -> None: ...
 
 
 def execute(
-    plan: Plan, work: Callable[[Step], StepResult], jobs: int, watcher: Watcher
+    plan: Plan, work: Callable[[PlanStep], StepResult], jobs: int, watcher: Watcher
 ) -> list[StepResult]:
     """The result of every step, in the plan's order. A failure skips only its descendants.
 

@@ -11,7 +11,7 @@ _READING_FIELDS = ("source", "links")
 _ORDERING_FIELD = ".depends_on"
 
 
-class Step(Struct, frozen=True):
+class PlanStep(Struct, frozen=True):
     """One enabled contract, known by the id of the table that it writes."""
 
     id: str
@@ -86,7 +86,7 @@ class Gap(Struct, frozen=True):
 class Plan(Struct, frozen=True):
     """A wave holds the steps whose parents are all in earlier waves. Every order is by id."""
 
-    steps: Annotated[dict[str, Step], "The contracts, wave by wave."]
+    steps: Annotated[dict[str, PlanStep], "The contracts, wave by wave."]
     waves: Annotated[list[list[str]], "Tables' ids. Each has its parents in earlier waves."]
     edges: Annotated[list[Dependency], "What each step waits for."]
     critical_path: Annotated[list[str], "A longest chain of steps."]

@@ -10,7 +10,7 @@ from catalog.model.errors import BadInput, Refused
 from catalog.model.findings import FindingCode
 from catalog.pipeline.declared import Declared, read_declared
 from catalog.pipeline.names import shown
-from catalog.pipeline.plan import Absence, Dependency, Gap, Input, Plan, Step
+from catalog.pipeline.plan import Absence, Dependency, Gap, Input, Plan, PlanStep
 from catalog.pipeline.selection import Selection
 from catalog.questions import listings
 from catalog.questions.freshness.outdated import outdated_by
@@ -41,7 +41,7 @@ class Cycle(Refused):
 
 def make_plan(view: View, declared: Declared, chosen: set[str]) -> Plan:
     """Steps keep their order even where what lies between them was not chosen."""
-    _refuse_rival_contracts(declared, chosen)
+    _refuse_duplicate_contracts(declared, chosen)
     graph = declared.graph
     between = _reached(graph, chosen) & _reached(graph.reverse(copy=False), chosen)
     subgraph = graph.subgraph(between)
@@ -105,7 +105,7 @@ def _reached(graph: "nx.DiGraph[str]", starts: Collection[str]) -> set[str]:
     return {node for level in nx.bfs_layers(graph, list(starts)) for node in level}
 
 
-def _refuse_rival_contracts(declared: Declared, chosen: set[str]) -> None:
+def _refuse_duplicate_contracts(declared: Declared, chosen: set[str]) -> None:
     for table in sorted(chosen):
         claims = declared.enabled[table]
         files = sorted(each.props.get("file", "") for each in claims for _ in range(each.count))
@@ -177,10 +177,10 @@ def _input_edges(declared: Declared, steps: set[str]) -> list[Dependency]:
     return sorted(edges, key=lambda edge: (edge.child, edge.parent))
 
 
-def _steps(view: View, tables: list[str]) -> dict[str, Step]:
+def _steps(view: View, tables: list[str]) -> dict[str, PlanStep]:
     owners = owners_of(view, tables)
     return {
-        table.id: Step(
+        table.id: PlanStep(
             id=table.id,
             name=table.name,
             domain=table.props.get("domain"),

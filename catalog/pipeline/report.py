@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from catalog.pipeline.names import shown
-from catalog.pipeline.plan import Plan, Step
+from catalog.pipeline.plan import Plan, PlanStep
 from ingest_jobs.contracts.options import RunResult
 from ingest_jobs.entries import Counts
 
@@ -23,7 +23,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class StepResult:
-    step: Step
+    step: PlanStep
     status: Status
     blocked_by: tuple[str, ...] = ()  # the failed or refused steps, however far upstream
     message: str | None = None

@@ -104,7 +104,7 @@ def coverage_report(view: View, source: str | None = None) -> CoverageReport:
         for table in view.nodes(sorted(view.reader.ids(NodeKind.DATASET))).values()
         if source is None or any(claim.source == source for claim in table.claims)
     ]
-    judge, owners = _Judge(view), owners_with_contacts(view, [each.id for each in tables])
+    judge, owners = _CoverageCheck(view), owners_with_contacts(view, [each.id for each in tables])
     causes: list[tuple[str, _Cause]] = []
     for table in tables:
         causes += judge.causes(table)
@@ -128,7 +128,7 @@ def coverage_report(view: View, source: str | None = None) -> CoverageReport:
     )
 
 
-class _Judge:
+class _CoverageCheck:
     """Judges by the column flow that `impact` and `origins` walk, so that they agree."""
 
     def __init__(self, view: View) -> None:

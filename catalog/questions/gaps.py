@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from catalog.graph.ambiguity import rivals
+from catalog.graph.ambiguity import alternatives
 from catalog.graph.subgraph import holder_of, holders_of, is_column, is_dataset
 from catalog.graph.view import View
 from catalog.model.findings import Finding, FindingCode
@@ -169,8 +169,8 @@ def _unread_statements(view: View, met: set[str], direction: Direction) -> Itera
 
 def _untraced_logic(view: View, met: set[str]) -> Iterator[Gap]:
     """Code outside a contract, such as `external_logic`, can read what it likes."""
-    told = {finding.node for finding in _findings(view, FindingCode.UNREADABLE_SQL)}
-    tables = view.nodes(each for each in met if is_dataset(each) and each not in told)
+    reported = {finding.node for finding in _findings(view, FindingCode.UNREADABLE_SQL)}
+    tables = view.nodes(each for each in met if is_dataset(each) and each not in reported)
     opaque = {each for each, table in tables.items() if "opaque" in table.props.get("logic", {})}
     yield from gap_about(
         GapCode.UNKNOWN_LOGIC,
@@ -242,7 +242,7 @@ def _uncertain_references(view: View, met: set[str]) -> Iterator[Gap]:
                 place = ":".join(map(str, filter(None, (finding.file, finding.line))))
                 message = f"An edge may be missing here. {place and f'{place}: '}{finding.message}"
                 yield Gap(GapCode.UNCERTAIN_REFERENCE, message, tuple(sorted(meant)))
-    in_doubt = (t for t, others in rivals(view).items() if not met.isdisjoint((t, *others)))
+    in_doubt = (t for t, others in alternatives(view).items() if not met.isdisjoint((t, *others)))
     text = "Tables whose name fits several others, so that edges are only possible or missing"
     yield from gap_about(GapCode.UNCERTAIN_REFERENCE, text, set(in_doubt))
 

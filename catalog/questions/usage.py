@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from catalog.graph.ambiguity import rivals
+from catalog.graph.ambiguity import alternatives
 from catalog.graph.column_edges import Part, Place, entering, leaving
 from catalog.graph.column_flow import ColumnFlow
 from catalog.graph.subgraph import Subgraph
@@ -150,7 +150,7 @@ class _Resolver:
 
 
 def _meanings(view: View, tables: set[Table]) -> dict[Table, list[str]]:
-    """The first that is declared, or else the first. One that is in doubt is each of its rivals."""
+    """The first that is declared, or else the first. An ambiguous one means each alternative."""
     index, names = NameIndex(view.reader), {each for table in tables for each in table}
     addresses = filter(None, map(Address.from_id, names))
     index.load(names.union(*map(keys_read, addresses)))
@@ -161,7 +161,7 @@ def _meanings(view: View, tables: set[Table]) -> dict[Table, list[str]]:
         found = [view.nodes(meant[each]) for each in table]
         declared = (each for each in found if not all(node.placeholder for node in each.values()))
         nodes = next(declared, next(filter(None, found), {}))
-        return [*nodes, *view.nodes(r for each in nodes for r in rivals(view).get(each, ()))]
+        return [*nodes, *view.nodes(r for each in nodes for r in alternatives(view).get(each, ()))]
 
     return {table: nodes_of(table) for table in tables}
 

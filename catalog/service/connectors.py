@@ -35,7 +35,7 @@ class Connectors:
         sort_by: str | None = None,
         page_size: int = 1000,
         auth: Auth | None = None,
-        patience: RetryPolicy | None = None,
+        retry: RetryPolicy | None = None,
         replace: bool = False,
         by: str | None = None,
     ) -> LoadReport:
@@ -43,7 +43,7 @@ class Connectors:
         pasted = parse_url(url)
         query = WfsQuery(layer, version, crs, sort_by, page_size).completed_from(pasted)
         with (
-            Client(endpoint(pasted), auth, patience) as client,
+            Client(endpoint(pasted), auth, retry) as client,
             self._warehouse.writing() as warehouse,
         ):
             target = load.Target(warehouse, table, replace, by)
@@ -59,7 +59,7 @@ class Connectors:
         keep_json: Sequence[str] = (),
         headers: Mapping[str, str] | None = None,
         auth: Auth | None = None,
-        patience: RetryPolicy | None = None,
+        retry: RetryPolicy | None = None,
         replace: bool = False,
         by: str | None = None,
     ) -> LoadReport:
@@ -70,7 +70,7 @@ class Connectors:
         """
         headers = {"Accept": "application/json, */*;q=0.1", **(headers or {})}
         with (
-            Client(parse_url(url), auth, patience, headers) as client,
+            Client(parse_url(url), auth, retry, headers) as client,
             self._warehouse.writing() as warehouse,
         ):
             pages = RestPages(client, paging or Paging(), records)
@@ -86,14 +86,14 @@ class Connectors:
         gid: str | int | None = None,
         options: ReadOptions | None = None,
         auth: Auth | None = None,
-        patience: RetryPolicy | None = None,
+        retry: RetryPolicy | None = None,
         replace: bool = False,
         by: str | None = None,
     ) -> LoadReport:
         """Load one tab of a Google Sheet, by default into `s_sheets.sheet_<id>_<gid>`."""
         tab = Tab.of(link, gid)
         with (
-            Client(tab.csv_url, auth, patience) as client,
+            Client(tab.csv_url, auth, retry) as client,
             self._warehouse.writing() as warehouse,
         ):
             target = load.Target(warehouse, table, replace, by)

@@ -25,9 +25,11 @@ def kind_of(
     """What these are versions of. None is a mesh, which anything that holds a contract is."""
     kinds = {key: it for key, it in source_types().items() if it.options[0].is_path}
     found = {named or _guess(each, dialect) for each in paths}
-    if len(told := sorted(filter(None, found))) > 1:
-        raise BadInput(f"OLD and NEW are of two kinds, {' and '.join(told)}; --kind can settle it")
-    key = next(iter(told), "mesh").replace("-", "_")
+    if len(detected := sorted(filter(None, found))) > 1:
+        raise BadInput(
+            f"OLD and NEW are of two kinds, {' and '.join(detected)}; --kind can settle it"
+        )
+    key = next(iter(detected), "mesh").replace("-", "_")
     if key not in kinds:
         raise UnknownValue("kind", key, kinds)
     if dialect and all(each.name != "dialect" for each in kinds[key].options):

@@ -17,7 +17,7 @@ from catalog.olc.mesh import LoadedContract, Mesh, load_mesh
 from catalog.pipeline.declared import read_declared
 from catalog.pipeline.execution import Watcher, execute
 from catalog.pipeline.export import Export, Exporter, Scheduling, Target
-from catalog.pipeline.plan import Absence, Plan, Step
+from catalog.pipeline.plan import Absence, Plan, PlanStep
 from catalog.pipeline.planner import make_plan, odcs_gaps, plan_of_outdated
 from catalog.pipeline.report import RunReport, Status, StepResult
 from catalog.pipeline.selection import Selection
@@ -168,7 +168,7 @@ class _Jobs:
     def behind(self, tables: Collection[str]) -> list[str]:
         return [each for each in tables if not self.is_current(each)]
 
-    def run(self, step: Step) -> StepResult:
+    def run(self, step: PlanStep) -> StepResult:
         started = monotonic()
         try:
             result = self._attempt(step)
@@ -183,7 +183,7 @@ class _Jobs:
             result = StepResult(step, Status.FAILED, message=cause)
         return replace(result, seconds=monotonic() - started)
 
-    def _attempt(self, step: Step) -> StepResult:
+    def _attempt(self, step: PlanStep) -> StepResult:
         contract = self.files.contracts[step.id]
         if reason := refusal(contract, self.options):
             return StepResult(step, Status.REFUSED, message=f"{contract.file} {reason}")

@@ -122,13 +122,15 @@ class Names:
         if self.scope.known(name):
             return None
         possible = self.scope.possible(name)
-        rivals = {(each.table, fold(each.column)) for column in possible for each in column.inputs}
+        competing = {
+            (each.table, fold(each.column)) for column in possible for each in column.inputs
+        }
         shown = (
             (e.table, fold(e.column)) for e in self.notes.named if not (e.candidate or e.doubt)
         )
-        if rivals and (in_aggregate or not rivals.isdisjoint(shown)):
+        if competing and (in_aggregate or not competing.isdisjoint(shown)):
             return None  # As after `LOWER(email) AS email`, which shows that the table has it.
-        if not rivals or self.clause in ("group", "having", "order"):
+        if not competing or self.clause in ("group", "having", "order"):
             return alias
         return _unless(alias, possible, f"'{name}' may mean the alias, or a column of that name")
 
@@ -161,9 +163,9 @@ class Names:
         return (found or Column(name, (), name))._replace(logic=fold(name))
 
 
-def _unless(likely: Column, rivals: list[Column], doubt: str) -> Column:
-    """`likely`, unless it turns out that a table has one of the rival columns."""
-    others = [each._replace(candidate=True, doubt=doubt) for c in rivals for each in c.inputs]
+def _unless(likely: Column, competing: list[Column], doubt: str) -> Column:
+    """`likely`, unless it turns out that a table has one of the competing columns."""
+    others = [each._replace(candidate=True, doubt=doubt) for c in competing for each in c.inputs]
     hidden_by = (others[0].table, others[0].column) if len(others) == 1 else None
     own = (each._replace(doubt=doubt, unless=hidden_by) for each in likely.inputs)
     return likely._replace(inputs=distinct([*own, *others]))

@@ -43,11 +43,11 @@ def _conflicts(node: Node | None) -> Iterator[Finding]:
     if node is None or node.placeholder or (len(node.claims) == 1 and node.claims[0].count == 1):
         return
     corrections = [replace(each, props=each.overrides) for each in node.claims if each.overrides]
-    if rivals := _disputed_props(corrections):
-        message = f"corrections disagree on {', '.join(rivals)} of {node.id}; the first is used"
+    if disputed := _disputed_props(corrections):
+        message = f"corrections disagree on {', '.join(disputed)} of {node.id}; the first is used"
         yield _finding(Severity.WARNING, message, node, corrections[-1])
     if node.kind is NodeKind.CONTRACT:
-        yield from _rival_contracts(node)
+        yield from _duplicate_contracts(node)
         return
     for _, equals in groupby(node.claims, key=lambda claim: claim.precedence):
         claims = [claim for claim in equals if not claim.placeholder]
@@ -59,7 +59,7 @@ def _conflicts(node: Node | None) -> Iterator[Finding]:
             yield _finding(Severity.WARNING, message, node, claims[-1])
 
 
-def _rival_contracts(node: Node) -> Iterator[Finding]:
+def _duplicate_contracts(node: Node) -> Iterator[Finding]:
     claims = [claim for claim in node.claims if not claim.placeholder]
     if (count := sum(claim.count for claim in claims)) > 1:
         message = f"{count} contracts define the table {node.name}: {_places(claims)}"

@@ -16,8 +16,8 @@ from catalog.model.kinds import FLOW, TABLE_FLOW, EdgeKind, NodeKind, Precedence
 from catalog.model.matching import Table, is_physical
 from catalog.model.resolve import Provider, current_id, first_answer, same_nodes
 from catalog.store.collections import StoredUnit
+from catalog.sync.alternatives import Alternatives, ambiguous_table
 from catalog.sync.names import Meaning, matcher
-from catalog.sync.rivals import Rivals, ambiguous_table
 from catalog.sync.stars import Stars
 
 canonical = json.Encoder(order="sorted").encode
@@ -64,7 +64,7 @@ class _Linker:
         self._renamed: set[str] = set()
         self._resolved: dict[tuple[str, ...], tuple[Ref, _End]] = {}
         self._matcher = matcher(self._meaning)
-        self._rivals = Rivals(self._matcher)
+        self._alternatives = Alternatives(self._matcher)
         self._members: dict[str, set[str]] = {}  # a table's id → the ids that its claims have
         self._declared: dict[tuple[str, int], tuple[Collection[str], bool]] = {}
         self._matched: dict[str, str] = {}
@@ -100,9 +100,13 @@ class _Linker:
         self._true_ids[claim.id] = true = self._located(renamed, claim.id)
         if renamed != joined:
             self._renamed.add(claim.id)
-        if claim.addresses and not claim.placeholder and (rivals := self._rivals.of(true)):
+        if (
+            claim.addresses
+            and not claim.placeholder
+            and (alternatives := self._alternatives.of(true))
+        ):
             place = (claim.props.get("file"), claim.props.get("line"))
-            self._report(ambiguous_table(true, rivals, self._source, *place))
+            self._report(ambiguous_table(true, alternatives, self._source, *place))
         if len(found) > 1:
             message = f"{claim.id} could be any of {', '.join(found)}, so is joined to none"
             code, candidates = FindingCode.AMBIGUOUS_REFERENCE, (*found, claim.id)
@@ -122,7 +126,7 @@ class _Linker:
                 continue
             table = self._matcher.table(each)
             self._members.setdefault(true, {true}).update(table.members)
-            self._rivals.note(true, table)
+            self._alternatives.note(true, table)
             if table.matched and each == (claimed_as or node_id):
                 self._matched[each] = str(table.matched)
         return true
@@ -155,10 +159,10 @@ class _Linker:
         is_settled = (
             isinstance(claim.start, ColumnRef) and claim.start.optional and not start.stand_in
         )
-        if claim.unless and (rival := self._column(claim.unless)):
-            if not rival.stand_in:
+        if claim.unless and (alternative := self._column(claim.unless)):
+            if not alternative.stand_in:
                 return
-            is_settled = rival.complete
+            is_settled = alternative.complete
         if is_settled and evidence.doubt and not evidence.inferred:
             details = {key: value for key, value in evidence.details.items() if key != "doubt"}
             evidence = replace(evidence, details=details)
@@ -178,8 +182,8 @@ class _Linker:
         into_table = claim.kind is EdgeKind.SERVES and ids.kind_of(end.id) is NodeKind.DATASET
         link = Link(start.id, EdgeKind.FEEDS if into_table else claim.kind, end.id)
         self._add_edge(link, evidence)
-        if self._rivals and link.kind in FLOW:
-            for other, doubt in self._rivals.possible_links(link, self._exists):
+        if self._alternatives and link.kind in FLOW:
+            for other, doubt in self._alternatives.possible_links(link, self._exists):
                 details = evidence.details | {"doubt": doubt}
                 self._add_edge(other, replace(evidence, inferred=True, note=doubt, details=details))
 
@@ -196,8 +200,8 @@ class _Linker:
         if end.stand_in:
             self._add_stand_in(override.node, end, override.evidence)
         self._annotate(end.id, override.evidence, overrides=override.props)
-        for rival in filter(self._exists, self._rivals.ids_for(end.id)):
-            self._annotate(rival, override.evidence, overrides=override.props)
+        for alternative in filter(self._exists, self._alternatives.ids_for(end.id)):
+            self._annotate(alternative, override.evidence, overrides=override.props)
 
     def _link_rename(self, rename: Rename) -> None:
         table = ids.dataset_of(rename.old)
@@ -255,8 +259,10 @@ class _Linker:
             ]
             if len(meanings) == 1:
                 return _End(self._located(meanings[0]), matched=meanings[0])
-            rivals = [at for each in meanings for at in self._matcher.located(each)]
-            self._rivals.note(ref.otherwise.id, Table(ref.otherwise.id, (), rivals=rivals))
+            alternatives = [at for each in meanings for at in self._matcher.located(each)]
+            self._alternatives.note(
+                ref.otherwise.id, Table(ref.otherwise.id, (), alternatives=alternatives)
+            )
         return _End(ref.otherwise.id, ref.otherwise, found)
 
     def _by_own_address(self, claim: NodeClaim) -> _End:
@@ -318,9 +324,9 @@ class _Linker:
             self._add_edge(Link(end.table.id, EdgeKind.HAS_COLUMN, end.id), where)
             if end.candidates:
                 self._report(_unknown_column(end, end.table.id, evidence))
-        elif rivals := self._rivals.of(end.id):
+        elif alternatives := self._alternatives.of(end.id):
             place = (evidence.file, evidence.line)
-            self._report(ambiguous_table(end.id, rivals, self._source, *place))
+            self._report(ambiguous_table(end.id, alternatives, self._source, *place))
         elif isinstance(written, Ref) and (end.candidates or end.stand_in.placeholder):
             self._report(_unresolved(written, end, evidence))
 

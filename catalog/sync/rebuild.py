@@ -57,7 +57,7 @@ def rebuild(store: Upkeep, progress: Progress | None = None) -> list[str]:
     faults: list[str] = []
 
     def plan(_: Versions, open_reader: Callable[[Decoder], Reader]) -> Rewrite:
-        reader = open_reader(_Forgiving())
+        reader = open_reader(_LenientReader())
         drift = find_drift(reader, progress)
         faults[:] = drift.faults
         # Under a new id, no cursor or cached walk of the faulty graph still applies.
@@ -137,7 +137,7 @@ def _fault(what: str, found: object, expected: object) -> str:
     return f"the {what} is one too many" if expected is None else f"the {what} was altered"
 
 
-class _Forgiving(Decoder):
+class _LenientReader(Decoder):
     """Reads what cannot be decoded as something that no linking gives, so that it is replaced."""
 
     def node(self, node_id: str, claims: str | bytes) -> Node:

@@ -10,9 +10,9 @@ from sqlglot import exp
 from catalog.sql.queries import aggregates
 from catalog.sql.tables import cte_of
 from ingest_jobs.contracts.flow import Action
-from ingest_jobs.contracts.plan import Plan, Step
+from ingest_jobs.contracts.plan import CompiledStep, Plan
 from ingest_jobs.contracts.queries import tables_read
-from ingest_jobs.contracts.rules import Rule
+from ingest_jobs.contracts.rules import CompiledRule
 
 _CLOCKS = (exp.CurrentDate, exp.CurrentTime, exp.CurrentTimestamp, exp.CurrentDatetime)
 _LOCAL_CLOCKS = (exp.Localtime, exp.Localtimestamp)
@@ -60,7 +60,7 @@ def times_joined(plan: Plan, links: Collection[str]) -> int:
 
 def links_read(plan: Plan) -> set[str]:
     """The lower-cased names of all that the steps and the row rules read."""
-    users: list[Action | Rule] = [step.action for step in plan.steps]
+    users: list[Action | CompiledRule] = [step.action for step in plan.steps]
     users += [rule for _, rule in plan.rules]
     named = {name.lower() for each in users for name in each.links}
     return named.union(*(tables_read(tree) for each in users for tree in each.sql))
@@ -74,7 +74,7 @@ def is_row_wise(plan: Plan, twins: Collection[str]) -> bool:
     )
 
 
-def only_grouping(plan: Plan, twins: Collection[str]) -> Step | None:
+def only_grouping(plan: Plan, twins: Collection[str]) -> CompiledStep | None:
     """The one step that is not row-wise, if it groups rows by columns that reach the table."""
     own = {*plan.source_names, *twins}
     steps = sorted(plan.steps, key=lambda step: step.phase != "pre")
@@ -100,12 +100,12 @@ def _has_row_wise_rules(plan: Plan, own: Collection[str], twins: Collection[str]
     )
 
 
-def _is_row_wise(step: Step, own: Collection[str], twins: Collection[str]) -> bool:
+def _is_row_wise(step: CompiledStep, own: Collection[str], twins: Collection[str]) -> bool:
     return step.action.row_wise and _has_row_wise_sql(step, own, twins, grouped=False)
 
 
 def _has_row_wise_sql(
-    step: Step, own: Collection[str], twins: Collection[str], *, grouped: bool
+    step: CompiledStep, own: Collection[str], twins: Collection[str], *, grouped: bool
 ) -> bool:
     trees = step.action.sql
     if _names_any(step.action.links, twins) or any(tables_read(t) & set(twins) for t in trees):
@@ -172,7 +172,7 @@ def _is_volatile(node: exp.Expr) -> bool:
     return isinstance(node, (*_CLOCKS, *_LOCAL_CLOCKS, *_DICE))
 
 
-def _writing(plan: Plan) -> Iterator[Step]:
+def _writing(plan: Plan) -> Iterator[CompiledStep]:
     return (step for step in plan.steps if step.action.writes != ())
 
 

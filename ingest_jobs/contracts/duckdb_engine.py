@@ -15,14 +15,14 @@ from ingest_jobs.contracts.dialects import for_duckdb
 from ingest_jobs.contracts.engine import EngineError, Schema
 from ingest_jobs.contracts.writes import Write
 from ingest_jobs.entries import Entry
-from ingest_jobs.run import Run
+from ingest_jobs.run import WarehouseRun
 from ingest_jobs.sql import Table, quote
 
 
 class DuckDBEngine:
     """Its relations are temporary views and tables, which go with the run's connection."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: WarehouseRun) -> None:
         self._run = run
         self._names = (f"__rows_{number}" for number in count())
         self._prepared: dict[Table, tuple[str, bool]] = {}

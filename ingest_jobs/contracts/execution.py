@@ -27,14 +27,14 @@ from ingest_jobs.contracts.storing import Storer
 from ingest_jobs.contracts.writes import Target, Write, WritingEngine, replacing
 from ingest_jobs.entries import Counts, Entry, TableInput
 from ingest_jobs.ledger import Ledger
-from ingest_jobs.run import Run
+from ingest_jobs.run import WarehouseRun
 
 
 @dataclass
 class Execution:
     plan: Plan
     options: RunOptions
-    run: Run
+    run: WarehouseRun
     engine: WritingEngine
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # of the readers; these may quote a value
@@ -103,7 +103,7 @@ class Execution:
         self._judge(flow, write, protection)
 
         self.warnings += [*flow.warnings, *protection.warnings]
-        self.warnings += ties.doomed_joins(plain, reader.masked)
+        self.warnings += ties.mismatched_joins(plain, reader.masked)
         if plain.doubt and masked:
             self.warnings.append(f"Masks followed column names alone, because {plain.doubt}.")
         masked_here = [name for name in masked if masked[name] != masking.arrived(plain, name)]

@@ -19,7 +19,7 @@ from ingest_jobs.contracts.expressions import parse
 from ingest_jobs.contracts.flow import Action
 from ingest_jobs.contracts.options import RunOptions
 from ingest_jobs.contracts.places import NotSupported, at
-from ingest_jobs.contracts.rules import Rule
+from ingest_jobs.contracts.rules import CompiledRule
 from ingest_jobs.contracts.scd2 import Dimension
 from ingest_jobs.contracts.strategies import Masker
 from ingest_jobs.sql import DEFAULT_SCHEMA, Table
@@ -53,7 +53,7 @@ _KINDS: Mapping[str, Callable[[Any], Action]] = {
 
 
 @dataclass(frozen=True)
-class Step:
+class CompiledStep:
     name: str  # its place in the contract, as in `transformations[2]`
     kind: str
     phase: str
@@ -67,8 +67,8 @@ class Plan:
     fields: Mapping[str, FieldDefinition]  # these three by lower-cased name
     types: Mapping[str, casts.Type | None]
     masks: Mapping[str, Masker]
-    steps: Sequence[Step]
-    rules: Sequence[tuple[str, Rule]]  # each with its place
+    steps: Sequence[CompiledStep]
+    rules: Sequence[tuple[str, CompiledRule]]  # each with its place
     dataset_rules: Sequence[tuple[str, DatasetRule]]
     dimension: Dimension | None
 
@@ -157,7 +157,7 @@ def compile_contract(loaded: LoadedContract, options: RunOptions) -> Plan:
     return plan
 
 
-def _steps(loaded: LoadedContract, engine: str) -> Iterator[Step]:
+def _steps(loaded: LoadedContract, engine: str) -> Iterator[CompiledStep]:
     for number, step in enumerate(loaded.contract.transformations):
         name = f"transformations[{number}]"
         with at(loaded, name):
@@ -176,10 +176,10 @@ def _steps(loaded: LoadedContract, engine: str) -> Iterator[Step]:
                     column_steps.derive(settings, engine) if is_derive else _KINDS[kind](settings)
                 )
                 _check_reads(loaded, action.sql, action.links)
-                yield Step(name, kind, step.phase, action)
+                yield CompiledStep(name, kind, step.phase, action)
 
 
-def _rules(loaded: LoadedContract) -> Iterator[tuple[str, Rule]]:
+def _rules(loaded: LoadedContract) -> Iterator[tuple[str, CompiledRule]]:
     contract = loaded.contract
     written = {f"quality.row_rules[{n}]": rule for n, rule in enumerate(contract.quality.row_rules)}
     for number, field in enumerate(contract.model.fields):

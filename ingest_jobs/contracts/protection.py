@@ -23,7 +23,7 @@ from ingest_jobs.contracts.undeclared import refuse_renamed
 from ingest_jobs.contracts.writes import Target
 from ingest_jobs.entries import Entry, TableInput
 from ingest_jobs.ledger import Ledger
-from ingest_jobs.run import Run
+from ingest_jobs.run import WarehouseRun
 from ingest_jobs.sql import Table
 
 
@@ -142,7 +142,7 @@ class Protection:
             for column in query.find_all(exp.Column)
         )
 
-    def erase(self, run: Run, written: Iterable[Table]) -> None:
+    def erase(self, run: WarehouseRun, written: Iterable[Table]) -> None:
         """Schedules the removal of plain copies of the values that this run newly masks."""
         ledger, table, home = run.ledger, self.plan.table, self.salting.home
         last = ledger.last_success(table) if self.plan.masks else None

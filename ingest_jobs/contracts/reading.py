@@ -30,7 +30,7 @@ from ingest_jobs.contracts.writes import MASKED, Target
 from ingest_jobs.entries import Entry, TableInput
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.provenance import DEFAULT_NAMES
-from ingest_jobs.run import Run
+from ingest_jobs.run import WarehouseRun
 from ingest_jobs.sql import Table, columns_of
 
 
@@ -40,7 +40,7 @@ class Reader:
 
     plan: Plan
     options: RunOptions
-    run: Run
+    run: WarehouseRun
     engine: Engine
     db: DuckDBPyConnection
     tables: list[TableInput] = field(default_factory=list)

@@ -12,7 +12,7 @@ from ingest_jobs.contracts.batch import Batch, Recompute, Rewrite
 from ingest_jobs.contracts.expressions import all_of, column, select, sql, table
 from ingest_jobs.contracts.flow import Flow
 from ingest_jobs.contracts.frames import HIDDEN, Frame
-from ingest_jobs.contracts.plan import Plan, Step
+from ingest_jobs.contracts.plan import CompiledStep, Plan
 from ingest_jobs.contracts.writes import same_value
 
 _OCCURRENCE = f"{HIDDEN}occurrence"
@@ -28,7 +28,7 @@ class Comparison:
     masked: Mapping[str, str]
     stamps: Collection[str]  # lower-cased
 
-    def settle(self, batch: Batch, grouping: Step | None) -> None:
+    def settle(self, batch: Batch, grouping: CompiledStep | None) -> None:
         """Leaves the new rows that a rebuild would keep, or raises Recompute if that is unknown."""
         rows, key = self.flow.rows, self.plan.key
         if grouping is None:
@@ -46,7 +46,7 @@ class Comparison:
                 return
         raise Recompute(f"new rows belong with earlier ones in {grouping.name}")
 
-    def left_behind(self, rewrite: Rewrite | None, grouping: Step | None) -> Frame | None:
+    def left_behind(self, rewrite: Rewrite | None, grouping: CompiledStep | None) -> Frame | None:
         """The stored rows that are to stay though their inputs are gone. Refuses to lose any.
 
         A row is identified by its key, its group or its source's key, or else by all of its values.
@@ -82,7 +82,7 @@ class Comparison:
             f"accept the new one with --full-refresh{hint}"
         )
 
-    def _can_rank(self, grouping: Step) -> bool:
+    def _can_rank(self, grouping: CompiledStep) -> bool:
         """Whether the stored rows hold their sort columns as the deduplication saw them."""
         order, groups = grouping.action.order, grouping.action.groups
         if order is None or set(map(str.lower, self.plan.key)) != set(map(str.lower, groups)):

@@ -20,7 +20,7 @@ Condition = Callable[[Flow], exp.Expr]
 
 
 @dataclass(frozen=True)
-class Rule:
+class CompiledRule:
     """With no `phase`, it describes the table's column, and is checked once that is final."""
 
     name: str
@@ -42,29 +42,31 @@ def blocks(severity: str | None) -> bool:
     return severity not in ("warning", "warn", "info")
 
 
-def constraints(field: FieldDefinition, *, enforce_required: bool) -> Iterator[Rule]:
+def constraints(field: FieldDefinition, *, enforce_required: bool) -> Iterator[CompiledRule]:
     name = field.name
     if enforce_required and (field.required or field.nullable is False):
-        yield Rule(f"{name}_required", (name,), *_present(name), "completeness")
+        yield CompiledRule(f"{name}_required", (name,), *_present(name), "completeness")
     if field.accepted_values is not None:
-        yield Rule(f"{name}_accepted_values", (name,), *_among(name, field.accepted_values))
+        yield CompiledRule(f"{name}_accepted_values", (name,), *_among(name, field.accepted_values))
     if field.min is not None or field.max is not None:
-        yield Rule(
+        yield CompiledRule(
             f"{name}_range", (name,), *_within(Range(field=name, min=field.min, max=field.max))
         )
     if (most := field.max_length) is not None:
         short = _unless_null(name, lambda rows: sql("LENGTH(:x) <= :n", x=rows.text(name), n=most))
-        yield Rule(f"{name}_max_length", (name,), short, f"LENGTH({name}) <= {most}")
+        yield CompiledRule(f"{name}_max_length", (name,), short, f"LENGTH({name}) <= {most}")
 
 
-def in_order(milestones: Sequence[str]) -> Iterator[Rule]:
+def in_order(milestones: Sequence[str]) -> Iterator[CompiledRule]:
     """The milestones of an accumulating snapshot may be missing, but not out of order."""
     for earlier, later in pairwise(milestones):
         tree = sql(":a IS NULL OR :b IS NULL OR :a <= :b", a=column(earlier), b=column(later))
-        yield Rule(f"{later}_milestone", (earlier, later), _written(tree), f"{earlier} <= {later}")
+        yield CompiledRule(
+            f"{later}_milestone", (earlier, later), _written(tree), f"{earlier} <= {later}"
+        )
 
 
-def row_rules(rule: RowRule) -> Iterator[Rule]:
+def row_rules(rule: RowRule) -> Iterator[CompiledRule]:
     if not rule.kinds:
         raise Unsupported(f"the rule `{next(iter(rule.model_extra or {}), rule.name)}`")
     phase = rule.phase if "phase" in rule.model_fields_set else None
@@ -75,9 +77,9 @@ def row_rules(rule: RowRule) -> Iterator[Rule]:
         columns: tuple[str, ...],
         test: tuple[Condition, str],
         link: str | None = None,
-    ) -> Rule:
+    ) -> CompiledRule:
         usual = "completeness" if kind == "not_null" else "consistency" if link else "validity"
-        return Rule(
+        return CompiledRule(
             labels.name or rule.name or f"{columns[0]}_{kind}",
             columns,
             *test,
@@ -91,7 +93,7 @@ def row_rules(rule: RowRule) -> Iterator[Rule]:
         tree = parse(rule.sql)
         own = tuple(_own_columns(tree))
         labels = (rule.sql.strip(), rule.category or "correctness", blocks(rule.severity))
-        yield Rule(rule.name or rule.sql, own, _written(tree), *labels, rule.phase, [tree])
+        yield CompiledRule(rule.name or rule.sql, own, _written(tree), *labels, rule.phase, [tree])
     for group in rule.not_null:
         yield from (made(group, "not_null", (name,), _present(name)) for name in group.fields)
     if values := rule.accepted_values:

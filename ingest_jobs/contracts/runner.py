@@ -20,7 +20,7 @@ from ingest_jobs.contracts.sources import find_sources
 from ingest_jobs.contracts.writes import WritingEngine
 from ingest_jobs.entries import Counts
 from ingest_jobs.ledger import Ledger
-from ingest_jobs.run import Run
+from ingest_jobs.run import WarehouseRun
 from ingest_jobs.scratch import Scratch
 from ingest_jobs.warehouse import Warehouse
 
@@ -122,7 +122,7 @@ def is_up_to_date(
         return False
 
 
-def _engine(options: RunOptions, warehouse: Warehouse, run: Run) -> WritingEngine:
+def _engine(options: RunOptions, warehouse: Warehouse, run: WarehouseRun) -> WritingEngine:
     if options.engine == "duckdb":
         return DuckDBEngine(run)
     if options.engine != "spark":

@@ -11,7 +11,7 @@ from ingest_jobs.contracts.flow import Check, Flow
 from ingest_jobs.contracts.masking import Masking
 from ingest_jobs.contracts.places import at
 from ingest_jobs.contracts.plan import Plan
-from ingest_jobs.contracts.rules import Rule
+from ingest_jobs.contracts.rules import CompiledRule
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Shaper:
             account = {"name": step.name, "kind": step.kind, "rows_in": before}
             self.steps.append(account | {"rows_out": self.flow.count})
 
-    def _is_early(self, rule: Rule) -> bool:
+    def _is_early(self, rule: CompiledRule) -> bool:
         """Whether a rule can be checked before the post steps, which may change its columns."""
         if rule.phase == "post" or not all(map(self.flow.rows.find, rule.columns)):
             return False
@@ -73,7 +73,7 @@ class Shaper:
         with at(self.plan.loaded, "model"):
             return self.flow.convert(types)
 
-    def _screen(self, rules: Sequence[tuple[str, Rule]], checks: Sequence[Check]) -> None:
+    def _screen(self, rules: Sequence[tuple[str, CompiledRule]], checks: Sequence[Check]) -> None:
         flow, made = self.flow, []
         for place, rule in rules:
             if self._is_generated(rule):
@@ -87,7 +87,7 @@ class Shaper:
         with at(self.plan.loaded, "quality"):
             flow.screen([*checks, *made])
 
-    def _is_generated(self, rule: Rule) -> bool:
+    def _is_generated(self, rule: CompiledRule) -> bool:
         return not rule.sql and all(name.lower() in self.generated for name in rule.columns)
 
     def _add_missing(self) -> None:

@@ -29,7 +29,7 @@ from ingest_jobs.contracts.engine import EngineError, Schema
 from ingest_jobs.contracts.writes import Write
 from ingest_jobs.entries import Entry
 from ingest_jobs.ledger import Ledger
-from ingest_jobs.run import Run
+from ingest_jobs.run import WarehouseRun
 from ingest_jobs.scratch import Scratch
 from ingest_jobs.sql import Table, first_line, literal
 from ingest_jobs.warehouse import Warehouse
@@ -62,7 +62,7 @@ _STARTING = threading.Lock()
 class SparkEngine:
     """Holds the warehouse only to find its inputs, and again to publish."""
 
-    def __init__(self, warehouse: Warehouse, run: Run) -> None:
+    def __init__(self, warehouse: Warehouse, run: WarehouseRun) -> None:
         self._warehouse = warehouse
         self._run = run
         self._spark = _session()

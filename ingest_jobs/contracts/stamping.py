@@ -10,13 +10,13 @@ from ingest_jobs.contracts.expressions import sql
 from ingest_jobs.contracts.frames import SOURCE, Frame, carried
 from ingest_jobs.contracts.plan import Plan
 from ingest_jobs.provenance import DEFAULT_NAMES, Stamp
-from ingest_jobs.run import Run
+from ingest_jobs.run import WarehouseRun
 
 
 @dataclass(frozen=True)
 class Stamper:
     plan: Plan
-    run: Run
+    run: WarehouseRun
     origin: str | None
     preserve: Mapping[str, str]  # a column → its name once preserved
     upstream_stamps: Collection[str]

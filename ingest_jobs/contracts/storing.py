@@ -14,7 +14,7 @@ from ingest_jobs.contracts.engine import Schema
 from ingest_jobs.contracts.expressions import count_where, sql
 from ingest_jobs.contracts.flow import Flow
 from ingest_jobs.contracts.frames import LOADED_AT, LOADED_FROM, SOURCE, Frame
-from ingest_jobs.contracts.plan import Plan, Step
+from ingest_jobs.contracts.plan import CompiledStep, Plan
 from ingest_jobs.contracts.recomputing import Comparison, matched
 from ingest_jobs.contracts.row_steps import keep_first
 from ingest_jobs.contracts.scd2 import OUT_OF_ORDER, Dimension
@@ -73,7 +73,7 @@ class Storer:
         """Whether the table will have rows that this run did not make, or find as it made them."""
         return self.keeps_rows and write.result.count() > self.flow.count
 
-    def _grouping(self) -> Step | None:
+    def _grouping(self) -> CompiledStep | None:
         """The plan's one grouping step. Records whether every group has a row in the table."""
         step = dependence.only_grouping(self.plan, self.flow.twins)
         if step is None or self.plan.dimension:
@@ -86,7 +86,7 @@ class Storer:
         self.state["all_groups"] = before.get("all_groups", False) if idle else intact
         return step
 
-    def _stored(self, old: Frame, grouping: Step | None) -> Frame | None:
+    def _stored(self, old: Frame, grouping: CompiledStep | None) -> Frame | None:
         """The stored rows that stay. None if this run's replace them all."""
         comparison = Comparison(self.plan, self.flow, old, self.masked, self._stamps)
         if self.batch.scope is Scope.NEW:

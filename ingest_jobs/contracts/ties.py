@@ -54,7 +54,7 @@ def column_lineage(rows: Frame, masked: Collection[str]) -> Relation | None:
     return None if rows.doubt else Relation(columns, (), rows.lineage.conditions)
 
 
-def doomed_joins(rows: Frame, masked: Mapping[Origin, str]) -> Iterator[str]:
+def mismatched_joins(rows: Frame, masked: Mapping[Origin, str]) -> Iterator[str]:
     """A join of a masked column with a plain one runs well, and matches nothing."""
     for pair in _joined(rows):
         hows = [masked.get(origin_of(each), "plain") for each in pair]

@@ -20,7 +20,7 @@ from ingest_jobs.exports.rules import Evolution, EvolutionRule
 from ingest_jobs.exports.scratch import own_columns, root_of
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.report import LoadReport
-from ingest_jobs.run import Run
+from ingest_jobs.run import WarehouseRun
 from ingest_jobs.sql import Table, columns_of
 from ingest_jobs.staging import StagedFile, printable
 from ingest_jobs.warehouse import Warehouse
@@ -188,7 +188,10 @@ def _within_memory(warehouse: Warehouse) -> Iterator[None]:
 
 
 def _declare(
-    run: Run, written: Written, rules: Mapping[str, str], inputs: Sequence[Input | StagedFile]
+    run: WarehouseRun,
+    written: Written,
+    rules: Mapping[str, str],
+    inputs: Sequence[Input | StagedFile],
 ) -> None:
     if columns_of(run.db, written.table):  # a new table that the rules discard is only a note
         details = {"rows_updated": written.updated, "values_discarded": written.discarded_values}

@@ -174,9 +174,9 @@ def _choose(file: OpenFile, table: TextTable, columns: Sequence[Column]) -> None
     """Take each column's best reading. Where two disagree, the file's other columns may decide."""
     shown = {next(iter(found)) for found in map(_conventions, columns) if len(found) == 1}
     for column in columns:
-        rivals, candidates = _conventions(column), column.candidates
-        if len(rivals) > 1:
-            settled = rivals & shown
+        conventions, candidates = _conventions(column), column.candidates
+        if len(conventions) > 1:
+            settled = conventions & shown
             if not settled and candidates[0] == DECIMAL_POINT:
                 settled = {table.usual_decimal}
             candidates = [r for r in candidates if {r.convention} == settled]
@@ -225,8 +225,10 @@ def _field(file: OpenFile, table: TextTable, column: Column) -> Field:
         return Field(column.name, reading.type, column.typed, text, note=note)
     as_text = Field(column.name, "VARCHAR", text, text, is_empty=not column.has_values)
     as_text = replace(as_text, respelled=_respelled(file, table, column))
-    if rivals := _conventions(column):
-        flags = "--decimal '.' or ','" if rivals <= _DECIMAL_MARKS else "--date-order dmy or mdy"
+    if conventions := _conventions(column):
+        flags = (
+            "--decimal '.' or ','" if conventions <= _DECIMAL_MARKS else "--date-order dmy or mdy"
+        )
         ambiguity = column.example + f" can be read in two ways. Settle it with {flags}."
         return replace(as_text, ambiguity=ambiguity, note=f"{title} stays text: " + ambiguity)
     if likeliest := column.likeliest:

@@ -21,7 +21,7 @@ from ingest_jobs.files.parts import InputFile, Part, default_table
 from ingest_jobs.files.plan import RUN_KIND, TablePlan, held_in, plan_table
 from ingest_jobs.files.writer import TableWriter, UnlikeSample, Written
 from ingest_jobs.ledger import Ledger
-from ingest_jobs.run import Run
+from ingest_jobs.run import WarehouseRun
 from ingest_jobs.sql import Table
 from ingest_jobs.staging import printable
 from ingest_jobs.warehouse import Warehouse
@@ -167,7 +167,7 @@ class _Load:
             with self._warehouse.run(table, kind=RUN_KIND, by=self._by):
                 raise
 
-    def _write(self, run: Run) -> Ingestion:
+    def _write(self, run: WarehouseRun) -> Ingestion:
         plans, stamp = self._plans(run.db), run.stamp()
         results = [
             TableWriter(run.db, plan, stamp).write() if plan.load or plan.remove else Written()
@@ -198,7 +198,7 @@ class _Load:
         ]
 
 
-def _declare(run: Run, plan: TablePlan, written: Written) -> None:
+def _declare(run: WarehouseRun, plan: TablePlan, written: Written) -> None:
     """The rows that a reader counted must be those written, or the run refuses to commit."""
     found = sum(
         rows if part.extract.rows is None else part.extract.rows

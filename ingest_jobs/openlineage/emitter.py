@@ -9,7 +9,7 @@ from threading import Event, Lock, Thread
 from typing import TYPE_CHECKING
 
 from ingest_jobs.ledger import Ledger
-from ingest_jobs.run import Run
+from ingest_jobs.run import WarehouseRun
 from ingest_jobs.warehouse import Warehouse
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from ingest_jobs.openlineage.events import EventBuilder
 
-PATIENCE_SECONDS = 2.0  # for one answer, and for all that are still due at the end, plus:
+TIMEOUT_SECONDS = 2.0  # for one answer, and for all that are still due at the end, plus:
 SECONDS_PER_EVENT = 0.1
 
 _SWITCHES = ("OPENLINEAGE_URL", "OPENLINEAGE_CONFIG", "OPENLINEAGE__TRANSPORT__TYPE")
@@ -58,7 +58,7 @@ class _Emitter:
         self._due = self._accepted = 0
         self._problem = "the receiver is too slow"
 
-    def report(self, run: Run) -> None:
+    def report(self, run: WarehouseRun) -> None:
         try:
             with self._reporting:
                 self._builder = self._builder or self._start()
@@ -71,7 +71,7 @@ class _Emitter:
     def wait(self) -> None:
         if self._due:
             self._queue.put(None)
-            self._sender.join(PATIENCE_SECONDS + SECONDS_PER_EVENT * (self._due - self._accepted))
+            self._sender.join(TIMEOUT_SECONDS + SECONDS_PER_EVENT * (self._due - self._accepted))
         if unsent := self._due - self._accepted:
             self._warn(f"{unsent} of {self._due} events were not delivered, as {self._problem}")
         elif self._sender.is_alive():
@@ -123,5 +123,5 @@ def _client() -> "OpenLineageClient":
             raise LookupError  # The client would only log the events.
         # With a URL alone, keep its path, and try each event once.
         http.url, http.endpoint = http.url.rstrip("/") + "/", http.endpoint.lstrip("/")
-        http.timeout, http.config.retry = PATIENCE_SECONDS, {"total": 0}
+        http.timeout, http.config.retry = TIMEOUT_SECONDS, {"total": 0}
     return client

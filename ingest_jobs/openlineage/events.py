@@ -21,7 +21,7 @@ from catalog.model.runs import Outcome
 from catalog.sql import relation
 from catalog.sql.relation import Derivation, Relation, Reveals
 from ingest_jobs.entries import ConnectorInput, EndpointInput, Entry, FileInput, Input, TableInput
-from ingest_jobs.run import Run
+from ingest_jobs.run import WarehouseRun
 from ingest_jobs.sql import Table
 
 Facets = dict[str, Any]
@@ -44,7 +44,7 @@ class EventBuilder:
         self._tables = f"lineage://{namespace}"
         self._warehouse_id = warehouse_id
 
-    def events(self, run: Run) -> tuple[spec.RunEvent, spec.RunEvent]:
+    def events(self, run: WarehouseRun) -> tuple[spec.RunEvent, spec.RunEvent]:
         """The start and the end of a recorded run. Its job is named after its table."""
         entries = [run.failure] if run.failure else run.entries
         first = entries[0]
@@ -95,7 +95,7 @@ class EventBuilder:
                 return spec.InputDataset("connector", read.name)
         return spec.InputDataset(self._tables, str(read.table), facets=_version(read.version))
 
-    def _output(self, run: Run, entry: Entry) -> spec.OutputDataset:
+    def _output(self, run: WarehouseRun, entry: Entry) -> spec.OutputDataset:
         if entry.counts is None:
             return spec.OutputDataset(self._tables, str(entry.table))
         fields = [schema_dataset.SchemaDatasetFacetFields(*each) for each in entry.columns.items()]

@@ -19,7 +19,7 @@ class Certainty(StrEnum):
         return max(among, key=list(cls).index, default=cls.EXACT)
 
 
-class Step(Struct, frozen=True):
+class TraceStep(Struct, frozen=True):
     """A run on the way. `rows` of its table were followed: None if only the ledger could be."""
 
     depth: int
@@ -55,5 +55,5 @@ class Trace(Struct, frozen=True):
     rows: int
     certainty: Certainty
     origins: list[Origin]
-    steps: list[Step]
+    steps: list[TraceStep]
     notes: list[str]

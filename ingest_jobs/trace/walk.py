@@ -17,7 +17,7 @@ from ingest_jobs.ledger import Ledger
 from ingest_jobs.provenance import DEFAULT_NAMES
 from ingest_jobs.query import check_query, users_sql
 from ingest_jobs.sql import Table, literal, quote
-from ingest_jobs.trace.answer import Certainty, Step, Trace
+from ingest_jobs.trace.answer import Certainty, Trace, TraceStep
 from ingest_jobs.trace.found import Found
 from ingest_jobs.trace.history import Clue, History, named_by, origins_of, tables_read
 from ingest_jobs.trace.rows import Match, Rows
@@ -50,7 +50,7 @@ def _chosen(rows: Rows, where: str) -> Rows:
 class _Walk:
     def __init__(self, db: DuckDBPyConnection) -> None:
         self.history = History(Ledger(db))
-        self.steps: dict[int, Step] = {}
+        self.steps: dict[int, TraceStep] = {}
         self._db = db
         self._recalled: dict[tuple[str, int | None, tuple[Clue, ...]], Found] = {}
 
@@ -197,7 +197,7 @@ class _Walk:
         known = self.steps.get(entry.sequence)
         if known is None or (rows or 0) > (known.rows or 0):
             run = (entry.run_id, entry.kind, entry.finished_at, entry.by)
-            self.steps[entry.sequence] = Step(depth, str(entry.table), *run, rows)
+            self.steps[entry.sequence] = TraceStep(depth, str(entry.table), *run, rows)
 
 
 def _as_aggregated(found: Found, entry: Entry, seen: TableInput) -> Found:

@@ -79,12 +79,12 @@ class Client:
         self,
         url: httpx.URL,
         auth: Auth | None = None,
-        patience: RetryPolicy | None = None,
+        retry: RetryPolicy | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> None:
         self.credentials = Credentials(auth or Auth(), url)
         self.url = url.copy_with(userinfo=b"", fragment=None)
-        self._patience = patience or RetryPolicy()
+        self._retry = retry or RetryPolicy()
         self._headers = {name.lower(): value for name, value in (headers or {}).items()}
         if any(map(is_secret_name, self._headers)):
             raise BadInput("A credential comes from the environment: use --header-env.")
@@ -95,7 +95,7 @@ class Client:
 
     def __enter__(self) -> Self:
         self._http = httpx.Client(
-            timeout=self._patience.timeout, headers={"User-Agent": "lineage-catalog"}
+            timeout=self._retry.timeout, headers={"User-Agent": "lineage-catalog"}
         )
         for name in _LOGGERS_OF_URLS:
             logging.getLogger(name).addFilter(self._scrub_log)
@@ -120,7 +120,7 @@ class Client:
         """A successful reply. Raises `Rejected` for any other, and `RunFailed` for none."""
         attempts = tenacity.Retrying(
             retry=tenacity.retry_if_exception(_may_pass),
-            stop=tenacity.stop_after_attempt(self._patience.retries + 1),
+            stop=tenacity.stop_after_attempt(self._retry.retries + 1),
             wait=self._wait,
             sleep=time.sleep,
             reraise=True,
@@ -191,11 +191,11 @@ class Client:
         error = state.outcome.exception() if state.outcome else None
         asked = _retry_after(error.reply.headers) if isinstance(error, Rejected) else None
         if asked is None:
-            return min(2.0 ** (state.attempt_number - 2), self._patience.max_wait)
-        if asked > self._patience.max_wait:
+            return min(2.0 ** (state.attempt_number - 2), self._retry.max_wait)
+        if asked > self._retry.max_wait:
             raise RunFailed(
                 f"{error} It asks for a wait of {asked:.0f} s, and --max-wait is "
-                f"{self._patience.max_wait:g} s. Try again later."
+                f"{self._retry.max_wait:g} s. Try again later."
             )
         return asked
 

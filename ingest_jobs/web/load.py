@@ -15,7 +15,7 @@ from ingest_jobs.files import Format, ReadOptions, read_file
 from ingest_jobs.files.extract import path_literal
 from ingest_jobs.names import snake_case
 from ingest_jobs.report import LoadReport
-from ingest_jobs.run import Run
+from ingest_jobs.run import WarehouseRun
 from ingest_jobs.sql import Table, columns_of, literal, quote
 from ingest_jobs.warehouse import Warehouse
 from ingest_jobs.web import sheets
@@ -97,7 +97,9 @@ def _loading(target: Target, endpoint: EndpointInput, default: Table) -> Iterato
 
 
 class _Load:
-    def __init__(self, target: Target, endpoint: EndpointInput, run: Run, folder: Path) -> None:
+    def __init__(
+        self, target: Target, endpoint: EndpointInput, run: WarehouseRun, folder: Path
+    ) -> None:
         self.run = run
         self.notes: list[str] = []
         self._target = target

@@ -25,7 +25,7 @@ SWAPPING = "catalog.service.backup.swap.Swap.carry_out"
 IN_SQLITE = ["catalog.store.sqlite.SqliteStore.write", "catalog.store.sqlite._apply"]
 IN_NEO4J = ["catalog.store.neo4j._apply", "neo4j.Transaction.commit"]
 IN_A_JOB = [
-    "ingest_jobs.run.Run._commit",
+    "ingest_jobs.run.WarehouseRun._commit",
     "catalog.service.warehouse.WarehouseService._sync",
 ]
 

@@ -30,7 +30,7 @@ _PROCESSES.set_forkserver_preload(
         "ingest_jobs.files",
     ]
 )
-_PATIENCE_SECONDS = 300
+_TIMEOUT_SECONDS = 300
 
 
 @dataclass
@@ -55,7 +55,7 @@ class Victim:
         theirs.close()
 
     def wait_for_entry(self):
-        assert self._pipe.poll(_PATIENCE_SECONDS)
+        assert self._pipe.poll(_TIMEOUT_SECONDS)
         try:
             self._pipe.recv()
         except EOFError:
@@ -69,7 +69,7 @@ class Victim:
         return self.ending()
 
     def ending(self):
-        self._process.join(_PATIENCE_SECONDS)
+        self._process.join(_TIMEOUT_SECONDS)
         if self._process.is_alive():
             raise AssertionError(f"It hung: {self.kill()}")
         seconds = {}

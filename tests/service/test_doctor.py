@@ -153,7 +153,7 @@ def test_a_staged_file_that_is_gone(home, cli):
 
 def test_a_warehouse_that_a_job_holds(home, cli, tmp_path):
     arguments = ("ingest", write_orders(tmp_path / "b.csv", 3, 3), "--home", home)
-    job = Victim(*arguments, watch=["ingest_jobs.run.Run._commit"], pause=True)
+    job = Victim(*arguments, watch=["ingest_jobs.run.WarehouseRun._commit"], pause=True)
     job.wait_for_entry()
     result = cli("doctor")
     job.kill()

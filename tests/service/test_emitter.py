@@ -28,7 +28,7 @@ from tests.sources.openlineage.events import configured
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
     """So that a busy machine does not pass for a slow receiver."""
-    monkeypatch.setattr(emitter, "PATIENCE_SECONDS", 60)
+    monkeypatch.setattr(emitter, "TIMEOUT_SECONDS", 60)
     with patch.dict(os.environ):  # The client copies its settings into further variables.
         yield
 
@@ -206,7 +206,7 @@ def misspelt():
 
 @pytest.mark.parametrize("where", [dead, silent, misspelt, lambda: stub(lambda *_: 500)])
 def test_no_receiver_can_fail_a_run(sqlite_catalog, tmp_path, monkeypatch, capsys, where):
-    monkeypatch.setattr(emitter, "PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr(emitter, "TIMEOUT_SECONDS", 0.3)
     with where() as url:
         monkeypatch.setenv("OPENLINEAGE_URL", url)
         ingest(sqlite_catalog, tmp_path)

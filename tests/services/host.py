@@ -81,10 +81,10 @@ class Child:
     def running(self):
         return self.process.poll() is None
 
-    def end(self, how=signal.SIGTERM, *, patience=60):
+    def end(self, how=signal.SIGTERM, *, timeout=60):
         self.process.send_signal(how)
         try:
-            self.process.wait(patience)
+            self.process.wait(timeout)
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()

@@ -13,7 +13,7 @@ from catalog.model.errors import BadInput, BodyTooLarge, LineageError, TimedOut
 
 T = TypeVar("T")
 
-PATIENCE_SECONDS = 30  # for each piece of a body
+TIMEOUT_SECONDS = 30  # for each piece of a body
 _MEDIA_TYPES = ("application/json", "application/x-ndjson")
 
 
@@ -48,10 +48,10 @@ async def _received(receive: Receive, limit: int) -> bytes:
     pieces, size, more = [], 0, True
     while more:
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS):
+            async with asyncio.timeout(TIMEOUT_SECONDS):
                 message = await receive()
         except TimeoutError:
-            raise TimedOut(PATIENCE_SECONDS) from None
+            raise TimedOut(TIMEOUT_SECONDS) from None
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
         pieces.append(message.get("body", b""))

@@ -58,7 +58,7 @@ class Gate:
         if only_looks and (path in _PUBLIC or path.startswith(_PUBLIC_FOLDER)):
             return receive
         keyring = self._keyring
-        identify = keyring.identify_in_an_outage_too if path == "/metrics" else keyring.identify
+        identify = keyring.identify_or_use_cached if path == "/metrics" else keyring.identify
         token = visit_of(scope).token = await identify(headers.get("authorization"))
         if token is None:
             check_direct(headers)

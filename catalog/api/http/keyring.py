@@ -10,7 +10,7 @@ from catalog.service.tokens import TOKENS, hashed
 from catalog.store.protocol import Store
 
 FRESH_SECONDS = 1.0  # how long a revoked token can still get in
-_PATIENCE_SECONDS = 30  # Neo4j holds readers back while it applies a large sync.
+_TIMEOUT_SECONDS = 30  # Neo4j holds readers back while it applies a large sync.
 _SCRAPE_SECONDS = 3
 _NEVER = float("-inf")
 
@@ -32,7 +32,7 @@ class Keyring:
             await self._read_since(arrived)  # It may be brand new.
         return self._known(authorization)
 
-    async def identify_in_an_outage_too(self, authorization: str | None) -> Token | None:
+    async def identify_or_use_cached(self, authorization: str | None) -> Token | None:
         """By the tokens as last read, if need be. For metrics, which matter most just then."""
         try:
             return await asyncio.wait_for(self.identify(authorization), _SCRAPE_SECONDS)
@@ -61,7 +61,7 @@ class Keyring:
                 self._reading = self._thread.submit(self._read)
             reading = asyncio.shield(asyncio.wrap_future(self._reading))
             try:
-                await asyncio.wait_for(reading, _PATIENCE_SECONDS)
+                await asyncio.wait_for(reading, _TIMEOUT_SECONDS)
             except IncompatibleFormat:
                 raise
             except (LineageError, TimeoutError) as error:
@@ -70,7 +70,7 @@ class Keyring:
 
     def _read(self) -> None:
         started = monotonic()
-        self._tokens = self._store.read(TOKENS.scan, _PATIENCE_SECONDS)
+        self._tokens = self._store.read(TOKENS.scan, _TIMEOUT_SECONDS)
         self._needs_token |= bool(self._tokens)
         self._read_at = started
 

@@ -20,7 +20,7 @@ from catalog.questions.freshness.marks import open_marks
 from catalog.store.collections import SOURCES
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # where workers keep their counts, for any to add up
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 
 
 class Metrics:
@@ -60,7 +60,7 @@ class _CatalogCollector(Collector):
 
     def collect(self) -> list[Metric]:
         try:
-            gauges = self._catalog.read(lambda view: list(_gauges(view)), _PATIENCE_SECONDS)
+            gauges = self._catalog.read(lambda view: list(_gauges(view)), _TIMEOUT_SECONDS)
         except LineageError:
             gauges = []
         up = GaugeMetricFamily("lineage_store_up", "1 if the store answered.", bool(gauges))

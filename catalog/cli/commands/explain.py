@@ -12,7 +12,7 @@ from catalog.model.runs import Run
 from catalog.operations.explain import explain
 from catalog.questions.explain.explanation import Explanation
 from catalog.questions.explain.formulas import Formula
-from catalog.questions.explain.stages import Rule, Stage
+from catalog.questions.explain.stages import AppliedRule, Stage
 from catalog.questions.history.moments import readable
 from catalog.questions.pii.report import qualified
 
@@ -71,18 +71,18 @@ def _formula_lines(answer: Explanation) -> Iterator["Text"]:
     """A line for each calculation, under the one that uses it. A chain of copies is one line."""
     formulas = {each.column.id: each for each in answer.formulas}
     pending = [(each, 1) for each in reversed(answer.formulas) if each.depth == 0]
-    told: set[str] = set()
+    shown: set[str] = set()
     while pending:
         formula, indent = pending.pop()
         line = text("  " * min(indent, _DEEPEST_INDENT), _name(formula.column))
-        while formula.column.id not in told and (source := _copied_from(formula, formulas)):
-            told.add(formula.column.id)
+        while formula.column.id not in shown and (source := _copied_from(formula, formulas)):
+            shown.add(formula.column.id)
             line.append_text(text((" ← ", "dim"), _name(source.column)))
             formula = source
-        if formula.column.id in told:
+        if formula.column.id in shown:
             yield text(line, ("  (as above)" if formula.inputs else "", "dim"))
             continue
-        told.add(formula.column.id)
+        shown.add(formula.column.id)
         yield text(line, *_making(formula, answer))
         for part in formula.definitions:
             yield text("  " * min(indent + 1, _DEEPEST_INDENT), ("where ", "dim"), (part, "bold"))
@@ -115,8 +115,10 @@ def _stage_lines(stage: Stage) -> Iterator["Text"]:
     routine = [each for each in stage.rules if _is_routine(each, stage)]
     for rule in (each for each in stage.rules if not _is_routine(each, stage)):
         name = rule.kind if rule.kind and rule.name.startswith("transformations[") else rule.name
-        told = f"{name}: {rule.expression}" if rule.expression else f"{name}, as the run applied it"
-        yield text(_removed(rule), told, (_place(rule.file, rule.line), "dim"))
+        described = (
+            f"{name}: {rule.expression}" if rule.expression else f"{name}, as the run applied it"
+        )
+        yield text(_removed(rule), described, (_place(rule.file, rule.line), "dim"))
     if routine:
         checks = counted(len(routine), "check")
         yield text(_removed(routine[0]), (f"{checks} of types and required fields", "dim"))
@@ -130,16 +132,16 @@ def _row_counts(run: Run) -> str:
         "quarantined": run.rows_quarantined or None,
         "written": run.rows_written,
     }
-    told = (f"{rows:,} {how}" for how, rows in counts.items() if rows is not None)
-    return ", ".join(told) or "rows not counted"
+    described = (f"{rows:,} {how}" for how, rows in counts.items() if rows is not None)
+    return ", ".join(described) or "rows not counted"
 
 
-def _is_routine(rule: Rule, stage: Stage) -> bool:
+def _is_routine(rule: AppliedRule, stage: Stage) -> bool:
     is_new = stage.changed_since_run and rule.rows_removed is None
     return rule.name.endswith(_ROUTINE_CHECKS) and not rule.rows_removed and not is_new
 
 
-def _removed(rule: Rule) -> tuple[str, str]:
+def _removed(rule: AppliedRule) -> tuple[str, str]:
     rows = rule.rows_removed
     shown = "?" if rows is None else f"-{rows:,}" if rows else "0"
     return f"{shown:>10}  ", "bold yellow" if rows else "dim"

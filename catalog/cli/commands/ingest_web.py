@@ -91,7 +91,7 @@ def wfs(
             sort_by=sort_by,
             page_size=page_size,
             auth=_auth(bearer_env, basic_env, header_env, query_env),
-            patience=RetryPolicy(retries, max_wait, timeout),
+            retry=RetryPolicy(retries, max_wait, timeout),
             replace=replace,
         )
     _print(report, show_log=show_log, as_json=as_json)
@@ -160,7 +160,7 @@ def rest(
             keep_json=keep_json or (),
             headers=_pairs("--header", header),
             auth=_auth(bearer_env, basic_env, header_env, query_env),
-            patience=RetryPolicy(retries, max_wait, timeout),
+            retry=RetryPolicy(retries, max_wait, timeout),
             replace=replace,
         )
     _print(report, show_log=show_log, as_json=as_json)
@@ -213,7 +213,7 @@ def sheet(
             gid=gid,
             options=options,
             auth=_auth(bearer_env),
-            patience=RetryPolicy(retries, max_wait, timeout),
+            retry=RetryPolicy(retries, max_wait, timeout),
             replace=replace,
         )
     print_load(report.entries, as_json=as_json, notes=report.notes)

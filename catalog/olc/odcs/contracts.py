@@ -105,7 +105,9 @@ def read_odcs(files: Sequence[ContractFile]) -> tuple[list[OdcsTable], list[Find
             code, name = FindingCode.MISSING_KEY, each.file.name
             findings.append(Finding(code, Severity.WARNING, message, file=name, line=1))
         tables += found
-    return [OdcsTable(it.document.file, it.home, loaded=it) for it in _told_apart(tables)], findings
+    return [
+        OdcsTable(it.document.file, it.home, loaded=it) for it in _disambiguated(tables)
+    ], findings
 
 
 def _contracts_in(source: ContractFile) -> Iterator[OdcsContract]:
@@ -151,7 +153,7 @@ def _unused_servers(unused: Sequence[odcs.Server], document: Document) -> Findin
     return finding_at(document, "servers", code, message, None, severity=Severity.INFO)
 
 
-def _told_apart(tables: Sequence[OdcsContract]) -> Iterator[OdcsContract]:
+def _disambiguated(tables: Sequence[OdcsContract]) -> Iterator[OdcsContract]:
     """Namesakes on different servers are different tables, so their ids have the contract's."""
     places = defaultdict(set)
     for each in tables:

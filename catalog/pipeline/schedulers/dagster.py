@@ -4,7 +4,7 @@ from string import Template
 
 from catalog.model import ids
 from catalog.pipeline.names import distinct, plain
-from catalog.pipeline.plan import Absence, Plan, Step
+from catalog.pipeline.plan import Absence, Plan, PlanStep
 from catalog.pipeline.schedulers.deployment import Deployment
 from catalog.pipeline.schedulers.python_text import RUN_CONTRACT, Value, assignment, settings
 
@@ -119,7 +119,7 @@ def _key_of_table(table_id: str) -> list[str]:
     return [domain if domain.strip(ids.MISSING) else _NO_DOMAIN, table]
 
 
-def _tags(step: Step) -> dict[str, str]:
+def _tags(step: PlanStep) -> dict[str, str]:
     longest = 63
     known = {"layer": step.layer, "system": step.system}
     return {key: plain(value)[:longest] for key, value in known.items() if value}

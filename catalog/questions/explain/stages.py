@@ -11,7 +11,7 @@ from catalog.questions.history.entries import Entry
 from catalog.questions.runs import last_success
 
 
-class Rule(Struct, frozen=True):
+class AppliedRule(Struct, frozen=True):
     """A filter, a deduplication or a row rule. `rows_removed` is None where nobody counted."""
 
     name: Annotated[str, "As a run counts it."]
@@ -26,7 +26,9 @@ class Stage(Struct, frozen=True):
     table: Annotated[Node, "The table."]
     depth: Annotated[int, "How many steps upstream it is."]
     run: Annotated[Run | None, "Its last good run."]
-    rules: Annotated[list[Rule], "All that can remove rows, in the order in which it applies."]
+    rules: Annotated[
+        list[AppliedRule], "All that can remove rows, in the order in which it applies."
+    ]
     changed_since_run: Annotated[bool, "Its rules changed after that run."]
 
 
@@ -43,7 +45,7 @@ def stage_of(table: Node, depth: int, runs: list[Run], changes: Iterable[Entry])
     # A contract's run names only the rules that removed rows; other engines count none.
     unnamed = 0 if run and run.details.get("kind") == "contract" else None
     rules = [
-        Rule(
+        AppliedRule(
             each["name"],
             each["kind"],
             each["expression"],
@@ -53,5 +55,5 @@ def stage_of(table: Node, depth: int, runs: list[Run], changes: Iterable[Entry])
         )
         for each in table.props.get("logic", {}).get("filters", ())
     ]
-    rules += (Rule(name, None, None, rows) for name, rows in counts.items())
+    rules += (AppliedRule(name, None, None, rows) for name, rows in counts.items())
     return Stage(table, depth, run, rules, bool(changed))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from catalog.graph.ambiguity import rivals
+from catalog.graph.ambiguity import alternatives
 from catalog.graph.refs import by_id
 from catalog.graph.view import View
 from catalog.model import ids
@@ -25,19 +25,19 @@ def open_marks(view: View) -> dict[str, list[Mark]]:
             # A mark on a placeholder follows it to the table that it turns out to be.
             found = by_id(view, mark.node)
             is_meant = len(found) == 1 or (found and is_physical(mark.node))
-            for node in _with_rivals(view, found) if is_meant else [mark.node]:
+            for node in _with_alternatives(view, found) if is_meant else [mark.node]:
                 by_node[node].append(mark)
         return dict(by_node)
 
     return view.per_commit("marks", read)
 
 
-def _with_rivals(view: View, node_ids: list[str]) -> Collection[str]:
+def _with_alternatives(view: View, node_ids: list[str]) -> Collection[str]:
     """A mark on a table whose name fits several shows on them all."""
     others = [
-        ids.at_table(each, rival)
+        ids.at_table(each, alternative)
         for each in node_ids
-        for rival in rivals(view).get(ids.dataset_of(each), ())
+        for alternative in alternatives(view).get(ids.dataset_of(each), ())
     ]
     return dict.fromkeys([*node_ids, *view.nodes(others)])
 

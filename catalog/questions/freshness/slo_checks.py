@@ -36,7 +36,7 @@ _ANOMALY_DEFAULTS = {
     "max_ratio": 2,
 }
 # These say how to judge, or where a setting came from, and promise nothing themselves.
-_NO_PROMISE = frozenset(
+_NO_OBJECTIVE = frozenset(
     {"level", "levels", "description", "warn_only", "check_field", "skip_reprocess_days"}
 )
 _COLUMN_SETTINGS = ("check_column", "check_columns", "source_check_columns")
@@ -126,7 +126,9 @@ class _Objective:
         if not self._judges:
             yield self._check(None, _Verdict(None, f"{self._name} is not evaluated"))
             return
-        judged = ((each, self._verdict(each)) for each in self._settings if each not in _NO_PROMISE)
+        judged = (
+            (each, self._verdict(each)) for each in self._settings if each not in _NO_OBJECTIVE
+        )
         checks = [self._check(setting, verdict) for setting, verdict in judged if verdict]
         yield from checks or [self._check(None, _Verdict(None, "no threshold is set"))]
 
@@ -170,8 +172,8 @@ class _Objective:
             if run.outcome is Outcome.RUNNING:
                 if run is self._runs[0] and run.finished_at > run.started_at:
                     age = self._minutes_since(run)  # Silence is no breach: some send no heartbeat.
-                    heard = f"a stream is writing it, last heard from at {at}; {allowed}"
-                    return _Verdict(age <= limit or None, heard, age)
+                    streaming = f"a stream is writing it, last heard from at {at}; {allowed}"
+                    return _Verdict(age <= limit or None, streaming, age)
                 if not any(each.outcome is Outcome.SUCCEEDED for each in self._runs):
                     return _Verdict(None, f"a stream was writing it at {at}; {allowed}")
                 continue

@@ -9,7 +9,7 @@ from catalog.model.graph import Edge, Node
 from catalog.model.props import PROPERTIES, Effect
 
 VERIFIED_AT = "verification.at"
-_TOLD_IN_A_MESSAGE = 6
+_FIELDS_IN_A_MESSAGE = 6
 _RULE = "rule "
 _LAYOUT = {"line": None, "sql": None}
 # The fields that are not whole properties: parts of one, and those of a node or an edge itself.
@@ -72,12 +72,12 @@ def coverage_differences(before: Edge, after: Edge) -> list[FieldChange]:
     return _differences({"coverage": one_or_all(old)}, {"coverage": one_or_all(new)})
 
 
-def told(fields: Iterable[FieldChange]) -> str:
+def summarize(fields: Iterable[FieldChange]) -> str:
     """The first few, those that shape the data before the others, and a count of the rest."""
     fields = sorted(fields, key=lambda each: not each.shapes_the_data)
     fields = [each for each in fields if not each.bookkeeping] or fields
-    rest = len(fields) - _TOLD_IN_A_MESSAGE
-    return "; ".join(map(str, fields[:_TOLD_IN_A_MESSAGE])) + f"; and {rest} more" * (rest > 0)
+    rest = len(fields) - _FIELDS_IN_A_MESSAGE
+    return "; ".join(map(str, fields[:_FIELDS_IN_A_MESSAGE])) + f"; and {rest} more" * (rest > 0)
 
 
 def one_or_all(values: Iterable[Any]) -> Any:
@@ -105,8 +105,8 @@ def _node_fields(node: Node) -> dict[str, Any]:
 
 def _edge_fields(edge: Edge) -> dict[str, Any]:
     # Coverage follows from the logic, whose change is told on the table and its columns.
-    untold = {"line": None, "coverage": None}
-    declarations = [dict(_flat(to_builtins(each) | untold)) for each in edge.evidence]
+    ignored = {"line": None, "coverage": None}
+    declarations = [dict(_flat(to_builtins(each) | ignored)) for each in edge.evidence]
     return {
         field: one_or_all(each[field] for each in declarations if field in each)
         for field in set().union(*declarations)

@@ -20,7 +20,7 @@ from catalog.questions.history.differences import (
     edge_differences,
     node_differences,
     one_or_all,
-    told,
+    summarize,
 )
 from catalog.questions.history.logic import LogicChanges, LogicState
 from catalog.questions.history.scope import subject_of
@@ -55,7 +55,7 @@ class Entry(Struct, frozen=True):
 
 
 # How an edge that appears is told, and one that goes.
-_TELLINGS = {
+_EDGE_MESSAGES = {
     EdgeKind.FEEDS: ("{end} now reads {start}", "{end} no longer reads {start}"),
     EdgeKind.PRECEDES: ("{end} now runs after {start}", "{end} no longer runs after {start}"),
     EdgeKind.SERVES: ("{start} now serves {end}", "{start} no longer serves {end}"),
@@ -178,9 +178,9 @@ class EntryBuilder:
 
     def _what_changed(self, node: Node, fields: list[FieldChange]) -> str:
         if not any(each.field == "version.id" for each in fields):
-            return f"Changed {self._described(node)}: {told(fields)}"
+            return f"Changed {self._described(node)}: {summarize(fields)}"
         others = [f for f in fields if not f.bookkeeping and f.field != "details.loaded_by"]
-        also = told(replace(f, field=f.field.removeprefix("details.")) for f in others)
+        also = summarize(replace(f, field=f.field.removeprefix("details.")) for f in others)
         return f"{self._name(node.id)} has new content" + (f" ({also})" if also else "")
 
     def _edge_entries(self) -> Iterator[Entry]:
@@ -213,7 +213,7 @@ class EntryBuilder:
                 fields += coverage_differences(sides.before, sides.after)
             if not all(each.only_moves for each in fields):
                 edge = f"the {link.kind} edge from {names['start']} to {names['end']}"
-                message = f"Changed {edge}: {told(fields)}"
+                message = f"Changed {edge}: {summarize(fields)}"
                 yield self._entry(Action.CHANGED, subject, message, fields, link)
             elif _not_by_runs(sides.before) != _not_by_runs(sides.after):
                 self._moved["edge"] += 1  # Each run signs its inputs' edges, and is told itself.
@@ -221,9 +221,9 @@ class EntryBuilder:
         is_load = link.kind is EdgeKind.FEEDS and link.start.startswith("source:file/")
         if is_load:
             self._loads.add(link.start)
-        telling = (_LOADS if is_load else _TELLINGS[link.kind])[sides.after is None]
+        template = (_LOADS if is_load else _EDGE_MESSAGES[link.kind])[sides.after is None]
         roles = dict.fromkeys(each.role for each in sides.latest.evidence if each.role)
-        message = telling.format(**names) + (f", as {' and '.join(roles)}" if roles else "")
+        message = template.format(**names) + (f", as {' and '.join(roles)}" if roles else "")
         is_declared = bool(_not_by_runs(sides.latest)) and not is_load
         shapes = link.kind in FLOW - {EdgeKind.PRECEDES} and is_declared
         action = Action.ADDED if sides.after else Action.REMOVED
@@ -256,7 +256,7 @@ class EntryBuilder:
             shapes = was_known and bool(certain)
         if fields:
             what = f"how {name} is made" if shapes else f"what is known of how {name} is made"
-            message = f"Changed {what}: {told(fields)}"
+            message = f"Changed {what}: {summarize(fields)}"
             yield self._entry(Action.CHANGED, subject, message, fields, shapes=shapes)
         elif fingerprint and not rules:
             what = "the SQL or a step behind it changed"

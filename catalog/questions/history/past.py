@@ -155,15 +155,15 @@ def _restore_findings(base: Reader, write: Write, latest_first: list[Changes]) -
     if not any(changes.raised or changes.cleared for changes in latest_first):
         return
     todays = collections.FINDINGS.scan(base)
-    standing = list(todays.values())
+    open_then = list(todays.values())
     for changes in latest_first:
         raised = {replace(finding, line=None) for finding in changes.raised}
         if raised:
-            standing = [each for each in standing if replace(each, line=None) not in raised]
-        standing += changes.cleared
+            open_then = [each for each in open_then if replace(each, line=None) not in raised]
+        open_then += changes.cleared
     for own_key in todays:
         collections.FINDINGS.remove(write, own_key)
-    for number, finding in enumerate(standing):
+    for number, finding in enumerate(open_then):
         collections.FINDINGS.put(write, key(finding.code, finding.node or "", number), finding)
 
 

@@ -35,7 +35,7 @@ def promised_minutes(text: str) -> float | None:
     return minutes(f"1 {amount}" if amount.isalpha() else amount)
 
 
-def promise_findings(view: View) -> Iterator[Finding]:
+def consumer_sla_findings(view: View) -> Iterator[Finding]:
     consumers = view.nodes(view.reader.ids(NodeKind.CONSUMER)).values()
     promising = [each for each in consumers if each.props.keys() & {"sla", "refresh"}]
     parents = _parents(view, {each.id for each in promising})

@@ -11,7 +11,7 @@ from catalog.model.kinds import DATA_FLOW, TABLE_DATA_FLOW, Direction, NodeKind
 from catalog.questions import listings
 from catalog.questions.pii.report import pii_findings
 from catalog.questions.responsibility import unowned
-from catalog.review.checks.consumer_slas import promise_findings
+from catalog.review.checks.consumer_slas import consumer_sla_findings
 from catalog.review.checks.dependencies import dependency_findings
 from catalog.store.bfs import levels
 
@@ -24,7 +24,7 @@ def all_findings(view: View) -> list[Finding]:
     found = {
         *listings.findings(view),
         *dependency_findings(view),
-        *promise_findings(view),
+        *consumer_sla_findings(view),
         *_missing_owners(view),
         *_with_sources(view, list(pii_findings(view))),
     }

@@ -85,7 +85,7 @@ class BlastRadius:
             *source_gaps(after),
         ]
 
-    def whom_to_tell(self, changes: Iterable[Assessed]) -> Notification:
+    def whom_to_notify(self, changes: Iterable[Assessed]) -> Notification:
         affected = {each.node.id: each for change in changes for each in change.affected}
         principals = {owner.id: owner for each in affected.values() for owner in each.owners}
         theirs: dict[str, list[str]] = {each: [] for each in principals}

@@ -96,8 +96,8 @@ class _Pair:
             if (new := self.new.columns.get(name))
             for code, what in (*_type_changes(old, new), *_property_changes(old, new))
         ]
-        is_told = logic or (settings and self.new.is_traced and self.new.lists_all_columns)
-        yield from logic if is_told else self._untraced_change()
+        is_explained = logic or (settings and self.new.is_traced and self.new.lists_all_columns)
+        yield from logic if is_explained else self._untraced_change()
         yield from settings
         for code, what in (*_property_changes(self.old, self.new), *self._setting_changes()):
             yield self._of_table(code, what)
@@ -172,24 +172,24 @@ class _Pair:
     def _row_changes(self) -> Iterator[Change]:
         old, new = self.old, self.new
         read = {self.renamed.get(each, each) for each in old.inputs}
-        told = [f"no longer reads {ids.key_of(it)}" for it in sorted(read - new.inputs.keys())]
-        told += [f"now reads {ids.key_of(it)}" for it in sorted(new.inputs.keys() - read)]
+        parts = [f"no longer reads {ids.key_of(it)}" for it in sorted(read - new.inputs.keys())]
+        parts += [f"now reads {ids.key_of(it)}" for it in sorted(new.inputs.keys() - read)]
         rows = [each.fingerprints.get("rows") for each in (old, new)]
-        if told and not _is_table(new):
+        if parts and not _is_table(new):
             lost = read - new.inputs.keys()
             code = ChangeCode.DECLARATION_REMOVED if lost else ChangeCode.DECLARATION_ADDED
-            yield self._of_table(code, "; ".join(told))
-        elif told:
-            yield self._of_table(ChangeCode.INPUT_CHANGED, "; ".join(told))
+            yield self._of_table(code, "; ".join(parts))
+        elif parts:
+            yield self._of_table(ChangeCode.INPUT_CHANGED, "; ".join(parts))
         elif not self._edited:
             return
         elif reason := new.logic.get("opaque") or old.logic.get("opaque"):
             what = f"its logic changed, and cannot be traced: {reason}"
             yield self._of_table(ChangeCode.LOGIC_CHANGED, what)
         elif rows[0] != rows[1] or (rows[0] is None and old.conditions != new.conditions):
-            told = [f"no longer {each}" for each in sorted(old.conditions - new.conditions)]
-            told += [f"now {each}" for each in sorted(new.conditions - old.conditions)]
-            what = "; ".join(told) or "what decides them is not as it was"
+            parts = [f"no longer {each}" for each in sorted(old.conditions - new.conditions)]
+            parts += [f"now {each}" for each in sorted(new.conditions - old.conditions)]
+            what = "; ".join(parts) or "what decides them is not as it was"
             yield self._of_table(ChangeCode.FILTER_CHANGED, f"its rows change: {what}")
         elif not old.lists_all_columns and new.lists_all_columns and rows[0]:
             doubt = "it may read a column that is no longer passed on"

@@ -22,7 +22,7 @@ _VERBS = {
     EdgeKind.OWNED_BY: "is owned by",
 }
 _WITHOUT_A_CONTRACT = (NodeKind.CONSUMER, NodeKind.SOURCE, NodeKind.SYSTEM, NodeKind.DOMAIN)
-_TOLD_ELSEWHERE = {"file", "line", "compliance", "retention"}  # the last two, for each table
+_REPORTED_ELSEWHERE = {"file", "line", "compliance", "retention"}  # the last two, for each table
 _ADDRESS = ("path", "catalog_path")
 _INPUT_FIELD = re.compile(r"(?:source|links\[(\d+)\])(?:\.(?!query|filter).*)?")
 _SOURCE, _LINK = "source", "links["
@@ -189,10 +189,10 @@ class Declarations:
         for node in sorted(nodes, key=lambda node: node.id):
             paths = [path for path, _, _ in differences(olds[node.id].props, node.props)]
             keys = {path[-1] if path[0] == "details" else path[0] for path in paths}
-            if told := sorted(keys - _TOLD_ELSEWHERE):
+            if reported := sorted(keys - _REPORTED_ELSEWHERE):
                 matters = node.kind is NodeKind.SOURCE and not keys.isdisjoint(_ADDRESS)
                 code = ChangeCode.INPUT_CHANGED if matters else ChangeCode.DESCRIPTION_CHANGED
-                message = f"the {node.kind.lower()} {node.name}: {', '.join(told)} changed"
+                message = f"the {node.kind.lower()} {node.name}: {', '.join(reported)} changed"
                 yield Change(code, node.id, message, *self._place(node))
 
     def _place(self, node: Node) -> tuple[str | None, int | None]:

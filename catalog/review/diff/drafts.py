@@ -50,16 +50,16 @@ def diff_drafts(
     changes = list(compare(preview.source, before, after, second.write))
     introduced = _introduced(first.reader, second.reader)
 
-    damage = BlastRadius(before, after)
-    assessed = [damage.assess(each) for each in changes if each.code not in ignore]
+    radius = BlastRadius(before, after)
+    assessed = [radius.assess(each) for each in changes if each.code not in ignore]
     assessed = [replace(each, finding=preview.located(each.finding)) for each in assessed]
     codes = [*(each.code.value for each in changes), *(each.code for each in introduced)]
     return DiffReport(
         sorted(assessed, key=lambda each: reading_order(each.finding)),
         [preview.located(each) for each in introduced if each.code not in ignore],
         dict(Counter(code for code in codes if code in ignore)),
-        damage.whom_to_tell(each for each in assessed if each.breaking),
-        damage.gaps(),
+        radius.whom_to_notify(each for each in assessed if each.breaking),
+        radius.gaps(),
         preview.coverage,
     )
 

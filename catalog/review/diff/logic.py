@@ -76,9 +76,9 @@ class Logic:
             return
         path = step.field if step else ("transformations",)
         if old != new or step is None:
-            told = [f"no longer {text}" for text in old if text not in new]
-            told += [f"now {text}" for text in new if text not in old]
-            what = f"its rows change: {redact('; '.join(told))}"
+            parts = [f"no longer {text}" for text in old if text not in new]
+            parts += [f"now {text}" for text in new if text not in old]
+            what = f"its rows change: {redact('; '.join(parts))}"
             yield self._pair.of_table(ChangeCode.FILTER_CHANGED, what, path)
         elif self._is_as_it_was(step):
             what = f"its {step.kind} step picks rows by logic that changed before it"

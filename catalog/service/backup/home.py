@@ -35,7 +35,7 @@ def is_state(name: str) -> bool:
 
 
 @contextmanager
-def held_still(home: Path) -> Iterator[DuckDBPyConnection | None]:
+def locked(home: Path) -> Iterator[DuckDBPyConnection | None]:
     """While this is open no run, of any process, can commit. None: there is no warehouse."""
     warehouse = Warehouse(home)
     if not warehouse.exists():

@@ -68,7 +68,7 @@ def _replace(catalog: Catalog, archive: Archive, files: list[str], swap: Swap, f
         catalog.store.read(check_target)  # Before the slow part, and again when no one can write.
     swap.prepare(unwanted={*home.WAREHOUSE_PARTS} - brought)
     _unpack_files(archive, files, swap.new)
-    with home.held_still(catalog.home):
+    with home.locked(catalog.home):
         store.replace(contents)
         swap.carry_out()
 

@@ -24,7 +24,7 @@ def back_up(catalog: Catalog, file: str | PathLike[str], *, force: bool = False)
     if is_half_restored(catalog):
         raise Refused(UNFINISHED)
     Warehouse(catalog.home).finish_erasing()
-    with writing(path) as archive, home.held_still(catalog.home) as db:
+    with writing(path) as archive, home.locked(catalog.home) as db:
 
         def pack_graph(reader: Reader) -> tuple[State, tuple[int, int, int]]:
             if db is None and is_empty(reader):

@@ -80,7 +80,7 @@ def finish_restore(folder: Path, store: Store) -> None:
     """If this cannot be done now, `doctor` says so, and the next to open the catalog tries."""
     with suppress(LineageError, OSError, duckdb.Error), one_restore_at_a_time(folder, timeout=0):
         if swap := Swap.due(folder, store):
-            with home.held_still(folder):
+            with home.locked(folder):
                 swap.carry_out()
 
 

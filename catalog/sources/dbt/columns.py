@@ -86,7 +86,7 @@ class Columns:
         for unique_id in order:
             self.traced[unique_id] = self._trace(project.tables[unique_id])
         for unique_id in reversed(order):
-            self._tell_parents(unique_id)
+            self._propagate_to_parents(unique_id)
 
     def fingerprint(self, table: Resource) -> str:
         """Of all that the other methods say of a table, without tracing it."""
@@ -255,7 +255,7 @@ class Columns:
             )
         return query
 
-    def _tell_parents(self, unique_id: str) -> None:
+    def _propagate_to_parents(self, unique_id: str) -> None:
         traced = self.traced[unique_id]
         parents = {
             name: self.traced[each] for name, each in traced.reads.items() if each != unique_id

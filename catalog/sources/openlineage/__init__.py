@@ -23,9 +23,9 @@ def read(settings: Settings, context: Context) -> Iterable[Increment]:
 
 
 def refresh(reader: Reader, context: Context) -> Iterable[Increment]:
-    from catalog.sources.openlineage.jobs import derived_otherwise
+    from catalog.sources.openlineage.jobs import jobs_to_rederive
 
-    return derived_otherwise(reader, context)
+    return jobs_to_rederive(reader, context)
 
 
 SOURCE = SourceType(

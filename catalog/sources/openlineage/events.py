@@ -271,7 +271,7 @@ class RunFacets(Part):
     warehouse: Warehouse | None = field(default=None, name="lineage_warehouse")
 
 
-class Run(Part):
+class EventRun(Part):
     run_id: Name
     facets: RunFacets | None = None
 
@@ -310,7 +310,7 @@ class Event(Part):
 
     event_time: str
     event_type: str | None = None
-    run: Run | None = None
+    run: EventRun | None = None
     job: Job | None = None
     dataset: Dataset | None = None
     inputs: list[Dataset] | None = None
@@ -347,8 +347,8 @@ class Event(Part):
     def integration(self) -> str:
         """Such as `spark`, or blank. Older producers tell it only by their URL."""
         job_type, url = self.job_facets.job_type, (self.producer or "").lower()
-        told = job_type.integration if job_type else None
-        return (told or next((e for e in ("spark", "airflow", "dbt") if e in url), "")).lower()
+        declared = job_type.integration if job_type else None
+        return (declared or next((e for e in ("spark", "airflow", "dbt") if e in url), "")).lower()
 
 
 def _moment(text: str) -> str:

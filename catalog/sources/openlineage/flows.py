@@ -64,10 +64,10 @@ def _flow(statement: Statement, key: str, queries: Mapping[str, Flow]) -> Flow:
     flow = reported.flow
     if of_sql and of_sql.traced and (not flow.traced or flow.unlisted or flow.assumed):
         flow = of_sql
-    if (told := facets.lineage) and (told.inputs is not None or told.fields):
+    if (facet := facets.lineage) and (facet.inputs is not None or facet.fields):
         explicit = _Reported(statement, trusted=True)
-        explicit.add(told.fields or {}, told.inputs or [])
-        flow = explicit.flow if told.fields else _restricted(flow, explicit.flow)
+        explicit.add(facet.fields or {}, facet.inputs or [])
+        flow = explicit.flow if facet.fields else _restricted(flow, explicit.flow)
         if explicit.names_a_job:  # whose inputs are not told
             _add_pooled_inputs(statement, key, flow)
     elif of_sql and len(statement.outputs) > 1:

@@ -39,7 +39,7 @@ def by_job(events: Iterable[Event], context: Context) -> list["JobEvents"]:
     return [JobEvents(job, grouped[job], context) for job in sorted(grouped)]
 
 
-def derived_otherwise(reader: Reader, context: Context) -> list["JobEvents"]:
+def jobs_to_rederive(reader: Reader, context: Context) -> list["JobEvents"]:
     """The jobs whose claims were derived by another version of this code, or under other rules."""
     jobs, now = JOB_SOURCES.scan(reader), _derivation(context)
     was = STATES.get(reader, jobs)
@@ -127,10 +127,10 @@ def _finish_migration(state: JobState, records: JobRecords, history: "_History")
     """Format 1 knew the integration only of a job, and took the last of a run's endings."""
     job_type = state.facets.job_type
     integration = (job_type.integration or "").lower() if job_type else ""
-    told = records.put_statement(Statement(integration=integration))
+    statement_digest = records.put_statement(Statement(integration=integration))
     for name, run in list(records.all_runs().items()):
         ended = run.last("COMPLETE", "ABORT", "FAIL")
-        run.integration, run.heard[told] = integration, run.began
+        run.integration, run.heard[statement_digest] = integration, run.began
         records.put_run(name, run)
         state.last_run = max(state.last_run, (max(run.times.values()), name))
         if run.state and run.state[1] != ended:

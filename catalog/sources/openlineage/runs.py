@@ -122,9 +122,9 @@ def _input_versions(
         readers = [(each, each) for each in (*siblings, success)]
     else:
         readers = [(success, each) for each in state.statements]
-    for reader, told_by in readers:
-        run, statement = records.run(reader.run), records.statement(told_by.statement)
-        for source, table in sorted(records.flows(told_by.statement)[key].sources.items()):
+    for reader, summary in readers:
+        run, statement = records.run(reader.run), records.statement(summary.statement)
+        for source, table in sorted(records.flows(summary.statement)[key].sources.items()):
             seen = as_of(run.began, _version_read(run, source))
             if source in statement.outputs:  # A script reads what it has just written.
                 made = _version(run, source)

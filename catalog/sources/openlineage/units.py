@@ -88,9 +88,9 @@ def _last(state: JobState, output: OutputState) -> RunSummary | None:
 
 def _dropped(state: JobState, records: JobRecords) -> set[str]:
     """What could not be read of the last run, or of one whose word still stands."""
-    standing = [run for output in state.written.values() for run in output.statements]
-    standing += filter(None, (output.success for output in state.written.values()))
-    dropped = {part for run in standing for part in run.dropped}
+    current = [run for output in state.written.values() for run in output.statements]
+    current += filter(None, (output.success for output in state.written.values()))
+    dropped = {part for run in current for part in run.dropped}
     if last := state.last_run[1]:
         dropped.update(records.statement(records.run(last).statement).dropped)
     return dropped

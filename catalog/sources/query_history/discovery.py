@@ -13,20 +13,20 @@ _POSTGRES = re.compile(
 )
 _MYSQL = re.compile(r"\nTime\s+Id Command\s+Argument|\t *\d+ Query\t")
 _STATEMENT = re.compile(r"\b(?:select|insert into|merge into|create table)\s", re.IGNORECASE)
-_UNTOLD = ""
+_UNKNOWN_DIALECT = ""
 
 
 def discover(repository: Repository) -> Iterator[Found]:
-    told = {each: _dialect(repository.head(each)) for each in repository.files(*_ENDINGS)}
-    logs = [each for each, dialect in told.items() if dialect is not None]
+    dialects = {each: _dialect(repository.head(each)) for each in repository.files(*_ENDINGS)}
+    logs = [each for each, dialect in dialects.items() if dialect is not None]
 
     def is_whole(folder: Path, files: list[Path]) -> bool:
         """The reader takes all of a folder's files, and none of its folders."""
-        is_alike = len({(each.parent, told[each]) for each in files}) == 1
+        is_alike = len({(each.parent, dialects[each]) for each in files}) == 1
         return is_alike and folder != repository.root and repository.holds_only(folder, files, "")
 
     for place, files in repository.places(logs, is_whole):
-        if dialect := told[files[0]]:
+        if dialect := dialects[files[0]]:
             yield Found({"query_log": place, "dialect": dialect}, f"Query history of {dialect}.")
         elif dialect := repository.platform:
             note = "Query history. The dialect is a guess, from the other sources."
@@ -44,5 +44,5 @@ def _dialect(head: str) -> str | None:
     if all(names.intersection(COLUMNS[each]) for each in ("text", "time")) and _STATEMENT.search(
         head
     ):
-        return next((DIALECTS[each] for each in DIALECTS if each in names), _UNTOLD)
+        return next((DIALECTS[each] for each in DIALECTS if each in names), _UNKNOWN_DIALECT)
     return None

@@ -21,7 +21,7 @@ from catalog.sources.query_history.fields import csv_rows
 from catalog.sources.query_history.tally import Tally
 from catalog.sql.parse import known_dialect
 
-_LINES_THAT_TELL = 200
+_SNIFFED_LINES = 200
 _JSON_ARRAY = re.compile(r"\[\s*(?:[{\]]|$)")
 
 
@@ -92,7 +92,7 @@ def _read(path: Path, file: LogFile, tally: Tally) -> None:
 
 def _executions(lines: Iterable[str], file: LogFile) -> Iterable[Execution]:
     lines = iter(lines)
-    head = list(islice(lines, _LINES_THAT_TELL))
+    head = list(islice(lines, _SNIFFED_LINES))
     lines = chain(head, lines)
     for line in head:
         start = line[:2000].lstrip()

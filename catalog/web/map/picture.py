@@ -120,7 +120,7 @@ def picture(view: View, request: Request) -> Picture:
         )
         for each in nodes
     ]
-    pen = _Pen(drawing, boxes, cards, route)
+    pen = _LineDrawer(drawing, boxes, cards, route)
     return Picture(
         focus=request.focus,
         width=drawing.width,
@@ -185,7 +185,7 @@ def _group_edge(side: Side) -> tuple[str, str]:
     return (side.node, _group_id(side)) if downstream else (_group_id(side), side.node)
 
 
-class _Pen:
+class _LineDrawer:
     """Draws between cards, groups and rows, along the lanes that the layout kept free."""
 
     def __init__(

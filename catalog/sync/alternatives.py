@@ -13,27 +13,27 @@ from catalog.model.matching import Matcher, Table
 _NAMED_IN_A_MESSAGE = 10
 
 
-class Rivals:
+class Alternatives:
     """The tables of one unit that are in doubt, and those that another table may be."""
 
     def __init__(self, matcher: Matcher) -> None:
         self._matcher = matcher
-        self._rivals: defaultdict[str, dict[str, Address]] = defaultdict(dict)
+        self._alternatives: defaultdict[str, dict[str, Address]] = defaultdict(dict)
         self._namesakes: defaultdict[str, set[str]] = defaultdict(set)
 
     def __bool__(self) -> bool:
-        return bool(self._rivals or self._namesakes)
+        return bool(self._alternatives or self._namesakes)
 
     def note(self, table_id: str, table: Table) -> None:
-        for rival in table.rivals:
-            if (other := self._matcher.table(rival.node).id) != table_id:
-                self._rivals[table_id].setdefault(other, rival.address)
+        for alternative in table.alternatives:
+            if (other := self._matcher.table(alternative.node).id) != table_id:
+                self._alternatives[table_id].setdefault(other, alternative.address)
         for each in map(self._matcher.table, table.namesakes):
-            if each.id != table_id and each.declared and each.rivals:
+            if each.id != table_id and each.declared and each.alternatives:
                 self._namesakes[table_id].add(each.id)
 
     def of(self, table_id: str) -> Mapping[str, Address]:
-        return self._rivals.get(table_id, {})
+        return self._alternatives.get(table_id, {})
 
     def ids_for(self, node_id: str) -> list[str]:
         """What a table in doubt, or one of its columns, may be."""
@@ -44,7 +44,7 @@ class Rivals:
     ) -> Iterator[tuple[Link, str]]:
         """The edges that this one may stand for, each with its doubt.
 
-        None leads from one rival to another, even by way of the table in doubt.
+        None leads from one alternative to another, even by way of the table in doubt.
         """
         start, end = ids.dataset_of(link.start), ids.dataset_of(link.end)
         starts, ends = self.of(start), self.of(end)
@@ -63,14 +63,18 @@ class Rivals:
 
 
 def ambiguous_table(
-    table_id: str, rivals: Mapping[str, Address], source: str, file: str | None, line: int | None
+    table_id: str,
+    alternatives: Mapping[str, Address],
+    source: str,
+    file: str | None,
+    line: int | None,
 ) -> Finding:
-    candidates = sorted(rivals)
+    candidates = sorted(alternatives)
     named = ", ".join(candidates[:_NAMED_IN_A_MESSAGE])
     if (more := len(candidates) - _NAMED_IN_A_MESSAGE) > 0:
         named += f" and {more} more"
     message = f"{table_id} could be any of {named}. To settle it, "
-    hosts = sorted({each.host for each in rivals.values()} - {""})
+    hosts = sorted({each.host for each in alternatives.values()} - {""})
     if len(hosts) > 1 and not ids.is_id(source):
         lines = " or ".join(f"`host: {each}`" for each in hosts[:_NAMED_IN_A_MESSAGE])
         message += f"add {lines} to the source '{source}' in lineage.yaml"
