@@ -39,9 +39,18 @@ def stamp(
 ) -> Frame:
     """A frame of the same kind, with provenance columns. A lazy frame stays lazy.
 
-    `config` is a contract's `lineage:` block; without one, every column gets its default name.
-    `source` says where all the rows came from, or `source_column` names a column that says so
-    for each row. `masked` maps each column that you have masked to its strategy.
+    Args:
+        frame: A DuckDB relation, or a polars or PySpark frame.
+        config: A contract's `lineage:` block; without one, every column gets its default name.
+        source: Where all the rows came from.
+        source_column: Instead, a column that says so for each row.
+        run_id: The id of the run that writes the rows.
+        pipeline_run_id: The id that all the runs of one pipeline share.
+        by: Who ran it.
+        contract_name: The contract that the rows follow.
+        domain: That contract's domain.
+        system: That contract's system.
+        masked: The strategy of each column that the caller has masked.
     """
     chosen = Stamp.of(
         lineage_config(config),

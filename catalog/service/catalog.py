@@ -62,6 +62,7 @@ class Catalog(Session):
 
     @property
     def revision(self) -> int:
+        """The current revision's number, which is 0 before the first sync."""
         return self.read(lambda view: view.revision)
 
     # Syncing
@@ -105,7 +106,14 @@ class Catalog(Session):
     def sync_claims(
         self, claims: Claims, name: str | None = None, *, force: bool = False, dry_run: bool = False
     ) -> "SyncReport":
-        """Sync claims that the caller has made, in place of all that the source `name` said."""
+        """Sync claims that the caller has made, in place of all that their source said before.
+
+        Args:
+            claims: Everything that the source says now.
+            name: The source's name; by default, its kind.
+            force: Allow removing most of the source's nodes.
+            dry_run: Report what would change, and write nothing.
+        """
         from catalog.service.syncer import Source, Syncer
 
         source = Source(claims.kind, lambda _: claims, name, claims.location)
@@ -122,7 +130,12 @@ class Catalog(Session):
         return syncer.sync([ledger])[0] if ledger else None
 
     def forget(self, name: str, *, dry_run: bool = False) -> "SyncReport":
-        """Retire a source. What only it declared leaves the graph; marks and history stay."""
+        """Retire a source. What only it declared leaves the graph; marks and history stay.
+
+        Args:
+            name: The source's name, as `sources` lists it.
+            dry_run: Report what would change, and write nothing.
+        """
         from catalog.operations.forget import forget
 
         if dry_run:

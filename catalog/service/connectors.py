@@ -16,10 +16,7 @@ __all__ = ["Auth", "Connectors", "LoadReport", "Paging", "RetryPolicy"]
 
 
 class Connectors:
-    """Each load replaces its tables in one transaction, or fails and leaves them as they were.
-
-    `replace` lets it take over a table that was loaded from something else.
-    """
+    """Loads from web services. Each load replaces its tables in one transaction."""
 
     def __init__(self, warehouse: WarehouseService) -> None:
         self._warehouse = warehouse
@@ -39,7 +36,21 @@ class Connectors:
         replace: bool = False,
         by: str | None = None,
     ) -> LoadReport:
-        """Load one layer of a WFS 1.1 or 2.0, by default into `s_wfs.<layer>`."""
+        """Load one layer of a WFS 1.1 or 2.0.
+
+        Args:
+            url: The service's endpoint.
+            layer: The layer's name; not needed if there is only one.
+            table: The target; by default `s_wfs.<layer>`.
+            version: `1.1.0` or `2.0.0`; by default the newer.
+            crs: The coordinate system to ask for, such as `EPSG:4326`.
+            sort_by: A property that orders the pages.
+            page_size: How many features to request at a time.
+            auth: The environment variables that hold the credentials.
+            retry: The timeout, and how failed requests are retried.
+            replace: Take over a table that was loaded from something else.
+            by: Who is recorded as running the load; by default, the current user.
+        """
         pasted = parse_url(url)
         query = WfsQuery(layer, version, crs, sort_by, page_size).completed_from(pasted)
         with (
@@ -63,10 +74,19 @@ class Connectors:
         replace: bool = False,
         by: str | None = None,
     ) -> LoadReport:
-        """Load every page of a JSON API, by default into `s_rest.<last part of the path>`.
+        """Load every page of a JSON API.
 
-        `records` is the dotted path of the list in a reply. `keep_json` are paths in a record
-        whose values stay whole, as JSON.
+        Args:
+            url: The first page's URL.
+            table: The target; by default `s_rest.<last part of the path>`.
+            records: The dotted path of the list of records in a reply; by default it is detected.
+            paging: How to get from one page to the next.
+            keep_json: Paths in a record whose values stay whole, as JSON.
+            headers: Request headers that hold no secret.
+            auth: The environment variables that hold the credentials.
+            retry: The timeout, and how failed requests are retried.
+            replace: Take over a table that was loaded from something else.
+            by: Who is recorded as running the load; by default, the current user.
         """
         headers = {"Accept": "application/json, */*;q=0.1", **(headers or {})}
         with (
@@ -90,7 +110,18 @@ class Connectors:
         replace: bool = False,
         by: str | None = None,
     ) -> LoadReport:
-        """Load one tab of a Google Sheet, by default into `s_sheets.sheet_<id>_<gid>`."""
+        """Load one tab of a Google Sheet.
+
+        Args:
+            link: The sheet's link or id.
+            table: The target; by default `s_sheets.sheet_<id>_<gid>`.
+            gid: The tab, if the link does not name it.
+            options: How to read the cells. What is left unset is detected.
+            auth: The environment variables that hold the credentials.
+            retry: The timeout, and how failed requests are retried.
+            replace: Take over a table that was loaded from something else.
+            by: Who is recorded as running the load; by default, the current user.
+        """
         tab = Tab.of(link, gid)
         with (
             Client(tab.csv_url, auth, retry) as client,

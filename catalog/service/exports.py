@@ -26,7 +26,11 @@ class Options(TypedDict, total=False):
 
 
 class Exports:
-    """Each takes a zip, its unpacked folder or one of its files, and adds the rows that are new."""
+    """Loads personal data exports, adding only the rows that are new.
+
+    In every method, `path` is the zip as downloaded, its unpacked folder or one of its files, and
+    `options` are the keys of `Options`.
+    """
 
     def __init__(self, warehouse: WarehouseService) -> None:
         self._warehouse = warehouse

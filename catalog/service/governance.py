@@ -33,12 +33,9 @@ StrPath = str | PathLike[str]
 
 
 class Governance:
-    """Both questions take `name`, `environment`, `variables` and `dialect` as a sync does.
+    """Checks and compares versions of a source against the catalog, and never changes it.
 
-    A folder is a mesh, a dbt target or SQL scripts, by what it holds. `kind` says which, or names
-    any other setting of `sync` that takes a path.
-
-    With `alone`, or where nothing has been synced, the folder is judged by itself.
+    A folder is a mesh, a dbt target or SQL scripts, by what it holds.
     """
 
     def __init__(self, catalog: Session) -> None:
@@ -61,7 +58,22 @@ class Governance:
         kind: str | None = None,
         dialect: str | None = None,
     ) -> CheckReport:
-        """The findings that concern a folder, or with `everything` the whole catalog's too."""
+        """The findings that concern a folder, as if it had been synced.
+
+        Args:
+            mesh: The folder; by default the one that lineage.yaml names.
+            strict: Also validate contracts as their format's schema does.
+            everything: Also list the findings in the rest of the catalog.
+            ignore: Codes to count, and neither list nor fail on.
+            baseline: A file of findings that are accepted for now.
+            update_baseline: Accept today's findings, in that file.
+            name: The source that the folder is a version of, if that cannot be detected.
+            environment: The mesh's environment.
+            variables: Values for its placeholders.
+            alone: Judge the folder without the catalog, as happens anyway before the first sync.
+            kind: A setting of `sync` that takes a path, such as `dbt`; by default it is detected.
+            dialect: The dialect of a folder of SQL scripts.
+        """
         ignored, file = self._ignored(ignore, alone), self._baseline_file(baseline)
         if update_baseline and file is None:
             raise BadInput("say which file to write: --baseline FILE, or check.baseline")
@@ -103,7 +115,15 @@ class Governance:
         kind: str | None = None,
         dialect: str | None = None,
     ) -> DiffReport:
-        """What changed, and what that breaks. A side is a folder, a git ref, or `REF:FOLDER`."""
+        """What changed between two versions, and what that breaks.
+
+        The arguments that are not listed here are those of `check`.
+
+        Args:
+            old: A folder, a git ref, or `REF:FOLDER`.
+            new: The same, for the version that is proposed.
+            path: The folder, for a git ref that names none.
+        """
         drafts: list[Draft] = []
         with TemporaryDirectory(prefix="lineage-diff-") as scratch:
             versions = find_versions(

@@ -19,7 +19,9 @@ Opened = TypeVar("Opened", bound=Session)
 
 
 class History(Generic[Opened]):
-    """A `when` is a date, a datetime, a revision's number, or text such as `3d` or `tuesday`.
+    """The change log, and the catalog as it was.
+
+    A time is a date, a datetime, a revision's number, or text such as `3d` or `tuesday`.
 
     A time with no offset is UTC.
     """
@@ -34,7 +36,13 @@ class History(Generic[Opened]):
     def owners(
         self, ref: str, at: When, *, upstream: bool = False
     ) -> tuple[Point, list[Answerable]]:
-        """Who answered for a node then, and how `at` was understood."""
+        """Who answered for a node at a past time, and the point in history that this was.
+
+        Args:
+            ref: The node's id or name at that time.
+            at: The time. A day means its end.
+            upstream: Also list the owners of all that was upstream of it.
+        """
 
         def question(view: View) -> tuple[Point, list[Answerable]]:
             past, point = as_of(view, at)
@@ -45,7 +53,11 @@ class History(Generic[Opened]):
         return self._catalog.read(question)
 
     def at(self, when: When) -> Opened:
-        """The catalog as it was, to ask any question of. A day means its end."""
+        """The catalog as it was, read-only, to ask any question of.
+
+        Args:
+            when: The time. A day means its end.
+        """
         catalog = self._catalog
         point = catalog.read(lambda view: known_point_at(view.reader, when, now_in(view)))
         return type(catalog)(catalog.home, store=_PastStore(catalog.store, point))

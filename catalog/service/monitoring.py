@@ -7,6 +7,8 @@ from catalog.service.session import Session
 
 
 class Monitoring:
+    """Service levels, why a number may be wrong, and who can see PII."""
+
     slos = slos
     explain = explain
     pii = pii

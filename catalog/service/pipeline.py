@@ -38,7 +38,7 @@ DEFAULT_JOBS = 4
 
 
 class Pipeline:
-    """`mesh` is a mesh, a domain, a system or one contract. It need not have been synced."""
+    """Plans, runs and exports contracts. They need not have been synced."""
 
     def __init__(self, catalog: Session, warehouse: WarehouseService) -> None:
         self._warehouse = warehouse
@@ -55,7 +55,18 @@ class Pipeline:
         variables: Mapping[str, str] | None = None,
         landing_root: StrPath | None = None,
     ) -> Plan:
-        """With `outdated`, only what this warehouse or the catalog has as out of date."""
+        """The order in which contracts would run.
+
+        Args:
+            mesh: A mesh, a domain, a system or one contract.
+            select: Selectors such as `+name` or `domain:sales`; by default, every enabled contract.
+            exclude: Selectors of the contracts to leave out.
+            outdated: Only what the warehouse or the catalog has as out of date, and its
+                descendants.
+            environment: The mesh's environment.
+            variables: Values for its placeholders.
+            landing_root: A local folder that stands for the mesh's landing zone.
+        """
         files = self._files(mesh, environment, variables)
         options = RunOptions(landing_root=_path(landing_root))
         jobs = _Jobs(files, Warehouse(self._catalog.home), options)
@@ -86,9 +97,20 @@ class Pipeline:
         by: str | None = None,
         watcher: Watcher | None = None,
     ) -> RunReport:
-        """Build what is not up to date or, with `force` or `full_refresh`, all that is selected.
+        """Build the selected contracts that are not up to date.
 
-        A contract that fails is in the report, and does not raise: look at `report.ok`.
+        A contract that fails is in the report, and does not raise: look at `report.ok`. The
+        arguments that are not listed here are those of `plan`.
+
+        Args:
+            input: A file to read in place of the source, where one contract is selected.
+            engine: What runs the SQL: `duckdb` or `spark`.
+            jobs: How many contracts may run at once.
+            force: Also run those that are up to date.
+            full_refresh: Read everything again, and replace each table.
+            pipeline_run_id: The id that the runs share; by default a new one.
+            by: Who is recorded as running them; by default, the current user.
+            watcher: Receives progress callbacks.
         """
         if jobs < 1:
             raise BadInput("--jobs must be at least 1")
@@ -121,7 +143,14 @@ class Pipeline:
         environment: str | None = None,
         variables: Mapping[str, str] | None = None,
     ) -> Export:
-        """Files for a scheduler, or a picture. Nothing is written until `Export.write`."""
+        """Files for a scheduler, or a picture. Nothing is written until `Export.write`.
+
+        The arguments that are not listed here are those of `plan`.
+
+        Args:
+            target: `airflow`, `composer`, `dagster`, `mermaid` or `dot`.
+            scheduling: The scheduler's settings.
+        """
         files = self._files(mesh, environment, variables)
         # A task starts in another folder and may not find lineage.yaml, so it is told the values.
         secrets = sorted(

@@ -57,7 +57,12 @@ class Session:
         self.store.close()
 
     def read(self, question: Callable[[View], T], timeout: float | None = None) -> T:
-        """Ask several things of one revision. The function may be called more than once."""
+        """Ask several questions of one revision.
+
+        Args:
+            question: A function of that revision. It may be retried, so must have no side effects.
+            timeout: Seconds after which TimedOut is raised; by default there is no limit.
+        """
 
         def ask(reader: Reader) -> tuple[T, View]:
             view = View(reader, self._cache)
@@ -72,7 +77,12 @@ class Session:
         return self.store.write(lambda reader: plan(View(reader, self._cache)))
 
     def perform(self, operation: Operation[..., T], arguments: Arguments) -> T:
-        """The one way in which every interface but a GraphQL query runs an operation."""
+        """Run an operation, here or on the server. All interfaces but GraphQL queries use this.
+
+        Args:
+            operation: A question or a write from `catalog.operations`.
+            arguments: Its arguments, by their Python names.
+        """
         if operation.runs_on_server and is_remote(self.store):
             return cast(T, cast(Any, self.store).perform(operation, arguments))
         if operation.writes:

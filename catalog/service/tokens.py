@@ -27,7 +27,7 @@ def hashed(secret: str) -> str:
 
 
 class Tokens:
-    """Needs the store itself: a server never shows or changes tokens."""
+    """Manages the server's tokens. It needs the store itself, as no server exposes them."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -40,7 +40,14 @@ class Tokens:
         sources: Sequence[str] = (),
         lifetime: timedelta | None = None,
     ) -> tuple[Token, str]:
-        """The token and its secret, which cannot be had again. `*` in a source is any text."""
+        """A new token and its secret, which cannot be retrieved later.
+
+        Args:
+            name: Who holds it, recorded as the author of its marks.
+            role: What it may do: a viewer asks, a steward also marks, and an admin also syncs.
+            sources: If any, the only sources that it may sync, whatever its role. `*` is any text.
+            lifetime: How long until it expires; by default it never does.
+        """
         now, secret = time.now(), TOKEN_PREFIX + secrets.token_urlsafe(32)
         token = Token(
             id=secrets.token_hex(4),
@@ -61,7 +68,11 @@ class Tokens:
         return sorted(self._store.read(TOKENS.scan).values(), key=lambda token: token.created_at)
 
     def revoke(self, which: str) -> list[Token]:
-        """Revokes the token with this id, or every token with this name."""
+        """Revoke tokens, and return them.
+
+        Args:
+            which: A token's id, or a name, which means every token that has it.
+        """
 
         def plan(reader: Reader) -> tuple[Write, list[Token]]:
             write, revoked = Write(), []

@@ -41,6 +41,8 @@ _SHORTEST_HASH = 7
 
 
 class WarehouseService:
+    """Loads, queries and traces the home folder's warehouse. Each run is synced to the graph."""
+
     def __init__(self, catalog: Session, sync_ledger: Callable[[], object]) -> None:
         self._sync_ledger = sync_ledger
         self._catalog = catalog
@@ -67,7 +69,16 @@ class WarehouseService:
         mode: "LoadMode | str" = "update",
         by: str | None = None,
     ) -> "Ingestion":
-        """Load files, folders and patterns into `table`, or each file into a table of its own."""
+        """Load files in one transaction.
+
+        Args:
+            paths: Files, folders and glob patterns.
+            table: One table for all; by default each file goes to `s_files.<its name>`.
+            options: How to read the files. What is left unset is detected.
+            mode: `update` replaces the rows of a changed file, and `reload` those of an unchanged
+                one too. `append` removes nothing, and `replace` replaces the whole table.
+            by: Who is recorded as running the load; by default, the current user.
+        """
         from ingest_jobs.files import ingest_files
 
         with self.writing() as warehouse:
@@ -88,11 +99,20 @@ class WarehouseService:
         masked: Mapping[str, str] | None = None,
         by: str | None = None,
     ) -> Entry:
-        """Stamp a DuckDB relation, a polars or PySpark frame or an Arrow table, and write it.
+        """Stamp a frame with provenance columns, and write it.
 
-        `files` are what the frame was read from, and are staged; with several, `source_column`
-        names the column that holds each row's path. `upstream` are the warehouse tables that it
-        was made from. A merge needs `key`. `config` is a contract's `lineage:` block.
+        Args:
+            frame: A DuckDB relation, a polars or PySpark frame, or an Arrow table.
+            table: The target, as `SCHEMA.TABLE`.
+            mode: `append`, `overwrite` or `merge`.
+            key: The columns on which a merge matches rows.
+            files: The files that the frame was read from. They are staged.
+            upstream: The warehouse tables that it was made from.
+            config: A contract's `lineage:` block, which chooses and names the provenance columns.
+            source: Where all the rows came from.
+            source_column: The column that holds each row's path, needed with several files.
+            masked: The strategy of each column that the caller has masked.
+            by: Who is recorded as running the load; by default, the current user.
         """
         with self.writing() as warehouse:
             return load(
@@ -111,21 +131,32 @@ class WarehouseService:
             )
 
     def sql(self, text: str) -> Result:
-        """Run one query, which can change nothing."""
+        """Run a read-only query.
+
+        Args:
+            text: One statement, in DuckDB's SQL.
+        """
         return query(self._warehouse, text)
 
     def trace(self, table: str, where: str | None = None) -> Trace:
-        """Take the rows for which a SQL condition holds, or all, back to their files."""
+        """Trace rows back through each run to their files.
+
+        Args:
+            table: The warehouse table that has the rows.
+            where: A SQL condition that selects them; by default, all.
+        """
         with self._warehouse.sandbox() as db:
             return trace(db, self._table(table, Ledger(db).tables()), where)
 
     def verify(
         self, ref: str | None = None, *, uploads: StrPath | None = None
     ) -> list[Verification]:
-        """Hash kept files again: all, or one, or those upstream of a node.
+        """Hash kept files again, to check that they are unchanged.
 
-        `uploads` is the folder in which the app keeps its files. By default it is the one that
-        `LINEAGE_UPLOADS` names, or `uploads` in the home folder.
+        Args:
+            ref: One file, or a node whose upstream files to check; by default, all files.
+            uploads: The folder in which the app keeps its files; by default `LINEAGE_UPLOADS`, or
+                else `uploads` in the home folder.
         """
         folder = self._uploads_folder(uploads or os.environ.get("LINEAGE_UPLOADS"))
         staged = self._staged_files()

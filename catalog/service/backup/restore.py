@@ -31,7 +31,14 @@ UNFINISHED = "A restore was cut short after the graph and before the files. Run 
 def restore(
     catalog: Catalog, file: str | PathLike[str], *, force: bool = False, dry_run: bool = False
 ) -> Backup:
-    """`force` replaces a catalog that is not empty. `dry_run` only checks the archive."""
+    """Restore a catalog and its home folder from a backup.
+
+    Args:
+        catalog: The catalog to restore into, on either kind of store.
+        file: An archive that `back_up` wrote.
+        force: Replace a catalog that is not empty.
+        dry_run: Only check the archive.
+    """
     with reading(Path(file)) as archive:
         files = _home_files(archive)
         if not dry_run:

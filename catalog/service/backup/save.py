@@ -18,7 +18,13 @@ from ingest_jobs.warehouse import FILE_NAME, Warehouse
 
 
 def back_up(catalog: Catalog, file: str | PathLike[str], *, force: bool = False) -> Backup:
-    """Saves the store and the home folder as they are at one moment. `force` replaces `file`."""
+    """Save a consistent snapshot of the store and the home folder.
+
+    Args:
+        catalog: The catalog to save.
+        file: The archive to write.
+        force: Replace the archive if it exists.
+    """
     path, store = Path(file), upkeep(catalog.store)
     _check_destination(catalog, path, force)
     if is_half_restored(catalog):
