@@ -15,6 +15,7 @@ from catalog.model import ids
 from catalog.model.findings import Finding, FindingCode
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind, Precedence
+from catalog.model.wording import first_few
 from catalog.questions import listings
 from catalog.questions.gaps import Gap, GapCode, gap_about, source_gaps
 from catalog.questions.responsibility import Owner, owners_with_contacts
@@ -249,9 +250,7 @@ def _actions(causes: Iterable[_Cause]) -> list[CoverageAction]:
     for (remedy, _), group in groups.items():
         tables = [each for each, _ in Counter(cause.table.id for cause in group).most_common()]
         names = {cause.table.id: cause.table.name for cause in group}
-        named = ", ".join(names[each] for each in tables[:_NAMED_IN_AN_ACTION])
-        if (more := len(tables) - _NAMED_IN_AN_ACTION) > 0:
-            named += f" and {more:,} more"
+        named = first_few([names[each] for each in tables], _NAMED_IN_AN_ACTION)
         message = remedy.format(tables=named, why=group[0].message)
         actions.append(CoverageAction(message, len(group), tables))
     return sorted(actions, key=lambda each: (-each.closes, each.message))

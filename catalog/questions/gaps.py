@@ -13,6 +13,7 @@ from catalog.model.findings import Finding, FindingCode
 from catalog.model.graph import Link
 from catalog.model.kinds import FLOW, TABLE_DATA_FLOW, Direction, EdgeKind, NodeKind
 from catalog.model.records import Health
+from catalog.model.wording import first_few
 from catalog.questions.impact import Reach
 from catalog.store.collections import FINDINGS, SOURCES
 from catalog.store.protocol import FindsLooseEnds, LooseEnds
@@ -254,6 +255,4 @@ def _findings(view: View, code: str) -> Collection[Finding]:
 def gap_about(code: GapCode, text: str, nodes: Collection[str]) -> Iterator[Gap]:
     if nodes:
         ordered = tuple(sorted(nodes))
-        named = ", ".join(ordered[:_NAMED_IN_A_MESSAGE])
-        more = len(ordered) - _NAMED_IN_A_MESSAGE
-        yield Gap(code, f"{text}: {named}" + (f" and {more} more." if more > 0 else "."), ordered)
+        yield Gap(code, f"{text}: {first_few(ordered, _NAMED_IN_A_MESSAGE)}.", ordered)

@@ -9,6 +9,7 @@ from catalog.model.address import Address
 from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.graph import Link
 from catalog.model.matching import Matcher, Table
+from catalog.model.wording import first_few
 
 _NAMED_IN_A_MESSAGE = 10
 
@@ -70,9 +71,7 @@ def ambiguous_table(
     line: int | None,
 ) -> Finding:
     candidates = sorted(alternatives)
-    named = ", ".join(candidates[:_NAMED_IN_A_MESSAGE])
-    if (more := len(candidates) - _NAMED_IN_A_MESSAGE) > 0:
-        named += f" and {more} more"
+    named = first_few(candidates, _NAMED_IN_A_MESSAGE)
     message = f"{table_id} could be any of {named}. To settle it, "
     hosts = sorted({each.host for each in alternatives.values()} - {""})
     if len(hosts) > 1 and not ids.is_id(source):

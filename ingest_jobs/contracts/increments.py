@@ -8,6 +8,7 @@ from pathlib import Path
 from sqlglot import exp
 
 from catalog.model.errors import Refused
+from catalog.model.wording import first_few
 from ingest_jobs.contracts import casts, dependence, recomputing, upstream
 from ingest_jobs.contracts.batch import Batch, Recompute, Rewrite, Scope, Skipped
 from ingest_jobs.contracts.expressions import any_of, count_where, sql
@@ -155,8 +156,8 @@ class Increments:
     def _distinct(self) -> list[Path]:
         files = self.memory.distinct(self.source.files, self.plan)
         if copies := sorted(set(self.source.files) - set(files)):
-            more = f" and {len(copies) - 1:,} more" if copies[1:] else ""
-            self.reader.notes.append(f"Not read, being a copy of another file: {copies[0]}{more}.")
+            named = first_few([str(each) for each in copies], 1)
+            self.reader.notes.append(f"Not read, being a copy of another file: {named}.")
         return files
 
     def _read(self, files: Sequence[Path | KeptFile], skip: Mapping[Path, int] = {}) -> Flow:

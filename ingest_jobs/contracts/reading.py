@@ -13,6 +13,7 @@ from sqlglot import exp
 
 from catalog.model.errors import BadInput
 from catalog.model.masks import strength
+from catalog.model.wording import first_few
 from catalog.sql.relation import Relation
 from ingest_jobs.contracts import casts, landing, queries, stored
 from ingest_jobs.contracts.engine import Engine, Schema
@@ -122,11 +123,8 @@ class Reader:
         )
         self.notes += loaded.notes if recorded else []
         if source.passed_over and recorded:
-            first, *more = (each.name for each in source.passed_over)
-            others = f" and {len(more):,} more" if more else ""
-            self.notes.append(
-                f"Not read, being of another format: {first}{others} in {source.place}."
-            )
+            named = first_few([each.name for each in source.passed_over], 1)
+            self.notes.append(f"Not read, being of another format: {named} in {source.place}.")
         rows = self._frame(*self.engine.adopt(self.db, loaded.query), source.name)
         self._note_masks(rows, source.name, None)
         return rows, loaded

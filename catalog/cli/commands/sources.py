@@ -21,6 +21,7 @@ from catalog.cli.derived import command
 from catalog.model import ids
 from catalog.model.findings import Finding, Severity
 from catalog.model.records import Counts, Health, SourceState
+from catalog.model.wording import first_few
 from catalog.operations.browse import findings, sources
 from catalog.operations.shapes import fields
 
@@ -88,8 +89,7 @@ def print_reports(reports: "list[SyncReport]", revision: int, dry_run: bool, as_
         summary = f"nodes {_signed(report.nodes)}, edges {_signed(report.edges)}"
         say((report.source, "bold"), f": {outcome}: {summary}")
         if changed := [ids.default_name(each) for each in report.logic_changed]:
-            more = f" and {len(changed) - _NAMED:,} more" * (len(changed) > _NAMED)
-            say(f"  The logic of {', '.join(changed[:_NAMED])}{more} changed. See `lineage log`.")
+            say(f"  The logic of {first_few(changed, _NAMED)} changed. See `lineage log`.")
         for note in report.notes:
             say("  ", (note, "yellow"))
         display.print_findings(f for f in report.new_findings if f.severity is Severity.ERROR)

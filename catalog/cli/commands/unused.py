@@ -6,6 +6,7 @@ from catalog.cli.app import GOVERN
 from catalog.cli.console import counted, print_table, say
 from catalog.cli.derived import command
 from catalog.cli.display import label, print_gaps
+from catalog.model.wording import first_few
 from catalog.operations.unused import unused
 from catalog.questions.unused import Unused
 
@@ -22,8 +23,7 @@ def _print(answer: Unused) -> None:
             print_table([f"Unused {noun}", "Last seen read"], rows)
             say()
         for reason, count in Counter(each.reason for each in found if each.reason).items():
-            names = [each.node.name for each in found if each.reason == reason][:_NAMED]
-            named = ", ".join(names) + (f" and {count - _NAMED:,} more" if count > _NAMED else "")
+            named = first_few([each.node.name for each in found if each.reason == reason], _NAMED)
             say(("unknown: ", "yellow"), f"{counted(count, noun)} ({named}): {reason}")
         unknown = len(found) - len(proved)
         summary.append(f"{counted(len(proved), noun)} unused, {unknown:,} unknown")

@@ -19,6 +19,7 @@ from catalog.cli.console import (
     say,
     text,
 )
+from catalog.model.wording import first_few
 
 if TYPE_CHECKING:
     from ingest_jobs.trace.answer import Origin, Trace
@@ -181,8 +182,7 @@ def _print_trace(answer: "Trace") -> None:
 def _print_origin(origin: "Origin") -> None:
     how = f"{origin.certainty}{', joined' if origin.joined else ''}"
     say("  ", (origin.name, "bold"), f" → {origin.table} ", (f"({how})", "dim"))
-    more = len(origin.parts) - _PARTS_SHOWN
-    parts = ", ".join(origin.parts[:_PARTS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+    parts = first_few(origin.parts, _PARTS_SHOWN)
     staged = origin.staged or (origin.sha256 and "no copy is kept, because a contract masks it")
     facts = {"sha256": origin.sha256, "from": origin.source, "in": parts, "staged": staged}
     for label, value in facts.items():

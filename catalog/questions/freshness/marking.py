@@ -10,6 +10,7 @@ from catalog.model import ids, time
 from catalog.model.errors import BadInput, LimitExceeded, Refused, UnknownRef
 from catalog.model.records import Mark, MarkAction, MarkEvent
 from catalog.model.secrets import redact
+from catalog.model.wording import first_few
 from catalog.questions.freshness.marks import flagged_by, flags, open_marks
 from catalog.questions.freshness.outdated import Outdated, all_outdated, outdated_by
 from catalog.store.collections import ACCEPTED, LEFT_FLAGGED, MARK_EVENTS, MARKS, key
@@ -104,8 +105,7 @@ def _flagged_by_mark(view: View) -> defaultdict[str, set[str]]:
 
 
 def _listed(node_ids: list[str]) -> str:
-    more = len(node_ids) - _NAMED
-    return ", ".join(node_ids[:_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    return first_few(node_ids, _NAMED)
 
 
 def _meant(view: View, ref: str, column: str | None, marked: Collection[str]) -> str:

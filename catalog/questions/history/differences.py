@@ -7,6 +7,7 @@ from msgspec import Struct, json, to_builtins
 
 from catalog.model.graph import Edge, Node
 from catalog.model.props import PROPERTIES, Effect
+from catalog.model.wording import first_few
 
 VERIFIED_AT = "verification.at"
 _FIELDS_IN_A_MESSAGE = 6
@@ -76,8 +77,7 @@ def summarize(fields: Iterable[FieldChange]) -> str:
     """The first few, those that shape the data before the others, and a count of the rest."""
     fields = sorted(fields, key=lambda each: not each.shapes_the_data)
     fields = [each for each in fields if not each.bookkeeping] or fields
-    rest = len(fields) - _FIELDS_IN_A_MESSAGE
-    return "; ".join(map(str, fields[:_FIELDS_IN_A_MESSAGE])) + f"; and {rest} more" * (rest > 0)
+    return first_few([str(each) for each in fields], _FIELDS_IN_A_MESSAGE, "; ")
 
 
 def one_or_all(values: Iterable[Any]) -> Any:

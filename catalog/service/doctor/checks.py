@@ -17,6 +17,7 @@ from catalog.model.errors import IncompatibleFormat, LineageError
 from catalog.model.kinds import SourceKind
 from catalog.model.records import Health
 from catalog.model.secrets import redact
+from catalog.model.wording import first_few
 from catalog.service.backup.home import spark_tables
 from catalog.service.backup.restore import UNFINISHED, is_half_restored
 from catalog.service.catalog import Catalog
@@ -61,9 +62,10 @@ def examine(
     """Checks the store, the sources, the warehouse and the settings.
 
     Args:
+        catalog: The catalog to check.
         deep: Also compare the graph with a fresh linking, which takes as long as a first sync.
         rebuild: Build the graph again from the stored claims, repairing whatever differs.
-        progress: Told how far a rebuild has come.
+        progress: Called as a rebuild advances.
     """
     store = _attempt(
         "store",
@@ -177,8 +179,7 @@ def _rebuild(catalog: Catalog, progress: Progress | None) -> Iterator[Check]:
 
 
 def _examples(faults: list[str]) -> str:
-    more = f"; and {len(faults) - _EXAMPLES:,} more" if len(faults) > _EXAMPLES else ""
-    return "; ".join(faults[:_EXAMPLES]) + more
+    return first_few(faults, _EXAMPLES, "; ")
 
 
 def _warehouse(catalog: Catalog, store_is_readable: bool) -> Iterator[Check]:

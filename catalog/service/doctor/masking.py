@@ -7,6 +7,7 @@ from pathlib import Path
 
 from catalog.model.home import OPEN_TO_OTHERS
 from catalog.model.runs import Outcome
+from catalog.model.wording import first_few
 from ingest_jobs import erasure, salts
 from ingest_jobs.ledger import Ledger
 
@@ -54,5 +55,4 @@ def exposures(home: Path, ledger: Ledger) -> Iterator[tuple[str, str]]:
 
 
 def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
-    return ", ".join(names[:_SHOWN]) + more
+    return first_few(names, _SHOWN)
