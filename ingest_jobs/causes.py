@@ -34,7 +34,7 @@ WITHHELD = "The message is left out, since it may quote a value"
 
 
 class Message(str):
-    """Text with `…` for each value that it quotes. It keeps those through `+`, and no further.
+    """Text with `…` for each value that it quotes. The values survive only `+`.
 
     >>> note = "Column pay has " + excerpt("1.200") + "."
     >>> print(note, f"{note}", with_values(note), sep=" | ")

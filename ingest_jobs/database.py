@@ -37,7 +37,7 @@ _ROW_GROUP_SIZE = 61_440
 
 
 class WarehouseBusy(Unavailable):
-    """Another process kept the file for longer than the caller would wait."""
+    """Another process held the file's lock for longer than the caller's timeout."""
 
 
 class Database:

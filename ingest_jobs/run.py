@@ -53,7 +53,7 @@ class Storage(Protocol):
 
 
 class WarehouseRun:
-    """Commits when its `with` block ends. An exception rolls back, and is recorded as a failure.
+    """A run's transaction. Commits when its `with` block ends, or rolls back and logs a failure.
 
     The warehouse is taken only at the first use of `db`, so slow work that comes before (paging
     through an API, a Spark job) keeps nobody waiting, and its failure is still recorded.

@@ -49,7 +49,7 @@ def _timeless(result: Verification) -> Verification:
 
 
 def _check(copy: Copy) -> Verification:
-    """An original is its owner's to edit or remove, so neither is an alarm."""
+    """An original may be edited or removed by its owner, so neither counts as a failure."""
     result = _hashed(copy)
     if copy.kept or result.status == "intact":
         return result

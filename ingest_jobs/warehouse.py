@@ -22,11 +22,11 @@ _TIMEOUT_VARIABLE = "LINEAGE_LOCK_TIMEOUT"
 
 
 class Warehouse:
-    """Holds nothing open between calls, and may be shared by threads.
+    """A home folder's warehouse. It is thread-safe, and holds nothing open between calls.
 
     While another process has the file, a call waits and says so through `notify`: without limit,
     or for `lock_timeout` seconds (by default, those in `LINEAGE_LOCK_TIMEOUT`).
-    `on_recorded` is told of each run that has reached the ledger, in the run's own thread.
+    `on_recorded` is called for each run that has reached the ledger, in the run's own thread.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Batch loading: what is asked of one value in an answer is fetched for all that stand beside it.
+"""Batch loading: a field that is requested of one value is fetched for all its siblings at once.
 
 So the store's round trips follow the shape of a query, and not the length of its answer.
 """
@@ -23,7 +23,7 @@ class Batched(Protocol[Made]):
 
 
 class NodeBatch:
-    """Nodes that stand side by side. Each may be given by its id."""
+    """Sibling nodes, loaded as one batch. Each may be given by its id."""
 
     types: ClassVar[dict[NodeKind, Any]] = {}
 
@@ -53,7 +53,7 @@ class NodeBatch:
         question: Callable[[View, Collection[str]], Mapping[str, Iterable[Any]]],
         of_type: Batched[T] | None = None,
     ) -> list[T]:
-        """One member's list, as objects of a type. The question is put once, for all members."""
+        """One member's list, as objects of a type. The question runs once for the batch."""
         if question not in self._answers:
             answers = question(self.view, self._ids)
             everything = (each for answer in answers.values() for each in answer)
@@ -69,7 +69,7 @@ class NodeBatch:
 
 
 class RecordBatch:
-    """Other values that stand side by side."""
+    """Sibling values other than nodes, loaded as one batch."""
 
     def __init__(self, view: View, records: Iterable[Any]) -> None:
         self.view = view

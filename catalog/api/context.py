@@ -14,7 +14,7 @@ from catalog.operations.registry import Arguments, Operation
 
 @dataclass
 class WriteRequested(Exception):
-    """A mutation asks to be carried out. A request's reads may be repeated, so it cannot write."""
+    """Defers a mutation. A request's reads may be retried, so it cannot write during them."""
 
     field: str | int
     operation: Operation[..., Any]

@@ -8,7 +8,7 @@ Response = dict[str, Any]
 
 
 class Internal(LineageError):
-    """A fault of ours, of which the caller learns nothing."""
+    """An internal error, whose details are hidden from the caller."""
 
     code = "INTERNAL"
 

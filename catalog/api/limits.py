@@ -1,4 +1,4 @@
-"""Limits on a GraphQL query: those that its text shows, and a budget for while it runs."""
+"""Limits on a GraphQL query: static checks of its text, and a run-time budget."""
 
 import re
 from collections import Counter
@@ -130,7 +130,7 @@ def check_query(
 
 @lru_cache(_CACHED_QUERIES)
 def _words_of(query: str) -> frozenset[str]:
-    """Keeps the variables that a query does not use from swelling the cache of checks."""
+    """Keeps unused variables out of the key of the cache of checks."""
     return frozenset(re.findall(r"\w+", query))
 
 
@@ -174,7 +174,7 @@ def _check_repeats(document: DocumentNode) -> None:
 
 
 class _Estimator:
-    """Counts an answer's values as if fragments were written out, without writing them out."""
+    """Estimates an answer's size, counting fragments without expanding them."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""A short cut through the GraphQL executor for lists whose selections are plain.
+"""A fast path through the GraphQL executor for lists whose selections are plain.
 
 The executor spends about 20 µs on each field, on arguments, paths and coroutines, which is most
 of the time of a long answer. A selection with no arguments and no directives needs none of that,

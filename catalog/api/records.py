@@ -92,7 +92,7 @@ def at(read: str | Callable[[Any], Any], description: str = "", name: str | None
 
 
 def asked(question: Callable[[View, Any], Any], description: str) -> Any:
-    """A field that takes a further question about the record."""
+    """A field that is resolved by a further question about the record."""
     return _Source(question, description, takes_view=True)
 
 

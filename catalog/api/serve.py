@@ -84,7 +84,7 @@ def _worker_app(home: Path, timeout: float, exposure: Exposure) -> FastAPI:
 
 
 def _read_config(catalog: Catalog) -> None:
-    """Now, so that a fault in lineage.yaml is told to the operator and not to a caller."""
+    """Reads it at start-up, so that the operator sees a fault in lineage.yaml, not a caller."""
     _ = catalog.config
 
 

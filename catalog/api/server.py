@@ -105,7 +105,7 @@ def _authorize(request: Request, source: str) -> None:
 
 
 async def _within(seconds: float, threads: Executor, work: Callable[[], T]) -> T:
-    """The work keeps to its own time limit. This covers a full queue, and a store that hangs."""
+    """An outer timeout for a full queue or a hung store. The work has its own time limit too."""
     try:
         async with asyncio.timeout(seconds + _GRACE_SECONDS):
             return await asyncio.get_running_loop().run_in_executor(threads, work)

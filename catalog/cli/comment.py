@@ -29,7 +29,7 @@ def markdown(report: DiffReport) -> str:
 
 
 def _lines(report: DiffReport) -> Iterator[str]:
-    """What must not be cut off comes first."""
+    """The most important first, since a long comment is truncated."""
     yield f"## lineage diff: {verdicts.summary(report)}"
     remarks = [verdicts.ignored_in_words(report.ignored), *report.coverage.notes]
     yield from ("", _prose(" ".join(remarks)))

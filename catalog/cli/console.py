@@ -130,7 +130,7 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[str, int, int], None]]:
-    """A spinner on a terminal, which becomes a bar when told (what, done, total)."""
+    """A spinner on a terminal, which becomes a bar when called with (what, done, total)."""
     from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
     columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn())

@@ -39,7 +39,7 @@ _DEEPEST_INDENT = 20  # Beyond this a tree stops moving right, and says the dept
 
 
 def label(node: Node) -> "Text":
-    """A node's name, with enough beside it to tell it from its namesakes."""
+    """A node's name, qualified enough to distinguish it from others of that name."""
     props = node.props
     name = node.name
     if table := props.get("dataset"):

@@ -1,4 +1,4 @@
-"""The summary of a load, the same for every way in."""
+"""The summary of a load, the same for every connector."""
 
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""What answers make of a table whose name fits several others."""
+"""How answers treat a table whose name matches several others."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -14,12 +14,12 @@ from catalog.store.collections import FINDINGS
 
 
 def alternatives(view: View) -> Mapping[str, tuple[str, ...]]:
-    """Each table in doubt, with the tables that it may be."""
+    """Each ambiguous table, with the tables that it may be."""
     return _findings_by_node(view, FindingCode.AMBIGUOUS_TABLE)
 
 
 def candidates(view: View, node_id: str) -> list[tuple[Node, str]]:
-    """What a table in doubt, or one of its columns, may be, each with the doubt."""
+    """What an ambiguous table, or one of its columns, may be, each with the reason."""
     table = ids.dataset_of(node_id)
     meant = [ids.at_table(node_id, each) for each in alternatives(view).get(table, ())]
     return [
@@ -63,7 +63,7 @@ def _findings_by_node(view: View, code: FindingCode) -> Mapping[str, tuple[str, 
 
 
 def with_doubts(view: View, walk: Walk) -> Walk:
-    """Notes what a walk among tables reaches only by edges that are merely possible."""
+    """Marks as possible what a table-level walk reaches only by uncertain edges."""
     met = {walk.start, *walk.depths}
     in_doubt = [(table, *others) for table, others in alternatives(view).items()]
     in_doubt.append(tuple(_findings_by_node(view, FindingCode.POSSIBLE_EDGE)))

@@ -41,7 +41,7 @@ class Place(NamedTuple):
 
 
 class ColumnEdge(NamedTuple):
-    """`stored` is the edge that implies it. One that stays within a table has none."""
+    """A column-level edge. `stored` is the edge that implies it, or None within a table."""
 
     start: Place
     end: Place
@@ -154,7 +154,7 @@ class _Builder:
         return can_fail(None if all_text else self._nodes[column].props.get("type"), cast)
 
     def _feeds(self, edge: Edge) -> Iterator[ColumnEdge]:
-        """The union of what the sources say, so that none can hide a flow that another claims."""
+        """The union over all sources, so that none can hide a flow that another claims."""
         start, end = edge.start, edge.end
         reason = self._logic(end).get("opaque")
         opaque = reason and f"the logic of {self._name(end)} is opaque: {reason}"

@@ -68,12 +68,12 @@ class ColumnFlow:
 
 
 def whole_of(node_id: str, direction: Direction) -> Place:
-    """The place from which a walk covers all of a node: for a table, every column."""
+    """The start from which a walk covers all of a node: for a table, every column."""
     return entering(node_id) if direction is Direction.DOWNSTREAM else leaving(node_id)
 
 
 def growing_flow(view: View, direction: Direction) -> ColumnFlow:
-    """All that this request has read in one direction."""
+    """This request's cached flow in one direction, which grows as more is read."""
     return view.once(("column flow", direction), lambda: ColumnFlow(Subgraph(view)))
 
 

@@ -32,7 +32,7 @@ def column_reach(
     data_only: bool = False,
     values_only: bool = False,
 ) -> Walk:
-    """All that a column bears on, or that bears on it.
+    """All that a column affects, or that affects it.
 
     A hit's depth and path are those of its surest route. A table is a hit only where its columns
     cannot speak for it: it has none, or it is only possibly reached. Beyond `depends_on`, along
@@ -67,7 +67,7 @@ def column_reach(
 
 
 def with_value_flow(view: View, walk: Walk) -> Walk:
-    """A walk over tables and readers, told which of them share no value with its start."""
+    """A table-level walk, with the nodes marked that get no value from its start."""
     flow = flow_from(view, view.node(walk.start), walk.direction)
     valued: dict[str, str | None] = {}  # each with its doubt, unless some column of it is certain
     for node_id, arrival in _search_values(flow, walk.start, walk.direction).items():

@@ -23,7 +23,7 @@ class Page(Struct, Generic[T], frozen=True):
 
 
 class Pager:
-    """`listing` names the list, so that another list's cursor cannot skip part of this one."""
+    """Pages one list. `listing` names it, so that another list's cursor is refused."""
 
     def __init__(self, view: View, listing: object, first: int, after: str | None) -> None:
         check_size("first", first)

@@ -30,7 +30,7 @@ def is_column(node_id: str) -> bool:
 
 
 def holder_of(node: Node) -> str:
-    """A column's table; any other node stands for itself."""
+    """A column's table, or any other node itself."""
     return node.props.get("dataset", node.id) if is_column(node.id) else node.id
 
 
@@ -44,7 +44,7 @@ def holders_of(view: View, node_ids: Iterable[str]) -> dict[str, str]:
 def with_all_beyond(
     view: View, holders: set[str], direction: Direction, *, denied: bool = False
 ) -> set[str]:
-    """These tables and readers, and all those in one direction from them."""
+    """These tables and readers, and all that are reachable from them in one direction."""
     kinds = TABLE_FLOW | {EdgeKind.DENIED} if denied else TABLE_FLOW
     if len(holders) == 1:
         return holders.union(*view.reader.walk(holders, kinds, direction).values())
@@ -101,7 +101,7 @@ class Subgraph(Struct, dict=True):
         return self.table_of.get(node_id, node_id)
 
     def add(self, node_ids: Iterable[str], direction: Direction) -> list[Edge]:
-        """Takes in these nodes, or a column's whole table, and returns the edges that are new.
+        """Adds these nodes, or a column's whole table, and returns the edges that are new.
 
         Downstream, a table brings its consumers at any depth, as a nested one can use its columns.
         """
@@ -117,7 +117,7 @@ class Subgraph(Struct, dict=True):
         return self._keep(added, direction)
 
     def add_edges(self, ends: list[str], direction: Direction) -> list[Edge]:
-        """Takes in the edges at just these nodes, and not those of the rest of their tables."""
+        """Adds the edges at just these nodes, and not those of the rest of their tables."""
         return self._keep(sorted(self._edges_at(ends, direction), key=_order), direction)
 
     def _keep(self, added: list[Edge], direction: Direction) -> list[Edge]:

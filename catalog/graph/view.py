@@ -70,21 +70,21 @@ class View:
         return self._nodes.get(node_id) or self.nodes([node_id])[node_id]
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Computed once for this request."""
+        """Cached for this request."""
         if key not in self._local:
             self._local[key] = compute()
         return cast(T, self._local[key])
 
     def per_revision(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Shared between requests until the graph changes."""
+        """Cached across requests until the graph changes."""
         return self._shared((self.reader.state.catalog, self.revision, key), compute)
 
     def per_commit(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Shared between requests until anything is written, a mark or a run included."""
+        """Cached across requests until anything is written, a mark or a run included."""
         return self._shared((self.reader.state, key), compute)
 
     def share(self) -> None:
-        """Offer this request's results to later ones, once it is known to be of one state."""
+        """Adds this request's results to the shared cache, once the read is known to be valid."""
         self._cache.keep(self._shareable)
 
     def _shared(self, key: Hashable, compute: Callable[[], T]) -> T:

@@ -13,7 +13,7 @@ from catalog.store.bfs import distances
 
 
 class Walk(Struct, dict=True):
-    """Holds no reader, so that later requests at the same revision can use it."""
+    """The result of a traversal. It holds no reader, so it can be cached for its revision."""
 
     start: str
     direction: Direction

@@ -13,7 +13,7 @@ TOKEN_PREFIX = "lineage_"  # lets a secret scanner, and our own log, tell a toke
 
 
 class Role(StrEnum):
-    """Each may do all that those before it may."""
+    """What a token may do. Each role includes those before it."""
 
     VIEWER = "viewer"  # asks
     STEWARD = "steward"  # also marks and resolves
@@ -58,7 +58,7 @@ class Token(Struct, frozen=True):
 
 
 def is_loopback(host: str) -> bool:
-    """By its spelling alone: what a name resolves to is in somebody else's hands."""
+    """By its spelling alone, since DNS cannot be trusted."""
     try:
         return ip_address(host).is_loopback
     except ValueError:

@@ -78,7 +78,7 @@ class CheckCode(StrEnum):
 
 
 def code_of(text: str) -> str:
-    """Gaps spell their codes the other way, and people mix the two."""
+    """Accepts the spelling of a gap's code too, since people mix the two."""
     return text.strip().lower().replace("_", "-")
 
 

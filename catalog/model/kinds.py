@@ -86,7 +86,7 @@ class SourceKind(StrEnum):
 
 
 class Precedence(StrEnum):
-    """Whose word counts where sources disagree, the most authoritative first.
+    """Which source wins where several disagree, the most authoritative first.
 
     Only the names are stored, so a new one can go anywhere in the order.
     """

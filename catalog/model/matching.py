@@ -66,7 +66,7 @@ def keys_read(address: Address) -> set[str]:
 
 
 def is_physical(node_id: str) -> bool:
-    """Any other id was chosen by someone, as a contract's is, and never gives way to another."""
+    """Whether an id comes from an address. A chosen id, as a contract's, is never replaced."""
     return "/" in node_id
 
 
@@ -179,7 +179,7 @@ class Matcher:
         return [*self._equals(one), *self._choice(one)[0], *joining]
 
     def _no_fuller(self, one: Located) -> list[Located]:
-        """Only these can choose it."""
+        """The addresses that are no more complete than this one, as only they can resolve to it."""
         return [each for each in self._fits(one) if not _is_fuller(each.address, one.address)]
 
     def _equals(self, one: Located) -> list[Located]:
@@ -217,7 +217,7 @@ class Matcher:
         return is_wanted and self._are_one(its_own)
 
     def _candidates(self, one: Located) -> list[Located]:
-        """The fullest of the addresses that fit it and that know something which it does not."""
+        """The most complete of the addresses that match it and have a part which it lacks."""
         own = (each.address for each in self.located(one.node))
         if not one.address.exact and replace(one.address, exact=True) in own:
             return []
@@ -268,7 +268,7 @@ def _is_chosen(located: Located) -> bool:
 
 
 def _authority(claim: Provider) -> tuple[object, ...]:
-    """The least gives the table its id."""
+    """A sort key. The claim that sorts first gives the table its id."""
     first = claim.addresses[0] if claim.addresses else Address()
     return (
         claim.precedence is Precedence.PLACEHOLDER,
@@ -291,7 +291,7 @@ def _is_fuller(one: Address, other: Address) -> bool:
 
 
 def _is_equal(one: Address, other: Address) -> bool:
-    """Of two that agree. Where quotes are usually needed for a capital, it is likely meant."""
+    """Whether two matching addresses are the same, in letter case too where that matters."""
     case_matters = platforms.rules(one.platform).case == "lower"
     return _known(one) == _known(other) and (not case_matters or one.names == other.names)
 

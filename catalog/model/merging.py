@@ -51,7 +51,7 @@ def weakest_mask(name: str, claims: Sequence[Claim]) -> Any:
 
 
 def latest_write(name: str, claims: Sequence[Claim]) -> Any:
-    """Whoever wrote the table last knows what is in it, and what that was made from."""
+    """The last writer's value, since it knows the table's content and inputs."""
     writers = [claim for claim in claims if "version" in claim.props]
     return max(writers, key=_written_at).props.get(name) if writers else first(name, claims)
 

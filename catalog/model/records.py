@@ -42,7 +42,7 @@ class SourceState(Struct, frozen=True, omit_defaults=True):
 
 
 class Mark(Struct, frozen=True):
-    """A person's word that a node cannot be trusted."""
+    """A stale mark: a person's statement that a node cannot be trusted."""
 
     id: Annotated[str, "Names this mark to `resolveStale`."]
     node: Annotated[str, "The id of the marked node."]

@@ -9,7 +9,7 @@ from catalog.model.kinds import Precedence
 
 
 class Provider(Struct, frozen=True, order=True, array_like=True, omit_defaults=True):
-    """A node that answers to a name."""
+    """A node that has a name as its id or an alias."""
 
     node: str
     precedence: Precedence
@@ -27,14 +27,14 @@ Providers = Callable[[str], Collection[Provider]]
 
 
 def nodes_answering(name: str, providers: Providers) -> list[str]:
-    """The nodes that a name may mean. An id outweighs an alias, and an alias a former name."""
+    """The nodes that a name may mean. An id outranks an alias, and an alias a former name."""
     if found := _declared(name, providers):
         return sorted({current_id(each, providers) for each in found})
     return [] if (now := current_id(name, providers)) == name else [now]
 
 
 def first_answer(names: Iterable[str], providers: Providers) -> tuple[str, list[str]]:
-    """The first of the names to which any node answers, and those nodes."""
+    """The first of the names that matches any node, and those nodes."""
     for name in names:
         if found := nodes_answering(name, providers):
             return name, found
@@ -63,7 +63,7 @@ def current_id(node_id: str, providers: Providers) -> str:
 
 
 def last_of(name: str, renamed_to: Callable[[str], str | None]) -> str:
-    """The end of a chain of renames. Renames that go round in a circle are void."""
+    """The end of a chain of renames. A cycle of renames is ignored."""
     seen = set()
     while name not in seen:
         seen.add(name)

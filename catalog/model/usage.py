@@ -49,7 +49,7 @@ class Use(Struct, frozen=True):
 
 
 def joined(periods: Iterable[Period], gap: timedelta = SILENCE) -> list[Period]:
-    """In order, with those that lie no further apart than `gap` as one."""
+    """In order, merging those that are no more than `gap` apart."""
     found: list[Period] = []
     for start, end in sorted(periods):
         if found and start - found[-1][1] <= gap:

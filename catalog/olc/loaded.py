@@ -86,7 +86,7 @@ class Home:
 
 @dataclass(frozen=True, eq=False)
 class LoadedContract:
-    """`domain`, `system` and `table` keep their spelling; `layer` is folded."""
+    """A parsed contract in its mesh. Only `layer` is case-folded."""
 
     contract: Contract = field(repr=False)
     table: str

@@ -18,7 +18,7 @@ __all__ = ["LoadedContract", "Mesh", "load_mesh"]
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """Contracts are in the order of their files, with the disabled and unregistered ones."""
+    """A loaded mesh. Contracts are in file order, the disabled and unregistered included."""
 
     root: Path
     environment: str

@@ -25,7 +25,7 @@ _SET_ASIDE = re.compile("\ufdd0(\\w+)\ufdd1")
 
 
 class _ExpansionLimit(Exception):
-    """Filling a value would not end, or would not fit in memory."""
+    """Expanding a value would not end, or would not fit in memory."""
 
 
 class Variables:

@@ -1,4 +1,4 @@
-"""The names to which a table answers, and the order in which a reference tries them."""
+"""A table's names and aliases, and the order in which a reference tries them."""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""A mesh's `_domain.yaml` and `_system.yaml` files, and what they hand down to contracts."""
+"""A mesh's `_domain.yaml` and `_system.yaml` files, and what contracts inherit from them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping

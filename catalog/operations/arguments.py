@@ -62,7 +62,7 @@ class Argument(Struct, frozen=True):
 
     @property
     def names_a_place(self) -> bool:
-        """By its type or, lest one be typed as text, by its name."""
+        """Whether it is a path or a URL, by its type or, in case that is text, by its name."""
         last_word = self.name.rpartition("_")[2].removesuffix("s")
         return self.typed_as is Path or (self.hint.type is str and last_word in _PLACES)
 

@@ -1,4 +1,4 @@
-"""What the contracts in a graph say about one another. Runs and other tools have no say."""
+"""The dependencies that contracts declare. Runs and other tools' claims are ignored."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -20,7 +20,7 @@ _ORDERING = (EdgeKind.FEEDS, EdgeKind.PRECEDES)
 
 @dataclass(frozen=True)
 class Declared:
-    """`graph` has the enabled contracts and all that leads to them; edges carry `evidence`.
+    """The enabled contracts and all that is upstream of them. Edges carry `evidence`.
 
     No edge enters a contract that is switched off, since it will not run.
     """
@@ -31,7 +31,7 @@ class Declared:
     switched_off: dict[str, Absence]
 
     def absence(self, node_id: str) -> Absence:
-        """Why a node is no step, given that it is none."""
+        """Why a node that is not a step of the plan is left out."""
         if node_id in self.enabled:
             return Absence.UNSELECTED
         if ids.kind_of(node_id) is NodeKind.SOURCE:

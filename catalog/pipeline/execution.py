@@ -10,7 +10,7 @@ from catalog.pipeline.report import Status, StepResult
 
 
 class Watcher:
-    """Hears of a run as it goes, always on the thread that started it."""
+    """Progress callbacks for a run, always called on the thread that started it."""
 
     def planned(self, plan: Plan) -> None: ...
 

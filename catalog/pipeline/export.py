@@ -23,7 +23,7 @@ _DEFAULT_COMMAND = "lineage"
 
 @dataclass(frozen=True, kw_only=True)
 class Scheduling:
-    """What a scheduler is told beside the plan. Paths are as the command will see them."""
+    """A scheduler's settings. Paths are as the scheduled command will see them."""
 
     name: str | None = None  # of the DAG or job; from the mesh's folder if not given
     schedule: str | None = None  # cron or @daily; else the one that the contracts declare
@@ -39,7 +39,7 @@ class Scheduling:
 
 @dataclass(frozen=True)
 class Export:
-    """`files` maps relative paths to contents. Only Composer has more than one."""
+    """Generated files: `files` maps relative paths to contents. Only Composer has several."""
 
     files: dict[str, bytes]
     warnings: list[str] = field(default_factory=list)

@@ -84,7 +84,7 @@ class Gap(Struct, frozen=True):
 
 
 class Plan(Struct, frozen=True):
-    """A wave holds the steps whose parents are all in earlier waves. Every order is by id."""
+    """Contracts in waves, each step's parents being in earlier waves. Every order is by id."""
 
     steps: Annotated[dict[str, PlanStep], "The contracts, wave by wave."]
     waves: Annotated[list[list[str]], "Tables' ids. Each has its parents in earlier waves."]

@@ -40,7 +40,7 @@ class Cycle(Refused):
 
 
 def make_plan(view: View, declared: Declared, chosen: set[str]) -> Plan:
-    """Steps keep their order even where what lies between them was not chosen."""
+    """A plan of the chosen tables, which keep their order across unchosen ones between them."""
     _refuse_duplicate_contracts(declared, chosen)
     graph = declared.graph
     between = _reached(graph, chosen) & _reached(graph.reverse(copy=False), chosen)
@@ -114,7 +114,7 @@ def _refuse_duplicate_contracts(declared: Declared, chosen: set[str]) -> None:
 
 
 def _refuse_cycles(graph: "nx.DiGraph[str]") -> None:
-    """Names rings until every node that is on a cycle has been named."""
+    """Lists cycles until every node that is on one has been named."""
     rings = []
     for tangle in sorted(nx.strongly_connected_components(graph), key=min):
         unnamed = {each for each in tangle if len(tangle) > 1 or graph.has_edge(each, each)}

@@ -28,7 +28,7 @@ _METHODS: dict[str, Spellings] = {
 
 @dataclass(frozen=True)
 class Selection:
-    """With no `select`, everything. In one selector a space means "or", and a comma "and"."""
+    """Which contracts to run; all by default. In a selector a space is "or", a comma "and"."""
 
     select: Sequence[str] = ()
     exclude: Sequence[str] = ()

@@ -130,7 +130,7 @@ def coverage_report(view: View, source: str | None = None) -> CoverageReport:
 
 
 class _CoverageCheck:
-    """Judges by the column flow that `impact` and `origins` walk, so that they agree."""
+    """Measures coverage by the column flow that `impact` and `origins` walk, so they agree."""
 
     def __init__(self, view: View) -> None:
         subgraph = Subgraph.whole(view)

@@ -64,7 +64,7 @@ class Filter(Struct, frozen=True):
 
 
 def _check_names(view: View, place: Where) -> None:
-    """A misspelt name would quietly leave out what was meant."""
+    """Refuses an unknown name, since a misspelt filter would silently drop hits."""
     for key, names in place.items():
         for name in map(str, names):
             is_usual = view.nodes([ids.domain(name)]) if key == "domain" else name in _USUAL_LAYERS
@@ -93,7 +93,7 @@ def _placed_in(view: View, node_ids: list[str], place: Where) -> list[str]:
 
 
 class Reach:
-    """One impact or origins question. Each part of the answer is worked out when asked for."""
+    """One impact or origins question. Each part of the answer is computed lazily."""
 
     def __init__(
         self,
@@ -141,7 +141,7 @@ class Reach:
         values_only: bool = False,
         certain: bool = False,
     ) -> "Reach":
-        """From whatever a user calls the start."""
+        """Resolves the start from a user's REF."""
         starting_at = partial(
             cls,
             view,
@@ -182,7 +182,7 @@ class Reach:
         return self._only.apply(self.view, [it for it in self.walk.order if it not in left_out])
 
     def ordered(self, order: Order) -> Self:
-        """By use, the hits that are used alike stay in the order of depth."""
+        """The hits in the chosen order. Ties by use stay in the order of depth."""
         if order is Order.USAGE:
             queries = {each: use.queries for each, use in self.uses(self.hits).items()}
             self.hits = sorted(self.hits, key=lambda each: -queries.get(each, -1))

@@ -43,7 +43,7 @@ def neighborhood(
     fan_out: int = 25,
     max_nodes: int = 300,
 ) -> Neighborhood:
-    """Upstream only leads upstream and downstream only downstream, so siblings are not shown."""
+    """The ancestors and descendants near a node. Siblings are not shown."""
     check_size("fanOut", fan_out)
     check_size("maxNodes", max_nodes)
     if min(upstream, downstream) < 0:

@@ -45,7 +45,7 @@ class Ownership(Struct, frozen=True):
 
 
 def owners_of(view: View, node_ids: Collection[str]) -> dict[str, list[Ownership]]:
-    """Each node's owners. Where none is declared or inherited, its creator stands in."""
+    """Each node's owners. Where none is declared or inherited, falls back on its creator."""
     ties = _ties(view, node_ids)
     return {
         each: ties.owners(each) or ties.creators(each) if ties.has_any(each) else []
@@ -126,7 +126,7 @@ def _ties(view: View, node_ids: Collection[str]) -> "_Ties":
 
 
 class _Ties:
-    """The edges from nodes to people and to parents, fetched a level at a time."""
+    """The edges from nodes to people and to parents, fetched in one batch for each level."""
 
     def __init__(self, view: View) -> None:
         self._view = view

@@ -55,7 +55,7 @@ def paths_between(
 
 
 def _paths(view: View, start: Node, end: Node, count: int, data_only: bool) -> list[Path]:
-    """If none leads to a table in doubt, those to the tables that it may be."""
+    """If none leads to an ambiguous table, falls back on the tables that it may be."""
     return _stored_paths(view, start, end, count, data_only) or sorted(
         (
             replace(path, doubt=doubt)

@@ -47,7 +47,7 @@ SIGNATURES = {
 
 
 class Calls(Struct):
-    """Each a method's name and its arguments. They are answered from one state."""
+    """A batch of calls, each a method's name and its arguments, answered from one state."""
 
     calls: Annotated[list[tuple[str, Raw]], Meta(max_length=MAX_CALLS)]
 

@@ -17,7 +17,7 @@ Call = tuple[str, bytes]
 
 
 class RemoteReader:
-    """Fetches the `expected` calls at once, from one state, and any other call when it is made.
+    """Prefetches the `expected` calls in one batch, and fetches any other on demand.
 
     If a later call is answered from another state, the reader is `overtaken`: it goes on
     answering, so as to learn what the question asks, but the question's answer must be dropped.
@@ -97,7 +97,7 @@ class RemoteReader:
         return list(self._call(method, sorted(ids), sorted(kinds), direction)) if ids else []
 
     def _call(self, method: str, *arguments: object) -> Any:
-        """Sets arrive sorted, so that the same call is always spelt the same way."""
+        """Sets are sorted, so that the same call always has the same cache key."""
         call = (method, json.encode(arguments))
         self.made[call] = None
         if call not in self._results:

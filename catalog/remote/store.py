@@ -42,7 +42,7 @@ class RemoteStore:
         self.client.close()
 
     def _read(self, question: Callable[[Reader], T], deadline: Deadline) -> T:
-        """The server keeps nothing between requests, so a write can overtake a question.
+        """An optimistic read: the server is stateless, so a write can land between two requests.
 
         The next attempt then sends all of the question's calls as one request, which no write can
         split. So steady writes starve only a question whose calls they keep changing.

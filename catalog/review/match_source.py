@@ -101,7 +101,7 @@ class _Stored:
         return self._replaced(self.units, reason)
 
     def likeness(self) -> float:
-        """The share of their units that both have. Being in one place counts for half."""
+        """The share of their units that both have. The same location counts for half."""
         ours, theirs = set(self.folder.files), set(self.units)
         same_place = self.source.location == str(self.folder.location)
         return len(ours & theirs) / max(len(ours), len(theirs), 1) + _HALF * same_place

@@ -1,4 +1,4 @@
-"""Lays a version of a source over a catalog, as a sync would, and writes nothing."""
+"""Overlays a version of a source on a catalog, as a sync would, and writes nothing."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -102,7 +102,7 @@ class Previewed:
 
 
 class Preview:
-    """A catalog that is ready to take a folder: whatever the folder replaces is out of the way."""
+    """An overlay of the catalog without the units that a folder replaces."""
 
     def __init__(self, catalog: Reader, folder: Folder, name: str | None) -> None:
         replaced = replaced_by(catalog, folder, name)

@@ -71,7 +71,7 @@ class Config(Block):
     def context(
         self, environment: str | None = None, variables: Mapping[str, str] | None = None
     ) -> Context:
-        """What readers are told. The arguments outrank the file."""
+        """The context for readers. The arguments outrank the file."""
         return Context(
             environment=environment or self.environment,
             variables={**self.set, **(variables or {})},

@@ -23,7 +23,7 @@ _UPLOAD_STAGED_AS = "uploads/c0ffee00-0000-4000-8000-000000000001.csv"
 
 
 def build_demo(catalog: Catalog, announce: Callable[[str], None] = lambda step: None) -> None:
-    """Building again repairs what is missing, and otherwise changes nothing."""
+    """Idempotent: building again repairs what is missing, and otherwise changes nothing."""
     mesh = bundled.folder("contracts")
     _refuse_a_real_catalog(catalog)
 

@@ -22,7 +22,7 @@ _DBT_FILES = ("dbt_project.yml", "manifest.json", "manifest.json.gz", "target/ma
 def kind_of(
     paths: Sequence[Path], named: str | None, dialect: str | None
 ) -> SourceType[Any] | None:
-    """What these are versions of. None is a mesh, which anything that holds a contract is."""
+    """The kind of source at these paths. None means a mesh: any folder that has a contract."""
     kinds = {key: it for key, it in source_types().items() if it.options[0].is_path}
     found = {named or _guess(each, dialect) for each in paths}
     if len(detected := sorted(filter(None, found))) > 1:

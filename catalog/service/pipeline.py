@@ -152,7 +152,7 @@ class Pipeline:
             scheduling: The scheduler's settings.
         """
         files = self._files(mesh, environment, variables)
-        # A task starts in another folder and may not find lineage.yaml, so it is told the values.
+        # A task starts in another folder and may not find lineage.yaml, so it gets the values.
         secrets = sorted(
             name
             for name, value in files.variables.items()

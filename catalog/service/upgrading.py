@@ -9,7 +9,7 @@ from catalog.store.protocol import Store
 from catalog.store.upkeep import Upkeep
 
 ProgressBar = Callable[[], AbstractContextManager[Callable[[str, int, int], None]]]
-"""Opens a display, which is then told what is being worked on, how much is done, and of what."""
+"""Opens a progress display: a callback that takes the task, the amount done and the total."""
 
 
 def upgrade_when_outdated(store: Store, progress_bar: ProgressBar | None) -> None:

@@ -1,4 +1,4 @@
-"""What `lineage init` gives to each kind of source, and what it gets back."""
+"""The interface by which `lineage init` asks each kind of source to search a repository."""
 
 import gzip
 import os

@@ -1,4 +1,4 @@
-"""Carries out a script's statements one by one, on lineage in the place of data."""
+"""Interprets a script's statements one by one, on lineage in the place of data."""
 
 import re
 from collections.abc import Iterator
@@ -55,7 +55,7 @@ _A_NAME = re.compile(r"""SELECT '([\w."]+)'""")
 
 
 class Executor:
-    """`view` takes the result of a plain query."""
+    """Interprets statements. `view` takes the result of a plain query."""
 
     def __init__(self, session: SqlSession, names: Namespace, view: Address | None) -> None:
         self.session, self.names, self._view = session, names, view

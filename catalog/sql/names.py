@@ -101,7 +101,7 @@ class Names:
         )
 
     def _exact(self, known: list[Column], name: str, quoted: bool = True) -> list[Column]:
-        """PostgreSQL tells "Total" from total."""
+        """PostgreSQL distinguishes "Total" from total."""
         stored = name.lower() if self.rules.lower_case and not quoted else name
         exact = [each for each in known if each.name == stored]
         return exact if exact and self.rules.lower_case else known

@@ -47,7 +47,7 @@ class Table:
 
 
 class Namespace:
-    """`transient` has the keys of tables to treat as temporary, though they are not called so."""
+    """Resolves table names. `transient` has the keys of further tables to treat as temporary."""
 
     has_addresses = True
 

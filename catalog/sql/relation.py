@@ -146,7 +146,7 @@ class Rest(NamedTuple):
 
 @dataclass(frozen=True)
 class Relation:
-    """`conditions` are the inputs that decide which rows there are, and so bear on every column."""
+    """A table's columns with their lineage. `conditions` are the inputs that decide its rows."""
 
     columns: tuple[Column, ...] = ()
     rest: tuple[Rest, ...] = ()

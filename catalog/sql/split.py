@@ -64,7 +64,7 @@ Part = Statement | Block | Routine
 
 
 def split(sql: str, dialect: str | None, *, body: bool = False, line: int = 1) -> list[Part]:
-    """A bad statement costs only itself. `body`: the text is the inside of a routine."""
+    """Splits SQL, skipping only a bad statement. With `body`, it is the inside of a routine."""
     return _Splitter(sql, dialect, line, 0).parts(body=body)
 
 

@@ -23,7 +23,7 @@ from catalog.sql.scope import Scope
 
 @dataclass(frozen=True)
 class QueryLineage:
-    """If `opaque` gives a reason, `relation` holds what could be told, which may be nothing."""
+    """A query's lineage. If `opaque` gives a reason, `relation` is partial or empty."""
 
     relation: Relation
     tables: tuple[str, ...] = ()  # those read: the caller's name for each, or else the query's

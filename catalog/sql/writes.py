@@ -22,7 +22,7 @@ _FILLS_A_COLUMN = (
 
 @dataclass
 class Writer:
-    """`table` is what is known of the target's columns."""
+    """Traces a write. `table` is what is known of the target's columns."""
 
     statement: exp.Expr
     target: exp.Table | None

@@ -108,7 +108,7 @@ class Layout(Struct, frozen=True, array_like=True):
 
 
 class Name(Struct, omit_defaults=True):
-    """All that hangs on one id or alias. The numbers count the claims that say so."""
+    """The name index's record for one id or alias. The numbers are reference counts of claims."""
 
     providers: list[tuple[Provider, int]] = []
     columns: dict[str, int] = {}  # the ids of the columns that the table with this id declares

@@ -1,4 +1,4 @@
-"""How both stores spell a node or an edge: its claims as JSON, and copies to find it by."""
+"""How both stores encode a node or an edge: its claims as JSON, and copies for lookups."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any

@@ -192,7 +192,7 @@ class Neo4jStore:
         return state
 
     def _probable_state(self) -> State | None:
-        """On a busy server with no writer, assume the last state read. It is checked afterwards."""
+        """An optimistic read: assumes the last state read, which is checked afterwards."""
         settled_at = self._settled_at
         return self._last_state if settled_at and monotonic() - settled_at < _BUSY_SECONDS else None
 
@@ -204,7 +204,7 @@ class Neo4jStore:
         return State(*found[2:])
 
     def _retried(self, work: Callable[[neo4j.Session], T], deadline: Deadline = _NO_LIMIT) -> T:
-        """Repeats work that a deadlock or a change of leader has rolled back.
+        """Retries work that a deadlock or a change of leader has rolled back.
 
         The driver does so only in managed transactions, which would cost a read two more round
         trips, and would take half a minute to say that a server is down.
@@ -249,7 +249,7 @@ class Neo4jStore:
 
 
 class _Watched:
-    """Reads the state along with nodes, which saves a round trip if no statement follows."""
+    """Fetches the state along with nodes, which saves a round trip if no statement follows."""
 
     def __init__(self, run: RunStatement) -> None:
         self._run = run

@@ -132,9 +132,9 @@ class FindsLooseEnds(Protocol):
 
 class Store(Protocol):
     def read(self, question: Callable[[Reader], T], timeout: float | None = None) -> T:
-        """Answer from one state. The question may be asked more than once."""
+        """Answer from one state. The question may be retried."""
 
     def write(self, plan: Callable[[Reader], tuple[Write, T]]) -> T:
-        """Commit all that `plan` returns, or nothing. Writers take turns."""
+        """Commit all that `plan` returns, or nothing. Writers are serialized."""
 
     def close(self) -> None: ...

@@ -47,7 +47,7 @@ _SCHEMA = f"""
 
 
 class SqliteStore:
-    """The file is made by the first write; until then the catalog reads as empty."""
+    """The embedded store. The first write creates its file; until then it reads as empty."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

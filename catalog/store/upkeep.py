@@ -65,7 +65,7 @@ class Upkeep(Protocol):
     """Called when the store finds a catalog of other versions. It then looks once more."""
 
     def read_once(self, question: Callable[[Reader], T]) -> T:
-        """Answer a long question from one state, asking it once. Writers may have to wait."""
+        """Answer a long question from one state, with no retry. Writers may have to wait."""
 
     def rewrite(
         self, plan: Callable[[Versions, Callable[[Decoder], Reader]], Rewrite | None]

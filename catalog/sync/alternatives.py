@@ -1,4 +1,4 @@
-"""What follows when a partial address fits several tables: each is possibly the one meant."""
+"""Adds possible edges where a partial address matches several tables."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -15,7 +15,7 @@ _NAMED_IN_A_MESSAGE = 10
 
 
 class Alternatives:
-    """The tables of one unit that are in doubt, and those that another table may be."""
+    """One unit's ambiguous tables, and the tables that an ambiguous one may be."""
 
     def __init__(self, matcher: Matcher) -> None:
         self._matcher = matcher
@@ -37,7 +37,7 @@ class Alternatives:
         return self._alternatives.get(table_id, {})
 
     def ids_for(self, node_id: str) -> list[str]:
-        """What a table in doubt, or one of its columns, may be."""
+        """What an ambiguous table, or one of its columns, may be."""
         return [ids.at_table(node_id, each) for each in self.of(ids.dataset_of(node_id))]
 
     def possible_links(

@@ -1,4 +1,4 @@
-"""Refuses the syncs that are far more likely to be a slip than meant."""
+"""Refuses the syncs that are far more likely to be a mistake than intended."""
 
 from collections.abc import Collection
 

@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 @dataclass
 class Meaning:
-    """What one id or alias stands for. The counters count claims."""
+    """What one id or alias resolves to. The counters are reference counts of claims."""
 
     providers: Counter[Provider] = field(default_factory=Counter)
     columns: Counter[str] = field(default_factory=Counter)
@@ -82,7 +82,7 @@ def matcher(meaning: Callable[[str], Meaning]) -> Matcher:
 
 
 class NameIndex:
-    """Reads records from the store as they are needed, and keeps the changes to them apart."""
+    """The name index. It loads records lazily, and buffers the changes to them."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader

@@ -20,7 +20,7 @@ _units: Sequence[DeferredUnit] = ()  # in a worker
 
 
 def built_ahead(units: Sequence[DeferredUnit]) -> Generator[bytes | None, None, None]:
-    """Each unit as JSON, in order. The caller builds those that are None or never come."""
+    """Each unit as JSON, in order. The caller builds those that are None or missing."""
     # A unit's builder is a closure, so workers are forked, which is safe only with one thread.
     if sys.platform != "linux" or threading.active_count() > 1:
         return

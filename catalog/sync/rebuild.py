@@ -53,7 +53,7 @@ def plan_relinking(reader: Reader, progress: Progress | None = None) -> tuple[Wr
 
 
 def rebuild(store: Upkeep, progress: Progress | None = None) -> list[str]:
-    """Repairs the graph, and returns what was wrong. Nothing happened, so history is untouched."""
+    """Repairs the graph, and returns what was wrong. It makes no revision."""
     faults: list[str] = []
 
     def plan(_: Versions, open_reader: Callable[[Decoder], Reader]) -> Rewrite:

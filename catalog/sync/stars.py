@@ -25,7 +25,7 @@ class Columns(NamedTuple):
 
 
 class Stars:
-    """`table_id` resolves a reference. `meanings` gives those of all the ids that a table has."""
+    """Expands `*`. `table_id` resolves a reference, and `meanings` looks up all a table's ids."""
 
     def __init__(
         self,

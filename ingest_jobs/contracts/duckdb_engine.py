@@ -20,7 +20,7 @@ from ingest_jobs.sql import Table, quote
 
 
 class DuckDBEngine:
-    """Its relations are temporary views and tables, which go with the run's connection."""
+    """The DuckDB engine. Its relations are temporary, and end with the run's connection."""
 
     def __init__(self, run: WarehouseRun) -> None:
         self._run = run

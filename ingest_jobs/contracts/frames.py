@@ -145,7 +145,7 @@ class Frame:
         return self.engine.fetch(self.select(values))[0]
 
     def compute(self) -> None:
-        """Evaluates every value, which an engine otherwise puts off until it is needed."""
+        """Forces the evaluation of every value, which engines otherwise do lazily."""
         self.measure(*(sql("MAX(LENGTH(:x))", x=self.text(name)) for name in self.schema))
 
     def count(self) -> int:

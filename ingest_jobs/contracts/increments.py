@@ -33,7 +33,7 @@ from ingest_jobs.sql import Table, count_rows
 
 @dataclass
 class Increments:
-    """Raises Recompute if the new rows are not enough. The retry passes that as `reason`."""
+    """Selects the new rows, or raises Recompute, which the retry passes back as `reason`."""
 
     reader: Reader
     memory: Memory

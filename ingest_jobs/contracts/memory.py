@@ -52,7 +52,7 @@ class FileChanges:
 
 
 class Memory:
-    """The successful runs behind a table's current rows, and the files that they read."""
+    """A table's load history: the successful runs behind its rows, and the files they read."""
 
     def __init__(self, ledger: Ledger, table: Table) -> None:
         self.last = ledger.latest(table)

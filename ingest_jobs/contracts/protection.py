@@ -29,7 +29,10 @@ from ingest_jobs.sql import Table
 
 @dataclass
 class Protection:
-    """One run's. Call `mask`, then `stored` and `quarantined`, and `erase` before the commit."""
+    """One run's masking.
+
+    Call `mask`, then `stored` and `quarantined`, and `erase` before the commit.
+    """
 
     plan: Plan
     masking: Masking

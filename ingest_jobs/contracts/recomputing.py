@@ -20,7 +20,7 @@ _OCCURRENCE = f"{HIDDEN}occurrence"
 
 @dataclass(frozen=True)
 class Comparison:
-    """`flow.rows` are the run's, masked as the `stored` rows are."""
+    """Compares the run's rows, `flow.rows`, with the `stored` ones. Both are masked alike."""
 
     plan: Plan
     flow: Flow

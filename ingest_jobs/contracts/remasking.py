@@ -18,8 +18,11 @@ from ingest_jobs.contracts.writes import MASKED, Target
 
 @dataclass(frozen=True)
 class Remasking:
-    """Stored columns are matched to secrets by the inputs that they were made from, as the ledger
-    records them, so that neither a rename nor a dropped step hides one. Names are lower-cased."""
+    """Masks the stored rows of a table whose contract has new masks.
+
+    Stored columns are matched to secrets by the inputs that the ledger records for them, so that
+    neither a rename nor a dropped step hides one. Names are lower-cased.
+    """
 
     masking: Masking
     target: Target

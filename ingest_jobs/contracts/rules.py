@@ -21,7 +21,7 @@ Condition = Callable[[Flow], exp.Expr]
 
 @dataclass(frozen=True)
 class CompiledRule:
-    """With no `phase`, it describes the table's column, and is checked once that is final."""
+    """A condition on a row. With no `phase`, it is checked once its column is final."""
 
     name: str
     columns: tuple[str, ...]

@@ -22,7 +22,7 @@ _ADOPT = (
 
 @dataclass(frozen=True)
 class Salting:
-    """Salts and keys are known by their ids, and columns by their lower-cased names."""
+    """Tracks one run's salts and keys by their ids, and columns by their lower-cased names."""
 
     home: Path
     upstream: Mapping[Origin, str]

@@ -37,7 +37,7 @@ _AT, _OLD, _OPENS, _ISLAND, _LAST, _OLDER, _FITS = (
 
 @dataclass(frozen=True)
 class Dimension:
-    """An optional column is written if the contract names it under `scd2` or declares it."""
+    """An SCD2 table. An optional column is written if `scd2` names it or it is declared."""
 
     config: Scd2
     key: Sequence[str]

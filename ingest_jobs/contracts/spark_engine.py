@@ -60,7 +60,7 @@ _STARTING = threading.Lock()
 
 
 class SparkEngine:
-    """Holds the warehouse only to find its inputs, and again to publish."""
+    """The Spark engine. It locks the warehouse only to find its inputs, and to publish."""
 
     def __init__(self, warehouse: Warehouse, run: WarehouseRun) -> None:
         self._warehouse = warehouse

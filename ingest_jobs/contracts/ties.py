@@ -55,7 +55,7 @@ def column_lineage(rows: Frame, masked: Collection[str]) -> Relation | None:
 
 
 def mismatched_joins(rows: Frame, masked: Mapping[Origin, str]) -> Iterator[str]:
-    """A join of a masked column with a plain one runs well, and matches nothing."""
+    """The joins of a masked column with a plain one, which succeed and match nothing."""
     for pair in _joined(rows):
         hows = [masked.get(origin_of(each), "plain") for each in pair]
         if hows[0] != hows[1]:

@@ -105,7 +105,7 @@ class Publisher:
                 raise Refused(f"{table}.{name} is {present[name]}, but the export has {type_}.")
 
     def _decide(self, written: Written) -> None:
-        """Gives each scratch row its id and its fate: `new`, `updated` or `known`."""
+        """Gives each scratch row its id and its status: `new`, `updated` or `known`."""
         name = written.table.name
         parent = parent_of(name, self.offered)
         query = self._child_fates(name, parent) if parent else self._root_fates(written.table)

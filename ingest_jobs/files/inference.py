@@ -121,7 +121,7 @@ def _try_every_reading(file: OpenFile, rows: str, columns: Sequence[Column]) -> 
 def _narrow_by_every_row(
     file: OpenFile, table: TextTable, columns: Sequence[Column]
 ) -> tuple[int, int, str | None]:
-    """Confirm what the sample suggests, and start again with each column where it misled.
+    """Check the sample's types against every row, and infer again for each column that fails.
 
     Returns the number of rows with a value, the number without, and the label of a row of totals.
     """
@@ -146,7 +146,7 @@ def _narrow_by_every_row(
 
 
 def _surprises(file: OpenFile, column: Column) -> str:
-    """SQL that is true of a value that could change the choice of the column's reading."""
+    """SQL that is true of a value that could change the column's inferred type."""
     if not column.has_values:
         return f"{_unless_null(file, column.raw)} NOTNULL"
     if not column.candidates:
@@ -206,7 +206,7 @@ def _with_values(file: OpenFile, table: TextTable, columns: Sequence[Column], te
 
 
 def _guarded(file: OpenFile, table: TextTable, columns: Sequence[Column]) -> str:
-    """Convert in one scan, which fails at the first row that the sample did not foresee."""
+    """Convert in one scan, which fails at the first row that does not fit the sample's types."""
     guards = [c.reading.guard(_unless_null(file, c.raw), c.typed) for c in columns if c.reading]
     if not columns[0].reading:
         guards.append(f"({_IS_TOTAL}) IS NOT TRUE")

@@ -43,7 +43,7 @@ class Cell(NamedTuple):
 
 @dataclass
 class Sheet:
-    """What is hidden, merged or uncomputed is known once its cells have been read."""
+    """One sheet. What is hidden, merged or uncomputed is known once its cells have been read."""
 
     name: str
     part: str | None  # None for a chart
@@ -56,7 +56,7 @@ class Sheet:
 
 
 class Workbook:
-    """Raises ValueError, LookupError or SyntaxError if it is damaged."""
+    """An XLSX workbook. Raises ValueError, LookupError or SyntaxError if it is damaged."""
 
     def __init__(self, archive: ZipFile) -> None:
         self._archive = archive

@@ -18,7 +18,7 @@ _LARGEST_EXACT_DOUBLE = 2**53
 
 
 class UnlikeSample(Exception):
-    """A file has a row that its first rows did not foresee. The transaction is lost."""
+    """A row does not fit the types inferred from the sample. The transaction is aborted."""
 
 
 @dataclass

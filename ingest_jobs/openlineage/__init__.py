@@ -1,1 +1,1 @@
-"""Tells an OpenLineage server of each run."""
+"""Reports each run to an OpenLineage server."""

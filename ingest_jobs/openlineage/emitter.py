@@ -91,7 +91,7 @@ class _Emitter:
         return EventBuilder(os.environ.get("OPENLINEAGE_NAMESPACE") or "lineage", identity)
 
     def _send(self) -> None:
-        """An error is told by its class or status alone: its text may quote the key."""
+        """An error is reported by its class or status alone, as its text may quote the key."""
         try:
             client = _client()
         except Exception as error:

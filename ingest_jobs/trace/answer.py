@@ -7,7 +7,7 @@ from msgspec import Struct
 
 
 class Certainty(StrEnum):
-    """From the strongest to the weakest."""
+    """How sure a trace is, from the strongest to the weakest."""
 
     EXACT = "exact"  # the rows came from these origins
     AGGREGATED = "aggregated"  # these origins had rows in the groups that were summed up
@@ -48,7 +48,7 @@ class Origin(Struct, frozen=True):
 
 
 class Trace(Struct, frozen=True):
-    """`notes` give the reason for every certainty short of exact."""
+    """The origins of some rows. `notes` give the reason for every certainty short of exact."""
 
     table: str
     where: str | None

@@ -153,7 +153,7 @@ class _Walk:
         return found
 
     def _recall(self, seen: TableInput, clues: tuple[Clue, ...], depth: int) -> Found:
-        """Every origin that a table may have had rows of when it was read, by the ledger alone."""
+        """Falls back on the ledger: every origin that a table may have had when it was read."""
         if seen.sequence is None:
             return Found.nothing_known(f"{seen.table} was written by no run in the ledger.")
         key = (seen.node, seen.sequence, clues)

@@ -24,7 +24,7 @@ _LOGGERS_OF_URLS = ("httpx", "httpcore.http11")
 
 @dataclass(frozen=True)
 class RetryPolicy:
-    """How long a slow or failing server is given."""
+    """The timeout and the retries for a slow or failing server."""
 
     retries: int = 4
     max_wait: float = 120  # seconds before one retry
@@ -73,7 +73,7 @@ def parse_url(text: str) -> httpx.URL:
 
 
 class Client:
-    """Talks to the service at one URL."""
+    """An HTTP client for the service at one URL."""
 
     def __init__(
         self,
@@ -141,7 +141,7 @@ class Client:
         return Rejected(f"{reply.source}: {what}.", reply, self._excerpt(reply.start))
 
     def _excerpt(self, text: str) -> str:
-        """Scrubbed first, lest the cut split a secret."""
+        """Scrubbed before it is truncated, since the cut could split a secret."""
         words = " ".join(self.credentials.scrub(text).split())
         return words if len(words) <= 400 else f"{words[:400]}…"
 

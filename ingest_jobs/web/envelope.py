@@ -132,7 +132,7 @@ def find_records(body: Any, source: str) -> Path:
 
 
 def is_guess(body: Any, records: Path) -> bool:
-    """Whether an empty list was passed over for one whose name does not speak for it."""
+    """Whether an empty list was passed over for one whose name does not suggest records."""
     is_usual = not records or _plain(records[-1]) in _RECORDS
     return not is_usual and any(not items for path, items in _lists(body, ()) if path != records)
 

@@ -1,1 +1,1 @@
-"""What stands between the network and the catalog: who may ask, how much, and what is recorded."""
+"""HTTP middleware: authentication, size limits, logs and metrics."""

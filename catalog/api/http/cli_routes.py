@@ -29,7 +29,7 @@ MAX_RESULT_BYTES = 256 << 20
 
 
 class CliEndpoints:
-    """Each takes a body and the caller's token, which is None on a server that asks for none."""
+    """The command line's endpoints. Each takes a body and a token, None if none is needed."""
 
     def __init__(self, catalog: Catalog, timeout: float) -> None:
         self._catalog = catalog

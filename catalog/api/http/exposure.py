@@ -1,4 +1,4 @@
-"""Who can reach the server, and so what it must ask of them."""
+"""Who can reach the server, and so which checks a request must pass."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from catalog.model.errors import BadInput, Forbidden
 
 @dataclass(frozen=True)
 class Exposure:
-    """The default suits a laptop: loopback, and no token needed until one has been made."""
+    """The server's network exposure. The default is loopback, with no token until one is made."""
 
     needs_token: bool = False
     hosts: frozenset[str] | None = frozenset()  # its names besides loopback's; None for any
@@ -29,14 +29,14 @@ class Exposure:
         return cls(True, hosts or None)
 
     def check_host(self, headers: Headers) -> None:
-        """A page can point its own name at 127.0.0.1, but the Host header gives it away."""
+        """Checks the Host header, against DNS rebinding."""
         name = _host_name(headers.get("host", ""))
         if self.hosts is not None and not is_loopback(name) and name not in self.hosts:
             raise Forbidden("The server does not answer to this host name. See --allow-host.")
 
 
 def check_origin(headers: Headers) -> None:
-    """Browsers say who asks, in headers that no page can set. Other clients send neither."""
+    """Refuses cross-site requests, by headers that only browsers send and no page can set."""
     if (site := headers.get("sec-fetch-site")) is not None:
         is_own = site in ("same-origin", "none")
     else:
@@ -47,7 +47,7 @@ def check_origin(headers: Headers) -> None:
 
 
 def check_direct(headers: Headers) -> None:
-    """A server that asks for no token trusts its callers to be local, which a proxy's are not."""
+    """Refuses proxied requests if no token is needed, as callers are then trusted as local."""
     if any(name in headers for name in ("forwarded", "x-forwarded-for", "x-real-ip", "via")):
         raise Forbidden("Behind a proxy the server needs tokens. See `lineage token create`.")
 

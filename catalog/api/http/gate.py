@@ -1,4 +1,4 @@
-"""The one way in. A path that is not listed as public needs a token, whoever added it."""
+"""Authentication middleware. Every path that is not listed as public needs a token."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

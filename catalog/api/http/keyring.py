@@ -1,4 +1,4 @@
-"""The server's copy of the tokens, so that a request costs no trip to the store."""
+"""The server's cache of tokens, so that a request costs no round trip to the store."""
 
 import asyncio
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -33,7 +33,7 @@ class Keyring:
         return self._known(authorization)
 
     async def identify_or_use_cached(self, authorization: str | None) -> Token | None:
-        """By the tokens as last read, if need be. For metrics, which matter most just then."""
+        """Falls back on the cached tokens if the store is down, so metrics outlast an outage."""
         try:
             return await asyncio.wait_for(self.identify(authorization), _SCRAPE_SECONDS)
         except (Unavailable, TimeoutError):

@@ -1,4 +1,4 @@
-"""Logs and counts every request, and answers for those that crash."""
+"""Logs and counts every request, and turns a crash into an error response."""
 
 import logging
 from collections.abc import Collection
@@ -19,7 +19,7 @@ _PROBES = ("/healthz", "/readyz", "/metrics")
 
 
 class Recorder:
-    """Records a request's route and not its URL, which is the caller's to fill with anything."""
+    """Records a request's route and not its URL, which may hold any text."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics, routes: Collection[str]) -> None:
         self._app = app

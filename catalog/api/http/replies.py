@@ -41,7 +41,7 @@ _IN_PUBLIC = {
 
 @dataclass
 class Visit:
-    """What is learnt about one request on its way, for those further in and for the log."""
+    """The state of one request, shared by the middleware, the handler and the log."""
 
     id: str
     token: Token | None = None  # None on a server that asks for none

@@ -75,7 +75,10 @@ class RowStep(NamedTuple):
 
 @dataclass
 class ContractLineage:
-    """An `Input.table` is a key of `tables`: `source`, `links[0]`, or else a name in the SQL."""
+    """A contract's column lineage.
+
+    An `Input.table` is a key of `tables`: `source`, `links[0]`, or else a name in the SQL.
+    """
 
     tables: dict[str, str | Ref] = field(default_factory=dict)
     sources: list[str] = field(default_factory=list)  # the keys that stand for the main input

@@ -24,7 +24,7 @@ from catalog.olc.yaml_file import Document, field_name, parse
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OdcsContract(LoadedContract):
-    """It describes a table, and does not say how to build it."""
+    """An ODCS table as a contract. It describes the table, and cannot be run."""
 
     standard: odcs.OpenDataContractStandard = field(repr=False)
     original: Document = field(repr=False)
@@ -84,7 +84,7 @@ class OdcsContract(LoadedContract):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OdcsTable(ContractFile):
-    """Unlike an OLC file it is parsed at once, as that alone tells which tables there are."""
+    """One table of an ODCS file, which is parsed eagerly to learn which tables it has."""
 
     loaded: OdcsContract
 

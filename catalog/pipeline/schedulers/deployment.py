@@ -1,4 +1,4 @@
-"""How a scheduler is to run a plan: when, how often again, and by which command."""
+"""How a scheduler is to run a plan: its schedule, its retries and its command."""
 
 import re
 import shlex

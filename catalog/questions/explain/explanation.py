@@ -162,7 +162,7 @@ class _Inquiry:
         return found
 
     def _whom_to_ask(self, node_ids: set[str]) -> dict[str, list[Owner]]:
-        """For an origin that nobody owns, such as a file, the owners of what it feeds."""
+        """For an unowned origin, such as a file, falls back on the owners of what it feeds."""
         owners = owners_with_contacts(self._view, node_ids)
         unowned = [n for n in node_ids if not owners[n] and n.startswith(NodeKind.SOURCE.prefix)]
         feeds = self._view.reader.links(unowned, [EdgeKind.FEEDS], Direction.DOWNSTREAM)

@@ -33,7 +33,7 @@ class Stage(Struct, frozen=True):
 
 
 def stage_of(table: Node, depth: int, runs: list[Run], changes: Iterable[Entry]) -> Stage:
-    """A rule that has changed since the run is not given the count of the rule that it was."""
+    """One table's stage. A rule that has changed since the run gets no row count."""
     run = last_success(runs)
     changed = {
         each.rule

@@ -56,7 +56,7 @@ def altered_files(nodes: Iterable[Node]) -> Iterator[Clue]:
 
 
 def failed_runs(view: View, runs: Mapping[str, list[Run]]) -> Iterator[Clue]:
-    """Only failures that no later run has made good. One job does not make good another's."""
+    """The failures that no later run of the same job has recovered from."""
     for job, _, table in writing_jobs(view, runs.keys()):
         failed = _last_failures(run for run in runs[table] if run.job == job)
         if failed and failed[0] not in _last_failures(runs[table]):

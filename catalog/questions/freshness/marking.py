@@ -24,7 +24,7 @@ _NAMED = 10
 def plan_mark(
     view: View, ref: str, reason: str, by: str, column: str | None = None
 ) -> tuple[Write, Mark]:
-    """Saying the same thing twice makes one mark, so that a job can safely try again."""
+    """Idempotent: the same mark twice is one mark, so that a job can safely retry."""
     if not (reason := _checked(reason)):
         raise BadInput("a stale mark needs a reason")
     node, write = find(view, ref, column), Write()
@@ -72,7 +72,7 @@ def plan_resolve(
 
 
 def keep_flags(reader: Reader, write: Write) -> list[str]:
-    """Adds to a planned sync, and returns what to tell of the marks that it disturbs.
+    """Adds to a planned sync, and returns notes on the marks that it affects.
 
     What was built from a marked node holds the same data after that node has left the catalog,
     so it stays flagged. A node that now reads something else loses the flag.

@@ -64,7 +64,7 @@ def all_outdated(view: View) -> dict[str, list[Outdated]]:
 
 
 def _spread(view: View, subgraph: set[str], links: list[Link]) -> dict[str, list[Outdated]]:
-    """Carries each change down from those who missed it, as far as a node that accepted it."""
+    """Propagates each change from the tables that missed it, up to a node that accepted it."""
     missed_by = defaultdict(set)
     for node_id, cause in _missed_changes(view, subgraph, links):
         missed_by[cause].add(node_id)

@@ -159,7 +159,7 @@ class _Objective:
         return _Verdict(None, f"{setting} is not evaluated: runs do not record it")
 
     def _in_columns(self, columns: list[str]) -> _Verdict | None:
-        """A load stamp holds the time of a run, so the runs speak for it."""
+        """A load stamp holds the time of a run, so the runs can be used in its place."""
         is_freshness = self._name == "freshness"
         if unread := [c for c in columns if not (is_freshness and _is_load_stamp(c))]:
             return _Verdict(None, f"runs do not record the values in {', '.join(unread)}")

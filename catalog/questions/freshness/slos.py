@@ -82,7 +82,7 @@ def slo_report(view: View, start: Node | None = None, *, upstream: bool = False)
 
 
 def table_checks(view: View, table_ids: Collection[str]) -> dict[str, list[SloCheck]]:
-    """The checks of those of the tables that promise anything."""
+    """The checks of those of the tables that have service levels."""
     tables = {each: it.props for each, it in view.nodes(table_ids).items() if it.props.get("slo")}
     runs = recent_runs(view, tables)
     return {

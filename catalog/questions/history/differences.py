@@ -74,7 +74,7 @@ def coverage_differences(before: Edge, after: Edge) -> list[FieldChange]:
 
 
 def summarize(fields: Iterable[FieldChange]) -> str:
-    """The first few, those that shape the data before the others, and a count of the rest."""
+    """The first few changes, those that affect the data first, and a count of the rest."""
     fields = sorted(fields, key=lambda each: not each.shapes_the_data)
     fields = [each for each in fields if not each.bookkeeping] or fields
     return first_few([str(each) for each in fields], _FIELDS_IN_A_MESSAGE, "; ")
@@ -104,7 +104,7 @@ def _node_fields(node: Node) -> dict[str, Any]:
 
 
 def _edge_fields(edge: Edge) -> dict[str, Any]:
-    # Coverage follows from the logic, whose change is told on the table and its columns.
+    # Coverage follows from the logic, whose change is logged on the table and its columns.
     ignored = {"line": None, "coverage": None}
     declarations = [dict(_flat(to_builtins(each) | ignored)) for each in edge.evidence]
     return {

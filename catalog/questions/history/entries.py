@@ -54,7 +54,7 @@ class Entry(Struct, frozen=True):
     no_longer_upstream: Annotated[bool, "Its node is not upstream any more."] = False
 
 
-# How an edge that appears is told, and one that goes.
+# The message for an edge that is added, and for one that is removed.
 _EDGE_MESSAGES = {
     EdgeKind.FEEDS: ("{end} now reads {start}", "{end} no longer reads {start}"),
     EdgeKind.PRECEDES: ("{end} now runs after {start}", "{end} no longer runs after {start}"),
@@ -94,7 +94,7 @@ def mark_entry(event: MarkEvent, name: Callable[[str], str]) -> Entry:
 
 
 class EntryBuilder:
-    """A node that comes or goes takes its columns and its own edges with it, as one entry."""
+    """Builds log entries. An added or removed node is one, with its columns and own edges."""
 
     def __init__(self, step: RevisionStep, concerns: Callable[[str], bool]) -> None:
         self._step = step
@@ -122,7 +122,7 @@ class EntryBuilder:
         for node_id, sides in self._step.nodes.items():
             kind = ids.kind_of(node_id)
             if kind is NodeKind.RUN or not self._concerns(node_id):
-                continue  # A run is told by its edge to the table.
+                continue  # A run is logged by its edge to the table.
             if sides.before and sides.after:
                 yield from self._changed(sides.before, sides.after)
             elif kind is NodeKind.CONTRACT or node_id in self._loads:
@@ -216,7 +216,7 @@ class EntryBuilder:
                 message = f"Changed {edge}: {summarize(fields)}"
                 yield self._entry(Action.CHANGED, subject, message, fields, link)
             elif _not_by_runs(sides.before) != _not_by_runs(sides.after):
-                self._moved["edge"] += 1  # Each run signs its inputs' edges, and is told itself.
+                self._moved["edge"] += 1  # Each run signs its inputs' edges, and has an entry.
             return
         is_load = link.kind is EdgeKind.FEEDS and link.start.startswith("source:file/")
         if is_load:
@@ -287,7 +287,7 @@ class EntryBuilder:
         return was_declared and not _is_declared(sides.latest)
 
     def _rules_of(self, table: str) -> set[str]:
-        """The rules that the table's own entry tells of."""
+        """The rules that the table's own entry reports."""
         sides = self._step.nodes.get(table)
         if not (sides and sides.before and sides.after):
             return set()
@@ -368,7 +368,7 @@ def _is_only_learnt(change: FieldChange) -> bool:
 
 
 def _is_of_the_reading(field: FieldChange) -> bool:
-    """Whether it can come of understanding the same SQL better, or worse."""
+    """Whether it can be due to a change in our SQL tracing, and not in the SQL."""
     came_or_went = field.before is None or field.after is None
     is_formula = field.field.startswith("logic.formulas.") and came_or_went
     return is_formula or field.field in ("logic.opaque", "logic.keeps_undeclared")

@@ -47,7 +47,7 @@ def log_of(
     since: When | None = None,
     until: When | None = None,
 ) -> Log:
-    """A day counts whole at either end. Since a revision means after it."""
+    """The log of a period. Days are inclusive at both ends; since a revision means after it."""
     if upstream and start is None:
         raise BadInput("name the node whose upstream changes are wanted")
     opening = None if since is None else opening_at(view.reader, since, now_in(view))

@@ -71,7 +71,7 @@ class PastReader(Overlay):
 
 
 def now_in(view: View) -> str:
-    """The present, as far as a view knows."""
+    """The current time, as far as a view knows."""
     if isinstance(view.reader, PastReader):
         return view.reader.point.moment
     return view.once("now", time.now)
@@ -83,7 +83,7 @@ def as_of(view: View, when: When) -> tuple[View, Point]:
 
 
 def find_then(past: View, ref: str, column: str | None = None) -> Node:
-    """As `find`, but a miss says when."""
+    """As `find`, but the error names the time."""
     try:
         return find(past, ref, column)
     except UnknownRef as miss:

@@ -27,7 +27,7 @@ _ABOUT_ITS_START = (
 
 
 def subject_of(link: Link) -> str:
-    """The node that an edge tells of: what reads, is written, or is owned."""
+    """The node that an edge is reported under: what reads, is written, or is owned."""
     return link.start if link.kind in _ABOUT_ITS_START else link.end
 
 

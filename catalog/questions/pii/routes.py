@@ -88,7 +88,7 @@ class PiiRoutes:
     def spread(
         self, starts: Iterable[Arrival], stop: Callable[[ColumnEdge], bool] | None = None
     ) -> list[Arrival]:
-        """Every place that the values reach, by the shortest trail of each degree of danger."""
+        """Every place that the values reach, by the shortest trail at each level of exposure."""
         found: dict[object, Arrival] = {}
         pending = deque(starts)
         while pending:

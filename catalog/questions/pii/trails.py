@@ -38,7 +38,7 @@ class Trail:
 
     @property
     def danger(self) -> tuple[int, bool]:
-        """Orders the ways in which one value reaches one node: weakest mask, then certain."""
+        """A sort key for the routes by which a value reaches a node: weakest mask, then certain."""
         return -strength(self.mask.strategy if self.mask else None), self.doubt is None
 
     @property

@@ -24,7 +24,7 @@ class Originals:
 
 
 def originals_of(flow: ColumnFlow, flags: Flags, flagged: str) -> Originals:
-    """Walks against copies, and stops at another flag, which has its own walk."""
+    """Walks upstream through copies, and stops at another flag, which has its own walk."""
     subgraph, found = flow.subgraph, Originals()
     if flagged in flags.whole_tables:
         doubt = f"{ids.default_name(flagged)} is flagged as a whole, and has a copy of this"

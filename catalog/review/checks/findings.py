@@ -32,12 +32,12 @@ def all_findings(view: View) -> list[Finding]:
 
 
 def gist(finding: Finding) -> tuple[str, str | None, str]:
-    """What makes two findings the same, wherever they are."""
+    """What identifies a finding, whatever its place."""
     return finding.code, finding.node, finding.message
 
 
 class Concern:
-    """Tells the findings that a source's authors should see from the rest of the catalog's."""
+    """Selects the findings that concern one source from the rest of the catalog's."""
 
     def __init__(self, view: View, source: str, tables: Collection[str]) -> None:
         self._source = source

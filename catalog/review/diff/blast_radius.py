@@ -1,4 +1,4 @@
-"""What each change reaches, down to reports and insights, and who should hear of it."""
+"""What each change reaches, down to reports and insights, and whom to notify."""
 
 from collections.abc import Iterable, Iterator
 
@@ -58,7 +58,7 @@ class DiffReport(Struct, frozen=True):
 
 
 class BlastRadius:
-    """Looks in both graphs: the old one has what read a removed column, the new one new readers."""
+    """Finds what changes reach: readers of removed columns in the old graph, others in the new."""
 
     def __init__(self, before: View, after: View) -> None:
         self._views = (before, after)
@@ -119,7 +119,7 @@ class BlastRadius:
         return sorted(surest.values(), key=lambda each: (each.depth, each.node.id))
 
     def _downstream_of(self, start: str) -> list[Affected]:
-        """The new graph's hits come first, since its owners are the ones to tell."""
+        """The new graph's hits come first, since its owners are the ones to notify."""
         if start not in self._reached:
             self._reached[start] = []
             for view, met in reversed(list(zip(self._views, self._met, strict=True))):

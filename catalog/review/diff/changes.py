@@ -1,4 +1,4 @@
-"""The kinds of change, and how much each weighs."""
+"""The kinds of change, and the severity of each."""
 
 from enum import Enum, StrEnum
 

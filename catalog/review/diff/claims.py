@@ -1,4 +1,4 @@
-"""What changed between two versions of any source, told from its claims alone."""
+"""What changed between two versions of any source, derived from its claims alone."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -197,7 +197,7 @@ class _Pair:
             yield self._of_table(ChangeCode.LOGIC_CHANGED, what, doubt)
 
     def _untraced_change(self) -> Iterator[Change]:
-        """So that no edit goes untold."""
+        """A fallback, so that no edit goes unreported."""
         logic = self.new.logic.get("fingerprints")
         if not (logic and self._edited):
             return

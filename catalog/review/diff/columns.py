@@ -1,4 +1,4 @@
-"""Changes to a table's columns: which there are, and what each promises."""
+"""Changes to a table's columns: which there are, and what each declares."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

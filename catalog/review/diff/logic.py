@@ -105,7 +105,7 @@ class Logic:
         return set(map(fold, names))
 
     def _reads_other_columns(self, old: Output | None, new: Output | None) -> bool:
-        """Candidates only excuse: one more joined table makes more of them for every column."""
+        """Whether a certain input came or went. Candidates vary with every joined table."""
         before, after = _inputs(self._pair.old, old), _inputs(self._pair.new, new)
         return any(
             certain and used not in other

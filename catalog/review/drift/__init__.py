@@ -1,1 +1,1 @@
-"""Holds contracts to what databases, jobs and query history show."""
+"""Compares contracts with what databases, jobs and query history show."""

@@ -1,4 +1,4 @@
-"""Tells what is promised from what is seen, by the precedence of whoever says it."""
+"""Separates what is declared from what is observed, by the precedence of its source."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -31,7 +31,7 @@ class DriftCode(StrEnum):
 
 
 class Sides:
-    """The tables that have a contract, and what each side says of them."""
+    """The tables that have a contract, with what is declared and what is observed of each."""
 
     def __init__(self, view: View) -> None:
         self.view = view

@@ -29,7 +29,7 @@ _FOUND = (*OBSERVING, Precedence.SCRIPT, Precedence.APPLICATION)
 
 
 class Flows:
-    """An edge counts as never observed only if history covers all the time from `since`."""
+    """Compares flows. An edge is never observed only if history covers all since `since`."""
 
     def __init__(self, sides: Sides, since: datetime) -> None:
         self._sides, self._view, self._since = sides, sides.view, since

@@ -19,7 +19,7 @@ _STAMPS = ("_lakelogic_", "_upstream_")
 
 
 class Schemas:
-    """`compared` counts the contracts that were held to a database, once `findings` has run."""
+    """Compares schemas. After `findings`, `compared` counts the contracts that had a database."""
 
     def __init__(self, sides: Sides) -> None:
         self._sides, view = sides, sides.view
@@ -114,7 +114,7 @@ class Schemas:
 
 
 def _severity(table: Node) -> Severity:
-    """A contract that is not in force promises nothing yet, or any more."""
+    """A contract that is not yet, or no longer, in force guarantees nothing."""
     props = claimed(table, Precedence.CONTRACT) or {}
     is_live = props.get("enabled", True) and ids.fold(props.get("status", "")) not in _NOT_LIVE
     return Severity.ERROR if is_live else Severity.INFO

@@ -1,4 +1,4 @@
-"""Which files of a home folder are its state, and how to keep them still."""
+"""Which files of a home folder are its state, and how to lock them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

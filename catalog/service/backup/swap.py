@@ -54,7 +54,7 @@ class Swap:
             (self._unwanted / name).touch()
 
     def carry_out(self) -> None:
-        """Can be killed at any point, and repeated. The caller holds the warehouse still."""
+        """Idempotent, so it can be killed and repeated. The caller has locked the warehouse."""
         for note in sorted(self._unwanted.glob("*")):
             _remove(self.home / note.name)
             note.unlink()
@@ -77,7 +77,7 @@ def one_restore_at_a_time(folder: Path, timeout: float = -1) -> FileLock:
 
 
 def finish_restore(folder: Path, store: Store) -> None:
-    """If this cannot be done now, `doctor` says so, and the next to open the catalog tries."""
+    """If this fails now, `doctor` reports it, and the next process to open the catalog retries."""
     with suppress(LineageError, OSError, duckdb.Error), one_restore_at_a_time(folder, timeout=0):
         if swap := Swap.due(folder, store):
             with home.locked(folder):

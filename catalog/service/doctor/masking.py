@@ -15,7 +15,7 @@ _SHOWN = 20
 
 
 def exposures(home: Path, ledger: Ledger) -> Iterator[tuple[str, str]]:
-    """Each with its remedy."""
+    """Each place that may hold unmasked values, with its remedy."""
     if copies := erasure.plain_copies(ledger):
         named = _listed([f"{each.staged} ({each.name})" for each in copies])
         yield (

@@ -132,7 +132,7 @@ class _MetadataLinker:
             _add_table(unit, row, source, _evidence(row, column, source, doubt=note))
 
     def _link_by_name(self, row: Analysis, unit: Unit, name: str) -> None:
-        """Every namesake is linked, since a missed dependent costs more than a spare one."""
+        """Links every match, since a missed dependent costs more than a spurious one."""
         namesakes = self._uploads.get(name, [])
         earlier = [each for each in namesakes if (loaded_at(each) or "") <= (row.created_at or "")]
         matches = earlier or namesakes

@@ -1,4 +1,4 @@
-"""Selects the columns that this vintage of the schema has, the same way from either database."""
+"""Selects the columns that this version of the schema has, the same way from either database."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
@@ -35,7 +35,7 @@ _REPORTS_ERROR = (
 
 
 class Database(Protocol):
-    """An open database whose every query sees the same moment."""
+    """An open database whose queries all see one snapshot."""
 
     location: str
 

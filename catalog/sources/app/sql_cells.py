@@ -36,7 +36,7 @@ class Written(NamedTuple):
 
 @dataclass
 class SqlSession:
-    """Remembers what a notebook makes, so as to see through it, and where names are looked up."""
+    """A notebook's SQL session: the tables and views that it has made, and its search path."""
 
     written: dict[TableName, Written] = field(default_factory=dict)
     _made: dict[TableName, Relation] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""What the last sync found, by which this one tells renames and keeps what it cannot see."""
+"""The last sync's state, used to detect renames and to keep what the login cannot see."""
 
 from collections.abc import Sequence
 from typing import Any, Self

@@ -14,7 +14,7 @@ from catalog.sources.database.state import State, Traced
 
 
 class Visibility:
-    """`tables` are those that the login sees, and those that it saw and may still be there."""
+    """What the login sees. `tables` also has those that it saw before, and may still exist."""
 
     def __init__(self, found: Description, last: State) -> None:
         self._found, self._last = found, last

@@ -1,4 +1,4 @@
-"""What the last sync worked out, kept in the source's state under a hash of its inputs."""
+"""The last sync's results, cached in the source's state under a hash of their inputs."""
 
 from collections.abc import Callable, Mapping
 from hashlib import blake2b
@@ -14,7 +14,7 @@ def hashed(*inputs: object) -> str:
 
 
 class Cache:
-    """`version` names the code that fills it. `used` is all that the next sync needs."""
+    """The cache. `version` identifies the code that fills it, and `used` is what is kept."""
 
     def __init__(self, version: str, earlier: Mapping[str, Any]) -> None:
         self._version = version

@@ -1,4 +1,4 @@
-"""Two targets of one project are often built into different schemas, as production and CI are."""
+"""Aligns two targets of one project that are built into different schemas, as CI's often is."""
 
 from dataclasses import replace
 from typing import Any

@@ -52,7 +52,7 @@ def dialect_of(adapter: str | None) -> str | None:
 
 
 def sql_of(model: Resource, parents: Sequence[Resource], dialect: str | None) -> str:
-    """Raises Untraceable."""
+    """A model's SQL. Raises Untraceable."""
     if model.language not in (None, "sql"):
         raise Untraceable(f"it is a {model.language} model")
     if compiled := model.compiled_code or model.compiled_sql:

@@ -23,7 +23,7 @@ def check_names(*names: str | None) -> None:
 
 
 class Part(Struct, rename="camel", omit_defaults=True, kw_only=True):
-    """Clients differ on whether they leave a field out or send null, so most may be None."""
+    """The base of an event's parts. Most fields may be None, as clients omit them or send null."""
 
 
 class Facet(Part, kw_only=True):

@@ -41,7 +41,7 @@ class RunSummary(Struct, frozen=True, array_like=True):
         return self.outcome is Outcome.SUCCEEDED
 
     def outranks(self, later: "RunSummary | None") -> bool:
-        """Whether a late event has taken something back, as FAIL does after COMPLETE has come."""
+        """Whether a late event has retracted something, as a FAIL after a COMPLETE does."""
         return (
             later is None
             or later.rank < self.rank

@@ -1,4 +1,4 @@
-"""Puts what producers say in several places into one, so that nothing later need know them all."""
+"""Normalizes events, in which producers put the same fact in different facets."""
 
 import re
 from collections.abc import Iterator

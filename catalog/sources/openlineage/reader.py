@@ -94,7 +94,7 @@ def _converted(value: Any, type_: type[T]) -> T:
 
 
 def _drop_unreadable(event: Any) -> Iterator[str]:
-    """Removes each facet that cannot be read and each table with no name, and tells of them."""
+    """Removes and reports each facet that cannot be read and each table with no name."""
     if not isinstance(event, dict):
         return
     yield from _drop_facets(event.get("run"), "facets", RunFacets, "the run")
@@ -141,7 +141,7 @@ def _redacted(value: Any) -> Any:
 
 
 def _excesses(event: Event) -> Iterator[str]:
-    """Found now, so that no job of a file fails after others have been written."""
+    """Checks limits up front, so that no job of a file fails after others have been written."""
     inputs, outputs = event.inputs or [], event.outputs or []
     if len(inputs) * len(outputs) > MAX_PAIRS:
         yield f"its inputs times its outputs are over the limit of {MAX_PAIRS:,} edges"

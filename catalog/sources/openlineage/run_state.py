@@ -70,7 +70,7 @@ class RunState(Struct, omit_defaults=True):
 
     @property
     def state(self) -> tuple[Outcome, str] | None:
-        """How it stands, and since when. A batch run has no state until it ends."""
+        """Its current state, and since when. A batch run has none until it ends."""
         failed, completed = self.last("FAIL", "ABORT"), self.last("COMPLETE")
         going = self.last("START", "RUNNING")
         if self.streaming and going > max(failed, completed):

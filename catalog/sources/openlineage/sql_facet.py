@@ -108,7 +108,7 @@ def _dialect(event: Event, facet: Sql, datasets: list[Dataset]) -> str | None:
 
 @dataclass(frozen=True)
 class _Names:
-    """Tells a name from a literal that stands where one would, as in `FROM 'orders.csv'`."""
+    """Distinguishes a name from a literal in a name's position, as in `FROM 'orders.csv'`."""
 
     sql: str  # folded, as are `columns`
     quotes: str  # In an unknown dialect, text in double quotes may be a literal too.

@@ -46,7 +46,7 @@ def statement_of(event: Event) -> Statement:
 
 
 def sum_of(statements: list[Statement]) -> Statement:
-    """Those of one run's events, the earliest first."""
+    """Merges the statements of one run's events, given the earliest first."""
     inputs = overlaid(table for each in statements for table in each.inputs.values())
     outputs = overlaid(table for each in statements for table in each.outputs.values())
     for table in (*inputs.values(), *outputs.values()):
@@ -62,7 +62,7 @@ def sum_of(statements: list[Statement]) -> Statement:
 
 
 def overlaid(datasets: Iterable[Dataset]) -> dict[str, Dataset]:
-    """Each table once, with the last word on each of its facets."""
+    """Each table once, with the latest value of each of its facets."""
     tables: dict[str, Dataset] = {}
     for new in datasets:
         old = tables.get(new.key, new)

@@ -1,4 +1,4 @@
-"""Reads logs and exports into a source's tally, and tells their formats apart."""
+"""Detects the format of logs and exports, and reads them into a source's tally."""
 
 import gzip
 import json

@@ -1,4 +1,4 @@
-"""Tells which statements were counted before, in this file or under any other name."""
+"""Deduplicates statements that were counted before, in this file or under any other name."""
 
 from bisect import bisect_right
 from collections.abc import Hashable
@@ -15,7 +15,7 @@ _NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 class Seen(Struct):
-    """The latest statements are known one by one. An older one was counted if its time was read."""
+    """What was counted: the latest statements one by one, and older ones by their time ranges."""
 
     periods: list[Period] = []
     horizon: float = 0  # all that was counted after this time is in `recent`

@@ -52,7 +52,7 @@ class Session(Struct, omit_defaults=True):
         self.temporary[table] = tuple(dict.fromkeys([*(e for e in behind if e not in stale), sql]))
 
     def follow(self, sql: str, text: str, dialect: str | None) -> None:
-        """Takes in a statement that may change a setting, as its shape and as it was written."""
+        """Applies a statement that may change a setting, given as its shape and as written."""
         command = sql.upper()
         if use := _USE.match(sql):
             self._use((use[1] or "").upper(), use[2], dialect)

@@ -86,7 +86,7 @@ CUT_OFF = Shape("", Role.CUT_OFF, b"")
 
 
 class Shaper:
-    """Runs once for each statement of a log, so is one regular expression and a cache."""
+    """Normalizes statements. It runs on each one, so is one regular expression and a cache."""
 
     def __init__(self, dialect: str | None) -> None:
         self._is_mysql, self._is_postgres = dialect == "mysql", dialect == "postgres"

@@ -44,7 +44,7 @@ class Trace(Struct, frozen=True, omit_defaults=True):
 
 
 class Numbered(Generic[T]):
-    """A list in which equal values have one position."""
+    """An interning list: equal values share one position."""
 
     def __init__(self, values: list[T]) -> None:
         self._values = values
@@ -117,7 +117,7 @@ def address_of(table: Ref) -> Address:
 
 
 class _Search:
-    """Notes the names that were sought along the search path in vain, for the sync to settle."""
+    """Records the names not found along the search path, for the sync to resolve."""
 
     def __init__(self, session: SqlSession) -> None:
         self._given, self._missing = session, set[Address]()

@@ -26,7 +26,7 @@ from catalog.sql.writes import BY_POSITION, by_name
 
 @dataclass
 class SqlClaims:
-    """`unit` has edges and findings, and declares nothing: its tables are references."""
+    """The claims of some SQL. `unit` has edges and findings; its tables are only references."""
 
     unit: Unit = field(default_factory=Unit)
     statements: list[StatementLineage] = field(default_factory=list)

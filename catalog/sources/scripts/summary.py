@@ -10,7 +10,7 @@ from catalog.model.props import Logic
 
 
 class Definition(Struct, omit_defaults=True):
-    """One statement's word on which columns a table has."""
+    """The columns that one statement gives a table."""
 
     action: Literal["create", "alter", "drop"]
     line: int
@@ -29,7 +29,10 @@ class Written(Struct, omit_defaults=True):
 
 
 class Summary(Struct, omit_defaults=True):
-    """`offers` and `asks` are by question: `columns ID`, `routine NAME` or `triggers NAME`."""
+    """What one script provides and needs.
+
+    `offers` and `asks` are keyed by `columns ID`, `routine NAME` or `triggers NAME`.
+    """
 
     content: str  # a digest of the text and of the settings
     offers: dict[str, list[str | Address]]  # what it tells other scripts, read by itself

@@ -30,7 +30,7 @@ def is_migration(file: str) -> bool:
 
 @dataclass
 class ScriptTable:
-    """`said` is what each file says of it, in running order."""
+    """One table. `said` is what each file says of it, in running order."""
 
     said: Sequence[tuple[str, Written]]
     superseded: list[str] = field(default_factory=list)  # the files whose CREATE no longer counts

@@ -30,7 +30,7 @@ class Point(NamedTuple):
 
 @dataclass
 class Drawing:
-    """`lanes` has, for each edge that points right, the left end of its way past each layer."""
+    """A finished layout. `lanes` has, for each rightward edge, where it passes each layer."""
 
     width: int = 0
     height: int = 0

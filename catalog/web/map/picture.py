@@ -60,7 +60,7 @@ class Group(Struct, frozen=True):
 
 
 class Line(Struct, frozen=True):
-    """`points` run from the start's right edge, past each layer between, to the end's left edge."""
+    """A drawn edge, from its start's right side, past each layer between, to its end's left."""
 
     start: Annotated[str, "The id of the node or group where it starts."]
     end: Annotated[str, "And where it ends."]

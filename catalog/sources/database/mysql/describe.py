@@ -1,4 +1,4 @@
-"""Reads information_schema, which leaves out without a word what the login has no grant for."""
+"""Reads information_schema, which silently omits what the login has no grant for."""
 
 import re
 from collections import defaultdict

@@ -57,7 +57,7 @@ def connect(text: str) -> Iterator[Connection]:
 
 
 def _options(url: Url) -> dict[str, Any]:
-    """One that we passed over might be what asks for encryption."""
+    """No option is ignored, since it might be the one that asks for encryption."""
     if url.query.keys() - {*_TEXT_OPTIONS, *_SWITCHES, "charset", "password"}:
         known = ", ".join((*_TEXT_OPTIONS, *_SWITCHES))
         raise BadInput(f"A MySQL URL takes only these parameters: {known}.")

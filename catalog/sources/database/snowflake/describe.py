@@ -51,7 +51,7 @@ def describe(connection: Connection) -> Description:
     found, named = Description(), partial(Name, connection.server.database or "")
 
     def optional(*statements: str) -> list[Any] | None:
-        """An edition or a role may lack it. What it told before is then kept, with a gap."""
+        """An edition or a role may lack it. Its last result is then kept, with a gap."""
         try:
             return [connection.rows(each) for each in statements][-1]
         except NotAllowed:
