@@ -1,7 +1,5 @@
 """The logic of a table that has several writers."""
 
-from hashlib import blake2b
-
 from catalog.model.props import Fingerprints, Logic
 
 
@@ -34,4 +32,6 @@ def _fingerprints(prints: list[Fingerprints]) -> Fingerprints:
 def _joined(*fingerprints: str) -> str:
     if len(fingerprints) == 1:
         return fingerprints[0]
+    from hashlib import blake2b  # slow to import, and most answers need none
+
     return blake2b("\0".join(fingerprints).encode(), digest_size=8).hexdigest()

@@ -13,20 +13,13 @@ from catalog.model.runs import Run
 from catalog.sources.interface import Context
 from catalog.sources.openlineage.events import Event
 from catalog.sources.openlineage.job_state import JobState, OutputState, RunSummary, summaries_of
-from catalog.sources.openlineage.records import JOB_RUNS, JOBS, JobRecords
+from catalog.sources.openlineage.prefetch import prefetch_job, prefetch_tables
+from catalog.sources.openlineage.records import JOBS, JobRecords
 from catalog.sources.openlineage.run_state import RunState, run_key
 from catalog.sources.openlineage.runs import run_records
 from catalog.sources.openlineage.statements import Statement, digest, statement_of
 from catalog.sources.openlineage.units import units_of
-from catalog.store.collections import (
-    JOB_SOURCES,
-    MANIFESTS,
-    NAMES,
-    RUNS,
-    SOURCES,
-    STATES,
-    key,
-)
+from catalog.store.collections import JOB_SOURCES, NAMES, RUNS, SOURCES, STATES, key
 from catalog.store.protocol import Reader, Write
 
 Summaries = dict[str, dict[str, RunSummary]]  # by output, and then by run
@@ -57,15 +50,15 @@ class JobEvents:
 
     def apply(self, reader: Reader, write: Write) -> Claims | None:
         job, by_run = self.source, defaultdict(list)
-        for event in _not_in_a_synced_ledger(reader, self.events):
-            by_run[run_key(event)].append(event)
-        reader.records(  # in one round trip
-            [key(collection.name, job) for collection in (JOBS, JOB_SOURCES, MANIFESTS)]
-            + [key(JOB_RUNS.name, job, each) for each in by_run]
-        )
+        said = [(e, statement_of(e)) for e in _not_in_a_synced_ledger(reader, self.events)]
+        for event, statement in said:
+            by_run[run_key(event)].append((event, statement))
+        prefetch_job(reader, job, said, self.context.namespaces)
         stored = JOBS.one(reader, job) if JOB_SOURCES.one(reader, job) else None
         if not by_run and not stored:
             return None
+        if not stored:
+            prefetch_tables(reader, [each for _, each in said], self.context.namespaces)
         state, records = stored or JobState(), JobRecords(job, reader, write, known=bool(stored))
         history = _History(records, reader, write, self.context)
         if state.migrated:
@@ -73,9 +66,9 @@ class JobEvents:
         for name, events in by_run.items():
             run = records.runs([name]).get(name) or RunState()
             history.remove(run)  # A late event can move a run's finish, a part of its record's key.
-            for event in events:
+            for event, statement in events:
                 state.add(event, name)
-                run.add(event, records.put_statement(statement_of(event)))
+                run.add(event, records.put_statement(statement))
             records.put_run(name, run)
             history.put(run)
         _update_outputs(state, records, by_run.keys())

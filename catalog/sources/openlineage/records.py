@@ -31,7 +31,8 @@ class JobRecords:
         self._runs: dict[str, RunState] = {}
         self._statements: dict[str, Statement] = {}
         self._flows: dict[str, dict[str, Flow]] = {}
-        for collection in () if known else (JOB_RUNS, STATEMENTS, CHILDREN):
+        was_forgotten = not known and reader.records([key(JOBS.name, job)])
+        for collection in (JOB_RUNS, STATEMENTS, CHILDREN) if was_forgotten else ():
             for stale in collection.scan(reader, job):
                 collection.remove(write, stale)
 

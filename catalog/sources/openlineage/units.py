@@ -24,6 +24,8 @@ from catalog.sources.openlineage.structure import (
 )
 from catalog.sources.openlineage.tables import table_claim
 
+RUNS_UNIT = "runs "  # and the digest of the table's key
+
 
 def units_of(
     state: JobState, records: JobRecords, rules: Sequence[NamespaceRule], derivation: str
@@ -54,7 +56,7 @@ def units_of(
     for key, output in state.written.items():
         statements, name = _describing(output), digest(key)
         units[f"table {name}"] = deferred(table, key, statements)
-        units[f"runs {name}"] = deferred(runs, key, statements, output, _last(state, output))
+        units[RUNS_UNIT + name] = deferred(runs, key, statements, output, _last(state, output))
     counted: defaultdict[str, dict[str, bool]] = defaultdict(dict)
     for key, output in (state.outputs if is_consumer(state) else state.written).items():
         for run in output.statements:

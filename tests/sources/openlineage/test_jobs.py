@@ -339,3 +339,18 @@ def test_a_job_that_only_reads_is_among_what_its_table_affects(sqlite_catalog):
     assert reached(sqlite_catalog.impact(node("a"))) == {"consumer:spark/job/load"}
     send(sqlite_catalog, event("COMPLETE", "second", 2, ["a"], ["b"]))
     assert reached(sqlite_catalog.impact(node("a"))) == {node("b")}
+
+
+def test_an_ordinary_event_reads_its_records_in_one_batch(catalog, monkeypatch):
+    def batches(*sent):
+        calls = []
+        with monkeypatch.context() as patch:
+            reader = catalog.read(lambda view: type(view.reader))
+            read = reader.records
+            patch.setattr(reader, "records", lambda it, keys: calls.append(keys) or read(it, keys))
+            send(catalog, event(*sent, ["a"], ["b"]))
+        return len(calls)
+
+    assert batches("COMPLETE", "first", 1) == 2  # A new job's inputs are a second.
+    assert batches("START", "later", 2) == 1
+    assert batches("COMPLETE", "later", 3) == 1
