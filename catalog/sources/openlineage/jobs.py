@@ -1,4 +1,4 @@
-"""Takes in the events of one job. Its events, its state and its claims commit together."""
+"""Applies the events of one job. Its events, its state and its claims commit together."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator

@@ -21,7 +21,7 @@ CHILDREN = RecordCollection("openlineage-child", bool, readable=True)  # job, pa
 
 
 class JobRecords:
-    """A job that is not `known` starts afresh, whatever is left from before it was forgotten."""
+    """One job's stored records. One that is not `known` starts empty, ignoring leftovers."""
 
     def __init__(self, job: str, reader: Reader, write: Write, *, known: bool) -> None:
         self.job = job

@@ -73,7 +73,7 @@ def _latest_inputs(state: JobState, records: JobRecords) -> list[Dataset]:
 
 
 def _describing(output: OutputState) -> list[str]:
-    """The statements that describe a table, the most believed last."""
+    """The statements that describe a table, the most authoritative last."""
     runs = [*output.statements, *filter(None, [output.success])]
     if len(statements := {run.statement for run in runs}) == 1:  # as for most tables
         return list(statements)
@@ -89,7 +89,7 @@ def _last(state: JobState, output: OutputState) -> RunSummary | None:
 
 
 def _dropped(state: JobState, records: JobRecords) -> set[str]:
-    """What could not be read of the last run, or of one whose word still stands."""
+    """What could not be read of the last run, or of one whose lineage is still current."""
     current = [run for output in state.written.values() for run in output.statements]
     current += filter(None, (output.success for output in state.written.values()))
     dropped = {part for run in current for part in run.dropped}
