@@ -18,9 +18,10 @@ from msgspec.structs import replace
 
 from catalog.model import ids, platforms
 
-_URL = re.compile(r"([\w+.:-]+?)://(?:[^/]*@)?([^/?;]*)/?([^?;]*)\??(.*)", re.DOTALL)
-_DOTTED = re.compile(r"\w+(?:\.\w+){1,2}")
-_GLUE = re.compile(r"arn:aws[\w-]*:glue:(.+)")
+# Patterns are compiled on first use, since every command imports this module.
+_URL = r"(?s)([\w+.:-]+?)://(?:[^/]*@)?([^/?;]*)/?([^?;]*)\??(.*)"
+_DOTTED = r"\w+(?:\.\w+){1,2}"
+_GLUE = r"arn:aws[\w-]*:glue:(.+)"
 
 
 class Address(Struct, frozen=True, order=True, array_like=True, omit_defaults=True):
@@ -75,7 +76,7 @@ class Address(Struct, frozen=True, order=True, array_like=True, omit_defaults=Tr
             host: The server's name, in place of the URL's.
         """
         scheme, server, path, query = (
-            found.groups() if (found := _URL.fullmatch(url)) else ("duckdb", "", url, "")
+            found.groups() if (found := re.fullmatch(_URL, url)) else ("duckdb", "", url, "")
         )
         if (platform := platforms.canonical(scheme)) in ("duckdb", "sqlite"):
             return cls.of(platform, host or _if_absolute(path), PurePath(path).stem)
@@ -107,12 +108,12 @@ class Address(Struct, frozen=True, order=True, array_like=True, omit_defaults=Tr
     @classmethod
     def from_openlineage(cls, namespace: str, name: str, *, is_table: bool = False) -> Self:
         """A dataset, as OpenLineage's naming conventions spell it. `is_table`: it is a symlink."""
-        if glue := _GLUE.fullmatch(namespace):
+        if glue := re.fullmatch(_GLUE, namespace):
             parts = name.removeprefix("table/").replace("/", ".").split(".")
             return cls.of("glue", glue[1])._with(parts, exact=False)
         scheme, _, host = namespace.partition("://" if "://" in namespace else ":")
         platform = platforms.canonical(scheme)
-        if is_table and platform in platforms.STORAGE and _DOTTED.fullmatch(name):
+        if is_table and platform in platforms.STORAGE and re.fullmatch(_DOTTED, name):
             platform, host = "hive", f"{platform}:{host}"  # A warehouse folder is the metastore.
         if platform in platforms.STORAGE or "/" in name or not ids.split_name(name):
             place = f"{scheme}://{host.rstrip('/')}/{name.lstrip('/')}"

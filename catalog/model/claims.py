@@ -219,8 +219,7 @@ class Unit(Struct, omit_defaults=True):
         return list(dict(zip(map(id, ends), ends, strict=True)).values())
 
 
-@dataclass(frozen=True)
-class DeferredUnit:
+class DeferredUnit(Struct, frozen=True):
     """A unit that is slow to build. It is built only if `fingerprint` is new to the store."""
 
     fingerprint: str

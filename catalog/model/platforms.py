@@ -56,8 +56,8 @@ STORAGE = {"file", "s3", "gs", "abfss", "wasbs", "hdfs", "dbfs", "http", "https"
 STORAGE |= {"kafka", "pubsub", "kinesis"}
 
 _BETWEEN_WORDS = re.compile(r"(?<=[^\s-])[\s-]++(?=.)")
-_LOOPBACK = re.compile(r"^(?:127\.0\.0\.1|\[::1\])(?=:|$)")
-_REDSHIFT = re.compile(r"^([^.]+)\.[^.]+\.([^.]+)\.redshift\.amazonaws\.com")
+_LOOPBACK = r"^(?:127\.0\.0\.1|\[::1\])(?=:|$)"
+_REDSHIFT = r"^([^.]+)\.[^.]+\.([^.]+)\.redshift\.amazonaws\.com"
 
 
 def snake_case(name: str) -> str:
@@ -99,5 +99,5 @@ def canonical_host(platform: str | None, host: str | None) -> str | None:
     host = host.strip().lower().rpartition("://")[2].rstrip("/")
     if platform not in STORAGE:  # Azure writes a container before the @.
         host = host.rpartition("@")[2]
-    host = _LOOPBACK.sub("localhost", host).removesuffix(f":{rules(platform).port}")
-    return _REDSHIFT.sub(r"\1.\2", host).removesuffix(".snowflakecomputing.com") or None
+    host = re.sub(_LOOPBACK, "localhost", host).removesuffix(f":{rules(platform).port}")
+    return re.sub(_REDSHIFT, r"\1.\2", host).removesuffix(".snowflakecomputing.com") or None

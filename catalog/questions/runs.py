@@ -15,7 +15,6 @@ RECENT = 100
 
 _LARGEST_SCAN = 5_000
 _AFTER_ANY_TIME = "~"
-_decode = json.Decoder(Run).decode
 
 
 def recent_runs(view: View, table_ids: Collection[str]) -> dict[str, list[Run]]:
@@ -64,7 +63,7 @@ def runs_of(view: View, table_ids: Collection[str], most: int | None) -> dict[st
         for stored_key, value in records:
             table = stored_key.split("\t")[1]
             if table in found and len(found[table]) != most:
-                found[table].append(replace(_decode(value), dataset=table))
+                found[table].append(replace(json.decode(value, type=Run), dataset=table))
                 used += 1
         if len(records) < limit:
             break

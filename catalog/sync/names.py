@@ -2,10 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import TypeVar
 
-from msgspec import json
+from msgspec import Struct, field, json
 
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Ref, Unit
@@ -20,8 +19,7 @@ _TABLES = (NodeKind.DATASET.prefix, NodeKind.SOURCE.prefix)
 T = TypeVar("T")
 
 
-@dataclass
-class Meaning:
+class Meaning(Struct):
     """What one id or alias resolves to. The counters are reference counts of claims."""
 
     providers: Counter[Provider] = field(default_factory=Counter)
