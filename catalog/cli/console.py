@@ -131,16 +131,13 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[str, int, int], None]]:
     """A spinner on a terminal, which becomes a bar when called with (what, done, total)."""
+    if not sys.stderr.isatty():
+        yield lambda what, done, total: None
+        return
     from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
     columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn())
-    bar = Progress(
-        *columns,
-        TimeElapsedColumn(),
-        console=console(stderr=True),
-        transient=True,
-        disable=not sys.stderr.isatty(),
-    )
+    bar = Progress(*columns, TimeElapsedColumn(), console=console(stderr=True), transient=True)
     task = bar.add_task(label, total=None)
 
     def update(what: str, done: int, total: int) -> None:

@@ -1,12 +1,13 @@
 """Every kind of source that `lineage sync` can be given: ours, and other packages'."""
 
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from hashlib import blake2b
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points, version
-from pathlib import Path
+from io import FileIO
 from typing import Any
 
 from catalog.model.errors import Unavailable
@@ -71,8 +72,15 @@ def _code_digest(package: str) -> str:
     digest = blake2b(version("sqlglot").encode(), digest_size=12)
     for name in sorted({"catalog", package}):
         module = sys.modules.get(name)
-        folders = map(Path, getattr(module, "__path__", ()))
-        files = sorted(file for folder in folders for file in folder.rglob("*.py"))
-        for file in files or filter(Path.is_file, [Path(getattr(module, "__file__", None) or "")]):
-            digest.update(file.read_bytes())
+        files = sorted(file for each in getattr(module, "__path__", ()) for file in _code_in(each))
+        for file in files or filter(os.path.isfile, [getattr(module, "__file__", None) or ""]):
+            with FileIO(file) as code:
+                digest.update(code.read())
     return digest.hexdigest()
+
+
+def _code_in(root: str) -> Iterator[str]:
+    """Every sync and load lists these files, and `Path.rglob` takes several times as long."""
+    for folder, folders, names in os.walk(root):
+        folders[:] = (each for each in folders if each != "__pycache__")
+        yield from (folder + os.sep + name for name in names if name.endswith(".py"))

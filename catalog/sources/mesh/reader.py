@@ -11,7 +11,6 @@ from catalog.model.claims import Claims, DeferredUnit, Unit
 from catalog.model.kinds import SourceKind
 from catalog.olc.layout import Layout, survey
 from catalog.olc.loaded import ContractFile
-from catalog.sources.mesh.contracts import contract_unit
 from catalog.sources.mesh.registries import SystemUnit, domain_unit
 
 
@@ -58,6 +57,9 @@ def _units(layout: Layout) -> dict[str, Unit | DeferredUnit]:
 
 
 def _built(contract: ContractFile) -> Unit:
+    # It imports the SQL parser, which a sync with no changed contract does without.
+    from catalog.sources.mesh.contracts import contract_unit
+
     return contract_unit(contract.load())
 
 
