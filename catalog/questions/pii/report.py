@@ -146,6 +146,8 @@ def _follow(view: View, start: Node | None) -> _Followed:
     subgraph = (
         with_destinations(view, holder_of(start)) if start else Subgraph.whole(view, denied=True)
     )
+    if not ((flags := Flags(subgraph)).columns or flags.whole_tables):
+        return _Followed([], set())  # Indexing the column edges is most of the cost.
     routes, followed = PiiRoutes(ColumnFlow(subgraph)), _Followed([], set())
     trails = {
         field: _worst(routes.through(field, start.id) if start else everywhere)
