@@ -369,3 +369,11 @@ def test_a_flag_on_one_column_does_not_narrow_another_sources_flag_on_the_table(
     catalog = mesh(a=contract("id+pii+hash email", more=BOARD))
     catalog.sync_claims(claims(Unit([table_claim("a", pii=True)]), kind=SourceKind.APP))
     assert "a>board" in seen(catalog)
+
+
+@pytest.mark.slow
+def test_an_untraced_origin_does_not_put_a_field_in_its_own_tables_other_columns(cli):
+    cli("demo", "--no-serve")
+    answer = cli("pii", "gold_callback_list").out
+    assert "callback_number" in answer
+    assert not {"subject", "ticket_id", "opened_at"} & set(answer.replace(".", " ").split())

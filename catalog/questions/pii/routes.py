@@ -61,10 +61,13 @@ class PiiRoutes:
 
     def _sideways(self, originals: list[Arrival]) -> list[Arrival]:
         """Down the other branches, as far as a field that is itself a copy of the original."""
-
         holder = self._flow.subgraph.holder
+        # The walk upstream came through these tables, so which column has the value is known.
+        traced = {holder(trail.before.node) for _, trail in originals if trail.before}
 
         def into_own_field(edge: ColumnEdge) -> bool:
+            if edge.start.part is Part.ANY and edge.doubt and edge.end.node in traced:
+                return True
             fields = (edge.end.node, holder(edge.end.node))
             return any((edge.start, field) in self._copied_to for field in fields)
 
