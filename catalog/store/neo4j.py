@@ -244,7 +244,8 @@ class Neo4jStore:
         except (exceptions.Neo4jError, exceptions.DriverError) as error:
             if deadline.passed():
                 raise deadline.error() from error
-            cause = redact(getattr(error, "message", None) or str(error))
+            from_server = isinstance(error, exceptions.Neo4jError) and error.message
+            cause = redact(from_server or str(error))
             raise Unavailable(f"{where} failed: {cause} Nothing was changed.") from error
 
 

@@ -97,8 +97,10 @@ def test_a_remote_sync_and_every_question_equal_the_local_ones(catalog, cli, tmp
     assert not (tmp_path / "nothing").exists()
 
     monkeypatch.setattr("catalog.service.session.open_store", lambda _: catalog.store)
-    monkeypatch.setattr(Catalog, "close", lambda _: None)
-    assert through_server == [cli(*question, "--json") for question in QUESTIONS]
+    monkeypatch.setattr("catalog.service.session.Session.close", lambda _: None)
+    for question, answer in zip(QUESTIONS, through_server, strict=True):
+        local = cli(*question, "--json")
+        assert (answer.err, answer.out, answer.code) == (local.err, local.out, local.code), question
     assert [each.code for each in through_server] == [0] * (len(QUESTIONS) - 1) + [2]
     assert through_server[0].json["total"] > 3
     monkeypatch.undo()

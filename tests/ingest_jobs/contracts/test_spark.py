@@ -36,7 +36,8 @@ def test_a_conformance_case_gives_the_same_rows(name, tmp_path):
     assert spark == duckdb
 
 
-def test_the_example_gives_the_same_tables_and_traces_alike(tmp_path):
+def test_the_example_gives_the_same_tables_and_traces_alike(tmp_path, monkeypatch):
+    monkeypatch.setenv("LAKELOGIC_PII_SALT", "one salt for both warehouses")
     mesh = load_mesh(ROOT / "contracts")
 
     def built(engine):
