@@ -134,7 +134,8 @@ def test_lineage_yaml(tmp_path, content):
     (tmp_path / "lineage.yaml").write_bytes(content)
     with done_or_refused():
         assert all(
-            len(s.places) == 1 for s in load_config(tmp_path / "lineage.yaml").sources.values()
+            entry.kind.key in {*entry.settings, *entry.variables}
+            for entry in load_config(tmp_path / "lineage.yaml").entries.values()
         )
 
 
