@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from catalog.model.claims import Claims
 from catalog.model.kinds import Precedence, SourceKind
 from catalog.model.resolve import Provider, true_id
@@ -144,8 +142,7 @@ class _History:
 
     def put(self, run: RunState) -> None:
         for table, record in self._records(run):
-            stored = replace(record, dataset=table)
-            RUNS.put(self.write, key(table, record.finished_at, record.id), stored)
+            RUNS.put(self.write, key(table, record.finished_at, record.id), record)
 
     def remove(self, run: RunState, finished_at: str | None = None) -> None:
         for table, record in self._records(run):
