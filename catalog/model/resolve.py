@@ -83,10 +83,14 @@ def _declared(name: str, providers: Providers, above: Precedence | None = None) 
 
 def _is_elsewhere(node_id: str, other_id: str, providers: Providers) -> bool:
     """Whether a node says which server has its table, and the other's address is not there."""
-    own, others = (
-        [at for each in providers(node) if each.node == node for at in each.addresses if at.table]
-        for node in (node_id, other_id)
-    )
+
+    def addresses(node: str) -> list[Address]:
+        # A contract can be run into any warehouse, so the ledger does not say where it belongs.
+        claims = [p for p in providers(node) if p.node == node]
+        stating = [p for p in claims if p.precedence is not Precedence.LEDGER]
+        return [at for each in stating for at in each.addresses if at.table]
+
+    own, others = addresses(node_id), addresses(other_id)
     stated = [at for at in own if at.platform or at.host]
     return bool(stated and others) and not any(a.agrees_with(b) for a in stated for b in others)
 
