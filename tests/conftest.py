@@ -32,7 +32,7 @@ for name in list(os.environ):
         del os.environ[name]
 
 
-SERVERS = {"neo4j", "postgres", "mariadb", "browser", "spark"}
+SERVERS = {"neo4j", "postgres", "mariadb", "browser", "spark", "pyspark"}
 
 
 @pytest.hookimpl(tryfirst=True)

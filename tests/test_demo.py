@@ -61,6 +61,7 @@ def demo(built, tmp_path):
         yield catalog
 
 
+@pytest.mark.slow
 def test_every_enabled_contract_has_run_and_nothing_is_outdated(demo):
     datasets = demo.nodes(NodeKind.DATASET)
     assert len(demo.nodes(NodeKind.CONTRACT)) == 16
@@ -145,6 +146,7 @@ def test_building_again_changes_nothing(built):
         assert catalog.revision == before
 
 
+@pytest.mark.slow
 def test_building_again_brings_a_changed_demo_up_to_date(demo):
     extra = duckdb.sql("SELECT 'O9999' AS order_id, 'true' AS is_test")
     demo.warehouse.load(extra, "sales.bronze_orders")

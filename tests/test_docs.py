@@ -41,6 +41,7 @@ def demo_home(tmp_path_factory):
     return catalog.home
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if EXAMPLE.search(p.read_text())], ids=name_of)
 def test_the_examples_run(page, demo_home, tmp_path):
     shutil.copytree(demo_home, tmp_path / ".lineage")

@@ -48,6 +48,7 @@ def code_of(response):
     return response["errors"][0]["extensions"]["code"]
 
 
+@pytest.mark.slow
 def test_an_analysts_first_query_on_the_real_mesh(catalog, ask):
     mesh = shared("rideflow-mesh")
     catalog.sync(mesh)

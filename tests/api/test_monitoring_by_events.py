@@ -105,6 +105,7 @@ def test_a_late_table_is_breached_until_it_is_loaded(scheduler):
     assert {each.state for each in scheduler.checks().values()} == {"met"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("named", [["orders"], []])
 def test_a_failure_counts_whether_or_not_it_names_its_table(scheduler, named, order):
@@ -121,6 +122,7 @@ def test_a_failure_counts_whether_or_not_it_names_its_table(scheduler, named, or
     assert scheduler.suspects("failed_run") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("loaded_hours_ago", "change", "reads", "state"),
     [

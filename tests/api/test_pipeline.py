@@ -1,5 +1,7 @@
 import shutil
 
+import pytest
+
 from catalog.api.execute import execute
 from tests.pipeline.meshes import EXAMPLE, write_system
 from tests.shared_data import shared
@@ -38,6 +40,7 @@ def assert_same_plan(served, cli, *arguments):
     assert served["mermaid"] == cli("export", "mermaid", *arguments).out
 
 
+@pytest.mark.slow
 def test_the_graph_alone_gives_the_plan_of_the_files(catalog, cli, tmp_path):
     copy = shutil.copytree(EXAMPLE, tmp_path / "copy")
     catalog.sync(copy)
@@ -48,6 +51,7 @@ def test_the_graph_alone_gives_the_plan_of_the_files(catalog, cli, tmp_path):
     assert_same_plan(pipeline(catalog, select=[select]), cli, EXAMPLE, "-s", select)
 
 
+@pytest.mark.slow
 def test_the_real_mesh_has_one_plan_however_it_was_synced(sqlite_catalog, cli):
     mesh = shared("rideflow-mesh")
     sqlite_catalog.sync(mesh, name="all")

@@ -46,6 +46,7 @@ def selections(draw, of_type, depth):
     return "{ " + " ".join(parts) + " }"
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(selection=selections(TYPES.get_type("Node"), 2))
 def test_the_answer_is_the_same_byte_for_byte(example, selection):

@@ -65,6 +65,7 @@ def test_json_has_the_promised_keys(cli, shop):
     assert [step["kind"] for step in last["path"]] == ["FEEDS", "SERVES"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
@@ -99,6 +100,7 @@ def test_a_mark_is_shown_downstream_listed_and_resolved(cli, shop):
     assert cli("show", "sales", "--json").json["flaggedBy"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -139,6 +141,7 @@ def test_a_name_cannot_style_or_drive_the_terminal(cli, sqlite_catalog):
         assert "[red]x[/red] :smile: \ufffd[2J" in cli(*command.split()).out
 
 
+@pytest.mark.slow
 def test_a_very_deep_tree_prints_every_node(cli, sqlite_catalog):
     sqlite_catalog.sync_claims(tables(">".join(f"t{i}" for i in range(2001))))
     lines = cli("impact", "t0").out.splitlines()
@@ -178,6 +181,7 @@ def test_one_unreadable_source_stops_the_whole_sync(cli, shop):
     assert cli("query", "{ revision }").json == {"data": {"revision": 0}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("store", ["sqlite", "neo4j"])
 def test_a_running_server_sees_another_process_sync(cli, shop, store, request, monkeypatch):
     if store == "neo4j":

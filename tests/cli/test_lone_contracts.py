@@ -1,5 +1,7 @@
 """Contracts that belong to no domain, from the command line."""
 
+import pytest
+
 from tests.ingest_jobs.jobs import digest, write
 
 ORDERS = """\
@@ -16,6 +18,7 @@ materialization: {strategy: overwrite}
 """
 
 
+@pytest.mark.slow
 def test_the_table_and_its_contract_are_one_node(cli, sqlite_catalog, tmp_path):
     write(tmp_path / "mesh" / "orders.yaml", ORDERS % "")
     write(tmp_path / "mesh" / "total.yaml", TOTAL)

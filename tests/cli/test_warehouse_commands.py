@@ -61,6 +61,7 @@ def test_json_loses_no_precision_and_no_column(cli, files):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "query",
     [
@@ -80,6 +81,7 @@ def test_sql_takes_every_way_of_reading(cli, files, query):
     assert result.json
 
 
+@pytest.mark.slow
 def test_sql_changes_nothing(cli, files, tmp_path):
     def everything():
         kept = (p for p in tmp_path.rglob("*") if p.is_file() and "sqlite" not in p.name)
@@ -132,6 +134,7 @@ def test_trace_says_when_rows_are_aggregated_or_none_match(cli, files):
     assert cli("trace", "orders", "--where", "false").out == "No row of s_x.Orders matches.\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "where", "message"),
     [
@@ -168,6 +171,7 @@ def test_verify_tells_the_three_states_and_the_graph_shows_them(
     assert sqlite_catalog.revision == revision
 
 
+@pytest.mark.slow
 def test_verify_takes_a_file_or_whatever_is_downstream_of_files(cli, files, sqlite_catalog):
     assert list(statuses(cli("verify", "total", "--json"))) == ["a.csv", "b.csv"]
     assert list(statuses(cli("verify", "s_x.other.name", "--json"))) == ["c.csv"]

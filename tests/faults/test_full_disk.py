@@ -15,6 +15,8 @@ from tests.faults.scene import assert_told_plainly, faults, lived_in, order_ids,
 from tests.faults.victim import Victim
 from tests.shared_data import ROOT
 
+pytestmark = pytest.mark.slow
+
 GROWTH = float(os.environ.get("LINEAGE_TEST_DISK_GROWTH", "5"))
 CAUSES = ("No space left", "disk is full", "File too large", "disk I/O error")
 

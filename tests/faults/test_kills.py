@@ -18,6 +18,8 @@ from tests.faults.victim import Victim, kills_within
 from tests.graphs import tables
 from tests.shared_data import ROOT
 
+pytestmark = pytest.mark.slow
+
 KILLS = int(os.environ.get("LINEAGE_TEST_KILLS", "1"))
 
 READING = "catalog.service.syncer.Syncer._prepare"

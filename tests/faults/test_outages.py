@@ -21,6 +21,8 @@ from tests.shared_data import missing
 from tests.sources.app.databases import AppDatabase, story
 from tests.stores import neo4j_environment, neo4j_store
 
+pytestmark = pytest.mark.slow
+
 QUESTION = {"query": f'{{ impact(ref: "{MARKED}") {{ totalCount }} }}'}
 
 

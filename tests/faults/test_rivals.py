@@ -3,12 +3,16 @@
 import json
 import shutil
 
+import pytest
+
 from benchmarks.meshes import write_mesh
 from catalog import Catalog
 from catalog.service.backup.restore import restore
 from tests.faults.scene import edit, faults, order_ids, write_orders
 from tests.faults.victim import Victim
 from tests.graphs import whole_graph
+
+pytestmark = pytest.mark.slow
 
 COMMITTING = "catalog.service.syncer.Syncer.commit"
 

@@ -65,6 +65,7 @@ def test_what_is_broken_below_is_sound_to_begin_with(db, tmp_path, name):
     assert rows_in(db, tmp_path / name, SOUND[name]) in (1, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SOUND)
 @examples(40)
 @given(st.data())
@@ -73,6 +74,7 @@ def test_a_mangled_file(db, tmp_path, name, data):
         rows_in(db, tmp_path / name, data.draw(mangled(SOUND[name])))
 
 
+@pytest.mark.slow
 @examples(80)
 @given(reshaped(RECORDS) | reshaped(GEOJSON))
 def test_json_of_another_shape(db, tmp_path, value):

@@ -117,6 +117,7 @@ def test_yaml(text):
         assert json.dumps(document.data, ensure_ascii=False).encode().startswith(b"{")
 
 
+@pytest.mark.slow
 @examples(100)
 @given(st.sampled_from(FILES), st.data())
 def test_a_contract_or_a_registry(file, data):
@@ -139,6 +140,7 @@ def test_lineage_yaml(tmp_path, content):
         )
 
 
+@pytest.mark.slow
 @examples(100)
 @given(broken(EVENT, json.dumps))
 def test_an_openlineage_event(content):

@@ -19,6 +19,8 @@ from tests.fuzz.mutations import TEXTS, done_or_refused, examples, made_of, mang
 from tests.graphs import tables
 from tests.shared_data import ROOT
 
+pytestmark = pytest.mark.slow
+
 NAMES = made_of("a", "d.a", "dataset:", "column:", "source:", "job:", "%2e", "%ff", "`", ".", "#")
 DOCUMENT = parse(TextFile(Path("a.yaml"), "a.yaml", "a.yaml", "a: b"))
 SECRET = "hunter2"

@@ -48,6 +48,7 @@ def records(frame):
     return [dict(zip(frame.columns, row, strict=True)) for row in rows]
 
 
+@pytest.mark.slow
 def test_every_engine_stamps_the_same_columns_natively(frame_of):
     frame = frame_of({"id": [1]})
     url = "https://example.com/it's\\a?token=hunter2"
@@ -92,6 +93,7 @@ def test_an_empty_frame_gains_no_row(frame_of):
     assert records(stamp(frame_of({"id": pa.array([], pa.int64())}), source="x")) == []
 
 
+@pytest.mark.slow
 def test_any_frame_loads_with_its_types_and_a_ledger_entry(frame_of, warehouse, tmp_path):
     values = (2**62 + 1, "007", Decimal("1.10"), date(2026, 3, 1), datetime(2026, 3, 1, tzinfo=UTC))
     frame = frame_of({name: [value] for name, value in zip("abcde", values, strict=True)})
@@ -204,6 +206,7 @@ def test_a_frame_that_is_already_stamped_keeps_its_source(warehouse):
     assert rows_of(warehouse, query) == [("s3://bucket/a.csv", entry.run_id, '{"id": "hash"}')]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("columns", "options", "message"),
     [

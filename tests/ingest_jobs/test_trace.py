@@ -191,6 +191,7 @@ LOADS = st.tuples(st.sampled_from(["append", "overwrite", "merge"]), ROWS)
 BUILDS = st.tuples(st.sampled_from(["silver", "gold"]), st.sampled_from(["append", "overwrite"]))
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(st.lists(LOADS | BUILDS, min_size=3, max_size=7), st.booleans(), st.booleans())
 def test_a_trace_never_misses_the_true_file_and_exact_means_exact(steps, keyed, preserving):

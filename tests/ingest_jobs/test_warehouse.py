@@ -59,6 +59,7 @@ def test_many_rows_in_another_order_are_the_same_content(warehouse):
     assert overwrite(warehouse, numbers.replace("'n'", "if(i = 7, 'm', 'n')")).changed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "value",
     [
@@ -114,6 +115,7 @@ def test_a_file_that_changes_under_a_run_fails_it(warehouse, monday):
     assert warehouse.latest(ORDERS) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("last_step", "error", "message"),
     [
@@ -177,6 +179,7 @@ def test_a_run_that_declares_nothing_leaves_no_trace(warehouse, monday):
     assert (warehouse.history(ORDERS), staged(warehouse)) == ([], [])
 
 
+@pytest.mark.slow
 def test_kill_9_in_mid_load_leaves_the_table_as_it_was(warehouse, monday, tuesday):
     good = load_csv(warehouse, ORDERS, monday)
     script = """
@@ -201,6 +204,7 @@ with Warehouse(sys.argv[1]).run("s_shop.orders", kind="file") as run:
     assert load_csv(warehouse, ORDERS, tuesday).rows_in_table == 4
 
 
+@pytest.mark.slow
 def test_a_run_waits_for_another_process_and_says_so(warehouse, monday, tuesday):
     load_csv(warehouse, ORDERS, monday)
     script = "import duckdb, sys; db = duckdb.connect(sys.argv[1]); print(flush=True); input()"
@@ -221,6 +225,7 @@ def test_a_run_waits_for_another_process_and_says_so(warehouse, monday, tuesday)
     assert messages == [f"Waiting for another process to release {warehouse.path}"]
 
 
+@pytest.mark.slow
 def test_processes_that_start_together_on_an_empty_home_all_finish(warehouse, monday):
     script = """
 import sys
@@ -255,6 +260,7 @@ def test_threads_write_in_open_transactions_at_once(warehouse):
         assert sorted(pool.map(job, range(6))) == [1, 2, 3, 4, 5, 6]
 
 
+@pytest.mark.slow
 def test_threads_take_turns_on_one_table_while_others_read(warehouse, monday):
     load_csv(warehouse, ORDERS, monday)
 
@@ -302,6 +308,7 @@ def test_the_session_is_in_utc_and_downloads_nothing(warehouse):
         assert db.execute(settings).fetchall() == [("UTC", False)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("second", "changed"),
     [
@@ -334,6 +341,7 @@ def test_schema_changes_are_found(warehouse):
     )
 
 
+@pytest.mark.slow
 def test_a_file_is_live_while_a_row_of_it_is_left(warehouse, tmp_path, monday, tuesday):
     def live():
         return sorted(file.name for file in warehouse.live_files(ORDERS).values())
@@ -368,6 +376,7 @@ def test_a_run_records_the_version_that_it_saw_not_a_later_one(warehouse, monday
     assert (seen.version, rows) == (first.version, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("schema", ["warehouse", "main", "order", 'a "b".c'])
 def test_any_domain_can_be_a_schema(warehouse, monday, schema):
     table = Table(schema, "it's")

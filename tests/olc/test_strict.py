@@ -53,6 +53,7 @@ def mutants(schema, trail=()):
     yield {"string": "x", "array": []}.get(schema.get("type"), {})
 
 
+@pytest.mark.slow
 def test_every_key_of_the_schema_is_judged_alike_with_every_type_of_value():
     verdicts = [(VALIDATOR.is_valid(each), passes(each), each) for each in mutants(SCHEMA)]
     assert [each for theirs, ours, each in verdicts if theirs != ours] == []

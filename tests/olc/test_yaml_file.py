@@ -40,6 +40,7 @@ scalars = st.none() | st.booleans() | st.integers(-(10**17), 10**17) | keys
 values = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(keys, inner))
 
 
+@pytest.mark.slow
 @given(st.dictionaries(keys, values, max_size=3), st.sampled_from([True, False, None]))
 def test_whatever_pyyaml_writes_is_read_back(data, flow):
     assert document(yaml.safe_dump(data, default_flow_style=flow)).data == data

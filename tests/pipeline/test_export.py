@@ -17,6 +17,7 @@ def constants(module):
     }
 
 
+@pytest.mark.slow
 def test_an_export_depends_on_nothing_but_its_input(cli, tmp_path):
     copy = shutil.copytree(EXAMPLE, tmp_path / "elsewhere" / "contracts")
     options = ["--mesh-path", "/srv/mesh", "--home", "/srv/lineage"]
@@ -70,6 +71,7 @@ def test_the_schedule_is_the_contracts_own_if_they_agree(cli, tmp_path):
     assert "the contracts' schedules differ" in cli("export", "airflow", tmp_path).err
 
 
+@pytest.mark.slow
 def test_composer_gets_a_system_with_the_domain_that_it_inherits_from(cli, tmp_path):
     result = cli("export", "composer", EXAMPLE / "sales/shop", "--out", "bucket")
     assert "workers share no disk" in result.err

@@ -22,6 +22,8 @@ from tests.pipeline.meshes import (
 from tests.services.host import CACHE
 from tests.shared_data import missing
 
+pytestmark = pytest.mark.slow
+
 PACKAGES = ("mermaid@11.12.0", "jsdom@26.1.0")
 PROBE = Path(__file__).parent / "probes" / "mermaid.mjs"
 

@@ -47,6 +47,7 @@ def test_each_edge_cites_the_lines_that_declare_it(cli):
     assert "15 contracts in 5 waves" in text
 
 
+@pytest.mark.slow
 def test_on_the_real_mesh_nothing_starts_before_what_it_reads(cli):
     mesh = shared("rideflow-mesh")
     expected = rideflow_reads(mesh)
@@ -67,6 +68,7 @@ def test_on_the_real_mesh_nothing_starts_before_what_it_reads(cli):
         assert set(depends_on) <= names
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(st.data())
 def test_waves_and_selections_follow_any_graph(tmp_path_factory, data):
@@ -93,6 +95,7 @@ def test_waves_and_selections_follow_any_graph(tmp_path_factory, data):
     assert len(path) == nx.dag_longest_path_length(order) + 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
@@ -119,6 +122,7 @@ def test_selection(cli, tmp_path, arguments, expected):
     assert {each[-1] for each in tables(plan)} == set(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -179,6 +183,7 @@ def test_one_system_names_its_parents_in_other_domains(cli):
     assert "dataset:roastery.gold_order_trace" in {gap["nodes"][0] for gap in plan["gaps"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [["plan"], ["run"], ["export", "airflow"]])
 def test_a_cycle_is_named_in_full(cli, tmp_path, command):
     write_system(tmp_path, CHAIN | {"a": {"after": ["c"]}, "me": {"reads": ["me"]}})

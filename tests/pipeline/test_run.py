@@ -33,6 +33,7 @@ def assert_rows_add_up(rows):
     assert rows["rowsRead"] + rows["rowsAdded"] == sum(rows[f"rows{way}"] for way in ways)
 
 
+@pytest.mark.slow
 def test_the_example_runs_under_one_id_and_reaches_the_graph(cli, sqlite_catalog, tmp_path):
     result = cli("run", EXAMPLE)
     assert result.code == 0
@@ -46,6 +47,7 @@ def test_the_example_runs_under_one_id_and_reaches_the_graph(cli, sqlite_catalog
     assert "15 up to date" in cli("run", EXAMPLE).out
 
 
+@pytest.mark.slow
 def test_a_failure_skips_only_its_descendants_and_a_rerun_resumes(cli, tmp_path):
     broken = {"reads": ["a"], "transformations": [{"sql": "SELECT nope AS id FROM source"}]}
     mesh = write_system(tmp_path / "mesh", FORK | {"b": broken, "d": {"after": ["c"]}})
@@ -68,6 +70,7 @@ def test_a_failure_skips_only_its_descendants_and_a_rerun_resumes(cli, tmp_path)
     assert count(cli, "d.c") == 3
 
 
+@pytest.mark.slow
 def test_only_what_is_outdated(cli, tmp_path):
     mesh = write_system(tmp_path / "mesh", FORK)
     assert cli("plan", mesh, "--outdated", "--json").json["total"] == 5
@@ -107,6 +110,7 @@ def test_variables_come_from_the_command_and_from_lineage_yaml(cli, tmp_path):
     assert count(cli, "d.a") == 3
 
 
+@pytest.mark.slow
 def test_the_real_mesh_runs_but_for_two_contracts_and_what_needs_them(cli, tmp_path):
     mesh = shared("rideflow-mesh")
     write_landing(load_mesh(mesh), tmp_path / "landing")

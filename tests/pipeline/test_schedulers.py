@@ -22,6 +22,8 @@ from tests.pipeline.meshes import (
 from tests.services.environments import environment
 from tests.shared_data import shared
 
+pytestmark = pytest.mark.slow
+
 PROBES = Path(__file__).parent / "probes"
 LINEAGE = shlex.join([sys.executable, "-m", "catalog"])
 NIGHTLY = ("--schedule", "30 2 * * *", "--retries", "1", "--retry-delay", "0")

@@ -60,6 +60,7 @@ def shaping(cli):
     return [each["message"] for each in entries if each["shapesTheData"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("old", "new", "columns"), EDITS)
 def test_an_edit_is_a_suspect_for_the_columns_that_it_is_behind(cli, sync, old, new, columns):
     assert sync(FEES) == []
@@ -87,6 +88,7 @@ def test_a_shortened_formula_can_be_seen_whole(cli, sync, sqlite_catalog):
     assert not cli("explain", "fees", "--column", "top", "--json").json["formulas"][0]["shortened"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("steps", "columns"),
     [
@@ -144,6 +146,7 @@ def certain_origins(cli, table, column):
     return {each["name"] for each in hits if each["certain"] and each["kind"] == "Column"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "sql",
     [
@@ -174,6 +177,7 @@ def test_so_is_a_contract_unless_the_column_may_pass_undeclared(cli, tmp_path, p
     assert "fee" in certain_origins(cli, "spend", "fee")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("steps", "count"),
     [
@@ -238,6 +242,7 @@ def test_show_lists_the_traced_inputs_as_the_first_release_did(cli, tmp_path):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("key", "versions"),
     [

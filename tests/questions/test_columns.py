@@ -255,6 +255,7 @@ CONTRACTS = st.builds(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.lists(CONTRACTS, min_size=4, max_size=4))
 def test_impact_and_origins_are_mirror_images(tmp_path_factory, contracts):

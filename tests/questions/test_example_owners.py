@@ -1,6 +1,9 @@
+import pytest
+
 from catalog.service.demo import build_demo
 
 
+@pytest.mark.slow
 def test_landed_files_and_quarantines_have_their_tables_owners(sqlite_catalog):
     def owners(ref):
         return {tie.principal.id for tie in sqlite_catalog.owners(ref)[0].ties}

@@ -38,6 +38,7 @@ def removed(answer, name):
     return {(rule["name"], rule["expression"]): rule["rowsRemoved"] for rule in stage["rules"]}
 
 
+@pytest.mark.slow
 def test_a_dashboard_is_explained_back_to_the_source(shop, cli):
     files = sorted((ROOT / "contracts/landing/shop/orders").iterdir())
     rows = [row for file in files for row in csv.DictReader(file.read_text().splitlines())]

@@ -40,6 +40,7 @@ def all_but_lines(catalog):
     )
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(SYNCS)
 def test_every_past_revision_is_the_catalog_that_was_there_then(tmp_path_factory, syncs):
@@ -57,6 +58,7 @@ def test_every_past_revision_is_the_catalog_that_was_there_then(tmp_path_factory
             assert catalog.history.log(node_id).entries
 
 
+@pytest.mark.slow
 def test_a_comment_at_the_top_of_every_file_makes_no_revision(sqlite_catalog, tmp_path):
     mesh = shutil.copytree(ROOT / "contracts", tmp_path / "mesh")
     sqlite_catalog.sync(mesh)

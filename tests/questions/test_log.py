@@ -160,6 +160,7 @@ NAMES = "abcdef"
 PAIRS = st.sets(st.tuples(st.sampled_from(NAMES), st.sampled_from(NAMES)), max_size=5)
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.lists(PAIRS, min_size=2, max_size=5), st.data())
 def test_upstream_means_upstream_at_some_revision_of_the_period(tmp_path_factory, graphs, data):

@@ -160,6 +160,7 @@ def test_a_table_flagged_as_a_whole_reaches_insights(catalog):
     assert seen(catalog, "found") == {"people>found"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sql", "expected"),
     [
@@ -180,6 +181,7 @@ def test_an_analysis_sees_what_its_sql_shows(mesh, tmp_path, sql, expected):
     assert [hit.node.name for hit in catalog.impact("a.email").hits] == ["look"]
 
 
+@pytest.mark.slow
 def test_the_real_mesh_loses_three_flags(sqlite_catalog):
     sqlite_catalog.sync(shared("rideflow-mesh"))
     lost = [each for each in findings(sqlite_catalog) if each.code == "pii-flag-lost"]
@@ -328,6 +330,7 @@ OWNERS = {"a": contract("email+pii id"), "b": contract("email", "a", BOARD)}
 LISTED = "downstream: [{name: board, type: dashboard, columns_used: [id]}]"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rival", ["aaa", "zzz"])
 @pytest.mark.parametrize(
     ("own", "theirs"),

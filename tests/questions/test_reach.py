@@ -43,6 +43,7 @@ def test_forty_diamonds_are_walked_once_each(catalog):
     assert catalog.origins("n40").total == 120
 
 
+@pytest.mark.slow
 def test_a_chain_two_thousand_deep_is_complete(catalog):
     catalog.sync_claims(tables(">".join(f"t{i}" for i in range(2001))))
     assert depths(catalog.impact("t0")) == {f"t{i}": i for i in range(1, 2001)}

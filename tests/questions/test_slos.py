@@ -48,6 +48,7 @@ def promise(catalog, slo, *runs):
     record(catalog, *runs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("slo", "runs", "states", "words"),
     [
@@ -190,6 +191,7 @@ def test_nothing_in_the_real_mesh_is_healthy_before_it_has_run(sqlite_catalog):
     assert {each.table.props["domain"] for each in of_domain} == {"marketplace"}
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(
     st.dictionaries(st.sampled_from(["a", "a b", "ab", "b", "c", "d"]), st.integers(0, 12)),

@@ -113,6 +113,7 @@ def test_resolving_accepts_one_version_from_that_node_down(catalog, at, left):
     assert len(build(catalog, "v3", "v1")) == 3
 
 
+@pytest.mark.slow
 def test_a_new_upload_outdates_tables_that_have_no_recorded_run(sqlite_catalog, tmp_path):
     def upload(text):
         (tmp_path / "a.csv").write_text(text)

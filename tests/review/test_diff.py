@@ -34,6 +34,7 @@ def real(tmp_path):
     return shutil.copytree(shared("rideflow-mesh"), tmp_path / "new", copy_function=shutil.copyfile)
 
 
+@pytest.mark.slow
 def test_dropping_fare_amount_names_the_dashboard_and_its_owner(cli, real):
     edit(real / TRIPS, "  - name: fare_amount\n    type: float\n", "")
     for format_ in ("text", "markdown", "json"):
@@ -50,6 +51,7 @@ def test_dropping_fare_amount_names_the_dashboard_and_its_owner(cli, real):
     assert "NO_DECLARED_CONSUMER" in codes(result, "gaps")
 
 
+@pytest.mark.slow
 def test_a_changed_description_on_the_real_mesh_is_harmless(cli, real):
     edit(real / TRIPS, "Cleaned, typed", "Tidied, typed")
     result = cli("diff", shared("rideflow-mesh"), real, "--json")
@@ -72,6 +74,7 @@ def test_integer_to_text_names_the_column_and_its_consumers(diff):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "old", "new", "code", "severity", "readers"),
     [
@@ -164,6 +167,7 @@ def test_a_table_that_moves_breaks_its_readers(cli, tmp_path):
     ] * 2
 
 
+@pytest.mark.slow
 def test_a_new_measure_breaks_nothing(diff):
     field = (DAILY, "transformations:", "    - {name: n, type: long}\ntransformations:")
     assert codes(diff(field, (DAILY, "AS revenue", "AS revenue, COUNT(id) AS n"))) == [

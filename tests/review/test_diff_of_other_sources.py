@@ -48,6 +48,7 @@ def test_a_changed_formula_names_its_column_and_all_that_it_reaches(diff):
     assert result.json["ownersToNotify"][0]["contacts"] == ["ada@example.com"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("was", "now", "expected"),
     [

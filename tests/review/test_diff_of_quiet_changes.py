@@ -37,6 +37,7 @@ def breaks(cli, tmp_path):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "after", "expected"),
     [
@@ -61,6 +62,7 @@ def test_a_merge_key_made_otherwise_reaches_every_reader(breaks):
     assert breaks([merged], steps(LOWER)) == [("logic-changed", BOTH)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "reached"),
     [
@@ -174,6 +176,7 @@ def test_a_change_that_only_another_environment_sees(cli, tmp_path, change):
     assert [each["code"] for each in in_prod.json["findings"]] == ["filter-changed"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "now",
     [
@@ -214,6 +217,7 @@ DLT = "{type: dlt, dlt: {base_url: 'https://a.example', endpoints: [{name: o, pa
 FROM_LANDING = "{type: landing, path: landing/orders}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("common", "change"),
     [

@@ -54,6 +54,7 @@ def test_a_removed_table_does_not_live_on(cli, synced, tmp_path, folder, more):
     assert result.json["coverage"]["standsFor"] == ["sales"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", ["", "shop", "shop/_system.yaml", ORDERS, DAILY])
 @pytest.mark.parametrize("checkout", ["main", "branch"])
 def test_no_part_of_a_source_conflicts_with_it_or_removes_the_rest(
@@ -133,6 +134,7 @@ def test_a_diff_blames_only_its_own_change_when_the_catalog_is_ahead(cli, synced
     assert affected(change) == dict.fromkeys(["Units", "Takings", "ledger", "Accounts"], True)
 
 
+@pytest.mark.slow
 def test_each_domain_of_the_real_mesh_has_its_share_of_the_findings(sqlite_catalog, tmp_path):
     mesh = shutil.copytree(shared("rideflow-mesh"), tmp_path / "mesh")
     sqlite_catalog.sync(shared("rideflow-mesh"))

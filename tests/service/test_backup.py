@@ -81,6 +81,7 @@ def altered(archive, change, *, rehash=True):
     return archive
 
 
+@pytest.mark.slow
 def test_a_restore_into_another_home_brings_everything(demo, cli, tmp_path):
     original, archive = demo
     home = tmp_path / "home"
@@ -166,6 +167,7 @@ def test_a_warehouse_alone_is_not_an_empty_target(small, cli, tmp_path):
     assert "warehouse.duckdb" in cli("restore", small).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["home/../../out", "/out", "home//out", "home/..\\..\\out", "home/C:/out", "../out"]
 )
@@ -175,6 +177,7 @@ def test_a_name_that_leads_out_of_the_home_is_refused(small, cli, tmp_path, name
     assert not (tmp_path / "a").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -56,6 +56,7 @@ def test_an_empty_home_is_not_made(cli, tmp_path):
     assert not (tmp_path / "home").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sql", "expected"),
     [
@@ -90,6 +91,7 @@ def test_a_lost_finding_and_a_lost_edge_and_their_remedy(catalog):
     assert faults(catalog) == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "check"), [("catalog.sqlite", "store"), ("warehouse.duckdb", "warehouse")]
 )
@@ -151,6 +153,7 @@ def test_a_staged_file_that_is_gone(home, cli):
     assert "1 of the files that it keeps are gone" in the_fault(cli)
 
 
+@pytest.mark.slow
 def test_a_warehouse_that_a_job_holds(home, cli, tmp_path):
     arguments = ("ingest", write_orders(tmp_path / "b.csv", 3, 3), "--home", home)
     job = Victim(*arguments, watch=["ingest_jobs.run.WarehouseRun._commit"], pause=True)

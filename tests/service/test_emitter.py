@@ -24,6 +24,8 @@ from tests.graphs import whole_graph
 from tests.shared_data import ROOT, shared
 from tests.sources.openlineage.events import configured
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
@@ -243,7 +245,6 @@ def test_unreadable_settings_are_told_and_not_quoted(sqlite_catalog, tmp_path, m
     assert "hunter2" not in warning
 
 
-@pytest.mark.slow
 def test_the_client_is_imported_only_to_emit(tmp_path):
     program = (
         "import sys, duckdb; from catalog import Catalog\n"

@@ -81,6 +81,7 @@ def before_each_request(monkeypatch, action):
         yield
 
 
+@pytest.mark.slow
 def test_a_remote_sync_and_every_question_equal_the_local_ones(catalog, cli, tmp_path, monkeypatch):
     with Catalog(tmp_path / "plain", store=SqliteStore(tmp_path / "plain.sqlite")) as plain:
         plain.sync(MESH, name="shop")
@@ -124,6 +125,7 @@ def test_marks_need_a_steward_and_carry_the_tokens_name(company, cli, log_in):
     assert company.marks() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("role", "sources", "allowed"),
     [

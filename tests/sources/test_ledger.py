@@ -64,6 +64,7 @@ def test_tables_built_within_one_tick_of_the_clock_are_not_outdated(catalog, mon
     assert list(catalog.outdated()) == ["dataset:d.b"]
 
 
+@pytest.mark.slow
 def test_refreshing_a_outdates_b_and_its_insight_with_the_run_as_cause(catalog):
     load_a(catalog, "n\n1\n")
     build_b(catalog)
@@ -82,6 +83,7 @@ def test_refreshing_a_outdates_b_and_its_insight_with_the_run_as_cause(catalog):
     assert list(catalog.outdated()) == ["insight:1"]
 
 
+@pytest.mark.slow
 def test_only_files_whose_rows_are_there_feed_a_table(sqlite_catalog):
     load_a(sqlite_catalog, "n\n1\n", "one.csv")
     load_a(sqlite_catalog, "n\n2\n", "two.csv")
@@ -110,6 +112,7 @@ def test_one_file_under_two_names_is_one_node_and_no_conflict(sqlite_catalog, tm
     assert (sqlite_catalog.impact(file.id).total, sqlite_catalog.findings()) == (2, [])
 
 
+@pytest.mark.slow
 def test_a_failed_run_shows_beside_the_last_success_and_removes_nothing(catalog):
     load_a(catalog, "n\n1\n")
     for _ in range(2):

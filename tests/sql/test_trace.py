@@ -157,6 +157,7 @@ def test_lineage_without_schemas(sql, expected):
     assert summary(sql) == set(expected.split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dialect", "sql", "expected"), DIALECT_CASES)
 def test_other_dialects(dialect, sql, expected):
     assert summary(sql, dialect) == set(expected.split())

@@ -3,6 +3,7 @@
 from itertools import product
 from tempfile import TemporaryDirectory
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -95,6 +96,7 @@ def all_answers(reader):
     }
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(st.lists(graphs, min_size=2, max_size=3))
 def test_overlays_equal_commits(states):

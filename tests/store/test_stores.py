@@ -30,6 +30,7 @@ def test_text_stays_text(catalog):
     assert catalog.search("o'brien 名前").items == [impact.start]
 
 
+@pytest.mark.slow
 def test_a_reader_never_sees_two_revisions(catalog):
     def sync(title):
         catalog.sync_claims(claims(Unit([table_claim(f"t{i}", title=title) for i in range(1500)])))

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from benchmarks.meshes import write_mesh
 from catalog import Catalog
 from catalog.sync import units
@@ -14,6 +16,7 @@ def sync(mesh, home):
     return subprocess.run(command, capture_output=True, text=True, timeout=300)
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_graph_and_the_same_errors(tmp_path, sqlite_catalog, monkeypatch):
     mesh = tmp_path / "mesh"
     files = write_mesh(mesh, units.WORTH_FORKING)

@@ -136,6 +136,7 @@ def check_against_fresh_build(catalog, current):
             assert catalog.origins(each.id).gaps == fresh.origins(each.id).gaps
 
 
+@pytest.mark.slow
 def test_any_sequence_of_syncs_gives_the_graph_of_the_latest_claims(catalog, request):
     @settings(max_examples=20 if "neo4j" in request.node.name else 200)
     @given(SYNCS)

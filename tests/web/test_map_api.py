@@ -66,6 +66,7 @@ def test_what_is_shown_and_counted_agrees_with_networkx(tmp_path_factory, pairs,
         assert card["hiddenDownstream"] == len(set(graph.succ[name]) - shown)
 
 
+@pytest.mark.slow
 def test_a_hub_groups_only_the_kind_that_is_many(sqlite_catalog):
     board = ids.consumer("bi", "dashboard", "board")
     sqlite_catalog.sync_claims(tables(hub(1000)), "tables")

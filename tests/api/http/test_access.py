@@ -102,6 +102,7 @@ def test_only_stewards_mark_and_resolve_and_the_token_names_the_author(shop, rol
     assert shop.marks() == []
 
 
+@pytest.mark.slow
 def test_a_new_token_works_at_once_and_a_revoked_one_fails_on_every_server(catalog):
     catalog.sync_claims(tables("a>b"))
     servers = [client_of(catalog), client_of(catalog)]
@@ -170,6 +171,7 @@ def test_openlineage_events_need_a_token_for_their_job(shop):
     assert [source.name for source in shop.sources()] == ["mesh", "job:airflow/load"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "headers",
     [

@@ -125,6 +125,7 @@ def test_a_refused_mutation_changes_nothing(client, sqlite_catalog):
     assert sqlite_catalog.marks() == []
 
 
+@pytest.mark.slow
 def test_a_cycle_that_the_estimate_underrates_is_stopped_as_it_runs(sqlite_catalog):
     wide_table(sqlite_catalog, 200)  # 200**5 nodes, estimated at 10**5
     sqlite_catalog.sync_claims(tables("later"), "other")
@@ -133,6 +134,7 @@ def test_a_cycle_that_the_estimate_underrates_is_stopped_as_it_runs(sqlite_catal
         assert (response.json()["data"], code_of(response)) == (None, "ANSWER_TOO_LARGE")
 
 
+@pytest.mark.slow
 def test_the_time_limit_holds_when_the_store_is_no_longer_asked(sqlite_catalog):
     wide_table(sqlite_catalog, 200)
     (error,) = execute(sqlite_catalog, cyclic(5), timeout=0.5)["errors"]
@@ -140,6 +142,7 @@ def test_the_time_limit_holds_when_the_store_is_no_longer_asked(sqlite_catalog):
     assert "0.5 s" in error["message"]
 
 
+@pytest.mark.slow
 def test_the_time_limit_holds_when_the_store_hangs(sqlite_catalog, monkeypatch):
     released = Event()
     monkeypatch.setattr(sqlite_catalog, "read", lambda *_: released.wait(60))

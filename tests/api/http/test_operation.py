@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import httpx
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from catalog.api.http.logs import JsonFormatter
@@ -53,6 +54,7 @@ def test_metrics_count_requests_and_show_the_catalog(sqlite_catalog):
     assert 0 <= time.time() - found["lineage_source_last_success_timestamp_seconds", "sales"] < 600
 
 
+@pytest.mark.slow
 def test_a_scrape_says_when_the_store_is_down(sqlite_catalog):
     viewer, client = bearer(sqlite_catalog, "prometheus"), client_of(sqlite_catalog)
     assert samples(client.get("/metrics", headers=viewer))["lineage_store_up",] == 1
@@ -64,6 +66,7 @@ def test_a_scrape_says_when_the_store_is_down(sqlite_catalog):
     assert client_of(sqlite_catalog).get("/metrics").status_code == 503
 
 
+@pytest.mark.slow
 def test_readiness_follows_a_store_that_hangs_and_returns(sqlite_catalog, monkeypatch):
     monkeypatch.setattr("catalog.api.server._READY_SECONDS", 0.2)
     client, back, read = client_of(sqlite_catalog), Event(), sqlite_catalog.read

@@ -18,6 +18,7 @@ def staff(bench):
     return bench
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "where"),
     [
@@ -36,6 +37,7 @@ def test_a_row_that_draws_on_others_is_not_traced_to_its_own_file_alone(staff, s
     assert traced(staff, "g", where) == EVERY_FILE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "step",
     [
@@ -65,6 +67,7 @@ def test_a_link_that_is_joined_twice_is_not_left_out_of_a_trace(staff):
     assert traced(staff, "g", None) == ("superset", ["0.csv", *EVERY_FILE[1]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "is_steady"),
     [

@@ -19,6 +19,7 @@ def test_a_decimal_keeps_the_digits_that_were_written(bench):
     assert bench.values("a") == [Decimal("123456789012.123"), Decimal("9999999999999.99")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bad_row", ["", "x\n"])
 @pytest.mark.parametrize(
     ("type_", "values"),
@@ -55,6 +56,7 @@ def test_a_list_converts_only_if_each_item_does(bench):
     assert bench.values("a") == [[1, 2]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("type_", "kept", "refused"),
     [
@@ -83,6 +85,7 @@ def test_json_converts_only_if_all_of_it_is_kept(bench, type_, kept, refused):
     assert [value for _, value in bench.values("id, a")] == [*kept.values(), None]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("type_", "value"),
     [

@@ -31,6 +31,7 @@ def everything(bench, *tables):
     return repr([[bench.rows(each) for each in tables], ledger])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("strategy", "expected"),
     [
@@ -165,6 +166,7 @@ def test_the_quarantine_is_masked_under_any_name_and_in_its_errors(bench):
     )
 
 
+@pytest.mark.slow
 def test_a_new_mask_reaches_the_rows_that_are_there_already(bench):
     source = "source: {type: landing, path: in/}\nquality: {row_rules: [{name: r, sql: n > 0}]}\n"
     bench.file("in/a.jsonl", [{"n": 1, "email": EMAIL}, {"n": 0, "email": EMAIL}])
@@ -200,6 +202,7 @@ def test_a_join_of_a_hashed_column_with_a_plain_one_is_pointed_out(bench):
     assert "shop.t.email (hash)" in warning
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "step",
     [

@@ -12,6 +12,8 @@ from tests.ingest_jobs.contracts.landing import ROWS, write_landing
 from tests.ingest_jobs.contracts.workbench import rows_of, run_mesh
 from tests.shared_data import shared
 
+pytestmark = pytest.mark.slow
+
 
 class RideFlow:
     def __init__(self, folder):

@@ -6,6 +6,7 @@ LIVES = "id,start_date,end_date\n1,2026-01-01,2026-01-31\n2,2026-02-01,\n"
 LINK = "links: [{name: lives, path: lives.csv}]\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("field", "name", "kept", "rejected"),
     [
@@ -30,6 +31,7 @@ def test_a_constraint(bench, field, name, kept, rejected):
     assert result.counts.by_rule == {name: len(rejected)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "name", "kept", "rejected"),
     [
@@ -104,6 +106,7 @@ def test_a_warning_keeps_the_row(bench):
     assert result.warnings == ("1 row(s) fail small, which only warns.",)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setting", ["fail_on_quarantine: true", "enabled: false"])
 def test_a_rejected_row_can_fail_the_run(bench, setting):
     bench.contract(f"quarantine: {{{setting}}}\nquality: {{row_rules: [{{not_null: v}}]}}")
@@ -114,6 +117,7 @@ def test_a_rejected_row_can_fail_the_run(bench, setting):
     assert bench.warehouse.history("shop.t")[-1].outcome == "failed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("mode", "left"), [("append", [-2, -1]), ("overwrite", [])])
 def test_the_quarantine_grows_or_is_replaced(bench, mode, left):
     bench.contract(
@@ -124,6 +128,7 @@ def test_the_quarantine_grows_or_is_replaced(bench, mode, left):
     assert bench.values("v", "t_quarantine") == left
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "failed"),
     [
@@ -189,6 +194,7 @@ def test_a_missing_field_is_null_unless_the_schema_is_strict(bench):
         bench.run([{"a": 2}])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("evolution", "allowed"),
     [

@@ -20,6 +20,7 @@ def traced(bench, table, where):
     return found.certainty, [origin.name for origin in found.origins]
 
 
+@pytest.mark.slow
 def test_each_file_is_read_once_and_each_row_names_its_own(bench):
     bench.contract(LANDING % ", format: csv", fields="id:string n:int")
     first = bench.file("in/a.csv", "id,n\n007,1\n,\n")
@@ -67,6 +68,7 @@ def test_a_watermark_skips_the_old_rows_of_a_file(bench):
     assert bench.values("n") == [8, 9, 10]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("watermark", ["", ", watermark_field: n"])
 def test_an_incremental_load_reads_only_the_new_rows_of_a_table(bench, watermark):
     bench.contract(STAMPED + "server: {cast_to_string: true}")
@@ -79,6 +81,7 @@ def test_an_incremental_load_reads_only_the_new_rows_of_a_table(bench, watermark
     assert bench.run(name="silver").skipped
 
 
+@pytest.mark.slow
 def test_an_increment_that_cannot_be_found_is_recomputed(bench):
     bench.contract()
     bench.contract(FROM_T % ", load_mode: incremental", "silver")
@@ -89,6 +92,7 @@ def test_an_increment_that_cannot_be_found_is_recomputed(bench):
     assert bench.values("n", "silver") == [1, 2]
 
 
+@pytest.mark.slow
 def test_a_table_is_up_to_date_until_its_inputs_or_its_logic_change(bench):
     gold = FROM_T % "" + "materialization: {strategy: overwrite}\nlinks: [{name: l, path: l.csv}]\n"
     bench.contract()
@@ -121,6 +125,7 @@ def test_a_link_is_narrowed_as_it_says(bench):
     assert bench.rows() == [{"id": 1, "name": "a"}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "step",
     [

@@ -90,6 +90,7 @@ def test_steps_and_rules_compare_times_and_not_their_text(bench):
     assert bench.values("k, seen, days") == [(1, NOON, 59)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "step",
     [

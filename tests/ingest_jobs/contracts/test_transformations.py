@@ -17,6 +17,7 @@ PEOPLE = [{"id": 1, "name": "x"}, {"id": 1, "name": "y"}, {"id": 2, "name": "z"}
 LINK = "links: [{name: people, path: people.jsonl}]\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "rows", "columns", "expected"),
     [
@@ -131,6 +132,7 @@ def test_a_step(bench, step, rows, columns, expected):
     assert bench.values(columns) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "rows", "summary"),
     [
@@ -193,6 +195,7 @@ def test_removed_rows_are_named_after_their_step(bench):
     assert steps == [("deduplicate", 5, 3), ("filter", 3, 2)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("type_", "good", "bad"),
     [
@@ -226,6 +229,7 @@ def test_a_value_is_converted_exactly_or_quarantined(bench, type_, good, bad):
     assert result.counts.by_rule == {"v_type": len(bad)}
 
 
+@pytest.mark.slow
 def test_a_fraction_is_not_rounded_into_an_integer(bench):
     bench.contract(fields="n:int")
     bench.run([{"n": 1.0}, {"n": 1.5}])
@@ -248,6 +252,7 @@ def test_a_misspelt_column_is_named_with_its_place(bench):
         bench.run(SALES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "query",
     [
@@ -275,6 +280,7 @@ def test_names_and_values_stay_text(bench):
     assert bench.rows() == [{odd: "\\'); DROP TABLE t; -- ${x} :y"}]
 
 
+@pytest.mark.slow
 @settings(max_examples=10, deadline=None)
 @given(
     st.lists(st.tuples(st.integers(0, 3), st.sampled_from(["1", "-1", "x", "9", None])), min_size=1)
@@ -296,6 +302,7 @@ def test_no_row_vanishes(tmp_path_factory, pairs):
     assert counts.quarantined == sum(n in ("-1", "x", None) for _, n in pairs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("grouping", "subtotals"),
     [

@@ -82,6 +82,7 @@ def test_a_merge_needs_a_key(bench):
         bench.run([{"id": 1}])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "batches", [[[0, 1, 2, 3, 4]], [[0, 4], [1], [2, 3]], [[0, 1], [0, 1, 2, 3, 4]]]
 )
@@ -112,6 +113,7 @@ def test_a_dimension_has_the_same_history_however_its_rows_arrive(bench, batches
     assert bench.rows() == before
 
 
+@pytest.mark.slow
 def test_a_late_row_that_would_rewrite_history_is_quarantined(bench):
     bench.contract(SCD2 % "")
     bench.run([member(1, "free", 1), member(1, "pro", 3)])
@@ -123,12 +125,14 @@ def test_a_late_row_that_would_rewrite_history_is_quarantined(bench):
     )
 
 
+@pytest.mark.slow
 def test_a_closed_version_still_names_the_run_that_brought_it(bench):
     bench.contract(SCD2 % "")
     runs = [bench.run([member(1, tier, month)]).run_id for month, tier in ((1, "free"), (2, "pro"))]
     assert bench.values("version, _lakelogic_run_id") == list(enumerate(runs, 1))
 
 
+@pytest.mark.slow
 def test_a_dimension_has_one_unknown_member_and_numeric_keys_if_it_declares_them(bench):
     bench.contract(
         SCD2 % "unknown_member: {default_values: {tier: unknown}}", fields="sk:long id:int"
@@ -143,6 +147,7 @@ def test_a_dimension_has_one_unknown_member_and_numeric_keys_if_it_declares_them
     ]
 
 
+@pytest.mark.slow
 def test_a_dimension_with_no_timestamp_changes_when_it_is_run(bench):
     bench.contract("primary_key: [id]\nmaterialization: {strategy: scd2}")
     bench.run([{"id": 1, "tier": "free"}])

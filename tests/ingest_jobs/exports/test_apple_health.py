@@ -8,6 +8,8 @@ import pytest
 from catalog.service.exports import Evolution
 from tests.shared_data import shared
 
+pytestmark = pytest.mark.slow
+
 TABLES = {
     "ExportDate": "export_dates",
     "Me": "me",

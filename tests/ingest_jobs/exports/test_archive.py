@@ -2,6 +2,8 @@ from zipfile import ZipFile, ZipInfo
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 PLAYS = {"endsong_0.json": [{"ts": "2024-01-01T10:00:00Z", "ms_played": n} for n in range(99)]}
 
 

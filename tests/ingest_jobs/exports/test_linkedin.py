@@ -1,6 +1,9 @@
 from datetime import UTC, date, datetime
 
+import pytest
 from openpyxl import Workbook
+
+pytestmark = pytest.mark.slow
 
 PREAMBLE = '\ufeffNotes:\n"When exporting, you may notice that some addresses are missing."\n\n'
 HEADER = "First Name,Last Name,URL,Email Address,Company,Position,Connected On\n"

@@ -29,6 +29,7 @@ def playlists(**tracks):
     return {"MyData/Playlist1.json": {"playlists": lists}}
 
 
+@pytest.mark.slow
 def test_overlapping_exports_add_only_what_is_new_and_true_repeats_survive(cli, zipped, sql):
     older = zipped({"MyData/endsong_0.json": [play(d, username="me") for d in (1, 2, 2)]})
     newer = zipped({HISTORY: [play(d, ip_addr="192.0.2.1") for d in (2, 2, 2, 3)], "Guide.pdf": ""})
@@ -77,6 +78,7 @@ def test_account_data(exports, zipped, sql):
     assert report.not_loaded == {"Follow.json": "it has no rows"}
 
 
+@pytest.mark.slow
 def test_a_changed_playlist_replaces_its_items_and_keeps_its_creation(exports, zipped, sql):
     first = zipped(playlists(run=["a", "b"], rest=["c"], gone=["x"]))
     second = zipped(playlists(run=["d"], rest=["c"]))
@@ -105,6 +107,7 @@ NEW_TYPE = [play(2, ms_played="long"), play(3, ms_played="short"), play(4)]
 CHANGES = {"columns": (NEW_COLUMN, "shuffle"), "data_type": (NEW_TYPE, "ms_played")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("subject", CHANGES)
 def test_each_rule_does_what_it_says_and_counts_it(exports, zipped, sql, warehouse, subject):
     plays, column = CHANGES[subject]
@@ -130,6 +133,7 @@ def test_each_rule_does_what_it_says_and_counts_it(exports, zipped, sql, warehou
     assert sql(f"SELECT count({added}) FROM s_spotify.plays") == [(2,)]
 
 
+@pytest.mark.slow
 def test_the_rule_for_tables(cli, zipped, sql):
     cli("ingest", "spotify", zipped({HISTORY: [play(1)]}))
     more = zipped({HISTORY: [play(2)], **playlists(run=["a", "b"])})

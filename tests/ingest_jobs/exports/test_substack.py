@@ -1,9 +1,12 @@
 from datetime import UTC, datetime
 
+import pytest
+
 OPENS = "post_id,timestamp,email,country\n"
 OPEN = "{},2024-03-01T10:00:00.250Z,reader@example.com,\n"
 
 
+@pytest.mark.slow
 def test_posts_subscribers_and_events_combine_and_join(exports, zipped, sql):
     files = {
         "posts.csv": "post_id,post_date,is_published,title\n"

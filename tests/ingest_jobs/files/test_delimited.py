@@ -37,6 +37,7 @@ SAVED_AS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", SAVED_AS)
 def test_a_file_as_people_save_it_reads_as_the_clean_one(read, way):
     table = read(SAVED_AS[way])
@@ -111,6 +112,7 @@ def test_rows_of_units_and_totals_are_loaded_and_pointed_out(read):
     assert "'Total' on line 5 may mark a row of totals" in table.notes
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(
     above=st.lists(st.sampled_from(["", " ", ",,", "Report", '"Report"', "# a: b"]), max_size=4),
@@ -177,6 +179,7 @@ def test_a_name_is_not_a_pattern(read, write):
 cells = st.text(alphabet='ab01 ,;\t"\n\r\\#é', max_size=5)
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(
     rows=st.lists(st.tuples(cells, cells, cells), max_size=6),

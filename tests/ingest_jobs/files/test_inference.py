@@ -13,6 +13,7 @@ def column_of(*values, delimiter=";"):
     return "".join(f'k{delimiter}"{value}"\n' for value in ("v", *values))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("written", "expected"),
     [
@@ -38,6 +39,7 @@ def test_values_get_their_type(read, written, expected):
     assert list(map(type, values)) == list(map(type, expected))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "written",
     [
@@ -102,6 +104,7 @@ def test_spellings_of_null_and_text_columns_can_be_named(read):
     assert table.rows == [(1, "1.10"), (None, "2.20")]
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(st.lists(st.from_regex(r"[-+]?[0-9]{1,21}(\.[0-9]{1,19})?", fullmatch=True), min_size=1))
 def test_a_number_is_kept_exactly_or_as_text(read, written):
@@ -109,6 +112,7 @@ def test_a_number_is_kept_exactly_or_as_text(read, written):
         assert value == text or Decimal(repr(value)) == Decimal(text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reading", [r for r in readings.ANY if r.shortcut], ids=lambda r: r.type)
 def test_a_shortcut_lets_through_no_value_that_would_change(reading):
     """Every text one character away from a plain one."""
@@ -128,6 +132,7 @@ def test_a_shortcut_lets_through_no_value_that_would_change(reading):
         assert db.sql(f"{passed} AND NOT {reading.test('t')}").fetchall() == []
 
 
+@pytest.mark.slow
 def test_a_wide_sparse_table(read):
     header = ",".join(f"h{n}" for n in range(900))
     assert read(f"{header}\n{'1,,x,' * 299}1,,x\n").rows == [(1, None, "x") * 300]

@@ -73,6 +73,7 @@ def test_parquet_keeps_its_types(cli, tmp_path, select):
     assert select("code, price, nested") == expected
 
 
+@pytest.mark.slow
 def test_bytes_in_the_table_are_not_loaded_again_under_any_name(ingest, select, warehouse):
     ingest(a="n\n1\n", twin="n\n1\n")
     assert "already in s_shop.orders" in ingest(a="n\n1\n", copy="n\n1\n").out
@@ -80,6 +81,7 @@ def test_bytes_in_the_table_are_not_loaded_again_under_any_name(ingest, select, 
     assert len(warehouse.history("s_shop.orders")) == 1
 
 
+@pytest.mark.slow
 def test_a_changed_file_replaces_only_its_own_rows(ingest, select, warehouse):
     ingest(a="n\n1\n2\n", b="n\n9\n")
     assert "in place of 2 rows" in ingest(a="n\n3\n").out
@@ -95,18 +97,21 @@ def test_a_copy_of_a_file_that_is_being_replaced_is_loaded(ingest, select):
     assert select("n") == [(1,), (2,)]
 
 
+@pytest.mark.slow
 def test_a_file_changed_into_a_loaded_one_leaves_no_old_rows(ingest, select):
     ingest(a="n\n1\n", b="n\n2\n")
     ingest(a="n\n2\n")
     assert select("n") == [(2,)]
 
 
+@pytest.mark.slow
 def test_the_same_name_in_another_folder_is_another_file(ingest, select):
     ingest(**{"jan/a": "n\n1\n"})
     assert "has the same name" in ingest(**{"feb/a": "n\n2\n"}).out
     assert select("n") == [(1,), (2,)]
 
 
+@pytest.mark.slow
 def test_append_and_replace(ingest, select):
     ingest(a="n\n1\n")
     ingest("--append", a="n\n2\n")
@@ -116,12 +121,14 @@ def test_append_and_replace(ingest, select):
     assert select("* EXCLUDE (_lakelogic_source)")[0][0] == "x"
 
 
+@pytest.mark.slow
 def test_reload_reads_a_file_with_new_options(ingest, select):
     assert "--date-order" in ingest(a="day\n01/02/2024\n").out
     ingest("--reload", "--date-order", "dmy", a="day\n01/02/2024\n")
     assert select("month(day)") == [(2,)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "second", "expected"),
     [
@@ -146,6 +153,7 @@ def test_a_later_file_of_another_type_changes_no_value(
     assert [value for (value,) in select("v")] == expected
 
 
+@pytest.mark.slow
 def test_a_replacement_can_widen_the_table(ingest, select):
     ingest(a="n\n1\n", b="n\n2\n")
     out = ingest(a="n,extra\nx,5\n").out
@@ -171,6 +179,7 @@ def test_a_file_cannot_forge_a_stamp(ingest, select, tmp_path):
 LARGE = "id,price,day,note\n" + f"1,2.5,2024-01-15,{'x' * 200}\n" * 5000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("last_line", "last_row", "empty"),
     [
@@ -207,6 +216,7 @@ BAD_FILES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BAD_FILES)
 def test_a_bad_third_file_of_five_writes_nothing(cli, ingest, write, select, warehouse, name):
     ingest(old="n\n0\n")

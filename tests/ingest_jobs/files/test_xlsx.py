@@ -93,6 +93,7 @@ def test_a_cover_sheet_does_not_take_the_table(cli, write):
     assert tables == {"Sales": "s_files.book", "About": "s_files.book_about"}
 
 
+@pytest.mark.slow
 def test_sheets_can_be_loaded_one_by_one_into_one_table(cli, write):
     write("book.xlsx", workbook(Jan=[["a"], [1]], Feb=[["a"], [2]]))
     for sheet in ("Jan", "feb", "Jan"):

@@ -20,6 +20,7 @@ def busy(status, **headers):
     return Answer("busy", status, {name.replace("_", "-"): v for name, v in headers.items()})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "wait"),
     [
@@ -48,6 +49,7 @@ def test_a_wait_past_the_cap_fails_at_once(cli, serve, waits):
     assert "86400 s" in result.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("status", "expected"), [(503, [0.5, 1, 2, 4]), (401, [])])
 def test_retries_end_and_are_only_for_passing_faults(cli, serve, waits, status, expected):
     assert f"status {status}" in cli("ingest", "rest", serve(lambda _: busy(status)).url).err
@@ -70,6 +72,7 @@ def credentials(monkeypatch):
     monkeypatch.setenv("LOGIN", f"me:{SECRET}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", WAYS)
 def test_a_credential_is_sent_and_never_kept(cli, serve, tmp_path, caplog, sql, flags):
     caplog.set_level(logging.DEBUG)
@@ -98,6 +101,7 @@ def test_a_secret_in_the_url_is_sent_and_never_kept(cli, serve, sql):
     assert "opensesame" not in kept
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", WAYS)
 def test_a_redirect_to_another_origin_gets_no_credential(cli, serve, flags):
     other = serve(lambda _: ROWS)

@@ -5,6 +5,8 @@ from ingest_jobs.web.client import Client, parse_url
 from ingest_jobs.web.rest import Paging, RestPages
 from tests.ingest_jobs.web.servers import Answer
 
+pytestmark = pytest.mark.slow
+
 ITEMS = [{"id": n, "name": f"item {n}"} for n in range(23)]
 
 
@@ -357,7 +359,6 @@ def test_a_cursor_of_any_name_is_followed(serve, wrap):
     assert records(serve(respond).url, Paging("cursor", "offset")) == ITEMS
 
 
-@pytest.mark.slow
 def test_endless_empty_pages_are_not_taken_for_the_end_unasked(cli, serve, sql):
     server = serve(lambda r: {"data": [] if r.query else ITEMS, "cursor": len(server.requests)})
     command = ("ingest", "rest", f"{server.url}/items", "--paging", "cursor")

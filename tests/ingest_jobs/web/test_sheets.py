@@ -41,6 +41,7 @@ def test_the_flags_that_an_error_suggests_exist(cli, serve, sql):
     assert sql("SELECT max(column_3) FROM s_ops.t") == [(7,)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "message"),
     [

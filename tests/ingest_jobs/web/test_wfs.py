@@ -100,6 +100,7 @@ def ingest(cli, serve):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("document", [DOV_2, DOV_1, KOELN, CUZK, HSRS])
 def test_every_feature_arrives_with_its_id_and_geometry(ingest, sql, document):
     result = ingest(Wfs(document), "--page-size", 100)
@@ -119,6 +120,7 @@ def test_every_feature_arrives_with_its_id_and_geometry(ingest, sql, document):
     assert sql("SELECT count(DISTINCT _lakelogic_source) FROM s_geo.t") == [(pages,)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "service",
     [
@@ -156,6 +158,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("message", FAULTS)
 def test_a_fault_fails_the_run(ingest, sql, message):
     result = ingest(FAULTS[message])

@@ -15,6 +15,8 @@ from tests.ingest_jobs.contracts.landing import write_landing
 from tests.ingest_jobs.contracts.workbench import Workbench, rows_of
 from tests.shared_data import shared
 
+pytestmark = pytest.mark.slow
+
 
 class Experiment:
     """A mesh that has been synced and run."""

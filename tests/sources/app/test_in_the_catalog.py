@@ -140,6 +140,7 @@ def test_a_deleted_attachment_is_a_gap_among_the_origins(catalog, app):
     assert gap.nodes == (f"dataset:-.data source {uid('gone')}", f"page:{uid('lost')}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cells", "table", "gaps"),
     [
@@ -165,6 +166,7 @@ def test_a_name_means_what_it_did_when_the_query_ran(catalog, app, cells, table,
     assert tables_above(catalog, "a") == ({table}, gaps)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("making", "name", "reaches"),
     [

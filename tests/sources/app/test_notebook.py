@@ -225,6 +225,7 @@ def engine():
         yield connection
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(selects(st.recursive(st.just("t"), lambda s: selects(s).map("({})".format), max_leaves=3)))
 def test_every_column_that_duckdb_needs_is_reported(engine, sql):

@@ -8,6 +8,8 @@ from catalog.model.kinds import NodeKind
 from tests.graphs import whole_graph
 from tests.sources.dbt.projects import DbtProject
 
+pytestmark = pytest.mark.slow
+
 PROPERTIES = """
 sources:
   - name: sales
@@ -112,7 +114,6 @@ def test_owners_flags_and_what_is_left_out(synced):
     assert "model.shop.retired" in said["dbt-disabled"]
 
 
-@pytest.mark.slow
 def test_a_build_its_checks_and_a_pull_request(cli, sqlite_catalog, tmp_path):
     outputs = (
         "{t: {type: duckdb, path: lake.duckdb}, ci: {type: duckdb, path: lake.duckdb, schema: ci}}"

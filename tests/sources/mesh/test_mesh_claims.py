@@ -182,6 +182,7 @@ def fingerprints(root):
     return {name: getattr(unit, "fingerprint", unit) for name, unit in units.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "old", "new", "rebuilt"),
     [
@@ -260,6 +261,7 @@ def test_bad_input_leaves_the_graph_as_it_was(catalog, shop):
 STORED = "materialization: {target_path: s3://lake/out}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "external", "inferred"),
     [

@@ -10,6 +10,8 @@ from catalog.model.kinds import NodeKind
 from tests.graphs import whole_graph
 from tests.shared_data import shared
 
+pytestmark = pytest.mark.slow
+
 LAYERS = ["bronze", "silver", "gold"]
 DOMAINS = ["marketing", "marketplace", "operations", "payments", "reference", "shared"]
 

@@ -198,6 +198,7 @@ def test_sql_that_is_not_understood_clears_no_column(sqlite_catalog, sql):
     assert certainty(sqlite_catalog.impact(node("a"), column="z")) == {"b": False}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("namespace", ["postgres://db", "mysql://db", "bigquery", "somewhere"])
 @pytest.mark.parametrize(
     "sql",

@@ -82,6 +82,7 @@ def save(path, records):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".csv", ".json", ".jsonl", ".parquet"])
 @pytest.mark.parametrize("platform", EXPORTS)
 def test_each_warehouses_export(sqlite_catalog, tmp_path, platform, suffix):
