@@ -109,6 +109,7 @@ def test_an_export_as_windows_saves_it(sqlite_catalog, tmp_path, encoding):
         f"{AT} UTC:10.0.0.1(5000):bi@shop:[7]:",
         f"{AT} CET [7]: [3-1] db=shop,user=bi ",
     ],
+    ids=["debian", "rds", "pgbadger"],  # The values hold the time, which workers would not share.
 )
 def test_the_usual_prefixes_of_postgres(sqlite_catalog, tmp_path, prefix):
     log = tmp_path / "postgresql.log"
