@@ -49,9 +49,13 @@ class Source:
             found = kind.read(settings, replace(versioned(context, kind), state=state))
             if not isinstance(found, Claims):
                 return found
-            where = redact(found.location or location)
-            found = replace(found, host=context.host)
-            return replace(found, kind=kind.name, precedence=kind.precedence, location=where)
+            return replace(
+                found,
+                kind=kind.name,
+                precedence=kind.precedence,
+                location=redact(found.location or location),
+                host=context.host,
+            )
 
         return cls(kind.name, read, name, location)
 

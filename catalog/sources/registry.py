@@ -35,8 +35,11 @@ def source_types() -> dict[str, SourceType[Any]]:
 
 def options() -> dict[str, Option]:
     """The settings of all kinds. Kinds share one that has the same name, such as a dialect."""
-    every = [option for kind in source_types().values() for option in kind.options]
-    return {each.name: next(first for first in every if first.name == each.name) for each in every}
+    first: dict[str, Option] = {}
+    for kind in source_types().values():
+        for option in kind.options:
+            first.setdefault(option.name, option)
+    return first
 
 
 def _loaded(entry: EntryPoint, others: list[SourceType[Any]]) -> SourceType[Any]:

@@ -77,11 +77,10 @@ def flags(view: View) -> dict[str, list[str]]:
         for column in columns:
             reached[column] = Reach(view, nodes[column], Direction.DOWNSTREAM).walk.depths
         for gone, readers in left_flagged(view, marks.keys() - nodes.keys()).items():
-            tables = {each for each in readers if ids.kind_of(each) is not NodeKind.COLUMN}
             reached[gone] = dict.fromkeys(readers, 1)
             # A column's readers are all listed, and their tables' other readers may not use it.
             if ids.kind_of(gone) is not NodeKind.COLUMN:
-                for below in view.reader.walk(tables, TABLE_FLOW, Direction.DOWNSTREAM).values():
+                for below in view.reader.walk(readers, TABLE_FLOW, Direction.DOWNSTREAM).values():
                     reached[gone] |= below
         causes = defaultdict(list)
         for cause, below in reached.items():

@@ -5,7 +5,7 @@ import json
 import re
 import zlib
 from collections.abc import Collection, Iterable
-from hashlib import blake2b
+from hashlib import blake2b, file_digest
 from io import TextIOWrapper
 from itertools import chain, islice
 from pathlib import Path
@@ -56,11 +56,8 @@ def _files(path: Path) -> list[Path]:
 
 
 def _digest(path: Path) -> str:
-    digest = blake2b(digest_size=12)
     with path.open("rb") as file:
-        while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()
+        return file_digest(file, lambda: blake2b(digest_size=12)).hexdigest()
 
 
 def _read(path: Path, file: LogFile, tally: Tally) -> None:
