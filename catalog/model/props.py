@@ -192,10 +192,11 @@ class Props(TypedDict, total=False):
     ]
 
     # Column, and `pii` on a Dataset that is flagged as a whole
-    dataset: Annotated[str, Property("The id of the Dataset or Source that has it.")]
+    dataset: Annotated[str, Property("The id of the Dataset, Source or Consumer that has it.")]
     position: Annotated[
         int, Property("Its place among the table's columns, from 0.", effect=Effect.BOOKKEEPING)
     ]
+    formula: Annotated[str, Property("A field's formula in its BI tool.", effect=Effect.DATA)]
     required: Annotated[bool, Property("It may not be null.", effect=Effect.DATA)]
     primary_key: Annotated[bool, Property("It is part of the primary key.", effect=Effect.DATA)]
     pii: Annotated[

@@ -1,0 +1,80 @@
+"""The SQL inside a report or a model, as what it uses."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from catalog.model.address import Address
+from catalog.model.errors import UnknownValue
+from catalog.sources.bi.model import ANY, ROWS, Use
+from catalog.sql.parse import known_dialect
+from catalog.sql.relation import Derivation, Input, Relation
+from catalog.sql.script import trace_in_session
+from catalog.sql.session import SqlSession
+
+
+def dialect_of(server: Address) -> str | None:
+    try:
+        return known_dialect(server.platform)
+    except UnknownValue:
+        return None
+
+
+class Query:
+    """A query, traced. What cannot be traced possibly uses any column, and nothing is raised.
+
+    >>> query = Query("SELECT fare * 2 AS paid FROM trips WHERE ok", Address.of("postgres"))
+    >>> [(str(each.of), each.name) for each in query.column("paid")]
+    [('postgres/public.trips', 'fare')]
+    >>> [(each.name, each.how.value) for each in query.rows]
+    [('', 'copied'), ('ok', 'filters')]
+
+    Args:
+        sql: Its last SELECT counts, and may read temporary tables that are made before it.
+        server: The platform and host, and the default database and schema.
+        doubt: Why the text may not be what runs, such as a template in it.
+    """
+
+    def __init__(self, sql: str, server: Address, doubt: str | None = None) -> None:
+        script = trace_in_session(sql, SqlSession(dialect_of(server), server))
+        selects = [each for each in script.statements if each.kind == "select"]
+        statements = selects[-1:] or script.statements
+        reasons = [each.opaque or each.unfollowed for each in statements]
+        if not selects:
+            reasons.append("it is not a query")
+        self.opaque = next(filter(None, reasons), None)
+        self.relation = selects[-1].relation if selects else Relation()
+        self.addresses = script.addresses  # by the names that `relation` gives tables
+        self.tables = [script.addresses[name] for each in statements for name in each.tables]
+        self._doubt = doubt
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that it names. A `*` gives more."""
+        return [each.name for each in self.relation.columns]
+
+    @property
+    def rows(self) -> list[Use]:
+        """What it reads, and what decides its rows: the `uses` of a `Table` or a `Model`."""
+        uses = [Use(ROWS, each) for each in self.tables] + self.uses(self.relation.conditions)
+        if reason := self._doubt or self.opaque:
+            uses += [Use(ANY, each, Derivation.FILTERS, reason) for each in self.tables]
+        return uses
+
+    def column(self, name: str) -> list[Use] | None:
+        """What an output column is made from. None if the query certainly has no such column."""
+        found = self.relation.find(name)
+        reason = self.opaque or (None if found else self._doubt)
+        guesses = [Use(ANY, each, Derivation.COMPUTED, reason) for each in self.tables if reason]
+        return [*self.uses(found.inputs if found else ()), *guesses] if found or reason else None
+
+    def uses(self, inputs: Iterable[Input]) -> list[Use]:
+        found = [use_of(each, self.addresses[each.table]) for each in inputs]
+        if reason := self._doubt or self.opaque:
+            return [replace(each, doubt=reason, optional=False) for each in found]
+        return found
+
+
+def use_of(used: Input, table: Address) -> Use:
+    how, expression = used.derivation, used.expression
+    return Use(used.column, table, how, used.doubt, used.candidate, used.reveals, expression)
