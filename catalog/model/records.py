@@ -49,6 +49,15 @@ class Mark(Struct, frozen=True):
     by: Annotated[str, "Who set it."]
     at: Annotated[str, "When, in ISO 8601 and UTC."]
     reason: Annotated[str, "Why."]
+    since: Annotated[str | None, "When the data went bad, if that is known."] = None
+
+
+class Watch(Struct, frozen=True):
+    """Someone's wish to be notified of all that affects a node."""
+
+    node: Annotated[str, "The id of the watched node."]
+    by: Annotated[str, "Who watches it."]
+    at: Annotated[str, "Since when, in ISO 8601 and UTC."]
 
 
 class MarkAction(StrEnum):
@@ -68,6 +77,7 @@ class MarkEvent(Struct, frozen=True, omit_defaults=True):
     mark: Annotated[str | None, "The mark that was set or cleared."] = None
     table: Annotated[str | None, "The table whose change was accepted."] = None
     version: Annotated[str | None, "The version that was accepted."] = None
+    since: Annotated[str | None, "When the marked data went bad, if that is known."] = None
 
 
 class Counts(Struct, frozen=True):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from catalog.graph.view import View
 from catalog.model.records import Mark, MarkEvent
-from catalog.operations.arguments import Author, Column, Ref
+from catalog.operations.arguments import WHEN, Author, Column, Ref
 from catalog.operations.registry import change, question
 from catalog.operations.shapes import as_json
 from catalog.questions.freshness.marks import open_marks
@@ -33,11 +33,12 @@ def mark_stale(
     *,
     by: Author = None,
     column: Column = None,
+    since: Annotated[str | None, f"When the data went bad: {WHEN}"] = None,
 ) -> tuple[Write, Mark]:
     """Mark a node stale, which flags everything downstream."""
     from catalog.questions.freshness.marking import plan_mark
 
-    return plan_mark(view, ref, reason, by or current_user(), column)
+    return plan_mark(view, ref, reason, by or current_user(), column, since)
 
 
 @change(json=lambda events: {"events": as_json(events)})

@@ -17,7 +17,7 @@ from catalog.model.secrets import redact
 from catalog.questions.freshness.marking import keep_flags
 from catalog.sources.interface import Increment
 from catalog.store.protocol import Reader, Write
-from catalog.sync import guards
+from catalog.sync import guards, outbox
 from catalog.sync.merges import move_runs
 from catalog.sync.plan import SyncReport, SyncRequest, plan_failure, plan_sync
 from catalog.sync.units import Units
@@ -32,6 +32,7 @@ class Sync:
         write.records |= own.records if own else {}
         # The ledger's ids are those of the warehouse, and never give way to others.
         move_runs(reader, write, also_new=self.request.claims.kind != SourceKind.LEDGER)
+        outbox.queue_failed_runs(reader, write, self.request.name, self.request.claims.kind)
         return write, replace(report, notes=keep_flags(reader, write))
 
 
@@ -46,6 +47,7 @@ class Apply:
         reader, own = cast(Reader, _CachingReader(store)), Write()
         name, claims = self.increment.source, self.increment.apply(reader, own)
         if claims is None:
+            outbox.queue_failed_runs(reader, own, name, SourceKind.OPENLINEAGE)
             return own, SyncReport(name, reader.state.revision, False, Counts(), Counts(), [], 0)
         # Events may take back any number of nodes, and nobody is there to force it.
         units = Units(claims, self.spellings, parallel=False)

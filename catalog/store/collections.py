@@ -10,7 +10,7 @@ from msgspec import Struct, json
 from catalog.model.claims import Star, Unit
 from catalog.model.findings import Finding
 from catalog.model.kinds import NodeKind, Precedence
-from catalog.model.records import Changes, Mark, MarkEvent, Revision, SourceState
+from catalog.model.records import Changes, Mark, MarkEvent, Revision, SourceState, Watch
 from catalog.model.resolve import Provider
 from catalog.model.runs import Run
 from catalog.model.usage import Usage
@@ -145,6 +145,7 @@ MARKS = RecordCollection("mark", Mark, readable=True)  # node, mark
 LEFT_FLAGGED = RecordCollection("left-flagged", list[str], readable=True)
 ACCEPTED = RecordCollection("accepted", MarkEvent, readable=True)  # node, table
 MARK_EVENTS = RecordCollection("mark-event", MarkEvent, readable=True)  # time, commit, number
+WATCHES = RecordCollection("watch", Watch, readable=True)  # node, principal
 
 
 def source_collection(name: str) -> RecordCollection[SourceState]:

@@ -85,7 +85,8 @@ class Neo4jStore:
         def work(run: RunStatement, _: Versions, state: State) -> T:
             write, result = plan(Neo4jReader(run, state))
             _apply(run, write)
-            run("write/finish", revision=write.revision)
+            if write.counted:
+                run("write/finish", revision=write.revision)
             return result
 
         return self._retried(partial(self._as_only_writer, work))

@@ -54,6 +54,7 @@ class Write(Struct):
     removed_edges: list[Link] = []
     records: dict[str, str | None] = {}  # None removes the record
     revision: int | None = None  # the new revision, if this makes one
+    counted: bool = True  # False: only records that no cached answer depends on; `State` stays
 
 
 class Reader(Protocol):

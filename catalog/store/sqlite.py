@@ -69,8 +69,8 @@ class SqliteStore:
             write, result = plan(SqliteReader(connection, no_limit))
             _apply(connection, write)
             connection.execute(
-                "UPDATE catalog SET commits = commits + 1, revision = coalesce(?, revision)",
-                [write.revision],
+                "UPDATE catalog SET commits = commits + ?, revision = coalesce(?, revision)",
+                [write.counted, write.revision],
             )
             connection.execute("COMMIT")
             return result

@@ -5,13 +5,14 @@ reported. So when two claims cease to be one table, each takes its own runs.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 from msgspec.structs import replace
 
 from catalog.model import ids
 from catalog.model.graph import Node
 from catalog.model.kinds import NodeKind
-from catalog.store.collections import MARKS, RUNS, UNMERGED, key
+from catalog.store.collections import MARKS, RUNS, UNMERGED, WATCHES, RecordCollection, key
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Reader, Write
 from catalog.sync.names import NameIndex, matcher
@@ -67,13 +68,15 @@ def follow_renames(reader: Reader, write: Write, diff: GraphDiff) -> None:
         for old_key, run in RUNS.scan(reader, old).items():
             RUNS.remove(write, old_key)
             RUNS.put(write, key(new, run.finished_at, run.id), replace(run, dataset=new))
-    for old_key, mark in MARKS.scan(reader).items():
-        node = renamed.get(mark.node)
-        if node is None and (table := renamed.get(ids.dataset_of(mark.node))):
-            node = ids.column_at(table, ids.column_part(mark.node))
-        if node:
-            MARKS.remove(write, old_key)
-            MARKS.put(write, key(node, mark.id), replace(mark, node=node))
+    on_nodes: tuple[RecordCollection[Any], ...] = (MARKS, WATCHES)
+    for collection in on_nodes:
+        for old_key, record in collection.scan(reader).items():
+            node = renamed.get(record.node)
+            if node is None and (table := renamed.get(ids.dataset_of(record.node))):
+                node = ids.column_at(table, ids.column_part(record.node))
+            if node:
+                collection.remove(write, old_key)
+                collection.put(write, key(node, old_key.split("\t")[1]), replace(record, node=node))
 
 
 def _taken_back(diff: GraphDiff) -> Iterator[tuple[str, str]]:

@@ -16,7 +16,7 @@ from catalog.model.usage import Usage
 from catalog.store import collections
 from catalog.store.collections import StoredUnit, key
 from catalog.store.protocol import Reader, Write
-from catalog.sync import guards, history
+from catalog.sync import guards, history, outbox
 from catalog.sync.conflicts import update_conflicts
 from catalog.sync.cycles import update_cycles
 from catalog.sync.link import canonical
@@ -93,7 +93,9 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
     collection.put(write, name, state)
     save_graph(write, diff)
     follow_renames(reader, write, diff)
-    return write, conclude(reader, write, diff, state)
+    report = conclude(reader, write, diff, state)
+    outbox.queue_revision(reader, write, diff, known, claims.precedence)
+    return write, report
 
 
 def plan_forget(
@@ -118,7 +120,10 @@ def plan_failure(reader: Reader, name: str, kind: str, error: str) -> Write:
     """Notes a failed attempt. The source's claims stay as they were."""
     collection, write, now = collections.source_collection(name), Write(), time.now()
     known = collection.one(reader, name) or SourceState(name, kind, now)
-    collection.put(write, name, replace(known, last_attempt=now, error=error))
+    failing = replace(known, last_attempt=now, error=error)
+    collection.put(write, name, failing)
+    if known.error is None:
+        outbox.queue(reader, write, outbox.Event(now, failing_source=failing))
     return write
 
 

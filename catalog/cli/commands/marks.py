@@ -22,7 +22,7 @@ def _stale(
     reason: Annotated[str | None, typer.Option(help="Why it cannot be trusted.")] = None,
 ) -> None:
     """Mark a node stale, which flags all that is downstream. With no REF, list what is stale."""
-    if (ref is None) != (reason is None):
+    if (ref is None) != (reason is None) or (ref is None and call.arguments["since"]):
         raise BadInput("to mark a node stale, give both REF and --reason")
     with open_catalog(call.home) as catalog:
         if ref is None or reason is None:
@@ -53,7 +53,7 @@ def _list_stale(catalog: Catalog, in_json: bool) -> None:
         print_json(as_json({"marks": marks, "outdated": behind}))
         return
     if marks:
-        rows = ((mark.node, mark.reason, mark.by, mark.at, mark.id) for mark in marks)
+        rows = ((mark.node, mark.reason, mark.by, mark.since or mark.at, mark.id) for mark in marks)
         print_table(["Node", "Reason", "By", "Since", "Mark"], rows, "Marked stale")
     if outdated:
         causes = ((node, c.table, c.changed_at) for node, each in outdated.items() for c in each)

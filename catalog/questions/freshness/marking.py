@@ -13,27 +13,33 @@ from catalog.model.secrets import redact
 from catalog.model.wording import first_few
 from catalog.questions.freshness.marks import flagged_by, flags, open_marks
 from catalog.questions.freshness.outdated import Outdated, all_outdated, outdated_by
+from catalog.questions.history.revisions import opening_at
 from catalog.store.collections import ACCEPTED, LEFT_FLAGGED, MARK_EVENTS, MARKS, key
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Reader, Write
+from catalog.sync import outbox
 
 MAX_REASON_LENGTH = 2_000
 _NAMED = 10
 
 
 def plan_mark(
-    view: View, ref: str, reason: str, by: str, column: str | None = None
+    view: View, ref: str, reason: str, by: str, column: str | None = None, since: str | None = None
 ) -> tuple[Write, Mark]:
     """Idempotent: the same mark twice is one mark, so that a job can safely retry."""
     if not (reason := _checked(reason)):
         raise BadInput("a stale mark needs a reason")
     node, write = find(view, ref, column), Write()
+    began = None if since is None else opening_at(view.reader, since, time.now()).moment
     for earlier in open_marks(view).get(node.id, []):
-        if (earlier.by, earlier.reason) == (by, reason):
+        # A retry of `--since 3h` names a later moment. Only an earlier one is news.
+        is_covered = began is None or (earlier.since or earlier.at) <= began
+        if (earlier.by, earlier.reason) == (by, reason) and is_covered:
             return write, earlier
-    mark = Mark(uuid4().hex[:12], node.id, by, time.now(), reason)
+    mark = Mark(uuid4().hex[:12], node.id, by, time.now(), reason, began)
     MARKS.put(write, key(mark.node, mark.id), mark)
-    _log(view, write, [MarkEvent(MarkAction.MARKED, node.id, by, mark.at, reason, mark.id)])
+    event = MarkEvent(MarkAction.MARKED, node.id, by, mark.at, reason, mark.id, since=began)
+    _log(view, write, [event])
     return write, mark
 
 
@@ -147,3 +153,5 @@ def _checked(reason: str) -> str:
 def _log(view: View, write: Write, events: list[MarkEvent]) -> None:
     for number, event in enumerate(events):
         MARK_EVENTS.put(write, key(event.at, view.reader.state.commit, number), event)
+    if events[0].action is not MarkAction.ACCEPTED:
+        outbox.queue(view.reader, write, outbox.Event(events[0].at, marks=tuple(events)))

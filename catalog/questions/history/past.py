@@ -177,7 +177,9 @@ def _restore_marks(base: Reader, write: Write, moment: str) -> None:
             break
         if event.action is MarkAction.MARKED:
             reason = event.reason or ""
-            marks[event.mark] = Mark(event.mark or "", event.node, event.by, event.at, reason)
+            marks[event.mark] = Mark(
+                event.mark or "", event.node, event.by, event.at, reason, event.since
+            )
         elif event.action is MarkAction.RESOLVED:
             marks.pop(event.mark, None)
         else:

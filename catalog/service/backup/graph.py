@@ -13,6 +13,7 @@ from catalog.store import encoding
 from catalog.store.contents import batches, edge_batches, node_batches, record_batches
 from catalog.store.protocol import FORMAT, Reader, Write
 from catalog.sync.format_1 import EDGE_PASSES, Format1Decoder
+from catalog.sync.outbox import BOOKKEEPING
 
 T = TypeVar("T")
 
@@ -29,10 +30,14 @@ class _EdgeLine(Struct):
 def pack(reader: Reader, archive: ArchiveWriter) -> tuple[int, int, int]:
     """Returns how many nodes, edges and records there were."""
     nodes = ([(node.id, node.claims) for node in batch] for batch in node_batches(reader))
+    # A restored queue would send again what was sent after the backup.
+    records = (
+        [r for r in batch if not r[0].startswith(BOOKKEEPING)] for batch in record_batches(reader)
+    )
     return (
         _add_lines(archive, _NODES, nodes),
         _add_lines(archive, _EDGES, edge_batches(reader)),
-        _add_lines(archive, _RECORDS, record_batches(reader)),
+        _add_lines(archive, _RECORDS, records),
     )
 
 
