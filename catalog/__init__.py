@@ -15,13 +15,13 @@ from catalog.model.errors import LineageError
 from catalog.model.kinds import EdgeKind, NodeKind
 
 if TYPE_CHECKING:
-    from catalog.questions.impact import Filter
+    from catalog.questions.filters import Filter
     from catalog.service.catalog import Catalog
 
 __all__ = ["Catalog", "EdgeKind", "Filter", "LineageError", "NodeKind"]
 
 # Imported on demand, so that the lower layers can be imported without the upper ones.
-_MODULE_OF = {"Catalog": "catalog.service.catalog", "Filter": "catalog.questions.impact"}
+_MODULE_OF = {"Catalog": "catalog.service.catalog", "Filter": "catalog.questions.filters"}
 
 
 def __getattr__(name: str) -> Any:

@@ -193,6 +193,7 @@ class Verification(Struct, frozen=True, omit_defaults=True):
     found: str | None = None  # the hash of an altered file
     reason: str | None = None  # why it is unavailable
     kept: bool = True  # otherwise there is no copy, and `path` is the original's
+    again: str | None = None  # when it was last found; `at` is then when it first was
 
     @property
     def is_upload(self) -> bool:

@@ -31,21 +31,24 @@ class Copy(NamedTuple):
 def verify(warehouse: Warehouse, copies: Iterable[Copy]) -> list[Verification]:
     """Checks each copy, with the warehouse free meanwhile, and then records the results.
 
-    Only what differs from the last result is recorded, so that a check which finds nothing new
-    makes no revision. A copy with no location was not looked for, so its last result stands.
+    A result that is the same as the last keeps its time and gets `again`, so that it makes no
+    revision. A copy with no location was not looked for, so its last result stands.
     """
     results = {copy: _check(copy) for copy in copies}
     if checked := [result for copy, result in results.items() if copy.location]:
         with warehouse.write() as db, warehouse.database.commit_lock:
             ledger = Ledger(db.begin())
-            known = set(map(_timeless, ledger.verifications()))
-            ledger.record_verifications(each for each in checked if _timeless(each) not in known)
+            since = {_timeless(each): each.at for each in ledger.verifications()}
+            ledger.record_verifications(
+                replace(each, at=since.get(_timeless(each), each.at), again=each.at)
+                for each in checked
+            )
             db.commit()
     return list(results.values())
 
 
 def _timeless(result: Verification) -> Verification:
-    return replace(result, at="")
+    return replace(result, at="", again=None)
 
 
 def _check(copy: Copy) -> Verification:

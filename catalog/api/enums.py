@@ -15,6 +15,7 @@ from catalog.questions.gaps import GapCode
 from catalog.questions.history.entries import Action
 from catalog.questions.loads import Timing
 from catalog.questions.owners import Reason
+from catalog.questions.pii.states import PiiState
 
 
 @strawberry.enum(description="What a source of claims reads. `kindName` tells the OTHER apart.")
@@ -44,4 +45,5 @@ strawberry.enum(Timing, name="LoadTiming", description="When data came in, again
 strawberry.enum(Cause, name="SuspectCause", description="The likeliest first.")
 strawberry.enum(Action, name="LogAction", description="What happened.")
 strawberry.enum(SloState, description="How a service level stands. WARNING is a `warn_only` miss.")
+strawberry.enum(PiiState, description="Whether a column holds PII, its own or inherited.")
 strawberry.enum(Absence, description="Why a plan does not build something that it needs.")

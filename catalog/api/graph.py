@@ -15,8 +15,12 @@ from catalog.api.records import TYPES, Record, at
 from catalog.graph.view import View
 from catalog.model import claims, findings, graph, ids, records
 from catalog.model.kinds import EdgeKind, NodeKind
+from catalog.model.usage import Use
+from catalog.operations.shapes import full_node
 from catalog.questions import gaps, listings, owners
 from catalog.questions.freshness import marks, outdated
+from catalog.questions.usage import uses_of
+from catalog.questions.verification import with_last_check
 
 
 @strawberry.interface(description="Anything in the graph.")
@@ -75,6 +79,14 @@ class Node:
     @resolved("What syncs found wrong or doubtful about it.")
     def findings(self) -> list["Finding"]:
         return self.batch.ask(self.id, _findings_on, Finding)
+
+    @resolved("How much it is read, or reads. Null unless query history covers it.")
+    def usage(self) -> "Usage | None":
+        return next(iter(self.batch.ask(self.id, _uses, Usage)), None)
+
+    @resolved("All its properties, with the names that `show --json` gives them.")
+    def properties(self) -> JSON:
+        return JSON(full_node(with_last_check(self.batch.view, self.batch.node(self.id))))
 
     @classmethod
     def wrapper(cls, view: View, values: Iterable[str | graph.Node]) -> Callable[[Any], Self]:
@@ -141,6 +153,10 @@ class Gap(Record):
     node_ids: list[ID] = at("nodes")
 
 
+class Usage(Record):
+    record: Use
+
+
 class KindCount(Record):
     """How many nodes are of one kind."""
 
@@ -154,6 +170,11 @@ def _findings_on(view: View, node_ids: Collection[str]) -> dict[str, list[findin
     for finding in listings.findings(view):
         by_node[finding.node].append(finding)
     return {each: by_node[each] for each in node_ids}
+
+
+def _uses(view: View, node_ids: Collection[str]) -> dict[str, list[Use]]:
+    found = uses_of(view, node_ids)
+    return {each: [found[each]] if each in found else [] for each in node_ids}
 
 
 def _contacts(view: View, node_ids: Collection[str]) -> dict[str, list[str]]:

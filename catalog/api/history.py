@@ -87,6 +87,11 @@ class HistoryQuery:
     def revision(self, info: Info) -> int:
         return info.context.view.revision
 
+    @resolved("Differs after any write, also one that makes no revision, such as a mark.")
+    def commit(self, info: Info) -> ID:
+        state = info.context.view.reader.state
+        return ID(f"{state.catalog}:{state.commit}")
+
     @resolved("The catalog at a past moment. Fails with BEFORE_HISTORY before the first sync.")
     def as_of(self, info: Info, at: _When) -> Past:
         view, point = past.as_of(info.context.view, at)

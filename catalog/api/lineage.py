@@ -7,7 +7,7 @@ import strawberry
 
 from catalog.api.batches import NodeBatch
 from catalog.api.fields import After, Connection, First, connection, described, resolved
-from catalog.api.graph import Edge, Gap, KindCount, Node, Principal
+from catalog.api.graph import Edge, Gap, KindCount, Node, Principal, Usage
 from catalog.api.records import Record, at
 from catalog.api.roots import ROOTS, Root
 from catalog.graph.paging import Pager
@@ -50,10 +50,6 @@ class _PageOfHits:
     @cached_property
     def uses(self) -> dict[str, Use]:
         return self.reach.uses(self._ids)
-
-
-class Usage(Record):
-    record: Use
 
 
 @strawberry.type(description="One node that a walk reached.")

@@ -14,12 +14,12 @@ from catalog.graph.paging import check_size
 from catalog.graph.refs import find
 from catalog.graph.view import View
 from catalog.model import graph
+from catalog.model.errors import UnknownRef
 from catalog.model.kinds import Direction, NodeKind
 from catalog.questions import overview
+from catalog.questions.pii.states import PiiState
 from catalog.web.layout.drawing import WIDTH
 from catalog.web.map import picture, rows, scope
-
-strawberry.enum(rows.PiiState, description="Whether a column holds PII, its own or inherited.")
 
 _POINTS = at(
     lambda line: [number for point in line.points for number in point],
@@ -49,7 +49,7 @@ class MapRow(Record):
     record: _PlacedRow
     id: ID = at("row.column.id", "The column's id.")
     name: str = at("row.column.name", "Its name.")
-    pii: rows.PiiState | None = at("row.pii", "Null if it holds no PII.")
+    pii: PiiState | None = at("row.pii", "Null if it holds no PII.")
     type: str | None = at(lambda it: it.row.column.props.get("type"), "Its declared data type.")
     y: int = at("y", "Its top edge.")
 
@@ -174,13 +174,23 @@ class MapQuery:
         check_size("include", len(include or ()), scope.MAX_NODES)
         view.nodes(include or ())  # one round trip for all
         routed = focus if focus and focus.kind is NodeKind.COLUMN else None
+        named = {each: _if_there(view, each) for each in (*(include or ()), column) if each}
         request = picture.Request(
             focus,
             upstream,
             downstream,
-            [find(view, each) for each in include or ()],
+            [node for each in include or () if (node := named.get(each))],
             [scope.Expansion(scope.Side(e.id, e.direction), e.members) for e in expand or ()],
             set(unfold or ()),
-            routed if column is None else find(view, column),
+            named.get(column or "") or routed,
+            [each for each, node in named.items() if node is None],
         )
         return LineageMap.of(view, picture.picture(view, request))
+
+
+def _if_there(view: View, ref: str) -> graph.Node | None:
+    """A link outlives the nodes that it names, and should still show the rest."""
+    try:
+        return find(view, ref)
+    except UnknownRef:
+        return None

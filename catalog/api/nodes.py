@@ -7,11 +7,14 @@ import strawberry
 from strawberry.scalars import JSON
 
 from catalog.api.batches import NodeBatch
-from catalog.api.fields import prop
+from catalog.api.fields import prop, resolved
 from catalog.api.graph import Node, Principal
+from catalog.graph.subgraph import holders_of, is_column
 from catalog.graph.view import View
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.questions import listings
+from catalog.questions.pii.states import PiiState, pii_states
+from catalog.questions.verification import with_last_check
 
 N = TypeVar("N", bound=type[Node])
 Related = Callable[[View, Collection[str]], dict[str, list[str]]]
@@ -60,6 +63,12 @@ def _tables_of(view: View, node_ids: Collection[str]) -> dict[str, list[str]]:
     return {node.id: [node.props["dataset"]] if "dataset" in node.props else [] for node in nodes}
 
 
+def _pii_states(view: View, node_ids: Collection[str]) -> dict[str, list[PiiState]]:
+    columns = [each for each in node_ids if is_column(each)]
+    states = pii_states(view, set(holders_of(view, columns).values()))
+    return {each: [states[each]] if each in states else [] for each in columns}
+
+
 _UP, _DOWN = Direction.UPSTREAM, Direction.DOWNSTREAM
 
 
@@ -73,6 +82,10 @@ class Column(Node):
     classification: str | None = prop("classification")
     masking: str | None = prop("masking")
     dataset: Node | None = one("The Dataset or Source that has it.", _tables_of)
+
+    @resolved("Whether it holds PII, its own or inherited. Null if it holds none.")
+    def pii_state(self) -> PiiState | None:
+        return next(iter(self.batch.ask(self.id, _pii_states)), None)
 
 
 @_type_of(NodeKind.CONTRACT)
@@ -137,11 +150,15 @@ class Source(Node):
     format: str | None = prop("format")
     sha256: str | None = prop("sha256")
     size_bytes: float | None = prop("size_bytes")
-    verification: JSON | None = prop("verification")
     flattening_log: JSON | None = prop("flattening_log")
     schema_evolution: JSON | None = prop("schema_evolution")
     columns_used: list[str] = prop("columns_used", ())
     columns: list[Column] = many("Its known columns.", _column_ids)
+
+    @resolved("The `status` that its last check found, `at` what time, and `since` when it has.")
+    def verification(self) -> JSON | None:
+        found = with_last_check(self.batch.view, self.batch.node(self.id)).props.get("verification")
+        return JSON(found) if found else None
 
 
 @_type_of(NodeKind.CONSUMER)

@@ -5,9 +5,8 @@ from catalog.api.fields import Connection, resolved
 from catalog.api.graph import Node, Ownership, Principal
 from catalog.api.records import Record, asked, at
 from catalog.api.roots import ROOTS, Root
-from catalog.model import graph
 from catalog.operations import ownership
-from catalog.questions import responsibility
+from catalog.questions import portfolio
 from catalog.questions.owners import ownership_paths
 
 
@@ -24,14 +23,22 @@ class Answerable(Record):
         return nodes.ask(self.record[0], ownership_paths, Ownership)
 
 
-class Portfolio(Record, omit=graph.Node.__struct_fields__):
+class Holding(Record):
+    record: portfolio.Holding
+    node: Node
+
+
+class Portfolio(Record, omit=["only"]):
     """A person or group, and what they answer for."""
 
-    record: graph.Node
-    principal: Principal = at("id", "The person or group.")
+    record: portfolio.Portfolio
+    principal: Principal = at("principal", "The person or group.")
     owns: Connection[Ownership] = asked(
-        responsibility.responsibilities,
-        "All that they own, created or verified, directly or in a group.",
+        lambda view, it: it.ties(view),
+        "Each tie to what they own, created or verified, directly or in a group.",
+    )
+    holdings: Connection[Holding] = asked(
+        lambda view, it: it.holdings(view), "The same, with each node once."
     )
 
 

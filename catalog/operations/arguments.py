@@ -14,6 +14,7 @@ from msgspec import Struct
 from catalog.model.errors import BadInput, UnknownValue
 
 REQUIRED = inspect.Parameter.empty
+MAX_AUTHOR_LENGTH = 254  # that of the longest email address
 WHEN = "2026-03-31, 2026-03-31T14:00+02:00, tuesday, 3d or r12; UTC by default."
 
 Ref = Annotated[str, "An id, a qualified name or an unambiguous name."]
@@ -111,6 +112,12 @@ def arguments_of(function: Callable[..., Any]) -> Iterator[Argument]:
                 yield Argument(field.name, inner, field.default, group=each.name)
         else:
             yield Argument(each.name, hint, each.default, each.kind is each.KEYWORD_ONLY)
+
+
+def checked_author(name: str) -> str:
+    if not 0 < len(name := name.strip()) <= MAX_AUTHOR_LENGTH:
+        raise BadInput(f"the author needs a name of 1 to {MAX_AUTHOR_LENGTH} characters")
+    return name
 
 
 def is_a(candidate: object, base: type) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Annotated
 
-from catalog.graph.paging import Page
+from catalog.graph.paging import Page, Pager
 from catalog.graph.refs import find
 from catalog.graph.view import View
 from catalog.model.coverage import ByName
@@ -15,8 +15,11 @@ from catalog.model.runs import Run
 from catalog.operations.arguments import After, Column, First, Ref
 from catalog.operations.registry import question
 from catalog.operations.shapes import Shape, as_json, fields, full_node, paged, shape
-from catalog.questions import listings
+from catalog.questions import filters, listings
+from catalog.questions.filters import Domains, Filter, Layers, Matching, Owners
 from catalog.questions.profile import Profile, profile
+
+_ALL = 2**31 - 1
 
 
 @question(command=None)
@@ -60,9 +63,12 @@ def _reads(table: Profile) -> Iterator[Shape]:
 
 
 @question(command=None)
-def edges(view: View, ref: Ref) -> list[Edge]:
-    """Every edge that starts or ends at a node."""
-    return listings.edges_around(view, find(view, ref).id)
+def edges(view: View, ref: Ref, *, only: Filter | None = None) -> list[Edge]:
+    """Every edge that starts or ends at a node. Filters apply to its other end."""
+    near = find(view, ref).id
+    found = [(e, e.end if e.start == near else e.start) for e in listings.edges_around(view, near)]
+    kept = set((only or Filter()).apply(view, [far for _, far in found]))
+    return [edge for edge, far in found if far in kept]
 
 
 @question(json=paged("hits"))
@@ -71,11 +77,35 @@ def search(
     text: Annotated[str, "Words that must all occur."],
     *,
     kinds: Annotated[Collection[NodeKind], "Only nodes of these kinds."] = (),
+    domains: Domains = (),
+    layers: Layers = (),
+    owners: Owners = (),
     first: First = 50,
     after: After = None,
 ) -> Page[Node]:
     """Find nodes by name, description, tag, classification, compliance or retention."""
-    return listings.search(view, text, kinds, first, after)
+    if (only := Filter(domains=domains, layers=layers, owners=owners)) == Filter():
+        return listings.search(view, text, kinds, first, after)
+    listing = ("search", text, tuple(sorted(kinds)), only)
+    found = view.per_revision(
+        listing, lambda: only.apply(view, listings.search_ids(view, text, kinds, 0, _ALL)[0])
+    )
+    pager = Pager(view, listing, first, after)
+    return pager.page(list(view.nodes(pager.cut(found).items).values()), len(found))
+
+
+@question(command=None)
+def columns(view: View, ref: Ref, *, matching: Matching = None) -> list[Node]:
+    """A node's columns, in order."""
+    holder = find(view, ref).id
+    declared = [each.id for each in listings.columns_of(view, [holder])[holder]]
+    return list(view.nodes(Filter(matching=matching).apply(view, declared)).values())
+
+
+@question(command=None)
+def filter_values(view: View) -> filters.FilterValues:
+    """The domains, layers and owners by which a list can be filtered."""
+    return filters.filter_values(view)
 
 
 @question(json=lambda found: {"findings": as_json(found)})

@@ -8,7 +8,8 @@ from catalog.operations.arguments import Column, DataOnly, Ref
 from catalog.operations.registry import lazy_question
 from catalog.operations.shapes import Shape, as_json, edge, fields, node, notification, shape
 from catalog.questions.answers import Hit, Lineage, whole_lineage
-from catalog.questions.impact import Filter, Order, Reach
+from catalog.questions.filters import Filter
+from catalog.questions.impact import Order, OriginOrder, Reach
 
 Only = Annotated[Filter | None, "Which hits to list. The walk goes on through the others."]
 MaxDepth = Annotated[int | None, "Go at most this many steps."]
@@ -60,6 +61,7 @@ def origins(
     max_depth: MaxDepth = None,
     values_only: ValuesOnly = False,
     certain: Certain = False,
+    order: Annotated[OriginOrder, "The nearest first, or the files read."] = OriginOrder.DEPTH,
 ) -> Reach:
     """Where did this come from?"""
     towards = Direction.UPSTREAM
@@ -73,7 +75,7 @@ def origins(
         max_depth=max_depth,
         values_only=values_only,
         certain=certain,
-    )
+    ).ordered(order)
 
 
 @shape(Lineage)

@@ -13,7 +13,9 @@ from catalog.operations.registry import lazy_question
 from catalog.operations.shapes import Shape, as_json, fields, listed, shape
 from catalog.questions import responsibility
 from catalog.questions.answers import Answerable, who_answers
+from catalog.questions.filters import Domains, Filter, Layers, Matching
 from catalog.questions.owners import Ownership
+from catalog.questions.portfolio import Portfolio
 
 
 @shape(Answerable)
@@ -37,12 +39,19 @@ def _owned(ties: list[Ownership]) -> Shape:
     return {"total": len({tie.node for tie in ties}), "owned": held}
 
 
-@lazy_question(responsibility.responsibilities, command="owned", json=_owned)
+def _ties(view: View, portfolio: Portfolio) -> list[Ownership]:
+    return portfolio.ties(view)
+
+
+@lazy_question(_ties, command="owned", json=_owned)
 def responsibilities(
-    view: View, principal: Annotated[str, "A person's email or name, or a group's name."]
-) -> Node:
+    view: View,
+    principal: Annotated[str, "A person's email or name, or a group's name."],
+    *,
+    only: Annotated[Filter | None, "Which of it to list."] = None,
+) -> Portfolio:
     """All that a person or group owns, created or verified."""
-    return find(view, principal, kinds=PRINCIPALS)
+    return Portfolio(find(view, principal, kinds=PRINCIPALS), only or Filter())
 
 
 def _nodes(view: View, node_ids: list[str]) -> list[Node]:
@@ -51,7 +60,13 @@ def _nodes(view: View, node_ids: list[str]) -> list[Node]:
 
 @lazy_question(_nodes, json=listed("nodes"))
 def unowned(
-    view: View, kinds: Annotated[Collection[NodeKind], "Only nodes of these kinds."] = ()
+    view: View,
+    kinds: Annotated[Collection[NodeKind], "Only nodes of these kinds."] = (),
+    *,
+    domains: Domains = (),
+    layers: Layers = (),
+    matching: Matching = None,
 ) -> list[str]:
     """What nobody answers for."""
-    return responsibility.unowned(view, kinds or responsibility.OWNABLE)
+    only = Filter(domains=domains, layers=layers, matching=matching)
+    return only.apply(view, responsibility.unowned(view, kinds or responsibility.OWNABLE))

@@ -31,7 +31,7 @@ from msgspec import defstruct
 from catalog import operations
 from catalog.graph.view import View
 from catalog.model.access import Role, Token
-from catalog.operations.arguments import Argument, Author, Hint, arguments_of
+from catalog.operations.arguments import Argument, Author, Hint, arguments_of, checked_author
 from catalog.operations.shapes import Shape, default_json
 from catalog.store.protocol import Write
 
@@ -133,7 +133,10 @@ class Operation(Generic[P, R]):
     def checked(self, arguments: Arguments) -> dict[str, Any]:
         """On every interface, None stands for an argument that was not given."""
         given = ((name, value) for name, value in arguments.items() if value is not None)
-        return {name: self.arguments[name].checked(value) for name, value in given}
+        found = {name: self.arguments[name].checked(value) for name, value in given}
+        if self.author in found:
+            found[self.author] = checked_author(found[self.author])
+        return found
 
     def ask(self, view: View, arguments: Arguments) -> Any:
         """What the function returns: a lazy answer, a whole one, or a write and its result."""

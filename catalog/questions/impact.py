@@ -1,30 +1,26 @@
 """Impact and origins: the same walk, along the edges or against them."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection
 from enum import StrEnum
 from functools import cached_property, partial
-from typing import Annotated, Self
-
-from msgspec import Struct
+from typing import Self
 
 from catalog.graph.ambiguity import with_candidates, with_doubts
 from catalog.graph.refs import find
-from catalog.graph.subgraph import holders_of, is_column, is_dataset, is_table
+from catalog.graph.subgraph import is_column, is_dataset
 from catalog.graph.view import View
 from catalog.graph.walks import Walk, stored_walk
 from catalog.model import ids
-from catalog.model.errors import BadInput, UnknownValue
+from catalog.model.errors import BadInput
 from catalog.model.graph import Node
-from catalog.model.kinds import TABLE_DATA_FLOW, TABLE_FLOW, Direction, EdgeKind, NodeKind
+from catalog.model.kinds import TABLE_DATA_FLOW, TABLE_FLOW, Direction, NodeKind
 from catalog.model.usage import Use
+from catalog.questions.filters import Filter
 from catalog.questions.loads import Timing, load_timing
-from catalog.store.bfs import links_beyond
 from catalog.store.collections import USAGE
-from catalog.store.protocol import Where
 
-_INTO_READERS = TABLE_DATA_FLOW - {EdgeKind.FEEDS}
-_USUAL_LAYERS = ("bronze", "silver", "gold")
+_FILE = f"{NodeKind.SOURCE.prefix}file/"
 
 
 class Order(StrEnum):
@@ -34,62 +30,11 @@ class Order(StrEnum):
     USAGE = "usage"
 
 
-class Filter(Struct, frozen=True):
-    """Which hits to list. The walk goes on through those that are left out.
+class OriginOrder(StrEnum):
+    """How origins are sorted: the nearest first, or files first and later loads last."""
 
-    A column is in its table's domain and layer. A consumer, analysis, insight or page is in those
-    of every table that it reads, directly or through others of its like.
-    """
-
-    kinds: Annotated[tuple[NodeKind, ...], "Only nodes of these kinds."] = ()
-    domains: Annotated[tuple[str, ...], "Only these domains' tables, and their readers."] = ()
-    layers: Annotated[tuple[str, ...], "Only these layers' tables, and their readers."] = ()
-    published: Annotated[bool | None, "Only insights that are, or are not, published."] = None
-    verified: Annotated[bool | None, "Only insights that are, or are not, verified."] = None
-    decision: Annotated[bool | None, "Only insights that are, or are not, decisions."] = None
-
-    def apply(self, view: View, candidates: list[str]) -> list[str]:
-        if self.kinds:
-            prefixes = tuple(kind.prefix for kind in self.kinds)
-            candidates = [each for each in candidates if each.startswith(prefixes)]
-        flags = {"published": self.published, "verified": self.verified, "decision": self.decision}
-        if where := {key: [value] for key, value in flags.items() if value is not None}:
-            matching = set(view.reader.having(candidates, where))
-            candidates = [each for each in candidates if each in matching]
-        names = {"domain": self.domains, "layer": self.layers}
-        if place := {key: list(map(ids.fold, each)) for key, each in names.items() if each}:
-            _check_names(view, place)
-            candidates = _placed_in(view, candidates, place)
-        return candidates
-
-
-def _check_names(view: View, place: Where) -> None:
-    """Refuses an unknown name, since a misspelt filter would silently drop hits."""
-    for key, names in place.items():
-        for name in map(str, names):
-            is_usual = view.nodes([ids.domain(name)]) if key == "domain" else name in _USUAL_LAYERS
-            if is_usual or view.reader.find(NodeKind.DATASET, {key: [name]}, limit=1):
-                continue
-            valid = {
-                str(each) for (each,), _ in view.reader.count_by(NodeKind.DATASET, [key]) if each
-            }
-            domains = map(ids.default_name, view.reader.ids(NodeKind.DOMAIN))
-            raise UnknownValue(
-                key, name, valid.union(domains if key == "domain" else _USUAL_LAYERS)
-            )
-
-
-def _placed_in(view: View, node_ids: list[str], place: Where) -> list[str]:
-    holders = holders_of(view, node_ids)
-    readers = [each for each in holders.values() if not is_table(each)]
-    read_by = defaultdict(list)
-    for link in links_beyond(view.reader, readers, _INTO_READERS, Direction.UPSTREAM):
-        read_by[link.start].append(link.end)
-    inside = view.reader.having({*holders.values(), *read_by}, place)
-    for each in inside:
-        inside += read_by.pop(each, ())
-    found = set(inside)
-    return [each for each in node_ids if holders[each] in found]
+    DEPTH = "depth"
+    FILES = "files"
 
 
 class Reach:
@@ -181,13 +126,17 @@ class Reach:
         left_out = self.walk.without_value.union(self.walk.doubts if certain else ())
         return self._only.apply(self.view, [it for it in self.walk.order if it not in left_out])
 
-    def ordered(self, order: Order) -> Self:
-        """The hits in the chosen order. Ties by use stay in the order of depth."""
+    def ordered(self, order: Order | OriginOrder) -> Self:
+        """The hits in the chosen order. Ties stay in the order of depth."""
         if order is Order.USAGE:
             queries = {each: use.queries for each, use in self.uses(self.hits).items()}
             self.hits = sorted(self.hits, key=lambda each: -queries.get(each, -1))
             # Counts change without a revision, and a cursor must not outlive them.
             self.key = (*self.key, order, self.view.reader.state.commit)
+        elif order is OriginOrder.FILES:
+            late = {each for each, it in self.load_timing(self.hits).items() if it is Timing.AFTER}
+            self.hits = sorted(self.hits, key=lambda it: (it in late, not it.startswith(_FILE)))
+            self.key = (*self.key, order)
         return self
 
     def uses(self, hits: Collection[str]) -> dict[str, Use]:

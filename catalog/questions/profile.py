@@ -13,6 +13,7 @@ from catalog.questions import listings
 from catalog.questions.freshness.marks import flagged_by, marks_on
 from catalog.questions.freshness.outdated import Outdated, outdated_by
 from catalog.questions.owners import Ownership, ownership_paths
+from catalog.questions.verification import with_last_check
 
 _RECENT_RUNS = 5
 
@@ -36,7 +37,7 @@ def profile(view: View, node: Node) -> Profile:
     only = [node.id]
     runs, older = listings.runs(view, node.id, _RECENT_RUNS)
     return Profile(
-        node=node,
+        node=with_last_check(view, node),
         columns=listings.columns_of(view, only)[node.id],
         edges=listings.edges_around(view, node.id),
         ownership=ownership_paths(view, only)[node.id],

@@ -23,6 +23,7 @@ _HEADER = [
     "via",
     "edge",
     "evidence",
+    "loaded",
 ]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -57,6 +58,7 @@ def lineage_csv(answer: Lineage) -> str:
                 hit.via.link.near(answer.direction),
                 hit.via.kind,
                 [cited(evidence) for evidence in hit.via.evidence],
+                hit.loaded,
             )
             for hit in answer.hits
         ),

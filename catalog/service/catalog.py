@@ -45,6 +45,8 @@ class Catalog(Session):
     show = browse.show
     search = browse.search
     edges = browse.edges
+    columns = browse.columns
+    filter_values = browse.filter_values
     runs = browse.runs
     findings = browse.findings
     sources = browse.sources

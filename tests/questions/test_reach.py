@@ -9,7 +9,7 @@ from catalog.model.claims import NodeClaim, Unit
 from catalog.model.errors import BadInput
 from catalog.model.findings import Finding, Severity
 from catalog.model.kinds import NodeKind, SourceKind
-from catalog.questions.impact import Filter
+from catalog.questions.filters import Filter
 from catalog.questions.spreadsheet import lineage_csv
 from tests.graphs import (
     bare_ref,

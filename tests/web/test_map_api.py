@@ -179,7 +179,6 @@ def test_a_very_wide_table_still_shows_the_column_asked_for(sqlite_catalog):
     ("arguments", "code"),
     [
         ('ref: "nothing"', "NOT_FOUND"),
-        ('ref: "a", include: ["dataset:d.gone"]', "NOT_FOUND"),
         ('ref: "a", upstream: -1', "BAD_INPUT"),
         ('ref: "a", column: "b"', "BAD_INPUT"),
         ('ref: "a", expand: [{id: "x", direction: UPSTREAM, members: 1001}]', "LIMIT_EXCEEDED"),

@@ -61,8 +61,8 @@ def _reach(
     if csv_to_stdout:
         display.print_gaps(answer.gaps, stderr=True)
     else:
-        by_use = call.arguments.get("order") == "usage"
-        display.print_lineage(answer, with_evidence=paths, as_list=by_use)
+        reordered = call.arguments["order"] != "depth"
+        display.print_lineage(answer, with_evidence=paths, as_list=reordered)
 
 
 def _write_csv(answer: Lineage, file: Path | None) -> None:

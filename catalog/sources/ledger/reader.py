@@ -53,12 +53,14 @@ def read_ledger(
         new_entries = ledger.since(_already_read(state or {}, identity, version, last))
     units = {table_id: _table_unit(state) for table_id, state in tables.items()}
     units |= _source_units(tables.values(), verifications)
+    # Beside the graph, so that a check which finds nothing new makes no revision.
+    checked = dict(sorted((ids.file(each.sha256), each.again or each.at) for each in verifications))
     return Claims(
         SourceKind.LEDGER,
         units,
         location=f"warehouse {identity}",  # not its path, so that a home folder can move
         runs=[_run(entry) for entry in new_entries],
-        state={"warehouse": identity, "sequence": last, "reader": version},
+        state={"warehouse": identity, "sequence": last, "reader": version, "checked": checked},
     )
 
 

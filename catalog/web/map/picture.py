@@ -35,6 +35,7 @@ class Request(Struct, frozen=True):
     expand: Sequence[Expansion] = ()
     unfold: Collection[str] = ()
     column: Node | None = None
+    missing: Sequence[str] = ()
 
 
 class Card(Struct, frozen=True):
@@ -89,6 +90,7 @@ class Picture(Struct, frozen=True):
     hidden_count: Annotated[int, "Direct neighbours of its nodes that it lacks."]
     members_left_out: Annotated[int, "Members of a domain, system or catalog that did not fit."]
     full: Annotated[bool, "Nodes that were asked for did not fit."]
+    missing: Annotated[list[str], "What `include` or `column` names, but the catalog lacks."]
 
 
 def picture(view: View, request: Request) -> Picture:
@@ -136,6 +138,7 @@ def picture(view: View, request: Request) -> Picture:
         hidden_count=len({each for neighbours in hidden.values() for each in neighbours}),
         members_left_out=scope.members_left_out,
         full=scope.full,
+        missing=list(request.missing),
     )
 
 
@@ -155,6 +158,8 @@ def _scope(view: View, request: Request) -> Scope:
         scope.add_everything()
     scope.add(map(holder_of, request.include))
     scope.expand(request.expand)
+    if request.focus:
+        scope.connect(holder_of(request.focus), list(map(holder_of, request.include)))
     return scope
 
 

@@ -1,32 +1,22 @@
 """The columns that a map's tables show, and the route of one of them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Annotated
 
 from msgspec import Struct
 
 from catalog.graph.column_edges import gives_value
-from catalog.graph.column_flow import ColumnFlow
 from catalog.graph.subgraph import holder_of, is_column
 from catalog.graph.view import View
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import COLUMN_FLOW, Direction
 from catalog.questions.impact import Reach
 from catalog.questions.listings import columns_of
-from catalog.questions.pii.relatives import flags_near, sources_of_pii
-from catalog.questions.pii.routes import PiiRoutes
-from catalog.questions.pii.trails import Trail
+from catalog.questions.pii.states import PiiState, pii_states
 
 MAX_ROWS = 60
-
-
-class PiiState(StrEnum):
-    UNMASKED = "unmasked"
-    POSSIBLE = "possible"
-    MASKED = "masked"
 
 
 class Row(Struct, frozen=True):
@@ -65,7 +55,7 @@ def rows_of(
     """The rows of each table that is unfolded or on the route."""
     on_route = {table for each, table in route.holders.items() if is_column(each)}
     opened = [each for each in tables if each in unfolded or each in on_route]
-    pii = _pii_states(view, opened)
+    pii = pii_states(view, opened)
     rows = {}
     for table, columns in columns_of(view, opened).items():
         wanted = [each for each in columns if table in unfolded or each.id in route.holders]
@@ -100,22 +90,3 @@ def _carrying_value(
     for link in links:
         links += onward.pop(link.far(side), [])
     return set(links)
-
-
-def _pii_states(view: View, tables: Sequence[str]) -> dict[str, PiiState]:
-    """The worst that is known of each column that holds PII, its own or inherited."""
-    if not (flags := flags_near(view, set(tables))):
-        return {}
-    subgraph = sources_of_pii(view, set(tables), flags)
-    worst: dict[str, Trail] = {}
-    for arrivals in PiiRoutes(ColumnFlow(subgraph)).arrivals.values():
-        for _, trail in arrivals:
-            if trail.danger >= worst.get(trail.node, trail).danger:
-                worst[trail.node] = trail
-    return {each: _state(trail) for each, trail in worst.items()}
-
-
-def _state(trail: Trail) -> PiiState:
-    if trail.mask:
-        return PiiState.MASKED
-    return PiiState.POSSIBLE if trail.doubt else PiiState.UNMASKED

@@ -9,6 +9,7 @@ from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.graph import Link, Node
 from catalog.model.kinds import TABLE_FLOW, Direction, EdgeKind, NodeKind
+from catalog.questions.impact import Reach
 from catalog.store.bfs import levels
 
 FAN_OUT = 24  # more neighbours of one kind than this are drawn as one group
@@ -86,6 +87,13 @@ class Scope:
                 self._step([side.node], side.direction, MAX_NODES)
                 self.add(self._hidden(side)[:members])
 
+    def connect(self, focus: str, node_ids: Collection[str]) -> None:
+        """Adds a shortest path from the focus to each of these that no line leads to."""
+        for direction in Direction:
+            if node_ids and (apart := set(node_ids) - self._joined(focus)):
+                walk = Reach(self._view, focus, direction).walk
+                self.add(sorted(walk.arrival_edges(self._view, apart & walk.depths.keys())))
+
     def links(self) -> list[Link]:
         """Every flow edge between the nodes shown."""
         self._load(self.shown, Direction.DOWNSTREAM)
@@ -103,6 +111,17 @@ class Scope:
         """The hubs, with how many neighbours of each kind are still in their group."""
         counts = {side: Counter(map(ids.kind_of, self._hidden(side))) for side in self._grouped}
         return {side: dict(each.most_common()) for side, each in counts.items() if each}
+
+    def _joined(self, start: str) -> set[str]:
+        """The nodes that the lines shown tie to one, whichever way they point."""
+        neighbours = defaultdict(list)
+        for link in self.links():
+            neighbours[link.start].append(link.end)
+            neighbours[link.end].append(link.start)
+        reached = [start]
+        for each in reached:
+            reached += neighbours.pop(each, ())
+        return set(reached)
 
     def _add_area(self, area: Node) -> None:
         steps = levels(self._view.reader, [area.id], [EdgeKind.PART_OF], Direction.UPSTREAM)
