@@ -1,6 +1,7 @@
 """Commands derived from operations: their arguments, help, `--json` and exit code."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from types import GenericAlias
@@ -10,7 +11,8 @@ import typer
 from msgspec import Struct
 
 from catalog.cli.app import ASK, DEFERRED, KEEP, app
-from catalog.cli.console import Home, Json, open_session, print_json
+from catalog.cli.console import Home, Json, open_session, print_json, say
+from catalog.model.errors import Refused
 from catalog.operations.arguments import REQUIRED, Argument
 from catalog.operations.registry import Operation
 
@@ -18,6 +20,7 @@ R = TypeVar("R")
 Function = TypeVar("Function", bound=Callable[..., None])
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
+_Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not preview it and ask first.")]
 
 
 class Flag(Struct, frozen=True):
@@ -38,24 +41,43 @@ class Call(Generic[R]):
         arguments: dict[str, Any],
         as_json: bool,
         home: Path | None,
+        yes: bool = False,
     ) -> None:
         self.operation = operation
         self.arguments = arguments
         self.as_json = as_json
         self.home = home
+        self.yes = yes
 
-    def answer(self) -> R:
+    def answer(self, **changed: Any) -> R:
         with open_session(self.home) as session:
-            return session.perform(self.operation, self.arguments)
+            return session.perform(self.operation, self.arguments | changed)
 
     def show(self, render: Callable[[R], None]) -> None:
+        asks = self.operation.previews and self.operation.confirm
+        if asks and not (self.yes or self.arguments["dry_run"]):
+            self._print(self.answer(dry_run=True), render)
+            self._confirm()
         answer = self.answer()
+        self._print(answer, render)
+        if self.operation.fails(answer):
+            raise typer.Exit(1)
+
+    def _print(self, answer: R, render: Callable[[R], None]) -> None:
         if self.as_json:
             print_json(self.operation.json(answer))
         else:
             render(answer)
-        if self.operation.fails(answer):
-            raise typer.Exit(1)
+
+    def _confirm(self) -> None:
+        """With `--json` nobody is asked, so that the output is one document."""
+        if self.as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
+            say("Nothing was written. To make this change, add --yes.", stderr=True)
+        elif typer.confirm("Make this change?"):
+            return
+        else:
+            say("Nothing was written.", stderr=True)
+        raise typer.Exit(Refused.exit_code)
 
 
 def command(
@@ -99,10 +121,12 @@ def _for_typer(
         inspect.Parameter("as_json", _KEYWORD, annotation=Json, default=False),
         inspect.Parameter("home", _KEYWORD, annotation=Home, default=None),
     ]
+    if operation.previews:
+        shared.insert(0, inspect.Parameter("yes", _KEYWORD, annotation=_Yes, default=False))
 
-    def run(as_json: bool, home: Path | None, **given: Any) -> None:
+    def run(as_json: bool, home: Path | None, yes: bool = False, **given: Any) -> None:
         extra = {name: given.pop(name) for name in own}
-        call = Call(operation, given, as_json, home)
+        call = Call(operation, given, as_json, home, yes)
         if get_origin(first.annotation) is Call:
             function(call, **extra)
         else:

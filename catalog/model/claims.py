@@ -20,6 +20,8 @@ from catalog.model.props import Props
 from catalog.model.runs import Run
 from catalog.model.usage import Usage
 
+EVERY_SLOT = "*"  # of a correction's owner, who takes the place of all others
+
 
 class Evidence(Struct, frozen=True, omit_defaults=True):
     """Who said that an edge exists, and where."""
@@ -40,6 +42,13 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     kind: Annotated[EdgeKind | None, "On DENIED, set by the sync: the hidden edge's kind."] = None
     coverage: ColumnCoverage | None = None  # on FEEDS, SERVES and ANALYZED_IN
     count: int = 1  # how many of the source's units say just this, which the sync fills in
+    by: Annotated[str | None, "Of a correction: who made it. `note` is why, `row` its id."] = None
+    at: Annotated[str | None, "Of a correction: when, in ISO 8601 and UTC."] = None
+
+    @property
+    def recency(self) -> tuple[bool, str, int]:
+        """Of two corrections, the greater counts: one that names its node, then the later."""
+        return "pattern" not in self.details, self.at or "", self.line or 0
 
     @property
     def doubt(self) -> str | None:
@@ -164,7 +173,7 @@ class EdgeClaim(Struct, frozen=True, omit_defaults=True):
     star: Copy | None = None
 
 
-class Override(Struct, frozen=True):
+class Override(Struct, frozen=True, omit_defaults=True):
     """A correction's values for a node's properties, in the place of the merged ones.
 
     It does not declare the node. `tags=[]` leaves no tag, and `pii=False` lifts the flag.
@@ -173,6 +182,7 @@ class Override(Struct, frozen=True):
     node: str | Ref | ColumnRef
     props: Props
     evidence: Evidence
+    tags: dict[str, bool] = {}  # each is added or taken off, and the sources' others stay
 
 
 class Remark(Struct, frozen=True):
@@ -197,6 +207,26 @@ class Rename(Struct, frozen=True, omit_defaults=True):
     aliases: tuple[str, ...] = ()
 
 
+class Correction(Struct, frozen=True, omit_defaults=True):
+    """A steward's word, which counts above every source's."""
+
+    id: Annotated[str, "Names it to `undo`."]
+    action: Annotated[str, "Its kind, such as `edit` or `link`."]
+    summary: Annotated[str, "What it does, in words."]
+    by: Annotated[str, "Who made it."]
+    reason: Annotated[str, "Why."]
+    at: Annotated[str | None, "When, in ISO 8601 and UTC. A file need not say."] = None
+    what: Annotated[dict[str, Any], "What it does, as a file of corrections has it."] = {}
+    file: Annotated[str | None, "The file that has it; null if it was made by hand."] = None
+    line: Annotated[int | None, "The line of that file."] = None
+    source: Annotated[str | None, "The name of the source, which the sync fills in."] = None
+
+    @property
+    def evidence(self) -> Evidence:
+        place = (self.file, self.line, self.id)
+        return Evidence("correction", *place, note=self.reason, by=self.by, at=self.at)
+
+
 class Unit(Struct, omit_defaults=True):
     """Claims that change together. Their order must depend on the input alone."""
 
@@ -206,6 +236,7 @@ class Unit(Struct, omit_defaults=True):
     overrides: list[Override] = []
     renames: list[Rename] = []
     remarks: list[Remark] = []
+    correction: Correction | None = None  # that these claims follow from
 
     def references(self) -> list[str | Ref | ColumnRef]:
         """The ends of the edges, the tables behind a `*`, and the nodes of other claims."""

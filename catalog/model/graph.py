@@ -26,7 +26,8 @@ class Claimed(Struct, frozen=True, omit_defaults=True):
     count: int = 1
     overrides: Props = {}
     renamed_from: str | None = None
-    evidence: Evidence | None = None  # of an override or a rename
+    evidence: Evidence | None = None  # of an override, a rename or another correction
+    tags: dict[str, bool] = {}  # that an override adds or takes off
 
     @property
     def placeholder(self) -> bool:
@@ -45,9 +46,8 @@ class Node(Struct, frozen=True):
     def merged(cls, node_id: str, claims: Sequence[Claimed]) -> "Node":
         name = next((claim.name for claim in claims if claim.name), None)
         props = claims[0].props if len(claims) == 1 else merged_props(claims)
-        for claim in reversed(claims):
-            if claim.overrides:
-                props = props | claim.overrides
+        if claims[-1].precedence is Precedence.PLACEHOLDER:  # as any override's is
+            props = _overridden(props, claims)
         return cls(node_id, name or ids.default_name(node_id), props, tuple(claims))
 
     @property
@@ -68,6 +68,11 @@ class Node(Struct, frozen=True):
         return first | combined_logic([first, *others])
 
     @property
+    def corrected(self) -> list[Evidence]:
+        """The evidence of each correction of the node, or of one of its edges."""
+        return [*{(e.source, e.row): e for c in self.claims if (e := c.evidence) and e.by}.values()]
+
+    @property
     def aliases(self) -> list[str]:
         return sorted({alias for claim in self.claims for alias in claim.aliases})
 
@@ -75,6 +80,16 @@ class Node(Struct, frozen=True):
     def sources(self) -> list[str]:
         """The sources that declare it or, for a placeholder, refer to it."""
         return sorted({c.source for c in self.claims if c.placeholder == self.placeholder})
+
+
+def _overridden(props: Props, claims: Sequence[Claimed]) -> Props:
+    overriding = [each for each in reversed(claims) if each.overrides or each.tags]
+    for claim in sorted(overriding, key=lambda it: it.evidence.recency if it.evidence else ()):
+        props = props | claim.overrides
+        if claim.tags:
+            tags = dict.fromkeys(props.get("tags", ()), True) | claim.tags
+            props["tags"] = [each for each in tags if tags[each]]
+    return props
 
 
 class Link(NamedTuple):

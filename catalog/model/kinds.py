@@ -85,6 +85,9 @@ class SourceKind(StrEnum):
     SQL = "sql"
 
 
+BY_HAND = "(corrections)"  # the name and kind of the source to which `edit` and its like write
+
+
 class Precedence(StrEnum):
     """Which source wins where several disagree, the most authoritative first.
 

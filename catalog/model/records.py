@@ -7,6 +7,7 @@ from typing import Annotated
 from msgspec import Struct
 
 from catalog.model import time
+from catalog.model.claims import Correction
 from catalog.model.findings import Finding
 from catalog.model.graph import Claimed, Edge, Link
 
@@ -78,6 +79,17 @@ class MarkEvent(Struct, frozen=True, omit_defaults=True):
     table: Annotated[str | None, "The table whose change was accepted."] = None
     version: Annotated[str | None, "The version that was accepted."] = None
     since: Annotated[str | None, "When the marked data went bad, if that is known."] = None
+
+
+class CorrectionEvent(Struct, frozen=True):
+    """A correction being made or undone. Events are kept for good."""
+
+    correction: Correction
+    undone: bool
+    by: str | None  # unknown where a sync took it back
+    reason: str | None
+    revision: int
+    nodes: tuple[str, ...]  # that it concerned then
 
 
 class Counts(Struct, frozen=True):

@@ -23,6 +23,8 @@ DataOnly = Annotated[bool, "Leave out what is only scheduled before or after."]
 First = Annotated[int, "The page size, up to 1,000."]
 After = Annotated[str | None, "The cursor that the last page gave."]
 Author = Annotated[str | None, "Who says so: a token's name, else LINEAGE_USER or your login."]
+DryRun = Annotated[bool, "Say what would change; write nothing."]
+Reason = Annotated[str, "Why, for whoever sees the result."]
 
 _PLACES = {"path", "file", "folder", "url", "uri"}
 

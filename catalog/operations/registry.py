@@ -53,6 +53,7 @@ class Options(TypedDict, total=False):
     route: str  # the last part of its path on a server; by default its name
     json: Callable[[Any], Shape]  # what `--json` prints
     fails: Callable[[Any], object]  # whether its command exits 1, given the answer
+    confirm: bool  # whether its command previews and asks; by default, if it takes `dry_run`
 
 
 class Performer(Protocol):
@@ -82,6 +83,7 @@ class Operation(Generic[P, R]):
         self.route = options.get("route", self.name)
         self.json = options.get("json", default_json)
         self.fails = options.get("fails", lambda _: False)
+        self.confirm = options.get("confirm", True)
         if self.name in _DECLARED:
             raise TypeError(f"the operation {self.name} is declared twice")
         _DECLARED[self.name] = self
@@ -110,6 +112,11 @@ class Operation(Generic[P, R]):
     def local(self) -> bool:
         """It takes a path or a URL, and so runs only where it is typed."""
         return any(each.names_a_place for each in self.arguments.values())
+
+    @property
+    def previews(self) -> bool:
+        """It is a write that takes `dry_run`, with which it is planned and not committed."""
+        return self.writes and "dry_run" in self.arguments
 
     @property
     def runs_on_server(self) -> bool:

@@ -11,9 +11,11 @@ from enum import StrEnum
 from typing import Annotated
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from catalog.graph.view import View
 from catalog.model import ids
+from catalog.model.claims import EVERY_SLOT
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 
@@ -172,12 +174,15 @@ class _Ties:
         found: dict[tuple[str, str], Ownership] = {}
         filled_by: dict[str, int] = {}
         for holder, route in self._lineage(node_id):
-            for edge in self._to(holder, EdgeKind.OWNED_BY):
+            corrected = _set_by_correction(edges := self._to(holder, EdgeKind.OWNED_BY))
+            for edge in corrected or edges:
                 for role, slot in _roles(edge):
                     if filled_by.setdefault(slot, len(route)) == len(route):
                         reason = Reason.INHERITED if route else Reason.DECLARED
                         tie = self._tie(node_id, role, reason, route, edge, edge.inferred)
                         found.setdefault((edge.end, role), tie)
+            if corrected:
+                break
         return list(found.values())
 
     def creators(self, node_id: str, inferred: bool = True) -> list[Ownership]:
@@ -219,6 +224,13 @@ class _Ties:
         principal = self._view.node(edge.end)
         holder = self._view.node(edge.start) if route else None
         return Ownership(node_id, principal, role, reason, (*route, edge), holder, None, inferred)
+
+
+def _set_by_correction(edges: list[Edge]) -> list[Edge]:
+    """The owners that the latest `edit` names, who replace those declared or inherited."""
+    said = [(edge, e) for edge in edges for e in edge.evidence if e.slot == EVERY_SLOT and e.by]
+    latest = max((each.recency for _, each in said), default=None)
+    return [replace(edge, evidence=(each,)) for edge, each in said if each.recency == latest]
 
 
 def _roles(edge: Edge) -> Iterator[tuple[str, str]]:

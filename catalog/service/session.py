@@ -85,6 +85,8 @@ class Session:
         """
         if operation.runs_on_server and is_remote(self.store):
             return cast(T, cast(Any, self.store).perform(operation, arguments))
+        if operation.previews and arguments.get("dry_run"):
+            return self.read(lambda view: cast(T, operation.ask(view, arguments)[1]))
         if operation.writes:
             return self.write(lambda view: cast(tuple[Write, T], operation.ask(view, arguments)))
         return self.read(lambda view: operation.answer(view, arguments))

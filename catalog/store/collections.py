@@ -7,10 +7,18 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, json
 
-from catalog.model.claims import Star, Unit
+from catalog.model.claims import Correction, Star, Unit
 from catalog.model.findings import Finding
 from catalog.model.kinds import NodeKind, Precedence
-from catalog.model.records import Changes, Mark, MarkEvent, Revision, SourceState, Watch
+from catalog.model.records import (
+    Changes,
+    CorrectionEvent,
+    Mark,
+    MarkEvent,
+    Revision,
+    SourceState,
+    Watch,
+)
 from catalog.model.resolve import Provider
 from catalog.model.runs import Run
 from catalog.model.usage import Usage
@@ -124,6 +132,8 @@ UNITS = RecordCollection("unit", StoredUnit, packed=True, readable=True)  # sour
 MANIFESTS = RecordCollection("manifest", dict[str, str], packed=True, readable=True)
 NAMES = RecordCollection("name", Name, readable=True)  # id or alias
 FINDINGS = RecordCollection("finding", Finding, readable=True)  # code, node, digest
+# source, id; those of UNITS again, to be listed without their claims
+CORRECTIONS = RecordCollection("correction", Correction, readable=True)
 
 # Jobs are sources too, but may be very many, and every answer looks at the other sources.
 SOURCES = RecordCollection("source", SourceState, readable=True)  # name
@@ -146,6 +156,8 @@ LEFT_FLAGGED = RecordCollection("left-flagged", list[str], readable=True)
 ACCEPTED = RecordCollection("accepted", MarkEvent, readable=True)  # node, table
 MARK_EVENTS = RecordCollection("mark-event", MarkEvent, readable=True)  # time, commit, number
 WATCHES = RecordCollection("watch", Watch, readable=True)  # node, principal
+# revision, number
+CORRECTION_EVENTS = RecordCollection("corrected", CorrectionEvent, packed=True, readable=True)
 
 
 def source_collection(name: str) -> RecordCollection[SourceState]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from catalog.model.claims import Claims
 from catalog.model.errors import BadInput, Forbidden, Refused
-from catalog.model.kinds import Precedence
+from catalog.model.kinds import BY_HAND, Precedence
 from catalog.model.records import SourceState
 from catalog.store.collections import SOURCES, StoredUnit
 from catalog.store.protocol import Reader
@@ -19,6 +19,8 @@ def check_name(name: str) -> None:
             f"a source's name is one line of at most {_MAX_NAME_LENGTH} characters, "
             f"not {name[:80]!r}"
         )
+    if name == BY_HAND:
+        raise Refused(f"The source '{name}' is changed only by making or undoing a correction.")
 
 
 def check_source(

@@ -14,7 +14,7 @@ from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.graph import Claimed, Link
 from catalog.model.kinds import FLOW, TABLE_FLOW, EdgeKind, NodeKind, Precedence
 from catalog.model.matching import Table, is_physical
-from catalog.model.resolve import Provider, current_id, first_answer, same_nodes
+from catalog.model.resolve import Provider, current_id, first_answer, nodes_answering, same_nodes
 from catalog.store.collections import StoredUnit
 from catalog.sync.alternatives import Alternatives, ambiguous_table
 from catalog.sync.names import Meaning, matcher
@@ -91,7 +91,16 @@ class _Linker:
         self._add_unclaimed_ends()
         for rename in self._unit.renames:
             self._link_rename(rename)
+        if self._unit.correction:
+            self._sign(self._unit.correction.evidence)
         return self._linked
+
+    def _sign(self, evidence: Evidence) -> None:
+        """Notes a correction on the nodes whose edges it adds or denies, so that they list it."""
+        for link in {link for link, _ in self._linked.edges}:
+            if link.kind is not EdgeKind.HAS_COLUMN:
+                for end in (link.start, link.end) if link.kind in FLOW else (link.start,):
+                    self._annotate(end, evidence)
 
     def _identify(self, claim: NodeClaim) -> None:
         found = same_nodes(Provider(claim.id, self._precedence, claim.same_as), self._providers)
@@ -115,7 +124,10 @@ class _Linker:
     def _true_id(self, node_id: str) -> str:
         """Where a plain id leads."""
         if node_id not in self._true_ids and node_id.startswith(_DATASET):
-            self._true_ids[node_id] = self._located(current_id(node_id, self._providers))
+            # A correction stays with its table when that joins a more authoritative source's.
+            found = nodes_answering(node_id, self._providers) if self._unit.correction else ()
+            now = found[0] if len(found) == 1 else current_id(node_id, self._providers)
+            self._true_ids[node_id] = self._located(now)
         return self._true_ids.get(node_id, node_id)
 
     def _located(self, node_id: str, claimed_as: str | None = None) -> str:
@@ -199,9 +211,8 @@ class _Linker:
             return
         if end.stand_in:
             self._add_stand_in(override.node, end, override.evidence)
-        self._annotate(end.id, override.evidence, overrides=override.props)
-        for alternative in filter(self._exists, self._alternatives.ids_for(end.id)):
-            self._annotate(alternative, override.evidence, overrides=override.props)
+        for each in (end.id, *filter(self._exists, self._alternatives.ids_for(end.id))):
+            self._annotate(each, override.evidence, overrides=override.props, tags=override.tags)
 
     def _link_rename(self, rename: Rename) -> None:
         table = ids.dataset_of(rename.old)

@@ -18,6 +18,7 @@ from catalog.store.collections import StoredUnit, key
 from catalog.store.protocol import Reader, Write
 from catalog.sync import guards, history, outbox
 from catalog.sync.conflicts import update_conflicts
+from catalog.sync.corrections import Signature, log_corrections, replace_corrections
 from catalog.sync.cycles import update_cycles
 from catalog.sync.link import canonical
 from catalog.sync.merges import follow_renames
@@ -34,6 +35,7 @@ class SyncRequest:
     force: bool = False
     overdue_after_seconds: float | None = None
     by_steward: bool = True  # False: a server got it from a token that may sync, and no more
+    signature: Signature | None = None  # of a correction by hand, which alone may write its source
 
 
 class SyncReport(Struct, frozen=True):
@@ -54,7 +56,8 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
     name, claims = request.name, request.claims
     collection = collections.source_collection(name)
     known = collection.one(reader, name)
-    guards.check_source(reader, name, claims, known, named=request.named)
+    if request.signature is None:
+        guards.check_source(reader, name, claims, known, named=request.named)
 
     write = Write()
     manifest = (known and collections.MANIFESTS.one(reader, name)) or {}
@@ -93,7 +96,7 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
     collection.put(write, name, state)
     save_graph(write, diff)
     follow_renames(reader, write, diff)
-    report = conclude(reader, write, diff, state)
+    report = conclude(reader, write, diff, state, request.signature)
     outbox.queue_revision(reader, write, diff, known, claims.precedence)
     return write, report
 
@@ -147,7 +150,9 @@ def _replace_units(
         collections.UNITS.remove(write, unit_key)
     for unit_key, stored in new.items():
         collections.UNITS.put(write, unit_key, stored)
-    return graph_diff(reader, write, old, new)
+    diff = graph_diff(reader, write, old, new)
+    diff.corrections += replace_corrections(write, old, new)
+    return diff
 
 
 def graph_diff(
@@ -174,13 +179,19 @@ def _declared_change(diff: GraphDiff, source: str) -> tuple[int, int]:
     return steps.count(1), steps.count(-1)
 
 
-def conclude(reader: Reader, write: Write, diff: GraphDiff, source: SourceState) -> SyncReport:
+def conclude(
+    reader: Reader,
+    write: Write,
+    diff: GraphDiff,
+    source: SourceState,
+    signature: Signature | None = None,
+) -> SyncReport:
     """Adds a revision to the write, if the difference is a change."""
     changes = history.changes_of(diff)
     nodes, edges = history.counts_of(changes.nodes), history.counts_of(changes.edges)
     raised = history.findings_not_in(diff.raised, diff.cleared)
     cleared = history.findings_not_in(diff.cleared, diff.raised)
-    changed = any((nodes, edges, raised, cleared))
+    changed = any((nodes, edges, raised, cleared, diff.corrections))
     number = reader.state.revision + changed
     if changed:
         write.revision = number
@@ -189,6 +200,8 @@ def conclude(reader: Reader, write: Write, diff: GraphDiff, source: SourceState)
         )
         collections.REVISIONS.put(write, key(number), revision)
         history.save_changes(write, number, changes)
+    if diff.corrections:
+        log_corrections(write, number, diff, signature)
     logic = sorted(n for n, sides in diff.nodes.items() if _has_other_logic(source.name, *sides))
     return SyncReport(
         source.name, number, changed, nodes, edges, raised, len(cleared), logic_changed=logic

@@ -12,7 +12,7 @@ from typing import TypeVar
 from msgspec import json
 from msgspec.structs import replace
 
-from catalog.model.claims import Evidence
+from catalog.model.claims import Correction, Evidence
 from catalog.model.findings import Finding
 from catalog.model.graph import Claimed, Edge, Link, Node
 from catalog.model.kinds import EdgeKind
@@ -39,6 +39,7 @@ class GraphDiff:
     # A finding is kept under what it came from: a unit's key, or "" for the graph as a whole.
     raised: set[tuple[str, Finding]] = field(default_factory=set)
     cleared: set[tuple[str, Finding]] = field(default_factory=set)
+    corrections: list[tuple[Correction | None, Correction | None]] = field(default_factory=list)
 
 
 def relink(

@@ -112,6 +112,9 @@ def _check_corrections(name: str, unit: Unit, precedence: Precedence) -> None:
     corrects = unit.overrides or any(edge.evidence.denies for edge in unit.edges)
     if corrects and precedence is not Precedence.CORRECTION:
         raise BadInput("only a correction may deny an edge or override a value", file=name)
+    signed = (each.evidence.by for claims in (unit.edges, unit.renames) for each in claims)
+    if precedence is not Precedence.CORRECTION and (unit.correction or any(signed)):
+        raise BadInput("only a correction may say that a steward made it", file=name)
     for old, new in ((each.old, each.new) for each in unit.renames):
         tables = ids.kind_of(old) is ids.kind_of(new) is NodeKind.DATASET
         columns = old != ids.dataset_of(old) == ids.dataset_of(new) != new

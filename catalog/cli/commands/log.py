@@ -10,6 +10,7 @@ from catalog.cli.app import ASK
 from catalog.cli.console import counted, say
 from catalog.cli.derived import Flag, command
 from catalog.cli.display import label, print_gaps
+from catalog.model.kinds import BY_HAND
 from catalog.operations.history import log
 from catalog.questions.history.entries import Entry
 from catalog.questions.history.log import Log
@@ -26,6 +27,8 @@ _SIGNS = {
     "marked": ("!", "bold red"),
     "resolved": ("=", "green"),
     "accepted": ("=", "green"),
+    "corrected": ("*", "bold cyan"),
+    "undone": ("*", "cyan"),
 }
 
 
@@ -61,6 +64,8 @@ def _print_heading(found: Log) -> None:
 def _print_entries(entries: Sequence[Entry]) -> None:
     for (at, revision), group in groupby(entries, key=lambda each: (each.at, each.revision)):
         origin = f"  r{revision.number}, synced from {revision.source}" if revision else ""
+        if revision and revision.source == BY_HAND:
+            origin = f"  r{revision.number}, by hand"
         if revision and revision.git_commit:
             origin += f" at commit {revision.git_commit[:12]}"
         say("\n", (readable(at), "bold"), (origin, "dim"))

@@ -12,7 +12,7 @@ from catalog.model import ids
 from catalog.model.claims import Evidence
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import FLOW, EdgeKind, NodeKind, Precedence
-from catalog.model.records import MarkAction, MarkEvent, Revision
+from catalog.model.records import CorrectionEvent, MarkAction, MarkEvent, Revision
 from catalog.questions.history.differences import (
     VERIFIED_AT,
     FieldChange,
@@ -37,6 +37,8 @@ class Action(StrEnum):
     MARKED = "marked"
     RESOLVED = "resolved"
     ACCEPTED = "accepted"
+    CORRECTED = "corrected"
+    UNDONE = "undone"
 
 
 class Entry(Struct, frozen=True):
@@ -49,7 +51,7 @@ class Entry(Struct, frozen=True):
     fields: Annotated[tuple[FieldChange, ...], "Each value that changed."] = ()
     link: Annotated[Link | None, "The edge that came, went or changed, if it was one."] = None
     revision: Annotated[Revision | None, "The sync that did it; null for a mark."] = None
-    by: Annotated[str | None, "Who set or cleared the mark."] = None
+    by: Annotated[str | None, "Who set or cleared the mark, or the correction."] = None
     shapes_the_data: Annotated[bool, "It can alter the rows or values of a run."] = False
     no_longer_upstream: Annotated[bool, "Its node is not upstream any more."] = False
 
@@ -91,6 +93,17 @@ def mark_entry(event: MarkEvent, name: Callable[[str], str]) -> Entry:
     }[event.action]
     message = f"{event.by} {did}" + (f": {event.reason}" if event.reason else "")
     return Entry(event.at, Action(event.action), event.node, message, by=event.by)
+
+
+def correction_entry(event: CorrectionEvent, revision: Revision, node: str | None) -> Entry:
+    it = event.correction
+    message = f"{it.by} {it.summary} (correction {it.id})"
+    if event.undone:
+        who = event.by or f"A change to the source '{it.source}'"
+        message = f"{who} undid the correction {it.id}, by which {it.by} {it.summary}"
+    message += f": {event.reason}" if event.reason else ""
+    action = Action.UNDONE if event.undone else Action.CORRECTED
+    return Entry(revision.at, action, node, message, revision=revision, by=event.by)
 
 
 class EntryBuilder:

@@ -12,7 +12,7 @@ from catalog.model import ids
 from catalog.model.errors import BadInput
 from catalog.model.graph import Node
 from catalog.questions.gaps import Gap, GapCode, source_gaps
-from catalog.questions.history.entries import Entry, EntryBuilder, mark_entry
+from catalog.questions.history.entries import Entry, EntryBuilder, correction_entry, mark_entry
 from catalog.questions.history.moments import When, readable
 from catalog.questions.history.past import now_in
 from catalog.questions.history.revisions import (
@@ -26,7 +26,7 @@ from catalog.questions.history.revisions import (
 from catalog.questions.history.scope import Scope, scope_of
 from catalog.questions.history.steps import steps_back
 from catalog.questions.pii.report import qualified
-from catalog.store.collections import MARK_EVENTS
+from catalog.store.collections import CORRECTION_EVENTS, MARK_EVENTS, REVISIONS, key
 
 
 class Log(Struct, frozen=True):
@@ -57,10 +57,11 @@ def log_of(
         raise BadInput(f"The period begins at {period}.")
 
     first, last = opening.revision if opening else 0, closing.revision if closing else view.revision
-    key = ("log", start and start.id, upstream, first, last)
-    synced = view.per_revision(key, lambda: _Synced(view, start, upstream, first, last))
+    asked = ("log", start and start.id, upstream, first, last)
+    synced = view.per_revision(asked, lambda: _Synced(view, start, upstream, first, last))
     by_people = _mark_entries(view, synced.scope, opening, closing)
-    entries = list(merge(by_people, synced.entries, key=lambda entry: entry.at, reverse=True))
+    corrected = _correction_entries(view, synced.scope, first, last)
+    entries = list(merge(by_people, corrected, synced.entries, key=lambda e: e.at, reverse=True))
     gaps = list(source_gaps(view))
     if first == 0 and (opening or last == 0):
         gaps.insert(0, Gap(GapCode.BEFORE_HISTORY, beginning(view.reader)))
@@ -103,6 +104,17 @@ def _mark_entries(
         return qualified(nodes[node_id]) if node_id in nodes else ids.key_of(node_id)
 
     return (_placed(mark_entry(event, name), scope) for event in reversed(events))
+
+
+def _correction_entries(view: View, scope: Scope | None, first: int, last: int) -> Iterator[Entry]:
+    later = CORRECTION_EVENTS.scan(view.reader, after=key(first + 1)).values()
+    events = [each for each in later if each.revision <= last]
+    revisions = REVISIONS.get(view.reader, {key(each.revision) for each in events})
+    for event in reversed(events):
+        nodes = [each for each in event.nodes if not scope or scope.has(each)]
+        if nodes or not scope:
+            revision = revisions[key(event.revision)]
+            yield _placed(correction_entry(event, revision, next(iter(nodes), None)), scope)
 
 
 def _placed(entry: Entry, scope: Scope | None) -> Entry:

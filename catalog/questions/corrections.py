@@ -1,0 +1,45 @@
+"""The corrections that hold now, and the new ones that they rule out."""
+
+from catalog.graph.view import View
+from catalog.model.claims import Correction
+from catalog.model.errors import Refused
+from catalog.model.graph import Link, Node
+from catalog.model.kinds import BY_HAND, FLOW, EdgeKind
+from catalog.store.collections import CORRECTIONS, key
+
+
+def all_corrections(view: View) -> list[Correction]:
+    return _latest_first(CORRECTIONS.scan(view.reader))
+
+
+def corrections_on(view: View, node: Node) -> list[Correction]:
+    """Those that set something of the node, or add or deny one of its edges."""
+    keys = {key(each.source or "", each.row or "") for each in node.corrected}
+    return _latest_first(CORRECTIONS.get(view.reader, keys)) if keys else []
+
+
+def check_not_denied(view: View, start: str, end: str) -> None:
+    for edge in view.reader.edges_at([Link(start, EdgeKind.DENIED, end)]).values():
+        for denial in (each for each in edge.evidence if each.denies and each.kind in FLOW):
+            name = denial.row or f"in the source '{denial.source}'"
+            raise Refused(f"The correction {name} denies the edge from {start} to {end}.")
+
+
+def check_deniable(view: View, start: Node, end: Node) -> None:
+    """Refuses a denial that would change no answer, or that `undo` should stand for."""
+    check_not_denied(view, start.id, end.id)
+    edges = view.reader.edges_at([Link(start.id, kind, end.id) for kind in FLOW]).values()
+    evidence = [each for edge in edges for each in edge.evidence]
+    if evidence and all(each.source == BY_HAND for each in evidence):
+        made = " and ".join(sorted({each.row or "" for each in evidence}))
+        raise Refused(f"Only the correction {made} claims that edge. Undo it instead.")
+    if not evidence:
+        raise Refused(
+            f"No source claims an edge from {start.id} to {end.id}. "
+            "`lineage path` shows the edges between them."
+        )
+
+
+def _latest_first(found: dict[str, Correction]) -> list[Correction]:
+    by_place = sorted(found.values(), key=lambda each: (each.file or "", each.line or 0))
+    return sorted(by_place, key=lambda each: each.at or "", reverse=True)
