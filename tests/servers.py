@@ -26,9 +26,9 @@ def code_of(response):
 
 
 @contextmanager
-def serving(app):
+def serving(app, listener=None):
     """The URL of an application that listens on a real socket."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with listener or socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))

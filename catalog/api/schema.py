@@ -19,6 +19,7 @@ from catalog.api import (  # noqa: F401
     unused,
 )
 from catalog.api.batches import NodeBatch
+from catalog.api.caller import CallerQuery
 from catalog.api.history import HistoryQuery
 from catalog.api.map import MapQuery
 from catalog.api.plain_lists import PlainListExecutor
@@ -41,7 +42,14 @@ def _root(name: str, description: str, *bases: type, writes: bool) -> Any:
 
 def build_schema() -> strawberry.Schema:
     return _Schema(
-        query=_root("Query", "A request sees one revision.", HistoryQuery, MapQuery, writes=False),
+        query=_root(
+            "Query",
+            "A request sees one revision.",
+            HistoryQuery,
+            MapQuery,
+            CallerQuery,
+            writes=False,
+        ),
         mutation=_root("Mutation", "Changes that people make. Syncs never undo them.", writes=True),
         execution_context_class=PlainListExecutor,
         types=list(NodeBatch.types.values()),

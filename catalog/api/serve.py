@@ -2,7 +2,8 @@
 
 import os
 import socket
-from collections.abc import Callable, Collection
+import ssl
+from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,7 @@ from catalog.api.http.exposure import Exposure
 from catalog.api.http.logs import log_config
 from catalog.api.http.metrics import SHARED_FOLDER
 from catalog.api.server import DEFAULT_TIMEOUT_SECONDS, create_app
-from catalog.model.errors import LineageError, Refused, Unavailable
+from catalog.model.errors import BadInput, LineageError, Refused, Unavailable
 from catalog.model.kinds import NodeKind
 from catalog.service.environment import is_remote
 
@@ -45,27 +46,45 @@ def serve(
     allowed_hosts: Collection[str] = (),
     require_token: bool = False,
     log_level: str = "warning",
+    certificate: Path | None = None,
+    key: Path | None = None,
 ) -> None:
     """Serve until interrupted. Several workers each open the store that the environment names."""
     exposure = Exposure.of(host, allowed_hosts, require_token=require_token)
     if is_remote(catalog.store):
         raise Refused("A server needs the store itself, not another server. Unset LINEAGE_URL.")
-    if exposure.needs_token and not require_token:
+    # Read now, so that the operator sees a fault in the settings, and not a caller.
+    if sign_in := catalog.config.sign_in:
+        sign_in.client_secret()
+    elif exposure.needs_token and not require_token:
         _refuse_without_a_token(catalog)
-    _read_config(catalog)
+    _check_tls(certificate, key)
+    configured = partial(
+        uvicorn.Config,
+        factory=True,
+        workers=workers,
+        log_config=log_config(log_level),
+        access_log=False,
+        server_header=False,
+        ws="none",
+        timeout_worker_healthcheck=60,  # A worker that is busy is not dead.
+        ssl_certfile=certificate,
+        ssl_keyfile=key,
+    )
     with _listen(host, port) as listener:
         _warm_up(catalog)
         address = f"[{host}]" if ":" in host else host
-        print(f"Serving on http://{address}:{listener.getsockname()[1]}/", flush=True)
+        scheme = "https" if certificate else "http"
+        print(f"Serving on {scheme}://{address}:{listener.getsockname()[1]}/", flush=True)
         if workers == 1:
             make_app = partial(create_app, catalog, timeout=timeout, exposure=exposure)
             with suppress(KeyboardInterrupt):
-                uvicorn.Server(_config(make_app, workers, log_level)).run([listener])
+                uvicorn.Server(configured(make_app)).run([listener])
             return
         make_app = partial(_worker_app, catalog.home, timeout, exposure)
         with TemporaryDirectory(prefix="lineage-metrics-") as folder:
             os.environ[SHARED_FOLDER] = folder
-            Multiprocess(_config(make_app, workers, log_level), [listener]).run()
+            Multiprocess(configured(make_app), [listener]).run()
 
 
 def _refuse_without_a_token(catalog: Catalog) -> None:
@@ -78,27 +97,21 @@ def _refuse_without_a_token(catalog: Catalog) -> None:
 
 
 def _worker_app(home: Path, timeout: float, exposure: Exposure) -> FastAPI:
-    catalog = Catalog(home)
-    _read_config(catalog)
-    return create_app(catalog, timeout=timeout, exposure=exposure)
+    return create_app(Catalog(home), timeout=timeout, exposure=exposure)
 
 
-def _read_config(catalog: Catalog) -> None:
-    """Reads it at start-up, so that the operator sees a fault in lineage.yaml, not a caller."""
-    _ = catalog.config
-
-
-def _config(make_app: Callable[[], FastAPI], workers: int, log_level: str) -> uvicorn.Config:
-    return uvicorn.Config(
-        make_app,
-        factory=True,
-        workers=workers,
-        log_config=log_config(log_level),
-        access_log=False,
-        server_header=False,
-        ws="none",
-        timeout_worker_healthcheck=60,  # A worker that is busy is not dead.
-    )
+def _check_tls(certificate: Path | None, key: Path | None) -> None:
+    if certificate is None:
+        if key:
+            raise BadInput("--key needs --cert")
+        return
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
+    except OSError as error:
+        raise BadInput(
+            f"--cert and --key take a PEM certificate and its key, with no passphrase: {error}",
+            file=certificate,
+        ) from None
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -16,11 +16,12 @@ from catalog.api.failures import failure
 from catalog.api.http.bodies import decoded
 from catalog.api.http.cli_routes import CliEndpoints, check_source
 from catalog.api.http.exposure import Exposure
-from catalog.api.http.gate import Gate
+from catalog.api.http.gate import CALLBACK, SIGN_IN, SIGN_OUT, Gate
 from catalog.api.http.keyring import Keyring
 from catalog.api.http.metrics import Metrics
 from catalog.api.http.recorder import Recorder
 from catalog.api.http.replies import graphql_reply, refusal, reply, visit_of
+from catalog.api.http.sessions import Sessions
 from catalog.api.openlineage import openlineage_router
 from catalog.model.errors import LineageError, TimedOut
 from catalog.remote.calls import PREFIX
@@ -34,7 +35,7 @@ _READY_SECONDS = 3.0
 _GRACE_SECONDS = 1.0
 _QUERIES_AT_ONCE = 40
 _ROUTES = ["/", "/static", "/graphql", "/api/v1/lineage", "/healthz", "/readyz", "/metrics"]
-_ROUTES += ["/api/v1/lineage/batch"]
+_ROUTES += ["/api/v1/lineage/batch", SIGN_IN, CALLBACK, SIGN_OUT]
 
 
 class GraphQLRequest(Struct, rename="camel"):
@@ -95,7 +96,14 @@ def create_app(
     endpoints = CliEndpoints(catalog, timeout)
     app.include_router(endpoints.router())
     app.include_router(map_router)
-    app.add_middleware(Gate, exposure, Keyring(catalog.store, needs_token=exposure.needs_token))
+    sessions = None
+    if (sign_in := catalog.config.sign_in) and (url := catalog.config.url):
+        from catalog.api.http.sign_in import SignInFlow
+
+        exposure, sessions = exposure.known_as(url), Sessions(catalog.store, sign_in, url)
+        app.include_router(SignInFlow(sign_in, url, sessions).router())
+    keyring = Keyring(catalog.store, needs_token=exposure.needs_token)
+    app.add_middleware(Gate, exposure, keyring, sessions)
     app.add_middleware(Recorder, metrics, [*_ROUTES, *(f"{PREFIX}/{n}" for n in endpoints.routes)])
     return app
 

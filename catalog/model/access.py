@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 from fnmatch import fnmatchcase
+from hashlib import sha256
 from ipaddress import ip_address
 
 from msgspec import Struct
@@ -47,7 +48,7 @@ class Token(Struct, frozen=True):
 
     def check_role(self, needed: Role, operation: str) -> None:
         if list(Role).index(self.role) < list(Role).index(needed):
-            raise Forbidden(f"`{operation}` needs the role {needed}; this token's is {self.role}.")
+            raise Forbidden(f"`{operation}` needs the role {needed}; yours is {self.role}.")
 
     def check_source(self, name: str) -> None:
         """Refuses a source that this token may not sync or forget."""
@@ -55,6 +56,11 @@ class Token(Struct, frozen=True):
         if not any(_matches(name, each) for each in patterns):
             allowed = f"only {', '.join(self.sources)}" if self.sources else "no source"
             raise Forbidden(f"This token may sync {allowed}, and so not '{name}'.")
+
+
+def hashed(secret: str) -> str:
+    """A secret has 256 random bits, so a slow or salted hash would add nothing."""
+    return sha256(secret.encode()).hexdigest()
 
 
 def is_loopback(host: str) -> bool:

@@ -1,16 +1,19 @@
 """The optional lineage.yaml, which names the sources so that a sync job is just `lineage sync`."""
 
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+from urllib.parse import urlsplit
 
-from pydantic import Field, PrivateAttr, create_model
+from pydantic import AfterValidator, Field, PrivateAttr, create_model
 
 from catalog.model import ids
+from catalog.model.access import Role, is_loopback
 from catalog.model.errors import BadInput
 from catalog.olc.block import Block, Many, Name
 from catalog.olc.validation import doubts, validated
@@ -47,7 +50,53 @@ class CheckConfig(Block):
     baseline: str | None = None
 
 
+def _web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or set("@?# ") & set(url):
+        raise ValueError("should be an address such as https://lineage.example.com")
+    return parts.geturl().rstrip("/")
+
+
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+
+
+class RolesConfig(Block):
+    """The provider's groups that have each role."""
+
+    viewer: Many[Name] = ()
+    steward: Many[Name] = ()
+    admin: Many[Name] = ()
+
+
+class SignInConfig(Block):
+    issuer: WebAddress
+    client_id: Name
+    client_secret_env: Name | None = None
+    roles: RolesConfig
+    scopes: Many[Name] = ("email", "profile")
+    email_claim: Name = "email"
+    groups_claim: Name = "groups"
+    hours: float = Field(12, gt=0, le=720)
+
+    @property
+    def lifetime(self) -> timedelta:
+        return timedelta(hours=self.hours)
+
+    def client_secret(self) -> str | None:
+        """None for a public client, which PKCE alone protects."""
+        if (variable := self.client_secret_env) and not os.environ.get(variable):
+            raise BadInput(f"{variable}, which `sign_in.client_secret_env` names, is not set")
+        return os.environ[variable] if variable else None
+
+    def role_of(self, groups: Collection[str]) -> Role | None:
+        """The highest that any of them has."""
+        held = (role for role in reversed(Role) if set(getattr(self.roles, role)) & set(groups))
+        return next(held, None)
+
+
 class Config(Block):
+    url: WebAddress | None = None  # at which people open the map
+    sign_in: SignInConfig | None = None
     environment: str | None = None
     set: dict[str, str] = Field(default_factory=dict)
     ledger: str | None = None  # the name under which this home's runs are synced
@@ -148,6 +197,12 @@ def _check(config: Config, document: Document) -> None:
     # Contracts drift, but this format is ours: a misspelt key would drop a source in silence.
     for doubt in doubts(config, document, ""):
         raise BadInput(doubt.message, file=document.file.shown, line=doubt.line)
+    if config.sign_in:
+        if not config.url:
+            raise document.error(("sign_in",), "`sign_in` needs `url`, the address of the map")
+        for key, url in ((("url",), config.url), (("sign_in", "issuer"), config.sign_in.issuer)):
+            if url.startswith("http:") and not is_loopback(urlsplit(url).hostname or ""):
+                raise document.error(key, "sign-in needs https://, except on loopback")
     for team, others in config.teams.items():
         spelt = {config.spellings.get(ids.principal(other)) for other in others}
         if ids.principal(team) in config.spellings or spelt - {None, ids.principal(team)}:

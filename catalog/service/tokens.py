@@ -3,14 +3,14 @@
 import secrets
 from collections.abc import Sequence
 from datetime import timedelta
-from hashlib import sha256
 
 from msgspec.structs import replace
 
 from catalog.model import ids, time
-from catalog.model.access import TOKEN_PREFIX, Role, Token
+from catalog.model.access import TOKEN_PREFIX, Role, Token, hashed
 from catalog.model.errors import BadInput, Refused
 from catalog.model.kinds import NodeKind
+from catalog.service import sign_ins
 from catalog.service.environment import current_user
 from catalog.store.collections import RecordCollection
 from catalog.store.protocol import Reader, Store, Write
@@ -19,11 +19,6 @@ _MAX_NAME_LENGTH = 200
 
 
 TOKENS = RecordCollection("token", Token)  # the secret's hash
-
-
-def hashed(secret: str) -> str:
-    """A secret has 256 random bits, so a slow or salted hash would add nothing."""
-    return sha256(secret.encode()).hexdigest()
 
 
 class Tokens:
@@ -68,10 +63,10 @@ class Tokens:
         return sorted(self._store.read(TOKENS.scan).values(), key=lambda token: token.created_at)
 
     def revoke(self, which: str) -> list[Token]:
-        """Revoke tokens, and return them.
+        """Revoke tokens, and return them. A person's sessions count as a viewer's tokens.
 
         Args:
-            which: A token's id, or a name, which means every token that has it.
+            which: A token's id, or a name, which means every token and session that has it.
         """
 
         def plan(reader: Reader) -> tuple[Write, list[Token]]:
@@ -81,6 +76,7 @@ class Tokens:
                     # The record stays, so that revoking the last token opens no server.
                     revoked.append(replace(token, revoked_at=time.now()))
                     TOKENS.put(write, digest, revoked[-1])
+            revoked += (each.as_token(Role.VIEWER) for each in sign_ins.end(reader, write, which))
             if not revoked:
                 raise Refused("No token in use has that id or name. See `lineage token list`.")
             return write, revoked

@@ -20,7 +20,7 @@ _BUILT_IN = ("mesh", "app", "dbt", "database", "scripts", "openlineage", "query_
 # The options of `sync` itself, and of every entry in lineage.yaml.
 _RESERVED = {
     *("name", "env", "environment", "set", "variables", "force", "dry_run", "progress"),
-    *("json", "as_json", "home", "help", "overdue_after"),
+    *("json", "as_json", "home", "help", "overdue_after", "host"),
 }
 
 

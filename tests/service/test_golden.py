@@ -19,7 +19,8 @@ import pytest
 import catalog as package
 from catalog import Catalog
 from catalog.model import time
-from catalog.service.tokens import TOKENS, hashed
+from catalog.model.access import hashed
+from catalog.service.tokens import TOKENS
 from catalog.store.collections import MANIFESTS, NAMES, STATES, UNITS, RecordCollection
 from tests.graphs import whole_graph
 from tests.service.golden import make

@@ -28,6 +28,11 @@ class Exposure:
             return cls(require_token or bool(hosts), hosts)
         return cls(True, hosts or None)
 
+    def known_as(self, url: str) -> "Exposure":
+        """Of the same server, when people sign in to it at `url`."""
+        name = urlsplit(url).hostname or ""
+        return Exposure(True, None if self.hosts is None else self.hosts | {name})
+
     def check_host(self, headers: Headers) -> None:
         """Checks the Host header, against DNS rebinding."""
         name = _host_name(headers.get("host", ""))

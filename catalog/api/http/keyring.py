@@ -4,13 +4,13 @@ import asyncio
 from concurrent.futures import Future, ThreadPoolExecutor
 from time import monotonic
 
-from catalog.model.access import Token
+from catalog.model.access import Token, hashed
 from catalog.model.errors import IncompatibleFormat, LineageError, Unauthenticated, Unavailable
-from catalog.service.tokens import TOKENS, hashed
+from catalog.service.tokens import TOKENS
 from catalog.store.protocol import Store
 
 FRESH_SECONDS = 1.0  # how long a revoked token can still get in
-_TIMEOUT_SECONDS = 30  # Neo4j holds readers back while it applies a large sync.
+TIMEOUT_SECONDS = 30  # Neo4j holds readers back while it applies a large sync.
 _SCRAPE_SECONDS = 3
 _NEVER = float("-inf")
 
@@ -61,7 +61,7 @@ class Keyring:
                 self._reading = self._thread.submit(self._read)
             reading = asyncio.shield(asyncio.wrap_future(self._reading))
             try:
-                await asyncio.wait_for(reading, _TIMEOUT_SECONDS)
+                await asyncio.wait_for(reading, TIMEOUT_SECONDS)
             except IncompatibleFormat:
                 raise
             except (LineageError, TimeoutError) as error:
@@ -70,7 +70,7 @@ class Keyring:
 
     def _read(self) -> None:
         started = monotonic()
-        self._tokens = self._store.read(TOKENS.scan, _TIMEOUT_SECONDS)
+        self._tokens = self._store.read(TOKENS.scan, TIMEOUT_SECONDS)
         self._needs_token |= bool(self._tokens)
         self._read_at = started
 

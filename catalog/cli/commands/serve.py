@@ -2,6 +2,7 @@
 
 import sys
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -34,13 +35,21 @@ def serve(
     require_token: Annotated[
         bool, typer.Option("--require-token", help="Ask for a token even before one is made.")
     ] = False,
+    cert: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="Serve https with this PEM certificate."),
+    ] = None,
+    key: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="Its key, if that is in a file of its own."),
+    ] = None,
     log_level: Annotated[
         LogLevel | None,
         typer.Option(help="`info` logs each request, and is the default except on a terminal."),
     ] = None,
     home: Home = None,
 ) -> None:
-    """Serve the map at / and GraphQL at /graphql. Any address but loopback needs a token."""
+    """Serve the map at / and GraphQL at /graphql. Any address but loopback needs a sign-in."""
     from catalog.api import serve as server
 
     with open_catalog(home) as catalog:
@@ -52,6 +61,8 @@ def serve(
             timeout=timeout,
             allowed_hosts=allow_host or (),
             require_token=require_token,
+            certificate=cert,
+            key=key,
             log_level=log_level or (LogLevel.WARNING if sys.stderr.isatty() else LogLevel.INFO),
         )
 

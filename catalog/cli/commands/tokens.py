@@ -78,11 +78,11 @@ def revoke(
     as_json: Json = False,
     home: Home = None,
 ) -> None:
-    """Revoke a token. Every running server refuses it within a second."""
+    """Revoke a token, or end a person's sessions. Every running server follows within a second."""
     with open_catalog(home) as catalog:
         revoked = catalog.tokens.revoke(which)
     if as_json:
         print_json({"revoked": [fields(each) for each in revoked]})
         return
     for each in revoked:
-        say(f"Revoked the {each.role} token {each.id} of {each.name}.")
+        say(f"Revoked {each.id} of {each.name}.")

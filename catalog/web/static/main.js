@@ -5,9 +5,9 @@ import { h } from "./core/dom.js";
 import { go, onRoute, toNode } from "./core/router.js";
 import { mapView } from "./map/view.js";
 import { searchBox } from "./ui/search.js";
+import { askToSignIn, sessionBadge } from "./ui/session.js";
 import { empty, load } from "./ui/states.js";
 import { themeButton } from "./ui/theme.js";
-import { askForToken, signOutButton } from "./ui/token.js";
 
 const VIEWS = new Map([
   ["", fromFile("home", "homePage")],
@@ -57,6 +57,6 @@ const search = searchBox({
   onPick: (node) => go(toNode(node)),
   listsAll: true,
 });
-document.querySelector(".top").append(search, themeButton(), signOutButton);
-onUnauthorized(askForToken);
+onUnauthorized(askToSignIn);
+document.querySelector(".top").append(search, themeButton(), sessionBadge());
 onRoute(show);

@@ -13,9 +13,14 @@ export class ApiError extends Error {
 }
 
 export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
-export const forgetToken = () => sessionStorage.removeItem(TOKEN);
 
-/** `ask(refused)` gives a token, or null if the user has none. */
+export async function signOut() {
+  if (hasToken()) return sessionStorage.removeItem(TOKEN);
+  const response = await post("{}", null, "auth/sign-out");
+  if (!response.ok && response.status !== 401) throw new ApiError("You are still signed in.");
+}
+
+/** `ask({ refused, provider })` gives a token, or null if the user has none. */
 export function onUnauthorized(ask) {
   askForToken = ask;
 }
@@ -33,23 +38,24 @@ export async function request(text, variables = {}) {
     const token = sessionStorage.getItem(TOKEN);
     const response = await post(JSON.stringify({ query: text, variables }), token);
     if (response.status !== 401) return bodyOf(response);
-    if (token === sessionStorage.getItem(TOKEN)) await (asking ??= signIn(token !== null));
+    if (token === sessionStorage.getItem(TOKEN)) await (asking ??= signIn(token, response));
   }
 }
 
-async function signIn(refused) {
-  const token = await askForToken(refused);
+async function signIn(tried, response) {
+  const provider = response.headers.get("X-Sign-In");
+  const token = await askForToken({ refused: tried !== null, provider });
   asking = null;
   if (token) return sessionStorage.setItem(TOKEN, token);
-  forgetToken();
-  throw new ApiError("This catalog needs an access token.", { code: "UNAUTHENTICATED" });
+  sessionStorage.removeItem(TOKEN);
+  throw new ApiError("You need to sign in.", { code: "UNAUTHENTICATED" });
 }
 
-async function post(body, token) {
+async function post(body, token, path = "graphql") {
   const headers = { "Content-Type": "application/json" };
   if (token) headers.Authorization = `Bearer ${token}`;
   try {
-    return await fetch("graphql", { method: "POST", headers, body });
+    return await fetch(path, { method: "POST", headers, body });
   } catch {
     throw new ApiError("The server cannot be reached.", { code: "UNAVAILABLE" });
   }
