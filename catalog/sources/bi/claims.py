@@ -62,6 +62,7 @@ class _Builder:
         self._read = {}
         rows = list(self._resolved(model.uses, model.link))
         self._add_uses(map(_as_condition, rows), EdgeKind.DERIVES, node, at)
+        self._add_uses(self._resolved(model.needs, model.link), EdgeKind.USED_BY, node, at)
         for join in model.joins:
             keys = self._resolved(map(partial(_as_join, join.doubt), join.uses), model.link)
             self._add_uses(keys, EdgeKind.USED_BY, node, at)

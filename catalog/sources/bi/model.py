@@ -113,6 +113,7 @@ class Model(Item, kw_only=True):
     fields: list[Field] = []
     tables: list[Table] = []
     joins: list[Join] = []
+    needs: list[Use] = []  # without which it fails to load, though they bear on no field
     base: str | None = None  # the table from which every query starts, as in an explore
     complete: bool = True  # False: it may have more fields, so a missing one is no error
 
