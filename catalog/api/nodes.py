@@ -73,7 +73,7 @@ _UP, _DOWN = Direction.UPSTREAM, Direction.DOWNSTREAM
 
 
 @_type_of(NodeKind.COLUMN)
-@strawberry.type(description="A column of a table or of an origin.")
+@strawberry.type(description="A column of a table or an origin, or a field of a BI model.")
 class Column(Node):
     type: str | None = prop("type", description="Its declared data type.")
     required: bool = prop("required", False)
@@ -81,7 +81,9 @@ class Column(Node):
     pii: bool = prop("pii", False)
     classification: str | None = prop("classification")
     masking: str | None = prop("masking")
-    dataset: Node | None = one("The Dataset or Source that has it.", _tables_of)
+    formula: str | None = prop("formula")
+    url: str | None = prop("url")
+    dataset: Node | None = one("The Dataset, Source or Consumer that has it.", _tables_of)
 
     @resolved("Whether it holds PII, its own or inherited. Null if it holds none.")
     def pii_state(self) -> PiiState | None:
@@ -169,6 +171,7 @@ class Consumer(Node):
     url: str | None = prop("url")
     refresh: str | None = prop("refresh")
     sla: str | None = prop("sla")
+    columns: list[Column] = many("A BI model's fields, in order.", _column_ids)
     columns_used: list[str] = prop("columns_used", ())
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from catalog.cli.console import counted, print_table, say, show, text
-from catalog.model import ids
+from catalog.graph.subgraph import is_field
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import Direction, NodeKind
@@ -41,10 +41,9 @@ _DEEPEST_INDENT = 20  # Beyond this a tree stops moving right, and says the dept
 def label(node: Node) -> "Text":
     """A node's name, qualified enough to distinguish it from others of that name."""
     props = node.props
-    name = node.name
-    if table := props.get("dataset"):
-        name = f"{ids.default_name(table)}.{name}"
     kind = props.get("type") if node.kind in (NodeKind.SOURCE, NodeKind.CONSUMER) else None
+    if is_field(node):
+        kind = props.get("details", {}).get("role", "field")
     notes = [
         kind or node.kind.lower(),
         props.get("domain") if node.kind is NodeKind.DATASET else None,
@@ -57,7 +56,7 @@ def label(node: Node) -> "Text":
         "published" if props.get("published") else None,
     ]
     colour = _COLOURS.get(node.kind, "bold")
-    return text((name, colour), "  ", (", ".join(filter(None, notes)), "dim"))
+    return text((node.qualified_name, colour), "  ", (", ".join(filter(None, notes)), "dim"))
 
 
 def why(tie: Ownership) -> str:

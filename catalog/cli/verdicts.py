@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from catalog.cli import display
 from catalog.cli.console import counted, say
+from catalog.graph.subgraph import is_field
 from catalog.model import ids
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Node
@@ -19,6 +20,7 @@ HEADINGS = {Severity.ERROR: "Breaking", Severity.WARNING: "To review", Severity.
 INTRODUCED = "New findings"
 
 _DATASET = NodeKind.DATASET.lower()
+_MODEL = "model"
 
 
 class AffectedNode(NamedTuple):
@@ -117,7 +119,11 @@ def affected_by(change: Assessed) -> Iterator[AffectedNode]:
         groups[each.node.props.get("dataset", each.node.id), each.doubt].append(each)
     for (holder, doubt), members in groups.items():
         node, owners = members[0].node, [_principal(each) for each in members[0].owners]
-        if _is_stored(node):
+        if is_field(node):
+            names = [each.node.name for each in members]
+            model = node.props.get("details", {}).get("model") or ids.default_name(holder)
+            yield AffectedNode(model, _MODEL, names, doubt, owners)
+        elif _is_stored(node):
             columns = [each.node.name for each in members if each.node.kind is NodeKind.COLUMN]
             yield AffectedNode(ids.key_of(holder), _DATASET, columns, doubt, owners)
         else:

@@ -5,6 +5,8 @@ and not one to each other column:
 
     ROWS ──► each column ──► ANY
       └────►    REST    ────►
+
+So has a BI tool's model, whose columns are its fields. It is a reader too, of its joins' keys.
 """
 
 from collections import defaultdict
@@ -18,7 +20,7 @@ from catalog.model import ids
 from catalog.model.claims import Evidence
 from catalog.model.coverage import AllColumns, ByName, ColumnCoverage, ListedColumns, UnknownColumns
 from catalog.model.graph import Edge, Node
-from catalog.model.kinds import Direction, EdgeKind
+from catalog.model.kinds import TABLE_DATA_FLOW, Direction, EdgeKind
 from catalog.model.props import Logic
 from catalog.olc.columns.types import can_fail
 from catalog.sql.relation import Derivation, Reveals
@@ -57,12 +59,15 @@ class ColumnEdge(NamedTuple):
         return self.end if direction is Direction.DOWNSTREAM else self.start
 
 
-def leaving(node_id: str) -> Place:
-    return Place(node_id, Part.ANY if is_table(node_id) else Part.ITSELF)
+def leaving(node_id: str, subgraph: Subgraph | None = None) -> Place:
+    """The subgraph tells whether a consumer is a model."""
+    has_parts = is_table(node_id) or (subgraph and subgraph.is_model(node_id))
+    return Place(node_id, Part.ANY if has_parts else Part.ITSELF)
 
 
-def entering(node_id: str) -> Place:
-    return Place(node_id, Part.ROWS if is_table(node_id) else Part.ITSELF)
+def entering(node_id: str, subgraph: Subgraph | None = None) -> Place:
+    has_parts = is_table(node_id) or (subgraph and subgraph.is_model(node_id))
+    return Place(node_id, Part.ROWS if has_parts else Part.ITSELF)
 
 
 def column_name(column_id: str) -> str:
@@ -138,13 +143,22 @@ class _Builder:
                     coverages = [each.coverage or UnknownColumns() for each in edge.evidence]
                     yield from self._read(edge, coverages or [UnknownColumns()])
                 case _:
-                    yield ColumnEdge(leaving(edge.start), entering(edge.end), edge)
+                    yield self._whole(edge)
 
     def _listed(self, edge: Edge) -> Iterator[ColumnEdge]:
-        if evidence := tuple(each for each in edge.evidence if self._applies(each, edge.start)):
-            reveals = _most_revealed(evidence)
-            live = Edge(edge.start, edge.kind, edge.end, evidence)
-            yield ColumnEdge(leaving(edge.start), entering(edge.end), live, live.doubt, reveals)
+        subgraph = self._subgraph
+        end = entering(edge.end, subgraph if edge.kind is EdgeKind.DERIVES else None)
+        applying = [each for each in edge.evidence if self._applies(each, edge.start)]
+        for rows_only in (False,) if is_column(edge.start) else (False, True):
+            if evidence := tuple(each for each in applying if each.rows_only is rows_only):
+                start = (entering if rows_only else leaving)(edge.start, subgraph)
+                live = Edge(edge.start, edge.kind, edge.end, evidence)
+                yield ColumnEdge(start, end, live, live.doubt, _most_revealed(evidence))
+
+    def _whole(self, edge: Edge, doubt: str | None = None) -> ColumnEdge:
+        """From any column of its start to every column of its end."""
+        start, end = leaving(edge.start, self._subgraph), entering(edge.end, self._subgraph)
+        return ColumnEdge(start, end, edge, doubt)
 
     def _applies(self, evidence: Evidence, column: str) -> bool:
         """A cast can reject a row only if the column does not have that type already."""
@@ -165,7 +179,7 @@ class _Builder:
                 case UnknownColumns():
                     silent = f"{source} reports no column lineage" if traced else None
                     untraced = silent or f"no column lineage leads from {self._name(start)}"
-                    yield _possibly(edge, coverage.reason or opaque or untraced)
+                    yield self._whole(edge, coverage.reason or opaque or untraced)
                 case AllColumns():
                     yield ColumnEdge(leaving(start), entering(end), edge, opaque)
                 case ListedColumns():
@@ -227,36 +241,55 @@ class _Builder:
         pair = edge.start, edge.end
         if pair not in self._pairs[EdgeKind.FEEDS] and pair not in self._pairs[EdgeKind.DERIVES]:
             doubt = f"{self._name(edge.end)} is only scheduled after {self._name(edge.start)}"
-            yield _possibly(edge, doubt)._replace(reveals=Reveals.NOTHING)
+            yield self._whole(edge, doubt)._replace(reveals=Reveals.NOTHING)
 
     def _serves(self, edge: Edge) -> Iterator[ColumnEdge]:
         consumer = self._name(edge.end)
         if name := self._unknown_uses.get((edge.start, edge.end)):
             table = self._name(edge.start)
-            yield _possibly(edge, f"{consumer} lists '{name}', which {table} does not declare")
+            yield self._whole(edge, f"{consumer} lists '{name}', which {table} does not declare")
         if coverages := [each.coverage for each in edge.evidence if each.coverage]:
             yield from self._read(edge, coverages)
         # One source's list of columns does not speak for another source that gives none.
-        if all(
+        if self._is_traced_better(edge) or all(
             each.coverage or (edge.start, edge.end, each.source) in self._uses_listed_by
             for each in edge.evidence
         ):
             return
         uses = self._nested.columns_used(edge.end)
-        if is_table(edge.start) or not uses:
-            yield _possibly(edge, f"{consumer} does not list its columns_used")
+        if is_table(edge.start) or self._subgraph.is_model(edge.start) or not uses:
+            yield self._whole(edge, f"{consumer} does not list its columns_used")
         elif any(column.placeholder for column in uses):
             doubt = f"{consumer} lists columns that {self._name(edge.start)} may compute"
-            yield _possibly(edge, doubt)
+            yield self._whole(edge, doubt)
         else:
             doubt = f"{consumer} uses a column of this name from {self._name(edge.start)}"
             for column in self._nested.namesakes(edge):
                 yield ColumnEdge(Place(column), Place(edge.end), edge, doubt)
 
+    def _is_traced_better(self, edge: Edge) -> bool:
+        """Whether the consumer's own tool says by which fields it reads the edge's start."""
+        if not (edge.end in self._nodes and self._nodes[edge.end].props.get("traced")):
+            return False
+        if any(each.coverage for each in edge.evidence):
+            return True
+
+        def above() -> set[str]:
+            reader, up = self._view.reader, Direction.UPSTREAM
+            edges = reader.edges([edge.end], [EdgeKind.SERVES], up)
+            starts = {it.start for it in edges if any(each.coverage for each in it.evidence)}
+            return starts.union(*reader.walk(starts, TABLE_DATA_FLOW, up).values())
+
+        return edge.start in self._view.once(("traced from", edge.end), above)
+
     def _read(self, edge: Edge, coverages: list[ColumnCoverage]) -> Iterator[ColumnEdge]:
         """What a consumer or an analysis reads besides its USED_BY edges."""
         table, reader = edge.start, Place(edge.end)
-        yield ColumnEdge(entering(table), reader, edge, None, Reveals.NOTHING)
+        if not self._subgraph.is_model(edge.end):  # Its fields say whose rows they have.
+            yield ColumnEdge(entering(table, self._subgraph), reader, edge, None, Reveals.NOTHING)
+        if self._subgraph.is_model(table) and any("joins" in e.details for e in edge.evidence):
+            doubt = f"it is not known which joins of {self._name(table)} a report elsewhere needs"
+            yield ColumnEdge(Place(table), reader, edge, doubt, Reveals.NOTHING)
         for coverage in dict.fromkeys(coverages):
             match coverage:
                 case AllColumns() | ByName() if is_table(table):
@@ -267,7 +300,7 @@ class _Builder:
                     yield ColumnEdge(Place(table), reader, edge)
                 case UnknownColumns():
                     unknown = f"the columns that {self._name(edge.end)} reads are unknown"
-                    yield _possibly(edge, coverage.reason or unknown)
+                    yield self._whole(edge, coverage.reason or unknown)
 
     def _uses_of_unknown_columns(self) -> dict[tuple[str, str], str]:
         """By table and consumer, a name that may be a slip for any column, or a formula of them."""
@@ -325,10 +358,6 @@ class _NestedConsumers:
             above += [each for each in self._served_by[node_id] if each not in above]
             if node_id not in listed_under:
                 yield from (each for each in self._columns[node_id] if column_name(each) in names)
-
-
-def _possibly(edge: Edge, doubt: str) -> ColumnEdge:
-    return ColumnEdge(leaving(edge.start), entering(edge.end), edge, doubt)
 
 
 def _most_revealed(evidence: Iterable[Evidence]) -> Reveals:

@@ -55,9 +55,12 @@ class ColumnFlow:
         downstream = direction is Direction.DOWNSTREAM
         first, last = (Part.ROWS, Part.ANY) if downstream else (Part.ANY, Part.ROWS)
         if place.part is first:
-            return [*map(Place, self.subgraph.columns[place.node]), Place(place.node, Part.REST)]
+            rest = Part.ITSELF if self.subgraph.is_model(place.node) else Part.REST
+            return [*map(Place, self.subgraph.columns[place.node]), Place(place.node, rest)]
         if place.part is Part.REST or place.node in self.subgraph.table_of:
             return [Place(self.subgraph.holder(place.node), last)]
+        if place.part is Part.ITSELF and self.subgraph.is_model(place.node):
+            return [Place(place.node, last)]
         return []
 
     def _index(self, edges: list[Edge]) -> None:
@@ -67,9 +70,9 @@ class ColumnFlow:
                 self._entering[edge.end].append(edge)
 
 
-def whole_of(node_id: str, direction: Direction) -> Place:
+def whole_of(node_id: str, direction: Direction, subgraph: Subgraph) -> Place:
     """The start from which a walk covers all of a node: for a table, every column."""
-    return entering(node_id) if direction is Direction.DOWNSTREAM else leaving(node_id)
+    return (entering if direction is Direction.DOWNSTREAM else leaving)(node_id, subgraph)
 
 
 def growing_flow(view: View, direction: Direction) -> ColumnFlow:
@@ -95,7 +98,7 @@ def flow_from(view: View, start: Node, direction: Direction) -> ColumnFlow:
     flow.grow(likely, direction)
 
     # What is only implied shows as it is read, and can lead further.
-    seen = {whole_of(start.id, direction)}
+    seen = {whole_of(start.id, direction, flow.subgraph)}
     unread, rounds = set(seen), 0
     while unread := _follow(flow, unread, seen, direction):
         rounds += 1

@@ -26,7 +26,7 @@ class ColumnGraph:
                 far = edge.far(direction)
                 if edge.stored is None or edge.only_orders or far.node == near.node:
                     continue
-                if far.node not in places or far == whole_of(far.node, direction):
+                if far.node not in places or far == whole_of(far.node, direction, flow.subgraph):
                     places[far.node] = far
                 start, end = (near, far) if direction is Direction.DOWNSTREAM else (far, near)
                 found.add(link := Link(start.node, edge.stored.kind, end.node))

@@ -23,7 +23,7 @@ def column_routes(
     import networkx as nx
 
     flow = flow_from(view, start, Direction.DOWNSTREAM)
-    first, last = entering(start.id), leaving(end.id)
+    first, last = entering(start.id, flow.subgraph), leaving(end.id, flow.subgraph)
     steps = _steps(flow, first, last, data_only)
     if not any(far == last for _, far in steps):
         return []

@@ -1,7 +1,7 @@
 """Walks that start at a column."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -40,19 +40,17 @@ def column_reach(
     a route along which the value flows comes before any other.
     """
     flow = flow_from(view, column, direction)
-    arrivals = {} if data_only else _search(flow, column.id, direction, lambda _: True)
-    arrivals |= _search(flow, column.id, direction, lambda edge: not edge.only_orders)
-    arrivals |= _search(flow, column.id, direction, lambda edge: edge.doubt is None)
+    arrivals = {} if data_only else _search(flow, [column.id], direction, lambda _: True)
+    arrivals |= _search(flow, [column.id], direction, lambda edge: not edge.only_orders)
+    arrivals |= _search(flow, [column.id], direction, lambda edge: edge.doubt is None)
 
     walk = Walk(column.id, direction, DATA_FLOW if data_only else FLOW, {})
     if values_only:
         valued = _search_values(flow, column.id, direction)
         walk.without_value = arrivals.keys() - valued.keys()
         arrivals |= valued
-    for node_id, (depth, near, stored, doubt, _) in arrivals.items():
-        assert stored is not None
-        start, end = (near, node_id) if direction is Direction.DOWNSTREAM else (node_id, near)
-        edge = Edge(start, stored.kind, end, stored.evidence)
+    for node_id, arrival in arrivals.items():
+        edge, depth, doubt = _edge(node_id, arrival, direction), arrival.depth, arrival.doubt
         walk.arrivals[node_id] = edge.link
         walk.implied[edge.link] = edge
         if doubt is None and is_table(node_id) and flow.subgraph.columns[node_id]:
@@ -71,16 +69,36 @@ def with_value_flow(view: View, walk: Walk) -> Walk:
     flow = flow_from(view, view.node(walk.start), walk.direction)
     valued: dict[str, str | None] = {}  # each with its doubt, unless some column of it is certain
     for node_id, arrival in _search_values(flow, walk.start, walk.direction).items():
-        holder = flow.subgraph.holder(node_id)
-        valued[holder] = valued.get(holder, arrival.doubt) and arrival.doubt
+        for each in {node_id, flow.subgraph.holder(node_id)}:
+            valued[each] = valued.get(each, arrival.doubt) and arrival.doubt
     doubts = {each: doubt for each, doubt in valued.items() if doubt and each in walk.depths}
     without_value = walk.depths.keys() - valued.keys()
     return replace(walk, doubts=doubts | walk.doubts, without_value=without_value)
 
 
+def reached_from(
+    flow: ColumnFlow, starts: Collection[str], direction: Direction
+) -> dict[str, tuple[Edge, str | None]]:
+    """Each node in the flow that they lead to, with its edge and its doubt, the certain first."""
+    starts = dict.fromkeys(sorted(starts))
+    arrivals = _search(flow, starts, direction, lambda edge: edge.doubt is None)
+    for node_id, arrival in _search(flow, starts, direction, lambda _: True).items():
+        arrivals.setdefault(node_id, arrival)
+    return {
+        each: (_edge(each, it, direction), it.doubt) for each, it in arrivals.items() if it.edge
+    }
+
+
+def _edge(node_id: str, arrival: _Arrival, direction: Direction) -> Edge:
+    assert arrival.edge is not None
+    near = arrival.near
+    start, end = (near, node_id) if direction is Direction.DOWNSTREAM else (node_id, near)
+    return Edge(start, arrival.edge.kind, end, arrival.edge.evidence)
+
+
 def _search_values(flow: ColumnFlow, start: str, direction: Direction) -> dict[str, _Arrival]:
-    possible = _search(flow, start, direction, lambda _: True, values_only=True)
-    return possible | _search(flow, start, direction, lambda e: not e.doubt, values_only=True)
+    possible = _search(flow, [start], direction, lambda _: True, values_only=True)
+    return possible | _search(flow, [start], direction, lambda e: not e.doubt, values_only=True)
 
 
 def _as_value(edge: ColumnEdge) -> ColumnEdge | None:
@@ -97,7 +115,7 @@ def _as_value(edge: ColumnEdge) -> ColumnEdge | None:
 
 def _search(
     flow: ColumnFlow,
-    start: str,
+    starts: Collection[str],
     direction: Direction,
     allowed: Callable[[ColumnEdge], bool],
     values_only: bool = False,
@@ -105,7 +123,10 @@ def _search(
     """Breadth first. An edge within a table adds no depth, and does not show in a path."""
     arrivals: dict[str, _Arrival] = {}
     seen: set[Place] = set()
-    level = deque([(whole_of(start, direction), start, _Arrival(0, start, None, None))])
+    level = deque(
+        (whole_of(each, direction, flow.subgraph), each, _Arrival(0, each, None, None))
+        for each in starts
+    )
     while level:
         next_level = []
         while level:
@@ -113,7 +134,7 @@ def _search(
             if place in seen:
                 continue
             seen.add(place)
-            if shown != start:
+            if shown not in starts:
                 arrivals.setdefault(shown, arrival)
             edges = flow.edges(place, direction)
             if values_only:

@@ -4,15 +4,16 @@ from collections.abc import Collection
 from difflib import SequenceMatcher
 from functools import cache
 
-from catalog.graph.subgraph import is_dataset, is_table
+from catalog.graph.subgraph import is_consumer, is_dataset, is_table
 from catalog.graph.view import View
-from catalog.model import ids
+from catalog.model import consumers, ids
 from catalog.model.address import Address
 from catalog.model.errors import AmbiguousRef, BadInput, UnknownRef
 from catalog.model.graph import Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.model.matching import Matcher, is_physical
 from catalog.model.platforms import canonical
+from catalog.model.resolve import Provider
 from catalog.store.collections import NAMES, Name
 from catalog.sync.names import Meaning, matcher
 
@@ -31,6 +32,9 @@ def find(
     found = _candidates(view, ref.strip(), kinds)
     if not found:
         raise UnknownRef(ref, _suggestions(view, ref, kinds))
+    if len(found) > 1 and column is not None:  # A report often has the name of its model.
+        having = view.reader.links(found, [EdgeKind.HAS_COLUMN], Direction.DOWNSTREAM)
+        found = sorted({link.start for link in having}) or found
     if len(found) > 1:
         raise AmbiguousRef(ref, found)
     return view.node(found[0]) if column is None else _column_of(view, found[0], column)
@@ -42,11 +46,12 @@ def by_id(view: View, node_id: str) -> list[str]:
         return [node_id]
     if node_id.startswith(NodeKind.CONSUMER.prefix):  # Its platform may be spelt in another way.
         platform, slash, rest = ids.key_of(node_id).partition("/")
-        if found := view.nodes([f"consumer:{canonical(platform)}{slash}{rest}"]):
-            return list(found)
+        if found := _consumers(view, f"consumer:{canonical(platform)}{slash}{rest}"):
+            return found
     table_key, hash_sign, column = ids.key_of(node_id).partition("#")
     if hash_sign and ids.kind_of(node_id) is NodeKind.COLUMN:
         tables = _answering(view, NodeKind.DATASET.prefix + table_key)
+        tables = tables or _consumers(view, NodeKind.CONSUMER.prefix + table_key)
         return list(view.nodes(_current_column(view, table, column) for table in tables))
     return _answering(view, node_id)
 
@@ -61,7 +66,7 @@ def _candidates(view: View, text: str, kinds: Collection[NodeKind]) -> list[str]
         table, _, column = text.rpartition("#" if "#" in text else ".")
         tables = _tables(view, table) if table else []
         columns = (_current_column(view, each, ids.part(column)) for each in tables)
-        return list(view.nodes(columns)) or found
+        return list(view.nodes(columns)) or _fields(view, table, column) or found
     return found
 
 
@@ -76,6 +81,8 @@ def _by_name(view: View, text: str, kinds: Collection[NodeKind]) -> list[str]:
     found = set(view.nodes(kind.prefix + key for kind in kinds for key in keys))
     found.update(view.reader.named(ids.unquoted(text)))
     found.update(_answering(view, ids.principal(text)))
+    if NodeKind.CONSUMER in kinds and not found:
+        found.update(_consumers(view, consumers.name_key(text)))
     return sorted(each for each in found if ids.kind_of(each) in kinds)
 
 
@@ -112,6 +119,28 @@ def _answering(view: View, name: str) -> list[str]:
     return _matcher(view).meant_by(name)
 
 
+def _consumers(view: View, name: str) -> list[str]:
+    """Those with this id or key, under the ids that they have once joined."""
+
+    def providers(name: str) -> list[Provider]:
+        return [each for each, _ in _name(view, name).providers]
+
+    claimed = sorted({each.node for each in providers(name)}) or [name]
+    return list(view.nodes(consumers.same_consumers(each, providers)[0] for each in claimed))
+
+
+def _fields(view: View, holder: str, name: str) -> list[str]:
+    """The fields, by key or else by the name that is shown, that a consumer has or uses."""
+    holders = [holder] if is_consumer(holder) else view.reader.named(holder) if holder else []
+    if not (holders := list(filter(is_consumer, holders))):
+        return []
+    links = view.reader.links(holders, [EdgeKind.HAS_COLUMN], Direction.DOWNSTREAM)
+    links = links or view.reader.links(holders, [EdgeKind.USED_BY], Direction.UPSTREAM)
+    fields = {link.end if link.kind is EdgeKind.HAS_COLUMN else link.start for link in links}
+    keyed = [each for each in fields if ids.column_part(each) == ids.part(name)]
+    return sorted(keyed or fields.intersection(view.reader.named(ids.unquoted(name))))
+
+
 def _at(view: View, address: Address) -> list[str]:
     return list(view.nodes(_matcher(view).find(address)))
 
@@ -137,9 +166,13 @@ def _column_of(view: View, table_id: str, name: str) -> Node:
     column_id = _current_column(view, table_id, ids.part(name))
     if column := view.nodes([column_id]).get(column_id):
         return column
-    if not is_table(table_id):
-        raise BadInput(f"{table_id} is not a table, and so has no column '{name}'")
+    if is_consumer(table_id) and (fields := _fields(view, table_id, name)):
+        if len(fields) > 1:
+            raise AmbiguousRef(f"{ids.key_of(table_id)}#{name}", fields)
+        return view.node(fields[0])
     links = view.reader.links([table_id], [EdgeKind.HAS_COLUMN], Direction.DOWNSTREAM)
+    if not (links or is_table(table_id)):
+        raise BadInput(f"{table_id} is not a table, and so has no column '{name}'")
     raise UnknownRef(f"{ids.key_of(table_id)}#{name}", _most_alike(name, [e.end for e in links]))
 
 

@@ -17,12 +17,20 @@ _TABLE_PREFIXES = tuple(kind.prefix for kind in TABLE_KINDS)
 
 
 def is_table(node_id: str) -> bool:
-    """Whether a node can have columns."""
     return node_id.startswith(_TABLE_PREFIXES)
 
 
 def is_dataset(node_id: str) -> bool:
     return node_id.startswith(NodeKind.DATASET.prefix)
+
+
+def is_consumer(node_id: str) -> bool:
+    return node_id.startswith(NodeKind.CONSUMER.prefix)
+
+
+def can_have_columns(node_id: str) -> bool:
+    """A table, or a consumer, whose columns are the fields of a BI tool's model."""
+    return is_table(node_id) or is_consumer(node_id)
 
 
 def is_column(node_id: str) -> bool:
@@ -32,6 +40,11 @@ def is_column(node_id: str) -> bool:
 def holder_of(node: Node) -> str:
     """A column's table, or any other node itself."""
     return node.props.get("dataset", node.id) if is_column(node.id) else node.id
+
+
+def is_field(node: Node) -> bool:
+    """Whether it is a column of a BI tool's model."""
+    return is_consumer(node.props.get("dataset", ""))
 
 
 def holders_of(view: View, node_ids: Iterable[str]) -> dict[str, str]:
@@ -100,6 +113,9 @@ class Subgraph(Struct, dict=True):
     def holder(self, node_id: str) -> str:
         return self.table_of.get(node_id, node_id)
 
+    def is_model(self, node_id: str) -> bool:
+        return is_consumer(node_id) and bool(self.columns.get(node_id))
+
     def add(self, node_ids: Iterable[str], direction: Direction) -> list[Edge]:
         """Adds these nodes, or a column's whole table, and returns the edges that are new.
 
@@ -141,7 +157,7 @@ class Subgraph(Struct, dict=True):
         return set(holders_of(self.view, map(self.holder, node_ids)).values())
 
     def list_columns(self, node_ids: set[str]) -> None:
-        if tables := set(filter(is_table, node_ids - self._listed)):
+        if tables := set(filter(can_have_columns, node_ids - self._listed)):
             self._listed |= tables
             links = self.view.reader.links(tables, [EdgeKind.HAS_COLUMN], Direction.DOWNSTREAM)
             for table, _, column in sorted(links):

@@ -24,6 +24,7 @@ class Walk(Struct, dict=True):
     arrivals: dict[str, Link] = field(default_factory=dict)  # filled in as paths are asked for
     implied: dict[Link, Edge] = field(default_factory=dict)  # arrivals that the store lacks
     without_value: set[str] = field(default_factory=set)  # if asked: no value flows there
+    narrowed: bool = False  # by a BI model's fields, so that the store's walk is another
 
     def __len__(self) -> int:
         return len(self.depths)

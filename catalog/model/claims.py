@@ -61,6 +61,11 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
         return str(self.details.get("reveals", "value"))
 
     @property
+    def rows_only(self) -> bool:
+        """On DERIVES from a whole table: only which rows it has matters, as to a count."""
+        return "rows" in self.details
+
+    @property
     def cast(self) -> str | None:
         """On DERIVES: the input filters rows only if it may not convert to this type."""
         return self.details.get("cast")

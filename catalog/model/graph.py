@@ -59,6 +59,14 @@ class Node(Struct, frozen=True):
         """Something refers to this node, but no source declares it."""
         return self.claims[0].placeholder
 
+    @property
+    def qualified_name(self) -> str:
+        """A column's name after its table's, or a field's after its model's."""
+        if (table := self.props.get("dataset")) is None:
+            return self.name
+        holder = self.props.get("details", {}).get("model") or ids.default_name(table)
+        return f"{holder}.{self.name}"
+
     def logic_by(self, source: str) -> Logic:
         """What one source says of how it is made."""
         own = (claim.props for claim in self.claims if claim.source == source)

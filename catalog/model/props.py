@@ -227,6 +227,10 @@ class Props(TypedDict, total=False):
 
     # Consumer
     platform: Annotated[str, Property("The product that it lives in.")]
+    traced: Annotated[
+        bool,
+        Property("Its BI tool's own definition says what it reads.", effect=Effect.BOOKKEEPING),
+    ]
     refresh: Annotated[str, Property("How often it refreshes, as declared.")]
     sla: Annotated[str, Property("What it promises, as declared.")]
     columns_used: Annotated[

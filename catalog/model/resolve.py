@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from msgspec import Struct
 
 from catalog.model.address import Address
-from catalog.model.kinds import Precedence
+from catalog.model.kinds import NodeKind, Precedence
 
 
 class Provider(Struct, frozen=True, order=True, array_like=True, omit_defaults=True):
@@ -96,7 +96,8 @@ def _is_elsewhere(node_id: str, other_id: str, providers: Providers) -> bool:
 
 
 def _joined_id(provider: Provider, providers: Providers) -> str:
-    found = same_nodes(provider, providers) if provider.same_as else ()
+    is_table = provider.same_as and not provider.node.startswith(NodeKind.CONSUMER.prefix)
+    found = same_nodes(provider, providers) if is_table else ()  # `consumers` has their rule.
     return found[0] if len(found) == 1 else provider.node
 
 

@@ -135,11 +135,7 @@ class Picture:
 
 
 def _label(node: Node, doubtful: bool) -> str:
-    name = node.name
-    if node.kind is NodeKind.DATASET:
-        name = shown(node.id)
-    elif node.kind is NodeKind.COLUMN and (table := node.props.get("dataset")):
-        name = f"{ids.default_name(table)}.{name}"
+    name = shown(node.id) if node.kind is NodeKind.DATASET else node.qualified_name
     return name + " (undeclared)" * node.placeholder + " (possibly)" * doubtful
 
 

@@ -12,7 +12,7 @@ from catalog.graph.column_flow import ColumnFlow
 from catalog.graph.subgraph import Subgraph, is_dataset
 from catalog.graph.view import View
 from catalog.model import ids
-from catalog.model.findings import Finding, FindingCode
+from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind, Precedence
 from catalog.model.wording import first_few
@@ -32,6 +32,7 @@ class ShortfallReason(StrEnum):
     INPUT_COLUMNS_UNKNOWN = "INPUT_COLUMNS_UNKNOWN"
     NO_COLUMN_LINEAGE = "NO_COLUMN_LINEAGE"
     ONLY_POSSIBLE = "ONLY_POSSIBLE"
+    MISSING = "MISSING"  # a field that does not exist, or that reads what does not
     NO_OWNER = "NO_OWNER"
     NO_CONTACT = "NO_CONTACT"  # as when its only owner is a database's role
 
@@ -72,6 +73,7 @@ class CoverageReport(Struct, frozen=True):
     revision: Annotated[int, "The revision that this answer comes from."]
     tables: Annotated[Share, "The tables, with those that are only referred to."]
     columns: Annotated[Share, "Their known columns."]
+    fields: Annotated[Share, "The fields of BI tools' models."]
     reasons: Annotated[dict[ShortfallReason, int], "The shortfalls, counted by reason."]
     actions: Annotated[list[CoverageAction], "What to do; that which closes most comes first."]
     shortfalls: Annotated[list[Shortfall], "Every one, by table."]
@@ -93,6 +95,7 @@ _REMEDIES = {
     ShortfallReason.UNREADABLE_LOGIC: "Make the logic of {tables} readable ({why})",
     ShortfallReason.NO_COLUMN_LINEAGE: "Sync the SQL that fills the columns of {tables}",
     ShortfallReason.ONLY_POSSIBLE: "Settle what {tables} is made from ({why})",
+    ShortfallReason.MISSING: "Sync {tables}, or repair what `lineage findings` says it lacks",
     ShortfallReason.NO_OWNER: "Name an owner for {tables}",
     ShortfallReason.NO_CONTACT: "Name an owner who can be reached for {tables}",
 }
@@ -100,13 +103,17 @@ _REMEDIES = {
 
 def coverage_report(view: View, source: str | None = None) -> CoverageReport:
     """Of every table, or of those that one source declares or refers to."""
-    tables = [
-        table
-        for table in view.nodes(sorted(view.reader.ids(NodeKind.DATASET))).values()
-        if source is None or any(claim.source == source for claim in table.claims)
-    ]
-    judge, owners = _CoverageCheck(view), owners_with_contacts(view, [each.id for each in tables])
-    causes: list[tuple[str, _Cause]] = []
+    judge = _CoverageCheck(view)
+    tables, models = (
+        [
+            node
+            for node in view.nodes(sorted(node_ids)).values()
+            if source is None or any(claim.source == source for claim in node.claims)
+        ]
+        for node_ids in (view.reader.ids(NodeKind.DATASET), judge.models)
+    )
+    owners = owners_with_contacts(view, [each.id for each in (*tables, *models)])
+    causes = [each for model in models for each in judge.causes_of_fields(model)]
     for table in tables:
         causes += judge.causes(table)
     lineage = {node: cause.reason for node, cause in causes}
@@ -122,6 +129,7 @@ def coverage_report(view: View, source: str | None = None) -> CoverageReport:
         view.revision,
         _share({each.id: each.id for each in tables}, lineage, owners),
         _share(columns, lineage, owners),
+        _share({field: it.id for it in models for field in judge.columns[it.id]}, lineage, owners),
         dict(Counter(cause.reason for _, cause in causes).most_common()),
         _actions(cause for _, cause in causes),
         [Shortfall(node, cause.reason, cause.message) for node, cause in causes],
@@ -139,15 +147,19 @@ class _CoverageCheck:
         self._flow = ColumnFlow(subgraph)
         self._nodes = view.nodes(subgraph.table_of)
         self.columns = subgraph.columns
+        self.models = set(filter(subgraph.is_model, subgraph.holders))
         self._feeds: defaultdict[str, list[Edge]] = defaultdict(list)
         for edge in subgraph.edges:
             if edge.kind is EdgeKind.FEEDS:
                 self._feeds[edge.end].append(edge)
+        findings = listings.findings(view)
         self._unread: dict[str, Finding] = {
             each.node or f"{each.file}:{each.line}": each
-            for each in listings.findings(view)
-            if each.code in _HIDES_INPUTS
+            for each in findings
+            if each.code in _HIDES_INPUTS and each.node not in self.models
         }
+        unknown = (each for each in findings if each.code == FindingCode.UNKNOWN_COLUMN)
+        self._missing = {each.node for each in unknown if each.severity is Severity.ERROR}
 
     def causes(self, table: Node) -> Iterator[tuple[str, _Cause]]:
         columns = self.columns[table.id]
@@ -164,6 +176,23 @@ class _CoverageCheck:
             elif not (inputs or is_loaded or ids.fold(node.name) in formulas):
                 why = "nothing that is known to write its table gives it a value"
                 yield column, _Cause(ShortfallReason.NO_COLUMN_LINEAGE, why, table)
+
+    def causes_of_fields(self, model: Node) -> Iterator[tuple[str, _Cause]]:
+        """A field is certain even where only its tool knows of the table that it reads."""
+        opaque = model.props.get("logic", {}).get("opaque")
+        for field in map(self._nodes.__getitem__, self.columns[model.id]):
+            edges = self._flow.edges(Place(field.id), Direction.UPSTREAM)
+            inputs = [e for e in edges if e.stored and e.reveals is not Reveals.NOTHING]
+            if field.placeholder:
+                why = "a report uses it, but no synced model has it"
+                yield field.id, _Cause(ShortfallReason.MISSING, why, model)
+            elif why := opaque or field.props.get("details", {}).get("opaque"):
+                yield field.id, _Cause(ShortfallReason.UNREADABLE_LOGIC, why, model)
+            elif why := next((each.doubt for each in inputs if each.doubt), None):
+                yield field.id, _Cause(ShortfallReason.ONLY_POSSIBLE, why, model)
+            elif gone := [each.start.node for each in inputs if each.start.node in self._missing]:
+                why = f"it reads {self._nodes[gone[0]].qualified_name}, which does not exist"
+                yield field.id, _Cause(ShortfallReason.MISSING, why, model)
 
     def gaps(self, tables: Sequence[Node]) -> Iterator[Gap]:
         partial = {each.id for each in tables if not self._declares_columns(each.id)}

@@ -91,7 +91,7 @@ _BLIND_READERS = {
 def gaps_of(reach: Reach) -> list[Gap]:
     view, walk = reach.view, reach.walk
     met = {walk.start, *walk.depths}
-    whole_walk = not is_column(walk.start) and not walk.cut_short
+    whole_walk = not (is_column(walk.start) or walk.cut_short or walk.narrowed)
     if whole_walk and isinstance(view.reader, FindsLooseEnds):
         ends = view.reader.loose_ends(walk.start, walk.kinds, walk.direction)
         beyond = _beyond(view, met, ends, walk.direction, walk.start)

@@ -8,6 +8,7 @@ from typing import Self
 
 from catalog.graph.ambiguity import with_candidates, with_doubts
 from catalog.graph.refs import find
+from catalog.graph.reports import through_fields
 from catalog.graph.subgraph import is_column, is_dataset
 from catalog.graph.view import View
 from catalog.graph.walks import Walk, stored_walk
@@ -183,7 +184,7 @@ class Reach:
                 )
             kinds = TABLE_DATA_FLOW if data_only else TABLE_FLOW
             found = stored_walk(self.view, start, kinds, self.direction, max_depth)
-            found = with_doubts(self.view, found)
+            found = through_fields(self.view, with_doubts(self.view, found), max_depth)
             if values_only:
                 from catalog.graph.column_walks import with_value_flow
 

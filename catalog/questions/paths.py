@@ -10,8 +10,10 @@ from msgspec.structs import replace
 
 from catalog.graph.ambiguity import candidates
 from catalog.graph.paging import check_size
+from catalog.graph.reports import through_fields
 from catalog.graph.subgraph import holder_of, is_column
 from catalog.graph.view import View
+from catalog.graph.walks import stored_walk
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import TABLE_DATA_FLOW, TABLE_FLOW, Direction, EdgeKind
 from catalog.questions.gaps import HIDDEN_INPUTS, Gap, GapCode, node_gaps, source_gaps
@@ -101,10 +103,10 @@ def _missing_edges(view: View, start: Node, end: Node) -> Iterator[Gap]:
 
 
 def _links_between(view: View, start: str, end: str, kinds: frozenset[EdgeKind]) -> list[Link]:
-    below = view.reader.walk([start], kinds, Direction.DOWNSTREAM)[start]
+    below = through_fields(view, stored_walk(view, start, kinds, Direction.DOWNSTREAM)).depths
     if end not in below:
         return []
-    above = view.reader.walk([end], kinds, Direction.UPSTREAM)[end]
+    above = through_fields(view, stored_walk(view, end, kinds, Direction.UPSTREAM)).depths
     between = below.keys() & above.keys() | {start, end}
     links = view.reader.links(between - {end}, kinds, Direction.DOWNSTREAM)
     return sorted(link for link in links if link.end in between)

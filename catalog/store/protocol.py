@@ -14,7 +14,7 @@ T = TypeVar("T")
 FORMAT = 2
 # The rules by which claims are linked. Raise it when the same claims would give another graph:
 # a catalog that other rules have linked is rebuilt from its stored claims when it is opened.
-LINKER = 1
+LINKER = 2
 
 Where = Mapping[str, Sequence[str | bool]]
 """A property's name → the values that it may have. Every entry must hold."""

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import json
 from msgspec.structs import replace
 
-from catalog.model import ids
+from catalog.model import consumers, ids
 from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Override, Ref, Rename
 from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.graph import Claimed, Link
@@ -23,6 +23,7 @@ from catalog.sync.stars import Stars
 canonical = json.Encoder(order="sorted").encode
 
 _DATASET = NodeKind.DATASET.prefix
+_CONSUMER = NodeKind.CONSUMER.prefix
 
 
 @dataclass
@@ -72,7 +73,9 @@ class _Linker:
 
     def link(self) -> Linked:
         for claim in self._unit.nodes:
-            if claim.same_as or claim.id.startswith(_DATASET):
+            if consumers.keys_of(claim, self._precedence):
+                self._true_ids[claim.id] = self._consumer(claim.id)
+            elif claim.same_as or claim.id.startswith(_DATASET):
                 self._identify(claim)
         nodes, edges = self._stars.expand(self._unit)
         for claim in nodes:
@@ -128,7 +131,17 @@ class _Linker:
             found = nodes_answering(node_id, self._providers) if self._unit.correction else ()
             now = found[0] if len(found) == 1 else current_id(node_id, self._providers)
             self._true_ids[node_id] = self._located(now)
+        elif node_id not in self._true_ids and node_id.startswith(_CONSUMER):
+            is_correction = self._precedence is Precedence.CORRECTION  # Others claim their own.
+            self._true_ids[node_id] = self._consumer(node_id) if is_correction else node_id
         return self._true_ids.get(node_id, node_id)
+
+    def _consumer(self, node_id: str) -> str:
+        """The node that a report is, where a BI tool and a contract or an exposure have it."""
+        same = consumers.same_consumers(node_id, self._providers)
+        if len(same) > 1:
+            self._members.setdefault(same[0], set()).update(same)
+        return same[0]
 
     def _located(self, node_id: str, claimed_as: str | None = None) -> str:
         """The node that a table is, once its addresses are matched with all the others."""
@@ -153,6 +166,10 @@ class _Linker:
             details = claim.props.get("details", {}) | {"matched_by_name": matched}
             claim = replace(claim, props=claim.props | {"details": details})
         true = self._true_ids.get(claim.id, claim.id)
+        if true in self._members and consumers.is_named(claim, self._precedence):
+            props = claim.props.copy()  # The tool knows best what it calls it.
+            props.pop("platform", None)
+            claim = replace(claim, name=None, props=props)
         if true == claim.id:
             return claim
         name = None if claim.id in self._renamed else claim.name
@@ -259,6 +276,8 @@ class _Linker:
         found = sorted(
             {self._located(each, name if is_physical(name) else None) for each in answering}
         )
+        if len(found) == 1 and found[0].startswith(_CONSUMER):
+            return _End(self._consumer(found[0]))
         if len(found) == 1:
             old_name = ref.text if is_former else None
             return _End(found[0], guessed=name in ref.guesses, old_name=old_name)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from msgspec import Struct, field, json
 
-from catalog.model import ids
+from catalog.model import consumers, ids
 from catalog.model.claims import NodeClaim, Ref, Unit
 from catalog.model.kinds import NodeKind, Precedence
 from catalog.model.matching import Matcher, index_keys, keys_read
@@ -153,6 +153,8 @@ class NameIndex:
 def names_used(stored: StoredUnit) -> Iterator[str]:
     """The names that a unit declares or looks up, so that one batch can load them all."""
     for claim in stored.unit.nodes:
+        if keys := consumers.keys_of(claim, stored.precedence):
+            yield from (claim.id, *keys)
         if claim.aliases or claim.same_as or claim.id.startswith(NodeKind.DATASET.prefix):
             yield from (claim.id, *claim.aliases, *claim.same_as)
             yield from (key for each in claim.addresses for key in keys_read(each))
@@ -189,6 +191,20 @@ def _count_addresses(
             changes[key].providers[Provider(claim.id, precedence, addresses=(address,))] += sign
 
 
+def _count_consumer(
+    claim: NodeClaim, provider: Provider, sign: int, changes: defaultdict[str, Meaning]
+) -> None:
+    names = {claim.id, *claim.aliases, *provider.same_as}
+    if claim.props.get("traced"):
+        changes[claim.id].complete += sign * _lists_every_column(claim, provider.precedence)
+        anonymous = Provider(consumers.ANY_TRACED, Precedence.PLACEHOLDER)
+        changes[consumers.ANY_TRACED].providers[anonymous] += sign
+    elif claim.name:
+        names.add(consumers.name_key(claim.name))
+    for name in names:
+        changes[name].providers[provider] += sign
+
+
 def _layouts(stored: StoredUnit) -> Iterator[tuple[str, Layout]]:
     """Of the tables that SQL can name, where a claim gives all their columns in order."""
     placed: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
@@ -218,6 +234,9 @@ def _count_declarations(stored: StoredUnit, sign: int, changes: defaultdict[str,
             _count_addresses(claim, stored.precedence, sign, changes)
         if table := claim.props.get("dataset"):
             changes[table].columns[claim.id] += sign
+        if keys := consumers.keys_of(claim, stored.precedence):
+            _count_consumer(claim, Provider(claim.id, stored.precedence, keys), sign, changes)
+            continue
         own_name = [claim.id] if claim.id.startswith(NodeKind.DATASET.prefix) else []
         if own_name and _lists_every_column(claim, stored.precedence):
             changes[claim.id].complete += sign

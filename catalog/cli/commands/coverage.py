@@ -22,7 +22,7 @@ def _print(
         bool, typer.Option("--all", help="List every action, and each shortfall with its reason.")
     ] = False,
 ) -> None:
-    if not report.tables.total:
+    if not (report.tables.total or report.fields.total):
         say("The catalog has no table. Start with `lineage init` and `lineage sync`.")
         print_gaps(report.gaps)
         return
@@ -36,7 +36,8 @@ def _print(
         "Owned",
         "With a contact",
     ]
-    print_table(header, [_row("Tables", report.tables), _row("Columns", report.columns)])
+    fields = [_row("BI fields", report.fields)] if report.fields.total else []
+    print_table(header, [_row("Tables", report.tables), _row("Columns", report.columns), *fields])
     actions = report.actions if everything else report.actions[:_ACTIONS]
     if actions:
         print_table(["Closes", "Action"], ((f"{a.closes:,}", a.message) for a in actions), "Next")

@@ -7,7 +7,8 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from catalog.graph.subgraph import READER_KINDS, TABLE_KINDS, holder_of
+from catalog.graph.reports import through_fields
+from catalog.graph.subgraph import READER_KINDS, TABLE_KINDS, holder_of, is_column, is_field
 from catalog.graph.view import View
 from catalog.model.errors import BadInput
 from catalog.model.graph import Node
@@ -75,9 +76,13 @@ class _Inquiry:
         self._bearing = self._derivations.bearing()
 
         reach = Reach(view, view.node(holder_of(start)), Direction.UPSTREAM)
-        self._depths = {reach.start.id: 0} | reach.walk.depths
+        walk = through_fields(view, reach.walk, field=start.id) if is_field(start) else reach.walk
+        holders = {each: depth for each, depth in walk.depths.items() if not is_column(each)}
+        self._depths = {reach.start.id: 0} | holders
         # A column's edge may lead to a table that no table's edge does.
-        beyond = self._derivations.subgraph.holders - self._depths.keys()
+        subgraph = self._derivations.subgraph
+        above = set(map(subgraph.holder, self._bearing)) if walk.narrowed else subgraph.holders
+        beyond = above - self._depths.keys()
         self._depths |= dict.fromkeys(beyond, max(self._depths.values()) + 1)
         self._ordering_only = reach.ordering_only(reach.walk.depths)
         self._above = view.nodes(sorted(self._depths, key=lambda n: (self._depths[n], n)))

@@ -43,7 +43,7 @@ class Derivations:
 
     def bearing(self) -> set[str]:
         """The columns that can bear on the node, and the tables of which any column can."""
-        seen = {leaving(self._start.id)}
+        seen = {leaving(self._start.id, self.subgraph)}
         pending = list(seen)
         while pending:
             found = {edge.start for edge in self._flow.edges(pending.pop(), _UP)} - seen
@@ -72,7 +72,7 @@ class Derivations:
         start = self._start.id
         if is_column(start):
             return {start: 0}
-        if is_table(start):
+        if self._has_columns(start):
             return dict.fromkeys(self._columns_of(start), 0)
         shown: dict[str, int] = {}
         for edge in self._reads():
@@ -85,15 +85,18 @@ class Derivations:
     def _reads(self) -> Iterator[ColumnEdge]:
         """The edges into a reader, and into the readers that it is built on."""
         start = self._start.id
-        readers = [] if is_column(start) or is_table(start) else [start]
+        readers = [] if is_column(start) or self._has_columns(start) else [start]
         seen = set(readers)
         for reader in readers:
             for edge in self._flow.edges(Place(reader), _UP):
                 yield edge
                 before = edge.start.node
-                if not (is_column(before) or is_table(before) or before in seen):
+                if not (is_column(before) or self._has_columns(before) or before in seen):
                     seen.add(before)
                     readers.append(before)
+
+    def _has_columns(self, node_id: str) -> bool:
+        return is_table(node_id) or self.subgraph.is_model(node_id)
 
     def _columns_of(self, table: str) -> list[str]:
         columns = self._view.nodes(self.subgraph.columns[table])
@@ -110,6 +113,7 @@ class Derivations:
             if each.expression and each.derivation != Derivation.COPIED
         ]
         expression = " | ".join(dict.fromkeys(expressions)) or None
+        expression = column.props.get("formula") or expression
         expression = expression or logic.get("formulas", {}).get(column.name)
         if not edges and not expression:
             edges = self._whole_inputs(table)

@@ -5,7 +5,9 @@ from collections.abc import Collection
 
 from catalog.graph.ambiguity import alternatives
 from catalog.graph.refs import by_id
+from catalog.graph.reports import through_fields
 from catalog.graph.view import View
+from catalog.graph.walks import Walk
 from catalog.model import ids
 from catalog.model.kinds import TABLE_FLOW, Direction, NodeKind
 from catalog.model.matching import is_physical
@@ -74,6 +76,9 @@ def flags(view: View) -> dict[str, list[str]]:
         nodes = view.nodes(marked)
         columns = {each for each, node in nodes.items() if node.kind is NodeKind.COLUMN}
         reached = view.reader.walk(nodes.keys() - columns, TABLE_FLOW, Direction.DOWNSTREAM)
+        for each, below in reached.items():
+            walk = Walk(each, Direction.DOWNSTREAM, TABLE_FLOW, below)
+            reached[each] = through_fields(view, walk).depths
         for column in columns:
             reached[column] = Reach(view, nodes[column], Direction.DOWNSTREAM).walk.depths
         for gone, readers in left_flagged(view, marks.keys() - nodes.keys()).items():

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from catalog.graph.column_edges import column_name
-from catalog.graph.subgraph import Subgraph, is_column, is_table, with_all_beyond
+from catalog.graph.subgraph import Subgraph, can_have_columns, is_column, is_table, with_all_beyond
 from catalog.graph.view import View
 from catalog.model.coverage import ByName
 from catalog.model.kinds import Direction, EdgeKind
@@ -12,7 +12,8 @@ from catalog.model.kinds import Direction, EdgeKind
 def flags_near(view: View, holders: set[str]) -> dict[str, str]:
     """Each flagged column or table that shares an upstream table with these, and its table."""
     above = with_all_beyond(view, holders, Direction.UPSTREAM, denied=True)
-    tables = set(filter(is_table, with_all_beyond(view, above, Direction.DOWNSTREAM, denied=True)))
+    below = with_all_beyond(view, above, Direction.DOWNSTREAM, denied=True)
+    tables = set(filter(can_have_columns, below))
     links = view.reader.links(tables, [EdgeKind.HAS_COLUMN], Direction.DOWNSTREAM)
     table_of = {link.end: link.start for link in links}
     flagged = view.reader.having([*tables, *table_of], {"pii": [True]})

@@ -10,11 +10,12 @@ from catalog.graph.subgraph import (
     Subgraph,
     holder_of,
     is_column,
+    is_consumer,
     is_dataset,
+    is_field,
     is_table,
 )
 from catalog.graph.view import View
-from catalog.model import ids
 from catalog.model.findings import CheckCode, Finding, Severity
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import TABLE_DATA_FLOW, Direction, NodeKind
@@ -61,7 +62,8 @@ class Sighting(Struct, frozen=True):
 
     @property
     def is_reader(self) -> bool:
-        return not (is_column(self.node.id) or is_table(self.node.id))
+        """A field is one too: whoever can open its model can put it on a chart."""
+        return is_field(self.node) or not (is_column(self.node.id) or is_table(self.node.id))
 
     @property
     def exposed(self) -> bool:
@@ -100,11 +102,11 @@ def pii_findings(view: View) -> Iterator[Finding]:
     lost: dict[str, list[Sighting]] = {}
     unmasked: dict[tuple[str, str], Sighting] = {}
     for each in _followed(view, None).sightings:
-        if is_column(each.node.id):
+        if is_column(each.node.id) and not is_field(each.node):
             can_be_flagged = not each.node.placeholder and is_dataset(holder_of(each.node))
             if each.certain and not each.flagged and can_be_flagged:
                 lost.setdefault(each.node.id, []).append(each)
-        elif each.exposed and each.node.kind is NodeKind.CONSUMER:
+        elif each.exposed and is_consumer(holder_of(each.node)):
             # Several flagged copies of one column are one value.
             value = each.trail.original or each.field.id
             if not (known := unmasked.get((each.node.id, value))) or each.certain > known.certain:
@@ -114,9 +116,7 @@ def pii_findings(view: View) -> Iterator[Finding]:
 
 
 def qualified(node: Node) -> str:
-    """A column's name with its table's."""
-    table = node.props.get("dataset") if is_column(node.id) else None
-    return f"{ids.default_name(table)}.{node.name}" if table else node.name
+    return node.qualified_name
 
 
 def _unknown_inputs(view: View, start: Node | None) -> Iterator[Gap]:
@@ -198,10 +198,10 @@ def _worst(arrivals: Iterable[Arrival]) -> dict[str, Trail]:
 
 def _flag_lost(sightings: list[Sighting]) -> Finding:
     column = sightings[0].node
-    fields = " and ".join(qualified(each.field) for each in sightings)
+    fields = " and ".join(each.field.qualified_name for each in sightings)
     state = "masked" if all(each.masking for each in sightings) else "unmasked"
     message = (
-        f"{qualified(column)} holds PII from {fields}, {state}, but is not flagged `pii: true`"
+        f"{column.qualified_name} holds PII from {fields}, {state}, but is not flagged `pii: true`"
     )
     place = column.props.get("file"), column.props.get("line")
     code = (
@@ -213,11 +213,13 @@ def _flag_lost(sightings: list[Sighting]) -> Finding:
 
 
 def _unmasked(sighting: Sighting) -> Finding:
-    consumer, field = sighting.node, qualified(sighting.field)
+    consumer, field = sighting.node, sighting.field.qualified_name
     if sighting.certain:
-        message = f"{consumer.name} reads the PII field {field} unmasked"
+        message = f"{consumer.qualified_name} reads the PII field {field} unmasked"
     else:
-        message = f"{consumer.name} may read the PII field {field} unmasked: {sighting.doubt}"
+        message = (
+            f"{consumer.qualified_name} may read the PII field {field} unmasked: {sighting.doubt}"
+        )
     declared = sighting.route[-1].evidence[0]
     return Finding(
         CheckCode.PII_UNMASKED, Severity.WARNING, message, consumer.id, declared.file, declared.line

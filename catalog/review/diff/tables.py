@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from catalog.graph.column_edges import column_name, gives_value
-from catalog.graph.subgraph import is_column
+from catalog.graph.subgraph import is_column, is_field
 from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.claims import Evidence
@@ -72,7 +72,10 @@ class Described:
     def fingerprint(self, name: str) -> str | None:
         """Empty for a copy of its namesake, and None if it has none."""
         known = self.fingerprints.get("columns", {})
-        return known.get(ids.fold(self.columns[name].node.name)) if name in self.columns else None
+        if name not in self.columns:
+            return None
+        column = self.columns[name].node  # A field's key is not its name.
+        return known.get(name if is_field(column) else ids.fold(column.name))
 
     @property
     def stars(self) -> list[ByName]:

@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from catalog.model import ids, platforms
 from catalog.model.address import Address
 from catalog.model.claims import ColumnRef, DeferredUnit, EdgeClaim, Evidence, NodeClaim, Ref, Unit
+from catalog.model.consumers import url_key
 from catalog.model.coverage import AllColumns, ListedColumns, UnknownColumns
+from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.kinds import EdgeKind
 from catalog.model.props import Logic, Props
 from catalog.model.secrets import redact
@@ -49,6 +51,7 @@ class _Builder:
         }
         self._ends: dict[_Holder, str | Ref] = {}
         self._read: dict[_Holder, None] = {}  # by the item in hand
+        self._home: Link | None = None  # the model in hand
 
     def build(self) -> Unit:
         for model in self._content.models:
@@ -59,7 +62,7 @@ class _Builder:
 
     def _add_model(self, model: Model) -> None:
         node, at = self._id(model.link), _place(model)
-        self._read = {}
+        self._read, self._home = {}, model.link
         rows = list(self._resolved(model.uses, model.link))
         self._add_uses(map(_as_condition, rows), EdgeKind.DERIVES, node, at)
         self._add_uses(self._resolved(model.needs, model.link), EdgeKind.USED_BY, node, at)
@@ -71,7 +74,7 @@ class _Builder:
         prints, formulas = {}, {}
         for position, field in enumerate(model.fields):
             uses = self._add_field(model, field, position)
-            prints[ids.fold(field.key)] = _fingerprint(uses, field.formula)
+            prints[ids.part(field.key)] = _fingerprint(uses, field.formula)
             if field.formula and not any(each.how.gives_value and each.name for each in uses):
                 formulas[field.name or field.key] = scrub(field.formula)
         of_rows = _fingerprint(rows)
@@ -97,6 +100,7 @@ class _Builder:
             file=at.file,
             line=at.line,
             details=_given(
+                model=model.name or model.key,
                 role=field.role,
                 table=field.table,
                 hidden=field.hidden or None,
@@ -107,7 +111,9 @@ class _Builder:
         self._unit.edges.append(EdgeClaim(holder, EdgeKind.HAS_COLUMN, node, at))
         written = [*field.uses, *([Use(ROWS, table=field.table)] if field.table else ())]
         if field.opaque:
-            written += _guesses(model, field)
+            written += (guesses := _guesses(model, field))
+            if not guesses:
+                self._report_unseen(model, field.opaque)
         uses = list(self._resolved(written, model.link))
         uses += self._joined(field.uses, model.link, field.table)
         uses = [e for e in uses if e.of != model.link or ids.fold(e.name) != ids.fold(field.key)]
@@ -128,16 +134,20 @@ class _Builder:
         for shown in dict.fromkeys(report.shows):
             evidence = replace(at, coverage=AllColumns())
             self._unit.edges.append(EdgeClaim(self._end(shown), EdgeKind.SERVES, node, evidence))
-        self._add_item(report, Logic())
+            self._unit.edges.append(EdgeClaim(self._end(shown), EdgeKind.PART_OF, node, at))
+        self._add_item(report, Logic(fingerprints={"whole": _fingerprint(uses)}))
 
     def _add_item(self, item: Item, logic: Logic) -> None:
         """With an edge from all that it was seen to read."""
         node, at, opaque = self._id(item.link), _place(item), item.opaque and scrub(item.opaque)
         if opaque:
             logic["opaque"] = opaque
+            if isinstance(item, Model) or not self._read:
+                self._report_unseen(item, opaque)
         props = _given(
             type=item.type,
             platform=self._platform,
+            traced=True,
             description=item.description and redact(item.description),
             tags=sorted(set(item.tags)),
             url=item.url and redact(item.url),
@@ -146,7 +156,8 @@ class _Builder:
             logic=logic,
         )
         aliases = sorted({self._id(Link(item.type, each)) for each in item.other_keys} - {node})
-        self._unit.nodes.append(NodeClaim(node, item.name or item.key, props, tuple(aliases)))
+        urls = tuple(url_key(redact(each)) for each in item.other_urls)
+        self._unit.nodes.append(NodeClaim(node, item.name or item.key, props, tuple(aliases), urls))
         for owner in filter(None, map(principal_claim, item.owners)):
             self._unit.nodes.append(owner)
             self._unit.edges.append(EdgeClaim(node, EdgeKind.OWNED_BY, owner.id, at))
@@ -157,6 +168,13 @@ class _Builder:
                 details = {"joins": "unknown"} if unseen else {}
                 edge = EdgeClaim(start, EdgeKind.SERVES, node, replace(evidence, details=details))
                 self._unit.edges.append(edge)
+
+    def _report_unseen(self, item: Item, reason: str) -> None:
+        """No edge can stand for what it may read, so this is a gap in every answer."""
+        at, node = _place(item), self._id(item.link)
+        message = f"{at.field} may read tables that are not known: {scrub(reason)}"
+        code = FindingCode.UNDECLARED_READS
+        self._unit.findings.append(Finding(code, Severity.WARNING, message, node, at.file, at.line))
 
     def _resolved(self, uses: Iterable[Use], home: Link | None) -> Iterator[Use]:
         """Each with its `of`, and what a table of a model stands for in its place."""
@@ -190,13 +208,20 @@ class _Builder:
                 yield from self._resolved(keys, model)
 
     def _add_uses(self, uses: Iterable[Use], kind: EdgeKind, end: str, at: Evidence) -> None:
-        for use in dict.fromkeys(uses):
+        uses = dict.fromkeys(uses)
+        by_column = {each.of for each in uses if each.name != ROWS and not each.doubt}
+        for use in uses:
             if use.of is None:
                 continue
             self._read[use.of] = None
-            if use.name == ROWS:
-                continue
             holder = self._end(use.of)
+            if use.name == ROWS:
+                # A column's edge implies it, and so does the edge from what a report reads.
+                if kind is EdgeKind.DERIVES and use.of not in by_column and use.of != self._home:
+                    rows = {"rows": True} | ({"doubt": scrub(use.doubt)} if use.doubt else {})
+                    counted = replace(at, derivation="filters", expression="its rows", details=rows)
+                    self._unit.edges.append(EdgeClaim(holder, kind, end, counted))
+                continue
             start = holder if use.name == ANY else ColumnRef(holder, use.name, use.optional)
             details = {"doubt": scrub(use.doubt)} if use.doubt else {}
             if use.how.gives_value and use.reveals is not Reveals.VALUE:
