@@ -3,6 +3,7 @@
 import pytest
 
 from catalog import Catalog
+from catalog.api.execute import execute
 from catalog.model.errors import AmbiguousRef
 from catalog.model.kinds import NodeKind
 from catalog.questions.freshness.marks import flags
@@ -133,8 +134,8 @@ def test_explain_gives_the_formulas_and_tables_behind_a_chart(shop):
 
 
 def test_graphql_has_a_models_fields(shop):
-    query = """{ node(ref: "Sales") { ... on Consumer { columns { name formula dataset { name } } } } }"""
-    fields = shop.graphql(query)["data"]["node"]["columns"]
+    asked = "... on Consumer { columns { name formula dataset { name } } }"
+    fields = execute(shop, '{ node(ref: "Sales") { ' + asked + " } }")["data"]["node"]["columns"]
     assert fields[6] == {
         "name": "Revenue",
         "formula": "SUM(Orders[Amount])",
