@@ -8,7 +8,7 @@ from catalog.model.secrets import HIDDEN, is_secret_name, redact
 _ROWS = re.compile(
     r"(?:#table|#binary|\bTable\.From(?:Rows|Records|Columns|List)|\bBinary\.FromText|\bDATATABLE)"
     r"\s*(?=\()|\b(?:Json|Csv|Xml)\.Document\s*(?=\(\s*\")|(?=\{\s*[{(]\s*[\"\d])"
-    r"|\bVALUES\s*(?=\(\s*(?:[-\d]|NULL\b|N?'[^']*'\s*,))",
+    r"|\bVALUES\s*(?=\(\s*(?:[-\d]|NULL\b|N?'[^']*'\s*(?:,|\)\s*,\s*\(\s*N?')))",
     re.IGNORECASE,
 )
 _TOKEN = re.compile(r"""[({]|[)}](?:\s*,\s*\()?|"[^"]*+"?|'[^']*+'?""")

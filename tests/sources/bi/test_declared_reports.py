@@ -17,13 +17,13 @@ URL = "https://BI.example.com/reports/7/?filter=x"
 
 
 def sync_contracts(catalog, folder, *consumers):
-    at = {"server": {"type": "postgres", "host": "db", "database": "shop", "schema": "public"}}
-    orders = contract("id customer_id amount test note") | {"downstream": list(consumers)}
-    mesh = write_mesh(folder / "mesh", paid_orders=orders | at, active_customers=CUSTOMERS | at)
-    catalog.sync(mesh)
-
-
-CUSTOMERS = contract("id city email+pii")
+    tables = {
+        "paid_orders": contract("id customer_id amount test note") | {"downstream": [*consumers]},
+        "active_customers": contract("id city email+pii"),
+    }
+    for name, each in tables.items():
+        each["materialization"] = {"target_path": f"table:shop.public.{name}"}
+    catalog.sync(write_mesh(folder / "mesh", **tables))
 
 
 def sync_exposure(catalog, folder, **given):
@@ -85,7 +85,7 @@ def test_a_table_that_the_tool_does_not_show_is_still_possibly_read(sqlite_catal
 def test_a_name_that_two_reports_have_joins_neither(sqlite_catalog, tmp_path):
     sync_contracts(sqlite_catalog, tmp_path, dashboard("Weekly"))
     twin = Report(type="report", key="8", name="Weekly")
-    sync_bi(sqlite_catalog, all=Content([model()], reports() + [twin]))
+    sync_bi(sqlite_catalog, all=Content([model()], [*reports(), twin]))
     assert [each.name for each in sqlite_catalog.nodes(NodeKind.CONSUMER)].count("Weekly") == 3
 
 
@@ -124,9 +124,12 @@ def test_all_three_are_one_node_in_any_order(tmp_path):
 def test_pii_is_exposed_in_the_field_and_the_chart_that_show_it(sqlite_catalog, tmp_path):
     sync_contracts(sqlite_catalog, tmp_path)
     sync_bi(sqlite_catalog)
-    assert {each.node.name for each in sqlite_catalog.pii().exposures} == {"Email", "contacts"}
-    assert [each.node.name for each in sqlite_catalog.pii("contacts").exposures] == ["contacts"]
-    assert not sqlite_catalog.pii("Weekly").sightings
+    for ref, exposed in (
+        (None, {"Email", "contacts"}),
+        ("contacts", {"contacts"}),
+        ("Weekly", set()),
+    ):
+        assert {each.node.name for each in sqlite_catalog.pii(ref).report.exposures} == exposed
 
 
 @pytest.mark.parametrize(
