@@ -180,6 +180,7 @@ class _CoverageCheck:
     def causes_of_fields(self, model: Node) -> Iterator[tuple[str, _Cause]]:
         """A field is certain even where only its tool knows of the table that it reads."""
         opaque = model.props.get("logic", {}).get("opaque")
+        why: str | None
         for field in map(self._nodes.__getitem__, self.columns[model.id]):
             edges = self._flow.edges(Place(field.id), Direction.UPSTREAM)
             inputs = [e for e in edges if e.stored and e.reveals is not Reveals.NOTHING]

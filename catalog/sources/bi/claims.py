@@ -174,7 +174,7 @@ class _Builder:
         at, node = _place(item), self._id(item.link)
         message = f"{at.field} may read tables that are not known: {scrub(reason)}"
         code = FindingCode.UNDECLARED_READS
-        self._unit.findings.append(Finding(code, Severity.WARNING, message, node, at.file, at.line))
+        self._unit.findings.append(Finding(code, Severity.INFO, message, node, at.file, at.line))
 
     def _resolved(self, uses: Iterable[Use], home: Link | None) -> Iterator[Use]:
         """Each with its `of`, and what a table of a model stands for in its place."""
