@@ -16,7 +16,16 @@ from catalog.sources.interface import Option, SourceType
 ENTRY_POINTS = "lineage.sources"
 
 # The folders of this package that export a `SOURCE`, in the order in which they are synced.
-_BUILT_IN = ("mesh", "app", "dbt", "database", "scripts", "openlineage", "query_history")
+_BUILT_IN = (
+    "mesh",
+    "app",
+    "dbt",
+    "database",
+    "scripts",
+    "openlineage",
+    "query_history",
+    "power_bi",
+)
 # The options of `sync` itself, and of every entry in lineage.yaml.
 _RESERVED = {
     *("name", "env", "environment", "set", "variables", "force", "dry_run", "progress"),

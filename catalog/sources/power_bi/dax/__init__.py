@@ -1,0 +1,1 @@
+"""DAX, the language of measures and of calculated columns and tables."""

@@ -1,0 +1,1 @@
+"""Power Query: its language, M, and what its queries do to columns."""
