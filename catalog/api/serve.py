@@ -3,7 +3,7 @@
 import os
 import socket
 import ssl
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -48,6 +48,7 @@ def serve(
     log_level: str = "warning",
     certificate: Path | None = None,
     key: Path | None = None,
+    mcp_write: bool = False,
 ) -> None:
     """Serve until interrupted. Several workers each open the store that the environment names."""
     exposure = Exposure.of(host, allowed_hosts, require_token=require_token)
@@ -76,12 +77,13 @@ def serve(
         address = f"[{host}]" if ":" in host else host
         scheme = "https" if certificate else "http"
         print(f"Serving on {scheme}://{address}:{listener.getsockname()[1]}/", flush=True)
+        app_of = partial(create_app, timeout=timeout, exposure=exposure, mcp_write=mcp_write)
         if workers == 1:
-            make_app = partial(create_app, catalog, timeout=timeout, exposure=exposure)
+            make_app = partial(app_of, catalog)
             with suppress(KeyboardInterrupt):
                 uvicorn.Server(configured(make_app)).run([listener])
             return
-        make_app = partial(_worker_app, catalog.home, timeout, exposure)
+        make_app = partial(_worker_app, app_of, catalog.home)
         with TemporaryDirectory(prefix="lineage-metrics-") as folder:
             os.environ[SHARED_FOLDER] = folder
             Multiprocess(configured(make_app), [listener]).run()
@@ -96,8 +98,8 @@ def _refuse_without_a_token(catalog: Catalog) -> None:
         )
 
 
-def _worker_app(home: Path, timeout: float, exposure: Exposure) -> FastAPI:
-    return create_app(Catalog(home), timeout=timeout, exposure=exposure)
+def _worker_app(app_of: Callable[[Catalog], FastAPI], home: Path) -> FastAPI:
+    return app_of(Catalog(home))
 
 
 def _check_tls(certificate: Path | None, key: Path | None) -> None:

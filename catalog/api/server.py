@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from fastapi import FastAPI, Request, Response
 from msgspec import Struct
 from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.routing import Route
 
 from catalog import Catalog
 from catalog.api.execute import execute
@@ -18,6 +19,7 @@ from catalog.api.http.cli_routes import CliEndpoints, check_source
 from catalog.api.http.exposure import Exposure
 from catalog.api.http.gate import CALLBACK, SIGN_IN, SIGN_OUT, Gate
 from catalog.api.http.keyring import Keyring
+from catalog.api.http.mcp_route import McpEndpoint
 from catalog.api.http.metrics import Metrics
 from catalog.api.http.recorder import Recorder
 from catalog.api.http.replies import graphql_reply, refusal, reply, visit_of
@@ -35,7 +37,7 @@ _READY_SECONDS = 3.0
 _GRACE_SECONDS = 1.0
 _QUERIES_AT_ONCE = 40
 _ROUTES = ["/", "/static", "/graphql", "/api/v1/lineage", "/healthz", "/readyz", "/metrics"]
-_ROUTES += ["/api/v1/lineage/batch", SIGN_IN, CALLBACK, SIGN_OUT]
+_ROUTES += ["/api/v1/lineage/batch", "/mcp", SIGN_IN, CALLBACK, SIGN_OUT]
 
 
 class GraphQLRequest(Struct, rename="camel"):
@@ -45,7 +47,11 @@ class GraphQLRequest(Struct, rename="camel"):
 
 
 def create_app(
-    catalog: Catalog, *, timeout: float = DEFAULT_TIMEOUT_SECONDS, exposure: Exposure | None = None
+    catalog: Catalog,
+    *,
+    timeout: float = DEFAULT_TIMEOUT_SECONDS,
+    exposure: Exposure | None = None,
+    mcp_write: bool = False,
 ) -> FastAPI:
     exposure = exposure or Exposure()
     metrics = Metrics(catalog)
@@ -89,6 +95,9 @@ def create_app(
         return refusal(request.scope, error)
 
     app.add_route("/graphql", graphql, ["POST"])
+    app.router.routes.append(
+        Route("/mcp", McpEndpoint(catalog, mcp_write, timeout), methods=["POST"])
+    )
     app.add_route("/healthz", alive)
     app.add_route("/readyz", ready)
     app.add_route("/metrics", scrape)

@@ -12,6 +12,7 @@ from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Node
 from catalog.model.kinds import NodeKind
 from catalog.operations import shapes
+from catalog.operations.what_if import what_if
 from catalog.questions.owners import email_of
 from catalog.review.checks.report import CheckReport
 from catalog.review.diff.blast_radius import Affected, Assessed, DiffReport
@@ -38,21 +39,12 @@ def check_shape(report: CheckReport, *, failed: bool) -> shapes.Shape:
 
 
 def diff_shape(report: DiffReport, *, failed: bool) -> shapes.Shape:
-    return {
+    return what_if.json(report) | {
         "failed": failed,
         "findings": [
             *(shapes.fields(it.finding) | {"message": _with_readers(it)} for it in report.changes),
             *map(shapes.fields, report.introduced),
         ],
-        "changes": [
-            shapes.fields(change.finding)
-            | {"breaking": change.breaking, "affected": [*map(_affected_shape, change.affected)]}
-            for change in report.changes
-        ],
-        **shapes.notification(report.notify),
-        "ignored": report.ignored,
-        "gaps": shapes.as_json(report.gaps),
-        "coverage": shapes.fields(report.coverage),
     }
 
 
@@ -168,18 +160,6 @@ def _with_readers(change: Assessed) -> str:
         if kind != _DATASET
     )
     return change.finding.message + "".join(readers)
-
-
-def _affected_shape(it: Affected) -> shapes.Shape:
-    table = it.node.props.get("dataset")
-    return {
-        **shapes.node(it.node),
-        **({"dataset": table} if table else {}),
-        "depth": it.depth,
-        "certain": it.certain,
-        **({"doubt": it.doubt} if it.doubt else {}),
-        "owners": [owner.id for owner in it.owners],
-    }
 
 
 def _is_stored(node: Node) -> bool:

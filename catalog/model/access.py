@@ -46,8 +46,11 @@ class Token(Struct, frozen=True):
     def may_sync(self) -> bool:
         return bool(self.sources) or self.role is Role.ADMIN
 
+    def has_role(self, needed: Role) -> bool:
+        return list(Role).index(self.role) >= list(Role).index(needed)
+
     def check_role(self, needed: Role, operation: str) -> None:
-        if list(Role).index(self.role) < list(Role).index(needed):
+        if not self.has_role(needed):
             raise Forbidden(f"`{operation}` needs the role {needed}; yours is {self.role}.")
 
     def check_source(self, name: str) -> None:

@@ -111,7 +111,8 @@ class LoadedContract:
         """Of the file that `external_logic` names, if it is there."""
         logic = self.contract.external_logic
         script = self.document.file.path.parent / ((logic and logic.path) or "")
-        if not os.path.isfile(script):  # noqa: PTH113 - false, too, for a name that no file can have
+        # `isfile` is false, too, for a name that no file can have.
+        if not (self.document.file.on_disk and os.path.isfile(script)):  # noqa: PTH113
             return None
         with script.open("rb") as file:
             return file_digest(file, "sha256").hexdigest()

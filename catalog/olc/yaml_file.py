@@ -82,6 +82,7 @@ class TextFile:
     name: str  # relative to the folder that is being read, as findings and evidence give it
     shown: str  # as the user would type it, for errors
     text: str
+    on_disk: bool = True  # False: a caller sent the text, and no file that it names is opened
 
 
 @dataclass(frozen=True)

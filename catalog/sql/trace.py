@@ -100,7 +100,7 @@ def _trace(sql: str, dialect: str | None, known: tuple[tuple[str, Relation], ...
     try:
         with guarded():
             queries = Queries(dialect_named(dialect), tables.read)
-            relation = queries.trace(_query_of(parse_one(sql, dialect)))
+            relation = queries.trace(query_of(parse_one(sql, dialect)))
     except Untraceable as reason:
         return QueryLineage(Relation(), tuple(tables.asked_for), str(reason), (), whole)
     notes = queries.notes
@@ -108,6 +108,6 @@ def _trace(sql: str, dialect: str | None, known: tuple[tuple[str, Relation], ...
     return QueryLineage(relation, tuple(tables.asked_for), doubts or None, missing, whole)
 
 
-def _query_of(statement: exp.Expr) -> exp.Expr:
+def query_of(statement: exp.Expr) -> exp.Expr:
     creates = isinstance(statement, exp.Create) and not isinstance(statement.this, exp.Schema)
     return statement.expression if creates and statement.expression else statement

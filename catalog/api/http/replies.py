@@ -65,15 +65,19 @@ def refusal(scope: Scope, error: LineageError, status: int | None = None) -> Res
 
 
 def with_errors(scope: Scope, body: Mapping[str, Any], status: int) -> Response:
-    visit = visit_of(scope)
     for error in body["errors"]:
         code = error["extensions"]["code"]
-        if code not in visit.codes:
-            visit.codes.append(code)
-        if code in _IN_PUBLIC:
-            log.error(error["message"], extra={"fields": {"request": visit.id}})
-            error["message"] = _IN_PUBLIC[code]
+        error["message"] = public_message(visit_of(scope), code, error["message"])
     return reply(body, status)
+
+
+def public_message(visit: Visit, code: str, message: str) -> str:
+    """Notes an error for the log, and gives what the caller may see of it."""
+    if code not in visit.codes:
+        visit.codes.append(code)
+    if code in _IN_PUBLIC:
+        log.error(message, extra={"fields": {"request": visit.id}})
+    return _IN_PUBLIC.get(code, message)
 
 
 def graphql_reply(scope: Scope, body: Mapping[str, Any]) -> Response:

@@ -30,6 +30,7 @@ COMMANDS_IN = {
     "warehouse": ("sql", "trace", "verify", "salts", "purge"),
     "demo": ("demo",),
     "serve": ("serve", "query"),
+    "mcp": ("mcp",),
     "tokens": ("token",),
     "operate": ("backup", "restore", "doctor"),
 }

@@ -43,13 +43,16 @@ def serve(
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="Its key, if that is in a file of its own."),
     ] = None,
+    mcp_write: Annotated[
+        bool, typer.Option("--mcp-write", help="Let a steward's assistant write through /mcp.")
+    ] = False,
     log_level: Annotated[
         LogLevel | None,
         typer.Option(help="`info` logs each request, and is the default except on a terminal."),
     ] = None,
     home: Home = None,
 ) -> None:
-    """Serve the map at / and GraphQL at /graphql. Any address but loopback needs a sign-in."""
+    """Serve the map at /, GraphQL at /graphql and MCP at /mcp."""
     from catalog.api import serve as server
 
     with open_catalog(home) as catalog:
@@ -63,6 +66,7 @@ def serve(
             require_token=require_token,
             certificate=cert,
             key=key,
+            mcp_write=mcp_write,
             log_level=log_level or (LogLevel.WARNING if sys.stderr.isatty() else LogLevel.INFO),
         )
 

@@ -1,7 +1,7 @@
 """A model's SQL: as dbt compiled it, or else with the plainest of its Jinja filled in."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
@@ -61,15 +61,30 @@ def sql_of(model: Resource, parents: Sequence[Resource], dialect: str | None) ->
     if not (raw := model.raw_code or model.raw_sql):
         raise Untraceable("the manifest holds no SQL for it")
 
+    def table(expression: str) -> str | None:
+        if not (found := _named(expression, model, parents)):
+            return None
+        return ".".join(exp.to_identifier(it, True).sql(dialect) for it in found.relation)
+
+    return without_jinja(raw, table)
+
+
+def _by_its_name(expression: str) -> str | None:
+    return call["name"] if (call := _CALL.fullmatch(expression)) else None
+
+
+def without_jinja(code: str, table: Callable[[str], str | None] = _by_its_name) -> str:
+    """`table` gives the name that an expression stands for. Raises Untraceable."""
+
     def filled(tag: re.Match[str]) -> str:
         expression, statement = tag["expression"], tag["statement"]
         if expression is None and (statement is None or _HARMLESS.fullmatch(statement.strip())):
             return " "
-        if expression and (table := _named(expression.strip(), model, parents)):
-            return ".".join(exp.to_identifier(each, True).sql(dialect) for each in table.relation)
+        if expression and (name := table(expression.strip())):
+            return name
         raise Untraceable("only dbt can fill in its Jinja; sync the manifest of `dbt compile`")
 
-    return _TAG.sub(filled, raw)
+    return _TAG.sub(filled, code)
 
 
 def shown_code(model: Resource) -> str:

@@ -28,14 +28,14 @@ def read_mesh(
     layout = survey(path, environment, variables, hide_secrets=True)
     return Claims(
         SourceKind.MESH,
-        _units(layout),
+        mesh_units(layout),
         location=str(layout.location),
         environment=layout.environment,
         git_commit=_git_commit(layout.root),
     )
 
 
-def _units(layout: Layout) -> dict[str, Unit | DeferredUnit]:
+def mesh_units(layout: Layout) -> dict[str, Unit | DeferredUnit]:
     units: dict[str, Unit | DeferredUnit] = {}
     members: defaultdict[str, list[ContractFile]] = defaultdict(list)
     for contract in layout.contracts:

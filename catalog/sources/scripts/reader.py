@@ -47,6 +47,11 @@ def read_scripts(folder: Path, dialect: str | None, context: Context) -> Claims:
     )
 
 
+def script_units(name: str, text: str, dialect: str | None) -> dict[str, Unit | DeferredUnit]:
+    """What one script says, given its text."""
+    return _Scripts(dialect, Context(), {name: text}).units()
+
+
 def _texts(folder: Path) -> Iterator[tuple[str, str]]:
     if not folder.exists():
         raise BadInput("there is no such file or folder", file=str(folder))

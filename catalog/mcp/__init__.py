@@ -1,0 +1,1 @@
+"""The Model Context Protocol: the declared operations as tools for an assistant."""
