@@ -10,6 +10,7 @@ from catalog.model.errors import BadInput, Refused
 from catalog.operations.shapes import Shape
 
 CURSOR_PREFIX = "list:"  # An operation that pages by itself has cursors of its own.
+_OWNER = {"principal", "contacts"}
 
 Place = tuple[str | int, ...]
 
@@ -54,10 +55,15 @@ class _Pager:
         self.partial: list[Shape] = []
 
     def cut(self, value: Any, place: Place) -> Any:
-        """Below the top, a key is left out if it has no value."""
+        """Leaves out keys with no value, and details of a hit that `owners` and `path` give."""
         if isinstance(value, dict):
-            held = (each for each in value.items() if each[1] not in (None, [], {}))
-            return {key: self.cut(item, (*place, key)) for key, item in held}
+            held = {key: item for key, item in value.items() if item not in (None, [], {})}
+            if "owners" in place and "principal" in held and held.keys() <= _OWNER:
+                return held["principal"]["id"]
+            if "evidence" in held and ("via" in place or "route" in place):
+                is_corrected = any("by" in each for each in held.pop("evidence"))
+                held |= {"corrected": True} if is_corrected else {}
+            return {key: self.cut(item, (*place, key)) for key, item in held.items()}
         return self.cut_list(value, place, 0) if isinstance(value, list) else value
 
     def cut_list(self, items: list[Any], place: Place, start: int) -> list[Any]:
