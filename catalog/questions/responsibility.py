@@ -6,8 +6,10 @@ from typing import Annotated
 
 from msgspec import Struct
 
+from catalog.graph.reports import through_fields
+from catalog.graph.subgraph import is_column
 from catalog.graph.view import View
-from catalog.graph.walks import stored_walk
+from catalog.graph.walks import Walk, stored_walk
 from catalog.model.graph import Node
 from catalog.model.kinds import TABLE_FLOW, Direction, EdgeKind, NodeKind
 from catalog.questions.owners import Ownership, contacts_of, owners_of, ownership_paths
@@ -80,10 +82,12 @@ def chain_of(view: View, start: Node, *, upstream: bool) -> list[tuple[str, int]
     if not upstream:
         return [(start.id, 0)]
     table = start.props.get("dataset", start.id)
-    walk = view.per_revision(
-        ("chain", table), lambda: stored_walk(view, table, TABLE_FLOW, Direction.UPSTREAM)
-    )
-    return [(start.id, 0), *((each, walk.depths[each]) for each in walk.order)]
+
+    def above() -> Walk:
+        return through_fields(view, stored_walk(view, table, TABLE_FLOW, Direction.UPSTREAM))
+
+    walk = view.per_revision(("chain", table), above)
+    return [(start.id, 0), *((it, walk.depths[it]) for it in walk.order if not is_column(it))]
 
 
 def responsibilities(view: View, principal: Node) -> list[Ownership]:

@@ -23,7 +23,9 @@ from catalog.store import encoding
 _FLATTENED = ("slo", "compliance", "retention")
 _OF_LOGIC = ("opaque", "all_text", "keeps_undeclared")
 # All of the evidence that an edge's properties depend on.
-_SHOWN = attrgetter("source", "inferred", "role", "derivation", "doubt", "cast", "coverage", "kind")
+_SHOWN = attrgetter(
+    "source", "inferred", "role", "derivation", "doubt", "cast", "coverage", "kind", "rows_only"
+)
 _NOT_IN_A_NAME = re.compile(r"\W+")
 _MAX_NAME_LENGTH = 200
 
@@ -99,6 +101,8 @@ def _of_column_flow(evidence: Sequence[Evidence]) -> Iterator[tuple[str, object]
         yield from (("derivation", derivations[0]), ("derivations", derivations))
     sure = [each for each in evidence if not each.doubt]
     yield "certain", bool(sure) or not evidence
+    if sure and all(each.rows_only for each in sure):
+        yield "rows_only", True
     casts = [set(safe_from(each.cast)) for each in sure if each.cast]
     if casts and len(casts) == len(sure):
         yield "unless_type", tuple(sorted(set.intersection(*casts)))

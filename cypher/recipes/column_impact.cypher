@@ -12,9 +12,11 @@ WITH start, reduce(
       // Listed flow. A cast can reject rows only if the column does not have that type already.
       UNWIND [near, table] AS input
       MATCH (input)-[edge:DERIVES|USED_BY {certain: true}]->(far)
-      WHERE input <> near OR edge.unless_type IS NULL OR table.all_text
+      WHERE (input <> near OR edge.unless_type IS NULL OR table.all_text
          OR none(type IN edge.unless_type
-                 WHERE coalesce(type IN [near.type_family, toLower(near.type)], false))
+                 WHERE coalesce(type IN [near.type_family, toLower(near.type)], false)))
+        AND (input = near OR edge.rows_only IS NULL)
+        AND NOT (edge:USED_BY AND EXISTS { (far)-[:HAS_COLUMN]->() })
       RETURN far
       UNION
       // A column is copied to its namesake, or read by a report or an analysis that reads all.
@@ -33,7 +35,7 @@ WITH start, reduce(
       WITH edge, far, [kind IN coalesce(edge.coverage, [])
         WHERE kind <> 'all' OR NOT (edge:FEEDS AND EXISTS { (near)-[:HAS_COLUMN]->() })] AS coverage
       WHERE CASE type(edge)
-        WHEN 'SERVES' THEN coverage <> []
+        WHEN 'SERVES' THEN coverage <> [] AND NOT EXISTS { (far)-[:HAS_COLUMN]->() }
         WHEN 'FEEDS' THEN far.opaque IS NULL AND (
           any(kind IN coverage WHERE kind <> 'unknown') OR (coverage = [] AND EXISTS {
             (near)-[:HAS_COLUMN*0..1]->()-[:DERIVES]->()<-[:HAS_COLUMN*0..1]-(far) }))
@@ -44,7 +46,9 @@ WITH start, reduce(
     RETURN far
   }] | {seen: walk.seen + next, last: next}][0] END
 ) AS walk
-UNWIND walk.seen AS hit
-WITH hit WHERE hit <> start AND NOT (hit)-[:HAS_COLUMN]->()
+UNWIND walk.seen AS reached
+// A BI model that needs a column, as for a relationship, does not pass it on to its charts.
+MATCH (reached)-[:USED_BY*0..1 {certain: true}]->(hit)
+WITH DISTINCT start, hit WHERE hit <> start AND (hit:Consumer OR NOT (hit)-[:HAS_COLUMN]->())
 RETURN hit.id AS id, hit.name AS name
 ORDER BY id

@@ -4,9 +4,12 @@ import duckdb
 import pytest
 
 from catalog.api.execute import execute
+from catalog.model.address import Address
 from catalog.model.claims import Claims, EdgeClaim, Evidence, Unit
 from catalog.model.errors import BadInput
 from catalog.model.kinds import EdgeKind
+from catalog.sources.bi.model import Content, Field, Model, Use
+from tests.sources.bi.shop import sync_bi
 from tests.sources.query_history.helpers import NOW, export, name_of, run, sync
 
 SHOP = """
@@ -100,6 +103,16 @@ def test_other_databases_and_declared_readers_are_unknown(shop, tmp_path):
     reasons = {each.node.name: each.reason for each in shop.unused().tables}
     assert "no query history" in reasons["elsewhere"]
     assert "declared to be read by inbox" in reasons["archive"]
+
+
+def test_a_column_that_a_bi_model_reads_is_not_unused(shop):
+    def verdicts():
+        return {e.node.name: e.reason for e in shop.unused().columns}
+
+    assert verdicts()["note"] is None
+    notes = Field(key="Notes", uses=[Use("note", Address.of("duckdb", table="orders"))])
+    sync_bi(shop, all=Content([Model(type="dataset", key="Support", fields=[notes])]))
+    assert "declared to be read by Support" in verdicts()["note"]
 
 
 def test_forgetting_the_source_forgets_its_counts(sqlite_catalog):

@@ -9,6 +9,7 @@ from catalog.model.kinds import NodeKind
 from catalog.questions.freshness.marks import flags
 from catalog.sources.bi.model import ANY, ROWS, Content, Field, Model, Use
 from catalog.sources.bi.native_sql import Query
+from catalog.store.statements import statement
 from tests.sources.bi.shop import (
     CUSTOMERS,
     FILTERS,
@@ -23,6 +24,7 @@ from tests.sources.bi.shop import (
     sync_bi,
     sync_database,
 )
+from tests.stores import driver_of
 
 EVERY_CHART = {"total", "by city", "in Oslo", "head count", "contacts", "goals"}
 
@@ -236,3 +238,18 @@ def test_a_missing_column_or_field_is_an_error(sqlite_catalog, tmp_path):
     assert field_error.startswith("the field 'Email' names the column 'email'")
     reasons = [e.reason for e in sqlite_catalog.coverage().shortfalls if "power_bi" in e.node]
     assert reasons == ["MISSING", "MISSING"]
+
+
+def test_the_recipe_for_column_impact_agrees(neo4j_catalog, neo4j, tmp_path):
+    sync_database(neo4j_catalog, tmp_path)
+    sync_bi(neo4j_catalog)
+    with driver_of(neo4j) as driver, driver.session() as session:
+        for column in neo4j_catalog.nodes(NodeKind.COLUMN):
+            certain = {hit.id for hit in neo4j_catalog.impact(column.id, certain=True).hits}
+            found = session.run(statement("recipes/column_impact"), column=column.id).value()
+            assert set(found) == certain, column.id
+
+
+def test_the_owners_upstream_of_a_chart_are_those_of_its_tables(shop):
+    chain = [each.node.name for each in shop.owners("total", upstream=True)]
+    assert chain == ["total", "Sales", "paid_orders", "orders"]
