@@ -18,6 +18,7 @@ from catalog.model.kinds import EdgeKind, NodeKind
 from catalog.model.usage import Use
 from catalog.operations.shapes import full_node
 from catalog.questions import gaps, listings, owners
+from catalog.questions.corrections import corrections_by_node
 from catalog.questions.freshness import marks, outdated
 from catalog.questions.usage import uses_of
 from catalog.questions.verification import with_last_check
@@ -80,6 +81,10 @@ class Node:
     def findings(self) -> list["Finding"]:
         return self.batch.ask(self.id, _findings_on, Finding)
 
+    @resolved("The corrections that set something of it, or add or deny one of its edges.")
+    def corrections(self) -> list["Correction"]:
+        return self.batch.ask(self.id, corrections_by_node, Correction)
+
     @resolved("How much it is read, or reads. Null unless query history covers it.")
     def usage(self) -> "Usage | None":
         return next(iter(self.batch.ask(self.id, _uses, Usage)), None)
@@ -133,6 +138,12 @@ class Mark(Record):
     id: ID
     node_id: ID = at("node", "The id of the marked node.")
     node: Node | None = at("node", "The marked node; null while no source declares it.")
+
+
+class Correction(Record):
+    record: claims.Correction
+    id: ID
+    source: str
 
 
 class Outdated(Record):

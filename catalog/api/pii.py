@@ -3,7 +3,7 @@
 from catalog.api.fields import Connection
 from catalog.api.graph import Edge, Node
 from catalog.api.records import Record, asked, at
-from catalog.questions.pii import report
+from catalog.questions.pii import proposals, report
 from catalog.questions.pii.audit import audit_csv, pii_audit
 
 
@@ -17,12 +17,17 @@ class PiiSighting(Record, omit=["trail"]):
     route: list[Edge]
 
 
+class PiiProposal(Record):
+    record: proposals.PiiProposal
+
+
 class PiiReport(Record):
     """The answer to `pii`."""
 
     record: report.PiiReport
     start: Node | None = at("start", "The node asked about.")
     sightings: Connection[PiiSighting]
+    proposals: Connection[PiiProposal]
     exposures: Connection[PiiSighting] = at("exposures", "The readers that see it unmasked.")
     csv: str = asked(
         lambda view, it: audit_csv(pii_audit(view, it)), "Every sighting, as `--csv` prints it."

@@ -68,7 +68,8 @@ def why(tie: Ownership) -> str:
         return f"{made}; no owner is declared" if tie.inferred else made
     if tie.reason is Reason.VERIFIER:
         return "verified it"
-    return f"inherited from the {holder}" if holder else "declared"
+    corrected = all(each.by for each in tie.path[-1].evidence)
+    return f"inherited from the {holder}" if holder else "corrected" if corrected else "declared"
 
 
 def whom_to_ask(owners: Sequence[Owner]) -> "Text":
@@ -173,6 +174,7 @@ def _remarks(hit: Hit) -> "Text":
         *filter(None, expressions),
         *(["ordering only"] if hit.ordering_only else []),
         *(["inferred link"] if hit.via.inferred else []),
+        *dict.fromkeys(f"linked by {each.by}" for each in hit.via.evidence if each.by),
         *([_LOADED[hit.loaded]] if hit.loaded and "sha256" in hit.node.props else []),
         *([f"possibly: {hit.doubt}"] if hit.doubt else []),
         *([_use(hit.usage)] if hit.usage else []),

@@ -83,7 +83,7 @@ def gives_value(evidence: Evidence) -> bool:
 def column_edges_along(subgraph: Subgraph, edges: list[Edge]) -> Iterator[ColumnEdge]:
     """Between any two tables or readers, `edges` must have all the edges or none."""
     built = map(_doubted_as_stored, _Builder(subgraph, edges).build())
-    return map(_doubted_if_denied, built) if subgraph.denied else built
+    return _without_denied(subgraph, built) if subgraph.denials else built
 
 
 def _doubted_as_stored(edge: ColumnEdge) -> ColumnEdge:
@@ -91,10 +91,17 @@ def _doubted_as_stored(edge: ColumnEdge) -> ColumnEdge:
     return edge._replace(doubt=doubt) if doubt else edge
 
 
-def _doubted_if_denied(edge: ColumnEdge) -> ColumnEdge:
-    if edge.stored and any(each.kind for each in edge.stored.evidence):
-        return edge._replace(doubt=_denied(edge.stored.start))
-    return edge
+def _without_denied(subgraph: Subgraph, edges: Iterable[ColumnEdge]) -> Iterator[ColumnEdge]:
+    """To deny the flow between two tables denies it between their columns. PII only doubts it."""
+    for edge in edges:
+        assert edge.stored
+        start, end = edge.stored.start, edge.stored.end
+        denial = subgraph.denials.get((subgraph.holder(start), subgraph.holder(end)))
+        by_tables = denial and any(each.kind in TABLE_DATA_FLOW for each in denial.evidence)
+        if not (by_tables or any(each.kind for each in edge.stored.evidence)):
+            yield edge
+        elif subgraph.denied:
+            yield edge._replace(doubt=_denied(start))
 
 
 def _denied(start: str) -> str:
@@ -111,10 +118,18 @@ class _Builder:
         for edge in edges:
             self._of_kind[edge.kind].append(edge)
             self._pairs[edge.kind].add((subgraph.holder(edge.start), subgraph.holder(edge.end)))
+        # What a source has traced is the same, whichever edges corrections add or deny.
+        hidden = [each for edge in subgraph.denials.values() for each in edge.hidden_flows]
         self._uses_listed_by = {
             (subgraph.holder(edge.start), edge.end, evidence.source)
-            for edge in self._of_kind[EdgeKind.USED_BY]
+            for edge in (*self._of_kind[EdgeKind.USED_BY], *hidden)
+            if edge.kind is EdgeKind.USED_BY
             for evidence in edge.evidence
+        }
+        self._traced = {
+            (subgraph.holder(edge.start), subgraph.holder(edge.end))
+            for edge in (*self._of_kind[EdgeKind.DERIVES], *hidden)
+            if edge.kind is EdgeKind.DERIVES and not all(each.by for each in edge.evidence)
         }
         self._derived = {(edge.start, edge.end) for edge in self._of_kind[EdgeKind.DERIVES]}
         holders = (each for pairs in self._pairs.values() for pair in pairs for each in pair)
@@ -172,7 +187,7 @@ class _Builder:
         start, end = edge.start, edge.end
         reason = self._logic(end).get("opaque")
         opaque = reason and f"the logic of {self._name(end)} is opaque: {reason}"
-        traced = (start, end) in self._pairs[EdgeKind.DERIVES]
+        traced = (start, end) in self._traced
         assumed = ListedColumns() if traced and not opaque else UnknownColumns()
         for coverage, source in (self._coverage_into_table(edge) or {assumed: None}).items():
             match coverage:
@@ -193,10 +208,13 @@ class _Builder:
         """Each coverage that counts, with a source that claims it."""
         # That all of several columns are read does not tell where any one of them goes.
         has_columns = bool(self._subgraph.columns[edge.start])
+        # A steward who links two columns says nothing of the others that a source's edge carries.
+        by_columns_alone = all(each.by and each.coverage for each in edge.evidence)
         claimed = {
             coverage: evidence.source
             for evidence in reversed(edge.evidence)
             if (coverage := evidence.coverage)
+            and (by_columns_alone or not evidence.by)
             and not (has_columns and isinstance(coverage, AllColumns))
         }
         return {each: source for each, source in claimed.items() if not each.observed} or claimed

@@ -78,7 +78,7 @@ class Subgraph(Struct, dict=True):
     columns: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     table_of: dict[str, str] = field(default_factory=dict)
     edges: list[Edge] = field(default_factory=list)
-    denials: set[tuple[str, str]] = field(default_factory=set)  # the ends of each denied edge
+    denials: dict[tuple[str, str], Edge] = field(default_factory=dict)  # each DENIED, by its ends
     _listed: set[str] = field(default_factory=set)  # the tables whose columns are known
 
     @classmethod
@@ -148,10 +148,8 @@ class Subgraph(Struct, dict=True):
             if edge.kind is not EdgeKind.DENIED:
                 yield edge
                 continue
-            self.denials.add((edge.start, edge.end))
-            for kind in FLOW & {each.kind for each in edge.hidden if self.denied}:
-                claimed = tuple(each for each in edge.hidden if each.kind is kind)
-                yield Edge(edge.start, kind, edge.end, claimed)
+            self.denials[edge.start, edge.end] = edge
+            yield from edge.hidden_flows if self.denied else ()
 
     def _holders_of(self, node_ids: Iterable[str]) -> set[str]:
         return set(holders_of(self.view, map(self.holder, node_ids)).values())

@@ -51,6 +51,11 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
         return "pattern" not in self.details, self.at or "", self.line or 0
 
     @property
+    def owning(self) -> "Evidence":
+        """A correction's evidence, for an owner that it sets."""
+        return replace(self, role="owner", slot=EVERY_SLOT)
+
+    @property
     def doubt(self) -> str | None:
         """On DERIVES and USED_BY: why the input only possibly bears on the output."""
         return self.details.get("unseen") or self.details.get("doubt")  # Linking keeps "unseen".
@@ -190,6 +195,16 @@ class Override(Struct, frozen=True, omit_defaults=True):
     tags: dict[str, bool] = {}  # each is added or taken off, and the sources' others stay
 
 
+class Rule(Struct, frozen=True, omit_defaults=True):
+    """An override, with owners, of each declared node whose id a pattern matches."""
+
+    pattern: str
+    evidence: Evidence
+    props: Props = {}
+    tags: dict[str, bool] = {}
+    owners: tuple[str, ...] = ()  # the ids of nodes that its unit claims
+
+
 class Remark(Struct, frozen=True):
     """Properties of whichever node a reference finds. They rank last, and do not declare it."""
 
@@ -241,6 +256,7 @@ class Unit(Struct, omit_defaults=True):
     overrides: list[Override] = []
     renames: list[Rename] = []
     remarks: list[Remark] = []
+    rule: Rule | None = None
     correction: Correction | None = None  # that these claims follow from
 
     def references(self) -> list[str | Ref | ColumnRef]:

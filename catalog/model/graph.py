@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from catalog.model import ids
 from catalog.model.claims import Evidence
-from catalog.model.kinds import Direction, EdgeKind, NodeKind, Precedence
+from catalog.model.kinds import FLOW, Direction, EdgeKind, NodeKind, Precedence
 from catalog.model.logic import combined_logic
 from catalog.model.props import Logic, Props, merged_props
 
@@ -90,9 +90,14 @@ class Node(Struct, frozen=True):
         return sorted({c.source for c in self.claims if c.placeholder == self.placeholder})
 
 
+def overriding_claims(claims: Sequence[Claimed]) -> list[Claimed]:
+    """In the order in which they apply, so that the last counts."""
+    found = [each for each in reversed(claims) if each.overrides or each.tags]
+    return sorted(found, key=lambda each: each.evidence.recency if each.evidence else ())
+
+
 def _overridden(props: Props, claims: Sequence[Claimed]) -> Props:
-    overriding = [each for each in reversed(claims) if each.overrides or each.tags]
-    for claim in sorted(overriding, key=lambda it: it.evidence.recency if it.evidence else ()):
+    for claim in overriding_claims(claims):
         props = props | claim.overrides
         if claim.tags:
             tags = dict.fromkeys(props.get("tags", ()), True) | claim.tags
@@ -142,3 +147,12 @@ class Edge(Struct, frozen=True):
     def hidden(self) -> list[Evidence]:
         """On a DENIED edge, what the sources say and the correction denies."""
         return [each for each in self.evidence if each.kind and not each.denies]
+
+    @property
+    def hidden_flows(self) -> "list[Edge]":
+        """On a DENIED edge, the flow edges as the sources would have them."""
+        hidden = self.hidden
+        return [
+            Edge(self.start, kind, self.end, tuple(each for each in hidden if each.kind is kind))
+            for kind in FLOW & {each.kind for each in hidden}
+        ]

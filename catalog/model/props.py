@@ -201,7 +201,11 @@ class Props(TypedDict, total=False):
     primary_key: Annotated[bool, Property("It is part of the primary key.", effect=Effect.DATA)]
     pii: Annotated[
         bool,
-        Property("A source flags it as personal or sensitive.", merging.any_true, searched=True),
+        Property(
+            "A source or a steward flags it as personal or sensitive.",
+            merging.any_true,
+            searched=True,
+        ),
     ]
     classification: Annotated[str, Property("Its declared classification.", searched=True)]
     masking: Annotated[

@@ -10,16 +10,28 @@ from catalog.operations.arguments import Column
 from catalog.operations.registry import question
 from catalog.operations.shapes import listed
 from catalog.questions.corrections import all_corrections, corrections_on
+from catalog.questions.listings import columns_of
 
 
 @question(json=listed("corrections"))
 def corrections(
     view: View,
-    ref: Annotated[str | None, "Only those of this node; else all."] = None,
+    ref: Annotated[str | None, "Only those of this node and its columns; else all."] = None,
     *,
     column: Column = None,
 ) -> list[Correction]:
     """What stewards have corrected, with who, when and why, the latest first."""
     if column and not ref:
         raise BadInput("a column needs its table")
-    return corrections_on(view, find(view, ref, column)) if ref else all_corrections(view)
+    if not ref:
+        return list(all_corrections(view))
+    node = find(view, ref, column)
+    return corrections_on(view, node, *columns_of(view, [node.id])[node.id])
+
+
+@question(command=None)
+def export_corrections(view: View) -> str:
+    """Every correction as YAML, which `sync --corrections` reads."""
+    from catalog.sources.corrections.files import as_yaml
+
+    return as_yaml(all_corrections(view))

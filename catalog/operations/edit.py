@@ -5,16 +5,12 @@ from typing import Annotated
 
 from catalog.graph.refs import find
 from catalog.graph.view import View
-from catalog.model.errors import BadInput
-from catalog.model.kinds import NodeKind
 from catalog.operations.arguments import Author, Column, DryRun, Reason, Ref
 from catalog.operations.correcting import Corrected, owner_named, plan_correction
 from catalog.operations.registry import change
 from catalog.sources.corrections.action import written
 from catalog.sources.corrections.actions.edit import Edit
 from catalog.store.protocol import Write
-
-_HOLD_VALUES = (NodeKind.COLUMN, NodeKind.DATASET, NodeKind.SOURCE)
 
 
 @change()
@@ -34,8 +30,6 @@ def edit(
 ) -> tuple[Write, Corrected]:
     """Correct the description, owners, tags or PII flag of a node or column."""
     node = find(view, ref, column)
-    if pii is not None and node.kind not in _HOLD_VALUES:
-        raise BadInput(f"{node.id} is neither a table nor a column, and so has no PII flag")
     named = tuple(owner_named(view, each) for each in owners)
     action = Edit(written(node), description, named, tuple(tags), tuple(remove_tags), pii)
     return plan_correction(view, action, by=by, reason=reason, dry_run=dry_run)

@@ -1,5 +1,7 @@
 """The corrections that hold now, and the new ones that they rule out."""
 
+from collections.abc import Collection
+
 from catalog.graph.view import View
 from catalog.model.claims import Correction
 from catalog.model.errors import Refused
@@ -9,13 +11,20 @@ from catalog.store.collections import CORRECTIONS, key
 
 
 def all_corrections(view: View) -> list[Correction]:
-    return _latest_first(CORRECTIONS.scan(view.reader))
+    return view.per_commit("corrections", lambda: _latest_first(CORRECTIONS.scan(view.reader)))
 
 
-def corrections_on(view: View, node: Node) -> list[Correction]:
-    """Those that set something of the node, or add or deny one of its edges."""
-    keys = {key(each.source or "", each.row or "") for each in node.corrected}
+def corrections_on(view: View, *nodes: Node) -> list[Correction]:
+    """Those that set something of these nodes, or add or deny one of their edges."""
+    keys = {key(each.source or "", each.row or "") for node in nodes for each in node.corrected}
     return _latest_first(CORRECTIONS.get(view.reader, keys)) if keys else []
+
+
+def corrections_by_node(view: View, node_ids: Collection[str]) -> dict[str, list[Correction]]:
+    corrected = {each: node.corrected for each, node in view.nodes(node_ids).items()}
+    known = all_corrections(view) if any(corrected.values()) else []
+    own = {each: {(e.source, e.row) for e in corrected.get(each, ())} for each in node_ids}
+    return {each: [it for it in known if (it.source, it.id) in own[each]] for each in node_ids}
 
 
 def check_not_denied(view: View, start: str, end: str) -> None:

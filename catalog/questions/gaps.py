@@ -2,16 +2,18 @@
 
 from collections.abc import Collection, Iterator
 from enum import StrEnum
+from functools import cache
 from typing import Annotated
 
 from msgspec import Struct
 
 from catalog.graph.ambiguity import alternatives
+from catalog.graph.denials import denied_flows
 from catalog.graph.subgraph import holder_of, holders_of, is_column, is_dataset
 from catalog.graph.view import View
 from catalog.model.findings import Finding, FindingCode
-from catalog.model.graph import Link
-from catalog.model.kinds import FLOW, TABLE_DATA_FLOW, Direction, EdgeKind, NodeKind
+from catalog.model.graph import Edge, Link
+from catalog.model.kinds import TABLE_DATA_FLOW, Direction, NodeKind
 from catalog.model.records import Health
 from catalog.model.wording import first_few
 from catalog.questions.impact import Reach
@@ -197,16 +199,22 @@ def _with_undeclared_reads(view: View) -> set[str]:
 
 
 def _denied_edges(view: View, met: set[str], direction: Direction) -> Iterator[Gap]:
-    """Those that lead from a node that was met to one that was not."""
-    links = (
-        Link(finding.candidates[0], EdgeKind.DENIED, finding.candidates[1])
-        for finding in _findings(view, FindingCode.DENIED_EDGE)
-    )
-    leaving = {e for e in links if e.near(direction) in met and e.far(direction) not in met}
-    edges = view.reader.edges_at(leaving).values() if leaving else ()
-    cut_off = {e.link.far(direction) for e in edges if any(h.kind in FLOW for h in e.hidden)}
-    text = "Left out, with all beyond them, as a correction denies a source's edge to them"
-    return gap_about(GapCode.DENIED_EDGE, text, cut_off)
+    """Those that lead out of what was met. One between tables may also cut off columns."""
+    of_columns = cache(lambda: any(map(is_column, met)))
+
+    def shortens(link: Link) -> bool:
+        near, far = link.near(direction), link.far(direction)
+        return near in met and (far not in met or (not is_column(near) and of_columns()))
+
+    return denial_gap(denied_flows(view, shortens), direction)
+
+
+def denial_gap(edges: list[Edge], direction: Direction) -> Iterator[Gap]:
+    denials = {f"{e.row} by {e.by}" for edge in edges for e in edge.evidence if e.denies and e.by}
+    text = f"{len(edges):,} denied {'edge leads' if len(edges) == 1 else 'edges lead'} on"
+    text += f" (correction {first_few(sorted(denials), _NAMED_IN_A_MESSAGE)})" if denials else ""
+    cut_off = {edge.link.far(direction) for edge in edges}
+    return gap_about(GapCode.DENIED_EDGE, f"{text}. Left out, with all beyond them", cut_off)
 
 
 def source_gaps(view: View) -> Iterator[Gap]:

@@ -9,14 +9,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from catalog.graph.ambiguity import candidates
+from catalog.graph.denials import denied_flows
 from catalog.graph.paging import check_size
 from catalog.graph.reports import through_fields
-from catalog.graph.subgraph import holder_of, is_column
+from catalog.graph.subgraph import holder_of, holders_of, is_column
 from catalog.graph.view import View
 from catalog.graph.walks import stored_walk
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import TABLE_DATA_FLOW, TABLE_FLOW, Direction, EdgeKind
-from catalog.questions.gaps import HIDDEN_INPUTS, Gap, GapCode, node_gaps, source_gaps
+from catalog.questions.gaps import HIDDEN_INPUTS, Gap, GapCode, denial_gap, node_gaps, source_gaps
 
 MAX_PATHS = 100
 
@@ -93,13 +94,24 @@ def _doubts(paths: list[Path]) -> Iterator[Gap]:
 
 def _missing_edges(view: View, start: Node, end: Node) -> Iterator[Gap]:
     """Where an edge may be missing from what lies below `start` to what lies above `end`."""
+    sides = []
     for node, direction, codes in (
-        (start, Direction.DOWNSTREAM, (GapCode.UNCERTAIN_REFERENCE, GapCode.DENIED_EDGE)),
+        (start, Direction.DOWNSTREAM, (GapCode.UNCERTAIN_REFERENCE,)),
         (end, Direction.UPSTREAM, (GapCode.PLACEHOLDER, *HIDDEN_INPUTS)),
     ):
         holder = holder_of(node)
         met = {holder, *view.reader.walk([holder], TABLE_FLOW, direction)[holder]}
         yield from (gap for gap in node_gaps(view, met, direction) if gap.code in codes)
+        sides.append(met)
+    below, above = sides
+
+    def hides_a_path(link: Link) -> bool:
+        if is_column(link.start) and not (is_column(start.id) or is_column(end.id)):
+            return False
+        near, far = holders_of(view, [link.start]), holders_of(view, [link.end])
+        return near[link.start] in below and (far[link.end] in above or far[link.end] not in below)
+
+    yield from denial_gap(denied_flows(view, hides_a_path), Direction.DOWNSTREAM)
 
 
 def _links_between(view: View, start: str, end: str, kinds: frozenset[EdgeKind]) -> list[Link]:

@@ -5,11 +5,13 @@ from typing import Annotated
 from msgspec import Struct
 
 from catalog.graph.view import View
+from catalog.model.claims import Correction
 from catalog.model.findings import Finding
 from catalog.model.graph import Edge, Node
 from catalog.model.records import Mark
 from catalog.model.runs import Run
 from catalog.questions import listings
+from catalog.questions.corrections import corrections_on
 from catalog.questions.freshness.marks import flagged_by, marks_on
 from catalog.questions.freshness.outdated import Outdated, outdated_by
 from catalog.questions.owners import Ownership, ownership_paths
@@ -29,6 +31,7 @@ class Profile(Struct, frozen=True):
     flagged_by: Annotated[list[Mark], "The stale marks on anything upstream of it."]
     outdated_by: Annotated[list[Outdated], "The changes that it has not caught up with."]
     findings: Annotated[list[Finding], "What syncs found wrong or doubtful about it."]
+    corrections: Annotated[list[Correction], "Of it, its columns and their edges."]
     recent_runs: Annotated[list[Run], "Its last few runs, the latest first."]
     has_older_runs: Annotated[bool, "There are runs before those."]
 
@@ -36,15 +39,17 @@ class Profile(Struct, frozen=True):
 def profile(view: View, node: Node) -> Profile:
     only = [node.id]
     runs, older = listings.runs(view, node.id, _RECENT_RUNS)
+    columns = listings.columns_of(view, only)[node.id]
     return Profile(
         node=with_last_check(view, node),
-        columns=listings.columns_of(view, only)[node.id],
+        columns=columns,
         edges=listings.edges_around(view, node.id),
         ownership=ownership_paths(view, only)[node.id],
         marks=marks_on(view, only)[node.id],
         flagged_by=flagged_by(view, only)[node.id],
         outdated_by=outdated_by(view, only)[node.id],
         findings=listings.findings(view, node=node.id),
+        corrections=corrections_on(view, node, *columns),
         recent_runs=runs,
         has_older_runs=older is not None,
     )

@@ -69,6 +69,11 @@ def cited(evidence: Evidence) -> str:
     """Evidence in one line, such as `source.path at sales/orders.yaml:12`."""
     place = ":".join(str(part) for part in (evidence.file, evidence.line) if part) or evidence.row
     text = f"{evidence.field} at {place}" if place else evidence.field
+    if evidence.by:
+        when, where = evidence.at and f" on {evidence.at[:10]}", evidence.file and f" at {place}"
+        text = (
+            f"correction {evidence.row} by {evidence.by}{when or ''}{where or ''}: {evidence.note}"
+        )
     return f"{text} (inferred)" if evidence.inferred else text
 
 

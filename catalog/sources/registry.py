@@ -25,6 +25,7 @@ _BUILT_IN = (
     "openlineage",
     "query_history",
     "power_bi",
+    "corrections",
 )
 # The options of `sync` itself, and of every entry in lineage.yaml.
 _RESERVED = {

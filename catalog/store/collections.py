@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, json
 
-from catalog.model.claims import Correction, Star, Unit
+from catalog.model.claims import Correction, Rule, Star, Unit
 from catalog.model.findings import Finding
 from catalog.model.kinds import NodeKind, Precedence
 from catalog.model.records import (
@@ -107,6 +107,12 @@ class StoredUnit(Struct, frozen=True):
     unit: Unit
 
 
+class StoredRule(Struct, frozen=True):
+    source: str
+    rule: Rule
+    matches: int  # how many nodes
+
+
 class Layout(Struct, frozen=True, array_like=True):
     """All of a table's columns in order, by one claim."""
 
@@ -131,6 +137,7 @@ UNITS = RecordCollection("unit", StoredUnit, packed=True, readable=True)  # sour
 # source; unit → fingerprint
 MANIFESTS = RecordCollection("manifest", dict[str, str], packed=True, readable=True)
 NAMES = RecordCollection("name", Name, readable=True)  # id or alias
+RULES = RecordCollection("rule", StoredRule, readable=True)  # source, unit
 FINDINGS = RecordCollection("finding", Finding, readable=True)  # code, node, digest
 # source, id; those of UNITS again, to be listed without their claims
 CORRECTIONS = RecordCollection("correction", Correction, readable=True)

@@ -1,14 +1,13 @@
 """Finds claims of equal authority that disagree, and claims that a correction denies."""
 
 from collections.abc import Iterator
-from itertools import groupby
-
-from msgspec.structs import replace
+from itertools import combinations, groupby
 
 from catalog.model.findings import Finding, FindingCode, Severity
-from catalog.model.graph import Claimed, Edge, Node
+from catalog.model.graph import Claimed, Edge, Node, overriding_claims
 from catalog.model.kinds import EdgeKind, NodeKind
 from catalog.model.props import PROPERTIES
+from catalog.sync.obsolete import obsolete_on_edge, obsolete_on_node
 from catalog.sync.relink import GraphDiff
 
 
@@ -18,20 +17,27 @@ def update_conflicts(diff: GraphDiff) -> None:
         diff.raised.update(("", finding) for finding in new - old)
         diff.cleared.update(("", finding) for finding in old - new)
     for link, (old_edge, new_edge) in diff.edges.items():
-        if link.kind is EdgeKind.DENIED:
-            old, new = set(_denials(old_edge)), set(_denials(new_edge))
+        if link.kind is EdgeKind.DENIED or _is_corrected(old_edge) or _is_corrected(new_edge):
+            old, new = set(_on_edge(old_edge)), set(_on_edge(new_edge))
             diff.raised.update(("", finding) for finding in new - old)
             diff.cleared.update(("", finding) for finding in old - new)
 
 
-def _denials(edge: Edge | None) -> Iterator[Finding]:
-    """One for each edge that a source claims and a correction denies."""
+def _is_corrected(edge: Edge | None) -> bool:
+    """Most edges have one piece of evidence, which nothing can have made needless."""
+    return edge is not None and len(edge.evidence) > 1 and any(each.by for each in edge.evidence)
+
+
+def _on_edge(edge: Edge | None) -> Iterator[Finding]:
+    """One for each edge that a source claims and a correction denies, or that needs none."""
     if edge is None:
         return
+    yield from obsolete_on_edge(edge)
     for kind, hidden in groupby(edge.hidden, key=lambda each: each.kind):
         denial = next(each for each in edge.evidence if each.denies and each.kind is kind)
         sources = " and ".join(sorted({each.source or "" for each in hidden}))
-        message = f"{denial.source} denies {edge.start} {kind} {edge.end}, which {sources} claims"
+        who = f"the correction {denial.row} by {denial.by}" if denial.by else denial.source
+        message = f"{who} denies {edge.start} {kind} {edge.end}, which {sources} claims"
         message += f": {denial.note}" if denial.note else ""
         place, ends = (denial.file, denial.line), (edge.start, edge.end)
         yield Finding(
@@ -40,12 +46,13 @@ def _denials(edge: Edge | None) -> Iterator[Finding]:
 
 
 def _conflicts(node: Node | None) -> Iterator[Finding]:
-    if node is None or node.placeholder or (len(node.claims) == 1 and node.claims[0].count == 1):
+    if node is None:
         return
-    corrections = [replace(each, props=each.overrides) for each in node.claims if each.overrides]
-    if disputed := _disputed_props(corrections):
-        message = f"corrections disagree on {', '.join(disputed)} of {node.id}; the first is used"
-        yield _finding(Severity.WARNING, message, node, corrections[-1])
+    if node.claims[-1].placeholder:
+        yield from obsolete_on_node(node)
+        yield from _disputed_corrections(node)
+    if node.placeholder or (len(node.claims) == 1 and node.claims[0].count == 1):
+        return
     if node.kind is NodeKind.CONTRACT:
         yield from _duplicate_contracts(node)
         return
@@ -57,6 +64,25 @@ def _conflicts(node: Node | None) -> Iterator[Finding]:
                 "the first of them is used"
             )
             yield _finding(Severity.WARNING, message, node, claims[-1])
+
+
+def _disputed_corrections(node: Node) -> Iterator[Finding]:
+    """Within a source, a later one is meant to count; so is any that is an exception to a rule."""
+    latest: dict[str, dict[str, object]] = {}
+    for claim in (overriding := overriding_claims(node.claims)):
+        if not (claim.evidence and "pattern" in claim.evidence.details):
+            latest.setdefault(claim.source, {}).update(claim.overrides)
+    if disputed := {
+        key
+        for one, other in combinations(latest.values(), 2)
+        for key in one.keys() & other.keys()
+        if one[key] != other[key]
+    }:
+        message = (
+            f"the corrections of {' and '.join(sorted(latest))} disagree on "
+            f"{', '.join(sorted(disputed))} of {node.id}; the latest is used"
+        )
+        yield _finding(Severity.WARNING, message, node, overriding[-1])
 
 
 def _duplicate_contracts(node: Node) -> Iterator[Finding]:

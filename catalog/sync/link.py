@@ -24,6 +24,7 @@ canonical = json.Encoder(order="sorted").encode
 
 _DATASET = NodeKind.DATASET.prefix
 _CONSUMER = NodeKind.CONSUMER.prefix
+_OF_NO_NODE = (FindingCode.UNRESOLVED_REFERENCE, FindingCode.UNKNOWN_COLUMN)
 
 
 @dataclass
@@ -380,6 +381,8 @@ class _Linker:
         self._linked.edges.add((link, canonical(replace(evidence, source=self._source, count=1))))
 
     def _report(self, finding: Finding) -> None:
+        if self._unit.correction and finding.code in _OF_NO_NODE:
+            return  # It is reported as orphaned.
         node = finding.node and self._true_ids.get(finding.node, finding.node)
         self._linked.findings.add(replace(finding, node=node, source=self._source))
 

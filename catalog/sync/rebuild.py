@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 from uuid import uuid4
 
 from msgspec.structs import replace
@@ -14,7 +14,15 @@ from catalog.model.graph import Claimed, Edge, Node
 from catalog.model.kinds import EdgeKind, Precedence
 from catalog.model.records import SourceState
 from catalog.store import contents
-from catalog.store.collections import FINDINGS, JOB_SOURCES, NAMES, SOURCES, UNITS, RecordCollection
+from catalog.store.collections import (
+    FINDINGS,
+    JOB_SOURCES,
+    NAMES,
+    RULES,
+    SOURCES,
+    UNITS,
+    RecordCollection,
+)
 from catalog.store.encoding import Decoder
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Reader, State, Write
@@ -79,7 +87,7 @@ def find_drift(stored: Reader, progress: Progress | None = None) -> Drift:
         fresh = graph_diff(empty, built, {}, UNITS.scan(stored), progress)
         save_graph(built, fresh)
         linked = Overlay(empty, Write(records=built.records))
-        names, findings = _raw(linked, NAMES), FINDINGS.scan(linked)
+        names, findings = _raw(linked, NAMES, RULES), FINDINGS.scan(linked)
 
     drift = Drift(GraphDiff(), Write(), [], Write())
     nodes = ((node.id, node) for batch in contents.node_batches(stored) for node in batch)
@@ -92,7 +100,7 @@ def find_drift(stored: Reader, progress: Progress | None = None) -> Drift:
     drift.faults += (_fault(f"node {each}", *pair) for each, pair in drift.graph.nodes.items())
     drift.faults += (_fault(f"edge {' '.join(k)}", *v) for k, v in drift.graph.edges.items())
 
-    for key, (old_name, new_name) in _differing(_raw(stored, NAMES).items(), names):
+    for key, (old_name, new_name) in _differing(_raw(stored, NAMES, RULES).items(), names):
         drift.faults.append(_fault(key.replace("\t", " "), old_name, new_name))
         drift.write.records[key] = new_name
     for key, (old, new) in _differing(FINDINGS.scan(stored).items(), findings):
@@ -109,8 +117,8 @@ def find_drift(stored: Reader, progress: Progress | None = None) -> Drift:
     return drift
 
 
-def _raw(reader: Reader, collection: RecordCollection[V]) -> dict[str, str]:
-    return dict(reader.scan(f"{collection.name}\t", f"{collection.name}\n"))
+def _raw(reader: Reader, *collections: RecordCollection[Any]) -> dict[str, str]:
+    return dict(e for each in collections for e in reader.scan(f"{each.name}\t", f"{each.name}\n"))
 
 
 def _recount(stored: Reader, nodes: Iterable[Node], write: Write) -> None:

@@ -20,6 +20,7 @@ from catalog.store.collections import UNITS, StoredUnit
 from catalog.store.protocol import Reader, Write
 from catalog.sync.link import Linked, canonical, link_unit
 from catalog.sync.names import NameIndex, names_used
+from catalog.sync.rules import rule_changes
 from catalog.sync.units import Progress
 
 K = TypeVar("K")
@@ -60,20 +61,29 @@ def relink(
     diff = GraphDiff()
     claims: Tally[str] = defaultdict(dict)
     evidence: Tally[Link] = defaultdict(dict)
+
+    def note(key: str, before: Linked, after: Linked) -> None:
+        _tally(claims, before.nodes, after.nodes)
+        _tally(evidence, before.edges, after.edges)
+        diff.raised.update((key, finding) for finding in after.findings - before.findings)
+        diff.cleared.update((key, finding) for finding in before.findings - after.findings)
+
     keys = sorted(old.keys() | new.keys())
     for done, key in enumerate(keys):
         if progress:
             progress(done, len(keys))
         before = link_unit(old[key], names.before) if key in old else Linked()
         after = link_unit(new[key], names.after) if key in new else Linked()
-        _tally(claims, before.nodes, after.nodes)
-        _tally(evidence, before.edges, after.edges)
-        diff.raised.update((key, finding) for finding in after.findings - before.findings)
-        diff.cleared.update((key, finding) for finding in before.findings - after.findings)
+        note(key, before, after)
         names.rewatch(key, before.consulted, after.consulted)
     names.save(write)
 
     _diff_nodes(reader, claims, diff)
+    # Rules apply to the nodes that are declared, which only now are known.
+    for change in rule_changes(reader, write, old, new, diff.nodes):
+        note(*change)
+    if claims:
+        _diff_nodes(reader, claims, diff)
     _diff_edges(reader, evidence, diff)
     return diff
 
@@ -86,12 +96,12 @@ def _tally(tally: Tally[K], before: set[tuple[K, bytes]], after: set[tuple[K, by
 
 
 def _diff_nodes(reader: Reader, tally: Tally[str], diff: GraphDiff) -> None:
-    stored = reader.nodes(tally.keys())
+    stored = reader.nodes(tally.keys() - diff.nodes.keys())
     for node_id in sorted(tally):
-        before = stored.get(node_id)
+        before, so_far = diff.nodes.pop(node_id, (stored.get(node_id),) * 2)
         counts = tally.pop(node_id)
-        if before:
-            counts = _counted(before.claims) + Counter(counts)
+        if so_far:
+            counts = _counted(so_far.claims) + Counter(counts)
         claims = _decoded(counts, _decode_claimed)
         if len(claims) > 1:
             claims.sort(key=lambda claim: (claim.precedence.rank, claim.source))

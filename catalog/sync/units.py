@@ -109,12 +109,18 @@ def _check_ids(name: str, unit: Unit) -> None:
 def _check_corrections(name: str, unit: Unit, precedence: Precedence) -> None:
     if any(edge.kind is EdgeKind.DENIED or edge.evidence.kind for edge in unit.edges):
         raise BadInput("to deny an edge, claim it with `Evidence(denies=True)`", file=name)
-    corrects = unit.overrides or any(edge.evidence.denies for edge in unit.edges)
+    corrects = unit.overrides or unit.rule or any(edge.evidence.denies for edge in unit.edges)
     if corrects and precedence is not Precedence.CORRECTION:
         raise BadInput("only a correction may deny an edge or override a value", file=name)
     signed = (each.evidence.by for claims in (unit.edges, unit.renames) for each in claims)
     if precedence is not Precedence.CORRECTION and (unit.correction or any(signed)):
         raise BadInput("only a correction may say that a steward made it", file=name)
+    if unit.correction:
+        from catalog.sources.corrections.action import checked_author, checked_reason
+
+        checked_author(unit.correction.by), checked_reason(unit.correction.reason)
+    if unit.rule and not {each.id for each in unit.nodes}.issuperset(unit.rule.owners):
+        raise BadInput("a rule's owners must be nodes of its unit", file=name)
     for old, new in ((each.old, each.new) for each in unit.renames):
         tables = ids.kind_of(old) is ids.kind_of(new) is NodeKind.DATASET
         columns = old != ids.dataset_of(old) == ids.dataset_of(new) != new
@@ -160,4 +166,7 @@ def _respelled(unit: Unit, spellings: Mapping[str, str]) -> Unit:
         )
         for edge in unit.edges
     ]
-    return replace(unit, nodes=nodes, edges=edges)
+    rule = unit.rule and replace(
+        unit.rule, owners=tuple(spellings.get(each, each) for each in unit.rule.owners)
+    )
+    return replace(unit, nodes=nodes, edges=edges, rule=rule)

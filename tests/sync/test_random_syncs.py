@@ -14,8 +14,14 @@ from catalog import Catalog
 from catalog.model import ids
 from catalog.model.address import Address
 from catalog.model.claims import Claims, ColumnRef, Evidence, NodeClaim, Override, Ref, Rename, Unit
-from catalog.model.kinds import TABLE_FLOW, EdgeKind, NodeKind, Precedence, SourceKind
-from catalog.store.collections import NAMES, UNITS
+from catalog.model.kinds import BY_HAND, TABLE_FLOW, EdgeKind, NodeKind, Precedence, SourceKind
+from catalog.operations.correcting import plan_correction
+from catalog.sources.corrections.action import unit_of as correction_unit
+from catalog.sources.corrections.actions.edit import Edit
+from catalog.sources.corrections.actions.link import Link
+from catalog.sources.corrections.actions.match import Match
+from catalog.sources.corrections.actions.unlink import Unlink
+from catalog.store.collections import NAMES, RULES, UNITS
 from catalog.sync.rebuild import differences
 from tests.graphs import bare_ref, edge, whole_graph
 
@@ -229,6 +235,70 @@ def test_corrections_and_renames_give_one_graph_in_any_order(catalog, request):
                 catalog.forget(source)
         assert whole_graph(catalog) == ({}, {}, [])
         assert catalog.read(lambda view: NAMES.scan(view.reader)) == {}
+
+    check()
+
+
+NAMED = TABLES | DBT_TABLES | NAMES_OF_TABLES
+ITS_COLUMNS = st.builds("{}#{}".format, NAMED, COLUMNS)
+VALUES = {
+    "description": st.sampled_from([None, "old", "right"]),
+    "owners": st.sampled_from([(), ("Ops",), ("group:ops", "ana@example.com")]),
+    "pii": st.booleans(),
+    "tags": st.sampled_from([(), ("t",)]),
+}
+PAIRS = st.one_of(
+    st.lists(each, min_size=2, max_size=2, unique=True) for each in (NAMED, ITS_COLUMNS)
+)
+ACTIONS = st.one_of(
+    st.builds(Edit, NAMED | ITS_COLUMNS, **VALUES),
+    st.builds(Match, st.sampled_from(["*", "x.*", "a", "*#p", "y.*#*"]), **VALUES),
+    PAIRS.map(lambda ends: Link(*ends)),
+    PAIRS.map(lambda ends: Unlink(*ends)),
+)
+
+
+@pytest.mark.slow
+def test_stewards_corrections_give_one_graph_in_any_order(catalog, request):
+    @settings(max_examples=3 if "neo4j" in request.node.name else 25, phases=[Phase.generate])
+    @given(SYNCS, st.data())
+    def check(syncs, data):
+        current, in_file = {}, []
+        try:
+            for source, contracts in syncs:
+                kept = in_file[data.draw(st.integers(0, 2)) :]
+                in_file = kept + data.draw(st.lists(ACTIONS, max_size=4))
+                units = {
+                    str(line): correction_unit(each, str(line), "ana", "why", None, "f.yaml", line)
+                    for line, each in enumerate(in_file)
+                }
+                fixes = Claims("corrections", units, precedence=Precedence.CORRECTION)
+                catalog.sync_claims(fixes, force=True)
+                sync(catalog, source, contracts)
+                current[source] = contracts
+                for made in catalog.corrections()[:1]:
+                    if made.source == BY_HAND and data.draw(st.booleans()):
+                        catalog.undo(made.id)
+                action = data.draw(ACTIONS)
+                catalog.write(
+                    partial(plan_correction, action=action, by="bo", reason="why", dry_run=False)
+                )
+                assert catalog.store.read(differences) == []
+
+            graph = whole_graph(catalog)
+            assert {end for link in graph[1] for end in (link.start, link.end)} <= graph[0].keys()
+            catalog.forget(BY_HAND)
+            assert len(catalog.corrections()) == len(in_file)
+            with tempfile.TemporaryDirectory() as home, Catalog(home) as fresh:
+                for source in sorted(current):
+                    sync(fresh, source, current[source])
+                fresh.sync_claims(fixes)
+                assert whole_graph(fresh) == whole_graph(catalog)
+        finally:
+            for each in catalog.sources():
+                catalog.forget(each.name)
+        assert whole_graph(catalog) == ({}, {}, [])
+        assert catalog.read(lambda view: NAMES.scan(view.reader) | RULES.scan(view.reader)) == {}
 
     check()
 

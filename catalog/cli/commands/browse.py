@@ -8,6 +8,7 @@ from msgspec import json
 from catalog.cli import display
 from catalog.cli.app import ASK
 from catalog.cli.console import counted, print_table, say, text
+from catalog.cli.corrected import print_corrections
 from catalog.cli.derived import Call, Flag, command
 from catalog.graph.paging import Page
 from catalog.model.graph import Node
@@ -101,6 +102,8 @@ def _print_profile(it: Profile) -> None:
     ):
         if rows:
             print_table(header, rows, title)
+    if it.corrections:
+        print_corrections(it.corrections, "Corrections")
     if sql:
         say("\n", ("SQL", "bold"))
         for line in str(sql).expandtabs(4).splitlines():

@@ -7,12 +7,14 @@ import typer
 
 from catalog.cli.app import GOVERN
 from catalog.cli.console import counted, print_table, say, text
+from catalog.cli.corrected import print_corrections
 from catalog.cli.derived import Call, command
 from catalog.cli.display import label, print_gaps
 from catalog.graph.subgraph import is_column
 from catalog.model.errors import BadInput
 from catalog.operations.pii import pii
 from catalog.questions.pii.audit import PiiAudit, audit_csv
+from catalog.questions.pii.proposals import PiiProposal
 from catalog.questions.pii.report import Sighting, qualified
 
 if TYPE_CHECKING:
@@ -32,8 +34,16 @@ def _pii(
     def render(audit: PiiAudit) -> None:
         if csv:
             print(audit_csv(audit), end="")
+            if count := len(audit.report.proposals):
+                say(
+                    f"Not listed: {counted(count, 'unflagged column')} that may be PII.",
+                    stderr=True,
+                )
         else:
             _print(audit)
+            _print_proposals(audit.report.proposals)
+            if audit.report.corrections:
+                print_corrections(audit.report.corrections, "Corrections")
         print_gaps(audit.report.gaps, stderr=csv)
 
     call.show(render)
@@ -62,6 +72,13 @@ def _print(audit: PiiAudit) -> None:
     say(
         "\n", (f"{fields}, {seen}" + (f" ({len(possibly):,} possibly)" if possibly else ""), "bold")
     )
+
+
+def _print_proposals(proposals: list[PiiProposal]) -> None:
+    if proposals:
+        rows = ((label(e.column), e.looks_like, e.column.id) for e in proposals)
+        print_table(["Column", "Looks like", "Id"], rows, "Not flagged, but may be PII")
+        say("Flag one with `lineage edit ID --pii`, or dismiss it with --no-pii.")
 
 
 def _state(sighting: Sighting) -> "Text":

@@ -5,7 +5,7 @@ from functools import cached_property
 from catalog.graph.column_edges import gives_value
 from catalog.graph.subgraph import Subgraph, is_column, is_table
 from catalog.model.claims import Evidence
-from catalog.model.graph import Edge
+from catalog.model.graph import Edge, Node
 from catalog.model.kinds import EdgeKind
 from catalog.questions.pii.trails import AppliedMask
 from catalog.sql.relation import Reveals
@@ -24,11 +24,18 @@ class Flags:
     @cached_property
     def whole_tables(self) -> set[str]:
         """A table's flag covers all of it, unless its own source says which columns it means."""
-        return {
-            table
-            for table in filter(is_table, self._flagged)
-            if self.sources(table).difference(*map(self.sources, self._subgraph.columns[table]))
-        }
+        tables, view = list(filter(is_table, self._flagged)), self._subgraph.view
+        # A column whose flag a correction has lifted is still one that its source meant.
+        columns = view.nodes(each for table in tables for each in self._subgraph.columns[table])
+
+        def is_whole(table: str) -> bool:
+            node, own = self._flagged[table], self._subgraph.columns[table]
+            corrected = any(each.overrides.get("pii") for each in node.claims)
+            return corrected or bool(
+                _flagging(node).difference(*(_flagging(columns[c]) for c in own))
+            )
+
+        return set(filter(is_whole, tables))
 
     def cover(self, node_id: str) -> bool:
         return node_id in self.columns or self._subgraph.holder(node_id) in self.whole_tables
@@ -37,7 +44,7 @@ class Flags:
         """The sources that flag this node."""
         if (node := self._flagged.get(node_id)) is None:
             return set()
-        return {each.source for each in node.claims if each.props.get("pii")} or {*node.sources}
+        return _flagging(node) or {*node.sources}
 
     def mask_at(self, node_id: str, arriving_by: Edge | None = None) -> AppliedMask | None:
         """A strategy masks only a flagged column, and not what another source copies in plain."""
@@ -55,6 +62,10 @@ class Flags:
         ):
             return None
         return AppliedMask(strategy, node_id)
+
+
+def _flagging(node: Node) -> set[str]:
+    return {each.source for each in node.claims if each.props.get("pii")}
 
 
 def _writes_in_plain(evidence: Evidence, kind: EdgeKind) -> bool:

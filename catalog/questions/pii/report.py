@@ -16,11 +16,13 @@ from catalog.graph.subgraph import (
     is_table,
 )
 from catalog.graph.view import View
+from catalog.model.claims import Correction
 from catalog.model.findings import CheckCode, Finding, Severity
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import TABLE_DATA_FLOW, Direction, NodeKind
 from catalog.questions.gaps import HIDDEN_INPUTS, Gap, GapCode, gap_about, node_gaps, source_gaps
 from catalog.questions.pii.flags import Flags
+from catalog.questions.pii.proposals import PiiProposal, pii_corrections, proposals
 from catalog.questions.pii.relatives import with_destinations
 from catalog.questions.pii.routes import PiiRoutes
 from catalog.questions.pii.trails import Arrival, Trail
@@ -78,6 +80,8 @@ class PiiReport(Struct, frozen=True):
     revision: Annotated[int, "The revision that this answer comes from."]
     sightings: Annotated[list[Sighting], "Each field at each node that it reaches, masked or not."]
     gaps: Annotated[list[Gap], "What this answer cannot know."]
+    proposals: Annotated[list[PiiProposal], "Columns that look like PII, and are not flagged."]
+    corrections: Annotated[list[Correction], "Those that set or lift a flag, or add a route."]
 
     @property
     def exposures(self) -> list[Sighting]:
@@ -92,9 +96,18 @@ def pii_report(view: View, start: Node | None = None) -> PiiReport:
     sightings, unfollowed = _followed(view, start)
     met = {each.node.id for each in sightings} | ({start.id} if start else set())
     beyond = node_gaps(view, met, Direction.DOWNSTREAM, start.id if start else None)
-    above = [*_unknown_inputs(view, start), *gap_about(GapCode.PII_INPUT, _UNFOLLOWED, unfollowed)]
+    upstream = _with_upstream(view, start)
+    above = [
+        *_unknown_inputs(view, upstream),
+        *gap_about(GapCode.PII_INPUT, _UNFOLLOWED, unfollowed),
+    ]
+    beyond = (each for each in beyond if each.code is not GapCode.DENIED_EDGE)  # It follows those.
     gaps = list(dict.fromkeys([*above, *beyond, *source_gaps(view)]))
-    return PiiReport(start, view.revision, sightings, gaps)
+    proposed = proposals(view, start, {each.node.id for each in sightings if each.certain})
+    tables = upstream | {holder_of(each.field) for each in sightings} if start else None
+    routes = (e for each in sightings for edge in each.route for e in edge.evidence)
+    corrections = pii_corrections(view, tables, routes)
+    return PiiReport(start, view.revision, sightings, gaps, proposed, corrections)
 
 
 def pii_findings(view: View) -> Iterator[Finding]:
@@ -119,13 +132,15 @@ def qualified(node: Node) -> str:
     return node.qualified_name
 
 
-def _unknown_inputs(view: View, start: Node | None) -> Iterator[Gap]:
-    """Finding no PII proves nothing where data comes from a table that nobody has described."""
+def _with_upstream(view: View, start: Node | None) -> set[str]:
     if start is None:
-        above = set(view.reader.ids(NodeKind.DATASET))
-    else:
-        holder = holder_of(start)
-        above = {holder, *view.reader.walk([holder], TABLE_DATA_FLOW, Direction.UPSTREAM)[holder]}
+        return set(view.reader.ids(NodeKind.DATASET))
+    holder = holder_of(start)
+    return {holder, *view.reader.walk([holder], TABLE_DATA_FLOW, Direction.UPSTREAM)[holder]}
+
+
+def _unknown_inputs(view: View, above: set[str]) -> Iterator[Gap]:
+    """Finding no PII proves nothing where data comes from a table that nobody has described."""
     for gap in node_gaps(view, above, Direction.UPSTREAM):
         if gap.code is GapCode.PLACEHOLDER:
             yield from gap_about(gap.code, "Declared by no source, so may hold any PII", gap.nodes)

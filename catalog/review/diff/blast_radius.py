@@ -1,15 +1,17 @@
 """What each change reaches, down to reports and insights, and whom to notify."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from catalog.graph.denials import without_denials
 from catalog.graph.view import View
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Node
 from catalog.model.kinds import Direction
-from catalog.questions.gaps import Gap, node_gaps, source_gaps
+from catalog.questions.gaps import Gap, GapCode, node_gaps, source_gaps
 from catalog.questions.impact import Reach
 from catalog.questions.owners import contacts_of, owners_of
 from catalog.questions.responsibility import Notification, Recipient
@@ -17,6 +19,7 @@ from catalog.review.checks.report import Coverage, any_as_bad
 from catalog.review.diff.changes import Change, ChangeCode, Weight
 
 _ORDERING_ONLY = "it is only scheduled after the table"
+_DENIED = "a correction denies an edge on the way"
 
 
 class Affected(Struct, frozen=True):
@@ -79,11 +82,12 @@ class BlastRadius:
         """Of the changes assessed so far."""
         before, after = self._views
         old, new = self._met
-        return [
+        gaps = [
             *(node_gaps(before, old, Direction.DOWNSTREAM) if old else ()),
             *(node_gaps(after, new - old, Direction.DOWNSTREAM) if new - old else ()),
             *source_gaps(after),
         ]
+        return [each for each in gaps if each.code is not GapCode.DENIED_EDGE]  # It follows those.
 
     def whom_to_notify(self, changes: Iterable[Assessed]) -> Notification:
         affected = {each.node.id: each for change in changes for each in change.affected}
@@ -127,6 +131,9 @@ class BlastRadius:
                     reach = Reach(view, node, Direction.DOWNSTREAM)
                     self._reached[start] += _hits(reach)
                     met.update([start], reach.hits)
+                    if whole := view.once("undenied", partial(without_denials, view)):
+                        behind = _hits(Reach(whole, node, Direction.DOWNSTREAM))
+                        self._reached[start] += (replace(each, doubt=_DENIED) for each in behind)
         return self._reached[start]
 
 

@@ -17,7 +17,7 @@ from catalog.model.secrets import redact
 from catalog.sources.corrections import actions
 from catalog.sources.principals import principal_claim
 
-MAX_AUTHOR_LENGTH = 320
+MAX_AUTHOR_LENGTH = 254
 MAX_REASON_LENGTH = 2_000
 
 
