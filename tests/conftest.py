@@ -13,7 +13,7 @@ from catalog import Catalog
 from catalog.cli.run import run
 from tests.stores import neo4j_store, wipe
 
-pytest_plugins = ["tests.services.fixtures"]
+pytest_plugins = ["tests.services.fixtures", "tests.notify.fixtures"]
 
 settings.register_profile(
     "seeded",

@@ -4,7 +4,7 @@ import os
 import socket
 import ssl
 from collections.abc import Callable, Collection
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -72,11 +72,13 @@ def serve(
         ssl_certfile=certificate,
         ssl_keyfile=key,
     )
-    with _listen(host, port) as listener:
+    with _listen(host, port) as listener, ExitStack() as stack:
         _warm_up(catalog)
         address = f"[{host}]" if ":" in host else host
         scheme = "https" if certificate else "http"
-        print(f"Serving on {scheme}://{address}:{listener.getsockname()[1]}/", flush=True)
+        url = f"{scheme}://{address}:{listener.getsockname()[1]}"
+        stack.enter_context(sending_in_background(catalog, url))
+        print(f"Serving on {url}/", flush=True)
         app_of = partial(create_app, timeout=timeout, exposure=exposure, mcp_write=mcp_write)
         if workers == 1:
             make_app = partial(app_of, catalog)

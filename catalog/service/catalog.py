@@ -1,6 +1,7 @@
 """`Catalog`: the Python API, through which the command line and the server also work."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, cast
 
@@ -11,6 +12,7 @@ from catalog.service.environment import config_file
 from catalog.service.session import Session, StrPath
 
 if TYPE_CHECKING:
+    from catalog.notify.sender import NotifyReport
     from catalog.service.connectors import Connectors
     from catalog.service.exports import Exports
     from catalog.service.governance import Governance
@@ -97,13 +99,14 @@ class Catalog(Session):
         from catalog.service.syncer import Source, Syncer
 
         given = {key: each for key, each in {"mesh": mesh, **settings}.items() if each is not None}
-        return sync_all(
-            SourceFinder(self.config, self.config.context(environment, variables)),
-            Syncer(self.store, self.config.spellings, force, dry_run, progress),
-            Source.ledger(self.home, self.config.ledger),
-            given,
-            name,
-        )
+        with self._subscribed(dry_run):
+            return sync_all(
+                SourceFinder(self.config, self.config.context(environment, variables)),
+                Syncer(self.store, self.config.spellings, force, dry_run, progress),
+                Source.ledger(self.home, self.config.ledger),
+                given,
+                name,
+            )
 
     def sync_claims(
         self, claims: Claims, name: str | None = None, *, force: bool = False, dry_run: bool = False
@@ -119,7 +122,8 @@ class Catalog(Session):
         from catalog.service.syncer import Source, Syncer
 
         source = Source(claims.kind, lambda _: claims, name, claims.location)
-        return Syncer(self.store, self.config.spellings, force, dry_run).sync([source])[0]
+        with self._subscribed(dry_run):
+            return Syncer(self.store, self.config.spellings, force, dry_run).sync([source])[0]
 
     def sync_ledger(self) -> "SyncReport | None":
         """Bring the warehouse's runs into the graph. Jobs do this by themselves."""
@@ -129,6 +133,7 @@ class Catalog(Session):
         config = self.config if config_file(self._config_file) else None
         ledger = Source.ledger(self.home, config.ledger if config else None)
         syncer = Syncer(self.store, config.spellings if config else {})
+        self.subscribe()
         return syncer.sync([ledger])[0] if ledger else None
 
     def forget(self, name: str, *, dry_run: bool = False) -> "SyncReport":
@@ -143,6 +148,28 @@ class Catalog(Session):
         if dry_run:
             return self.read(lambda view: cast("SyncReport", forget.ask(view, {"source": name})[1]))
         return self.perform(forget, {"source": name})
+
+    def notify(self, *, dry_run: bool = False) -> "NotifyReport":
+        """Send what is queued by the routes of lineage.yaml, and look for breaches.
+
+        Args:
+            dry_run: Report who would get what, and neither send nor write.
+        """
+        from catalog.notify.sender import NotifyReport
+        from catalog.service.notifying import sender_of
+
+        if (sender := sender_of(self)) is None:
+            return NotifyReport()
+        return sender.preview() if dry_run else sender.send()
+
+    @contextmanager
+    def _subscribed(self, dry_run: bool) -> Iterator[None]:
+        """Before a sync, for its events; after it, so that a new source's breaches are not news."""
+        if not dry_run:
+            self.subscribe()
+        yield
+        if not dry_run:
+            self.subscribe()
 
     # The other parts of the product
 

@@ -15,6 +15,7 @@ from pydantic import AfterValidator, Field, PrivateAttr, create_model
 from catalog.model import ids
 from catalog.model.access import Role, is_loopback
 from catalog.model.errors import BadInput
+from catalog.notify.routes import Route
 from catalog.olc.block import Block, Many, Name
 from catalog.olc.validation import doubts, validated
 from catalog.olc.yaml_file import Document, TextFile, parse, read_text
@@ -103,6 +104,7 @@ class Config(Block):
     teams: dict[str, Many[str]] = Field(default_factory=dict)  # a name → its other spellings
     namespaces: Many[NamespaceConfig] = ()
     check: CheckConfig = CheckConfig()
+    notify: Many[Route] = ()
 
     _folder: Path = Path()
     _entries: dict[str, SourceEntry] = PrivateAttr(default_factory=dict)
@@ -203,6 +205,9 @@ def _check(config: Config, document: Document) -> None:
         for key, url in ((("url",), config.url), (("sign_in", "issuer"), config.sign_in.issuer)):
             if url.startswith("http:") and not is_loopback(urlsplit(url).hostname or ""):
                 raise document.error(key, "sign-in needs https://, except on loopback")
+    for index, route in enumerate(config.notify):
+        if route.fault:
+            raise document.error(("notify", index), route.fault)
     for team, others in config.teams.items():
         spelt = {config.spellings.get(ids.principal(other)) for other in others}
         if ids.principal(team) in config.spellings or spelt - {None, ids.principal(team)}:

@@ -74,6 +74,7 @@ class Session:
 
     def write(self, plan: Callable[[View], tuple[Write, T]]) -> T:
         """Commit what `plan` returns, with no other writer in between."""
+        self.subscribe()
         return self.store.write(lambda reader: plan(View(reader, self._cache)))
 
     def perform(self, operation: Operation[..., T], arguments: Arguments) -> T:
@@ -90,6 +91,16 @@ class Session:
         if operation.writes:
             return self.write(lambda view: cast(tuple[Write, T], operation.ask(view, arguments)))
         return self.read(lambda view: operation.answer(view, arguments))
+
+    def subscribe(self) -> None:
+        """Have the store queue events from now on, if lineage.yaml has routes for them."""
+        file = config_file(self._config_file)
+        # Parsing the file would cost a short command more than all its work.
+        may_have = file and file.is_file() and b"notify" in file.read_bytes().replace(b"\0", b"")
+        if may_have and not is_remote(self.store) and self.config.notify:
+            from catalog.notify.subscription import subscribe
+
+            subscribe(self.store)
 
     @cached_property
     def config(self) -> "Config":

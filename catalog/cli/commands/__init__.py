@@ -31,6 +31,7 @@ COMMANDS_IN = {
     "demo": ("demo",),
     "serve": ("serve", "query"),
     "mcp": ("mcp",),
+    "notify": ("watch", "unwatch", "notify"),
     "tokens": ("token",),
     "operate": ("backup", "restore", "doctor"),
 }

@@ -13,16 +13,19 @@ from pathlib import Path
 import duckdb
 from msgspec import Struct
 
-from catalog.model.errors import IncompatibleFormat, LineageError
+from catalog.model.errors import BadInput, IncompatibleFormat, LineageError
 from catalog.model.kinds import SourceKind
 from catalog.model.records import Health
 from catalog.model.secrets import redact
 from catalog.model.wording import first_few
+from catalog.notify.health import notification_health
 from catalog.service.backup.home import spark_tables
 from catalog.service.backup.restore import UNFINISHED, is_half_restored
 from catalog.service.catalog import Catalog
 from catalog.service.doctor.masking import exposures
+from catalog.service.doctor.notifications import troubles
 from catalog.service.environment import is_remote
+from catalog.service.notifying import sender_of
 from catalog.store.collections import STATES
 from catalog.store.upkeep import upkeep
 from catalog.sync.rebuild import differences
@@ -83,6 +86,7 @@ def examine(
     return [
         *store,
         *from_store("sources", _sources),
+        *(from_store("notify", _notifications) if readable else []),
         *(from_store("graph", graph) if deep or rebuild else []),
         *_attempt(
             "warehouse",
@@ -147,6 +151,16 @@ def _sources(catalog: Catalog) -> Iterator[Check]:
         yield Check("sources", Status.WARNING, "none has been synced", "Run `lineage sync FOLDER`.")
     elif all(source.health is Health.OK for source in known):
         yield Check("sources", Status.OK, f"{len(known)} in good health")
+
+
+def _notifications(catalog: Catalog) -> Iterator[Check]:
+    health = catalog.store.read(notification_health)
+    found = list(troubles(health))
+    for is_fault, message, remedy in found:
+        yield Check("notify", Status.FAULT if is_fault else Status.WARNING, message, remedy)
+    if health.enabled and not found:
+        waiting = health.queued_events + health.queued_messages
+        yield Check("notify", Status.OK, f"events and messages queued: {waiting:,}")
 
 
 def _graph(catalog: Catalog) -> Iterator[Check]:
@@ -245,6 +259,11 @@ def _config(catalog: Catalog) -> Iterator[Check]:
             if isinstance(place, Path) and not place.exists():
                 message = f"the source '{name}' is at {redact(str(place))}, which does not exist"
                 faults.append(Check("config", Status.FAULT, message, "Correct it in lineage.yaml."))
+    if config.notify and not is_remote(catalog.store):
+        try:
+            sender_of(catalog)
+        except BadInput as error:
+            faults.append(Check("config", Status.WARNING, str(error), "Mend it where senders run."))
     named = f"sources named in lineage.yaml: {len(config.entries)}"
     yield from faults or [Check("config", Status.OK, named)]
 

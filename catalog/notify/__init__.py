@@ -1,0 +1,1 @@
+"""Notifications: from events to incidents, to messages, to their destinations."""
