@@ -22,6 +22,7 @@ from catalog.api.server import DEFAULT_TIMEOUT_SECONDS, create_app
 from catalog.model.errors import BadInput, LineageError, Refused, Unavailable
 from catalog.model.kinds import NodeKind
 from catalog.service.environment import is_remote
+from catalog.service.notifying import sending_in_background
 
 # Neo4j takes up to a second to plan a statement the first time that it sees it.
 _WARM_UP = """

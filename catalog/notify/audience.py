@@ -103,7 +103,8 @@ class Audience:
             possible_count=sum(map(bool, doubts.values())),
             total_affected_count=len(self._reached),
             unowned_count=self._unowned,
-            gaps=self._gaps,
+            gaps=self._gaps[:LISTED],
+            gap_count=len(self._gaps),
             link=self._link(causes, order),
         )
 

@@ -4,7 +4,6 @@ import hmac
 import logging
 import os
 import re
-import threading
 import time
 from base64 import b64decode, b64encode
 from collections import Counter
@@ -24,7 +23,7 @@ from catalog.notify.routes import Route, is_webhook
 from catalog.notify.text import body_of, subject_of
 
 _TIMEOUT_SECONDS = 15
-_LIBRARY_LOGS = ("apprise", "httpx", "urllib3.connectionpool")
+_LIBRARY_LOGS = ("apprise", "httpx", "httpcore.http11", "urllib3.connectionpool")
 _STATUS = re.compile(r"error=(\d{3})\b")
 # Narrower than the RFC, and than what Apprise would split into several addresses.
 _MAILBOX = re.compile(r"[a-z0-9][a-z0-9_.+'-]*@[a-z0-9-]+(\.[a-z0-9-]+)+")
@@ -148,7 +147,7 @@ def _service(url: str, where: str) -> tuple[str, Fanout]:
 def _apprise_settings(url: str) -> dict[str, Any] | None:
     from apprise.plugins import url_to_dict
 
-    settings: dict[str, Any] | None = url_to_dict(url)
+    settings: dict[str, Any] | None = url_to_dict(url)  # type: ignore[no-untyped-call]
     if settings is None:
         return None
     # A service with a short limit gets several parts, where it would refuse or cut the message.
@@ -161,18 +160,17 @@ def _is_mail(settings: dict[str, Any]) -> bool:
 
 @contextmanager
 def _library_logs() -> Iterator[list[str]]:
-    """Keeps what libraries log on this thread, which has URLs in it, out of the log."""
-    lines, thread = [], threading.get_ident()
+    """Keeps what libraries log meanwhile, which has URLs in it, out of the log."""
+    lines = []
 
-    def is_anothers(record: logging.LogRecord) -> bool:
-        if record.thread == thread:
-            lines.append(record.getMessage())
-        return record.thread != thread
+    def divert(record: logging.LogRecord) -> bool:
+        lines.append(record.getMessage())
+        return False
 
     for name in _LIBRARY_LOGS:
-        logging.getLogger(name).addFilter(is_anothers)
+        logging.getLogger(name).addFilter(divert)
     try:
         yield lines
     finally:
         for name in _LIBRARY_LOGS:
-            logging.getLogger(name).removeFilter(is_anothers)
+            logging.getLogger(name).removeFilter(divert)

@@ -26,8 +26,7 @@ def _resolved(view: View, event: MarkEvent) -> Cause:
     cause = cause_at(view, event.node, "")
     node = cause.node or event.node
     marks = flagged_by(view, [node, *cause.reached])
-    marks[node] = [*marks[node], *open_marks(view).get(node, ())]
-    still = sum(map(bool, marks.values()))
+    still = sum(bool(above) or each in open_marks(view) for each, above in marks.items())
     but = f", but other marks still flag {still:,} of the {len(marks):,} nodes" if still else ""
     why = f": {event.reason}" if event.reason else ""
     return Cause(node, f"its mark was cleared by {event.by}{but}{why}", cause.reached)

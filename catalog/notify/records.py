@@ -39,6 +39,7 @@ class Message(Struct, frozen=True, rename="camel"):
     total_affected_count: int  # whoever owns them
     unowned_count: int
     gaps: list[str]
+    gap_count: int
     link: str
 
 

@@ -1,7 +1,7 @@
 """The incidents in queued revisions: breaking changes, deprecations, failed tests, exposed PII."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 from typing import cast
 
@@ -46,7 +46,7 @@ class Revisions:
         changed = after.nodes(change.id for part in parts for change in part.nodes).values()
         old = {each: it.props for each, it in before.nodes(it.id for it in changed).items()}
         pairs = [(old.get(node.id, Props()), node) for node in changed]
-        finders = {
+        finders: dict[Topic, Callable[[], Iterator[Cause]]] = {
             Topic.BREAKING: lambda: _breaking(revision.source, before, after, parts),
             Topic.DEPRECATED: lambda: _deprecations(self._view, pairs),
             Topic.FAILED: lambda: _failed_tests(self._view, pairs),

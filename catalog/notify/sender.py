@@ -50,7 +50,7 @@ class Sender:
 
         return self._store.read(read)
 
-    def send(self, *, wait: bool = False, stop: Callable[[], bool] = bool) -> NotifyReport:
+    def send(self, *, wait: bool = False, stop: Callable[[], bool] = lambda: False) -> NotifyReport:
         """One pass over the queue.
 
         Args:
@@ -64,7 +64,7 @@ class Sender:
             holder = f"{socket.gethostname()} {lock.resolve()} {self._home.stat().st_ino}"
             subscribe(self._store)
             found = self._store.read(partial(self._collect, wait=wait))
-            is_ours = found.write.records and self._store.write(found)
+            is_ours = bool(found.write.records) and self._store.write(found)
             report = self._deliver_all(sha256(holder.encode()).hexdigest()[:16], wait, stop)
         return replace(report, undelivered=found.undelivered if is_ours else [])
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from catalog.notify.records import Message, MessageNode
 from catalog.questions.history.moments import readable
 
-_CAUSES, _NODES, _LONGEST = 5, 20, 400
+_CAUSES, _NODES, _GAPS, _LONGEST = 5, 20, 5, 400
 
 # Services differ in their markup and some have no escapes, so look-alikes stand in for it.
 _LOOK_ALIKES = str.maketrans(
@@ -21,7 +21,7 @@ _LOOK_ALIKES = str.maketrans(
 )
 _MARKUP = {
     # The last dot of what could be a host name or an IP address, in any of IDNA's spellings.
-    r"(?<=\w)[.\u3002\uff0e\uff61](?=[^\W\d_]{2,}(?![^\W_]|_\w)|xn--)": "\N{ONE DOT LEADER}",
+    r"(?<=\S)[.\u3002\uff0e\uff61](?=[^\W\d_]{2,}(?![^\W_]|_\w)|xn--)": "\N{ONE DOT LEADER}",
     r"(?<=\bwww)\.|(?<=\d)\.(?=\d+\.\d+\.\d)": "\N{ONE DOT LEADER}",
     r"(?<![\w/])//": "\N{DIVISION SLASH}" * 2,
     r"(?<!\w)#(?=\w)": "\N{FULLWIDTH NUMBER SIGN}",  # a channel
@@ -52,8 +52,7 @@ def body_of(message: Message, message_id: str) -> str:
     paragraphs = (
         _causes(message),
         _affected(message),
-        ["The catalog may not know all:", *(f"- {inert(gap)}" for gap in message.gaps)]
-        * bool(message.gaps),
+        _gaps(message),
         [f"On the map: {message.link}", f"{message_id}, {readable(message.at)}"],
     )
     return "\n\n".join(filter(None, map("\n".join, paragraphs)))
@@ -80,6 +79,14 @@ def _affected(message: Message) -> Iterator[str]:
         yield f"Only possibly affected: {message.possible_count:,} of these {count:,}."
     if message.unowned_count:
         yield f"With no owner: {message.unowned_count:,} of the {total:,}."
+
+
+def _gaps(message: Message) -> Iterator[str]:
+    if message.gaps:
+        yield "What this list cannot know:"
+    yield from (f"- {inert(gap)}" for gap in message.gaps[:_GAPS])
+    if message.gap_count > _GAPS:
+        yield f"- and {message.gap_count - _GAPS:,} more"
 
 
 def _node(node: MessageNode) -> str:

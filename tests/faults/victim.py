@@ -23,6 +23,8 @@ _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(
     [
         "catalog.cli.run",
+        "catalog.notify.sender",
+        "catalog.service.config",
         "catalog.service.pipeline",
         "catalog.service.warehouse",
         "catalog.sources.mesh.reader",

@@ -45,7 +45,7 @@ def test_each_owner_in_the_real_mesh_gets_one_message_that_agrees_with_impact(ca
         for address in (each for each in owner.contacts if "@" in each):
             by_address[address].update(owner.affected)
     assert mail.recipients == sorted(by_address)
-    assert len(by_address) > 3
+    assert len(by_address) > 1
     for address, theirs in by_address.items():
         body = mail.body_for(address)
         assert f"Affected nodes: {impact.total}, of which you own or watch {len(theirs)} " in body

@@ -7,7 +7,7 @@ import pytest
 
 from catalog import Catalog
 from catalog.model import time
-from catalog.model.claims import NodeClaim, Unit
+from catalog.model.claims import Evidence, NodeClaim, Rename, Unit
 from catalog.model.errors import BadInput
 from catalog.model.runs import Outcome
 from catalog.operations.syncs import NoteFailure
@@ -139,7 +139,7 @@ def test_a_thousand_failures_or_broken_tables_are_one_message_for_each_owner(cat
     catalog.sync_claims(shop(), "shop", force=True)
     messages = sent()
     assert told(messages) == everybody("breaking")
-    assert {each["causeCount"] for each in messages} == {1000}
+    assert {each["causeCount"] for each in messages} == {1000, 1001}  # and the inputs of revenue
 
 
 def test_a_flood_of_marks_is_one_message_for_each_owner(catalog, sent):
@@ -249,13 +249,15 @@ def test_a_server_waits_for_the_rest_of_a_failing_pipeline(catalog, hooks, monke
 
 
 def test_a_watch_follows_a_rename_and_can_be_stopped(catalog, sent):
-    def chain(name, **more):
-        node = NodeClaim(table(name), name, **more)
-        return claims(Unit([table_claim("raw"), node], [edge(table("raw"), "FEEDS", node.id)]))
+    def chain(name, *renames):
+        feeds = edge(table("raw"), "FEEDS", table(name))
+        return claims(Unit([table_claim("raw"), table_claim(name)], [feeds], renames=[*renames]))
 
     catalog.sync_claims(chain("old"), "chain")
     assert catalog.watch("old", by="Di@example.com") == catalog.watch("old", by="di@example.com")
-    catalog.sync_claims(chain("new", renamed_from=table("old")), "chain", force=True)
+    rename = Rename(table("old"), table("new"), Evidence("test"))
+    catalog.sync_claims(chain("new", rename), "chain", force=True)
+    catalog.sync_claims(chain("new"), "chain")  # The old name no longer finds it.
     sent()
     assert [each.node for each in catalog.watches(watcher="di@example.com")] == [table("new")]
     catalog.mark_stale("raw", "late")

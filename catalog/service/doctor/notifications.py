@@ -20,7 +20,7 @@ def troubles(health: NotificationHealth) -> Iterator[tuple[bool, str, str]]:
         yield True, f"undeliverable messages: {len(failing):,} ({causes})", remedy
     elif oldest and time.stamp(time.parse(oldest) + _PATIENCE) < time.now():
         remedy = "Run `lineage notify`, or a server, where lineage.yaml has `notify:`."
-        yield health.enabled, f"nothing has sent what was queued at {oldest}", remedy
+        yield False, f"nothing has sent what was queued at {oldest}", remedy
     if untold := [each for each in health.undelivered if each.node_count]:
         latest = untold[0]
         more = latest.node_count - _EXAMPLES
