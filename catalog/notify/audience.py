@@ -146,7 +146,9 @@ class Audience:
     def _link(self, causes: list[Cause], affected: list[str]) -> str:
         """To the first cause's impact or, if that node is gone, to its table or what it reached."""
         first = causes[0].node
-        for each in self._view.nodes([first, self._holder(first), *affected[:LISTED]] if first else ()):
+        for each in self._view.nodes(
+            [first, self._holder(first), *affected[:LISTED]] if first else ()
+        ):
             page = "impact" if each == first else "map"
             return f"{self._map_url}/#/{page}?ref={quote(each, safe='')}"
         return f"{self._map_url}/#/"

@@ -116,7 +116,9 @@ def _of_events(
             elif event.failed_runs:
                 yield from run_incidents(view, event)
             elif event.revision:
-                for each in revisions.incidents(event.revision, own_key):
+                for each in revisions.incidents(
+                    event.revision, own_key, is_correction=event.is_correction
+                ):
                     shared = each.topic is Topic.FAILED and keys.get(event.revision)
                     yield replace(each, key=shared) if shared else each
         except (LookupError, ValueError) as error:  # as when its revision was pruned

@@ -38,7 +38,9 @@ class Revisions:
         self._views = {view.revision: view}
         self._exposures: dict[int, Exposures] = {}
 
-    def incidents(self, number: int, incident_key: str) -> Iterator[Incident]:
+    def incidents(
+        self, number: int, incident_key: str, *, is_correction: bool
+    ) -> Iterator[Incident]:
         reader = self._view.reader
         revision = REVISIONS.get(reader, [key(number)])[key(number)]
         parts = CHANGES.scan(reader, number).values()
@@ -53,7 +55,7 @@ class Revisions:
             Topic.PII: lambda: self._exposed_by(number),
         }
         for topic, causes in finders.items():
-            if topic in self._topics:
+            if topic in self._topics and not (is_correction and topic is Topic.BREAKING):
                 yield Incident(incident_key, topic, revision.at, [*causes()], earlier=(before,))
 
     def _at(self, number: int) -> View:
@@ -118,8 +120,6 @@ def _breaking(
 def _counts(change: Change, source: str, before: View) -> bool:
     nodes = before.nodes([change.table or change.node]).values()
     ranks = {claim.precedence for node in nodes for claim in node.claims if claim.source == source}
-    if ranks <= {Precedence.CORRECTION, Precedence.PLACEHOLDER} and Precedence.CORRECTION in ranks:
-        return False  # It changes what the catalog knows, and no data.
     return change.code in _OBSERVED_BREAKS or ranks.isdisjoint(_OBSERVING)
 
 

@@ -45,6 +45,7 @@ class Subscription(Struct, frozen=True):
 class Event(Struct, frozen=True, omit_defaults=True):
     at: str
     revision: int | None = None
+    is_correction: bool = False  # That revision changed what the catalog knows, and no data.
     marks: tuple[MarkEvent, ...] = ()
     failed_runs: tuple[Run, ...] = ()
     failing_source: SourceState | None = None
@@ -67,9 +68,10 @@ def queue_revision(
     reader: Reader, write: Write, diff: GraphDiff, known: SourceState | None, by: Precedence
 ) -> None:
     """Not a first sync, nor a routine run, which thus costs no round trip."""
-    is_first = not (known and known.last_success) and by is not Precedence.CORRECTION
+    is_correction = by is Precedence.CORRECTION
+    is_first = not (known and known.last_success) and not is_correction
     if write.revision and not is_first and _is_more_than_a_run(diff):
-        queue(reader, write, Event(time.now(), write.revision))
+        queue(reader, write, Event(time.now(), write.revision, is_correction))
 
 
 def queue_failed_runs(reader: Reader, write: Write, source: str, kind: str) -> None:

@@ -20,6 +20,8 @@ from tests.notify.receivers import configure
 from tests.notify.shop import ADA, BOB, CY, everybody, later, owned, run, shop, told
 from tests.servers import client_of
 from tests.shared_data import ROOT
+from tests.sources.dbt.projects import data_test, manifest, model
+from tests.sources.dbt.test_target import ran
 
 FRESH = {"freshness": {"max_delay_minutes": 60}}
 
@@ -181,6 +183,29 @@ def test_a_deprecation_and_new_pii_are_told_once(catalog, sent):
     sheet.edges.append(edge(table("orders"), "SERVES", "consumer:tool/sheet"))
     catalog.sync_claims(shop(sheet, pii=True), "shop")
     assert told(sent()) == [("pii", ADA), ("pii", BOB, "Sheet")]
+
+
+def test_a_correction_can_expose_pii_and_breaks_nothing(catalog, sent):
+    catalog.sync_claims(shop(), "shop")
+    catalog.undo(catalog.link("loose", "revenue", reason="seen").correction.id)
+    assert sent() == []
+    catalog.edit("orders", pii=True, reason="has names")
+    assert told(sent()) == [("pii", ADA), ("pii", CY, "Board")]
+
+
+def test_a_dbt_build_that_fails_is_one_incident_however_often_it_is_synced(catalog, sent, tmp_path):
+    models = model("a", "select 1 as id"), model("b", "select id from {{ ref('a') }}")
+    target = manifest(tmp_path / "target", *models, data_test("unique_a_id", "a")).parent
+    catalog.sync(dbt=target)
+    ran(target, "build", unique_a_id="fail", b="error")
+    catalog.sync(dbt=target)
+    [message] = sent()
+    assert sorted(cause["text"] for cause in message["causes"]) == [
+        "a run failed at 2026-05-01 12:05 UTC: no login with password=***",
+        "the test unique_a_id failed",
+    ]
+    catalog.sync(dbt=target)
+    assert sent() == []
 
 
 def test_a_breach_is_told_once_for_each_change_of_state(catalog, sent, monkeypatch):
