@@ -1,6 +1,5 @@
 """The `Node` interface, and the types that tie nodes to one another and to people."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, Self
 
@@ -79,7 +78,7 @@ class Node:
 
     @resolved("What syncs found wrong or doubtful about it.")
     def findings(self) -> list["Finding"]:
-        return self.batch.ask(self.id, _findings_on, Finding)
+        return self.batch.ask(self.id, listings.findings_on, Finding)
 
     @resolved("The corrections that set something of it, or add or deny one of its edges.")
     def corrections(self) -> list["Correction"]:
@@ -174,13 +173,6 @@ class KindCount(Record):
     record: tuple[NodeKind, int]
     kind: NodeKind = at(lambda pair: pair[0], "The kind.")
     count: int = at(lambda pair: pair[1], "How many.")
-
-
-def _findings_on(view: View, node_ids: Collection[str]) -> dict[str, list[findings.Finding]]:
-    by_node: dict[Any, list[findings.Finding]] = defaultdict(list)
-    for finding in listings.findings(view):
-        by_node[finding.node].append(finding)
-    return {each: by_node[each] for each in node_ids}
 
 
 def _uses(view: View, node_ids: Collection[str]) -> dict[str, list[Use]]:

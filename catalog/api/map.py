@@ -5,6 +5,7 @@ from typing import Annotated, Any, NamedTuple
 import strawberry
 from strawberry import ID
 
+from catalog.api.areas import LayerCount
 from catalog.api.batches import RecordBatch
 from catalog.api.context import Info
 from catalog.api.fields import Connection, described, resolved
@@ -118,14 +119,6 @@ class LineageMap(Record):
     row_height: int = at(lambda _: picture.ROW_HEIGHT, "The height of every row.")
 
 
-class LayerCount(Record):
-    """How many tables are in one layer."""
-
-    record: tuple[str | None, int]
-    layer: str | None = at(lambda pair: pair[0], "The layer; null for tables in none.")
-    count: int = at(lambda pair: pair[1], "How many.")
-
-
 class DomainSummary(Record):
     """One domain at a glance."""
 
@@ -151,7 +144,7 @@ class Overview(Record):
 
 @strawberry.type
 class MapQuery:
-    @resolved("The catalog at a glance. Its cost grows with the catalog.")
+    @resolved("The catalog at a glance.")
     def overview(self, info: Info) -> Overview:
         return Overview.of(info.context.view, info.context.view)
 

@@ -18,7 +18,7 @@ from strawberry.scalars import JSON
 
 from catalog.api.batches import NodeBatch, RecordBatch
 from catalog.api.fields import After, Connection, First, connection
-from catalog.graph.paging import Page, Pager
+from catalog.graph.paging import Listing, Page, Pager
 from catalog.graph.view import View
 from catalog.model.graph import Node
 from catalog.operations.arguments import Hint, is_a
@@ -151,6 +151,8 @@ def page_of(of_type: Any, view: View, page: Page[Any]) -> Connection[Any]:
 
 def cut(view: View, name: str, items: Iterable[Any], first: int, after: str | None) -> Page[Any]:
     """Marks and time change lists without a revision, so a cursor also names its list's items."""
+    if isinstance(items, Listing):
+        return Pager(view, (name, items.name), first, after).cut(items)
     listed = list(items)
     return Pager(view, (name, [_identity(each) for each in listed]), first, after).cut(listed)
 

@@ -7,6 +7,7 @@ from strawberry.extensions import ParserCache, ValidationCache
 
 # These say where a type or a field differs from the one that would be derived.
 from catalog.api import (  # noqa: F401
+    areas,
     browse,
     explain,
     lineage,

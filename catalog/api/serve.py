@@ -134,5 +134,5 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _warm_up(catalog: Catalog) -> None:
     with suppress(LineageError):  # The store may come up later; /readyz tells.
-        for table in catalog.search("", kinds=[NodeKind.DATASET], first=1).items:
-            execute(catalog, _WARM_UP, {"ref": table.id}, timeout=10)
+        for table in catalog.read(lambda view: view.reader.find(NodeKind.DATASET, limit=1)):
+            execute(catalog, _WARM_UP, {"ref": table}, timeout=10)

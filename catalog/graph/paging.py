@@ -1,8 +1,8 @@
 """Pages of a long answer. A cursor is good for one list, at one revision."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Sequence
-from typing import Generic, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Generic, TypeVar
 from zlib import crc32
 
 from msgspec import Struct
@@ -20,6 +20,31 @@ class Page(Struct, Generic[T], frozen=True):
     total: int
     has_next: bool
     end_cursor: str | None
+
+
+class Listing(Sequence[T]):
+    """A list of known length that is read only as far as it is used, within its request.
+
+    It changes only with the revision. `name` tells it from other lists, for cursors.
+    """
+
+    def __init__(self, total: int, head: Callable[[int], Sequence[T]], name: object = None) -> None:
+        self._total = total
+        self._head = head
+        self.name = name
+
+    def __len__(self) -> int:
+        return self._total
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self._head(self._total))
+
+    def __getitem__(self, index: Any) -> Any:
+        places = range(self._total)[index]
+        if isinstance(places, int):
+            return self._head(places + 1)[places]
+        head = self._head(max(places) + 1) if places else ()
+        return [head[each] for each in places]
 
 
 class Pager:

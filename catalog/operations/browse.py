@@ -1,6 +1,6 @@
 """Finding nodes, and the catalog's own state: findings, sources and runs."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Annotated
 
 from catalog.graph.paging import Page, Pager
@@ -13,7 +13,7 @@ from catalog.model.kinds import EdgeKind, NodeKind
 from catalog.model.records import SourceState
 from catalog.model.runs import Run
 from catalog.operations.arguments import After, Column, First, Ref
-from catalog.operations.registry import question
+from catalog.operations.registry import lazy_question, question
 from catalog.operations.shapes import Shape, as_json, fields, full_node, paged, shape
 from catalog.questions import filters, listings
 from catalog.questions.filters import Domains, Filter, Layers, Matching, Owners
@@ -108,13 +108,17 @@ def filter_values(view: View) -> filters.FilterValues:
     return filters.filter_values(view)
 
 
-@question(json=lambda found: {"findings": as_json(found)})
+def _all_findings(_: View, found: Sequence[Finding]) -> list[Finding]:
+    return list(found)
+
+
+@lazy_question(_all_findings, json=lambda found: {"findings": as_json(found)})
 def findings(
     view: View,
     *,
     codes: Annotated[Collection[str], "Only findings with these codes."] = (),
     severities: Annotated[Collection[Severity], "Only these severities."] = (),
-) -> list[Finding]:
+) -> Sequence[Finding]:
     """What the syncs found wrong or doubtful, the worst first."""
     return listings.findings(view, codes, severities)
 

@@ -1,6 +1,6 @@
 """Who answers for what."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Annotated
 
 from catalog.graph.refs import PRINCIPALS, find
@@ -54,7 +54,7 @@ def responsibilities(
     return Portfolio(find(view, principal, kinds=PRINCIPALS), only or Filter())
 
 
-def _nodes(view: View, node_ids: list[str]) -> list[Node]:
+def _nodes(view: View, node_ids: Sequence[str]) -> list[Node]:
     return list(view.nodes(node_ids).values())
 
 
@@ -66,7 +66,8 @@ def unowned(
     domains: Domains = (),
     layers: Layers = (),
     matching: Matching = None,
-) -> list[str]:
+) -> Sequence[str]:
     """What nobody answers for."""
     only = Filter(domains=domains, layers=layers, matching=matching)
-    return only.apply(view, responsibility.unowned(view, kinds or responsibility.OWNABLE))
+    found = responsibility.unowned(view, kinds or responsibility.OWNABLE)
+    return found if only == Filter() else only.apply(view, list(found))

@@ -1,11 +1,12 @@
 """Plain lists: search results, findings, sources, runs and a node's edges."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from catalog.graph.paging import Page, Pager, check_size
+from catalog.graph.paging import Listing, Page, Pager, check_size
 from catalog.graph.view import View
+from catalog.model.areas import CATALOG
 from catalog.model.errors import BadInput, UnknownValue
 from catalog.model.findings import CheckCode, Finding, FindingCode, Severity, code_of, reading_order
 from catalog.model.graph import Edge, Node
@@ -14,6 +15,7 @@ from catalog.model.records import SourceState
 from catalog.model.runs import Run
 from catalog.questions.runs import writing_jobs
 from catalog.store import collections
+from catalog.store.summary import FINDINGS_IN_ORDER, FINDINGS_ON, subject_of, tally
 
 _SEARCH_ORDER = [NodeKind.DATASET, NodeKind.CONSUMER, NodeKind.INSIGHT]
 _SEARCH_ORDER += [kind for kind in NodeKind if kind not in _SEARCH_ORDER]
@@ -43,33 +45,41 @@ def search(
 
 
 def findings(
-    view: View,
-    codes: Collection[str] = (),
-    severities: Collection[Severity] = (),
-    node: str | None = None,
-) -> list[Finding]:
-    """The findings of all syncs, the worst first."""
+    view: View, codes: Collection[str] = (), severities: Collection[Severity] = ()
+) -> Sequence[Finding]:
+    """The findings of all syncs, the worst first. Only as many are read as are used."""
+    reader, wanted = view.reader, [each for each in Severity if each in (severities or Severity)]
+    if codes:
+        found = (each for code in sorted(map(code_of, codes)) for each in _with_code(view, code))
+        return sorted({each for each in found if each.severity in wanted}, key=reading_order)
 
-    def everything() -> list[Finding]:
-        return sorted(set(collections.FINDINGS.scan(view.reader).values()), key=reading_order)
+    def head(count: int) -> list[Finding]:
+        found: list[Finding] = []
+        for severity in filter(counts.get, wanted):
+            place = list(Severity).index(severity)
+            found += FINDINGS_IN_ORDER.scan(reader, place, limit=count - len(found)).values()
+        return found
 
-    stored, wanted = view.per_commit("findings", everything), set(map(code_of, codes))
-    if wanted:
-        _check_codes(wanted, {*FindingCode, *(each.code for each in stored)})
-    return [
-        finding
-        for finding in stored
-        if (not wanted or finding.code in wanted)
-        and (not severities or finding.severity in severities)
-        and node in (None, finding.node)
-    ]
+    counts = tally(reader, CATALOG).findings
+    return Listing(sum(counts.get(each, 0) for each in wanted), head, wanted)
 
 
-def _check_codes(wanted: set[str], valid: set[str]) -> None:
-    for code in sorted(wanted - valid):
+def findings_on(view: View, node_ids: Collection[str]) -> dict[str, list[Finding]]:
+    """Each node's own findings, the worst first."""
+    stored = FINDINGS_ON.get(view.reader, set(map(subject_of, node_ids)))
+    return {
+        each: [it for it, _ in stored.get(subject_of(each), ()) if it.node == each]
+        for each in node_ids
+    }
+
+
+def _with_code(view: View, code: str) -> Collection[Finding]:
+    found = collections.FINDINGS.scan(view.reader, code).values()
+    if not found and code not in set(FindingCode):
         if code in set(CheckCode):
             raise BadInput(f"A sync does not look for {code}. Run `lineage check --all`.")
-        raise UnknownValue("finding code", code, valid)
+        raise UnknownValue("finding code", code, {*FindingCode, *(f.code for f in findings(view))})
+    return found
 
 
 def sources(view: View) -> list[SourceState]:

@@ -5,14 +5,15 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from catalog.graph.subgraph import READER_KINDS, TABLE_KINDS, holder_of, is_dataset
+from catalog.graph.subgraph import is_dataset
 from catalog.graph.view import View
 from catalog.model import ids
+from catalog.model.areas import CATALOG, MEMBER_KINDS, area_of, parent_of
 from catalog.model.kinds import NodeKind
-from catalog.questions import listings
+from catalog.questions.areas import layers_of
 from catalog.questions.freshness.marks import flags, open_marks
 from catalog.questions.freshness.outdated import all_outdated
-from catalog.store.protocol import Group
+from catalog.store.summary import TALLIES, Tally, tally
 
 
 class DomainSummary(Struct, frozen=True):
@@ -24,8 +25,8 @@ class DomainSummary(Struct, frozen=True):
 
 
 def counts(view: View) -> dict[NodeKind, int]:
-    kinds = (*TABLE_KINDS, *READER_KINDS, NodeKind.COLUMN)
-    return view.per_revision("counts", lambda: {k: view.reader.count(k) for k in kinds})
+    counted = tally(view.reader, CATALOG).kinds
+    return {kind: counted.get(kind, 0) for kind in (*MEMBER_KINDS, NodeKind.COLUMN)}
 
 
 def decisions(view: View) -> list[str]:
@@ -46,28 +47,12 @@ def domains(view: View) -> list[DomainSummary]:
     doubtful = view.nodes(
         filter(is_dataset, {*open_marks(view), *flags(view), *all_outdated(view)})
     )
-    stale = Counter(table.props.get("domain") for table in doubtful.values())
-    concerned = [finding.node for finding in listings.findings(view) if finding.node]
-    nodes = view.nodes(concerned)
-    holders = view.nodes(map(holder_of, nodes.values()))
-    findings = Counter(
-        holders[holder].props.get("domain")
-        for each in concerned
-        if each in nodes and (holder := holder_of(nodes[each])) in holders
-    )
-    layers: dict[str | None, Counter[str | None]] = {}
-    for (domain, layer), count in view.per_revision("layers", lambda: _tables_by_layer(view)):
-        layers.setdefault(domain, Counter())[layer] = count
-    summaries = []
-    for each, node in view.nodes(view.reader.find(NodeKind.DOMAIN)).items():
-        name = node.props.get("domain", ids.fold(node.name))
-        tables = layers.get(name, Counter())
-        summaries.append(
-            DomainSummary(each, tables.total(), dict(tables), stale[name], findings[name])
-        )
-    return summaries
+    stale = Counter(parent_of(area_of(each, table.props)) for each, table in doubtful.items())
+    found = view.reader.find(NodeKind.DOMAIN)  # A domain's id is that of its area.
+    tallies = TALLIES.get(view.reader, found)
+    return [_summary(each, tallies.get(each, Tally()), stale[each]) for each in found]
 
 
-def _tables_by_layer(view: View) -> list[Group]:
-    groups = view.reader.count_by(NodeKind.DATASET, ["domain", "layer"])
-    return sorted(groups, key=lambda group: group[0][1] or "")
+def _summary(domain: str, it: Tally, stale: int) -> DomainSummary:
+    layers = dict(layers_of(it))
+    return DomainSummary(domain, sum(layers.values()), layers, stale, sum(it.findings.values()))

@@ -48,7 +48,7 @@ def profile(view: View, node: Node) -> Profile:
         marks=marks_on(view, only)[node.id],
         flagged_by=flagged_by(view, only)[node.id],
         outdated_by=outdated_by(view, only)[node.id],
-        findings=listings.findings(view, node=node.id),
+        findings=listings.findings_on(view, [node.id])[node.id],
         corrections=corrections_on(view, node, *columns),
         recent_runs=runs,
         has_older_runs=older is not None,

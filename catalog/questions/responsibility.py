@@ -6,14 +6,17 @@ from typing import Annotated
 
 from msgspec import Struct
 
+from catalog.graph.paging import Listing
 from catalog.graph.reports import through_fields
 from catalog.graph.subgraph import is_column
 from catalog.graph.view import View
 from catalog.graph.walks import Walk, stored_walk
+from catalog.model.areas import CATALOG
 from catalog.model.graph import Node
 from catalog.model.kinds import TABLE_FLOW, Direction, EdgeKind, NodeKind
 from catalog.questions.owners import Ownership, contacts_of, owners_of, ownership_paths
 from catalog.store.bfs import levels
+from catalog.store.summary import Listed, listed, tally
 
 OWNABLE = (
     NodeKind.SOURCE,
@@ -112,11 +115,28 @@ def _ties_to(view: View, principal: Node) -> list[Ownership]:
     return [tie for each in ties.values() for tie in each if tie.principal.id == principal.id]
 
 
-def unowned(view: View, kinds: Collection[NodeKind] = OWNABLE) -> list[str]:
+def unowned(view: View, kinds: Collection[NodeKind] = OWNABLE) -> Listing[str]:
     """The nodes with no owner, declared, inherited or inferred."""
+    counts = tally(view.reader, CATALOG).unowned
+    others = {kind: _unowned_of(view, kind) for kind in kinds if kind not in OWNABLE}
+
+    def head(count: int) -> list[str]:
+        found: list[str] = []
+        for kind in dict.fromkeys(kinds):
+            if kind in counts and len(found) < count:
+                found += listed(view.reader, Listed.UNOWNED, kind, limit=count - len(found))
+            found += others.get(kind, ())
+        return found
+
+    total = sum(counts.get(kind, 0) for kind in set(kinds)) + sum(map(len, others.values()))
+    return Listing(total, head, list(kinds))
+
+
+def _unowned_of(view: View, kind: NodeKind) -> list[str]:
+    """For a kind of which the summary keeps no list, such as columns."""
 
     def find() -> list[str]:
-        candidates = [each for kind in kinds for each in sorted(view.reader.ids(kind))]
-        return [each for each, owners in owners_of(view, candidates).items() if not owners]
+        owners = owners_of(view, view.reader.find(kind))
+        return [each for each in owners if not owners[each]]
 
-    return view.per_revision(("unowned", tuple(kinds)), find)
+    return view.per_revision(("unowned", kind), find)

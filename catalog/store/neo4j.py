@@ -29,6 +29,7 @@ from catalog.store.neo4j_reader import Neo4jReader, RunStatement, link_row
 from catalog.store.neo4j_rows import edge_rows, mark_row, node_row
 from catalog.store.protocol import Reader, State, Write
 from catalog.store.statements import names_in, statement
+from catalog.store.summarize import with_summary
 from catalog.store.upkeep import (
     CURRENT_VERSIONS,
     Condition,
@@ -83,8 +84,9 @@ class Neo4jStore:
 
     def write(self, plan: Callable[[Reader], tuple[Write, T]]) -> T:
         def work(run: RunStatement, _: Versions, state: State) -> T:
-            write, result = plan(Neo4jReader(run, state))
-            _apply(run, write)
+            reader = Neo4jReader(run, state)
+            write, result = plan(reader)
+            _apply(run, with_summary(reader, write))
             if write.counted:
                 run("write/finish", revision=write.revision)
             return result

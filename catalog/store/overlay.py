@@ -6,9 +6,10 @@ from functools import cached_property
 
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
-from catalog.store import encoding
+from catalog.store import encoding, summary
 from catalog.store.bfs import distances
 from catalog.store.protocol import EVERY, Group, Matches, Reader, State, Where, Write
+from catalog.store.summarize import summarized
 
 
 class Overlay:
@@ -104,17 +105,35 @@ class Overlay:
         return Matches(stored.total - hidden + len(own), page)
 
     def records(self, keys: Collection[str]) -> dict[str, str]:
-        stored = self._base.records([key for key in keys if key not in self._records])
-        return stored | {key: own for key in keys if (own := self._records.get(key)) is not None}
+        summed_up = any(key.startswith(summary.LOW) for key in keys)
+        written = self._with_summary if summed_up else self._records
+        stored = self._base.records([key for key in keys if key not in written])
+        return stored | {key: own for key in keys if (own := written.get(key)) is not None}
 
     def scan(
         self, low: str, high: str, limit: int | None = None, reverse: bool = False
     ) -> list[tuple[str, str]]:
-        own = {key: value for key, value in self._records.items() if low <= key < high}
+        written = self._with_summary if low < summary.HIGH and high > summary.LOW else self._records
+        own = {key: value for key, value in written.items() if low <= key < high}
         enough = None if limit is None else limit + len(own)  # Each of ours may hide one.
         merged = dict(self._base.scan(low, high, enough, reverse)) | own
         kept = [(key, value) for key, value in merged.items() if value is not None]
         return sorted(kept, reverse=reverse)[:limit]
+
+    @cached_property
+    def _with_summary(self) -> dict[str, str | None]:
+        """A write that undoes history need not say truly what it adds and what it changes."""
+        nodes = self._base.nodes(self._hidden_nodes)
+        edges = self._base.edges_at(self._hidden_edges)
+        write = Write(
+            added_nodes=[node for node in self._nodes.values() if node.id not in nodes],
+            changed_nodes=[node for node in self._nodes.values() if node.id in nodes],
+            removed_nodes=[each for each in nodes if each not in self._nodes],
+            added_edges=[edge for link, edge in self._edges.items() if link not in edges],
+            removed_edges=[link for link in edges if link not in self._edges],
+            records=self._records,
+        )
+        return self._records | summarized(self._base, write)
 
     def _own(self, kind: NodeKind, where: Where) -> list[Node]:
         return [node for node in self._nodes.values() if node.kind is kind and _has(node, where)]

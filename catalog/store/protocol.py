@@ -12,8 +12,8 @@ T = TypeVar("T")
 
 # The layout of both stores and of their records. An older one is migrated: see sync/format_1.py.
 FORMAT = 2
-# The rules by which claims are linked. Raise it when the same claims would give another graph:
-# a catalog that other rules have linked is rebuilt from its stored claims when it is opened.
+# The rules by which claims are linked. Raise it when the same claims would give another graph or
+# summary: a catalog that other rules have linked is rebuilt from its claims when it is opened.
 LINKER = 2
 
 Where = Mapping[str, Sequence[str | bool]]
@@ -136,6 +136,6 @@ class Store(Protocol):
         """Answer from one state. The question may be retried."""
 
     def write(self, plan: Callable[[Reader], tuple[Write, T]]) -> T:
-        """Commit all that `plan` returns, or nothing. Writers are serialized."""
+        """Commit all that `plan` returns, with its summary, or nothing. Writers are serialized."""
 
     def close(self) -> None: ...

@@ -24,6 +24,7 @@ from catalog.store.protocol import (
     Write,
 )
 from catalog.store.sqlite_reader import SqliteReader
+from catalog.store.summarize import with_summary
 from catalog.store.upkeep import Condition, Outdated, Rewrite, Versions, check_versions
 
 T = TypeVar("T")
@@ -66,8 +67,9 @@ class SqliteStore:
         no_limit = Deadline(None)
         with self._transaction("BEGIN IMMEDIATE", no_limit) as connection:
             make_private(self._path.parent)  # an earlier release left it open
-            write, result = plan(SqliteReader(connection, no_limit))
-            _apply(connection, write)
+            reader = SqliteReader(connection, no_limit)
+            write, result = plan(reader)
+            _apply(connection, with_summary(reader, write))
             connection.execute(
                 "UPDATE catalog SET commits = commits + ?, revision = coalesce(?, revision)",
                 [write.counted, write.revision],

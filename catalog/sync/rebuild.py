@@ -13,7 +13,7 @@ from catalog.model import time
 from catalog.model.graph import Claimed, Edge, Node
 from catalog.model.kinds import EdgeKind, Precedence
 from catalog.model.records import SourceState
-from catalog.store import contents
+from catalog.store import contents, summary
 from catalog.store.collections import (
     FINDINGS,
     JOB_SOURCES,
@@ -27,6 +27,7 @@ from catalog.store.encoding import Decoder
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Reader, State, Write
 from catalog.store.sqlite import empty_reader
+from catalog.store.summarize import one_run_each, runs_listed, summarized
 from catalog.store.upkeep import CURRENT_VERSIONS, Rewrite, Upkeep, Versions
 from catalog.sync.merges import follow_renames, move_runs
 from catalog.sync.plan import conclude, graph_diff, save_graph
@@ -44,7 +45,9 @@ class Drift:
     """How the stored graph differs from a fresh linking of the stored claims."""
 
     graph: GraphDiff
-    write: Write  # corrects the graph, the name index, the findings and the sources' counts
+    write: (
+        Write  # corrects the graph, and all records that follow from it
+    )
     faults: list[str]
     # Writing the rest again renews what a store copies from their claims, for filters and search.
     rest: Write
@@ -57,6 +60,7 @@ def plan_relinking(reader: Reader, progress: Progress | None = None) -> tuple[Wr
     conclude(reader, write, drift.graph, SourceState(UPGRADE, "", time.now()))
     move_runs(reader, write)
     follow_renames(reader, write, drift.graph)
+    write.records |= runs_listed(reader, write)
     return write, drift.rest
 
 
@@ -88,6 +92,8 @@ def find_drift(stored: Reader, progress: Progress | None = None) -> Drift:
         save_graph(built, fresh)
         linked = Overlay(empty, Write(records=built.records))
         names, findings = _raw(linked, NAMES, RULES), FINDINGS.scan(linked)
+        built.records |= one_run_each(stored)
+        totals = {key: value for key, value in summarized(empty, built).items() if value}
 
     drift = Drift(GraphDiff(), Write(), [], Write())
     nodes = ((node.id, node) for batch in contents.node_batches(stored) for node in batch)
@@ -113,6 +119,10 @@ def find_drift(stored: Reader, progress: Progress | None = None) -> Drift:
             FINDINGS.put(drift.write, key, new)
         else:
             FINDINGS.remove(drift.write, key)
+    wrong = dict(_differing(stored.scan(summary.LOW, summary.HIGH), totals))
+    drift.write.records |= {key: right for key, (_, right) in wrong.items()}
+    if wrong and not drift.faults:  # Any other fault may be the cause.
+        drift.faults.append(f"the summary differs from the graph in {len(wrong)} of its records")
     _recount(stored, built.added_nodes, drift.write)
     return drift
 

@@ -1,7 +1,6 @@
 """Prometheus metrics: the requests of all workers, and the catalog as it is at each scrape."""
 
 import os
-from collections import Counter as Tally
 from collections.abc import Collection, Iterator
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
@@ -73,9 +72,8 @@ def _gauges(view: View) -> Iterator[Metric]:
     yield GaugeMetricFamily("lineage_open_marks", "Stale marks that are not resolved.", marks)
 
     findings = GaugeMetricFamily("lineage_findings", "Open findings.", labels=["severity"])
-    tally = Tally(finding.severity for finding in listings.findings(view))
     for severity in Severity:
-        findings.add_metric([severity.value], tally[severity])
+        findings.add_metric([severity.value], len(listings.findings(view, severities=[severity])))
     yield findings
 
     # OpenLineage jobs are left out: they may be far too many for a series each.

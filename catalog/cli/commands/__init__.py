@@ -12,6 +12,7 @@ COMMANDS_IN = {
     "explain": ("explain",),
     "owners": ("owners", "owned", "unowned"),
     "browse": ("search", "show", "neighborhood"),
+    "areas": ("areas", "contents"),
     "log": ("log",),
     "init": ("init",),
     "sync": ("sync",),

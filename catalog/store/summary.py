@@ -1,0 +1,81 @@
+"""Counts and lists that answer questions about the whole catalog without reading all of it.
+
+They are records, and a pure function of the graph, the findings and the runs. Every write brings
+them up to date in its own commit: see summarize.py.
+"""
+
+import re
+from enum import StrEnum
+
+from msgspec import Struct
+
+from catalog.model import ids
+from catalog.model.findings import Finding
+from catalog.model.kinds import NodeKind
+from catalog.store.collections import RecordCollection, key
+from catalog.store.protocol import Reader
+
+# The keys of all the collections below lie between these two.
+LOW, HIGH = "summary-", "summary."
+
+_WORD = re.compile(r"[^\W\d_]{3,40}")
+
+
+class Tally(Struct, omit_defaults=True):
+    """The counts of one area, or of the whole catalog."""
+
+    parts: dict[str, int] = {}  # the members of each area within it
+    kinds: dict[str, int] = {}
+    layers: dict[str, int] = {}  # of its Datasets; "" for those in none
+    # The flow edges to and from an area beside it or, beyond its parent, beside that.
+    outflows: dict[str, int] = {}
+    inflows: dict[str, int] = {}
+    findings: dict[str, int] = {}  # by severity
+    unowned: dict[str, int] = {}  # by kind, in the whole catalog only
+
+
+class Listed(StrEnum):
+    """The lists of nodes. An entry's key ends with the node's id."""
+
+    MEMBERS = "members"  # outer area, inner area
+    UNOWNED = "unowned"  # kind
+    WITH_SLO = "slo"
+    WITH_VERSION = "version"  # a claim says what was written to it or read for it
+    WITH_RUNS = "runs"
+    PII = "pii"
+
+
+TALLIES = RecordCollection("summary-tally", Tally, readable=True)  # area
+LISTS = RecordCollection("summary-list", int, readable=True)  # list, its own parts, node
+WORDS = RecordCollection("summary-word", int, readable=True)  # word → how often it occurs
+# `subject_of` → each finding, and how many records hold it
+FINDINGS_ON = RecordCollection("summary-findings-on", list[tuple[Finding, int]], readable=True)
+# severity, place, digest
+FINDINGS_IN_ORDER = RecordCollection("summary-finding", Finding, readable=True)
+
+
+def tally(reader: Reader, area: str) -> Tally:
+    return TALLIES.one(reader, area) or Tally()
+
+
+def listed(reader: Reader, which: Listed, *parts: str, limit: int | None = None) -> list[str]:
+    """The nodes of a list whose keys go on with these parts, in order."""
+    prefix = key(LISTS.name, which, *parts)
+    return [
+        each.rpartition("\t")[2] for each, _ in reader.scan(f"{prefix}\t", f"{prefix}\n", limit)
+    ]
+
+
+def subject_of(node_id: str) -> str:
+    """What a table, its contract and its columns share, as the key to their findings."""
+    name = ids.key_of(node_id)
+    return name.rpartition("#")[0] if node_id.startswith(NodeKind.COLUMN.prefix) else name
+
+
+def words_in(text: str) -> list[str]:
+    """The runs of letters that are worth correcting.
+
+    >>> words_in("Silver_Orders2.id")
+    ['silver', 'orders']
+    """
+    return _WORD.findall(ids.fold(text))
