@@ -45,9 +45,7 @@ class Drift:
     """How the stored graph differs from a fresh linking of the stored claims."""
 
     graph: GraphDiff
-    write: (
-        Write  # corrects the graph, and all records that follow from it
-    )
+    write: Write  # corrects the graph, and all records that follow from it
     faults: list[str]
     # Writing the rest again renews what a store copies from their claims, for filters and search.
     rest: Write
