@@ -65,7 +65,8 @@ def demo(built, tmp_path):
 def test_every_enabled_contract_has_run_and_nothing_is_outdated(demo):
     datasets = demo.nodes(NodeKind.DATASET)
     assert len(demo.nodes(NodeKind.CONTRACT)) == 16
-    assert [each.name for each in datasets if "version" not in each.props] == ["gold_roast_plan"]
+    tables = [each for each in datasets if each.props.get("type") != "view"]
+    assert [each.name for each in tables if "version" not in each.props] == ["gold_roast_plan"]
     assert demo.outdated() == {}
     assert [each for each in demo.findings() if each.severity == "error"] == []
 
@@ -79,6 +80,19 @@ def test_a_decision_leads_back_to_files_and_systems(demo):
         "source:stream/roastery/roast_log/roaster telemetry",
     }
     assert sum(bool(each.props.get("decision")) for each in demo.nodes(NodeKind.INSIGHT)) == 3
+
+
+def test_a_chart_leads_back_to_a_files_hash_and_belongs_to_the_declared_dashboard(demo):
+    origins = {hit.node.id: hit for hit in demo.origins("Takings by Week", certain=True).hits}
+    orders = EXAMPLE / "landing" / "shop" / "orders" / "orders_2026-03.csv"
+    assert f"source:file/{sha256(orders.read_bytes()).hexdigest()}" in origins
+    names = {hit.node.name for hit in origins.values()}
+    assert {"Takings", "weekly_sales"} <= names
+    assert "deliveries_by_zone" not in names
+    hits = demo.impact("gold_delivery_times", column="late_deliveries").hits
+    [chart] = [hit for hit in hits if hit.node.props.get("type") == "chart"]
+    assert chart.node.name == "Late share by Zone"
+    assert [each.principal.name for each in chart.owners] == ["Finance"]
 
 
 def test_every_kept_file_matches_its_hash(demo):
@@ -133,7 +147,7 @@ def test_every_figure_in_an_insight_comes_from_the_sql_of_its_analysis(demo):
 
 def test_every_suggested_command_works(built, demo, cli):
     commands = re.findall(r"^  lineage (.*) --home ", built[1], re.MULTILINE)
-    assert len(commands) == 5
+    assert len(commands) == 6
     for command in commands:
         result = cli(*shlex.split(command))
         assert (result.code, bool(result.out)) == (0, True), result.err

@@ -1,4 +1,4 @@
-"""Builds the bundled example, from landing files to decisions."""
+"""Builds the bundled example, from landing files to charts and decisions."""
 
 import shutil
 from collections.abc import Callable
@@ -14,6 +14,8 @@ from ingest_jobs.warehouse import Warehouse
 
 MESH_SOURCE = "larkspur"
 APP_SOURCE = "larkspur-app"
+VIEWS_SOURCE = "larkspur-reporting"
+BI_SOURCE = "larkspur-power-bi"
 
 _ENVIRONMENT = "dev"
 # As app.sql records them.
@@ -37,6 +39,15 @@ def build_demo(catalog: Catalog, announce: Callable[[str], None] = lambda step: 
     announce("Running the contracts, bronze to gold")
     _run(catalog, mesh)
 
+    announce("Reading the reporting views and the Power BI project")
+    views = catalog.home / "reporting.duckdb"
+    if not views.exists():
+        warehouse = str(Warehouse(catalog.home).path).replace("'", "''")
+        attach = f"ATTACH '{warehouse}' AS larkspur_dev (READ_ONLY);"
+        _seed(views, mesh / "reporting" / "views.sql", attach)
+    catalog.sync(database=views, name=VIEWS_SOURCE)
+    catalog.sync(power_bi=mesh / "reporting", name=BI_SOURCE)
+
     announce("Reading the app's analyses and insights")
     app_db = catalog.home / f"{APP_SOURCE}.duckdb"
     # Insights are dated when they are seeded, and must not be older than their tables.
@@ -51,7 +62,7 @@ def _refuse_a_real_catalog(catalog: Catalog) -> None:
     others = [
         f"the source '{source.name}'"
         for source in sources
-        if source.name not in (MESH_SOURCE, APP_SOURCE)
+        if source.name not in (MESH_SOURCE, APP_SOURCE, VIEWS_SOURCE, BI_SOURCE)
         and not (is_demo and source.kind == SourceKind.LEDGER)
     ]
     if not is_demo and Warehouse(catalog.home).exists():
@@ -76,9 +87,9 @@ def _run(catalog: Catalog, mesh: Path) -> None:
         raise RunFailed(str(report))
 
 
-def _seed(app_db: Path, script: Path) -> None:
-    draft = app_db.with_suffix(".draft")
+def _seed(database: Path, script: Path, preamble: str = "") -> None:
+    draft = database.with_suffix(".draft")
     draft.unlink(missing_ok=True)
     with duckdb.connect(draft) as db:
-        db.execute(script.read_text(encoding="utf-8"))
-    draft.replace(app_db)
+        db.execute(preamble + script.read_text(encoding="utf-8"))
+    draft.replace(database)

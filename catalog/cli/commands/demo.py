@@ -15,7 +15,8 @@ from catalog.model.kinds import NodeKind
 
 _THINGS_TO_TRY = {
     "What depends on the roasters' log?": "impact bronze_batches",
-    "Where does this dashboard come from?": "origins 'Revenue dashboard'",
+    "Which files is this chart made from?": "origins 'Takings by Week'",
+    "Which charts use this column?": "impact silver_orders --column amount",
     "Who answers for each step on the way?": "owners gold_batch_complaints --upstream",
     "Which file did this row come from?": "trace gold_order_trace --where \"order_id = 'O5200'\"",
     "Doubt a table, and flag the decisions on it": "stale silver_batches --reason 'Faulty probe'",
