@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from catalog.cli import display
 from catalog.cli.console import counted, say
-from catalog.graph.subgraph import is_field
+from catalog.graph.subgraph import holder_of, is_field
 from catalog.model import ids
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Node
@@ -106,12 +106,12 @@ def ignored_in_words(ignored: Mapping[str, int]) -> str:
 
 def affected_by(change: Assessed) -> Iterator[AffectedNode]:
     """Reports and insights first, then tables; within each, the certain ones first."""
-    groups: defaultdict[tuple[str, str | None], list[Affected]] = defaultdict(list)
+    groups: defaultdict[tuple[str, bool, str | None], list[Affected]] = defaultdict(list)
     for each in sorted(change.affected, key=lambda it: (_is_stored(it.node), not it.certain)):
-        groups[each.node.props.get("dataset", each.node.id), each.doubt].append(each)
-    for (holder, doubt), members in groups.items():
+        groups[holder_of(each.node), is_field(each.node), each.doubt].append(each)
+    for (holder, are_fields, doubt), members in groups.items():
         node, owners = members[0].node, [_principal(each) for each in members[0].owners]
-        if is_field(node):
+        if are_fields:
             names = [each.node.name for each in members]
             model = node.props.get("details", {}).get("model") or ids.default_name(holder)
             yield AffectedNode(model, _MODEL, names, doubt, owners)

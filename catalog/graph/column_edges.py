@@ -263,19 +263,20 @@ class _Builder:
 
     def _serves(self, edge: Edge) -> Iterator[ColumnEdge]:
         consumer = self._name(edge.end)
-        if name := self._unknown_uses.get((edge.start, edge.end)):
+        is_traced = self._is_traced_better(edge)
+        if not is_traced and (name := self._unknown_uses.get((edge.start, edge.end))):
             table = self._name(edge.start)
             yield self._whole(edge, f"{consumer} lists '{name}', which {table} does not declare")
         if coverages := [each.coverage for each in edge.evidence if each.coverage]:
             yield from self._read(edge, coverages)
         # One source's list of columns does not speak for another source that gives none.
-        if self._is_traced_better(edge) or all(
+        if is_traced or all(
             each.coverage or (edge.start, edge.end, each.source) in self._uses_listed_by
             for each in edge.evidence
         ):
             return
         uses = self._nested.columns_used(edge.end)
-        if is_table(edge.start) or self._subgraph.is_model(edge.start) or not uses:
+        if is_table(edge.start) or not uses:
             yield self._whole(edge, f"{consumer} does not list its columns_used")
         elif any(column.placeholder for column in uses):
             doubt = f"{consumer} lists columns that {self._name(edge.start)} may compute"
@@ -348,7 +349,11 @@ class _NestedConsumers:
     """A consumer of a consumer is listed under one table, but its parent may combine several."""
 
     def __init__(self, view: View, serves: list[Edge]) -> None:
-        reader, nested = view.reader, [edge for edge in serves if not is_table(edge.start)]
+        reader, declared = (
+            view.reader,
+            (e for e in serves if not all(it.coverage for it in e.evidence)),
+        )
+        nested = [edge for edge in declared if not is_table(edge.start)]
         links = reader.links({edge.end for edge in nested}, [EdgeKind.USED_BY], Direction.UPSTREAM)
         used = view.nodes(link.start for link in links)
         self._uses: defaultdict[str, list[Node]] = defaultdict(list)

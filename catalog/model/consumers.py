@@ -45,7 +45,8 @@ def keys_of(claim: NodeClaim, precedence: Precedence) -> tuple[str, ...]:
     if claim.placeholder or not (props.get("traced") or is_named(claim, precedence)):
         return ()
     family = _FAMILIES.get(snake_case(ids.fold(props.get("type", ""))), "dashboard")
-    named = ids.consumer(props.get("platform"), f"any {family}", (claim.name or "")[:500])
+    name = (props.get("title") or claim.name or "").replace("_", " ")  # dbt's have no spaces.
+    named = ids.consumer(props.get("platform"), f"any {family}", name[:500])
     return (*([url_key(props["url"])] if "url" in props else ()), *claim.same_as, named)
 
 
