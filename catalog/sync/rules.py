@@ -26,12 +26,12 @@ def rule_changes(
     A rule matches the declared nodes, by their ids. Only one that has changed is tried on them all.
     """
     changed = {key for units in (old, new) for key, stored in units.items() if stored.unit.rule}
-    flipped = [each for each, sides in nodes.items() if len(set(map(_is_declared, sides))) > 1]
-    stored = RULES.scan(reader) if flipped or changed else {}
+    stored = RULES.scan(reader) if changed or any(_came_or_went(nodes)) else {}
     if not (stored or changed):
         return
+    flipped = set(_came_or_went(nodes))
     came = {each for each in flipped if _is_declared(nodes[each][1])}
-    went = set(flipped) - came
+    went = flipped - came
     ids_of = cache(reader.ids)
     for key in sorted(stored.keys() | changed):
         before = after = stored.get(key)
@@ -49,6 +49,10 @@ def rule_changes(
         elif after != before:
             RULES.put(write, key, after)
         yield key, _linked(before, lost), _linked(after, gained)
+
+
+def _came_or_went(nodes: Mapping[str, tuple[Node | None, Node | None]]) -> Iterator[str]:
+    return (each for each, (was, now) in nodes.items() if _is_declared(was) != _is_declared(now))
 
 
 def _is_declared(node: Node | None) -> bool:

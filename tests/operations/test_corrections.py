@@ -176,6 +176,12 @@ def test_what_an_edit_refuses(sqlite_catalog, arguments, error):
     assert sqlite_catalog.corrections() == []
 
 
+def test_a_password_is_not_stored(shop):
+    url = "postgresql://ana:hunter2@db/shop"
+    shop.edit("a", description=f"From {url}", tags=[url], by="ana", reason=f"see {url}")
+    assert "hunter2" not in f"{shop.show('a')} {shop.history.log()} {shop.export_corrections()}"
+
+
 def test_what_cannot_be_linked_or_unlinked(shop):
     shop.unlink("a", "b", **WHY)
     shop.link("b", "c", **WHY)

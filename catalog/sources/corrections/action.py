@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Any
 from urllib.parse import unquote
 
 from msgspec import Struct, to_builtins
@@ -47,10 +48,19 @@ def unit_of(
     file: str | None = None,
     line: int | None = None,
 ) -> Unit:
-    kind, what = action.__struct_fields__[0], to_builtins(action)
+    kind, what = action.__struct_fields__[0], _redacted(to_builtins(action))
     by, reason = checked_author(by), checked_reason(reason)
-    correction = Correction(correction_id, kind, action.summary(), by, reason, at, what, file, line)
+    summary = redact(action.summary())
+    correction = Correction(correction_id, kind, summary, by, reason, at, what, file, line)
     return replace(action.claims(correction.evidence), correction=correction)
+
+
+def _redacted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _redacted(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_redacted, value))
+    return redact(value) if isinstance(value, str) else value
 
 
 def checked_author(by: str) -> str:

@@ -50,8 +50,9 @@ def as_yaml(corrections: Iterable[Correction]) -> str:
         it.id: it.what | {key: value for key in _ABOUT if (value := getattr(it, key))}
         for it in in_order
     }
-    plain = msgspec.json.decode(msgspec.json.encode({_LIST: [*entries.values()]}))
-    return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, width=100)
+    return yaml.safe_dump(
+        {_LIST: [*entries.values()]}, sort_keys=False, allow_unicode=True, width=100
+    )
 
 
 def _documents(path: Path) -> Iterator[Document]:
