@@ -290,6 +290,8 @@ class _Builder:
         """Whether the consumer's own tool says by which fields it reads the edge's start."""
         if not (edge.end in self._nodes and self._nodes[edge.end].props.get("traced")):
             return False
+        if any(each.by and not each.coverage for each in edge.evidence):
+            return False  # A steward knows of a read that the tool does not.
         if any(each.coverage for each in edge.evidence):
             return True
 

@@ -21,7 +21,7 @@ def obsolete_on_node(node: Node) -> Iterator[Finding]:
     for each in corrected:
         message = f"is about {node.id}, which no source declares"
         if each.file and node.kind is NodeKind.DATASET:
-            message += " (a column is written table#column)"
+            message += " (a column is written table#column, and a pattern needs `match`)"
         severity = Severity.WARNING if is_gone else Severity.INFO
         yield _finding(FindingCode.ORPHANED_CORRECTION, severity, each, node.id, message)
 

@@ -21,6 +21,7 @@ from catalog.sync.rebuild import differences, rebuild
 from tests.graphs import claims, depths, edge, gap_codes, table, tables, whole_graph
 from tests.olc.columns.meshes import contract, reached, write_mesh
 from tests.servers import bearer, client_of, code_of, serving
+from tests.sources.bi.shop import sync_bi, sync_database
 
 WHY = {"reason": "checked", "by": "ana"}
 REPORT = "downstream: [{name: weekly, type: report, columns_used: [email]}]"
@@ -207,6 +208,15 @@ def test_linking_columns_says_nothing_of_the_others(shop):
     assert not {"c?", "c.key?"} & reached(shop.impact("a.email"))
     shop.sync_claims(claims(Unit(edges=[edge(table("a"), "FEEDS", table("c"))]), kind="job"))
     assert {"c.key?", "c.other?"} <= reached(shop.impact("a.email"))
+
+
+def test_a_link_counts_beside_what_a_bi_tool_has_traced(sqlite_catalog, tmp_path):
+    sync_database(sqlite_catalog, tmp_path)
+    sync_bi(sqlite_catalog)
+    before = reached(sqlite_catalog.impact("orders.note"))
+    sqlite_catalog.link("orders", "goals", **WHY)
+    sqlite_catalog.link("paid_orders.note", "contacts", **WHY)
+    assert reached(sqlite_catalog.impact("orders.note")) - before == {"contacts", "goals?"}
 
 
 def test_unlinking_the_only_listed_column_leaves_no_doubt(shop):

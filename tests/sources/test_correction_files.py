@@ -35,10 +35,10 @@ def test_an_export_makes_the_same_catalog(sqlite_catalog, cli, tmp_path):
     sqlite_catalog.unlink("a.id", "b.id", **WHY)
     (tmp_path / "fixes.yaml").write_text(exported := cli("corrections", "--yaml").out)
 
-    (tmp_path / "lineage.yaml").write_text("sources: {fixes: {corrections: fixes.yaml}}")
+    assert cli("init").code == 0
+    assert "corrections: fixes.yaml" in (tmp_path / "lineage.yaml").read_text()
     with Catalog(tmp_path / "other") as other:
         other.sync()
-        other.sync(folder)
         assert reached(other.impact("a.id")) == {"b.x"}
         assert other.node("a").props == sqlite_catalog.node("a").props
         assert other.export_corrections() == exported

@@ -106,7 +106,10 @@ def _node_fields(node: Node) -> dict[str, Any]:
 def _edge_fields(edge: Edge) -> dict[str, Any]:
     # Coverage follows from the logic, whose change is logged on the table and its columns.
     ignored = {"line": None, "coverage": None}
-    declarations = [dict(_flat(to_builtins(each) | ignored)) for each in edge.evidence]
+    declarations = [
+        {"correction": each.row} if each.by else dict(_flat(to_builtins(each) | ignored))
+        for each in edge.evidence
+    ]
     return {
         field: one_or_all(each[field] for each in declarations if field in each)
         for field in set().union(*declarations)

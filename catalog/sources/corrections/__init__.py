@@ -5,6 +5,7 @@ from pathlib import Path
 
 from catalog.model.claims import Claims
 from catalog.model.kinds import Precedence
+from catalog.sources.discovery import discover_in
 from catalog.sources.interface import Context, SourceType, option
 
 
@@ -19,4 +20,6 @@ def read(settings: Settings, _: Context) -> Claims:
     return read_corrections(settings.corrections)
 
 
-SOURCE = SourceType("corrections", Precedence.CORRECTION, Settings, read)
+SOURCE = SourceType(
+    "corrections", Precedence.CORRECTION, Settings, read, discover=discover_in(__name__)
+)

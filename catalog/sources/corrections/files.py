@@ -23,6 +23,7 @@ from catalog.sources.corrections.action import (
     checked_reason,
     unit_of,
 )
+from catalog.sources.git import git_commit
 
 _LIST = "corrections"
 _ABOUT = {"id": str, "by": str, "reason": str, "at": str}  # the keys that every kind takes
@@ -40,7 +41,8 @@ def read_corrections(path: Path) -> Claims:
             if first and first is not unit.correction:
                 cause = f"this repeats the correction {first.id} of {first.file}:{first.line}"
                 raise document.error((_LIST, number), cause)
-    return Claims(_LIST, units, precedence=Precedence.CORRECTION)
+    commit = git_commit(path if path.is_dir() else path.parent)
+    return Claims(_LIST, units, git_commit=commit, precedence=Precedence.CORRECTION)
 
 
 def as_yaml(corrections: Iterable[Correction]) -> str:

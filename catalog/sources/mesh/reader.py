@@ -1,16 +1,15 @@
 """Makes one unit of each file in a mesh."""
 
-import subprocess
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
 from os import PathLike
-from pathlib import Path
 
 from catalog.model.claims import Claims, DeferredUnit, Unit
 from catalog.model.kinds import SourceKind
 from catalog.olc.layout import Layout, survey
 from catalog.olc.loaded import ContractFile
+from catalog.sources.git import git_commit
 from catalog.sources.mesh.registries import SystemUnit, domain_unit
 
 
@@ -31,7 +30,7 @@ def read_mesh(
         mesh_units(layout),
         location=str(layout.location),
         environment=layout.environment,
-        git_commit=_git_commit(layout.root),
+        git_commit=git_commit(layout.root),
     )
 
 
@@ -61,12 +60,3 @@ def _built(contract: ContractFile) -> Unit:
     from catalog.sources.mesh.contracts import contract_unit
 
     return contract_unit(contract.load())
-
-
-def _git_commit(folder: Path) -> str | None:
-    command = ["git", "-C", str(folder), "rev-parse", "--verify", "--quiet", "HEAD"]
-    try:
-        result = subprocess.run(command, capture_output=True, text=True, timeout=10, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return result.stdout.strip()
