@@ -31,5 +31,12 @@ def edit(
     """Correct the description, owners, tags or PII flag of a node or column."""
     node = find(view, ref, column)
     named = tuple(owner_named(view, each) for each in owners)
-    action = Edit(written(node), description, named, tuple(tags), tuple(remove_tags), pii)
+    action = Edit(
+        written(node),
+        description=description,
+        owners=named,
+        tags=tuple(tags),
+        remove_tags=tuple(remove_tags),
+        pii=pii,
+    )
     return plan_correction(view, action, by=by, reason=reason, dry_run=dry_run)

@@ -2,24 +2,19 @@
 
 from catalog.model.claims import Evidence, NodeClaim, Rule, Unit
 from catalog.model.patterns import Pattern
-from catalog.sources.corrections.action import Action, checked_text
-from catalog.sources.corrections.values import MAX_NAME_LENGTH, described, values_of
+from catalog.sources.corrections.action import checked_text
+from catalog.sources.corrections.values import MAX_NAME_LENGTH, Values
 
 
-class Match(Action, frozen=True):
+class Match(Values, frozen=True):
     match: str
-    description: str | None = None
-    owners: tuple[str, ...] = ()
-    tags: tuple[str, ...] = ()
-    remove_tags: tuple[str, ...] = ()
-    pii: bool | None = None
 
     def summary(self) -> str:
-        return f"edited all that matches {self.match} ({described(self)})"
+        return f"edited all that matches {self.match} ({self.described()})"
 
     def claims(self, evidence: Evidence) -> Unit:
         pattern, unit = checked_text(self.match, "pattern", MAX_NAME_LENGTH), Unit()
-        props, tags, owners = values_of(self, Pattern.of(pattern).kind, unit)
+        props, tags, owners = self.checked(Pattern.of(pattern).kind, unit)
         unit.rule = Rule(pattern, evidence, props, tags, owners)
         unit.nodes += (NodeClaim(each, placeholder=True) for each in owners)
         return unit
