@@ -9,16 +9,18 @@ from catalog.store.protocol import Reader, Store, Write
 from catalog.sync.outbox import EVENTS, ONLY, RETENTION, SUBSCRIPTION, Subscription
 
 
-def subscribe(store: Store) -> None:
-    """Also notes the breaches that there already are, or that a first sync has brought."""
-    if store.read(_is_needed):
+def subscribe(store: Store, *, after_sync: bool = False) -> None:
+    """Also notes the breaches that there already are, or that a first sync has just brought."""
+
+    def is_needed(reader: Reader) -> bool:
+        found = SUBSCRIPTION.one(reader, ONLY)
+        return found is None or found.lapsed or (after_sync and _has_new_source(reader))
+
+    if store.read(is_needed):
         store.write(_plan)
 
 
-def _is_needed(reader: Reader) -> bool:
-    found = SUBSCRIPTION.one(reader, ONLY)
-    if found is None or found.lapsed:
-        return True
+def _has_new_source(reader: Reader) -> bool:
     known = CONDITIONS.one(reader, ONLY) or Conditions()
     sources = SOURCES.scan(reader).values()
     return any(each.last_success and each.name not in known.sources for each in sources)

@@ -169,7 +169,7 @@ class Catalog(Session):
             self.subscribe()
         yield
         if not dry_run:
-            self.subscribe()
+            self.subscribe(after_sync=True)
 
     # The other parts of the product
 

@@ -92,7 +92,7 @@ class Session:
             return self.write(lambda view: cast(tuple[Write, T], operation.ask(view, arguments)))
         return self.read(lambda view: operation.answer(view, arguments))
 
-    def subscribe(self) -> None:
+    def subscribe(self, *, after_sync: bool = False) -> None:
         """Have the store queue events from now on, if lineage.yaml has routes for them."""
         file = config_file(self._config_file)
         # Parsing the file would cost a short command more than all its work.
@@ -100,7 +100,7 @@ class Session:
         if may_have and not is_remote(self.store) and self.config.notify:
             from catalog.notify.subscription import subscribe
 
-            subscribe(self.store)
+            subscribe(self.store, after_sync=after_sync)
 
     @cached_property
     def config(self) -> "Config":

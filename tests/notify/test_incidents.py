@@ -220,6 +220,17 @@ def test_a_breach_is_told_once_for_each_change_of_state(catalog, sent, monkeypat
     assert sent() == []
 
 
+def test_a_table_that_no_sender_has_seen_is_news_only_if_it_broke_since(catalog, sent, monkeypatch):
+    catalog.notify()
+    with Catalog(catalog.home) as job:
+        old = owned(table_claim("old", slo=FRESH), CY)
+        job.sync_claims(
+            shop(old, slo=FRESH, runs=[run("r1"), run("r0", "old", hours_ago=9)]), "shop"
+        )
+    later(monkeypatch, hours=2)
+    assert told(sent()) == everybody("slo")
+
+
 def test_a_source_that_fails_or_is_overdue_is_told_once(catalog, sent, monkeypatch):
     def theirs(kind):
         return [(kind, ADA, "orders"), (kind, BOB, "revenue"), (kind, CY, "Board")]
