@@ -149,6 +149,7 @@ class Outdated(Record):
     record: outdated.Outdated
     table: Node
     run: ID | None
+    is_of_contract: bool
 
 
 class Finding(Record):

@@ -1,16 +1,21 @@
+import json
 from contextlib import contextmanager
 from dataclasses import dataclass
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
 
 from catalog import Catalog
+from catalog.cli.run import run
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Unit
 from catalog.service.demo import build_demo
 from tests.graphs import claims, edge, table, table_claim, tables
-from tests.shared_data import missing
+from tests.shared_data import missing, shared
+from tests.web.aged import age
 from tests.web.browser import chromium, find_chromium, served
+from tests.web.harness import settled
 
 _COMPLAINTS = ("error", "warning")
 
@@ -46,6 +51,21 @@ def demo(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="session")
+def aged(tmp_path_factory):
+    """Shared by all tests, none of which may change it."""
+    with site(tmp_path_factory.mktemp("aged"), age) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def mesh(tmp_path_factory):
+    """The real mesh, which none may change either."""
+    folder = shared("rideflow-mesh")
+    with site(tmp_path_factory.mktemp("mesh"), lambda catalog: catalog.sync(folder)) as running:
+        yield running
+
+
 @pytest.fixture(scope="module")
 def awkward(tmp_path_factory):
     """A hub, a cycle, two wide tables, markup for names, an API and a connector."""
@@ -66,14 +86,16 @@ def complaints():
 
 
 @pytest.fixture
-def visit(browser, complaints):
+def visit(browser, complaints, request):
     """Opens a view. The test fails if the page complains, or asks anything of another server."""
+    if "blank" in request.fixturenames:
+        request.getfixturevalue("blank")  # first, so that its server outlives the page
     context = browser.new_context(viewport={"width": 1600, "height": 940})
     page, servers, requests = context.new_page(), [], []
     page.on("console", lambda said: said.type in _COMPLAINTS and complaints.append(said.text))
     page.on("pageerror", lambda error: complaints.append(error.stack))
     page.on("dialog", lambda dialog: (complaints.append(dialog.message), dialog.dismiss()))
-    context.on("request", lambda request: requests.append(request.url))
+    context.on("request", lambda sent: requests.append(sent.url))
 
     def open_view(site, address=""):
         servers.append(site.url)
@@ -85,6 +107,32 @@ def visit(browser, complaints):
     assert complaints == []
     ours = tuple(server + path for server in servers for path in ("static/", "graphql"))
     assert [url for url in requests if url not in servers and not url.startswith(ours)] == []
+
+
+@pytest.fixture
+def show(visit):
+    """`show(site, "impact", ref="orders")` gives the page once all of it has loaded."""
+
+    def open_view(site, view="", **params):
+        page = visit(site, f"{view}?{urlencode(params, doseq=True)}")
+        page.evaluate("new Promise((done) => setTimeout(done))")  # after `hashchange`
+        return settled(page)
+
+    return open_view
+
+
+@pytest.fixture
+def answer(capsys):
+    """`answer(site, "impact", "orders")` is what that command prints with `--json`."""
+
+    def lineage(site, *arguments):
+        capsys.readouterr()
+        run([*arguments, "--json", "--home", str(site.catalog.home)])
+        printed = capsys.readouterr()
+        assert printed.out, printed.err
+        return json.loads(printed.out)
+
+    return lineage
 
 
 def _fill_awkwardly(catalog):

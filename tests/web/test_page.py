@@ -18,34 +18,16 @@ from catalog.model.claims import Unit
 from catalog.model.runs import Outcome, Run
 from tests.graphs import claims, table, table_claim, tables
 from tests.shared_data import ROOT, shared
+from tests.web.harness import card, downloaded, panel, part
 
 DECISION = "Replace drum 2's probe"
 LONG_AGO = "2020-01-01T00:00:00.000000Z"
 SILVER_BATCHES = "dataset:roastery.silver_batches"
 
 
-def card(page, name):
-    """By its accessible name, which is its kind, its name and its states."""
-    return page.locator(".surface").get_by_role("button", name=name)
-
-
-def panel(page):
-    return page.get_by_role("complementary")
-
-
-def part(page, title):
-    return page.locator("section", has=page.get_by_role("heading", name=title))
-
-
 def lit(page, light):
     cards = page.locator(f".card[data-light={light}]")
     return {each.rpartition(".")[2] for each in cards.evaluate_all("a => a.map(e => e.dataset.id)")}
-
-
-def downloaded(page, button):
-    with page.expect_download() as download:
-        page.get_by_role("button", name=button).click()
-    return download.value.path().read_bytes().decode()
 
 
 def pick(page, box, text):
@@ -80,6 +62,22 @@ def test_a_decision_leads_to_its_files_hash_and_owner_in_two_clicks(visit, demo)
     expect(card(page, f"File: {file.name}")).to_be_in_viewport()
 
 
+def test_a_files_last_check_is_the_latest(show, answer, demo):
+    first = demo.catalog.warehouse.verify()[0]
+    revision = demo.catalog.impact("silver_batches").revision
+    latest = demo.catalog.warehouse.verify()[0]
+    ref = ids.file(first.sha256)
+    assert first.at < latest.at == answer(demo, "show", ref)["verification"]["at"]
+    assert demo.catalog.impact("silver_batches").revision == revision
+    found = execute(
+        demo.catalog, f'{{ node(ref: "{ref}") {{ ... on Source {{ verification }} }} }}'
+    )
+    assert found["data"]["node"]["verification"]["at"] == latest.at
+    expect(part(show(demo, "asset", ref=ref), "Provenance").locator("time")).to_have_attribute(
+        "datetime", latest.at
+    )
+
+
 def test_a_files_location_is_told_from_the_bytes_that_were_read(visit, demo):
     page = visit(demo, "map?ref=silver_orders")
     expect(card(page, "File location: shop/coffees.csv")).to_be_visible()
@@ -111,9 +109,9 @@ def test_marking_a_table_stale_flags_the_decision_until_it_is_resolved(visit, de
     assert [(m.node, m.by) for m in demo.catalog.marks()] == [(SILVER_BATCHES, "ines@example.com")]
 
     page.get_by_role("link", name="Overview").click()
-    expect(part(page, "Stale")).to_contain_text(f"Flagged by those marks · {total}")
+    expect(part(page, "Flagged by")).to_contain_text(f"Flagged by those marks{total}")
     part(page, "Decisions").get_by_role("link", name=DECISION).click()
-    expect(panel(page)).to_contain_text("Flagged by silver_batchesThe probe reads high")
+    expect(panel(page)).to_contain_text("Flagged by silver_batchesResolveThe probe reads high")
     panel(page).get_by_role("button", name="Resolve").click()
     page.get_by_role("dialog").get_by_role("button", name="Resolve").click()
     expect(card(page, DECISION)).not_to_contain_text("FLAGGED")
@@ -219,9 +217,7 @@ def test_a_column_lights_its_own_route_with_pii_marked(visit, demo):
     page = visit(demo, "map?ref=gold_callback_list")
     gold = card(page, "Gold table: gold_callback_list")
     gold.locator(".toggle").click()
-    expect(gold.locator(".row", has_text="requester_email").locator(".tag")).to_have_text(
-        "PII masked"
-    )
+    expect(gold.locator(".row", has_text="requester_email")).to_contain_text("PII masked")
     expect(gold.locator(".row", has_text="subject").locator(".tag")).to_have_count(0)
 
     gold.locator(".row", has_text="callback_number").click()
@@ -255,7 +251,9 @@ def test_explain_shows_the_formula_and_where_rows_were_lost(visit, demo):
     panel(page).get_by_role("link", name="Why may it be wrong?").click()
     expect(part(page, "How it is computed")).to_contain_text(re.compile(r"sum\(.*amount", re.I))
     # The example's README: 3 repeated rows, 2 test orders and 2 bad rows.
-    expect(part(page, "Where rows were removed")).to_contain_text("377 rows in, 370 out")
+    expect(part(page, "Where rows were removed")).to_contain_text(
+        "377 read, 3 deduplicated, 2 filtered, 2 quarantined, 370 written"
+    )
 
 
 def test_the_overview_shows_a_breach(visit, blank):
@@ -283,19 +281,19 @@ def test_an_endpoint_has_its_flattening_log_and_a_connector_its_rules(visit, awk
     expect(part(page, "Schema evolution")).to_contain_text("Columnsfreeze")
 
 
-def test_impact_lists_by_kind_with_owners_and_gaps(visit, demo):
+def test_impact_lists_its_hits_with_owners_and_gaps(visit, demo):
     page = visit(demo, "impact?ref=gold_order_trace")
-    expect(part(page, "Consumers")).to_contain_text("Call centre feed")
+    expect(part(page, "Downstream")).to_contain_text("Call centre feed")
     expect(part(page, "Owners to notify")).to_contain_text("priya@example.com")
     expect(page.locator(".callout")).to_contain_text("gold_roast_plan")
 
     page.get_by_label("only scheduled").click()
-    expect(part(page, "Consumers")).not_to_contain_text("Call centre feed")
+    expect(part(page, "Downstream")).not_to_contain_text("Call centre feed")
 
 
 def test_the_csv_is_the_apis_whole_answer_whatever_is_on_the_screen(visit, awkward):
     page = visit(awkward, "impact?ref=root")
-    expect(part(page, "Tables")).to_contain_text("Showing 100 of 1,001")
+    expect(part(page, "Downstream")).to_contain_text("Showing 100 of 1,001")
     text = downloaded(page, "Export CSV")
     assert (
         text == execute(awkward.catalog, '{ impact(ref: "root") { csv } }')["data"]["impact"]["csv"]
@@ -428,15 +426,14 @@ def test_a_token_is_asked_for_and_decides_what_may_be_done(visit, blank, complai
     sign_in(page, "mistyped")
     expect(page.get_by_role("dialog")).to_contain_text("refused that token")
     sign_in(page, viewer)
+    expect(panel(page).get_by_role("link", name="Impact")).to_be_visible()
+    expect(page.get_by_role("button", name="Mark stale")).to_have_count(0)
+
+    page.get_by_role("button", name="Sign out").click()
+    sign_in(page, steward)
     dialog = mark_stale(page, "Late")
     expect(dialog.get_by_label("Your name")).to_have_count(0)
     dialog.get_by_role("button", name="Mark stale").click()
-    expect(dialog.get_by_role("alert")).to_contain_text("You are not allowed to do this")
-
-    dialog.get_by_role("button", name="Cancel").click()
-    page.get_by_role("button", name="Sign out").click()
-    sign_in(page, steward)
-    mark_stale(page, "Late").get_by_role("button", name="Mark stale").click()
     expect(card(page, "Table: b")).to_contain_text("FLAGGED")
     assert [mark.by for mark in blank.catalog.marks()] == ["sue@example.com"]
     assert steward not in page.url + page.evaluate("JSON.stringify(localStorage)")

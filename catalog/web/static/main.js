@@ -1,45 +1,19 @@
 // Starts the page: the top bar, and the view that the address names.
 
 import { onUnauthorized } from "./core/api.js";
+import { pollForChanges } from "./core/changes.js";
 import { h } from "./core/dom.js";
-import { go, onRoute, toNode } from "./core/router.js";
-import { mapView } from "./map/view.js";
+import { focusOn } from "./core/focus.js";
+import { go, href, onRoute, toNode } from "./core/router.js";
+import { notices } from "./ui/notices.js";
 import { searchBox } from "./ui/search.js";
 import { askToSignIn, sessionBadge } from "./ui/session.js";
-import { empty, load } from "./ui/states.js";
 import { themeButton } from "./ui/theme.js";
-
-const VIEWS = new Map([
-  ["", fromFile("home", "homePage")],
-  ["map", mapView],
-  ["impact", fromFile("reach", "impactPage")],
-  ["origins", fromFile("reach", "originsPage")],
-  ["explain", fromFile("explain", "explainPage")],
-  ["path", fromFile("path", "pathPage")],
-  ["owners", fromFile("owners", "ownersPage")],
-  ["owner", fromFile("owners", "ownerPage")],
-  ["unowned", fromFile("owners", "unownedPage")],
-  ["search", fromFile("search", "searchPage")],
-  ["console", fromFile("console", "consolePage")],
-]);
-const notFound = page(() => empty("There is no such page.", h("a", { href: "#/" }, "Overview")));
-
-/** A view that is built anew for each address. The map instead keeps its camera. */
-function page(render) {
-  return () => {
-    const element = h("div.page");
-    return { element, show: (params) => load(element, () => render(params)) };
-  };
-}
-
-/** A page's code is fetched when it is first opened, so that the first picture comes sooner. */
-function fromFile(file, name) {
-  return page(async (params) => (await import(`./pages/${file}.js`))[name](params));
-}
+import { NAVIGATION, VIEWS, notFound } from "./views.js";
 
 let current = null;
 
-function show({ view, params, refreshed }) {
+async function show({ view, params, refreshed, navigated }) {
   if (current?.name !== view) {
     current = { name: view, ...(VIEWS.get(view) ?? notFound)() };
     document.querySelector("main").replaceChildren(current.element);
@@ -47,8 +21,14 @@ function show({ view, params, refreshed }) {
   for (const link of document.querySelectorAll(".top nav a")) {
     link.ariaCurrent = link.hash === `#/${view}` ? "page" : null;
   }
-  document.title = [params.get("ref"), view, "lineage"].filter(Boolean).join(" · ");
-  current.show(params, refreshed);
+  // The view hands the focus on to its heading, once it has one.
+  const isElsewhere = !current.element.contains(document.activeElement);
+  if (navigated ? isElsewhere : refreshed && document.activeElement === document.body) {
+    focusOn(current.element);
+  }
+  await current.show(params, refreshed);
+  const title = document.querySelector("main h1")?.textContent;
+  document.title = [view && title, view, "lineage"].filter(Boolean).join(" · ");
 }
 
 const search = searchBox({
@@ -59,4 +39,8 @@ const search = searchBox({
 });
 onUnauthorized(askToSignIn);
 document.querySelector(".top").append(search, themeButton(), sessionBadge());
+const link = ([view, label]) => h("a", { href: href(view) }, label);
+document.querySelector(".top nav").append(...NAVIGATION.map(link));
+document.querySelector("main").before(notices);
 onRoute(show);
+pollForChanges();

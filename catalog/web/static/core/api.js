@@ -12,7 +12,7 @@ export class ApiError extends Error {
   }
 }
 
-export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
+const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
 
 export async function signOut() {
   if (hasToken()) return sessionStorage.removeItem(TOKEN);

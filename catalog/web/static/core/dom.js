@@ -1,5 +1,7 @@
 // Builds elements. Text only ever becomes a text node, so a name cannot become markup.
 
+import { keepingFocus } from "./focus.js";
+
 const SVG = "http://www.w3.org/2000/svg";
 
 /** `h("a.chip", { href }, "text")`. The attributes may be left out; `on…` ones are listeners. */
@@ -10,7 +12,9 @@ export const s = (spec, ...rest) => build((tag) => document.createElementNS(SVG,
 
 /** Replaces an element's children. Lists are flattened, and null and false are left out. */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter(isPresent));
+  keepingFocus(element, () =>
+    element.replaceChildren(...children.flat(Infinity).filter(isPresent)),
+  );
   return element;
 }
 

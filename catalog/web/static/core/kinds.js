@@ -2,20 +2,6 @@
 
 import { count, sentence } from "./format.js";
 
-/** Enough of a node to name and draw it. */
-export const BRIEF = `fragment brief on Node {
-  id name layer domain placeholder
-  ... on Column { dataset { name } }
-  ... on Source { sourceType: type sha256 }
-  ... on Consumer { consumerType: type }
-  ... on Insight { decision verified published }
-}`;
-
-/** What `stalenessOf` needs. */
-export const STALENESS = `fragment staleness on Node {
-  marks { id } flaggedBy { id } outdatedBy { version }
-}`;
-
 const NAMES = {
   SOURCE: ["origin"],
   DATASET: ["table"],

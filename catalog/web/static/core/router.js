@@ -30,16 +30,22 @@ export function go(address) {
   location.hash = address;
 }
 
+/** Notes some state in the address, without showing the view again or adding a step to Back. */
+export const remember = (values) => history.replaceState(null, "", changed(values));
+
 /** Shows the present view again, after something was written. */
 export const refresh = () => dispatchEvent(new Event(REFRESH));
 
 export function onRoute(show) {
-  addEventListener("hashchange", () => show(route()));
+  addEventListener("hashchange", () => show({ ...route(), navigated: true }));
   addEventListener(REFRESH, () => show({ ...route(), refreshed: true }));
   show(route());
 }
 
+const isPrincipal = (id) => ["USER", "GROUP"].includes(kindOfId(id));
+
+/** A node on the map. */
+export const toNode = ({ id }) => href(isPrincipal(id) ? "owner" : "map", { ref: id });
+
 /** A node's own page. */
-export function toNode({ id }) {
-  return href(["USER", "GROUP"].includes(kindOfId(id)) ? "owner" : "map", { ref: id });
-}
+export const toAsset = ({ id }) => href(isPrincipal(id) ? "owner" : "asset", { ref: id });

@@ -2,7 +2,6 @@
 
 import { changed, route } from "../core/router.js";
 
-const NOTHING_SELECTED = { select: null, from: null, to: null, group: null };
 export const GROUP_PAGE = 10;
 
 /** The arguments of the `map` field. */
@@ -19,23 +18,31 @@ export function variablesOf(params) {
 }
 
 /** `{ node }`, `{ from, to }`, `{ group }` or null. With none named, the focus is selected. */
-export function selectionOf(params, focus) {
+export function selectionOf(params, focus, missing) {
   if (params.has("from")) return { from: params.get("from"), to: params.get("to") };
   if (params.has("group")) return { group: params.get("group") };
-  const node = params.get("select") ?? params.get("column") ?? focus?.id;
+  const named = [params.get("select"), params.get("column"), focus?.id];
+  const node = named.find((each) => each !== null && !missing.includes(each));
   return node ? { node } : null;
 }
 
-export const selectingNode = (id) => changed({ ...NOTHING_SELECTED, column: null, select: id });
+/** Drops the last selection, with the state of its panel's lists, whose names have a dot. */
+function selecting(values) {
+  const ofLists = [...route().params.keys()].filter((name) => name.includes("."));
+  const dropped = [...ofLists, "select", "from", "to", "group"].map((name) => [name, null]);
+  return changed({ ...Object.fromEntries(dropped), ...values });
+}
+
+export const selectingNode = (id) => selecting({ column: null, select: id });
 export const selectingNothing = () => selectingNode("");
-export const selectingColumn = (id) => changed({ ...NOTHING_SELECTED, column: id });
-export const selectingEdge = (from, to) => changed({ ...NOTHING_SELECTED, from, to });
-export const selectingGroup = (group) => changed({ ...NOTHING_SELECTED, group });
+export const selectingColumn = (id) => selecting({ column: id });
+export const selectingEdge = (from, to) => selecting({ from, to });
+export const selectingGroup = (group) => selecting({ group });
 
 /** Selects a node, and adds it to the map if it is not there. */
 export function revealing(id, isShown) {
   const include = [...route().params.getAll("include"), ...(isShown ? [] : [id])];
-  return changed({ ...NOTHING_SELECTED, column: null, select: id, include });
+  return selecting({ column: null, select: id, include });
 }
 
 export function togglingColumns(id) {

@@ -21,11 +21,10 @@ export class Canvas {
     const svg = s("svg.surface", { role: "group", "aria-label": "Lineage map" }, this.#world);
     this.camera = new Camera(svg, () => this.#moved());
     svg.addEventListener("click", ({ target }) => {
-      if (!this.camera.dragged) this.act(target.closest("[data-act]"));
-    });
-    svg.addEventListener("dblclick", ({ target }) => {
-      const id = target.closest("[data-act]")?.dataset.id;
-      if (target.closest("[data-act]")?.dataset.act === "select") onAct({ act: "centre", id });
+      if (this.camera.dragged) return;
+      const part = target.closest("[data-act]");
+      if (part?.dataset.act === "select") this.#awaitSecondClick(part.dataset.id);
+      this.act(part);
     });
     this.element = h("div.canvas", svg, this.#minimap.element, this.#zoomButtons());
     this.element.addEventListener("keydown", (event) => {
@@ -75,6 +74,17 @@ export class Canvas {
 
   act(part) {
     if (part) this.#onAct({ ...part.dataset, card: part.closest(".card")?.dataset.id });
+  }
+
+  /** A first click may open the panel under the pointer, so the second is caught wherever it is. */
+  #awaitSecondClick(id) {
+    const onclick = (event) => {
+      if (event.detail !== 2) return;
+      event.preventDefault();
+      event.stopPropagation();
+      this.#onAct({ act: "centre", id });
+    };
+    addEventListener("click", onclick, { capture: true, once: true });
   }
 
   #moved() {

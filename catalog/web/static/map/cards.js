@@ -4,6 +4,7 @@ import { s } from "../core/dom.js";
 import { count, number } from "../core/format.js";
 import { countOfKind, labelOf, lookOf, stalenessOf, toneOf } from "../core/kinds.js";
 import { glyph } from "../ui/icons.js";
+import { PII_LABELS } from "../ui/pii.js";
 import { GROUP_PAGE } from "./address.js";
 import { outline } from "./shapes.js";
 import { fitted, shortened, widthOf } from "./text.js";
@@ -16,7 +17,13 @@ const TAG_FONT = "700 10px";
 const INSET = 14;
 const FIRST_LINE = 40;
 const LINE_HEIGHT = 17;
-const PII_TAGS = { UNMASKED: "PII", POSSIBLE: "PII?", MASKED: "PII masked" };
+// A lock stands for "masked". Words would leave no room for the column's name.
+const PII_TAGS = {
+  UNMASKED: { text: "PII" },
+  POSSIBLE: { text: "PII?" },
+  MASKED: { text: "", lock: true },
+  POSSIBLY_MASKED: { text: "?", lock: true },
+};
 
 /** `opened` says if it is `unfolded`, and in which directions it is `expanded` and `grouped`. */
 export function drawCard(card, map, opened) {
@@ -38,7 +45,7 @@ export function drawCard(card, map, opened) {
     s("path.body", { d: shape }),
     head(card, width, opened.unfolded),
     rows(card, map),
-    staleness && tag(staleness.toUpperCase(), width - 18, -8, "state"),
+    staleness && tag({ text: staleness.toUpperCase() }, width - 18, -8, "state"),
     pill(card, "UPSTREAM", card.hiddenUpstream, opened, 0),
     pill(card, "DOWNSTREAM", card.hiddenDownstream, opened, width),
   );
@@ -123,28 +130,33 @@ function rows({ rows, y: top, headHeight, columnCount }, { cardWidth: width, row
 
 function drawRow({ id, name, type, pii }, y, width, height) {
   const room = width - INSET - 10;
-  const spare = Math.min(60, room - widthOf(name, ROW_FONT) - 8);
-  const aside = pii ? PII_TAGS[pii] : type && spare > 28 ? shortened(type, spare, "400 10px") : "";
-  const nameRoom = pii ? room - widthOf(aside, TAG_FONT) - 12 : room;
+  const spare = room - widthOf(name, ROW_FONT) - 8;
+  const typeText = type && widthOf(type, "400 10px") <= spare ? type : "";
+  const nameRoom = pii ? room - tagWidth(PII_TAGS[pii]) : room;
   return s(
     "g.row",
     { "data-act": "column", "data-id": id, transform: `translate(0 ${y})` },
-    s("title", [name, type, PII_TAGS[pii]].filter(Boolean).join(" · ")),
+    s("title", [name, type, PII_LABELS[pii]].filter(Boolean).join(" · ")),
     s("rect", { x: 4, width: width - 8, height: height - 1, rx: 4 }),
     s("text.column", { x: INSET, y: 15 }, shortened(name, nameRoom, ROW_FONT)),
     pii
-      ? tag(aside, width - 7, 2.5, `pii-${pii.toLowerCase()}`)
-      : s("text.type", { x: width - 10, y: 15 }, aside),
+      ? tag(PII_TAGS[pii], width - 7, 2.5, pii === "UNMASKED" ? "pii" : "pii outlined")
+      : s("text.type", { x: width - 10, y: 15 }, typeText),
   );
 }
 
-function tag(text, right, y, kind) {
-  const width = widthOf(text, TAG_FONT) + 11;
+const LOCK = 10;
+
+const tagWidth = ({ text, lock }) => widthOf(text, TAG_FONT) + (lock ? LOCK + 7 : 11);
+
+function tag({ text, lock }, right, y, kind) {
+  const width = tagWidth({ text, lock });
   return s(
     "g.tag",
     { class: kind, transform: `translate(${right - width} ${y})` },
     s("rect", { width, height: 16, rx: 8 }),
-    s("text", { x: width / 2, y: 11.6 }, text),
+    lock && glyph("lock", 3.5, 2.8, LOCK),
+    s("text", { x: (width + (lock ? LOCK : 0)) / 2, y: 11.6 }, text),
   );
 }
 

@@ -5,7 +5,7 @@ export const KEYS = [
   ["↑ ↓", "Move within a layer"],
   ["Enter", "Select"],
   ["[ ]", "Expand upstream, downstream"],
-  ["C", "Columns"],
+  ["c", "Columns"],
   ["+ − 0", "Zoom, fit"],
   ["Esc", "Select nothing"],
 ];
@@ -21,12 +21,13 @@ const PARTS = {
 export function handleKey({ key, target }, canvas) {
   const { scene, camera } = canvas;
   const box = scene?.boxes.get(target.dataset.id);
+  const part = PARTS[key.toLowerCase()];
   if (key === "+" || key === "=") camera.zoomBy(1.25);
   else if (key === "-") camera.zoomBy(0.8);
   else if (key === "0") canvas.fit();
   else if (!box) return false;
   else if (key === "Enter" || key === " ") canvas.act(box.element);
-  else if (key in PARTS) canvas.act(box.element.querySelector(PARTS[key]));
+  else if (part) canvas.act(box.element.querySelector(part));
   else if (key.startsWith("Arrow")) canvas.focus(nextBox(scene, box, key) ?? box);
   else return false;
   return true;

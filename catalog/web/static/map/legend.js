@@ -20,6 +20,7 @@ const SIGNS = [
   ["check", "Verified"],
   ["published", "Published"],
   ["plus", "Neighbours that are not shown"],
+  ["lock", "PII, masked; with “?”, only possibly there"],
   ["down", "Columns"],
 ];
 

@@ -1,8 +1,6 @@
 // Fetches a laid-out picture.
 
-import { query } from "../core/api.js";
-import { BRIEF, STALENESS } from "../core/kinds.js";
-import { EVIDENCE } from "../ui/evidence.js";
+import { query } from "../core/ask.js";
 
 const MAP = `query (
   $ref: String, $steps: Int, $include: [ID!], $expand: [MapExpansion!], $unfold: [ID!],
@@ -12,7 +10,7 @@ const MAP = `query (
     ref: $ref, upstream: $steps, downstream: $steps, include: $include, expand: $expand,
     unfold: $unfold, column: $column
   ) {
-    width height cardWidth rowHeight full hiddenCount membersLeftOut routeLeftOut
+    width height cardWidth rowHeight full hiddenCount membersLeftOut routeLeftOut missing
     focus { ...brief }
     cards {
       x y height headHeight hiddenUpstream hiddenDownstream columnCount
@@ -23,6 +21,10 @@ const MAP = `query (
     lines { start end kinds points }
     route { start end side direct points evidence { ...evidence } }
   }
-} ${BRIEF} ${STALENESS} ${EVIDENCE}`;
+}`;
 
-export const fetchMap = async (variables) => (await query(MAP, variables)).map;
+/** With the `commit` that it shows. */
+export async function fetchMap(variables) {
+  const { map, commit } = await query(MAP, variables);
+  return { ...map, commit };
+}

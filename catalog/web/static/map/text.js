@@ -10,9 +10,12 @@ export function widthOf(text, font) {
   return ruler.measureText(text).width;
 }
 
+/** It loses its middle, since names that begin alike are told apart by their ends. */
 export function shortened(text, width, font) {
   if (widthOf(text, font) <= width) return text;
-  return `${longestStart(text, width - widthOf("…", font), font).trimEnd()}…`;
+  const reversed = (each) => [...each].reverse().join("");
+  const end = `…${reversed(longestStart(reversed(text), width * 0.45, font)).trimStart()}`;
+  return longestStart(text, width - widthOf(end, font), font).trimEnd() + end;
 }
 
 /** A name in bold, at the largest size at which all of it fits, if there is one. */
@@ -25,7 +28,7 @@ export function fitted(name, width, maxLines) {
   return { lines, size: NAME_SIZES.at(-1) };
 }
 
-/** Breaks after spaces and the separators in names. What does not fit ends in an ellipsis. */
+/** Breaks after spaces and the separators in names. What does not fit is shortened. */
 function wrapped(text, width, maxLines, font) {
   const lines = [];
   let rest = text;

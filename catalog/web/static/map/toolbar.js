@@ -20,13 +20,14 @@ export function toolbar(map, steps, onExport) {
 }
 
 export function tally(map) {
-  const { cards, hiddenCount, membersLeftOut, routeLeftOut, full } = map;
+  const { cards, hiddenCount, membersLeftOut, routeLeftOut, full, missing } = map;
   return [
     badge(`${count(cards.length, "node")} shown`),
     hiddenCount > 0 && badge(`${number(hiddenCount)} more one step away`),
     membersLeftOut > 0 && badge(`${number(membersLeftOut)} left out: search to find them`, "warn"),
     full && !membersLeftOut && badge("Not all fit on the map: Origins and Impact list all", "warn"),
     routeLeftOut > 0 && badge(`${number(routeLeftOut)} more on this column's route`, "warn"),
+    missing.length > 0 && badge(`No longer in the catalog: ${missing.join(", ")}`, "warn"),
   ];
 }
 

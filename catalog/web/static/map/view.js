@@ -1,6 +1,8 @@
 // The map view: keeps the picture, its lighting and the side panel in step with the address.
 
+import { beginView, checkForChanges, hasChanged } from "../core/changes.js";
 import { download, fill, h } from "../core/dom.js";
+import { focusOn } from "../core/focus.js";
 import { isArea } from "../core/kinds.js";
 import { go, href, refresh } from "../core/router.js";
 import { Panel } from "../panel/panel.js";
@@ -33,7 +35,8 @@ class MapView {
   constructor() {
     this.#canvas.element.append(this.#tally, this.#notice);
     const stage = h("div.stage", this.#bar, this.#canvas.element, legend());
-    const onkeydown = ({ key }) => key === "Escape" && go(address.selectingNothing());
+    const onkeydown = ({ key, target }) =>
+      key === "Escape" && !target.matches("input, select") && go(address.selectingNothing());
     this.element = h("div.map-view", { onkeydown }, stage, this.#panel.element);
   }
 
@@ -42,6 +45,7 @@ class MapView {
     const variables = address.variablesOf(params);
     let scene = this.#canvas.scene;
     if (refreshed || JSON.stringify(variables) !== JSON.stringify(this.#drawn)) {
+      beginView();
       fill(this.#notice, loading());
       try {
         scene = new Scene(await fetchMap(variables), variables);
@@ -49,8 +53,16 @@ class MapView {
         if (turn === this.#turn) this.#fail(error);
         return;
       }
+    } else {
+      this.#followChanges(turn);
     }
     if (turn === this.#turn) this.#present(scene, variables, params, refreshed);
+  }
+
+  /** The panel is about to show the catalog as it is now, and the picture must not disagree. */
+  async #followChanges(turn) {
+    await checkForChanges();
+    if (turn === this.#turn && hasChanged()) refresh();
   }
 
   #present(scene, variables, params, refreshed) {
@@ -58,7 +70,10 @@ class MapView {
     const selection = address.selectionOf(
       params,
       map.focus && isArea(map.focus) ? null : map.focus,
+      map.missing,
     );
+    const isFocusSpare =
+      document.activeElement === this.element || this.#notice.contains(document.activeElement);
     fill(this.#notice, !map.cards.length && empty(map.focus ? "It has no tables." : NOTHING_YET));
     fill(
       this.#bar,
@@ -66,7 +81,9 @@ class MapView {
     );
     fill(this.#tally, tally(map));
     this.element.classList.remove("failed");
-    this.#panel.show(selection, scene, refreshed); // first, since it takes room from the canvas
+    const wantsFocus = isFocusSpare || (!selection && this.#panel.hasFocus);
+    const isNewer = map.commit !== this.#canvas.scene?.map.commit;
+    this.#panel.show(selection, scene, refreshed || isNewer); // first: it takes room from the canvas
     scene.light(selection);
 
     const chosen = selection?.node ?? selection?.group;
@@ -78,13 +95,17 @@ class MapView {
       else if (!refreshed) this.#canvas.camera.settle(map);
     }
     if (scene.boxOf(anchor)) this.#canvas.camera.reveal(scene.boxOf(anchor));
+    if (wantsFocus && selection) this.#panel.focus();
+    else if (wantsFocus) focusOn(this.element.querySelector(".card[tabindex='0']") ?? this.#bar);
     this.#drawn = variables;
     this.#anchor = null;
   }
 
   /** The picture of another address must not pass for this one's. */
   #fail(error) {
+    if (this.element.contains(document.activeElement)) focusOn(this.#notice);
     this.element.classList.add("failed");
+    this.#drawn = null;
     fill(this.#notice, failure(error, refresh));
   }
 

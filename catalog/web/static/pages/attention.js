@@ -1,51 +1,32 @@
 // The overview's lists of what needs attention.
 
-import { query } from "../core/api.js";
-import { h } from "../core/dom.js";
+import { ask } from "../core/ask.js";
+import { fill, h } from "../core/dom.js";
 import { count, number, sentence, time, words } from "../core/format.js";
-import { BRIEF } from "../core/kinds.js";
-import { PAGE, paged } from "../ui/paged.js";
-import { CHECKS, checkRow, sloBadge } from "../ui/slos.js";
-import { resolveMark } from "../ui/stale.js";
+import { list } from "../ui/list.js";
+import { checkRow, sloBadge } from "../ui/slos.js";
+import { resolveButton } from "../ui/stale.js";
 import { empty } from "../ui/states.js";
-import { badge, card, findingRow, nodeLink, nodeRow } from "../ui/widgets.js";
+import { badge, card, findingRow, nodeLink, nodeRow, rowsOf } from "../ui/widgets.js";
 
-const listing = (field, fields) =>
-  `${field}(first: 6, after: $after) { ${PAGE} nodes { ${fields} } }`;
-
-const MARKS = `query ($after: String) { ${listing("marks", "id nodeId reason by at node { id name }")} }`;
-const FLAGGED = `query ($after: String) { overview { ${listing("flagged", "...brief")} } } ${BRIEF}`;
-const OUTDATED = `query ($after: String) { ${listing("outdated", "...brief")} } ${BRIEF}`;
-const FINDINGS = `query ($after: String) {
-  ${listing("findings", "code severity message file line node { id name }")}
-}`;
-const SLOS = `query ($after: String) {
-  slos {
-    counts { state count }
-    tables(states: [BREACHED, WARNING], first: 6, after: $after) {
-      ${PAGE} nodes { table { ...brief } atRisk(first: 0) { totalCount } ${CHECKS} }
-    }
-  }
-} ${BRIEF}`;
-const SOURCES = "{ sources { name kind health lastSuccess error nodeCount } }";
-
-async function list(text, pick, row, none) {
-  const fetchPage = async (after) => pick(await query(text, { after }));
-  const first = await fetchPage(null);
-  return { total: first.totalCount, element: paged({ first, fetchPage, row, none }) };
-}
+const size = 6;
 
 export async function staleCard() {
-  const lists = await Promise.all([
-    list(MARKS, (data) => data.marks, markRow),
-    list(FLAGGED, (data) => data.overview.flagged, nodeRow),
-    list(OUTDATED, (data) => data.outdated, nodeRow),
+  const frame = (title, total, rows) => h("section", h("h3", title, total), rows);
+  const nodes = { frame, size, select: "...brief", row: nodeRow };
+  const parts = await Promise.all([
+    list({
+      frame,
+      size,
+      title: "Marked",
+      name: "marks",
+      of: "marks",
+      select: "...mark",
+      row: markRow,
+    }),
+    list({ ...nodes, title: "Flagged by those marks", name: "flagged", of: "overview.flagged" }),
+    list({ ...nodes, title: "Outdated by newer data", name: "outdated", of: "outdated" }),
   ]);
-  const titles = ["Marked", "Flagged by those marks", "Outdated by newer data"];
-  const parts = lists.map(
-    ({ total, element }, index) =>
-      total > 0 && [h("h3", `${titles[index]} · ${number(total)}`), element],
-  );
   return card(
     "Stale",
     null,
@@ -59,7 +40,7 @@ function markRow(mark) {
     h(
       "div.line.apart",
       h("span.line", badge("Stale", "bad"), mark.node ? nodeLink(mark.node) : mark.nodeId),
-      h("button", { onclick: () => resolveMark(mark) }, "Resolve"),
+      resolveButton(mark),
     ),
     h("p", mark.reason),
     h("small", `${mark.by}, ${time(mark.at)}`),
@@ -67,19 +48,22 @@ function markRow(mark) {
 }
 
 export async function slosCard() {
-  const fetch = async (after) => (await query(SLOS, { after })).slos;
-  const { counts, tables } = await fetch(null);
-  const present = counts.filter((each) => each.count > 0);
-  const states = present.map(({ state, count }) =>
-    sloBadge(state, `${number(count)} ${words(state)}`),
-  );
-  const breaches = paged({
-    first: tables,
-    fetchPage: async (after) => (await fetch(after)).tables,
+  const states = h("div.line.entry");
+  const tally = ({ state, count }) =>
+    count > 0 && sloBadge(state, `${number(count)} ${words(state)}`);
+  const breaches = await list({
+    name: "slos",
+    of: "slos.tables",
+    fixed: "states: [BREACHED, WARNING]",
+    select: "table { ...brief } atRisk(first: 0) { totalCount } ...checks",
+    beside: "counts { state count }",
+    size,
+    gaps: true,
     row: breachRow,
-    none: present.length ? "No breach is known." : "No table promises any.",
+    none: "No breach is known.",
+    onAnswer: (answer) => fill(states, answer?.counts.map(tally)),
   });
-  return card(["Service levels", states], null, breaches);
+  return card("Service levels", null, states, breaches);
 }
 
 function breachRow({ table, checks, atRisk }) {
@@ -88,29 +72,25 @@ function breachRow({ table, checks, atRisk }) {
   return [nodeRow(table, { note }), h("div.indented", missed.map(checkRow))];
 }
 
-export async function findingsCard() {
-  const { total, element } = await list(
-    FINDINGS,
-    (data) => data.findings,
-    findingRow,
-    "No open findings.",
-  );
-  return card("Open findings", total, element);
+export function findingsCard() {
+  return list({
+    title: "Open findings",
+    name: "findings",
+    of: "findings",
+    select: "...finding node { ...brief }",
+    size,
+    row: findingRow,
+    none: "No open findings.",
+  });
 }
 
 export async function sourcesCard() {
-  const { sources } = await query(SOURCES);
+  const sources = await ask("sources", {}, "name health lastSuccess error nodeCount");
   const ordered = sources.toSorted((a, b) => (a.health === "OK") - (b.health === "OK"));
-  const fetchPage = (after) => {
-    const endCursor = (after ?? 0) + 6;
-    const pageInfo = { endCursor, hasNextPage: endCursor < ordered.length };
-    return { nodes: ordered.slice(after ?? 0, endCursor), totalCount: ordered.length, pageInfo };
-  };
-  return card(
-    "Sources",
-    sources.length,
-    paged({ fetchPage, row: sourceRow, none: "Nothing has been synced." }),
-  );
+  const rows = sources.length
+    ? rowsOf(ordered, sourceRow, size)
+    : empty("Nothing has been synced.");
+  return card("Sources", sources.length, rows);
 }
 
 function sourceRow({ name, health, lastSuccess, error, nodeCount }) {

@@ -1,6 +1,7 @@
 // The query console. A link to it carries the query, but only a click runs one.
 
-import { ApiError, query, request } from "../core/api.js";
+import { ApiError, request } from "../core/api.js";
+import { query } from "../core/ask.js";
 import { h } from "../core/dom.js";
 import { href } from "../core/router.js";
 import { empty, load } from "../ui/states.js";

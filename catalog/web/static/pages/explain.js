@@ -1,96 +1,86 @@
 // Why a number may be wrong: the suspects upstream, how it is computed, and where rows were lost.
 
-import { query } from "../core/api.js";
-import { h } from "../core/dom.js";
-import { count, number, place, sentence, time, words } from "../core/format.js";
-import { BRIEF, fullName } from "../core/kinds.js";
-import { PAGE, listCard } from "../ui/paged.js";
+import { fill, h } from "../core/dom.js";
+import { count, place, sentence, time, words } from "../core/format.js";
+import { nodeHeader, nodeOf } from "../node/header.js";
+import { RUN_COUNTS, rowCounts } from "../node/history.js";
+import { formulasSection } from "../node/logic.js";
+import { list } from "../ui/list.js";
 import { later } from "../ui/states.js";
-import { badge, gapList, heading, nodeLink, nodeTabs } from "../ui/widgets.js";
-
-const SUMMARY = `query ($ref: String!) {
-  explain(ref: $ref) { since start { ...brief } gaps { message } formulas(first: 0) { totalCount } }
-} ${BRIEF}`;
-
-const FIELDS = {
-  suspects: "cause message orderingOnly node { ...brief owners { principal { name } } }",
-  formulas: "expression doubt file line column { ...brief } inputs { ...brief }",
-  stages: `changedSinceRun table { ...brief } run { rowsRead rowsWritten }
-    rules { name kind expression rowsRemoved file line }`,
-};
+import { badge, nodeLink } from "../ui/widgets.js";
+import { PAGE_HOST } from "./host.js";
 
 export async function explainPage(params) {
-  const ref = params.get("ref") ?? "";
-  const { start, since, gaps, formulas } = (await query(SUMMARY, { ref })).explain;
-
-  function list(title, field, row, none) {
-    const text = `query ($ref: String!, $after: String) {
-      explain(ref: $ref) { ${field}(after: $after) { ${PAGE} nodes { ${FIELDS[field]} } } }
-    } ${BRIEF}`;
-    const fetchPage = async (after) => (await query(text, { ref, after })).explain[field];
-    return later(() => listCard(title, { fetchPage, row, none }));
-  }
-
-  const allClear = `Nothing suspect is recorded upstream. Changes count from ${time(since)}.`;
+  const node = await nodeOf(params);
+  const args = { ref: node.id };
+  const period = h("p.hint");
+  const suspects = await list({
+    title: "Why it may be wrong",
+    name: "suspects",
+    of: "explain.suspects",
+    args: { ...args, since: params.get("since") },
+    select: "cause message depth orderingOnly node { ...brief } owners { name contacts }",
+    beside: "since",
+    gaps: true,
+    row: suspectRow,
+    none: "Nothing suspect is recorded upstream.",
+    onAnswer: (answer) => fill(period, answer && `Changes count from ${time(answer.since)}.`),
+  });
+  const stages = () =>
+    list({
+      title: "Where rows were removed",
+      name: "stages",
+      of: "explain.stages",
+      args,
+      select: `changedSinceRun table { ...brief } run { finishedAt ${RUN_COUNTS} }
+        rules { name kind expression rowsRemoved file line }`,
+      row: stageRow,
+      none: "No table is upstream.",
+    });
+  const formulas = later(() => formulasSection(node, PAGE_HOST, { size: 50 }));
   return [
-    heading(start, nodeTabs(start.id, "explain")),
-    gapList(gaps),
-    h(
-      "div.halves",
-      h(
-        "div.pile",
-        list("Why it may be wrong", "suspects", suspectRow, allClear),
-        formulas.totalCount > 0 && list("How it is computed", "formulas", formulaRow),
-      ),
-      list("Where rows were removed", "stages", stageRow, "No table is upstream."),
-    ),
+    nodeHeader(node, "explain"),
+    h("div.halves", h("div.pile", suspects, period, formulas), later(stages)),
   ];
 }
 
-function suspectRow({ node, cause, message, orderingOnly }) {
-  const owners = [...new Set(node.owners.map((owner) => owner.principal.name))];
-  const tags = [badge(sentence(cause), "warn"), orderingOnly && badge("Ordering only")];
+function suspectRow({ node, cause, message, depth, orderingOnly, owners }) {
+  const whom = ({ name, contacts }) => `${name} (${contacts.join(", ") || "no known address"})`;
   return h(
     "div.entry",
-    h("div.line", tags, nodeLink(node)),
+    h(
+      "div.line",
+      badge(sentence(cause), "warn"),
+      nodeLink(node),
+      depth > 0 && h("small", `${count(depth, "step")} upstream`),
+      orderingOnly && badge("Ordering only"),
+    ),
     h("p", message),
-    h("small", owners.length ? `Ask ${owners.join(", ")}` : "It has no owner."),
-  );
-}
-
-function formulaRow(formula) {
-  const { column, expression, inputs, doubt } = formula;
-  return h(
-    "div.entry",
-    nodeLink({ id: column.id, name: fullName(column) }),
-    expression && h("pre.inset", expression),
-    inputs.length > 0 && h("p", `From ${inputs.map(fullName).join(", ")}`),
-    doubt && h("p", badge("Possibly", "warn"), " ", doubt),
-    formula.file && h("code", place(formula)),
+    h("small", owners.length ? `Ask ${owners.map(whom).join(", ")}` : "It has no owner."),
   );
 }
 
 function stageRow({ table, run, rules, changedSinceRun }) {
-  const rows = (value) => (value === null ? "?" : number(value));
-  const flow = run ? `${rows(run.rowsRead)} rows in, ${rows(run.rowsWritten)} out` : "No run";
-  const removed = ({ rowsRemoved }) =>
-    rowsRemoved === null ? badge("Unknown") : badge(count(rowsRemoved, "row"), "warn");
-  const idle = rules.filter((each) => each.rowsRemoved === 0).length;
-  const rule = (each) =>
-    h(
-      "div.line.apart",
-      h(
-        "code.words",
-        { title: place(each) },
-        `${words(each.kind)}: ${each.expression ?? each.name}`,
-      ),
-      removed(each),
-    );
+  const { idle, others = [] } = Object.groupBy(rules, (rule) =>
+    rule.rowsRemoved === 0 ? "idle" : "others",
+  );
   return h(
     "div.entry",
-    h("div.line.apart", nodeLink(table), h("small", flow)),
-    changedSinceRun && h("small", "Its contract has changed since this run."),
-    rules.filter((each) => each.rowsRemoved !== 0).map(rule),
-    idle > 0 && h("small", `${count(idle, "rule")} removed nothing.`),
+    h("div.line.apart", nodeLink(table), run && h("small", time(run.finishedAt))),
+    h("p", run ? rowCounts(run) : "No good run"),
+    changedSinceRun && h("small", "Its rules have changed since this run."),
+    others.map(ruleRow),
+    idle && h("details", h("summary.hint", "Rules that removed nothing"), idle.map(ruleRow)),
+  );
+}
+
+/** A rule that only the run names has no kind and no expression. */
+function ruleRow({ name, kind, expression, rowsRemoved: rows, ...where }) {
+  const label = kind && name.startsWith("transformations[") ? words(kind) : name;
+  const text = expression ? `${label}: ${expression}` : `${label}, as the run applied it`;
+  return h(
+    "div.line.apart.rule",
+    h("code.words", { title: place(where) }, text),
+    rows === null ? badge("Unknown") : badge(count(rows, "row"), rows > 0 && "warn"),
   );
 }

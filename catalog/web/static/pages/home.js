@@ -1,14 +1,15 @@
 // The start: search, the domains, the decisions, and whatever needs attention.
 
-import { query } from "../core/api.js";
+import { query } from "../core/ask.js";
 import { fill, h } from "../core/dom.js";
+import { focusOn } from "../core/focus.js";
 import { count, number } from "../core/format.js";
-import { BRIEF, STALENESS, pluralOf, toneOf } from "../core/kinds.js";
+import { pluralOf, toneOf } from "../core/kinds.js";
 import { go, href, toNode } from "../core/router.js";
-import { PAGE, paged } from "../ui/paged.js";
+import { list } from "../ui/list.js";
 import { searchBox } from "../ui/search.js";
 import { empty, later } from "../ui/states.js";
-import { badge, card, nodeRow, tile } from "../ui/widgets.js";
+import { badge, nodeRow, tile } from "../ui/widgets.js";
 import { findingsCard, slosCard, sourcesCard, staleCard } from "./attention.js";
 
 const FIRST_DOMAINS = 9;
@@ -23,9 +24,6 @@ const OVERVIEW = `{
     }
   }
 }`;
-const DECISIONS = `query ($after: String) {
-  overview { decisions(first: 6, after: $after) { ${PAGE} nodes { ...brief ...staleness } } }
-} ${BRIEF} ${STALENESS}`;
 
 export function homePage() {
   const search = searchBox({
@@ -57,7 +55,10 @@ async function domains() {
 
 function domainGrid(domains) {
   const grid = h("div.domains", domains.slice(0, FIRST_DOMAINS).map(domainCard));
-  const onclick = () => (fill(grid, domains.map(domainCard)), showAll.remove());
+  function onclick() {
+    focusOn(fill(grid, domains.map(domainCard)).children[FIRST_DOMAINS]);
+    showAll.remove();
+  }
   const showAll = h(
     "button.all-domains",
     { onclick },
@@ -94,11 +95,13 @@ function domainCard({ domain, tableCount, staleCount, findingCount, layers }) {
   );
 }
 
-async function decisionsCard() {
-  const fetchPage = async (after) => (await query(DECISIONS, { after })).overview.decisions;
-  const first = await fetchPage(null);
-  return (
-    first.totalCount > 0 &&
-    card("Decisions", first.totalCount, paged({ first, fetchPage, row: nodeRow }))
-  );
+function decisionsCard() {
+  return list({
+    title: "Decisions",
+    name: "decisions",
+    of: "overview.decisions",
+    select: "...brief ...staleness",
+    size: 6,
+    row: nodeRow,
+  });
 }

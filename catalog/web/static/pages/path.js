@@ -1,36 +1,36 @@
 // The routes between two nodes, listed and drawn.
 
-import { query } from "../core/api.js";
+import { query } from "../core/ask.js";
 import { h } from "../core/dom.js";
 import { count, words } from "../core/format.js";
-import { BRIEF } from "../core/kinds.js";
+import { fullName } from "../core/kinds.js";
 import { changed, go, href } from "../core/router.js";
 import { Canvas } from "../map/canvas.js";
 import { fetchMap } from "../map/query.js";
 import { Scene } from "../map/scene.js";
-import { EVIDENCE, evidencePlaces } from "../ui/evidence.js";
+import { evidencePlaces } from "../ui/evidence.js";
 import { icon } from "../ui/icons.js";
 import { searchBox } from "../ui/search.js";
 import { empty, later } from "../ui/states.js";
-import { card, gapList, nodeRow } from "../ui/widgets.js";
+import { card, gapList, nodeRow, pageHeading } from "../ui/widgets.js";
 
 const [FEW, MOST] = [10, 100];
 const KINDS = ["SOURCE", "DATASET", "CONSUMER", "ANALYSIS", "INSIGHT", "PAGE", "COLUMN"];
 
-const NAME = "query ($ref: String!) { node(ref: $ref) { name } }";
+const NAME = "query ($ref: String!) { node(ref: $ref) { ...brief } }";
 const PATHS = `query ($from: String!, $to: String!, $limit: Int!) {
   paths(from: $from, to: $to, limit: $limit) {
     hasMore reversed gaps { message }
-    paths { length nodes { ...brief } edges { kind to { id } evidence { ...evidence } } }
+    paths { length doubt nodes { ...brief } edges { kind to { id } evidence { ...evidence } } }
   }
-} ${BRIEF} ${EVIDENCE}`;
+}`;
 
 export async function pathPage(params) {
   const [from, to] = [params.get("from"), params.get("to")];
   const limit = params.has("all") ? MOST : FEW;
   const pickers = await Promise.all([picker("from", "From", from), picker("to", "To", to)]);
   return [
-    h("header.heading", h("h1", "Path")),
+    pageHeading("Path"),
     h("div.pickers", pickers[0], icon("arrow"), pickers[1]),
     from && to
       ? later(() => routes(from, to, limit))
@@ -42,7 +42,7 @@ async function picker(name, label, ref) {
   // If the name is not found, the routes say why.
   const value = ref
     ? await query(NAME, { ref }).then(
-        ({ node }) => node.name,
+        ({ node }) => fullName(node),
         () => ref,
       )
     : "";
@@ -86,7 +86,7 @@ async function picture(paths) {
   return canvas;
 }
 
-function routeCard({ length, nodes, edges }, index, scene) {
+function routeCard({ length, doubt, nodes, edges }, index, scene) {
   const arrival = ({ kind, evidence }) =>
     h("div.line.hop", h("small", words(kind)), evidencePlaces(evidence));
   const step = (node) =>
@@ -94,6 +94,7 @@ function routeCard({ length, nodes, edges }, index, scene) {
   const element = card(
     `Route ${index + 1} · ${count(length, "step")}`,
     null,
+    doubt && h("p.callout.warn", `Only possibly: ${doubt}`),
     h("ol.steps", nodes.map(step)),
   );
   const path = nodes.map(({ id }) => id);

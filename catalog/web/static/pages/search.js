@@ -1,18 +1,23 @@
 // Every match of a search.
 
-import { query } from "../core/api.js";
-import { h } from "../core/dom.js";
-import { BRIEF } from "../core/kinds.js";
-import { PAGE, listCard } from "../ui/paged.js";
-import { nodeRow } from "../ui/widgets.js";
-
-const SEARCH = `query ($text: String!, $after: String) {
-  search(text: $text, first: 100, after: $after) { ${PAGE} nodes { ...brief } }
-} ${BRIEF}`;
+import { nodeCells } from "../ui/csv.js";
+import { KIND, OWNER, PLACE } from "../ui/filters.js";
+import { list } from "../ui/list.js";
+import { nodeRow, pageHeading } from "../ui/widgets.js";
 
 export async function searchPage(params) {
   const text = params.get("text") ?? "";
-  const fetchPage = async (after) => (await query(SEARCH, { text, after })).search;
-  const matches = await listCard("Matches", { fetchPage, row: nodeRow, none: "Nothing matches." });
-  return [h("header.heading", h("h1", `“${text}”`)), matches];
+  const matches = await list({
+    title: "Matches",
+    name: "",
+    of: "search",
+    args: { text },
+    select: "...brief",
+    filters: [KIND, ...PLACE, OWNER],
+    size: 100,
+    row: nodeRow,
+    none: "Nothing matches.",
+    csv: { file: "search", cells: nodeCells },
+  });
+  return [pageHeading(`“${text}”`), matches];
 }

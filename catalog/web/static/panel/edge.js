@@ -1,13 +1,12 @@
 // An edge: its two ends, and each place that declares it.
 
-import { query } from "../core/api.js";
+import { query } from "../core/ask.js";
 import { h } from "../core/dom.js";
 import { sentence } from "../core/format.js";
-import { BRIEF } from "../core/kinds.js";
-import { EVIDENCE, evidenceFacts } from "../ui/evidence.js";
+import { evidenceFacts } from "../ui/evidence.js";
 import { icon } from "../ui/icons.js";
 import { empty } from "../ui/states.js";
-import { rowOnMap, section } from "./parts.js";
+import { section } from "./parts.js";
 
 const EDGE = `query ($from: String!, $to: String!, $include: [ID!]) {
   from: node(ref: $from) { ...brief }
@@ -15,9 +14,9 @@ const EDGE = `query ($from: String!, $to: String!, $include: [ID!]) {
   map(ref: $from, upstream: 0, downstream: 0, include: $include) {
     lines { start end edges { kind evidence { ...evidence } } }
   }
-} ${BRIEF} ${EVIDENCE}`;
+}`;
 
-export async function edgePanel(from, to, map, isShown) {
+export async function edgePanel(from, to, map, host) {
   const found = await query(EDGE, { from, to, include: [to] });
   const joins = ({ start, end }) => start === from && end === to;
   const steps = map.route
@@ -26,11 +25,12 @@ export async function edgePanel(from, to, map, isShown) {
   const edges = found.map.lines.find(joins)?.edges ?? steps.slice(0, 1);
   return [
     h("header", h("span.tile.tone-stack", icon("arrow")), h("div.words", h("h2", "Edge"))),
-    section("From", rowOnMap(found.from, isShown)),
-    section("To", rowOnMap(found.to, isShown)),
+    section("From", null, host.row(found.from)),
+    section("To", null, host.row(found.to)),
     edges.map(({ kind, evidence }) =>
       section(
         sentence(kind),
+        null,
         evidence.map((each) => h("div.inset", evidenceFacts(each))),
       ),
     ),

@@ -1,138 +1,111 @@
-// One node in full.
+// The selected node.
 
-import { query } from "../core/api.js";
+import { query } from "../core/ask.js";
 import { h } from "../core/dom.js";
-import { number, place, time } from "../core/format.js";
-import { BRIEF, homeOf, kindOfId, labelOf, lookOf } from "../core/kinds.js";
-import { href } from "../core/router.js";
-import { markStale } from "../ui/stale.js";
-import { later } from "../ui/states.js";
+import { focusOn } from "../core/focus.js";
+import { number } from "../core/format.js";
+import { homeOf, kindOfId, labelOf } from "../core/kinds.js";
+import { href, toAsset, toNode } from "../core/router.js";
+import { selectingColumn } from "../map/address.js";
 import {
-  badgesOf,
-  facts,
-  findingRow,
-  jsonFacts,
-  nodeLink,
-  outsideLink,
-  tile,
-} from "../ui/widgets.js";
-import { columnsDrawer, piiSection } from "./columns.js";
-import { edgesDrawer, originsSection } from "./connections.js";
-import { historyDrawer, runsDrawer } from "./history.js";
-import { ORIGIN, originSections } from "./origin.js";
-import { OWNERSHIP, ownersSection } from "./owners.js";
-import { drawer, section } from "./parts.js";
-import { reasoningSection } from "./reasoning.js";
-import { serviceLevels } from "./service-levels.js";
-import { WARNINGS, warnings } from "./warnings.js";
+  aboutSection,
+  fetchNode,
+  findingsSection,
+  governanceFacts,
+  prose,
+  stateBadges,
+  titleOf,
+} from "../node/about.js";
+import { actionButtons } from "../node/actions.js";
+import { columnsSection, piiSection } from "../node/columns.js";
+import { edgesSection, sourcesSection } from "../node/connections.js";
+import { historySection, runsSection } from "../node/history.js";
+import { originSections } from "../node/origin.js";
+import { ownersSection } from "../node/owners.js";
+import { reasoningSection } from "../node/reasoning.js";
+import { serviceLevels } from "../node/service-levels.js";
+import { warnings } from "../node/warnings.js";
+import { later } from "../ui/states.js";
+import { tile } from "../ui/widgets.js";
+import { drawer, onMap } from "./parts.js";
 
-const NODE = `query ($ref: String!) {
-  node(ref: $ref) {
-    ...brief ...warnings ...ownership ...origin
-    description tags system file line details sources
-    findings { code severity message file line }
-    ... on Dataset { title compliance retention enabled columns { id } }
-    ... on Source { columns { id } }
-    ... on Column { type classification masking dataset { id name } }
-    ... on Consumer { platform url refresh sla columnsUsed }
-    ... on Analysis { status createdAt }
-    ... on Insight { content createdAt verifier { id name } parents { id } }
-  }
+const TOTALS = `query ($ref: String!) {
   impact(ref: $ref) { totalCount }
   origins(ref: $ref) { totalCount }
-} ${BRIEF} ${WARNINGS} ${OWNERSHIP} ${ORIGIN}`;
+  columns(ref: $ref, first: 0) { totalCount }
+}`;
 
-export async function nodePanel(ref, isShown) {
-  const { node, impact, origins } = await query(NODE, { ref });
+export async function nodePanel(ref, host) {
+  const [node, totals] = await Promise.all([fetchNode(ref), query(TOTALS, { ref })]);
   const kind = kindOfId(node.id);
+  const isReasoning = ["INSIGHT", "ANALYSIS"].includes(kind);
+  const sources = totals.origins.totalCount > 0 && later(() => sourcesSection(node, host));
+  const governance = governanceFacts(node);
   return [
     header(node),
-    h("div.line", badgesOf(node)),
-    actions(node, origins.totalCount, impact.totalCount),
+    sources && skipTo(sources),
+    stateBadges(node),
+    links(node, totals),
     warnings(node),
     prose(node),
-    originSections(node),
-    ownersSection(node),
-    kind === "COLUMN" && later(() => piiSection(node)),
-    origins.totalCount > 0 && later(() => originsSection(node, isShown)),
-    ["INSIGHT", "ANALYSIS"].includes(kind) && later(() => reasoningSection(node, isShown)),
-    kind === "DATASET" && later(() => serviceLevels(node)),
-    section("About", about(node)),
-    section("Findings", node.findings.map(findingRow)),
-    node.columns?.length > 0 && columnsDrawer(node),
-    kind === "DATASET" && runsDrawer(node),
-    governance(node),
-    edgesDrawer(node),
-    historyDrawer(node),
+    originSections(node, host),
+    isReasoning && sources,
+    ownersSection(node, host),
+    kind === "COLUMN" && later(() => piiSection(node, host)),
+    !isReasoning && sources,
+    isReasoning && later(() => reasoningSection(node, host)),
+    kind === "DATASET" && later(() => serviceLevels(node, host)),
+    aboutSection(node, host),
+    findingsSection(node, host),
+    totals.columns.totalCount > 0 &&
+      drawer("Columns", host, (it) => columnsSection(node, it, columnRow)),
+    kind === "DATASET" && drawer("Runs", host, (it) => runsSection(node, it)),
+    governance && drawer("Governance", host, () => governance),
+    drawer("Edges", host, (it) => edgesSection(node, it)),
+    drawer("History", host, (it) => historySection(node, it)),
   ];
 }
-
-/** An insight's name is its text cut short, so a brief text is better shown whole. */
-const titleOf = ({ name, content }) => (/^[^\n*`]{1,200}$/.test(content ?? "") ? content : name);
 
 function header(node) {
   const kind = h("small", [labelOf(node), homeOf(node)].filter(Boolean).join(" · "));
   return h("header", tile(node), h("div.words", kind, h("h2", titleOf(node))));
 }
 
-function actions(node, upstream, downstream) {
-  const link = (view, label, total) =>
-    h("a.button", { href: href(view, { ref: node.id }) }, label, h("span.total", number(total)));
-  return h(
-    "div.actions",
-    link("origins", "Origins", upstream),
-    link("impact", "Impact", downstream),
-    h("button", { onclick: () => markStale(node) }, "Mark stale"),
-    h("a", { href: href("map", { ref: node.id }) }, "Centre here"),
-    h("a", { href: href("path", { from: node.id }) }, "Find a path"),
-    h("a", { href: href("explain", { ref: node.id }) }, "Why may it be wrong?"),
-  );
+/** Shown only to the keyboard, which would otherwise pass every link and warning on the way. */
+function skipTo(sources) {
+  const onclick = () => {
+    const first = sources.querySelector("li a") ?? sources;
+    focusOn(first);
+    first.scrollIntoView({ block: "nearest" });
+  };
+  return h("button.skip", { onclick }, "Skip to what it comes from");
 }
 
-/** An insight's text is Markdown, and is shown as it was typed but for bold. */
-function prose(node) {
-  const { content, description } = node;
-  const text = content ?? description;
-  if (!text || text === titleOf(node)) return null;
-  const pieces = content ? text.split(/\*\*(.+?)\*\*/) : [text];
-  return h(
-    "p.prose",
-    pieces.map((piece, index) => (index % 2 ? h("strong", piece) : piece)),
-  );
-}
-
-function about(node) {
+function links(node, totals) {
+  const ref = node.id;
+  const counted = (view, label) =>
+    h(
+      "a.button",
+      { href: href(view, { ref }) },
+      label,
+      h("span.total", number(totals[view].totalCount)),
+    );
   return [
-    facts([
-      ["Title", node.title],
-      ["Table", node.dataset && nodeLink(node.dataset)],
-      ["Type", node.type],
-      ["Classification", node.classification],
-      ["Masking", node.masking],
-      ["System", node.system],
-      ["Contract", node.enabled === false && "Disabled"],
-      ["Platform", node.platform],
-      ["Link", kindOfId(node.id) === "CONSUMER" && node.url && outsideLink(node.url)],
-      ["Refresh", node.refresh],
-      ["SLA", node.sla],
-      ["Columns used", node.columnsUsed?.join(", ")],
-      ["Status", node.status],
-      ["Verified by", node.verifier && nodeLink(node.verifier)],
-      ["Created", node.createdAt && time(node.createdAt)],
-      ["Decision", lookOf(node) === "decision" && "Inferred: it ends a chain of insights"],
-      ["Tags", node.tags.join(", ")],
-      ["Declared in", node.file && h("code", place(node))],
-      ["Synced from", node.sources.join(", ")],
-      ["Id", h("code", node.id)],
-    ]),
-    jsonFacts(node.details),
+    h(
+      "div.actions",
+      h("a.button", { href: toAsset(node) }, "Details"),
+      counted("origins", "Origins"),
+      counted("impact", "Impact"),
+      actionButtons(node),
+    ),
+    h(
+      "div.line.apart.hint",
+      h("a", { href: href("map", { ref }) }, "Centre here"),
+      h("a", { href: href("path", { from: ref }) }, "Find a path"),
+      h("a", { href: href("explain", { ref }) }, "Why may it be wrong?"),
+    ),
   ];
 }
 
-function governance({ compliance, retention }) {
-  const content = facts([
-    ["Compliance", jsonFacts(compliance)],
-    ["Retention", jsonFacts(retention)],
-  ]);
-  return content && drawer("Governance", null, () => content);
-}
+const columnRow = (column, label) =>
+  onMap(h("a.node-row", { href: toNode(column) }, label), () => selectingColumn(column.id));

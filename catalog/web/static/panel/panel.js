@@ -1,6 +1,7 @@
 // The side panel, which shows whatever is selected on the map.
 
 import { h } from "../core/dom.js";
+import { focusOn } from "../core/focus.js";
 import { go } from "../core/router.js";
 import { selectingNothing } from "../map/address.js";
 import { icon } from "../ui/icons.js";
@@ -27,16 +28,27 @@ export class Panel {
     this.element.hidden = !selection;
     const key = JSON.stringify(selection);
     if (selection && (refreshed || key !== this.#shown)) {
-      load(this.#content, () => this.#render(selection));
+      if (key !== this.#shown && this.hasFocus) focusOn(this.#content);
+      load(this.#content, () => this.#render(selection), key === this.#shown);
     }
     this.#shown = key;
   }
 
+  get hasFocus() {
+    return this.element.contains(document.activeElement);
+  }
+
+  /** Its heading takes the focus, now or once it is there. */
+  focus() {
+    focusOn((!this.#content.ariaBusy && this.#content.querySelector("h2")) || this.#content);
+  }
+
   /** The panels' code is fetched only now, so that it does not hold up the first picture. */
   async #render({ node, group, from, to }) {
-    const isShown = (id) => this.#scene.boxes.has(id);
-    if (node) return (await import("./node.js")).nodePanel(node, isShown);
-    if (group) return (await import("./group.js")).groupPanel(group, isShown);
-    return (await import("./edge.js")).edgePanel(from, to, this.#scene.map, isShown);
+    const file = node ? "./node.js" : group ? "./group.js" : "./edge.js";
+    const [{ panelHost }, panel] = await Promise.all([import("./parts.js"), import(file)]);
+    const host = panelHost((id) => this.#scene.boxes.has(id));
+    if (node) return panel.nodePanel(node, host);
+    return group ? panel.groupPanel(group, host) : panel.edgePanel(from, to, this.#scene.map, host);
   }
 }

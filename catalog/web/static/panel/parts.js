@@ -1,32 +1,47 @@
-// The frame that every panel's content is put in.
+// How the sections about a node look in the side panel.
 
 import { h } from "../core/dom.js";
-import { number } from "../core/format.js";
-import { go } from "../core/router.js";
+import { go, toNode } from "../core/router.js";
 import { revealing } from "../map/address.js";
+import { list } from "../ui/list.js";
 import { later } from "../ui/states.js";
-import { nodeRow } from "../ui/widgets.js";
+import { nodeRow, totalOf } from "../ui/widgets.js";
+
+/** What the sections in node/ are drawn with. `isShown(id)` says whether a node is on the map. */
+export function panelHost(isShown) {
+  return {
+    frame: section,
+    list: (spec) => list({ frame: section, compact: true, ...spec }),
+    row: (node, options) =>
+      onMap(nodeRow(node, options), () => revealing(node.id, isShown(node.id))),
+    to: toNode,
+  };
+}
 
 /** Nothing, if it has no content. */
-export function section(title, ...content) {
-  return content.flat(Infinity).some(Boolean) && h("section", h("h3", title), content);
+export function section(title, total, ...content) {
+  const isEmpty = !content.flat(Infinity).some(Boolean);
+  return !isEmpty && h("section", h("h3", title, totalOf(total)), content);
 }
 
 /** A closed section, which asks the server only when it is first opened. */
-export function drawer(title, total, render) {
-  const summary = h("summary", title, total !== null && h("span.total", number(total)));
-  const details = h("details", summary);
-  details.addEventListener("toggle", () => details.append(later(render)), { once: true });
+export function drawer(title, host, render) {
+  const untitled = {
+    ...host,
+    list: (spec) => host.list({ none: "None is known.", ...spec, title: null }),
+  };
+  const details = h("details", h("summary", title));
+  const open = () => details.append(later(() => render(untitled)));
+  details.addEventListener("toggle", open, { once: true });
   return details;
 }
 
-/** A row that selects its node on this map. Opened in a new tab, it leads to the node's own. */
-export function rowOnMap(node, isShown, options) {
-  const row = nodeRow(node, options);
-  row.addEventListener("click", (event) => {
+/** A link that stays on this map. Opened in a new tab, it leads where it says. */
+export function onMap(link, address) {
+  link.addEventListener("click", (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    go(revealing(node.id, isShown(node.id)));
+    go(address());
   });
-  return row;
+  return link;
 }

@@ -4,10 +4,6 @@ import { h } from "../core/dom.js";
 import { place } from "../core/format.js";
 import { badge, facts } from "./widgets.js";
 
-export const EVIDENCE = `fragment evidence on Evidence {
-  source field file line row inferred note expression derivation
-}`;
-
 const code = (text) => text && h("code", text);
 
 export function evidenceFacts(evidence) {

@@ -6,15 +6,15 @@ import { labelOf } from "../core/kinds.js";
 import { toNode } from "../core/router.js";
 import { tile } from "./widgets.js";
 
-export const WHY = `fragment why on Ownership {
-  role reason inheritedFrom { id name } through { name }
-}`;
-
-export function whyOf({ role, reason, inheritedFrom: from, through }) {
+/** Of the fragment `why`. */
+export function whyOf({ role, reason, inferred, inheritedFrom: from, through }) {
   if (through) return `${sentence(role)} of ${through.name}`;
-  if (from) return `${sentence(role)}, from the ${labelOf(from).toLowerCase()} ${from.name}`;
-  return reason === "DECLARED" ? `Declared ${words(role)}` : sentence(role);
+  const what = reason === "DECLARED" && !inferred ? `Declared ${words(role)}` : sentence(role);
+  const where = from && `from the ${labelOf(from).toLowerCase()} ${from.name}`;
+  return [what, where, inferred && "standing in for an owner"].filter(Boolean).join(", ");
 }
+
+export const reasonsOf = (ties) => [...new Set(ties.map(whyOf))].join(" · ");
 
 export function principalRow(principal, note, aside) {
   const { name, contacts } = principal;

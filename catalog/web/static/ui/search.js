@@ -1,9 +1,8 @@
 // Search as you type: a combobox over the `search` field.
 
-import { query } from "../core/api.js";
+import { query } from "../core/ask.js";
 import { fill, h } from "../core/dom.js";
 import { count, number } from "../core/format.js";
-import { BRIEF } from "../core/kinds.js";
 import { go, href } from "../core/router.js";
 import { icon } from "./icons.js";
 import { failure } from "./states.js";
@@ -13,7 +12,7 @@ const PAUSE_MS = 90;
 const ID_PREFIX = /^(dataset|column|source|consumer|analysis|insight|page|user|group):/; // not indexed
 const SEARCH = `query ($text: String!, $kinds: [NodeKind!]) {
   search(text: $text, kinds: $kinds, first: 8) { totalCount nodes { ...brief } }
-} ${BRIEF}`;
+}`;
 
 let boxes = 0;
 
@@ -38,30 +37,31 @@ export function searchBox({ label, onPick, kinds = null, value = "", shortcut, l
   function open(content) {
     list.hidden = !content;
     input.ariaExpanded = String(Boolean(content));
-    options = [...fill(list, content).querySelectorAll("[role=option]")];
-    options.forEach((option, index) => (option.id = `${id}-${index}`));
+    options = [...fill(list, content).querySelectorAll(".node-row")];
     activate(0);
   }
 
   function activate(index) {
     active = (index + options.length) % options.length || 0;
     options.forEach((option, each) => (option.ariaSelected = String(each === active)));
-    input.setAttribute("aria-activedescendant", options[active]?.id ?? "");
+    input.ariaActiveDescendantElement = options[active] ?? null;
   }
 
   function option(content, choose) {
-    const onclick = () => ((input.value = value), input.blur(), choose());
+    const onclick = () => ((input.value = value), open(null), choose());
     return h("div.node-row", { role: "option", onclick }, content);
   }
+
+  const hint = (text) => h("p.hint", { role: "option", "aria-disabled": "true" }, text);
 
   function matches({ nodes, totalCount }, text) {
     const more = totalCount - nodes.length;
     const seeAll = () => go(href("search", { text }));
     return [
       nodes.map((node) => option(nodeLabel(node), () => onPick(node))),
-      !totalCount && h("p.hint", `Nothing matches “${text}”.`),
+      !totalCount && hint(`Nothing matches “${text}”.`),
       more > 0 && listsAll && option(`See all ${count(totalCount, "match", "matches")}`, seeAll),
-      more > 0 && !listsAll && h("p.hint", `${number(more)} more. Keep typing.`),
+      more > 0 && !listsAll && hint(`${number(more)} more. Keep typing.`),
     ];
   }
 
@@ -83,7 +83,7 @@ export function searchBox({ label, onPick, kinds = null, value = "", shortcut, l
   input.addEventListener("keydown", async (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step) (event.preventDefault(), activate(active + step));
-    if (event.key === "Escape") input.blur();
+    if (event.key === "Escape" && !list.hidden) (event.preventDefault(), open(null));
     if (event.key === "Enter") (await pending, options[active]?.click());
   });
   input.addEventListener("focus", () => input.select());
@@ -95,7 +95,7 @@ export function searchBox({ label, onPick, kinds = null, value = "", shortcut, l
 
 function focusOnKey(input, key) {
   addEventListener("keydown", (event) => {
-    if (event.key !== key || event.target.closest("input, textarea, dialog")) return;
+    if (event.key !== key || event.target.closest("input, select, textarea, dialog")) return;
     event.preventDefault();
     input.focus();
   });

@@ -6,8 +6,6 @@ import { badge } from "./widgets.js";
 
 const TONES = { BREACHED: "bad", WARNING: "warn", MET: "good" };
 
-export const CHECKS = "checks { objective state message level }";
-
 export const sloBadge = (state, text = sentence(state)) => badge(text, TONES[state]);
 
 export function checkRow({ objective, state, message, level }) {

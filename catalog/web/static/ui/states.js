@@ -1,8 +1,9 @@
 // Loading, empty and failed, the same everywhere.
 
 import { ApiError } from "../core/api.js";
+import { onceReachable } from "../core/changes.js";
 import { fill, h } from "../core/dom.js";
-import { toNode } from "../core/router.js";
+import { changed, route, toNode } from "../core/router.js";
 import { icon } from "./icons.js";
 
 const TITLES = {
@@ -24,28 +25,42 @@ export const empty = (text, ...more) => h("div.empty", h("p", text), more);
 export function failure(error, retry) {
   if (!(error instanceof ApiError)) console.error(error);
   const { code, message, candidates = [] } = error;
-  return h(
+  const element = h(
     "div.failure",
     { role: "alert" },
     h("strong", icon("warning"), TITLES[code] ?? "That did not work"),
-    h("p", message),
-    candidates.map((id) => h("a", { href: toNode({ id }) }, id)),
+    h("p", code === "AMBIGUOUS" ? message.split("\n")[0] : message),
+    candidates.map((id) => h("a", { href: askingAgain(message, id) }, id)),
     retry && h("div.buttons", h("button", { type: "button", onclick: retry }, "Try again")),
   );
+  if (retry && code === "UNAVAILABLE") onceReachable(() => element.isConnected && retry());
+  return element;
 }
 
-/** Fills an element with what `render` gives. Of two loads, only the later one shows. */
-export async function load(element, render) {
+/** The same question, with an id in place of the name that the error quotes. */
+function askingAgain(message, id) {
+  const [name] = [...route().params].find(([, value]) => message.includes(`'${value}'`)) ?? [];
+  return name ? changed({ [name]: id }) : toNode({ id });
+}
+
+/**
+ * Fills an element with what `render` gives. Of two loads, only the later one shows. With `inPlace`,
+ * what is there stays until then.
+ */
+export async function load(element, render, inPlace = false) {
   const turn = Symbol();
   latest.set(element, turn);
-  fill(element, loading());
+  element.ariaBusy = "true";
+  if (!inPlace) fill(element, loading());
   let content;
   try {
     content = await render();
   } catch (error) {
     content = failure(error, () => load(element, render));
   }
-  if (latest.get(element) === turn) fill(element, content);
+  if (latest.get(element) !== turn) return;
+  element.ariaBusy = null;
+  fill(element, content);
 }
 
 /** An element that fills itself, so that a slow or failed part does not hold up the rest. */

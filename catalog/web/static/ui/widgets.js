@@ -1,8 +1,9 @@
 // Small pieces that several views share.
 
-import { h } from "../core/dom.js";
+import { fill, h } from "../core/dom.js";
+import { focusOn } from "../core/focus.js";
 import { number, place, sentence, words } from "../core/format.js";
-import { homeOf, labelOf, lookOf, stalenessOf, toneOf } from "../core/kinds.js";
+import { fullName, homeOf, labelOf, lookOf, stalenessOf, toneOf } from "../core/kinds.js";
 import { href, toNode } from "../core/router.js";
 import { icon } from "./icons.js";
 
@@ -30,17 +31,17 @@ export function nodeLabel(node, note) {
   return [tile(node), h("span.words", h("span.name", node.name), h("small", about))];
 }
 
-/** A node as one line of a list. */
+/** A node as one line of a list. With `to: null`, it is no link. */
 export function nodeRow(node, { note, to = toNode(node), aside } = {}) {
   return h(
-    "a.node-row",
+    to ? "a.node-row" : "div.node-row",
     { href: to },
     nodeLabel(node, note),
     h("span.aside", aside, badgesOf(node)),
   );
 }
 
-export const nodeLink = (node, to = toNode(node)) => h("a", { href: to }, node.name);
+export const nodeLink = (node, to = toNode(node)) => h("a", { href: to }, fullName(node));
 
 /** A link only if it leads to the web: `javascript:` and the like stay text. */
 export function outsideLink(url) {
@@ -48,12 +49,27 @@ export function outsideLink(url) {
   return isWeb ? h("a", { href: url, rel: "noreferrer noopener", target: "_blank" }, url) : url;
 }
 
+/** A count, or the element that will hold one. */
+export const totalOf = (total) => (Number.isFinite(total) ? h("span.total", number(total)) : total);
+
+/** Nothing, if it has no content. */
 export function card(title, total, ...content) {
-  return h(
-    "section.box",
-    h("h2", title, total !== null && h("span.total", number(total))),
-    content,
-  );
+  const isEmpty = !content.flat(Infinity).some(Boolean);
+  return !isEmpty && h("section.box", h("h2", title, totalOf(total)), content);
+}
+
+/** A list that came whole, of which the first few show until all are asked for. */
+export function rowsOf(items, row, few = 10) {
+  const item = (each) => h("li", row(each));
+  const rows = h("ul.rows", items.slice(0, few).map(item));
+  function onclick() {
+    rows.append(...items.slice(few).map(item));
+    focusOn(rows.children[few].querySelector("a") ?? rows.children[few]);
+    fill(footer);
+  }
+  const more = [`Showing ${few} of ${number(items.length)}`, h("button", { onclick }, "Show all")];
+  const footer = h("div.more", items.length > few && more);
+  return h("div.list", rows, footer);
 }
 
 /** Pairs of a label and a value. One with no value is left out. */
@@ -87,7 +103,7 @@ export function table(headings, rows) {
     "tbody",
     rows.map((row) => line("td", row)),
   );
-  return h("div.scrolls", h("table", h("thead", line("th", headings)), body));
+  return h("div.scrolls", { tabindex: 0 }, h("table", h("thead", line("th", headings)), body));
 }
 
 /** What an answer cannot know. */
@@ -124,14 +140,17 @@ export function nodeTabs(ref, current) {
     h(
       "a",
       { href: href(view, { ref }), "aria-current": view === current && "page" },
-      sentence(view),
+      view === "asset" ? "Details" : sentence(view),
     );
   return h(
     "nav.segments",
     { "aria-label": "Views of this node" },
-    ["map", "origins", "impact", "explain"].map(tab),
+    ["asset", "map", "origins", "impact", "explain"].map(tab),
   );
 }
+
+export const pageHeading = (title, ...actions) =>
+  h("header.heading", h("h1", title), h("div.buttons", actions));
 
 export function heading(node, ...actions) {
   const about = [labelOf(node), homeOf(node)].filter(Boolean).join(" · ");

@@ -4,13 +4,10 @@ import { h } from "../core/dom.js";
 import { count, sentence, time } from "../core/format.js";
 import { kindOfId } from "../core/kinds.js";
 import { badge, facts, jsonFacts, outsideLink, table } from "../ui/widgets.js";
-import { section } from "./parts.js";
 
-export const ORIGIN = `fragment origin on Source {
-  path url format sha256 sizeBytes verification flatteningLog schemaEvolution
-}`;
-
-export function originSections(node) {
+export function originSections(node, { frame }) {
+  const section = (title, ...content) =>
+    frame(title, null, content.some(Boolean) && h("div.entry", content));
   if (kindOfId(node.id) !== "SOURCE") return null;
   const { sha256, verification, sizeBytes, flatteningLog: log } = node;
   return [
@@ -23,7 +20,7 @@ export function originSections(node) {
         ["Endpoint", node.url && outsideLink(node.url)],
         ["Path", node.path && h("code", node.path)],
         ["Format", node.format],
-        ["Size", sizeBytes !== null && count(sizeBytes, "byte")],
+        ["Size", sizeBytes !== undefined && count(sizeBytes, "byte")],
       ]),
     ),
     section("Flattening log", log?.length > 0 && flatteningTable(log)),
@@ -34,7 +31,11 @@ export function originSections(node) {
 function lastCheck(verification) {
   if (!verification) return ["None yet. Run ", h("code", "lineage verify")];
   const { status, at } = verification;
-  return [badge(sentence(status), status === "intact" ? "good" : "bad"), " ", time(at)];
+  return [
+    badge(sentence(status), status === "intact" ? "good" : "bad"),
+    " ",
+    h("time", { datetime: at }, time(at)),
+  ];
 }
 
 function flatteningTable(log) {

@@ -1,10 +1,9 @@
 // The insights around one, as a tree that reads from observation to action.
 
-import { query } from "../core/api.js";
+import { query } from "../core/ask.js";
 import { h } from "../core/dom.js";
 import { number } from "../core/format.js";
-import { BRIEF, STALENESS, kindOfId } from "../core/kinds.js";
-import { rowOnMap, section } from "./parts.js";
+import { kindOfId } from "../core/kinds.js";
 
 const REASONING = `query ($ref: String!) {
   node(ref: $ref) { ...step }
@@ -12,10 +11,9 @@ const REASONING = `query ($ref: String!) {
   impact(ref: $ref, kinds: [INSIGHT]) { ...steps }
 }
 fragment steps on Lineage { hits(first: 60) { totalCount nodes { node { ...step } } } }
-fragment step on Node { ...brief ...staleness ... on Insight { parents { id } } }
-${BRIEF} ${STALENESS}`;
+fragment step on Node { ...brief ...staleness ... on Insight { parents { id } } }`;
 
-export async function reasoningSection({ id: ref }, isShown) {
+export async function reasoningSection({ id: ref }, host) {
   const { node, origins, impact } = await query(REASONING, { ref });
   const pages = [origins.hits, impact.hits];
   const [before, after] = pages.map((page) => page.nodes.map((hit) => hit.node));
@@ -25,14 +23,16 @@ export async function reasoningSection({ id: ref }, isShown) {
   const insights = new Map(found.map((each) => [each.id, each]));
   const leftOut = pages.reduce((sum, page) => sum + page.totalCount - page.nodes.length, 0);
   const row = (each, note) => {
-    const element = rowOnMap(each, isShown, { note });
+    const element = host.row(each, { note });
     element.ariaCurrent = each.id === ref ? "true" : null;
     return element;
   };
-  return section(
+  return host.frame(
     "Reasoning",
+    null,
     insights.size > 0 && h("ul.tree", branches(insights, row)),
-    leftOut > 0 && h("p.hint", `${number(leftOut)} more are listed under Origins and Impact.`),
+    leftOut > 0 &&
+      h("p.entry.hint", `${number(leftOut)} more are listed under Origins and Impact.`),
   );
 }
 
