@@ -41,6 +41,7 @@ _SPELLINGS = {
     **dict.fromkeys(("powerbi", "microsoft_power_bi"), "power_bi"),
     **dict.fromkeys(("big_query", "google_bigquery"), "bigquery"),
     "mariadb": "mysql",
+    "clickhousedb": "clickhouse",
     "awsathena": "athena",
     "spark2": "spark",
     "presto": "trino",

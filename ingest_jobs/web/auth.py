@@ -51,8 +51,13 @@ class Credentials:
 
         if not all(value.isascii() and value.isprintable() for value in self.headers.values()):
             raise BadInput("A credential for a header must be one line of ASCII text.")
+        self._secrets: list[str] = []
+        self.add_secrets(*secrets)
+
+    def add_secrets(self, *secrets: str) -> None:
+        """More to keep out of what is recorded, such as the token that a login gives."""
         spellings = {spelling for secret in secrets for spelling in _spellings(secret)}
-        self._secrets = sorted(spellings, key=len, reverse=True)
+        self._secrets = sorted(spellings.union(self._secrets), key=len, reverse=True)
 
     def __bool__(self) -> bool:
         return bool(self._secrets)

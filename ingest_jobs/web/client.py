@@ -1,8 +1,8 @@
-"""GET requests with retries, limits, and credentials that stay with one origin."""
+"""Requests with retries, limits, and credentials that stay with one origin."""
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -75,6 +75,8 @@ def parse_url(text: str) -> httpx.URL:
 class Client:
     """An HTTP client for the service at one URL."""
 
+    wait_limit_name = "--max-wait"
+
     def __init__(
         self,
         url: httpx.URL,
@@ -118,6 +120,15 @@ class Client:
 
     def get(self, url: httpx.URL) -> Reply:
         """A successful reply. Raises `Rejected` for any other, and `RunFailed` for none."""
+        return self._retried(url, lambda: self._follow_redirects(url))
+
+    def post(self, url: httpx.URL, body: object, headers: Mapping[str, str]) -> Reply:
+        """As `get`, for JSON that is safe to send twice. It follows no redirect."""
+        request = self._http.build_request("POST", url, json=body, headers=headers)
+        source = self.shown(url)
+        return self._retried(url, lambda: self._successful(self._send(request, url, source)))
+
+    def _retried(self, url: httpx.URL, attempt: Callable[[], Reply]) -> Reply:
         attempts = tenacity.Retrying(
             retry=tenacity.retry_if_exception(_may_pass),
             stop=tenacity.stop_after_attempt(self._retry.retries + 1),
@@ -126,7 +137,7 @@ class Client:
             reraise=True,
         )
         try:
-            return attempts(self._follow_redirects, url)
+            return attempts(attempt)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             cause = self.credentials.scrub(str(error)) or type(error).__name__
             raise RunFailed(f"{self.shown(url)}: no complete reply: {cause}") from None
@@ -148,18 +159,21 @@ class Client:
     def _follow_redirects(self, url: httpx.URL) -> Reply:
         source = self.shown(url)
         for _ in range(MAX_REDIRECTS + 1):
-            reply = self._send(url, source)
+            reply = self._send(self._request(url, source), url, source)
             if reply.status in (301, 302, 303, 307, 308) and "location" in reply.headers:
                 url = url.join(reply.headers["location"])
-            elif 200 <= reply.status < 300:
-                return reply
             else:
-                text = "" if reply.is_html else reply.start
-                raise self.rejection(reply, f"the server answered with status {reply.status}", text)
+                return self._successful(reply)
         raise RunFailed(f"{source}: more than {MAX_REDIRECTS} redirects.")
 
-    def _send(self, url: httpx.URL, source: str) -> Reply:
-        response = self._http.send(self._request(url, source), stream=True)
+    def _successful(self, reply: Reply) -> Reply:
+        if 200 <= reply.status < 300:
+            return reply
+        text = "" if reply.is_html else reply.start
+        raise self.rejection(reply, f"the server answered with status {reply.status}", text)
+
+    def _send(self, request: httpx.Request, url: httpx.URL, source: str) -> Reply:
+        response = self._http.send(request, stream=True)
         body = bytearray()
         try:
             for chunk in response.iter_bytes():
@@ -194,7 +208,7 @@ class Client:
             return min(2.0 ** (state.attempt_number - 2), self._retry.max_wait)
         if asked > self._retry.max_wait:
             raise RunFailed(
-                f"{error} It asks for a wait of {asked:.0f} s, and --max-wait is "
+                f"{error} It asks for a wait of {asked:.0f} s, and {self.wait_limit_name} is "
                 f"{self._retry.max_wait:g} s. Try again later."
             )
         return asked
