@@ -13,8 +13,8 @@ from tests.services.host import LOOPBACK, Child, free_port, tail, wait_until
 PASSWORD = "superset-test-password"
 PAGE_SIZE = 5
 
-# Superset does not start with flask-caching 2.5.
-_REQUIREMENTS = ["apache-superset==6.1.0", "flask-caching==2.3.1", "psycopg2-binary==2.9.10"]
+# Superset does not start with flask-caching 2.5, and imports cachetools without declaring it.
+_REQUIREMENTS = ["apache-superset==6.1.0", "flask-caching==2.3.1", "cachetools", "psycopg2-binary"]
 _CONFIG = f"""
 SECRET_KEY = "a key that only these tests use, of more than 32 bytes"
 FAB_API_MAX_PAGE_SIZE = {PAGE_SIZE}
@@ -32,13 +32,16 @@ app = create_app()
 with app.app_context():
     from superset import appbuilder, db, security_manager as users
 
-    appbuilder.sm.user_model.metadata.create_all(db.engine)
+    users.user_model.metadata.create_all(db.engine)
+    session = db.session()
+    session.commit = session.flush  # A commit for each permission takes most of the start.
     appbuilder.add_permissions(update_perms=True)
     users.sync_role_definitions()
     for name, role in [("admin", "Admin"), ("alpha", "Alpha")]:
         email = name + "@example.com"
         users.add_user(name, name, "Tester", email, users.find_role(role), "{PASSWORD}")
-    db.session.commit()
+    del session.commit
+    session.commit()
 app.run("{LOOPBACK}", int(sys.argv[1]))
 """
 
