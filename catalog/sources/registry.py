@@ -26,6 +26,7 @@ _BUILT_IN = (
     "query_history",
     "power_bi",
     "corrections",
+    "superset",
 )
 # The options of `sync` itself, and of every entry in lineage.yaml.
 _RESERVED = {

@@ -14,14 +14,15 @@ from catalog.sources.superset.datasets import DatasetModel
 from catalog.sources.superset.form_data import FormData, as_filters, doubted, has_range
 
 _ONLY_SAVED = "the chart's saved query names it, and its settings do not"
+_DEFAULT_RANGE = "the chart has no time range, and Superset may give it one"
 _TWO_AXES = "the chart has both a time column and an x-axis of time, and Superset plots one"
 
 
-def chart_report(chart: Chart, dataset: DatasetModel | None, links: Mapping[int, Link]) -> Report:
-    """`links` are the charts by their ids, by which one chart names another as a layer."""
+def chart_report(chart: Chart, dataset: DatasetModel | None, others: Mapping[int, Chart]) -> Report:
+    """`others` are the charts by their ids, by which one chart names another as a layer."""
     report, params = Report(**item_of(chart, chart.slice_name)), mapping(chart.params)
-    layers = [links.get(each) if isinstance(each, int) else None for each in _layers(chart, params)]
-    report.shows = [each for each in layers if each and each != report.link]
+    layers = [others.get(e) if isinstance(e, int) else None for e in _layers(chart, params)]
+    report.shows = [Link("chart", str(e.uuid)) for e in layers if e and e is not chart]
     if chart.dataset_uuid:
         report.model = Link("dataset", str(chart.dataset_uuid))
     if dataset is None:
@@ -68,6 +69,8 @@ def _with_time(
     columns, axis = form.time_columns(params), params.get("x_axis")
     if has_range(params.get("time_range")) or params.get("since") or params.get("until"):
         uses = uses + as_filters(columns)
+    elif not params.get("time_range"):
+        uses = uses + doubted(as_filters(columns), _DEFAULT_RANGE)
     is_over_time = viz_type in controls.OVER_TIME and not axis
     if is_over_time or any(each.get("is_timeseries") for each in queries):
         return uses + columns[:1]

@@ -30,9 +30,9 @@ class DatasetModel:
     """Builds `model`, and says what the names and the SQL in a chart on it use."""
 
     def __init__(
-        self, dataset: Dataset, database: Database | None, links: Mapping[int, Link]
+        self, dataset: Dataset, database: Database | None, others: Mapping[int, Dataset]
     ) -> None:
-        """`links` are the datasets by their ids, as Jinja's `dataset(7)` names them."""
+        """`others` are the datasets by their ids, as Jinja's `dataset(7)` names them."""
         self.dataset, self.link = dataset, Link("dataset", str(dataset.uuid))
         self.columns = {each.column_name: each for each in dataset.columns}
         self._keys = _keys([*dataset.columns, *dataset.metrics])
@@ -43,7 +43,11 @@ class DatasetModel:
         self._doubt = jinja.REASON if jinja.has_jinja(sql) else None
         self._texts = self._renderings(sql) if sql else []
         self._queries = [Query(each, self._server, self._doubt) for each in self._texts]
-        self._called = [links[each] for each in jinja.datasets_called(sql) if each in links]
+        self._called = [
+            Use(key, Link("dataset", str(other.uuid)), Derivation.COMPUTED, self._doubt)
+            for other in filter(None, map(others.get, jinja.datasets_called(sql)))
+            for key in _keys([*other.columns, *other.metrics]).values()
+        ]
         self._table = replace(self._server, table=_as_stored(dataset.table_name, self._server))
         opaque = self._doubt or next((each.opaque for each in self._queries if each.opaque), None)
         self.model = Model(
@@ -85,9 +89,9 @@ class DatasetModel:
             return [replace(use, of=self._table)]
         if use.name == ANY:
             tables = (table for each in self._queries for table in each.tables)
-            return [replace(use, of=each) for each in (*tables, *self._called)]
+            return [replace(use, of=each) for each in tables] + self._called
         found = [each for query in self._queries for each in query.column(use.name) or ()]
-        found += (Use(ANY, each, Derivation.COMPUTED, self._doubt) for each in self._called)
+        found += self._called
         return [
             replace(
                 each,
@@ -102,13 +106,13 @@ class DatasetModel:
         if not self._queries:
             yield Use(ROWS, self._table)
         for text, query in zip(self._texts, self._queries, strict=True):
-            yield from query.rows
+            yield from (replace(each, doubt=each.doubt or self._doubt) for each in query.rows)
             decide = {(each.of, fold(each.name)) for each in query.rows}
             for use in self._named_in(text, query):
                 if (use.of, fold(use.name)) not in decide:
                     doubt = use.doubt or self._doubt
                     yield replace(use, how=Derivation.FILTERS, doubt=doubt, expression=_NAMED)
-        yield from (Use(ANY, each, Derivation.FILTERS, self._doubt) for each in self._called)
+        yield from self._called
 
     def _named_in(self, sql: str, query: Query) -> Iterator[Use]:
         """Every chart runs the whole of the SQL, so needs even the columns that it never shows."""
@@ -193,7 +197,7 @@ def _without_placeholders(uses: Iterable[Use]) -> list[Use]:
     kept = []
     for use in uses:
         if isinstance(table := use.of, Address):
-            name, schema, last = ("" if UNSET.search(each) else each for each in table.parts)
+            name, schema, last = ("" if "${" in each else each for each in table.parts)
             if not last:
                 continue
             use = replace(use, of=replace(table, database=name, schema=schema))

@@ -1,14 +1,14 @@
 """From Superset's assets to claims, with one unit for each."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from typing import TypeVar
 
 from catalog.model.claims import Claims, Unit
 from catalog.model.errors import Refused
 from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.sources.bi.claims import unit_of
-from catalog.sources.bi.model import Content, Link
+from catalog.sources.bi.model import Content
 from catalog.sources.interface import Context
 from catalog.sources.superset.assets import Asset, Chart, Dashboard, Database, Dataset
 from catalog.sources.superset.charts import chart_report
@@ -46,24 +46,23 @@ def _units(assets: list[Asset]) -> Iterator[tuple[str, Unit]]:
         return {str(each.uuid): each for each in assets if isinstance(each, kind)}
 
     databases, charts, tables = of(Database), of(Chart), of(Dataset)
-    dataset_links = _by_number("dataset", list(tables.values()))
-    chart_links = _by_number("chart", list(charts.values()))
+    numbered_tables, numbered_charts = _by_number(tables.values()), _by_number(charts.values())
     datasets = {
-        key: DatasetModel(each, databases.get(str(each.database_uuid)), dataset_links)
+        key: DatasetModel(each, databases.get(str(each.database_uuid)), numbered_tables)
         for key, each in tables.items()
     }
     for key, each in datasets.items():
         yield f"dataset/{key}", unit_of(KIND, Content([each.model]))
     for key, chart in charts.items():
         dataset = datasets.get(str(chart.dataset_uuid))
-        report = chart_report(chart, dataset, chart_links)
+        report = chart_report(chart, dataset, numbered_charts)
         content = Content(reports=[report], context=[dataset.model] if dataset else [])
         yield f"chart/{key}", unit_of(KIND, content)
     for key, dashboard in of(Dashboard).items():
         yield f"dashboard/{key}", unit_of(KIND, dashboard_content(dashboard, charts, datasets))
 
 
-def _by_number(kind: str, assets: Sequence[Asset]) -> dict[int, Link]:
+def _by_number(assets: Collection[A]) -> dict[int, A]:
     """Exports from two servers may both use a number, which then names neither."""
     counts = Counter(each.number for each in assets)
-    return {e.number: Link(kind, str(e.uuid)) for e in assets if e.number and counts[e.number] == 1}
+    return {each.number: each for each in assets if each.number and counts[each.number] == 1}

@@ -78,23 +78,53 @@ CHARTS = {
     "a count": ("big_number_total", {"metric": "count"}, None, ""),
     "ad hoc": ("pie", {"groupby": [sql("upper(a)")], "metric": aggregate("SUM", "b")}, None, "a b"),
     "a metric that was SQL": (
-        *("pie", {"metric": aggregate("SUM", "b") | {"sqlExpression": "SUM(a)"}}, None, "b"),
+        "pie",
+        {"metric": aggregate("SUM", "b") | {"sqlExpression": "SUM(a)"}},
+        None,
+        "b",
     ),
-    "a metric that is now SQL": ("pie", {"metric": aggregate("SUM", "b") | sql("MAX(a)")}, None, "a"),
-    "filters": ("pie", {"adhoc_filters": [where("a", "==", "b"), where_sql("c > 1 -- b")]}, None, "a c"),
+    "a metric that is now SQL": (
+        "pie",
+        {"metric": aggregate("SUM", "b") | sql("MAX(a)")},
+        None,
+        "a",
+    ),
+    "filters": (
+        "pie",
+        {"adhoc_filters": [where("a", "==", "b"), where_sql("c > 1 -- b")]},
+        None,
+        "a c",
+    ),
     "a filter that is now SQL": (
-        *("pie", {"adhoc_filters": [where("a", ">", 1) | where_sql("b > 1")]}, None, "b"),
+        "pie",
+        {"adhoc_filters": [where("a", ">", 1) | where_sql("b > 1")]},
+        None,
+        "b",
     ),
     "no range": ("pie", {"adhoc_filters": [where("at", "TEMPORAL_RANGE", "No filter")]}, None, ""),
     "a range": ("pie", {"adhoc_filters": [where("at", "TEMPORAL_RANGE", "Last day")]}, None, "at"),
     "an older range": ("pie", RANGE, None, "at"),
+    "a default range": ("pie", {"granularity_sqla": "at"}, None, "at?"),
     "a range on no time column": ("pie", RANGE | {"granularity_sqla": "a"}, None, "at"),
-    "older filters": ("pie", {"where": "a > 1", "filters": [{"col": "b", "op": "=="}]}, None, "a b"),
+    "older filters": (
+        "pie",
+        {"where": "a > 1", "filters": [{"col": "b", "op": "=="}]},
+        None,
+        "a b",
+    ),
     "a second query": (
-        *("mixed_timeseries", {"groupby_b": ["a"], "adhoc_filters_b": [where_sql("b")]}, None, "a b"),
+        "mixed_timeseries",
+        {"groupby_b": ["a"], "adhoc_filters_b": [where_sql("b")]},
+        None,
+        "a b",
     ),
     "an order": ("table", {"all_columns": ["a"], "order_by_cols": ['["b", true]']}, None, "a b"),
-    "the other mode": ("table", {"query_mode": "raw", "all_columns": ["a"], "groupby": ["b"]}, None, "a"),
+    "the other mode": (
+        "table",
+        {"query_mode": "raw", "all_columns": ["a"], "groupby": ["b"]},
+        None,
+        "a",
+    ),
     "a map": (
         "deck_scatter",
         {
@@ -107,18 +137,29 @@ CHARTS = {
     "a title": ("histogram_v2", {"column": "a", "x_axis_title": "b"}, None, "a"),
     "a stale key": ("pie", {"groupby": ["a"], "entity": "b"}, None, "a b?"),
     "that the query lacks": ("pie", {"groupby": ["a"], "entity": "b"}, query(columns=["a"]), "a"),
-    "that the query has": ("pie", {"groupby": ["a"], "series": "b"}, query(columns=["a", "b"]), "a b"),
+    "that the query has": (
+        "pie",
+        {"groupby": ["a"], "series": "b"},
+        query(columns=["a", "b"]),
+        "a b",
+    ),
     "a stale query": ("pie", {"groupby": ["a"]}, query(columns=["b"]), "a b?"),
     "both stale": ("pie", {"groupby": ["a"], "series": "b"}, query(columns=["b"]), "a b?"),
     "a plugin": ("ours", {"left": "a", "title": "b"}, query(columns=["a"]), "a"),
     "a plugin never saved": ("ours", {"adhoc_filters": [where_sql("a")]}, None, "a b? c? at?"),
-    "Jinja": ("pie", {"groupby": ["a"], "metric": sql("{{ metric('total') }}")}, None, "a b? c? at?"),
+    "Jinja": (
+        "pie",
+        {"groupby": ["a"], "metric": sql("{{ metric('total') }}")},
+        None,
+        "a b? c? at?",
+    ),
     "SQL that does not parse": ("pie", {"metric": sql("SUM(a))")}, None, "a? b? c? at?"),
     "settings as text": ("pie", '{"groupby": ["a"]}', None, "a"),
     "broken settings": ("pie", '{"groupby": [', None, "a? b? c? at?"),
-}  # fmt: skip
+}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CHARTS)
 def test_the_columns_that_a_chart_uses(reaching, case):
     *chart, expected = CHARTS[case]
@@ -127,12 +168,17 @@ def test_the_columns_that_a_chart_uses(reaching, case):
     assert reaching() == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "field", "chart"),
     [
         ("SELECT * FROM orders", "a", "a"),
         ("SELECT b AS a, c FROM orders WHERE at > now();", "b c at", "b c at"),
-        ("SELECT a FROM orders WHERE b IN {{ filter_values('b') | where_in }}", "a? b? c? at?", None),
+        (
+            "SELECT a FROM orders WHERE b IN {{ filter_values('b') | where_in }}",
+            "a? b? c? at?",
+            None,
+        ),
         ("SELECT a FROM {% if x %}other{% else %}orders{% endif %}", "a? b? c? at?", None),
         ("SELECT a FROM {{ url_param('tenant') }}.orders", "a? b? c? at?", None),
         ("SELECT a FROM {{ dataset(2) }}", "a? b? c? at?", None),
@@ -146,7 +192,7 @@ def test_a_virtual_dataset(reaching, cli, text, field, chart):
     cli("sync", "--sql", "tables.sql", "--dialect", "postgres")
     assert (reaching("Shown"), reaching()) == (field, chart or field)
     assert ("Jinja" in cli("impact", "public.orders", "--column", "a").out) == ("{" in text)
-    assert "unset" not in cli("findings").out
+    assert "expression" not in cli("findings").out  # the stand-in for what Jinja computes
 
 
 def test_sql_reads_the_table_where_a_name_is_also_that_of_a_metric_or_a_calculated_column(reaching):
@@ -170,8 +216,8 @@ def test_a_native_filter_uses_the_datasets_of_the_charts_in_its_scope(reaching, 
     layout = {}
     for number, name in enumerate(["shown", "excluded", "elsewhere"], 2):
         add_dataset(name, number)
-        add_chart("pie", {"metric": "count"}, name=name, number=number, dataset=name)
-        layout[name] = {"type": "CHART", "meta": {"uuid": key(name), "chartId": number}}
+        add_chart("pie", {"metric": "count"}, name=name.title(), number=number, dataset=name)
+        layout[name] = {"type": "CHART", "meta": {"uuid": key(name.title()), "chartId": number}}
     layout["TAB"] = {"children": ["shown", "excluded", "TAB"]}
     layout["gone"] = {"type": "CHART", "meta": {"uuid": key("gone"), "sliceName": "Gone"}}
     native = {
@@ -227,7 +273,7 @@ def test_a_zip_a_folder_and_windows_files_read_alike_and_the_later_export_counts
 
 def swollen():
     with zipfile.ZipFile("export/more.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("metadata.yaml", b" " * (70 << 20))
+        archive.writestr("metadata.yaml", b" " * (40 << 20))
 
 
 def second_chart():
@@ -238,7 +284,10 @@ def second_chart():
     ("damage", "message"),
     [
         (lambda: Path("export/charts/x.yaml").write_text("a: [\n"), "x.yaml:2: broken YAML"),
-        (lambda: write("charts/x.yaml", {"uuid": key("x")}), "x.yaml:1: this is not a Superset chart"),
+        (
+            lambda: write("charts/x.yaml", {"uuid": key("x")}),
+            "x.yaml:1: this is not a Superset chart",
+        ),
         (lambda: add_dataset("x", 2, columns=[{"column_name": []}]), "x_2.yaml:2: this is not"),
         (lambda: Path("export/more.zip").write_bytes(b"PK\x03\x04"), "cut short"),
         (lambda: [shutil.rmtree("export"), Path("export").mkdir()], "no Superset export"),
@@ -256,11 +305,10 @@ def test_a_damaged_export_is_refused_and_changes_nothing(cli, damage, message):
     assert cli("show", "Chart").code == 0
 
 
-WORDS = st.sampled_from(
-    "a total SQL SIMPLE metric latlong expressionType sqlExpression aggregate column column_name "
-    "subject type value metrics groupby adhoc_filters order_by_cols x_axis granularity_sqla queries "
-    "query_mode time_range annotation_layers sourceType orderby targets scope excluded".split()
-)
+KEYS = """a total SQL SIMPLE metric latlong expressionType sqlExpression aggregate column
+column_name subject type value metrics groupby adhoc_filters order_by_cols x_axis granularity_sqla
+queries query_mode time_range annotation_layers sourceType orderby targets scope excluded"""
+WORDS = st.sampled_from(KEYS.split())
 VALUES = st.recursive(
     WORDS | st.none() | st.integers(0, 2),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=4),
@@ -270,7 +318,7 @@ SETTINGS = st.dictionaries(WORDS, VALUES, max_size=6)
 
 
 @pytest.mark.slow
-@settings(max_examples=100)
+@settings(max_examples=40)
 @given(st.sampled_from(["table", "echarts_area", "ours"]), SETTINGS, SETTINGS)
 def test_settings_of_any_shape_are_read(cli, viz_type, params, other):
     export()

@@ -30,7 +30,8 @@ REACHED = {
     # TOPIC has this name only as the label of its own SQL.
     "test.chatsky_stats.context_id": {"Requests", "Responses", "Table", STATISTICS},
     "test.chatsky_final_nodes.node_label": {"Terminal labels", STATISTICS},
-    "test.chatsky_final_nodes.context_id": {STATISTICS},  # by the filter "User id"
+    # The filter "User id" lists its one chart as in scope, but that has moved to another tab.
+    "test.chatsky_final_nodes.context_id": set(),
     "silver_ch.fact_state_snapshots.velocity_mps": {"Speed vs altitude", JAPAN},
     "silver_ch.fact_state_snapshots.region": {"Speed vs altitude", MAP, JAPAN},
     "silver_ch.fact_state_snapshots.snapshot_time": {MAP, JAPAN},
@@ -38,7 +39,7 @@ REACHED = {
     "gold_ch.anomalies.baro_altitude_m": {"Anomaly Map", "Recent Anomalies", JAPAN},
     "gold_ch.anomalies.latitude": set(),
     "public.mv_live_counts.aircraft": {
-        *("aircraft_total", "Airborne Now", "Military Now", "Helicopters Now"),
+        *("SUM(aircraft)", "Airborne Now", "Military Now", "Helicopters Now"),
         *("Aircraft by Airline", LIVE),
     },
     "public.mv_live_counts.val": {"Aircraft by Airline", LIVE},
@@ -56,5 +57,16 @@ def synced(tmp_path_factory):
 
 @pytest.mark.parametrize("column", REACHED)
 def test_a_column_reaches_exactly_these_fields_charts_and_dashboards(synced, column):
-    answer = synced.impact(column)
-    print(answer)
+    hits = synced.impact(column).hits
+    assert sorted(hit.node.name for hit in hits) == sorted({column.split(".")[2], *REACHED[column]})
+    assert all(hit.certain for hit in hits)
+
+
+def test_every_field_is_certain(synced):
+    fields = synced.coverage().fields
+    assert (fields.total, fields.certain) == (93, 93)  # 83 columns and 10 metrics
+
+
+def test_only_the_tables_are_unknown(synced):
+    findings = synced.findings()
+    assert [each.code for each in findings] == ["unresolved-reference"] * 9

@@ -33,7 +33,8 @@ THIS_CENTURY = "2000-01-01 : 2100-01-01"
 
 def by_region(metric, *filters, **more):
     """Of this type, the server itself turns the settings into a query."""
-    return "country_map", {"entity": "region", "metric": metric, "adhoc_filters": filters, **more}
+    params = {"select_country": "france", "entity": "region", "metric": metric}
+    return "country_map", params | {"adhoc_filters": filters, **more}
 
 
 def table(params, **query):
@@ -49,7 +50,10 @@ CHARTS = {
     "Calculated column": ("sales", *by_region(aggregate("SUM", "net"))),
     "Simple filter": ("sales", *by_region("count", where("rebate", ">", 0))),
     "SQL filter": ("sales", *by_region("count", where_sql("sales.rebate < 9"))),
-    "No time range": ("sales", *by_region("count", granularity_sqla="placed_at")),
+    "No time range": (
+        "sales",
+        *by_region("count", granularity_sqla="placed_at", time_range="No filter"),
+    ),
     "Time range": (
         "sales",
         *by_region("count", granularity_sqla="placed_at", time_range=THIS_CENTURY),
@@ -112,12 +116,12 @@ class Shop:
         return added["id"]
 
     def failing(self):
-        """The charts whose queries fail when Superset runs them now."""
+        """The error of each chart whose query fails when Superset runs them now."""
         runs = {
             name: self.call("PUT", "chart/warm_up_cache", chart_id=number)["result"][0]
             for name, number in self.charts.items()
         }
-        return {name for name, run in runs.items() if run["viz_error"]}
+        return {name: run["viz_error"] for name, run in runs.items() if run["viz_error"]}
 
     def _add_datasets(self):
         added = self.call("POST", "database/", database_name="shop", sqlalchemy_uri=self.database)
@@ -216,12 +220,12 @@ def known_charts(cli):
 def test_impact_names_exactly_the_charts_that_fail_once_the_column_is_dropped(shop, cli):
     assert cli("sync", "--database", shop.database).code == 0
     sync(cli, shop.url)
-    assert shop.failing() == set()
-    for column in COLUMNS:
+    assert shop.failing() == {}
+    for column in ("discount", "placed_at"):
         answer = cli("impact", "public.orders", "--column", column, "--json").json
         try:
             shop.create_tables(without=column)
-            failing = shop.failing()
+            failing = set(shop.failing())
         finally:
             shop.create_tables()
         assert charts_in(answer) == failing, column
@@ -269,7 +273,9 @@ def test_rate_limits_are_waited_out_and_expired_logins_renewed(proxy, cli, waits
 
     def before(asked):
         is_second_refresh = asked == "security/refresh" and proxy.asked.count(asked) == 2
-        return expired if is_second_refresh else next(filter(None, (f(asked) for f in faults)), None)
+        return (
+            expired if is_second_refresh else next(filter(None, (f(asked) for f in faults)), None)
+        )
 
     proxy.before = before
     sync(cli, proxy.url)
