@@ -42,8 +42,8 @@ class Recipient(Struct, frozen=True):
 
 
 class Notification(Struct, frozen=True):
-    owners: list[Recipient]
-    unowned: list[str]
+    owners: Annotated[list[Recipient], "Those with most affected nodes first."]
+    unowned: Annotated[list[str], "The ids of the affected nodes that nobody answers for."]
 
     @property
     def without_contact(self) -> list[Node]:

@@ -28,6 +28,7 @@ COMMANDS_IN = {
     "ingest_exports": ("ingest",),
     "pipeline": ("plan", "run", "export"),
     "governance": ("check", "diff"),
+    "what_if": ("what-if",),
     "drift": ("drift",),
     "coverage": ("coverage",),
     "unused": ("unused",),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -12,9 +13,9 @@ from catalog.review.checks.baseline import Entry, not_in
 class Coverage(Struct, frozen=True):
     """What a folder was judged against."""
 
-    revision: int | None  # the catalog's; None if there was no catalog
-    stands_for: list[str]  # the sources of which the folder took the place, wholly or in part
-    notes: list[str]  # the same in words, and anything else that limits the answer
+    revision: Annotated[int | None, "The catalog's, if there was a catalog."]
+    stands_for: Annotated[list[str], "The sources whose place it took, wholly or in part."]
+    notes: Annotated[list[str], "The same in words, and anything else that limits the answer."]
 
 
 class CheckReport(Struct, frozen=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import Annotated
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -23,10 +24,10 @@ _DENIED = "a correction denies an edge on the way"
 
 
 class Affected(Struct, frozen=True):
-    node: Node
-    depth: int
-    doubt: str | None  # why it is only possibly affected
-    owners: list[Node]
+    node: Annotated[Node, "What the change reaches."]
+    depth: Annotated[int, "How many steps downstream it is."]
+    doubt: Annotated[str | None, "Why it is only possibly affected."]
+    owners: Annotated[list[Node], "Who answers for it."]
 
     @property
     def certain(self) -> bool:
@@ -36,8 +37,8 @@ class Affected(Struct, frozen=True):
 class Assessed(Struct, frozen=True):
     """A change, as a finding, with all that lies downstream of it."""
 
-    finding: Finding
-    affected: list[Affected]
+    finding: Annotated[Finding, "The change. It breaks something if it is an error."]
+    affected: Annotated[list[Affected], "The nearest first."]
 
     @property
     def breaking(self) -> bool:
@@ -45,12 +46,12 @@ class Assessed(Struct, frozen=True):
 
 
 class DiffReport(Struct, frozen=True):
-    changes: list[Assessed]  # the worst first
-    introduced: list[Finding]  # what a sync of the new version finds, and one of the old does not
-    ignored: dict[str, int]  # by code
-    notify: Notification  # about the breaking changes
-    gaps: list[Gap]
-    coverage: Coverage
+    changes: Annotated[list[Assessed], "The worst first."]
+    introduced: Annotated[list[Finding], "What a sync finds in the new version alone."]
+    ignored: Annotated[dict[str, int], "How many were left out, by code."]
+    notify: Annotated[Notification, "Whom to tell of the breaking changes."]
+    gaps: Annotated[list[Gap], "What this answer cannot know."]
+    coverage: Annotated[Coverage, "What it was judged against."]
 
     @property
     def findings(self) -> list[Finding]:
