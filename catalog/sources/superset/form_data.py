@@ -90,6 +90,9 @@ class FormData:
         kind = str(value.get("item_type") or value.get("type"))
         if kind == "metric":  # of a tooltip, a radius or an elevation
             return self.setting("metrics", value.get("metric_name") or value.get("value"))
+        if key.endswith("spatial") and kind not in _SPATIAL:
+            names = [value.get(each) for keys in _SPATIAL.values() for each in keys]
+            return doubted(self.setting("columns", names), f"the type of '{key}' is not known")
         names = [value.get(each) for each in _SPATIAL.get(kind, ("column_name",))]
         return self.setting("columns", names)
 

@@ -134,6 +134,7 @@ CHARTS = {
         None,
         "a c",
     ),
+    "an odd map": ("deck_hex", {"spatial": {"type": "LatLong", "latCol": "b"}}, None, "b?"),
     "a title": ("histogram_v2", {"column": "a", "x_axis_title": "b"}, None, "a"),
     "a stale key": ("pie", {"groupby": ["a"], "entity": "b"}, None, "a b?"),
     "that the query lacks": ("pie", {"groupby": ["a"], "entity": "b"}, query(columns=["a"]), "a"),

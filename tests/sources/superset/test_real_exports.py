@@ -70,3 +70,10 @@ def test_every_field_is_certain(synced):
 def test_only_the_tables_are_unknown(synced):
     findings = synced.findings()
     assert [each.code for each in findings] == ["unresolved-reference"] * 9
+
+
+def test_the_answers_are_the_same_on_neo4j(neo4j_catalog):
+    neo4j_catalog.sync(superset=shared("bi/superset"))
+    for column, names in REACHED.items():
+        hits = neo4j_catalog.impact(column).hits
+        assert {hit.node.name for hit in hits} == {column.split(".")[2], *names}
