@@ -33,7 +33,10 @@ def fill(catalog: Catalog, nodes: int) -> None:
     domains = range(nodes // NODES_PER_DOMAIN)
     calendars = {each: Unit([NodeClaim(each)]) for each in CALENDARS}
     catalog.sync_claims(Claims(SourceKind.MESH, calendars), "reference")
+    done = {source.name for source in catalog.sources()}  # by a run that kept its catalog
     for first in domains[::_DOMAINS_PER_SYNC]:
+        if f"team-{first}" in done:
+            continue
         batch = domains[first : first + _DOMAINS_PER_SYNC]
         units = {key: unit for number in batch for key, unit in _Domain(number).units()}
         catalog.sync_claims(Claims(SourceKind.MESH, units), f"team-{first}")

@@ -34,16 +34,20 @@ class Deployment:
 
 
 @contextmanager
-def deployment(store: str, heap: str = "2g") -> Iterator[Deployment]:
+def deployment(store: str, heap: str = "2g", keep: Path | None = None) -> Iterator[Deployment]:
+    """With `keep`, the catalog is the one in that folder, and stays there."""
     with ExitStack() as stack:
-        home = Path(stack.enter_context(TemporaryDirectory(prefix="lineage-benchmark-")))
+        home = keep or Path(stack.enter_context(TemporaryDirectory(prefix="lineage-benchmark-")))
         inherited = {
             k: v for k, v in os.environ.items() if not k.startswith(("NEO4J_", "LINEAGE_"))
         }
         inherited.pop("PYTHONDONTWRITEBYTECODE", None)
         environment = inherited | {"LINEAGE_HOME": str(home)}
         if store == "Neo4j":
-            server = stack.enter_context(LocalNeo4j(heap=heap))
+            kept = {"server.directories.data": keep.resolve() / "neo4j"} if keep else {}
+            server = stack.enter_context(LocalNeo4j(heap=heap, settings=kept))
+            if keep:
+                stack.callback(server.stop)
             catalog = Catalog(home, store=neo4j_store(server))
             environment |= neo4j_environment(server)
         else:
@@ -54,13 +58,19 @@ def deployment(store: str, heap: str = "2g") -> Iterator[Deployment]:
 @contextmanager
 def serving(where: Deployment, *options: str) -> Iterator[str]:
     """The URL of `lineage serve`, running as a process of its own."""
+    with server_process(where, *options) as (url, _):
+        yield url
+
+
+@contextmanager
+def server_process(where: Deployment, *options: str) -> Iterator[tuple[str, int]]:
     command = [*LINEAGE, "serve", "--port", "0", *options]
     with subprocess.Popen(
         command, env=where.environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     ) as server:
         try:
             assert server.stdout is not None
-            yield server.stdout.readline().split()[-1]
+            yield server.stdout.readline().split()[-1], server.pid
         finally:
             server.terminate()
 

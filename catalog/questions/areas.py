@@ -11,7 +11,7 @@ from catalog.model.areas import CATALOG, MEMBER_KINDS, AreaKind, kind_of, name_o
 from catalog.model.errors import AmbiguousRef, UnknownRef
 from catalog.model.graph import Node
 from catalog.model.kinds import NodeKind
-from catalog.store.summary import TALLIES, Listed, Tally, listed, tally
+from catalog.store.summary.records import TALLIES, Listed, Tally, listed, tally
 
 
 class Area(Struct, frozen=True):

@@ -15,7 +15,7 @@ from catalog.model.records import SourceState
 from catalog.model.runs import Run
 from catalog.questions.runs import writing_jobs
 from catalog.store import collections
-from catalog.store.summary import FINDINGS_IN_ORDER, FINDINGS_ON, subject_of, tally
+from catalog.store.summary.records import FINDINGS_IN_ORDER, FINDINGS_ON, subject_of, tally
 
 _SEARCH_ORDER = [NodeKind.DATASET, NodeKind.CONSUMER, NodeKind.INSIGHT]
 _SEARCH_ORDER += [kind for kind in NodeKind if kind not in _SEARCH_ORDER]

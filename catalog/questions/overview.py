@@ -13,7 +13,7 @@ from catalog.model.kinds import NodeKind
 from catalog.questions.areas import layers_of
 from catalog.questions.freshness.marks import flags, open_marks
 from catalog.questions.freshness.outdated import all_outdated
-from catalog.store.summary import TALLIES, Tally, tally
+from catalog.store.summary.records import TALLIES, Tally, tally
 
 
 class DomainSummary(Struct, frozen=True):

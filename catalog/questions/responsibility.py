@@ -16,7 +16,7 @@ from catalog.model.graph import Node
 from catalog.model.kinds import TABLE_FLOW, Direction, EdgeKind, NodeKind
 from catalog.questions.owners import Ownership, contacts_of, owners_of, ownership_paths
 from catalog.store.bfs import levels
-from catalog.store.summary import Listed, listed, tally
+from catalog.store.summary.records import Listed, listed, tally
 
 OWNABLE = (
     NodeKind.SOURCE,

@@ -1,6 +1,6 @@
 """How both stores encode a node or an edge: its claims as JSON, and copies for lookups."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from msgspec import json
@@ -9,13 +9,10 @@ from catalog.model import ids
 from catalog.model.claims import Evidence
 from catalog.model.graph import Claimed, Edge, Link, Node
 from catalog.model.kinds import EdgeKind, NodeKind
-from catalog.model.props import PROPERTIES
 
 EDGE_KINDS = {kind.value: kind for kind in EdgeKind}
 
-# Neo4j's range indexes take values of about 8 kB, and its text indexes of 32 kB.
-MAX_SEARCHED_BYTES = 30_000
-_NAME_KEY_LENGTH = 1000
+_NAME_KEY_LENGTH = 1000  # Neo4j's range indexes take values of about 8 kB.
 
 _claims = json.Decoder(tuple[Claimed, ...])
 _evidence = json.Decoder(tuple[Evidence, ...])
@@ -51,12 +48,6 @@ def name_key(name: str) -> str:
     return ids.fold(name)[:_NAME_KEY_LENGTH]
 
 
-def search_words(text: str) -> list[str]:
-    """The longest first, since an index finds it best. An id is searched for without its kind."""
-    words = (ids.key_of(word) if ids.is_id(word) else word for word in ids.fold(text).split())
-    return sorted(words, key=len, reverse=True) or [""]
-
-
 def plain_props(node: Node) -> dict[str, Any]:
     """The properties that a store can hold natively, for filters and for people to read."""
     plain = {
@@ -66,27 +57,3 @@ def plain_props(node: Node) -> dict[str, Any]:
         or (isinstance(value, list) and all(isinstance(item, str) for item in value))
     }
     return plain | {"placeholder": True} if node.placeholder else plain
-
-
-def search_text(node: Node) -> str:
-    """Each distinct word once, those of the name first."""
-    words = [node.name, ids.key_of(node.id)]
-    for key, value in node.props.items():
-        if PROPERTIES[key].searched:  # A flag or a group of settings is also found by its name.
-            words.extend(_words({key: value} if isinstance(value, bool | dict) else value))
-    distinct = " ".join(dict.fromkeys(ids.fold(" ".join(words)).split()))
-    return distinct.encode()[:MAX_SEARCHED_BYTES].decode(errors="ignore")
-
-
-def _words(value: object) -> Iterator[str]:
-    """A key counts only when it is set, so that `hipaa: false` is not found by "hipaa"."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            if item:
-                yield key
-                yield from _words(item)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _words(item)
-    elif value is not True:
-        yield str(value)

@@ -29,7 +29,7 @@ from catalog.store.neo4j_reader import Neo4jReader, RunStatement, link_row
 from catalog.store.neo4j_rows import edge_rows, mark_row, node_row
 from catalog.store.protocol import Reader, State, Write
 from catalog.store.statements import names_in, statement
-from catalog.store.summarize import with_summary
+from catalog.store.summary.update import with_summary
 from catalog.store.upkeep import (
     CURRENT_VERSIONS,
     Condition,

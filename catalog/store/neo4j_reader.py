@@ -12,6 +12,7 @@ from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.store import encoding
 from catalog.store.encoding import Decoder
 from catalog.store.protocol import EVERY, Group, LooseEnds, Matches, State, Where
+from catalog.store.search import Query
 
 _NO_LIMIT = 2**31 - 2
 
@@ -95,12 +96,13 @@ class Neo4jReader:
         )
 
     def search(self, text: str, kinds: Sequence[NodeKind], offset: int, limit: int) -> Matches:
-        words = encoding.search_words(text)
+        query = Query(text, kinds)
         total, ids = self._run(
             "read/search",
-            phrase=encoding.name_key(text.strip()),
-            longest=words[0],
-            words=words,
+            phrase=query.phrase,
+            ending=query.ending,
+            longest=query.words[0],
+            words=query.words,
             order={kind.value.lower(): place for place, kind in enumerate(kinds)},
             offset=offset,
             limit=limit,

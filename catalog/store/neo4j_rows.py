@@ -19,6 +19,7 @@ from catalog.model.graph import Edge, Node
 from catalog.model.kinds import COLUMN_FLOW, EdgeKind
 from catalog.olc.columns.types import safe_from, type_family
 from catalog.store import encoding
+from catalog.store.search import search_text
 
 _FLATTENED = ("slo", "compliance", "retention")
 _OF_LOGIC = ("opaque", "all_text", "keeps_undeclared")
@@ -40,7 +41,7 @@ def node_row(node: Node) -> list[object]:
     if "dataset" in props and (family := type_family(props.get("type"))):
         row["type_family"] = family
     row["id"], row["name"] = node.id, node.name
-    row["_name"], row["_search"] = encoding.name_key(node.name), encoding.search_text(node)
+    row["_name"], row["_search"] = encoding.name_key(node.name), search_text(node)
     row["_claims"] = encoding.to_json(node.claims)
     return [node.kind.value, row]
 

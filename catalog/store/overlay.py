@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from catalog.model.graph import Edge, Link, Node
-from catalog.model.kinds import Direction, EdgeKind, NodeKind
-from catalog.store import encoding, summary
+from catalog.model.kinds import DATA_FLOW, Direction, EdgeKind, NodeKind
+from catalog.store import encoding
 from catalog.store.bfs import distances
 from catalog.store.protocol import EVERY, Group, Matches, Reader, State, Where, Write
-from catalog.store.summarize import summarized
+from catalog.store.search import Query
+from catalog.store.summary import records as summary
+from catalog.store.summary.update import summarized
 
 
 class Overlay:
@@ -96,11 +98,15 @@ class Overlay:
         return {start: distances(self, start, kinds, direction) for start in starts}
 
     def search(self, text: str, kinds: Sequence[NodeKind], offset: int, limit: int) -> Matches:
-        query = _Query(text, kinds)
-        hidden = sum(map(query.matches, self._base.nodes(self._hidden_nodes).values()))
+        query = Query(text, kinds)
+        reranked = self._hidden_nodes | {link.start for link in self._hidden_edges}
+        hidden = sum(map(query.matches, self._base.nodes(reranked).values()))
         stored = self._base.search(text, kinds, 0, offset + limit + hidden)
-        own = list(filter(query.matches, self._nodes.values()))
-        best = sorted([*self._base.nodes(self._showing(stored.ids)).values(), *own], key=query.rank)
+        own = list(filter(query.matches, self.nodes(reranked).values()))
+        found = [*self._base.nodes(set(stored.ids) - reranked).values(), *own]
+        leaving = self.links([node.id for node in found], DATA_FLOW, Direction.DOWNSTREAM)
+        readers = Counter(link.start for link in leaving)
+        best = sorted(found, key=lambda node: query.rank(node, readers[node.id]))
         page = [node.id for node in best[offset : offset + limit]]
         return Matches(stored.total - hidden + len(own), page)
 
@@ -163,28 +169,3 @@ class Overlay:
 def _has(node: Node, where: Where) -> bool:
     props = encoding.plain_props(node)
     return all(props.get(key) in values for key, values in where.items())
-
-
-class _Query:
-    """Finds and ranks nodes as the stores do."""
-
-    def __init__(self, text: str, kinds: Sequence[NodeKind]) -> None:
-        self._words = encoding.search_words(text)
-        self._name = encoding.name_key(text.strip())
-        self._kinds = kinds
-
-    def matches(self, node: Node) -> bool:
-        if node.kind not in self._kinds:
-            return False
-        searched = encoding.search_text(node)
-        return all(word in searched for word in self._words)
-
-    def rank(self, node: Node) -> tuple[bool, bool, int, bool, str]:
-        name = encoding.name_key(node.name)
-        return (
-            name != self._name,
-            self._words[0] not in name,
-            self._kinds.index(node.kind),
-            not name.startswith(self._name),
-            node.id,
-        )

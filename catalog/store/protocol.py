@@ -110,7 +110,7 @@ class Reader(Protocol):
         """For each start, the distance to every other node that these flow edges reach."""
 
     def search(self, text: str, kinds: Sequence[NodeKind], offset: int, limit: int) -> Matches:
-        """Nodes with every word, best name first, then in the order of `kinds`, then by id."""
+        """Nodes with every word, in the order of `search.Query.rank`."""
 
     def records(self, keys: Collection[str]) -> dict[str, str]:
         """Those of the records that exist."""

@@ -23,21 +23,35 @@ from catalog.store.protocol import (
     Reader,
     Write,
 )
+from catalog.store.search import search_text
 from catalog.store.sqlite_reader import SqliteReader
-from catalog.store.summarize import with_summary
+from catalog.store.summary.update import with_summary
 from catalog.store.upkeep import Condition, Outdated, Rewrite, Versions, check_versions
 
 T = TypeVar("T")
 
-_OLDEST_SUPPORTED = "3.31"
+_OLDEST_SUPPORTED = "3.34"  # the first that indexes trigrams
 _WRITER_WAIT_SECONDS = 600
+_EACH = "(SELECT value FROM json_each(?))"
+# The index of trigrams refers to `number`, as a VACUUM may change a rowid that is no column.
+_NODES = """
+    CREATE TABLE nodes (
+        id TEXT NOT NULL UNIQUE, name_key TEXT, search TEXT, props TEXT, claims TEXT NOT NULL,
+        number INTEGER PRIMARY KEY);
+    CREATE INDEX nodes_by_name ON nodes (name_key);
+    CREATE VIRTUAL TABLE trigrams USING fts5 (
+        search, content = nodes, content_rowid = number,
+        tokenize = 'trigram case_sensitive 1', detail = none, columnsize = 0)
+"""
+_NUMBER_THE_NODES = f"""
+    ALTER TABLE nodes RENAME TO unnumbered; DROP INDEX IF EXISTS nodes_by_name; {_NODES};
+    INSERT INTO nodes SELECT *, NULL FROM unnumbered; DROP TABLE unnumbered
+"""
 _SCHEMA = f"""
     PRAGMA journal_mode = WAL;
     CREATE TABLE catalog (
         id TEXT NOT NULL, revision INTEGER NOT NULL, commits INTEGER NOT NULL, linker INTEGER);
-    CREATE TABLE nodes (
-        id TEXT PRIMARY KEY, name_key TEXT, search TEXT, props TEXT, claims TEXT NOT NULL);
-    CREATE INDEX nodes_by_name ON nodes (name_key);
+    {_NODES};
     CREATE TABLE edges (
         start TEXT, kind TEXT, end TEXT, evidence TEXT NOT NULL, PRIMARY KEY (start, kind, end));
     CREATE INDEX edges_by_end ON edges (end, kind, start);
@@ -111,7 +125,9 @@ class SqliteStore:
     def vacuum(self) -> None:
         """Rewrites the file, so that nothing deleted is left in its free pages or its log."""
         with self._transaction("BEGIN", Deadline(None)) as connection:
-            connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+            connection.executescript(
+                f"{_to_index('optimize')}; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"
+            )
 
     def close(self) -> None:
         while self._idle:
@@ -197,8 +213,12 @@ def _versions(connection: sqlite3.Connection) -> Versions:
 
 
 def _commit(connection: sqlite3.Connection, rewrite: Rewrite) -> None:
+    if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'trigrams'").fetchone():
+        for statement in _NUMBER_THE_NODES.split(";"):  # A script would commit.
+            connection.execute(statement)
     for write in rewrite.writes:
-        _apply(connection, write)
+        _apply(connection, write, indexed=False)
+    connection.execute(_to_index("rebuild"))  # It may be what was damaged.
     if _versions(connection).format == 1:
         connection.execute("ALTER TABLE catalog ADD COLUMN linker INTEGER")
     connection.execute(
@@ -209,14 +229,14 @@ def _commit(connection: sqlite3.Connection, rewrite: Rewrite) -> None:
     connection.execute("COMMIT")
 
 
-def _apply(connection: sqlite3.Connection, write: Write) -> None:
+def _to_index(command: str) -> str:
+    return f"INSERT INTO trigrams (trigrams) VALUES ('{command}')"
+
+
+def _apply(connection: sqlite3.Connection, write: Write, *, indexed: bool = True) -> None:
     run = connection.executemany
     run("DELETE FROM edges WHERE start = ? AND kind = ? AND end = ?", write.removed_edges)
-    run("DELETE FROM nodes WHERE id = ?", zip(write.removed_nodes))
-    run(
-        "REPLACE INTO nodes VALUES (?, ?, ?, ?, ?)",
-        map(_node_row, write.added_nodes + write.changed_nodes),
-    )
+    _apply_nodes(connection, write, indexed)
     run(
         "REPLACE INTO edges VALUES (?, ?, ?, ?)",
         ((*edge.link, to_json(edge.evidence)) for edge in write.added_edges + write.changed_edges),
@@ -226,11 +246,36 @@ def _apply(connection: sqlite3.Connection, write: Write) -> None:
     run("REPLACE INTO records VALUES (?, ?)", (each for each in records if each[1] is not None))
 
 
-def _node_row(node: Node) -> tuple[str, ...]:
+def _apply_nodes(connection: sqlite3.Connection, write: Write, indexed: bool) -> None:
+    def index(command: str | None, node_ids: list[str]) -> None:
+        """In one statement, as triggers would flush the index for every row."""
+        if indexed and node_ids:
+            connection.execute(
+                f"""INSERT INTO trigrams (trigrams, rowid, search) SELECT ?, number, search
+                    FROM nodes WHERE id IN {_EACH} ORDER BY number""",
+                (command, to_json(node_ids)),
+            )
+
+    texts = {node.id: search_text(node) for node in write.changed_nodes}
+    stored = connection.execute(
+        f"SELECT id, search FROM nodes WHERE id IN {_EACH}", [to_json(list(texts))]
+    )
+    reworded = [each for each, text in stored if text != texts[each]]
+    index("delete", write.removed_nodes + reworded)
+    connection.executemany("DELETE FROM nodes WHERE id = ?", zip(write.removed_nodes))
+    connection.executemany(
+        """INSERT INTO nodes VALUES (?1, ?2, ?3, ?4, ?5, NULL) ON CONFLICT (id)
+           DO UPDATE SET name_key = ?2, search = ?3, props = ?4, claims = ?5""",
+        (_node_row(node, texts.get(node.id)) for node in write.added_nodes + write.changed_nodes),
+    )
+    index(None, [node.id for node in write.added_nodes] + reworded)
+
+
+def _node_row(node: Node, searched: str | None) -> tuple[str, ...]:
     return (
         node.id,
         encoding.name_key(node.name),
-        encoding.search_text(node),
+        searched or search_text(node),
         to_json(encoding.plain_props(node)),
         to_json(node.claims),
     )

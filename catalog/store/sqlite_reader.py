@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import json
 
 from catalog.model.graph import Edge, Link, Node
-from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.model.kinds import DATA_FLOW, Direction, EdgeKind, NodeKind
 from catalog.store import encoding
 from catalog.store.deadline import Deadline
 from catalog.store.encoding import Decoder, to_json
@@ -19,7 +19,10 @@ from catalog.store.protocol import (
     State,
     Where,
 )
+from catalog.store.search import Query
 
+_DATA_FLOW = tuple(sorted(kind.value for kind in DATA_FLOW))
+_MOST_TRIGRAMS = 50  # More would hardly narrow the candidates.
 _EACH = "(SELECT value FROM json_each(?))"
 _NEAR_END = {Direction.DOWNSTREAM: "start", Direction.UPSTREAM: "end"}
 
@@ -131,21 +134,39 @@ class SqliteReader:
         return {start: distances(start) for start in starts}
 
     def search(self, text: str, kinds: Sequence[NodeKind], offset: int, limit: int) -> Matches:
-        words = encoding.search_words(text)
-        ranked = self._column(
-            """SELECT id FROM (
-                    SELECT id, name_key, instr(?1, substr(id, 1, instr(id, ':'))) AS kind_order
-                    FROM nodes WHERE instr(search, ?3) AND NOT EXISTS (
-                        SELECT 1 FROM json_each(?4) WHERE NOT instr(search, value)))
-                WHERE kind_order
-                ORDER BY name_key != ?2, NOT instr(name_key, ?3), kind_order,
-                         instr(name_key, ?2) != 1, id""",
-            "".join(kind.prefix for kind in kinds),
-            encoding.name_key(text.strip()),
-            words[0],
-            _array(words),
+        query = Query(text, kinds)
+        runs = (word[at : at + 3] for word in query.words for at in range(len(word) - 2))
+        trigrams = " ".join(f'"{each}"' for each in [*dict.fromkeys(runs)][:_MOST_TRIGRAMS])
+        prefixes = "".join(kind.prefix for kind in kinds)
+        # Words too short for the index are looked for in every node of the kinds.
+        candidates = (
+            "trigrams CROSS JOIN nodes ON number = trigrams.rowid AND trigrams MATCH ?1"
+            if trigrams
+            else "json_each(?1) AS kind CROSS JOIN nodes "
+            "ON nodes.id > kind.value AND nodes.id < replace(kind.value, ':', ';')"
         )
-        return Matches(len(ranked), ranked[offset : offset + limit])
+        matches = f"""
+            SELECT nodes.id, name_key,
+                   instr(?2, substr(nodes.id, 1, instr(nodes.id, ':'))) AS kind_order
+            FROM {candidates}
+            WHERE kind_order AND instr(nodes.search, ?3) AND (?4 = '[]' OR NOT EXISTS (
+                SELECT 1 FROM json_each(?4) WHERE NOT instr(nodes.search, value)))"""
+        looked_for = trigrams or _array([kind.prefix for kind in kinds])
+        wanted = (looked_for, prefixes, query.words[0], _array(query.words[1:]))
+        page = self._column(
+            f"""SELECT id FROM ({matches})
+                ORDER BY NOT (name_key = ?5 OR (?6 IS NOT NULL AND ?6 = substr(
+                             replace(replace(replace(id, '#', '.'), '/', '.'), ':', '.'),
+                             -length(?6)))),
+                         NOT instr(name_key, ?3), kind_order,
+                         -(SELECT count(*) FROM edges WHERE start = id AND +kind IN {_DATA_FLOW}),
+                         instr(name_key, ?5) != 1, id
+                LIMIT ?7 OFFSET ?8""",
+            *(*wanted, query.phrase, query.ending, limit, offset),
+        )
+        if offset == 0 and len(page) < limit:
+            return Matches(len(page), page)
+        return Matches(self._rows(f"SELECT count(*) FROM ({matches})", *wanted)[0][0], page)
 
     def records(self, keys: Collection[str]) -> dict[str, str]:
         return dict(

@@ -13,12 +13,13 @@ from catalog.model import time
 from catalog.model.graph import Claimed, Edge, Node
 from catalog.model.kinds import EdgeKind, Precedence
 from catalog.model.records import SourceState
-from catalog.store import contents, summary
+from catalog.store import contents
 from catalog.store.collections import (
     FINDINGS,
     JOB_SOURCES,
     NAMES,
     RULES,
+    RUNS,
     SOURCES,
     UNITS,
     RecordCollection,
@@ -27,7 +28,9 @@ from catalog.store.encoding import Decoder
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Reader, State, Write
 from catalog.store.sqlite import empty_reader
-from catalog.store.summarize import one_run_each, runs_listed, summarized
+from catalog.store.summary import records as summary
+from catalog.store.summary.freshness import one_run_each
+from catalog.store.summary.update import summarized
 from catalog.store.upkeep import CURRENT_VERSIONS, Rewrite, Upkeep, Versions
 from catalog.sync.merges import follow_renames, move_runs
 from catalog.sync.plan import conclude, graph_diff, save_graph
@@ -56,9 +59,11 @@ def plan_relinking(reader: Reader, progress: Progress | None = None) -> tuple[Wr
     drift = find_drift(reader, progress)
     write = drift.write
     conclude(reader, write, drift.graph, SourceState(UPGRADE, "", time.now()))
+    relinked = Overlay(reader, write)
     move_runs(reader, write)
     follow_renames(reader, write, drift.graph)
-    write.records |= runs_listed(reader, write)
+    runs = {key: run for key, run in write.records.items() if key.startswith(f"{RUNS.name}\t")}
+    write.records |= summarized(relinked, Write(records=runs))
     return write, drift.rest
 
 

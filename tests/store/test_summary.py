@@ -16,10 +16,10 @@ from catalog.questions import listings, overview
 from catalog.questions.areas import areas_in, contents_of
 from catalog.questions.owners import owners_of
 from catalog.questions.responsibility import OWNABLE, unowned
-from catalog.store import summary
 from catalog.store.collections import FINDINGS
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Write
+from catalog.store.summary import records as summary
 from catalog.sync.rebuild import differences, rebuild
 from tests.graphs import edge, tables, whole_graph
 

@@ -8,16 +8,18 @@ from msgspec import Struct
 
 from catalog.graph.view import View
 from catalog.model import ids
-from catalog.model.graph import Claimed, Link, Node
+from catalog.model.graph import Link, Node
 from catalog.model.kinds import TABLE_DATA_FLOW, Direction, EdgeKind, NodeKind
-from catalog.model.props import AsOf, InputVersion, Version
+from catalog.model.props import AsOf, Version
 from catalog.model.runs import Run
-from catalog.model.versions import as_of, has_seen
+from catalog.model.versions import as_of, build_of, has_seen, inputs_read, may_have_other_contract
 from catalog.questions.runs import RECENT, last_success, recent_runs, runs_of
-from catalog.store.bfs import levels
-from catalog.store.collections import ACCEPTED, key
+from catalog.store.bfs import levels, links_beyond
+from catalog.store.collections import ACCEPTED, NAMES, key
+from catalog.store.summary.records import Listed, among, listed
 
 _CONTRACT_VERSION = "contract as of "
+_READ_BY = (EdgeKind.FEEDS, EdgeKind.ANALYZED_IN)
 
 
 class Outdated(Struct, frozen=True):
@@ -41,7 +43,8 @@ def outdated_by(view: View, node_ids: Collection[str]) -> dict[str, list[Outdate
     starts = set(judged_by.values())
     above = levels(view.reader, starts, TABLE_DATA_FLOW, Direction.UPSTREAM)
     links = [link for level in above for link in level]
-    causes = _spread(view, starts | {link.start for link in links}, links)
+    missed = _missed_changes(view, starts | {link.start for link in links}, links)
+    causes = _spread(view, list(missed), links)
     return {each: causes.get(judged_by[each], []) for each in node_ids}
 
 
@@ -49,24 +52,37 @@ def all_outdated(view: View) -> dict[str, list[Outdated]]:
     """Every outdated node in the catalog."""
 
     def find() -> dict[str, list[Outdated]]:
-        kinds = (
-            NodeKind.DATASET,
-            NodeKind.CONSUMER,
-            NodeKind.ANALYSIS,
-            NodeKind.INSIGHT,
-            NodeKind.PAGE,
-        )
-        everything = {each for kind in kinds for each in view.reader.ids(kind)}
-        links = view.reader.links(everything, TABLE_DATA_FLOW, Direction.UPSTREAM)
-        return dict(sorted(_spread(view, everything, links).items()))
+        missed = _all_missed_changes(view)
+        behind = {node_id for node_id, _ in missed}
+        below = links_beyond(view.reader, behind, TABLE_DATA_FLOW, Direction.DOWNSTREAM)
+        return dict(sorted(_spread(view, missed, below).items()))
 
     return view.per_commit("outdated", find)
 
 
-def _spread(view: View, subgraph: set[str], links: list[Link]) -> dict[str, list[Outdated]]:
+def _all_missed_changes(view: View) -> list[tuple[str, Outdated]]:
+    """Looks only at the nodes that the summary says may be behind, and at their inputs."""
+    reader = view.reader
+    by_runs = reader.links(listed(reader, Listed.UNVERSIONED), _READ_BY, Direction.DOWNSTREAM)
+    suspects = {*listed(reader, Listed.BEHIND), *(link.end for link in by_runs)}
+    links = reader.links(suspects, _READ_BY, Direction.UPSTREAM)
+    insights = reader.links(suspects, [EdgeKind.PRODUCED], Direction.DOWNSTREAM)
+    suspects |= {link.end for link in insights}
+    # An input that is read by an alias need not have an edge to its reader.
+    read = {name for node in view.nodes(suspects).values() for name, _ in inputs_read(node)}
+    aliases = NAMES.get(reader, read - view.nodes(read).keys()).values()
+    inputs = {provider.node for alias in aliases for provider, _ in alias.providers}
+    inputs |= {link.start for link in links}
+    missed = _missed_changes(view, suspects | inputs, links + insights)
+    return [(node_id, cause) for node_id, cause in missed if node_id in suspects]
+
+
+def _spread(
+    view: View, missed: list[tuple[str, Outdated]], links: list[Link]
+) -> dict[str, list[Outdated]]:
     """Propagates each change from the tables that missed it, up to a node that accepted it."""
     missed_by = defaultdict(set)
-    for node_id, cause in _missed_changes(view, subgraph, links):
+    for node_id, cause in missed:
         missed_by[cause].add(node_id)
     if not missed_by:
         return {}
@@ -117,11 +133,10 @@ def _missed_changes(
 def _changed_contracts(view: View, nodes: Iterable[Node]) -> Iterator[Outdated]:
     """The tables with rows of another contract than that of their last run, or one synced since."""
     differing = []
-    for node in nodes:
-        version, synced = node.props.get("version"), _build_of(node.claims)
+    for node in filter(may_have_other_contract, nodes):
         if change := node.props.get("details", {}).get("contract_changed"):
             yield Outdated(node.id, _CONTRACT_VERSION + change["at"], change["at"], change["run"])
-        elif version and synced and version.get("built_by", [synced]) != [synced]:
+        else:
             differing.append(node.id)
     if not differing:
         return
@@ -131,14 +146,9 @@ def _changed_contracts(view: View, nodes: Iterable[Node]) -> Iterator[Outdated]:
     ran_at = {table: run.started_at if (run := runs.get(table)) else "" for table in differing}
     for at, changes in changes_since(view.reader, min(ran_at.values())):
         for each in changes.nodes:
-            if at > ran_at.get(each.id, at) and _build_of(each.before) != _build_of(each.after):
+            if at > ran_at.get(each.id, at) and build_of(each.before) != build_of(each.after):
                 del ran_at[each.id]
                 yield Outdated(each.id, _CONTRACT_VERSION + at, at)
-
-
-def _build_of(claims: Iterable[Claimed]) -> str | None:
-    prints = (each.props.get("logic", {}).get("fingerprints") for each in claims)
-    return next((each["build"] for each in prints if each and "build" in each), None)
 
 
 def _missed_without_runs(
@@ -170,15 +180,18 @@ def _rewritten(view: View, versions: dict[str, Version]) -> set[str]:
         earlier = [r for r in runs if r.finished_at <= version["at"] and r.id not in writers]
         return last_success(earlier) is not None
 
-    recent = recent_runs(view, versions)
-    found = {t for t, runs in recent.items() if "replaces" in versions[t] or ran_before(t, runs)}
-    longer = [each for each, runs in recent.items() if len(runs) == RECENT and each not in found]
-    return found | {t for t, runs in runs_of(view, longer, None).items() if ran_before(t, runs)}
+    found = {table for table, version in versions.items() if "replaces" in version}
+    unsure = versions.keys() - found
+    for most in (3, RECENT, None):  # The run before the last usually tells.
+        runs = runs_of(view, unsure, most)
+        found |= {table for table in unsure if ran_before(table, runs[table])}
+        unsure = {table for table in unsure - found if len(runs[table]) == most}
+    return found
 
 
 def missed_inputs(view: View, subgraph: Collection[Node]) -> Iterator[tuple[str, Outdated]]:
     """Each of these tables with each change that the last run to read that input did not see."""
-    reads = {node.id: read for node in subgraph if (read := _reads(node))}
+    reads = {node.id: read for node in subgraph if (read := inputs_read(node))}
     for table, name, started in _unnamed_reads(view, subgraph):
         reads.setdefault(table, []).insert(0, (name, started))
     names = {name for read in reads.values() for name, _ in read}
@@ -189,17 +202,6 @@ def missed_inputs(view: View, subgraph: Collection[Node]) -> Iterator[tuple[str,
         for table, seen in {merged_into.get(name, name): seen for name, seen in read}.items():
             if table in versions and not has_seen(seen, versions[table]):
                 yield node_id, _change(table, versions[table])
-
-
-def _reads(table: Node) -> list[tuple[str, InputVersion]]:
-    """Each input and its version, the last writer's last: several jobs may fill one table."""
-    last = table.props.get("input_versions", {})
-    if len(table.claims) == 1:
-        return list(last.items())
-    writers = [claim.props for claim in table.claims if "version" in claim.props]
-    writers.sort(key=lambda props: props["version"]["at"])
-    earlier = (each for props in writers for each in props.get("input_versions", {}).items())
-    return [*earlier, *last.items()]
 
 
 def _unnamed_reads(view: View, subgraph: Collection[Node]) -> Iterator[tuple[str, str, AsOf]]:
@@ -224,7 +226,7 @@ def _versions(view: View, tables: Collection[Node]) -> dict[str, Version]:
     """A job that has moved on to other tables no longer claims a version, but its run is kept."""
     versions = {each.id: version for each in tables if (version := each.props.get("version"))}
     unclaimed = [each.id for each in tables if each.id not in versions]
-    for table, runs in recent_runs(view, unclaimed).items():
+    for table, runs in recent_runs(view, among(view.reader, Listed.UNVERSIONED, unclaimed)).items():
         if (run := last_success(runs)) and run.job:
             versions[table] = {"id": ids.key_of(run.id), "at": run.finished_at, "run": run.id}
     return versions

@@ -1,10 +1,7 @@
-"""Counts and lists that answer questions about the whole catalog without reading all of it.
-
-They are records, and a pure function of the graph, the findings and the runs. Every write brings
-them up to date in its own commit: see summarize.py.
-"""
+"""The records of the summary, and how to read them."""
 
 import re
+from collections.abc import Collection
 from enum import StrEnum
 
 from msgspec import Struct
@@ -12,7 +9,7 @@ from msgspec import Struct
 from catalog.model import ids
 from catalog.model.findings import Finding
 from catalog.model.kinds import NodeKind
-from catalog.store.collections import RecordCollection, key
+from catalog.store.collections import RecordCollection
 from catalog.store.protocol import Reader
 
 # The keys of all the collections below lie between these two.
@@ -40,9 +37,11 @@ class Listed(StrEnum):
     MEMBERS = "members"  # outer area, inner area
     UNOWNED = "unowned"  # kind
     WITH_SLO = "slo"
-    WITH_VERSION = "version"  # a claim says what was written to it or read for it
-    WITH_RUNS = "runs"
-    PII = "pii"
+    BEHIND = "behind"  # why it may have missed a change; a node can have several entries
+    UNVERSIONED = "unversioned"  # it has runs, and no claim gives it a version
+    PII = "pii"  # its table
+    UNDECLARED = "undeclared"
+    OPAQUE = "opaque"  # its logic cannot be traced
 
 
 TALLIES = RecordCollection("summary-tally", Tally, readable=True)  # area
@@ -60,10 +59,20 @@ def tally(reader: Reader, area: str) -> Tally:
 
 def listed(reader: Reader, which: Listed, *parts: str, limit: int | None = None) -> list[str]:
     """The nodes of a list whose keys go on with these parts, in order."""
-    prefix = key(LISTS.name, which, *parts)
+    prefix = entry(which, *parts)
     return [
         each.rpartition("\t")[2] for each, _ in reader.scan(f"{prefix}\t", f"{prefix}\n", limit)
     ]
+
+
+def among(reader: Reader, which: Listed, node_ids: Collection[str]) -> list[str]:
+    """Those of the nodes that are in a list whose keys have no other part."""
+    found = reader.records([entry(which, each) for each in node_ids]) if node_ids else ()
+    return sorted(each.rpartition("\t")[2] for each in found)
+
+
+def entry(which: Listed, *parts: str) -> str:
+    return "\t".join((LISTS.name, which, *parts))
 
 
 def subject_of(node_id: str) -> str:

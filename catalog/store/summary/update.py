@@ -1,0 +1,23 @@
+"""What a write does to the summary."""
+
+from msgspec.structs import replace
+
+from catalog.store.protocol import Reader, Write
+from catalog.store.summary import findings, freshness, members, owners
+from catalog.store.summary.change import Change, Records
+
+
+def with_summary(reader: Reader, write: Write) -> Write:
+    return replace(write, records=write.records | summarized(reader, write))
+
+
+def summarized(reader: Reader, write: Write) -> Records:
+    """The records to commit with a write. `reader` sees the catalog as it is before it."""
+    change = Change(reader, write)
+    members.count_nodes(change)
+    members.count_flows(change)
+    findings.count_findings(change)
+    owners.list_unowned(change)
+    freshness.list_behind(change)
+    freshness.list_unversioned(change)
+    return change.records()
