@@ -35,8 +35,8 @@ STORES = ("Neo4j", "SQLite")
 MOST_TIMES, MOST_MEGABYTES = 3, 500
 PAGE = "totalCount nodes { id name }"
 QUESTIONS = {
-    "overview": """{ overview { counts { count } domainCount
-        domains(first: 50) { domain { name } tableCount staleCount findingCount } } }""",
+    "overview": """{ overview { counts { count } domainPage { totalCount
+        nodes { domain { name } tableCount staleCount findingCount } } } }""",
     "areas": "{ areas { areas { totalCount nodes { name total } } flows { start end edges } } }",
     "outdated": f"{{ outdated {{ {PAGE} }} }}",
     "slos": f"""{{ slos {{ counts {{ state count }} withoutSlo {{ {PAGE} }}

@@ -56,6 +56,8 @@ _SEPARATORS = re.compile(r"[\W_]+")
 def suggested_pii(column_id: str, type_name: str | None = None) -> str | None:
     """What kind of personal data the column looks like, if any.
 
+    The store's summary lists such columns, so a change to these rules needs a new `LINKER`.
+
     >>> suggested_pii("column:shop.orders#billing_email", "varchar")
     'an email address'
     >>> suggested_pii("column:shop.orders#has_email"), suggested_pii("column:shop.orders#name")

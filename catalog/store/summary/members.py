@@ -5,6 +5,7 @@ from collections import Counter
 from catalog.model.areas import CATALOG, parent_of
 from catalog.model.graph import Node
 from catalog.model.kinds import TABLE_DATA_FLOW, NodeKind
+from catalog.model.pii_names import suggested_pii
 from catalog.store.collections import key
 from catalog.store.summary.change import MEMBERS, SIDES, Change
 from catalog.store.summary.records import WORDS, Listed, entry, words_in
@@ -17,12 +18,16 @@ def count_nodes(change: Change) -> None:
             props = node.props
             if node.id.startswith(NodeKind.COLUMN.prefix):
                 change.tallies[CATALOG, "kinds", NodeKind.COLUMN.value] += side
+                if suggested_pii(node.id):
+                    change.entries[entry(Listed.LIKE_PII, node.id)] += side
             elif node.id.startswith(MEMBERS):
                 _count_member(change, node, side)
+            elif node.id.startswith(NodeKind.DOMAIN.prefix):
+                change.tallies[CATALOG, "kinds", NodeKind.DOMAIN.value] += side
             elif node.id.startswith(NodeKind.RUN.prefix):
                 continue
             if props.get("pii"):
-                change.entries[entry(Listed.PII, props.get("dataset", node.id), node.id)] += side
+                change.entries[entry(Listed.PII, node.id)] += side
             described = (props.get("title"), props.get("description"), *props.get("tags", ()))
             for text in filter(None, (node.name, *described)):
                 texts[text] += side

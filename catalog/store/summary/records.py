@@ -39,7 +39,8 @@ class Listed(StrEnum):
     WITH_SLO = "slo"
     BEHIND = "behind"  # why it may have missed a change; a node can have several entries
     UNVERSIONED = "unversioned"  # it has runs, and no claim gives it a version
-    PII = "pii"  # its table
+    PII = "pii"
+    LIKE_PII = "like-pii"  # by its name
     UNDECLARED = "undeclared"
     OPAQUE = "opaque"  # its logic cannot be traced
 
