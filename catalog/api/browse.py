@@ -44,6 +44,5 @@ class RunPage(Record):
     )
 
 
-ROOTS[browse.search] = Root(defaults={"first": 20})
 ROOTS[browse.sources] = Root(returns=list[SourceHealth])
 ROOTS[browse.runs] = Root(returns=RunPage)

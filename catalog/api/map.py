@@ -137,7 +137,8 @@ class Overview(Record):
     counts: list[KindCount] = at(
         lambda view: [*overview.counts(view).items()], "Of each kind that data flows through."
     )
-    domains: list[DomainSummary] = at(overview.domains, "Every domain.")
+    domains: list[DomainSummary] = at(lambda view: [*overview.domains(view)], "Every domain.")
+    domain_page: Connection[DomainSummary] = at(overview.domains, "The same, a page at a time.")
     decisions: Connection[Node] = at(overview.decisions, "The decisions, the latest first.")
     flagged: Connection[Node] = at(overview.flagged, "All that is downstream of a stale mark.")
 

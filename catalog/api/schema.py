@@ -15,6 +15,7 @@ from catalog.api import (  # noqa: F401
     ownership,
     pii,
     pipeline,
+    search,
     slos,
     staleness,
     unused,

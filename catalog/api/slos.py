@@ -3,10 +3,11 @@
 from typing import Annotated
 
 import strawberry
+from msgspec.structs import replace
 
 from catalog.api.fields import After, Connection, First, resolved
-from catalog.api.graph import Node
-from catalog.api.records import Record, at, cut, page_of
+from catalog.api.graph import Gap, Node
+from catalog.api.records import Record, asked, at, cut, page_of
 from catalog.questions.freshness import slos
 from catalog.questions.freshness.slo_checks import SloState
 
@@ -28,17 +29,19 @@ class SloCount(Record):
     count: int = at(lambda pair: pair[1], "How many.")
 
 
-class SloReport(Record, omit=["start", "owners"]):
+class SloReport(Record, omit=["start", "states"]):
     """The answer to `slos`."""
 
-    record: slos.SloReport
+    record: slos.Verdicts
     counts: list[SloCount] = at(lambda it: [*it.counts.items()], "The tables in each state.")
     without_slo: Connection[Node]
+    gaps: list[Gap] = asked(slos.slo_gaps, "What this answer cannot know.")
 
     @resolved("The tables that promise anything, the worst first.")
     def tables(
         self, states: _States = None, first: First = 50, after: After = None
     ) -> Connection[TableSlo]:
         view = self.batch.view
-        found = (each for each in self.record.tables if not states or each.state in states)
-        return page_of(TableSlo, view, cut(view, "tables", found, first, after))
+        found = (each for each in self.record.states.items() if not states or each[1] in states)
+        page = cut(view, "tables", found, first, after)
+        return page_of(TableSlo, view, replace(page, items=slos.table_slos(view, dict(page.items))))

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Annotated
 
-from catalog.graph.paging import Page, Pager
 from catalog.graph.refs import find
 from catalog.graph.view import View
 from catalog.model.coverage import ByName
@@ -18,8 +17,7 @@ from catalog.operations.shapes import Shape, as_json, fields, full_node, paged, 
 from catalog.questions import filters, listings
 from catalog.questions.filters import Domains, Filter, Layers, Matching, Owners
 from catalog.questions.profile import Profile, profile
-
-_ALL = 2**31 - 1
+from catalog.questions.search import Hits, search_for
 
 
 @question(command=None)
@@ -71,7 +69,7 @@ def edges(view: View, ref: Ref, *, only: Filter | None = None) -> list[Edge]:
     return [edge for edge, far in found if far in kept]
 
 
-@question(json=paged("hits"))
+@question(json=lambda hits: paged("hits")(hits) | {"corrected": hits.corrected})
 def search(
     view: View,
     text: Annotated[str, "Words that must all occur."],
@@ -82,16 +80,10 @@ def search(
     owners: Owners = (),
     first: First = 50,
     after: After = None,
-) -> Page[Node]:
+) -> Hits:
     """Find nodes by name, description, tag, classification, compliance or retention."""
-    if (only := Filter(domains=domains, layers=layers, owners=owners)) == Filter():
-        return listings.search(view, text, kinds, first, after)
-    listing = ("search", text, tuple(sorted(kinds)), only)
-    found = view.per_revision(
-        listing, lambda: only.apply(view, listings.search_ids(view, text, kinds, 0, _ALL)[0])
-    )
-    pager = Pager(view, listing, first, after)
-    return pager.page(list(view.nodes(pager.cut(found).items).values()), len(found))
+    only = Filter(domains=domains, layers=layers, owners=owners)
+    return search_for(view, text, kinds, only, first, after)
 
 
 @question(command=None)

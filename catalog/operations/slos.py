@@ -4,20 +4,20 @@ from typing import Annotated
 
 from catalog.graph.refs import find
 from catalog.graph.view import View
-from catalog.operations.registry import question
+from catalog.operations.registry import lazy_question
 from catalog.operations.shapes import Shape, fields, owned, shape
-from catalog.questions.freshness.slos import SloReport, slo_report
+from catalog.questions.freshness.slos import SloReport, Verdicts, slo_report, verdicts
 
 
-@question(fails=lambda report: report.breached)
+@lazy_question(slo_report, fails=lambda report: report.breached)
 def slos(
     view: View,
     ref: Annotated[str | None, "A table, reader, system, domain or owner; else all."] = None,
     *,
     upstream: Annotated[bool, "Also the tables that those come from."] = False,
-) -> SloReport:
+) -> Verdicts:
     """Freshness, volume, availability and quality, judged by the runs."""
-    return slo_report(view, find(view, ref) if ref else None, upstream=upstream)
+    return verdicts(view, find(view, ref) if ref else None, upstream=upstream)
 
 
 @shape(SloReport)

@@ -15,6 +15,7 @@ from catalog.model.kinds import TABLE_DATA_FLOW, Direction, EdgeKind, NodeKind
 from catalog.questions.owners import ownership_paths
 from catalog.store.bfs import links_beyond
 from catalog.store.protocol import Where
+from catalog.store.search import plain
 
 Kinds = Annotated[tuple[NodeKind, ...], "Only nodes of these kinds."]
 Domains = Annotated[tuple[str, ...], "Only these domains' tables, and their readers."]
@@ -24,7 +25,6 @@ Matching = Annotated[str | None, "Only nodes whose name has all these words."]
 
 _INTO_READERS = TABLE_DATA_FLOW - {EdgeKind.FEEDS}
 _USUAL_LAYERS = ("bronze", "silver", "gold")
-_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 
 class Filter(Struct, frozen=True):
@@ -55,7 +55,7 @@ class Filter(Struct, frozen=True):
         if place := {key: list(map(ids.fold, each)) for key, each in names.items() if each}:
             _check_names(view, place)
             candidates = _placed_in(view, candidates, place)
-        if words := _plain(self.matching or "").split():
+        if words := plain(self.matching or "").split():
             candidates = _named(view, candidates, words)
         return _held_by(view, candidates, self.owners) if self.owners else candidates
 
@@ -83,10 +83,6 @@ def _in_use(view: View, key: str) -> set[str]:
     return found.union(map(ids.default_name, declared))
 
 
-def _plain(text: str) -> str:
-    return ids.fold(text).translate(_STRAIGHT_QUOTES)
-
-
 def _named(view: View, node_ids: list[str], words: list[str]) -> list[str]:
     """A column is named `table.column`."""
     nodes = view.nodes(node_ids)
@@ -94,7 +90,7 @@ def _named(view: View, node_ids: list[str], words: list[str]) -> list[str]:
 
     def matches(node: Node) -> bool:
         table = tables.get(node.props.get("dataset", ""))
-        name = _plain(f"{table.name}.{node.name}" if table else node.name)
+        name = plain(f"{table.name}.{node.name}" if table else node.name)
         return all(word in name for word in words)
 
     return [each for each in node_ids if matches(nodes[each])]

@@ -19,6 +19,7 @@ from catalog.model.wording import first_few
 from catalog.questions.impact import Reach
 from catalog.store.collections import FINDINGS, SOURCES
 from catalog.store.protocol import FindsLooseEnds, LooseEnds
+from catalog.store.summary.records import Listed, listed
 
 _NAMED_IN_A_MESSAGE = 5
 _OUTSIDE_THE_FLOW = {
@@ -111,6 +112,18 @@ def node_gaps(
     tables = set(filter(is_dataset, holders)).difference(placeholders)
     ends = LooseEnds(placeholders, view.reader.dead_ends(tables, TABLE_DATA_FLOW, direction))
     return _beyond(view, met | holders, ends, direction, start)
+
+
+def tables_with_unknown_inputs(view: View) -> set[str]:
+    """Some tables, which have every gap of a placeholder or in `HIDDEN_INPUTS` that all have."""
+    codes = (*_BLIND_READERS, FindingCode.UNDECLARED_READS)
+    reported = (each.node for code in codes for each in _findings(view, code) if each.node)
+    return {
+        *view.nodes(filter(is_dataset, reported)),
+        *listed(view.reader, Listed.UNDECLARED),
+        *filter(is_dataset, listed(view.reader, Listed.OPAQUE)),
+        *view.reader.find(NodeKind.DATASET, limit=1),  # Some gaps concern any table.
+    }
 
 
 def _beyond(

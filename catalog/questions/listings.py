@@ -1,47 +1,21 @@
-"""Plain lists: search results, findings, sources, runs and a node's edges."""
+"""Plain lists: findings, sources, runs and a node's edges."""
 
 from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from catalog.graph.paging import Listing, Page, Pager, check_size
+from catalog.graph.paging import Listing, check_size
 from catalog.graph.view import View
 from catalog.model.areas import CATALOG
 from catalog.model.errors import BadInput, UnknownValue
 from catalog.model.findings import CheckCode, Finding, FindingCode, Severity, code_of, reading_order
 from catalog.model.graph import Edge, Node
-from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.model.kinds import Direction, EdgeKind
 from catalog.model.records import SourceState
 from catalog.model.runs import Run
 from catalog.questions.runs import writing_jobs
 from catalog.store import collections
 from catalog.store.summary.records import FINDINGS_IN_ORDER, FINDINGS_ON, subject_of, tally
-
-_SEARCH_ORDER = [NodeKind.DATASET, NodeKind.CONSUMER, NodeKind.INSIGHT]
-_SEARCH_ORDER += [kind for kind in NodeKind if kind not in _SEARCH_ORDER]
-# Asked for by kind only: a contract repeats its table, and a run has no name worth finding.
-_SEARCHED_BY_DEFAULT = set(NodeKind) - {NodeKind.CONTRACT, NodeKind.RUN}
-
-
-def search_ids(
-    view: View, text: str, kinds: Collection[NodeKind], offset: int, limit: int
-) -> tuple[list[str], int]:
-    order = [kind for kind in _SEARCH_ORDER if kind in (kinds or _SEARCHED_BY_DEFAULT)]
-    matches = view.reader.search(text, order, offset, limit)
-    return matches.ids, matches.total
-
-
-def search(
-    view: View,
-    text: str,
-    kinds: Collection[NodeKind] = (),
-    first: int = 50,
-    after: str | None = None,
-) -> Page[Node]:
-    """Nodes that have every word in their name, id, description, tags or governance settings."""
-    pager = Pager(view, ("search", text, sorted(kinds)), first, after)
-    found, total = search_ids(view, text, kinds, pager.offset, first)
-    return pager.page(list(view.nodes(found).values()), total)
 
 
 def findings(

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
+from catalog.graph.paging import Listing
 from catalog.graph.subgraph import is_dataset
 from catalog.graph.view import View
 from catalog.model import ids
@@ -43,12 +44,17 @@ def flagged(view: View) -> list[str]:
     return sorted(flags(view), key=lambda each: (order.index(ids.kind_of(each)), each))
 
 
-def domains(view: View) -> list[DomainSummary]:
+def domains(view: View) -> Listing[DomainSummary]:
+    total = tally(view.reader, CATALOG).kinds.get(NodeKind.DOMAIN, 0)
+    return Listing(total, lambda count: _first_domains(view, count))
+
+
+def _first_domains(view: View, count: int) -> list[DomainSummary]:
     doubtful = view.nodes(
         filter(is_dataset, {*open_marks(view), *flags(view), *all_outdated(view)})
     )
     stale = Counter(parent_of(area_of(each, table.props)) for each, table in doubtful.items())
-    found = view.reader.find(NodeKind.DOMAIN)  # A domain's id is that of its area.
+    found = view.reader.find(NodeKind.DOMAIN, limit=count)  # A domain's id is that of its area.
     tallies = TALLIES.get(view.reader, found)
     return [_summary(each, tallies.get(each, Tally()), stale[each]) for each in found]
 

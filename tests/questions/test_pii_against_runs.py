@@ -6,6 +6,7 @@ import pytest
 
 from catalog.graph.subgraph import Subgraph
 from catalog.graph.view import View
+from catalog.model.kinds import NodeKind
 from catalog.olc.mesh import load_mesh
 from catalog.questions.pii import report
 from ingest_jobs.contracts.options import RunOptions
@@ -86,13 +87,17 @@ def test_reading_only_a_tables_relatives_gives_what_the_whole_catalog_does(
     def answers(view):
         fresh = View(view.reader)
         reports = [report.pii_report(fresh, fresh.node(f"dataset:d.{name}")) for name in mesh]
+        reports.append(report.pii_report(fresh))
         return [
             ({(s.field.id, s.node.id, s.trail.danger) for s in each.sightings}, each.gaps)
             for each in reports
         ]
 
     partial = sqlite_catalog.read(answers)
-    whole = lambda view, _: Subgraph.whole(view, denied=True)  # noqa: E731
+    whole = lambda view, *_: Subgraph.whole(view, denied=True)  # noqa: E731
     monkeypatch.setattr(report, "with_destinations", whole)
+    monkeypatch.setattr(report, "around_all_flags", whole)
+    every_table = lambda view: set(view.reader.ids(NodeKind.DATASET))  # noqa: E731
+    monkeypatch.setattr(report, "tables_with_unknown_inputs", every_table)
     assert partial == sqlite_catalog.read(answers)
     assert any(sightings for sightings, _ in partial)

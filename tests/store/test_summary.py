@@ -12,16 +12,18 @@ from catalog.model import ids
 from catalog.model.claims import Claims, NodeClaim, Unit
 from catalog.model.findings import Finding, Severity, reading_order
 from catalog.model.kinds import TABLE_DATA_FLOW, NodeKind
+from catalog.model.runs import Outcome, Run
 from catalog.questions import listings, overview
 from catalog.questions.areas import areas_in, contents_of
+from catalog.questions.freshness.outdated import outdated_by
 from catalog.questions.owners import owners_of
 from catalog.questions.responsibility import OWNABLE, unowned
-from catalog.store.collections import FINDINGS
+from catalog.store.collections import FINDINGS, RUNS
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Write
 from catalog.store.summary import records as summary
 from catalog.sync.rebuild import differences, rebuild
-from tests.graphs import edge, tables, whole_graph
+from tests.graphs import edge, table, table_claim, tables, whole_graph
 
 # Each node with the area that it has when it names no domain.
 HOMES = {
@@ -184,3 +186,76 @@ def test_an_overlay_has_the_summary_of_its_write(sqlite_catalog):
     without_a = Write(removed_nodes=["dataset:d.a", "dataset:d.never"])
     left = sqlite_catalog.read(lambda view: [*unowned(View(Overlay(view.reader, without_a)))])
     assert left == ["dataset:d.b"]
+
+
+NAMES = st.sampled_from([table(each) for each in "abcd"])
+DAYS = st.sampled_from([f"2026-01-0{day}T00:00:00.000000Z" for day in (1, 2, 3)])
+READS = st.sampled_from("12") | st.fixed_dictionaries({"at": DAYS})
+WRITES = st.fixed_dictionaries(
+    {},
+    optional={
+        "version": st.fixed_dictionaries(
+            {"id": st.sampled_from("12"), "at": DAYS},
+            optional={"replaces": st.just(True), "run": st.just("run:r")},
+        ),
+        "input_versions": st.dictionaries(NAMES | st.just("dataset:also.a"), READS, max_size=2),
+    },
+)
+
+
+@st.composite
+def loads(draw):
+    unit = Unit([NodeClaim("run:r", props={"created_at": draw(DAYS)}), NodeClaim(ANALYSIS)])
+    unit.nodes.append(NodeClaim(INSIGHT, props={"created_at": draw(DAYS)}))
+    for name in "abcd":
+        unit.nodes.append(NodeClaim(table(name), name, draw(WRITES), (f"dataset:also.{name}",)))
+    links = draw(st.sets(st.tuples(NAMES, st.just("FEEDS"), NAMES), max_size=4))
+    links |= {(draw(NAMES), "ANALYZED_IN", ANALYSIS), (ANALYSIS, "PRODUCED", INSIGHT)}
+    unit.edges += (edge(*link) for link in sorted(links))
+    ran = draw(st.sets(st.tuples(NAMES, DAYS), max_size=3))
+    runs = [Run(f"run:{at}", name, Outcome.SUCCEEDED, at, at, job="j") for name, at in sorted(ran)]
+    return Claims("mesh", {"only": unit}, runs=runs)
+
+
+@pytest.mark.slow
+def test_what_is_outdated_is_found_without_looking_at_every_table(catalog, request):
+    def every_run(view):
+        write = Write()
+        for each in RUNS.scan(view.reader):
+            RUNS.remove(write, each)
+        return write, None
+
+    @settings(max_examples=8 if "neo4j" in request.node.name else 120, phases=[Phase.generate])
+    @given(st.lists(st.tuples(st.sampled_from("ab"), loads()), min_size=1, max_size=3))
+    def check(syncs):
+        try:
+            for source, claims in syncs:
+                catalog.sync_claims(claims, source, force=True)
+            nodes = whole_graph(catalog)[0]
+            one_by_one = catalog.read(lambda view: outdated_by(view, nodes))
+            expected = {each: set(causes) for each, causes in one_by_one.items() if causes}
+            assert {each: set(causes) for each, causes in catalog.outdated().items()} == expected
+            assert catalog.store.read(differences) == []
+        finally:
+            catalog.write(every_run)
+            for source in {source for source, _ in syncs}:
+                catalog.forget(source)
+        assert catalog.store.read(whole_summary) == []
+
+    check()
+
+
+def test_tables_that_have_caught_up_are_not_looked_at(sqlite_catalog):
+    def load(name, version, **read):
+        written = {"id": version, "at": "2026-01-01T00:00:00.000000Z"}
+        read = {table(each): seen for each, seen in read.items()}
+        return table_claim(name, version=written, input_versions=read)
+
+    def looked_at(*nodes):
+        feeds = [edge(table(a), "FEEDS", table(b)) for a, b in ("ra", "ab")]
+        sqlite_catalog.sync_claims(Claims("mesh", {"": Unit([table_claim("r"), *nodes], feeds)}))
+        return sqlite_catalog.store.read(lambda it: summary.listed(it, summary.Listed.BEHIND))
+
+    assert looked_at(load("a", "1", r="0"), load("b", "1", a="1")) == []
+    assert looked_at(load("a", "2", r="0"), load("b", "1", a="1")) == [table("b")]
+    assert looked_at(load("a", "2", r="0"), load("b", "2", a="2")) == []

@@ -10,25 +10,26 @@ from catalog.cli.app import ASK
 from catalog.cli.console import counted, print_table, say, text
 from catalog.cli.corrected import print_corrections
 from catalog.cli.derived import Call, Flag, command
-from catalog.graph.paging import Page
-from catalog.model.graph import Node
 from catalog.model.kinds import EdgeKind
 from catalog.operations.browse import search, show
 from catalog.operations.neighborhood import neighborhood
 from catalog.questions.neighborhood import Neighborhood
 from catalog.questions.profile import Profile
+from catalog.questions.search import Hits
 
 
 @command(search, ASK, first=Flag("--limit", min=1))
 def _search(
-    call: Call[Page[Node]],
+    call: Call[Hits],
     text: Annotated[list[str], typer.Argument(metavar="TEXT", help="Words that must all occur.")],
 ) -> None:
     call.arguments["text"] = " ".join(text)
     call.show(_print_matches)
 
 
-def _print_matches(page: Page[Node]) -> None:
+def _print_matches(page: Hits) -> None:
+    if page.corrected:
+        say(("Nothing has that. These are the matches for: ", "yellow"), page.corrected)
     if page.items:
         print_table(["Name", "Id"], ((display.label(node), node.id) for node in page.items))
     say((f"{len(page.items):,} of {counted(page.total, 'match', 'matches')}", "bold"))

@@ -1,15 +1,17 @@
 """The service levels of some tables, and whom each breach puts at risk."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Annotated
 
 from msgspec import Struct
 
+from catalog.graph.paging import Listing
 from catalog.graph.refs import PRINCIPALS
-from catalog.graph.subgraph import READER_KINDS, holder_of
+from catalog.graph.subgraph import READER_KINDS, holder_of, with_all_beyond
 from catalog.graph.view import View
 from catalog.model import ids
+from catalog.model.areas import CATALOG
 from catalog.model.graph import Node
 from catalog.model.kinds import TABLE_DATA_FLOW, TABLE_FLOW, Direction, EdgeKind, NodeKind
 from catalog.questions.freshness.slo_checks import SloCheck, SloState, checks_of
@@ -18,8 +20,10 @@ from catalog.questions.history.past import now_in
 from catalog.questions.responsibility import Owner, owners_with_contacts, responsibilities
 from catalog.questions.runs import recent_runs
 from catalog.store.bfs import levels
+from catalog.store.summary.records import Listed, among, listed, tally
 
 _AT_RISK = (NodeKind.CONSUMER.prefix, NodeKind.INSIGHT.prefix)
+_BATCH = 500
 _WORST_FIRST = list(SloState)
 _TO_ITS_TABLES = (EdgeKind.FEEDS, EdgeKind.GOVERNS, EdgeKind.WROTE)
 
@@ -46,55 +50,108 @@ class SloReport(Struct, frozen=True):
 
     @property
     def counts(self) -> dict[SloState, int]:
-        counts = Counter(each.state for each in self.tables)
-        return {state: counts[state] for state in SloState}
+        return _counts(each.state for each in self.tables)
 
 
-def slo_report(view: View, start: Node | None = None, *, upstream: bool = False) -> SloReport:
-    table_ids = _tables_meant(view, start, upstream)
-    checks = table_checks(view, table_ids)
-    states = {
-        table: min((check.state for check in each), key=_WORST_FIRST.index)
-        for table, each in checks.items()
-    }
-    missed = [table for table, state in states.items() if state.missed]
-    below = view.reader.walk(missed, TABLE_FLOW, Direction.DOWNSTREAM)
-    reached = set(missed).union(*below.values())
-    at_risk = view.nodes(each for each in reached if each.startswith(_AT_RISK))
+class Verdicts(Struct, frozen=True):
+    """How each table stands, from which a whole report or one page of it is made."""
+
+    start: Node | None
+    revision: Annotated[int, "The revision that this answer comes from."]
+    at: Annotated[str, "When they were judged, in ISO 8601 and UTC."]
+    states: dict[str, SloState]  # the worst first
+    without_slo: Annotated[Sequence[str], "The tables that promise nothing."]
+
+    @property
+    def counts(self) -> dict[SloState, int]:
+        return _counts(self.states.values())
+
+
+def verdicts(view: View, start: Node | None = None, *, upstream: bool = False) -> Verdicts:
+    reader, now = view.reader, now_in(view)
+    without: Sequence[str]
+    if start is None:
+        promising = listed(reader, Listed.WITH_SLO)
+        without = _other_tables(view, set(promising))
+    else:
+        meant = _tables_meant(view, start, upstream)
+        promising = among(reader, Listed.WITH_SLO, meant)
+        without = sorted(meant.difference(promising))
+    ranks = {}
+    for first in range(0, len(promising), _BATCH):
+        # The last batch's runs stay cached in `view`; those of the others would fill the memory.
+        batch, is_last = promising[first : first + _BATCH], first + _BATCH >= len(promising)
+        for table, checks in table_checks(view if is_last else View(reader), batch, now).items():
+            ranks[table] = min(_WORST_FIRST.index(check.state) for check in checks)
+    states = {table: _WORST_FIRST[ranks[table]] for table in sorted(ranks, key=ranks.__getitem__)}
+    return Verdicts(start, view.revision, now, states, without)
+
+
+def slo_report(view: View, found: Verdicts) -> SloReport:
+    tables = table_slos(view, found.states)
+    concerned = [*found.states, *{node.id for each in tables for node in each.at_risk}]
+    return SloReport(
+        start=found.start,
+        revision=found.revision,
+        at=found.at,
+        tables=tables,
+        without_slo=list(found.without_slo),
+        owners=owners_with_contacts(view, concerned),
+        gaps=slo_gaps(view, found),
+    )
+
+
+def table_slos(view: View, states: Mapping[str, SloState]) -> list[TableSlo]:
+    checks = table_checks(view, states)
+    below = view.reader.walk(_missed(states), TABLE_FLOW, Direction.DOWNSTREAM)
+    at_risk = view.nodes(each for each in set().union(*below.values()) if each.startswith(_AT_RISK))
 
     def judged(table: str) -> TableSlo:
         readers = sorted(each for each in below.get(table, ()) if each in at_risk)
         return TableSlo(view.node(table), states[table], checks[table], [*map(view.node, readers)])
 
-    worst_first = sorted(states, key=lambda table: (_WORST_FIRST.index(states[table]), table))
-    return SloReport(
-        start=start,
-        revision=view.revision,
-        at=now_in(view),
-        tables=list(map(judged, worst_first)),
-        without_slo=sorted(table_ids - checks.keys()),
-        owners=owners_with_contacts(view, [*checks, *at_risk]),
-        gaps=[
-            *(node_gaps(view, reached, Direction.DOWNSTREAM) if missed else ()),
-            *source_gaps(view),
-        ],
-    )
+    return list(map(judged, states))
 
 
-def table_checks(view: View, table_ids: Collection[str]) -> dict[str, list[SloCheck]]:
+def slo_gaps(view: View, found: Verdicts) -> list[Gap]:
+    reached = with_all_beyond(view, _missed(found.states), Direction.DOWNSTREAM)
+    return [
+        *(node_gaps(view, reached, Direction.DOWNSTREAM) if reached else ()),
+        *source_gaps(view),
+    ]
+
+
+def table_checks(
+    view: View, table_ids: Collection[str], now: str | None = None
+) -> dict[str, list[SloCheck]]:
     """The checks of those of the tables that have service levels."""
     tables = {each: it.props for each, it in view.nodes(table_ids).items() if it.props.get("slo")}
     runs = recent_runs(view, tables)
     return {
-        each: checks_of(props["slo"], runs[each], now_in(view), props.get("freshness"))
+        each: checks_of(props["slo"], runs[each], now or now_in(view), props.get("freshness"))
         for each, props in tables.items()
     }
 
 
-def _tables_meant(view: View, start: Node | None, upstream: bool) -> set[str]:
+def _counts(states: Iterable[SloState]) -> dict[SloState, int]:
+    counts = Counter(states)
+    return {state: counts[state] for state in SloState}
+
+
+def _missed(states: Mapping[str, SloState]) -> set[str]:
+    return {table for table, state in states.items() if state.missed}
+
+
+def _other_tables(view: View, tables: set[str]) -> Listing[str]:
+    def head(count: int) -> list[str]:
+        found = view.reader.find(NodeKind.DATASET, limit=count + len(tables))
+        return [each for each in found if each not in tables][:count]
+
+    return Listing(tally(view.reader, CATALOG).kinds.get(NodeKind.DATASET, 0) - len(tables), head)
+
+
+def _tables_meant(view: View, start: Node, upstream: bool) -> set[str]:
     reader = view.reader
-    if start is None:
-        return set(reader.ids(NodeKind.DATASET))
     meant = {holder_of(start)}
     if start.kind in (NodeKind.DOMAIN, NodeKind.SYSTEM):
         parts = levels(reader, meant, [EdgeKind.PART_OF], Direction.UPSTREAM)

@@ -9,9 +9,10 @@ from catalog.graph.subgraph import holder_of, is_column, is_table
 from catalog.graph.view import View
 from catalog.model.claims import Correction, Evidence
 from catalog.model.graph import Node
-from catalog.model.kinds import TABLE_DATA_FLOW, Direction, EdgeKind, NodeKind
+from catalog.model.kinds import TABLE_DATA_FLOW, Direction, EdgeKind
 from catalog.model.pii_names import suggested_pii
 from catalog.questions.corrections import all_corrections
+from catalog.store.summary.records import Listed, listed
 
 
 class PiiProposal(Struct, frozen=True):
@@ -24,7 +25,7 @@ class PiiProposal(Struct, frozen=True):
 def proposals(view: View, start: Node | None, known: Collection[str]) -> list[PiiProposal]:
     """Of a table or column, the tables that a reader reads, or all. `known` ones are left out."""
     if start is None:
-        candidates = view.reader.ids(NodeKind.COLUMN)
+        candidates = listed(view.reader, Listed.LIKE_PII)
     else:
         candidates = [start.id] if is_column(start.id) else _columns(view, _read_by(view, start.id))
     named = sorted(each for each in candidates if suggested_pii(each) and each not in known)

@@ -3,10 +3,18 @@
 from collections.abc import Collection
 
 from catalog.graph.column_edges import column_name
-from catalog.graph.subgraph import Subgraph, can_have_columns, is_column, is_table, with_all_beyond
+from catalog.graph.subgraph import (
+    Subgraph,
+    can_have_columns,
+    holders_of,
+    is_column,
+    is_table,
+    with_all_beyond,
+)
 from catalog.graph.view import View
 from catalog.model.coverage import ByName
 from catalog.model.kinds import Direction, EdgeKind
+from catalog.store.summary.records import Listed, listed
 
 
 def flags_near(view: View, holders: set[str]) -> dict[str, str]:
@@ -39,6 +47,14 @@ def with_destinations(view: View, holder: str) -> Subgraph:
     elif own := [each for each, table in flags.items() if table == holder]:
         roots = roots.union(_inputs_of(view, own, flags).columns)
     subgraph.merge(Subgraph.beyond(view, roots, Direction.DOWNSTREAM, denied=True))
+    return subgraph
+
+
+def around_all_flags(view: View) -> Subgraph:
+    """All that is upstream of any flag, and all that is downstream of that."""
+    flagged = set(holders_of(view, listed(view.reader, Listed.PII)).values())
+    subgraph = Subgraph.beyond(view, flagged, Direction.UPSTREAM, denied=True)
+    subgraph.merge(Subgraph.beyond(view, set(subgraph.holders), Direction.DOWNSTREAM, denied=True))
     return subgraph
 
 

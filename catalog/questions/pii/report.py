@@ -19,11 +19,19 @@ from catalog.graph.view import View
 from catalog.model.claims import Correction
 from catalog.model.findings import CheckCode, Finding, Severity
 from catalog.model.graph import Edge, Node
-from catalog.model.kinds import TABLE_DATA_FLOW, Direction, NodeKind
-from catalog.questions.gaps import HIDDEN_INPUTS, Gap, GapCode, gap_about, node_gaps, source_gaps
+from catalog.model.kinds import TABLE_DATA_FLOW, Direction
+from catalog.questions.gaps import (
+    HIDDEN_INPUTS,
+    Gap,
+    GapCode,
+    gap_about,
+    node_gaps,
+    source_gaps,
+    tables_with_unknown_inputs,
+)
 from catalog.questions.pii.flags import Flags
 from catalog.questions.pii.proposals import PiiProposal, pii_corrections, proposals
-from catalog.questions.pii.relatives import with_destinations
+from catalog.questions.pii.relatives import around_all_flags, with_destinations
 from catalog.questions.pii.routes import PiiRoutes
 from catalog.questions.pii.trails import Arrival, Trail
 
@@ -134,7 +142,7 @@ def qualified(node: Node) -> str:
 
 def _with_upstream(view: View, start: Node | None) -> set[str]:
     if start is None:
-        return set(view.reader.ids(NodeKind.DATASET))
+        return tables_with_unknown_inputs(view)
     holder = holder_of(start)
     return {holder, *view.reader.walk([holder], TABLE_DATA_FLOW, Direction.UPSTREAM)[holder]}
 
@@ -158,9 +166,7 @@ def _followed(view: View, start: Node | None) -> _Followed:
 
 
 def _follow(view: View, start: Node | None) -> _Followed:
-    subgraph = (
-        with_destinations(view, holder_of(start)) if start else Subgraph.whole(view, denied=True)
-    )
+    subgraph = with_destinations(view, holder_of(start)) if start else around_all_flags(view)
     if not ((flags := Flags(subgraph)).columns or flags.whole_tables):
         return _Followed([], set())  # Indexing the column edges is most of the cost.
     routes, followed = PiiRoutes(ColumnFlow(subgraph)), _Followed([], set())

@@ -15,7 +15,7 @@ from catalog.store.protocol import Reader
 # The keys of all the collections below lie between these two.
 LOW, HIGH = "summary-", "summary."
 
-_WORD = re.compile(r"[^\W\d_]{3,40}")
+WORD = re.compile(r"[^\W\d_]{3,40}")
 
 
 class Tally(Struct, omit_defaults=True):
@@ -88,4 +88,4 @@ def words_in(text: str) -> list[str]:
     >>> words_in("Silver_Orders2.id")
     ['silver', 'orders']
     """
-    return _WORD.findall(ids.fold(text))
+    return WORD.findall(ids.fold(text))
