@@ -65,8 +65,8 @@ def test_every_interface_says_that_it_corrected_a_slip(cli, sqlite_catalog):
     sqlite_catalog.sync_claims(tables("orders"))
     asked = execute(sqlite_catalog, '{ search(text: "ordres") { totalCount corrected } }')
     assert asked["data"]["search"] == {"totalCount": 1, "corrected": "orders"}
-    assert "These are the matches for: orders" in cli("search ordres").out
-    assert json.loads(cli("search ordres --json").out)["corrected"] == "orders"
+    assert "These are the matches for: orders" in cli("search", "ordres").out
+    assert json.loads(cli("search", "ordres", "--json").out)["corrected"] == "orders"
 
 
 def test_among_equal_names_the_most_queried_and_then_the_most_read_come_first(catalog):
