@@ -219,9 +219,12 @@ def test_every_command_is_listed_under_the_module_that_has_it():
                 yield each.callback.__module__.rpartition(".")[2], name
 
     assert set(COMMANDS_IN) == {each.name for each in pkgutil.iter_modules(commands.__path__)}
-    assert set(commands_in(typer.main.get_command(load_commands()))) == {
-        (module, name) for module, names in COMMANDS_IN.items() for name in names
-    }
+    found = set(commands_in(typer.main.get_command(load_commands())))
+    listed = {(module, name) for module, names in COMMANDS_IN.items() for name in names}
+    # A command with a shared rendering has that rendering's module, and a file of its own name.
+    shared = {(name.replace("-", "_"), name) for module, name in found if module not in COMMANDS_IN}
+    own = {(module, name) for module, name in found if module in COMMANDS_IN}
+    assert own <= listed <= own | shared
 
 
 @pytest.mark.slow

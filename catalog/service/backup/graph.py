@@ -9,7 +9,9 @@ from msgspec import DecodeError, Raw, Struct, json
 from catalog.model import ids
 from catalog.model.kinds import EdgeKind
 from catalog.service.backup.archive import Archive, ArchiveWriter
+from catalog.service.sign_ins import SIGN_INS
 from catalog.store import encoding
+from catalog.store.collections import key
 from catalog.store.contents import batches, edge_batches, node_batches, record_batches
 from catalog.store.protocol import FORMAT, Reader, Write
 from catalog.sync.format_1 import EDGE_PASSES, Format1Decoder
@@ -30,9 +32,10 @@ class _EdgeLine(Struct):
 def pack(reader: Reader, archive: ArchiveWriter) -> tuple[int, int, int]:
     """Returns how many nodes, edges and records there were."""
     nodes = ([(node.id, node.claims) for node in batch] for batch in node_batches(reader))
-    # A restored queue would send again what was sent after the backup.
+    # Restored, these would send again what has been sent, and sign in who has signed out.
+    left_out = BOOKKEEPING, key(SIGN_INS.name, "")
     records = (
-        [r for r in batch if not r[0].startswith(BOOKKEEPING)] for batch in record_batches(reader)
+        [r for r in batch if not r[0].startswith(left_out)] for batch in record_batches(reader)
     )
     return (
         _add_lines(archive, _NODES, nodes),

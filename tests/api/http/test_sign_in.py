@@ -195,6 +195,17 @@ def test_a_session_ends_on_every_server_by_sign_out_revocation_or_age(start, pro
         assert (me(client), me(second)) == (401, 401)
 
 
+def test_a_restore_does_not_sign_in_who_has_signed_out(start, provider, cli):
+    client = start()
+    provider.sign_in(client, ADA)
+    cookies = dict(client.cookies)
+    assert cli("backup", "all.zip").code == 0
+    client.post("/auth/sign-out", json={}, headers=OWN_PAGE)
+    assert cli("restore", "all.zip", "--force").code == 0
+    client.cookies = cookies
+    assert me(client) == 401
+
+
 def test_a_role_follows_the_configuration_of_today(start, provider):
     client = start()
     provider.sign_in(client, ADA)
