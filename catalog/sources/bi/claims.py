@@ -1,7 +1,7 @@
 """From models and reports to claims. Both are Consumers, and a field is a Column of its model."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, cast
 
 from msgspec.structs import replace
@@ -16,12 +16,25 @@ from catalog.model.kinds import EdgeKind
 from catalog.model.props import Logic, Props
 from catalog.model.secrets import redact
 from catalog.sources.bi.joins import Joins
-from catalog.sources.bi.model import ANY, ROWS, Content, Field, File, Item, Link, Model, Report, Use
+from catalog.sources.bi.model import (
+    ANY,
+    ROWS,
+    Content,
+    Field,
+    File,
+    Item,
+    Link,
+    Model,
+    Report,
+    Table,
+    Use,
+)
 from catalog.sources.bi.scrub import scrub
 from catalog.sources.principals import principal_claim
 from catalog.sql.relation import Derivation, Reveals, digest
 
 _Holder = Address | File | Link
+_consumer_id = lru_cache(maxsize=1024)(ids.consumer)
 
 
 def unit_of(platform: str, content: Content) -> Unit:
@@ -114,6 +127,8 @@ class _Builder:
             written += (guesses := _guesses(model, field))
             if not guesses:
                 self._report_unseen(model, field.opaque)
+            if not field.table:
+                written.append(Use(ANY, None, Derivation.COMPUTED, field.opaque))
         uses = list(self._resolved(written, model.link))
         uses += self._joined(field.uses, model.link, field.table)
         uses = [e for e in uses if e.of != model.link or ids.fold(e.name) != ids.fold(field.key)]
@@ -181,16 +196,23 @@ class _Builder:
         pending = [each if each.of or not home else replace(each, of=home) for each in uses]
         seen = set(pending)
         for use in pending:
-            known = isinstance(use.of, Link) and self._models.get(self._id(use.of))
-            if not (known and use.table and use.name in (ANY, ROWS)):
+            if not isinstance(use.of, Link) or (
+                use.name != ROWS and not (use.name == ANY and use.table)
+            ):
                 yield use
                 continue
             yield Use(ROWS, use.of)
-            model, key = known[0], ids.fold(use.table)
+            if (known := self._models.get(self._id(use.of))) is None:
+                how = use.how if use.name == ANY else Derivation.FILTERS
+                doubt = f"what its table '{use.table}' reads is told only in another source"
+                yield from [Use(ANY, use.of, how, doubt)] if use.table else ()
+                continue
+            model = known[0]
+            key = ids.fold(use.table or model.base or "")
             found = [
                 replace(_as_condition(each), of=each.of or use.of, doubt=use.doubt or each.doubt)
                 for table in model.tables
-                for each in (table.uses if ids.fold(table.key) == key else ())
+                for each in (table.uses if key in ("", ids.fold(table.key)) else ())
             ]
             if use.name == ANY:
                 fields = (each for each in model.fields if ids.fold(each.table or "") == key)
@@ -209,7 +231,7 @@ class _Builder:
 
     def _add_uses(self, uses: Iterable[Use], kind: EdgeKind, end: str, at: Evidence) -> None:
         uses = dict.fromkeys(uses)
-        by_column = {each.of for each in uses if each.name != ROWS and not each.doubt}
+        by_column = {each.of for each in uses if each.name and not (each.doubt or each.optional)}
         for use in uses:
             if use.of is None:
                 continue
@@ -247,7 +269,7 @@ class _Builder:
         return Ref(holder.key, (node,), NodeClaim(node, holder.key, props, placeholder=True))
 
     def _id(self, link: Link) -> str:
-        return ids.consumer(self._platform, link.type, link.key)
+        return _consumer_id(self._platform, link.type, link.key)
 
 
 def _file(file: File) -> Ref:
@@ -265,7 +287,7 @@ def _guesses(model: Model, field: Field) -> list[Use]:
     """What a field that cannot be traced may read."""
     key = ids.fold(field.table or "")
     tables = [each for each in model.tables if ids.fold(each.key) == key]
-    readers: list[Any] = tables or [model, *model.tables, *model.fields]
+    readers: list[Model | Table | Field] = [*tables] or [model, *model.tables, *model.fields]
     read = dict.fromkeys(use.of for each in readers for use in each.uses if use.of)
     return [Use(ANY, each, Derivation.COMPUTED, field.opaque) for each in read]
 
@@ -279,16 +301,13 @@ def _as_join(doubt: str | None, use: Use) -> Use:
 
 
 def _fingerprint(uses: Iterable[Use], formula: str | None = None) -> str:
-    read = sorted(
-        {f"{each.of} {ids.fold(each.name)} {each.how} {each.expression}" for each in uses}
-    )
-    return digest(" ".join(scrub(formula or "").split()), *map(scrub, read))
+    read = sorted({f"{it.of} {ids.fold(it.name)} {it.how} {it.expression}" for it in uses})
+    return digest(" ".join(redact(formula or "").split()), *read)
 
 
 def _place(item: Item) -> Evidence:
-    return Evidence(
-        f"the {item.type.replace('_', ' ')} '{item.name or item.key}'", item.file, item.line
-    )
+    kind = item.type.replace("_", " ")
+    return Evidence(f"the {kind} '{item.name or item.key}'", item.file, item.line)
 
 
 def _given(**values: Any) -> Props:

@@ -36,7 +36,8 @@ class Use(Struct, frozen=True):
         optional: It is read only if it exists, so its absence is no finding.
         reveals: How much of its value can be seen in the result.
         expression: What is made of it, where that is not the reader's own formula.
-        table: With `ANY` or `ROWS` of a model: only this `Table` of it.
+        table: With `ANY` or `ROWS` of a model: only this `Table` of it. Without it, `ROWS` means
+            those of its `base`, or else of all its tables.
     """
 
     name: str

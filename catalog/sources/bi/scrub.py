@@ -1,6 +1,7 @@
 """Keeps credentials and embedded rows out of the formulas that are stored."""
 
 import re
+from functools import lru_cache
 
 from catalog.model.secrets import HIDDEN, is_secret_name, redact
 
@@ -15,6 +16,7 @@ _TOKEN = re.compile(r"""[({]|[)}](?:\s*,\s*\()?|"[^"]*+"?|'[^']*+'?""")
 _QUOTED_SETTING = re.compile(r'(#"([^"]{1,100})"\s*=\s*)"(?:[^"]|"")*+"')
 
 
+@lru_cache(maxsize=256)  # A formula or a reason is on each of its edges.
 def scrub(text: str) -> str:
     """A formula, a query or a connection string, as it may be stored.
 

@@ -1,5 +1,8 @@
 """Every question follows column → field → measure → chart → report."""
 
+from random import Random
+
+import networkx as nx
 import pytest
 
 from catalog import Catalog
@@ -9,6 +12,7 @@ from catalog.model.kinds import NodeKind
 from catalog.questions.freshness.marks import flags
 from catalog.sources.bi.model import ANY, ROWS, Content, Field, Model, Use
 from catalog.sources.bi.native_sql import Query
+from catalog.sql.relation import Derivation
 from catalog.store.statements import statement
 from tests.sources.bi.shop import (
     CUSTOMERS,
@@ -253,3 +257,38 @@ def test_the_recipe_for_column_impact_agrees(neo4j_catalog, neo4j, tmp_path):
 def test_the_owners_upstream_of_a_chart_are_those_of_its_tables(shop):
     chain = [each.node.name for each in shop.owners("total", upstream=True)]
     assert chain == ["total", "Sales", "paid_orders", "orders"]
+
+
+def test_a_count_of_rows_is_never_dropped(sqlite_catalog, tmp_path):
+    sync_database(sqlite_catalog, tmp_path)
+    sync_bi(sqlite_catalog, all=Content([model(base="Orders")], [chart("rows", Use(ROWS))]))
+    elsewhere = chart("heads", Use(ROWS, table="Customers"))
+    sync_bi(sqlite_catalog, "other", all=Content(reports=[elsewhere]))
+    assert names(sqlite_catalog.impact("orders")) == {"rows", "heads?"}
+    assert names(sqlite_catalog.impact("customers.active")) == {"heads?"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_random_models_against_networkx(sqlite_catalog, seed):
+    draw, flow = Random(seed), nx.DiGraph()
+    columns = [(table, f"c{number}") for table in "pqr" for number in range(3)]
+    fields = [Field(key=t + c, uses=[Use(c, SERVER.table_named(t))]) for t, c in columns]
+    flow.add_edges_from(edge for t, c in columns for edge in ((t, (t, c)), ((t, c), t + c)))
+
+    def uses(reader):
+        picked = [each.key for each in draw.sample(fields, draw.randint(1, 2))]
+        flow.add_edges_from((each, reader) for each in picked)
+        return [Use(each, how=draw.choice(list(Derivation))) for each in picked]
+
+    for name in (f"m{number}" for number in range(6)):
+        fields.append(Field(key=name, uses=uses(name)))
+    charts = {name: chart(name, *uses(name)) for name in (f"chart {n}" for n in range(8))}
+    sales = Model(type=SALES.type, key=SALES.key, fields=fields)
+    sync_bi(sqlite_catalog, model=Content([sales]), charts=Content(reports=[*charts.values()]))
+    for table, column in [*columns, *((each, None) for each in "pqr")]:
+        expected = nx.descendants(flow, (table, column) if column else table) & charts.keys()
+        assert names(sqlite_catalog.impact(table, column=column)) == expected
+    for name in charts:
+        origins = of_kind(sqlite_catalog.origins(name), NodeKind.DATASET)
+        assert origins == nx.ancestors(flow, name) & set("pqr")
