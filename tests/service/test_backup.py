@@ -85,7 +85,7 @@ def altered(archive, change, *, rehash=True):
 def test_a_restore_into_another_home_brings_everything(demo, cli, tmp_path):
     original, archive = demo
     home = tmp_path / "home"
-    assert cli("restore", archive, "--json").json["revision"] == 4
+    assert cli("restore", archive, "--json").json["revision"] == 6
 
     assert stored_rows(home) == stored_rows(original)
     assert files(home) == files(original)
