@@ -23,6 +23,11 @@ _NOT_AN_EXTENSIONS = """NOT EXISTS (
 )"""
 
 _SCHEMAS = f"SELECT nspname FROM pg_namespace n WHERE {_USERS_SCHEMA}"
+_DATABASE = """
+    SELECT oid, has_function_privilege(to_regproc('pg_control_system'), 'execute')
+    FROM pg_database WHERE datname = current_database()
+"""
+_CLUSTER = "SELECT system_identifier FROM pg_control_system()"
 _TABLES = f"""
     SELECT c.oid, n.nspname, c.relname, c.relkind, pg_get_userbyid(c.relowner), d.description,
            CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid END,
@@ -101,14 +106,14 @@ _RULES_ACTION = re.compile(r"\sDO\s+(?:INSTEAD\s+)?(?:NOTHING|\((.*)\);|(.*))", 
 def describe(connection: Connection) -> Description:
     found, database = Description(), connection.server.database or ""
     tables: dict[int, Table] = {}  # by object id; a partition's leads to its parent
-    rows = connection.rows(_TABLES)
+    rows, space = connection.rows(_TABLES), _id_space(connection)
     oids = [oid for oid, _, _, kind, *_ in rows if kind in ("v", "m")]
     batches = (_DEFINITIONS.format(oids[at : at + _BATCH]) for at in range(0, len(oids), _BATCH))
     definitions = dict(connection.rows(f"SAVEPOINT views; {''.join(batches)}"))
     for oid, schema, name, kind, owner, comment, root, _ in rows:
         if root is None:
-            type_ = _TYPES.get(kind, "table")
-            tables[oid] = Table(Name(database, schema, name), type_, owner, comment, str(oid))
+            type_, object_id = _TYPES.get(kind, "table"), f"{space}/{oid}"
+            tables[oid] = Table(Name(database, schema, name), type_, owner, comment, object_id)
             found.add_table(tables[oid], definitions.get(oid))
     for oid, *column in connection.rows(_COLUMNS):
         if oid in tables:
@@ -140,6 +145,12 @@ def describe(connection: Connection) -> Description:
     except NotAllowed:  # A hardened server keeps pg_proc from its users.
         found.sees = lambda kind, _: kind not in (Kind.ROUTINE, Kind.TRIGGER)
     return found
+
+
+def _id_space(connection: Connection) -> str:
+    """Another server, or a database that is restored from a dump, hands out the same object ids."""
+    [(database, may_ask)] = connection.rows(_DATABASE)
+    return f"{connection.rows(_CLUSTER)[0][0] if may_ask else ''}/{database}"
 
 
 def _code(connection: Connection, tables: dict[int, Table]) -> Iterator[Code]:
