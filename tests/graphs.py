@@ -63,4 +63,5 @@ def whole_graph(catalog):
         edges = view.reader.edges(nodes.keys(), list(EdgeKind), Direction.DOWNSTREAM)
         return nodes, {each.link: each for each in edges}
 
-    return *catalog.read(read), catalog.findings()
+    # A likely rename follows from the order of syncs, and not from the claims.
+    return *catalog.read(read), [e for e in catalog.findings() if e.code != "likely-rename"]

@@ -16,7 +16,7 @@ from catalog.model import claims, findings, graph, ids, records
 from catalog.model.kinds import EdgeKind, NodeKind
 from catalog.model.usage import Use
 from catalog.operations.shapes import full_node
-from catalog.questions import gaps, listings, owners
+from catalog.questions import deprecations, gaps, listings, owners
 from catalog.questions.corrections import corrections_by_node
 from catalog.questions.freshness import marks, outdated
 from catalog.questions.usage import uses_of
@@ -52,6 +52,10 @@ class Node:
     def aliases(self) -> list[str]:
         return self.batch.node(self.id).aliases
 
+    @resolved("The ids that it had before it was renamed, and that still find it.")
+    def formerly(self) -> list[str]:
+        return self.batch.node(self.id).formerly
+
     @resolved("The names of the sources that declare it.")
     def sources(self) -> list[str]:
         return self.batch.node(self.id).sources
@@ -75,6 +79,10 @@ class Node:
     @resolved("The changes upstream that it has not caught up with.")
     def outdated_by(self) -> list["Outdated"]:
         return self.batch.ask(self.id, outdated.outdated_by, Outdated)
+
+    @resolved("Its own deprecation, and those upstream of it.")
+    def deprecations(self) -> list["Deprecation"]:
+        return self.batch.ask(self.id, deprecations.deprecations_on, Deprecation)
 
     @resolved("What syncs found wrong or doubtful about it.")
     def findings(self) -> list["Finding"]:
@@ -150,6 +158,10 @@ class Outdated(Record):
     table: Node
     run: ID | None
     is_of_contract: bool
+
+
+class Deprecation(Record):
+    record: deprecations.Deprecation
 
 
 class Finding(Record):

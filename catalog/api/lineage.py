@@ -7,7 +7,7 @@ import strawberry
 
 from catalog.api.batches import NodeBatch
 from catalog.api.fields import After, Connection, First, connection, described, resolved
-from catalog.api.graph import Edge, Gap, KindCount, Node, Principal, Usage
+from catalog.api.graph import Deprecation, Edge, Gap, KindCount, Node, Principal, Usage
 from catalog.api.records import Record, at
 from catalog.api.roots import ROOTS, Root
 from catalog.graph.paging import Pager
@@ -17,6 +17,7 @@ from catalog.model.usage import Use
 from catalog.operations.paths import paths as paths_between
 from catalog.questions import gaps, paths, responsibility
 from catalog.questions.answers import whole_lineage
+from catalog.questions.deprecations import deprecations_in
 from catalog.questions.impact import Reach
 from catalog.questions.loads import Timing
 from catalog.questions.spreadsheet import lineage_csv
@@ -115,6 +116,9 @@ class Lineage(Record):
     )
     owners_without_contact: list[Principal] = at(
         lambda it: _notify(it).without_contact, "The owners with no known address or channel."
+    )
+    deprecations: list[Deprecation] = at(
+        deprecations_in, "Those of the start, of what it comes from, and of the hits."
     )
     gaps: list[Gap] = at(gaps.gaps_of, "What this answer cannot know.")
     csv: str = at(lambda it: lineage_csv(whole_lineage(it)), "Every hit, as `--csv` writes it.")

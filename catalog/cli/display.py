@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 from catalog.cli.console import counted, print_table, say, show, text
 from catalog.graph.subgraph import is_field
+from catalog.model import ids
 from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import Direction, NodeKind
 from catalog.model.usage import Use
 from catalog.questions.answers import Hit, Lineage
+from catalog.questions.deprecations import Deprecation
 from catalog.questions.gaps import Gap
 from catalog.questions.loads import Timing
 from catalog.questions.owners import Ownership, Reason
@@ -49,6 +51,7 @@ def label(node: Node) -> "Text":
         props.get("domain") if node.kind is NodeKind.DATASET else None,
         f"sha256 {props['sha256'][:12]}" if "sha256" in props else None,
         "placeholder" if node.placeholder else None,
+        "deprecated" if "deprecation_date" in props else None,
         "disabled" if props.get("enabled") is False else None,
         "unregistered" if props.get("registered") is False else None,
         "decision (inferred)" if props.get("decision") else None,
@@ -57,6 +60,23 @@ def label(node: Node) -> "Text":
     ]
     colour = _COLOURS.get(node.kind, "bold")
     return text((node.qualified_name, colour), "  ", (", ".join(filter(None, notes)), "dim"))
+
+
+def print_notices(node: Node, deprecations: Iterable[Deprecation]) -> None:
+    """What to know before anything else, such as that an old name has found it."""
+    if node.formerly:
+        say(("renamed", "bold yellow"), f" to {node.name}, from {' and '.join(node.formerly)}")
+    print_deprecations(deprecations)
+
+
+def print_deprecations(deprecations: Iterable[Deprecation]) -> None:
+    for each in deprecations:
+        use = f". Use {ids.key_of(each.replacement.id)}" if each.replacement else ""
+        said = ": ".join(filter(None, (each.by, each.reason)))
+        say(
+            ("deprecated", "bold yellow"),
+            f": {ids.key_of(each.node.id)}, from {each.on} ({said}){use}",
+        )
 
 
 def why(tie: Ownership) -> str:
@@ -100,6 +120,7 @@ def print_lineage(answer: Lineage, *, with_evidence: bool, as_list: bool = False
     if answer.filtered_out:
         summary += f" ({answer.filtered_out:,} more left out by the filters)"
     say("\n", (summary, "bold"))
+    print_notices(answer.start, answer.deprecations)
     impact = answer.direction is Direction.DOWNSTREAM
     print_notification(answer.notify, "Owners to notify" if impact else "Owners", answer.nodes)
     print_gaps(answer.gaps)

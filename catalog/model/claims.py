@@ -43,7 +43,7 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     coverage: ColumnCoverage | None = None  # on FEEDS, SERVES and ANALYZED_IN
     count: int = 1  # how many of the source's units say just this, which the sync fills in
     by: Annotated[str | None, "Of a correction: who made it. `note` is why, `row` its id."] = None
-    at: Annotated[str | None, "Of a correction: when, in ISO 8601 and UTC."] = None
+    at: Annotated[str | None, "Of a correction or a rename: when, in ISO 8601 and UTC."] = None
 
     @property
     def recency(self) -> tuple[bool, str, int]:
@@ -219,6 +219,9 @@ class Rename(Struct, frozen=True, omit_defaults=True):
     Its marks and runs move. For as long as this is claimed, its history follows, and the old id
     and the old `aliases` find the new node. What less authoritative sources say of the old table
     is about the new one; if an equal or higher one declares it, the old name is in use again.
+
+    One whose evidence has a time, as an event's does, also takes in what its equals still say of
+    the old name. It lapses when that name is used anew: see `catalog.sync.reuse`.
     """
 
     old: str

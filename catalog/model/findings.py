@@ -30,10 +30,12 @@ class FindingCode(StrEnum):
     DBT_LEFT_OUT = "dbt-left-out"
     DBT_OPAQUE_MODEL = "dbt-opaque-model"
     DENIED_EDGE = "denied-edge"
+    DEPRECATED = "deprecated"
     DUPLICATE_COLUMN = "duplicate-column"
     DUPLICATE_PRINCIPAL = "duplicate-principal"
     DUPLICATE_SYSTEM = "duplicate-system"
     INCOMPLETE_HISTORY = "incomplete-history"
+    LIKELY_RENAME = "likely-rename"
     MALFORMED_VALUE = "malformed-value"
     MISPLACED = "misplaced"
     MISSING_KEY = "missing-key"
@@ -44,6 +46,7 @@ class FindingCode(StrEnum):
     ORPHANED_CORRECTION = "orphaned-correction"
     OWNER_DISAGREEMENT = "owner-disagreement"
     POSSIBLE_EDGE = "possible-edge"
+    RENAMED_DECLARATION = "renamed-declaration"
     RENAMED_REFERENCE = "renamed-reference"
     UNDECLARED_KEY_COLUMN = "undeclared-key-column"
     UNDECLARED_READS = "undeclared-reads"
@@ -69,6 +72,7 @@ class FindingCode(StrEnum):
 class CheckCode(StrEnum):
     """What only `check` looks for, and so no catalog stores."""
 
+    DEPRECATED_INPUT = "deprecated-input"
     MISSING_OWNER = "missing-owner"
     PII_FLAG_LOST = "pii-flag-lost"
     PII_FLAG_MISSING = "pii-flag-missing"

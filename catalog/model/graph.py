@@ -81,6 +81,11 @@ class Node(Struct, frozen=True):
         return [*{(e.source, e.row): e for c in self.claims if (e := c.evidence) and e.by}.values()]
 
     @property
+    def formerly(self) -> list[str]:
+        """The ids that it had before it was renamed, and that still find it."""
+        return sorted({claim.renamed_from for claim in self.claims if claim.renamed_from})
+
+    @property
     def aliases(self) -> list[str]:
         return sorted({alias for claim in self.claims for alias in claim.aliases})
 

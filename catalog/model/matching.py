@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from catalog.model import ids, platforms
 from catalog.model.address import Address
 from catalog.model.kinds import Precedence
-from catalog.model.resolve import Provider, Providers, last_of, nodes_answering, true_id
+from catalog.model.resolve import Provider, Providers, current_id, last_of, nodes_answering, true_id
 
 _ANY_SCHEMA = "*"
 _CODE = (Precedence.TRANSFORMATION, Precedence.SCRIPT)
@@ -48,6 +48,7 @@ class Table(NamedTuple):
     matched: Address | None = None  # the fuller address that this claim's was taken to be
     alternatives: Collection[Located] = ()  # it is one of these, which are different tables
     namesakes: Collection[str] = ()  # the tables of which this one is an alternative
+    renamed: bool = False  # it is at an address that the table `id` has left
 
 
 def index_keys(address: Address) -> set[str]:
@@ -157,6 +158,8 @@ class Matcher:
             for other in self._choice(each)[0]
             if _known(other.address) - _known(each.address) - {"exact"}
         )
+        if successor := self._successor(places, best):
+            return Table(successor, members, renamed=True)
         return Table(
             true_id(best, self._providers),
             members,
@@ -165,6 +168,27 @@ class Matcher:
             alternatives=sorted(set(alternatives)),
             namesakes=sorted(namesakes),
         )
+
+    def _successor(self, places: list[Located], best: Provider) -> str | None:
+        """What the table at these addresses was renamed to, unless a server still lists it."""
+        if best.precedence.rank <= Precedence.DATABASE.rank:
+            return None
+        found = {
+            new
+            for place in places
+            for key in keys_read(place.address)
+            for each in self._providers(key)
+            if each.renamed and each.takes_in(best.precedence)
+            if each.addresses[0].agrees_with(place.address)
+            if (new := current_id(each.node, self._providers)) != each.node
+        }
+        # A partial address may fit the new one too, or another table's.
+        is_in_use = any(
+            other.precedence.rank <= Precedence.DATABASE.rank or other.node in found
+            for place in places
+            for other in (place, *(self._fits(place) if found else ()))
+        )
+        return found.pop() if len(found) == 1 and not is_in_use else None
 
     def _connected(self, node_id: str, step: Callable[[Located], Iterable[Located]]) -> set[str]:
         found, waiting = {node_id}, [node_id]
@@ -234,7 +258,8 @@ class Matcher:
     def _fits(self, one: Located) -> list[Located]:
         """The addresses of other claims that agree with this one."""
         if one not in self._fitting:
-            listed = (each for key in keys_read(one.address) for each in self._providers(key))
+            keys = keys_read(one.address)
+            listed = (each for key in keys for each in self._providers(key) if not each.renamed)
             others = {_located(each, each.addresses[0]) for each in listed if each.node != one.node}
             self._fitting[one] = sorted(each for each in others if self._fit(one, each))
         return self._fitting[one]

@@ -138,6 +138,7 @@ class Props(TypedDict, total=False):
         Property("When it last changed or ended, in ISO 8601 and UTC.", effect=Effect.BOOKKEEPING),
     ]
     deprecation_date: Annotated[str, Property("The day from which it should not be used.")]
+    replacement: Annotated[str, Property("What to use in its place, if it is deprecated.")]
     details: Annotated[
         dict[str, Any], Property("Whatever else its sources say of it.", merging.key_by_key)
     ]

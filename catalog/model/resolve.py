@@ -16,11 +16,16 @@ class Provider(Struct, frozen=True, order=True, array_like=True, omit_defaults=T
     same_as: tuple[str, ...] = ()
     renamed: bool = False  # the name is a former one
     addresses: tuple[Address, ...] = ()
+    at: str = ""  # of a rename that has a time
 
     @property
     def declares(self) -> bool:
         """A mere reference is listed too, for the sake of its address."""
         return not self.renamed and self.precedence is not Precedence.PLACEHOLDER
+
+    def takes_in(self, precedence: Precedence) -> bool:
+        """Of a rename: whether a claim of the old name, by such a source, is of the new table."""
+        return precedence.rank > self.precedence.rank - bool(self.at)
 
 
 Providers = Callable[[str], Collection[Provider]]
@@ -43,7 +48,7 @@ def first_answer(names: Iterable[str], providers: Providers) -> tuple[str, list[
 
 def true_id(provider: Provider, providers: Providers) -> str:
     """A node's id in the graph, after it is joined to another source's node and renamed."""
-    return current_id(_joined_id(provider, providers), providers)
+    return current_id(joined_id(provider, providers), providers)
 
 
 def same_nodes(provider: Provider, providers: Providers) -> list[str]:
@@ -78,7 +83,7 @@ def _declared(name: str, providers: Providers, above: Precedence | None = None) 
         if each.declares and (above is None or each.precedence.rank < above.rank)
     ]
     owners = [each for each in eligible if each.node == name]
-    return sorted({_joined_id(each, providers) for each in owners or eligible})
+    return sorted({joined_id(each, providers) for each in owners or eligible})
 
 
 def _is_elsewhere(node_id: str, other_id: str, providers: Providers) -> bool:
@@ -95,7 +100,8 @@ def _is_elsewhere(node_id: str, other_id: str, providers: Providers) -> bool:
     return bool(stated and others) and not any(a.agrees_with(b) for a in stated for b in others)
 
 
-def _joined_id(provider: Provider, providers: Providers) -> str:
+def joined_id(provider: Provider, providers: Providers) -> str:
+    """A node's id after it is joined to another source's node, and before any rename."""
     is_table = provider.same_as and not provider.node.startswith(NodeKind.CONSUMER.prefix)
     found = same_nodes(provider, providers) if is_table else ()  # `consumers` has their rule.
     return found[0] if len(found) == 1 else provider.node
@@ -107,10 +113,15 @@ def _renamed_to(name: str, providers: Providers) -> str | None:
     if not (renames := [each for each in answering if each.renamed]):
         return None
     best = min(each.precedence.rank for each in renames)
-    new, *competing = {each.node for each in renames if each.precedence.rank == best}
+    renames = [each for each in renames if each.precedence.rank == best]
+    targets = {each.node for each in renames}
+    # Two steps of one chain do not compete.
+    last = [t for t in targets if not any(p.renamed and p.node in targets for p in providers(t))]
+    new, *competing = last or targets
     users = [each for each in answering if each.declares]
-    owners = [p.precedence.rank for p in users if p.node == name == _joined_id(p, providers)]
-    if competing or (min(owners) <= best if owners else users):
+    owners = [p.precedence for p in users if p.node == name == joined_id(p, providers)]
+    kept = [each for each in owners if not any(rename.takes_in(each) for rename in renames)]
+    if competing or (kept if owners else users):
         return None
     found = _declared(new, providers)
     return found[0] if len(found) == 1 else new

@@ -81,6 +81,8 @@ def origins(
 @shape(Lineage)
 def _lineage(it: Lineage) -> Shape:
     own = fields(it, "direction", "notify", "nodes", "arrivals")
+    if it.start.formerly:
+        own["start"]["formerly"] = it.start.formerly
     return {"total": it.total} | own | notification(it.notify)
 
 

@@ -97,6 +97,8 @@ def node(it: Node) -> Shape:
 
 def full_node(it: Node) -> Shape:
     identity = {"placeholder": it.placeholder, "aliases": it.aliases, "sources": it.sources}
+    if it.formerly:
+        identity["formerly"] = it.formerly
     return node(it) | identity | {camel_case(key): value for key, value in it.props.items()}
 
 

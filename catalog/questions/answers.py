@@ -7,6 +7,7 @@ from catalog.graph.walks import path_to
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import Direction, NodeKind
 from catalog.model.usage import Use
+from catalog.questions.deprecations import Deprecation, deprecations_in
 from catalog.questions.gaps import Gap, gaps_of
 from catalog.questions.impact import Reach
 from catalog.questions.loads import Timing
@@ -46,6 +47,7 @@ class Lineage(Struct, frozen=True):
     gaps: list[Gap]
     nodes: dict[str, Node]  # the start, the hits, and the nodes on the way to them
     arrivals: dict[str, Edge]  # for each of those but the start, the edge that reaches it
+    deprecations: list[Deprecation] = []  # of the start, of what it comes from, and of hits
 
     @property
     def total(self) -> int:
@@ -95,6 +97,7 @@ def whole_lineage(reach: Reach) -> Lineage:
         gaps=gaps_of(reach),
         nodes=nodes,
         arrivals=arrivals,
+        deprecations=deprecations_in(reach),
     )
 
 

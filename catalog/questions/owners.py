@@ -173,7 +173,8 @@ class _Ties:
     def owners(self, node_id: str) -> list[Ownership]:
         found: dict[tuple[str, str], Ownership] = {}
         filled_by: dict[str, int] = {}
-        for holder, route in self._lineage(node_id):
+        lineage = self._lineage(node_id)
+        for holder, route in lineage:
             corrected = _set_by_correction(edges := self._to(holder, EdgeKind.OWNED_BY))
             for edge in corrected or edges:
                 for role, slot in _roles(edge):
@@ -182,7 +183,15 @@ class _Ties:
                         tie = self._tie(node_id, role, reason, route, edge, edge.inferred)
                         found.setdefault((edge.end, role), tie)
             if corrected:
-                break
+                return list(found.values())
+        # A renamed table keeps those of its owners whose slots no source fills now.
+        for holder, route in lineage:
+            for edge in self._to(holder, EdgeKind.OWNED_BY):
+                for role, slot in _roles(edge, fallback=True):
+                    if slot not in filled_by:
+                        reason = Reason.INHERITED if route else Reason.DECLARED
+                        tie = self._tie(node_id, role, reason, route, edge, False)
+                        found.setdefault((edge.end, role), tie)
         return list(found.values())
 
     def creators(self, node_id: str, inferred: bool = True) -> list[Ownership]:
@@ -233,7 +242,8 @@ def _set_by_correction(edges: list[Edge]) -> list[Edge]:
     return [replace(edge, evidence=(each,)) for edge, each in said if each.recency == latest]
 
 
-def _roles(edge: Edge) -> Iterator[tuple[str, str]]:
+def _roles(edge: Edge, fallback: bool = False) -> Iterator[tuple[str, str]]:
     for evidence in edge.evidence:
         role = evidence.role or "owner"
-        yield role, evidence.slot or role
+        if not evidence.denies and evidence.details.get("fallback", False) == fallback:
+            yield role, evidence.slot or role

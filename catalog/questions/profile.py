@@ -12,6 +12,7 @@ from catalog.model.records import Mark
 from catalog.model.runs import Run
 from catalog.questions import listings
 from catalog.questions.corrections import corrections_on
+from catalog.questions.deprecations import Deprecation, deprecations_on
 from catalog.questions.freshness.marks import flagged_by, marks_on
 from catalog.questions.freshness.outdated import Outdated, outdated_by
 from catalog.questions.owners import Ownership, ownership_paths
@@ -30,6 +31,7 @@ class Profile(Struct, frozen=True):
     marks: Annotated[list[Mark], "The stale marks on it."]
     flagged_by: Annotated[list[Mark], "The stale marks on anything upstream of it."]
     outdated_by: Annotated[list[Outdated], "The changes that it has not caught up with."]
+    deprecations: Annotated[list[Deprecation], "Its own, and those upstream of it."]
     findings: Annotated[list[Finding], "What syncs found wrong or doubtful about it."]
     corrections: Annotated[list[Correction], "Of it, its columns and their edges."]
     recent_runs: Annotated[list[Run], "Its last few runs, the latest first."]
@@ -48,6 +50,7 @@ def profile(view: View, node: Node) -> Profile:
         marks=marks_on(view, only)[node.id],
         flagged_by=flagged_by(view, only)[node.id],
         outdated_by=outdated_by(view, only)[node.id],
+        deprecations=deprecations_on(view, only)[node.id],
         findings=listings.findings_on(view, [node.id])[node.id],
         corrections=corrections_on(view, node, *columns),
         recent_runs=runs,

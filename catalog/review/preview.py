@@ -118,7 +118,7 @@ class Preview:
     def lay(self, draft: Draft, over: Reader | None = None) -> Previewed:
         base = over or self.stage
         write, report = plan_sync(
-            base, SyncRequest(self.source, draft.claims, draft.units, force=True)
+            base, SyncRequest(self.source, draft.claims, draft.units, force=True, is_draft=True)
         )
         return Previewed(Overlay(base, write), write, report)
 

@@ -113,6 +113,15 @@ class StoredRule(Struct, frozen=True):
     matches: int  # how many nodes
 
 
+class Move(Struct, frozen=True):
+    """That a rename took effect, and the records that it took along, by their new keys."""
+
+    old: str
+    new: str
+    at: str
+    records: list[str]
+
+
 class Layout(Struct, frozen=True, array_like=True):
     """All of a table's columns in order, by one claim."""
 
@@ -126,7 +135,7 @@ class Name(Struct, omit_defaults=True):
 
     providers: list[tuple[Provider, int]] = []
     columns: dict[str, int] = {}  # the ids of the columns that the table with this id declares
-    renamed_columns: list[tuple[tuple[str, str], int]] = []  # that table's, as (old, new) names
+    renamed_columns: list[tuple[tuple[str, ...], int]] = []  # old, new, and "held" if a steward's
     watchers: list[str] = []  # the units whose links depend on this record
     complete: int = 0  # the claims by which that table has no columns besides `columns`
     layouts: list[tuple[Layout, int]] = []
@@ -158,6 +167,7 @@ REVISIONS = RecordCollection("revision", Revision, readable=True)  # number
 CHANGES = RecordCollection("changes", Changes, packed=True, readable=True)  # revision, part
 RUNS = RecordCollection("run", Run, readable=True)  # dataset, finish time, run
 MARKS = RecordCollection("mark", Mark, readable=True)  # node, mark
+MOVES = RecordCollection("move", Move, packed=True, readable=True)  # old id, new id, time
 # a mark whose node is gone
 LEFT_FLAGGED = RecordCollection("left-flagged", list[str], readable=True)
 ACCEPTED = RecordCollection("accepted", MarkEvent, readable=True)  # node, table

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from catalog.model.claims import Claims
 from catalog.model.errors import BadInput, Forbidden, Refused
-from catalog.model.kinds import BY_HAND, Precedence
+from catalog.model.kinds import BY_HAND, NodeKind, Precedence
 from catalog.model.records import SourceState
 from catalog.store.collections import SOURCES, StoredUnit
 from catalog.store.protocol import Reader
@@ -72,7 +72,9 @@ def check_needs_no_steward(
                 continue
             own = any(each.id == rename.new and not each.placeholder for each in stored.unit.nodes)
             former = reader.nodes([rename.old, *rename.aliases]).values()
-            if not own or any(source not in node.sources for node in former):
+            # Jobs share their tables, and a job's rename takes in no source above the jobs.
+            is_job = source.startswith(NodeKind.JOB.prefix) and precedence is Precedence.RUNTIME
+            if not own or not (is_job or all(source in node.sources for node in former)):
                 raise Forbidden(
                     f"Only a steward or an admin may rename {rename.old} to {rename.new}, as the "
                     f"source '{source}' does not declare both."

@@ -111,8 +111,11 @@ class _Linker:
         joined = found[0] if len(found) == 1 else claim.id
         renamed = current_id(joined, self._providers)
         self._true_ids[claim.id] = true = self._located(renamed, claim.id)
-        if renamed != joined:
+        if renamed != joined or self._matcher.table(joined).renamed:
             self._renamed.add(claim.id)
+            # An event or a log tells of its own time, when the name was right.
+            if not claim.placeholder and self._precedence.rank < Precedence.RUNTIME.rank:
+                self._report(_still_declared(claim, true))
         if (
             claim.addresses
             and not claim.placeholder
@@ -132,6 +135,8 @@ class _Linker:
             found = nodes_answering(node_id, self._providers) if self._unit.correction else ()
             now = found[0] if len(found) == 1 else current_id(node_id, self._providers)
             self._true_ids[node_id] = self._located(now)
+            if self._is_former(node_id):
+                self._renamed.add(node_id)
         elif node_id not in self._true_ids and node_id.startswith(_CONSUMER):
             is_correction = self._precedence is Precedence.CORRECTION  # Others claim their own.
             self._true_ids[node_id] = self._consumer(node_id) if is_correction else node_id
@@ -143,6 +148,10 @@ class _Linker:
         if len(same) > 1:
             self._members.setdefault(same[0], set()).update(same)
         return same[0]
+
+    def _is_former(self, table_id: str) -> bool:
+        is_renamed = current_id(table_id, self._providers) != table_id
+        return is_renamed or self._matcher.table(table_id).renamed
 
     def _located(self, node_id: str, claimed_as: str | None = None) -> str:
         """The node that a table is, once its addresses are matched with all the others."""
@@ -159,10 +168,13 @@ class _Linker:
 
     def _redirected(self, claim: NodeClaim) -> NodeClaim:
         """The claim, moved to the node that its own, or its table, is the same as."""
-        table = claim.props.get("dataset")
-        if table and (true_table := self._true_id(table)) != table:
-            self._true_ids[claim.id] = ids.column_at(true_table, ids.column_part(claim.id))
-            claim = replace(claim, props=claim.props | {"dataset": true_table})
+        if table := claim.props.get("dataset"):
+            true_table = self._true_id(table)
+            if true_table != table:
+                self._true_ids[claim.id] = ids.column_at(true_table, ids.column_part(claim.id))
+                claim = replace(claim, props=claim.props | {"dataset": true_table})
+            if true_table.startswith(_DATASET) and self._meaning(true_table).renamed_columns:
+                self._follow_column(claim, true_table)
         if matched := self._matched.get(claim.id):
             details = claim.props.get("details", {}) | {"matched_by_name": matched}
             claim = replace(claim, props=claim.props | {"details": details})
@@ -176,6 +188,14 @@ class _Linker:
         name = None if claim.id in self._renamed else claim.name
         return replace(claim, id=true, name=name, aliases=(*claim.aliases, claim.id))
 
+    def _follow_column(self, claim: NodeClaim, table_id: str) -> None:
+        old = ids.column_part(claim.id)
+        if (new := self._meaning(table_id).current_column(old, table_id)) != old:
+            self._true_ids[claim.id] = true = ids.column_at(table_id, new)
+            self._renamed.add(claim.id)
+            if not claim.placeholder and self._precedence.rank < Precedence.RUNTIME.rank:
+                self._report(_still_declared(claim, true))
+
     def _link_edge(self, claim: EdgeClaim) -> None:
         start, end = self._end(claim.start), self._end(claim.end)
         if start is None or end is None:
@@ -183,6 +203,8 @@ class _Linker:
         ends = ((claim.start, start), (claim.end, end))
         if start.id == end.id and claim.kind in FLOW and self._has_two_names(start.id):
             return  # A job that reads a table by its path, and writes it by its name.
+        if start.id == end.id and (start.old_name or end.old_name):
+            return  # The old table was copied to the new one, or is now a view of it.
         if claim.stand_in_only and any(isinstance(a, Ref) and not b.stand_in for a, b in ends):
             return
         evidence = claim.evidence
@@ -203,12 +225,12 @@ class _Linker:
             if landed.matched and claim.kind in TABLE_FLOW:
                 note = f"It was matched by name to {landed.matched}."
                 evidence = replace(evidence, note=evidence.note or note)
-            if landed.old_name and self._precedence is not Precedence.CORRECTION:
-                self._report(_renamed(landed, claim.evidence))
             if landed.stand_in:
                 self._add_stand_in(written, landed, claim.evidence)
                 if isinstance(written, ColumnRef) and written.optional:
                     evidence = replace(evidence, inferred=True)
+        if (start.old_name or end.old_name) and self._precedence is not Precedence.CORRECTION:
+            self._report_old_names(claim, start, end)
         into_table = claim.kind is EdgeKind.SERVES and ids.kind_of(end.id) is NodeKind.DATASET
         link = Link(start.id, EdgeKind.FEEDS if into_table else claim.kind, end.id)
         self._add_edge(link, evidence)
@@ -216,6 +238,17 @@ class _Linker:
             for other, doubt in self._alternatives.possible_links(link, self._exists):
                 details = evidence.details | {"doubt": doubt}
                 self._add_edge(other, replace(evidence, inferred=True, note=doubt, details=details))
+
+    def _report_old_names(self, claim: EdgeClaim, start: _End, end: _End) -> None:
+        """What a unit says of its own table, such as its columns and inputs, breaks nothing."""
+        if start.old_name and claim.kind in FLOW:
+            self._report(_renamed(start, ids.dataset_of(end.id), claim.evidence))
+        if end.old_name and claim.kind is EdgeKind.REFERENCES:
+            self._report(_renamed(end, start.id, claim.evidence))
+        elif end.old_name and isinstance(claim.end, Ref):
+            declaring = self._providers(claim.end.otherwise.id)
+            if not any(e.declares and e.precedence is self._precedence for e in declaring):
+                self._report(_renamed(end, None, claim.evidence))
 
     def _has_two_names(self, node_id: str) -> bool:
         return len(self._members.get(ids.dataset_of(node_id), ())) > 1
@@ -238,7 +271,9 @@ class _Linker:
         if table != rename.old:
             meaning, name = self._meaning(table), ids.column_part(rename.old)
             column = ids.column_at(now, new_name := meaning.current_column(name, table))
-            if new_name == name or column not in self._meaning(now).columns:
+            # A steward's counts before any source declares the new name.
+            is_held = now == table and any(each.id == column for each in self._unit.nodes)
+            if new_name == name or not (is_held or column in self._meaning(now).columns):
                 return
             now = column
         if now != rename.old:
@@ -256,7 +291,9 @@ class _Linker:
 
     def _node(self, written: str | Ref) -> _End:
         if isinstance(written, str):
-            return _End(self._true_id(written), matched=self._matched.get(written))
+            true = self._true_id(written)
+            old_name = ids.key_of(written) if written in self._renamed else None
+            return _End(true, matched=self._matched.get(written), old_name=old_name)
         known = self._resolved.get(written.tries)
         if known is None or known[0] != written:
             known = self._resolved[written.tries] = written, self._resolve(written)
@@ -269,18 +306,25 @@ class _Linker:
             claimed = self._matcher.claimed_at(address)
             meant = {self._located(e) for e in claimed if self._matcher.table(e).declared}
             if len(meant) == 1:
-                return _End(meant.pop())
+                is_former = any(map(self._is_former, claimed))
+                return _End(meant.pop(), old_name=ref.text if is_former else None)
             if meant:
                 break
         if ref.otherwise.addresses and not is_former:
-            return self._by_own_address(ref.otherwise)
+            end = self._by_own_address(ref.otherwise)
+            end.old_name = ref.text if self._is_former(ref.otherwise.id) else None
+            return end
         found = sorted(
             {self._located(each, name if is_physical(name) else None) for each in answering}
         )
         if len(found) == 1 and found[0].startswith(_CONSUMER):
             return _End(self._consumer(found[0]))
         if len(found) == 1:
-            old_name = ref.text if is_former else None
+            declared = (each.node for each in self._providers(name) if each.declares)
+            is_former = is_former or any(map(self._is_former, declared))
+            # Its bare name is still right if it has only moved.
+            is_right = is_former and name == ids.dataset(None, found[0].rpartition(".")[2])
+            old_name = ref.text if is_former and not is_right else None
             return _End(found[0], guessed=name in ref.guesses, old_name=old_name)
         if not found and ref.addresses:
             # A contract has aliases for its addresses, so one found only here is a namesake.
@@ -331,17 +375,18 @@ class _Linker:
         column_id = ids.column(table.id, written.column)
         meaning = self._meaning(table.id)
         declared, complete = self._columns_of(table.id)
+        if meaning.renamed_columns:
+            name = meaning.current_column(ids.column_part(column_id), table.id)
+            renamed = ids.column_at(table.id, name)
+            if renamed != column_id and (renamed in declared or column_id in declared):
+                is_used = column_id in declared or not written.optional
+                return _End(renamed, old_name=written.column) if is_used else None
         if column_id in declared:
             return _End(column_id)
         if not complete and any(each.has_stars for each in self._meanings_of(table.id)):
             declared = ()  # It has more, by a `*` over a table whose columns nobody knows.
         if declared and written.optional:
             return None
-        renamed = ids.column_at(
-            table.id, meaning.current_column(ids.part(written.column), table.id)
-        )
-        if renamed in declared:
-            return _End(renamed, old_name=written.column)
         stand_in = NodeClaim(column_id, written.column, {"dataset": table.id}, placeholder=True)
         return _End(column_id, stand_in, declared, table, complete=complete)
 
@@ -407,10 +452,18 @@ def _unresolved(ref: Ref, end: _End, evidence: Evidence) -> Finding:
     return Finding(code, severity, message, end.id, *place, tuple(candidates))
 
 
-def _renamed(end: _End, evidence: Evidence) -> Finding:
-    message = f"{evidence.field} names '{end.old_name}', which has been renamed to {end.id}"
+def _renamed(end: _End, user: str | None, evidence: Evidence) -> Finding:
+    who = f"{user} is broken: it" if user else evidence.field
+    message = f"{who} names '{end.old_name}', which has been renamed to {end.id}"
     place = (evidence.file, evidence.line)
-    return Finding(FindingCode.RENAMED_REFERENCE, Severity.WARNING, message, end.id, *place)
+    code = FindingCode.RENAMED_REFERENCE
+    return Finding(code, Severity.WARNING, message, end.id, *place, (user,) if user else ())
+
+
+def _still_declared(claim: NodeClaim, new: str) -> Finding:
+    message = f"{claim.id} is still declared. It has been renamed, and is taken for {new}"
+    place = (claim.props.get("file"), claim.props.get("line"))
+    return Finding(FindingCode.RENAMED_DECLARATION, Severity.INFO, message, new, *place)
 
 
 def _unknown_column(column: _End, table_id: str, evidence: Evidence) -> Finding:

@@ -1,22 +1,14 @@
-"""Keeps runs and marks with a table that is renamed, or turns out to be another source's.
+"""Keeps runs with a table that turns out to be another source's.
 
 A run is filed under the id that its table has now, and keeps in `dataset` the id by which it was
 reported. So when two claims cease to be one table, each takes its own runs.
 """
 
-from collections.abc import Iterator
-from typing import Any
-
-from msgspec.structs import replace
-
-from catalog.model import ids
-from catalog.model.graph import Node
 from catalog.model.kinds import NodeKind
-from catalog.store.collections import MARKS, RUNS, UNMERGED, WATCHES, RecordCollection, key
+from catalog.store.collections import RUNS, UNMERGED, key
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Reader, Write
 from catalog.sync.names import NameIndex, matcher
-from catalog.sync.relink import GraphDiff
 
 _DATASET = NodeKind.DATASET.prefix
 _OF_A_TABLE = key(RUNS.name, _DATASET)
@@ -40,6 +32,7 @@ def move_runs(reader: Reader, write: Write, *, also_new: bool = True) -> None:
         names.load(unsure)
         meant = ((name, matcher(names.before).meant_by(name)) for name in unsure)
         holders |= {name: found[0] for name, found in meant if len(found) == 1}
+    holders |= {each.id: each.id for each in tables if each.formerly}  # No source may have it yet.
 
     moved = {name: holder for name, holder in holders.items() if filed.get(name) != holder}
     for name, holder in moved.items():
@@ -51,46 +44,6 @@ def move_runs(reader: Reader, write: Write, *, also_new: bool = True) -> None:
         _, name, *rest = stored_key.split("\t")
         write.records[stored_key] = None
         write.records[key(RUNS.name, holders[name], *rest)] = run
-
-
-def follow_renames(reader: Reader, write: Write, diff: GraphDiff) -> None:
-    """Adds to a planned sync: marks and runs move, so they stay when the old name is used again."""
-    renamed = {
-        claim.renamed_from: node.id
-        for node in (*write.added_nodes, *write.changed_nodes)
-        for claim in node.claims
-        if claim.renamed_from
-    }
-    renamed = dict(_taken_back(diff)) | renamed
-    if not renamed:
-        return
-    for old, new in renamed.items():
-        for old_key, run in RUNS.scan(reader, old).items():
-            RUNS.remove(write, old_key)
-            RUNS.put(write, key(new, run.finished_at, run.id), replace(run, dataset=new))
-    on_nodes: tuple[RecordCollection[Any], ...] = (MARKS, WATCHES)
-    for collection in on_nodes:
-        for old_key, record in collection.scan(reader).items():
-            node = renamed.get(record.node)
-            if node is None and (table := renamed.get(ids.dataset_of(record.node))):
-                node = ids.column_at(table, ids.column_part(record.node))
-            if node:
-                collection.remove(write, old_key)
-                collection.put(write, key(node, old_key.split("\t")[1]), replace(record, node=node))
-
-
-def _taken_back(diff: GraphDiff) -> Iterator[tuple[str, str]]:
-    """Each renamed node that goes as its old name is declared again, with that name."""
-    for node_id, (before, after) in diff.nodes.items():
-        if before and not _is_declared(after):
-            for old in filter(None, (claim.renamed_from for claim in before.claims)):
-                was, now = diff.nodes.get(old, (None, None))
-                if _is_declared(now) and not _is_declared(was):
-                    yield node_id, old
-
-
-def _is_declared(node: Node | None) -> bool:
-    return node is not None and not node.placeholder
 
 
 def _refile(reader: Reader, write: Write, old: str, holders: dict[str, str], rest: str) -> None:

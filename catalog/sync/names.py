@@ -7,7 +7,8 @@ from typing import TypeVar
 from msgspec import Struct, field, json
 
 from catalog.model import consumers, ids
-from catalog.model.claims import NodeClaim, Ref, Unit
+from catalog.model.address import Address
+from catalog.model.claims import NodeClaim, Ref, Rename, Unit
 from catalog.model.kinds import NodeKind, Precedence
 from catalog.model.matching import Matcher, index_keys, keys_read
 from catalog.model.resolve import Provider, last_of
@@ -15,6 +16,8 @@ from catalog.store.collections import NAMES, Layout, Name, StoredUnit
 from catalog.store.protocol import Reader, Write
 
 _TABLES = (NodeKind.DATASET.prefix, NodeKind.SOURCE.prefix)
+
+HELD = "held"  # a column's rename counts even while a source declares the old name
 
 T = TypeVar("T")
 
@@ -24,7 +27,7 @@ class Meaning(Struct):
 
     providers: Counter[Provider] = field(default_factory=Counter)
     columns: Counter[str] = field(default_factory=Counter)
-    renamed_columns: Counter[tuple[str, str]] = field(default_factory=Counter)
+    renamed_columns: Counter[tuple[str, ...]] = field(default_factory=Counter)
     complete: int = 0
     layouts: Counter[Layout] = field(default_factory=Counter)
 
@@ -39,12 +42,17 @@ class Meaning(Struct):
         return any(each.has_stars for each in self.layouts)
 
     def current_column(self, name: str, table_id: str) -> str:
-        """A column's name, as its id has it, after all its renames. A declared name is in use."""
+        """A column's name, as its id has it, after all its renames.
+
+        A name that is declared is in use, unless a steward has renamed it.
+        """
 
         def renamed_to(old: str) -> str | None:
-            new = [new for each, new in self.renamed_columns if each == old]
-            in_use = ids.column_at(table_id, old) in self.columns
-            return new[0] if len(new) == 1 and not in_use else None
+            renames = [each for each in self.renamed_columns if each[0] == old]
+            held = [each for each in renames if HELD in each[2:]]
+            new = {each[1] for each in held or renames}
+            in_use = not held and ids.column_at(table_id, old) in self.columns
+            return new.pop() if len(new) == 1 and not in_use else None
 
         return last_of(name, renamed_to) if self.renamed_columns else name
 
@@ -245,9 +253,22 @@ def _count_declarations(stored: StoredUnit, sign: int, changes: defaultdict[str,
             provider = Provider(claim.id, stored.precedence, claim.same_as, addresses=at)
             changes[name].providers[provider] += sign
     for rename in stored.unit.renames:
-        if (table := ids.dataset_of(rename.old)) != rename.old:
-            names = ids.column_part(rename.old), ids.column_part(rename.new)
-            changes[table].renamed_columns[names] += sign
-        else:
-            for name in {rename.old, *rename.aliases}:
-                changes[name].providers[Provider(rename.new, stored.precedence, (), True)] += sign
+        _count_rename(rename, stored.precedence, sign, changes)
+
+
+def _count_rename(
+    rename: Rename, precedence: Precedence, sign: int, changes: defaultdict[str, Meaning]
+) -> None:
+    if (table := ids.dataset_of(rename.old)) != rename.old:
+        names = ids.column_part(rename.old), ids.column_part(rename.new)
+        held = (HELD,) if precedence is Precedence.CORRECTION else ()
+        changes[table].renamed_columns[*names, *held] += sign
+        return
+    at = rename.evidence.at or ""
+    for name in {rename.old, *rename.aliases}:
+        changes[name].providers[Provider(rename.new, precedence, (), True, at=at)] += sign
+    if address := Address.from_id(rename.old):  # for those who spell it in another way
+        for key in index_keys(address):
+            changes[key].providers[Provider(rename.old, precedence, (), True, (address,), at)] += (
+                sign
+            )

@@ -28,9 +28,12 @@ def obsolete_on_node(node: Node) -> Iterator[Finding]:
 
 def obsolete_on_edge(edge: Edge) -> Iterator[Finding]:
     ends = f"{edge.start} to {edge.end}"
+    if edge.kind is not EdgeKind.DENIED and any(each.denies for each in edge.evidence):
+        return  # A later correction overrules the denial, and so both are needed.
     for each in edge.evidence:
         # A pattern is meant for other nodes too, and a coverage only follows from a column's edge.
-        if not each.by or each.coverage or "pattern" in each.details:
+        # An owner that a rename keeps is no reason to undo the rename.
+        if not each.by or each.coverage or each.details.keys() & {"pattern", "fallback"}:
             continue
         if each.denies:
             own = {it.kind for it in edge.evidence if it.denies and it.row == each.row}

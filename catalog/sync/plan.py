@@ -20,9 +20,12 @@ from catalog.sync import guards, history, outbox
 from catalog.sync.conflicts import update_conflicts
 from catalog.sync.corrections import Signature, log_corrections, replace_corrections
 from catalog.sync.cycles import update_cycles
+from catalog.sync.deprecated import update_deprecated
+from catalog.sync.likely_renames import update_likely_renames
 from catalog.sync.link import canonical
-from catalog.sync.merges import follow_renames
 from catalog.sync.relink import GraphDiff, relink
+from catalog.sync.renames import follow_renames
+from catalog.sync.reuse import revise_for_reuse
 from catalog.sync.units import Progress, Units, digest
 
 
@@ -35,6 +38,7 @@ class SyncRequest:
     force: bool = False
     overdue_after_seconds: float | None = None
     by_steward: bool = True  # False: a server got it from a token that may sync, and no more
+    is_draft: bool = False  # it is only checked or compared, and never committed
     signature: Signature | None = None  # of a correction by hand, which alone may write its source
 
 
@@ -69,6 +73,8 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
     if not request.by_steward:
         guards.check_needs_no_steward(reader, name, claims.precedence, old.values(), new.values())
     diff = _replace_units(reader, write, old, new)
+    if not request.is_draft:
+        update_likely_renames(reader, diff, name)
     if changed or gone:
         collections.MANIFESTS.put(write, name, request.units.fingerprints)
 
@@ -111,6 +117,7 @@ def plan_forget(
     if not by_steward:
         guards.check_needs_no_steward(reader, source.name, None, old.values(), ())
     diff = _replace_units(reader, write, old, {})
+    update_likely_renames(reader, diff, source.name)
     collections.MANIFESTS.remove(write, source.name)
     _save_state(write, source.name, None, None)
     collections.source_collection(source.name).remove(write, source.name)
@@ -146,12 +153,16 @@ def _replace_units(
 ) -> GraphDiff:
     for unit_key in [each for each in old if old[each] == new.get(each)]:
         del old[unit_key], new[unit_key]
+    revised = revise_for_reuse(reader, old, new)
     for unit_key in old.keys() - new.keys():
         collections.UNITS.remove(write, unit_key)
     for unit_key, stored in new.items():
         collections.UNITS.put(write, unit_key, stored)
     diff = graph_diff(reader, write, old, new)
-    diff.corrections += replace_corrections(write, old, new)
+    # One that is only revised is not made again, and so is not logged.
+    unlogged = [each.unit.correction.id for each in revised.values() if each.unit.correction]
+    changed = replace_corrections(write, old, new)
+    diff.corrections += (e for e in changed if not (e[0] and e[1] and e[1].id in unlogged))
     return diff
 
 
@@ -166,6 +177,7 @@ def graph_diff(
     diff = relink(reader, old, new, write, progress)
     update_conflicts(diff)
     update_cycles(reader, diff)
+    update_deprecated(diff)
     return diff
 
 

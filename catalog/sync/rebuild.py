@@ -10,6 +10,7 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from catalog.model import time
+from catalog.model.findings import FindingCode
 from catalog.model.graph import Claimed, Edge, Node
 from catalog.model.kinds import EdgeKind, Precedence
 from catalog.model.records import SourceState
@@ -32,9 +33,10 @@ from catalog.store.summary import records as summary
 from catalog.store.summary.freshness import one_run_each
 from catalog.store.summary.update import summarized
 from catalog.store.upkeep import CURRENT_VERSIONS, Rewrite, Upkeep, Versions
-from catalog.sync.merges import follow_renames, move_runs
+from catalog.sync.merges import move_runs
 from catalog.sync.plan import conclude, graph_diff, save_graph
 from catalog.sync.relink import GraphDiff
+from catalog.sync.renames import follow_renames
 from catalog.sync.units import Progress
 
 K = TypeVar("K")
@@ -112,7 +114,8 @@ def find_drift(stored: Reader, progress: Progress | None = None) -> Drift:
     for key, (old_name, new_name) in _differing(_raw(stored, NAMES, RULES).items(), names):
         drift.faults.append(_fault(key.replace("\t", " "), old_name, new_name))
         drift.write.records[key] = new_name
-    for key, (old, new) in _differing(FINDINGS.scan(stored).items(), findings):
+    linkable = (e for e in FINDINGS.scan(stored).items() if e[1].code != FindingCode.LIKELY_RENAME)
+    for key, (old, new) in _differing(linkable, findings):
         drift.faults += (
             _fault(f"finding {each.message}", old, new) for each in [new or old] if each
         )

@@ -139,7 +139,7 @@ def _diff_edges(reader: Reader, tally: Tally[Link], diff: GraphDiff) -> None:
         if earlier:
             counts = _counted(earlier) + Counter(counts)
         evidence = _in_reading_order(counts)
-        if any(each.denies for each in evidence):
+        if _is_denied(evidence):
             denied[_denial_of(link)][link.kind], evidence = evidence, ()
         elif earlier and not before:
             denied[_denial_of(link)][link.kind] = ()
@@ -151,6 +151,13 @@ def _diff_edges(reader: Reader, tally: Tally[Link], diff: GraphDiff) -> None:
         kept = [each for each in (before.evidence if before else ()) if each.kind not in by_kind]
         kept += (replace(each, kind=kind) for kind in by_kind for each in by_kind[kind])
         _note_edge(diff, link, before, tuple(sorted(kept, key=lambda each: each.kind or "")))
+
+
+def _is_denied(evidence: Sequence[Evidence]) -> bool:
+    """A later correction may claim it again, as when something is handed back."""
+    denials = [each.recency for each in evidence if each.denies]
+    claimed = (each.recency for each in evidence if each.by and not each.denies)
+    return bool(denials) and not any(each > max(denials) for each in claimed)
 
 
 def _note_edge(

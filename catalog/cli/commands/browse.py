@@ -54,6 +54,7 @@ def _print_neighborhood(around: Neighborhood) -> None:
 @command(show, ASK)
 def _print_profile(it: Profile) -> None:
     say(display.label(it.node), "\n", (it.node.id, "dim"))
+    display.print_notices(it.node, it.deprecations)
     for mark in it.marks:
         say(("stale", "bold red"), f" since {mark.at}, by {mark.by}: {mark.reason}")
     for mark in it.flagged_by:

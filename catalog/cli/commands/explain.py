@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from catalog.cli.app import ASK
 from catalog.cli.console import counted, say, text
 from catalog.cli.derived import Flag, command
-from catalog.cli.display import label, print_gaps, whom_to_ask
+from catalog.cli.display import label, print_gaps, print_notices, whom_to_ask
 from catalog.model.graph import Node
 from catalog.model.runs import Run
 from catalog.operations.explain import explain
@@ -38,6 +38,7 @@ _ROUTINE_CHECKS = ("_type", "_required")
 @command(explain, ASK, since=Flag(metavar="WHEN"))
 def _print(answer: Explanation) -> None:
     say(label(answer.start))
+    print_notices(answer.start, answer.deprecations)
     _print_suspects(answer)
     if answer.formulas:
         say("\n", ("How it is made", "bold"))

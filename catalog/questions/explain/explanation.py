@@ -13,6 +13,7 @@ from catalog.graph.view import View
 from catalog.model.errors import BadInput
 from catalog.model.graph import Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.questions.deprecations import Deprecation, deprecations_on
 from catalog.questions.explain import suspects
 from catalog.questions.explain.formulas import Derivations, Formula
 from catalog.questions.explain.stages import Stage, stage_of
@@ -56,6 +57,7 @@ class Explanation(Struct, frozen=True):
     formulas: Annotated[list[Formula], "Each column on the way to the source, the nearest first."]
     stages: Annotated[list[Stage], "Each table that data comes through, the nearest first."]
     nodes: dict[str, Node]  # the formulas' inputs
+    deprecations: Annotated[list[Deprecation], "Its own, and those upstream of it."]
     gaps: Annotated[list[Gap], "What this answer cannot know."]
 
 
@@ -102,6 +104,7 @@ class _Inquiry:
             formulas=formulas,
             stages=stages,
             nodes=self._view.nodes(each for formula in formulas for each in formula.inputs),
+            deprecations=deprecations_on(self._view, [self._start.id])[self._start.id],
             gaps=list(self._gaps(stages)),
         )
 

@@ -14,6 +14,7 @@ from catalog.model.graph import Node
 from catalog.questions.gaps import Gap, GapCode, source_gaps
 from catalog.questions.history.entries import Entry, EntryBuilder, correction_entry, mark_entry
 from catalog.questions.history.moments import When, readable
+from catalog.questions.history.names import Names
 from catalog.questions.history.past import now_in
 from catalog.questions.history.revisions import (
     Point,
@@ -62,6 +63,9 @@ def log_of(
     by_people = _mark_entries(view, synced.scope, opening, closing)
     corrected = _correction_entries(view, synced.scope, first, last)
     entries = list(merge(by_people, corrected, synced.entries, key=lambda e: e.at, reverse=True))
+    if start:
+        names = Names(view, start)
+        entries = [e for e in entries if not (e.node and names.meant_another(e.node, e.at))]
     gaps = list(source_gaps(view))
     if first == 0 and (opening or last == 0):
         gaps.insert(0, Gap(GapCode.BEFORE_HISTORY, beginning(view.reader)))
@@ -74,7 +78,8 @@ class _Synced:
 
     def __init__(self, view: View, start: Node | None, upstream: bool, first: int, last: int):
         later = changes_after(view.reader, first)
-        scope = scope_of(view.reader, start, later, last, upstream=upstream) if start else None
+        former = Names(view, start).former if start else ()
+        scope = start and scope_of(view.reader, start, later, last, former, upstream=upstream)
         self.scope = scope
         if scope:
             later = scope.narrowed(later)

@@ -39,10 +39,12 @@ class Scope:
     members_now: set[str]
     parents: set[str]  # from which members inherit their owners
     source_of: Mapping[str, str]  # the key of each member that is a Source → its id
+    tables: set[str]  # the ids that the start's table has had
 
     def has(self, node_id: str) -> bool:
-        if is_column(self.start.id) and self._holder(node_id) == holder_of(self.start):
-            return node_id in (self.start.id, *self.start.aliases) or not is_column(node_id)
+        if is_column(self.start.id) and self._holder(node_id) in self.tables:
+            names = map(ids.column_part, (self.start.id, *self.start.aliases))
+            return not is_column(node_id) or ids.column_part(node_id) in names
         return self._holder(node_id) in self.members
 
     def has_link(self, link: Link) -> bool:
@@ -84,15 +86,24 @@ class Scope:
 
 
 def scope_of(
-    reader: Reader, start: Node, later: Mapping[int, Changes], last: int, *, upstream: bool
+    reader: Reader,
+    start: Node,
+    later: Mapping[int, Changes],
+    last: int,
+    former: Collection[str] = (),
+    *,
+    upstream: bool,
 ) -> Scope:
-    """`later` holds every revision since the period began, and `last` is the period's last."""
+    """`later` holds every revision since the period began, and `last` is the period's last.
+
+    `former` are the ids that its table had before it was renamed.
+    """
     past = _Past(reader, later, last)
     own = holder_of(start)
     if start.kind is NodeKind.CONTRACT:
         own = NodeKind.DATASET.prefix + ids.key_of(own)
     # A table's earlier history may be under the id of the placeholder that stood for it.
-    members = now = {own, *start.aliases}
+    members = now = {own, *start.aliases, *former}
     if start.kind in (NodeKind.DOMAIN, NodeKind.SYSTEM):
         members, now = past.reach(members, [EdgeKind.PART_OF], _UP)
     if upstream:
@@ -101,7 +112,7 @@ def scope_of(
     analyses, _ = past.reach(insights, [EdgeKind.PRODUCED], _UP)
     parents, _ = past.reach(members | analyses, [EdgeKind.PART_OF], _DOWN)
     sources = {ids.key_of(each): each for each in members if each.startswith("source:")}
-    return Scope(start, upstream, members, now, parents, sources)
+    return Scope(start, upstream, members, now, parents, sources, {own, *former})
 
 
 class _Past:

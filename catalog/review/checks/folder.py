@@ -12,6 +12,7 @@ from catalog.model.findings import Finding, reading_order
 from catalog.olc.layout import is_odcs
 from catalog.olc.yaml_file import TextFile, parse
 from catalog.questions.gaps import source_gaps
+from catalog.review.checks.deprecated_inputs import new_readers
 from catalog.review.checks.findings import Concern, all_findings, gist
 from catalog.review.checks.report import Coverage
 from catalog.review.match_source import Folder
@@ -62,6 +63,7 @@ def check_draft(
         # What the folder causes in another team's files concerns it too.
         known = set(map(gist, all_findings(View(catalog))))
         kept = [each for each in findings if each in concern or gist(each) not in known]
-    located = list(dict.fromkeys(map(preview.located, kept)))
+    refused = new_readers(View(catalog), view)
+    located = list(dict.fromkeys(map(preview.located, [*kept, *refused])))
     notes = [*preview.coverage.notes, *(gap.message for gap in source_gaps(view))]
     return Checked(located, len(findings) - len(kept), replace(preview.coverage, notes=notes))

@@ -9,6 +9,7 @@ from catalog.graph.view import View
 from catalog.model.findings import Finding, reading_order
 from catalog.olc.registry import DEFAULT_ENVIRONMENT
 from catalog.review.checks.baseline import Entry, not_in
+from catalog.review.checks.deprecated_inputs import new_readers
 from catalog.review.checks.findings import all_findings
 from catalog.review.diff.blast_radius import BlastRadius, DiffReport
 from catalog.review.diff.changes import Change
@@ -48,7 +49,7 @@ def diff_drafts(
     second = preview.lay(new, over=first.reader)
     before, after = View(first.reader), View(second.reader)
     changes = list(compare(preview.source, before, after, second.write))
-    introduced = _introduced(first.reader, second.reader)
+    introduced = [*new_readers(before, after), *_introduced(first.reader, second.reader)]
 
     radius = BlastRadius(before, after)
     assessed = [radius.assess(each) for each in changes if each.code not in ignore]

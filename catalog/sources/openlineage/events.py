@@ -163,6 +163,11 @@ class Symlinks(Facet):
 
 class Lifecycle(Facet):
     lifecycle_state_change: str | None = None
+    previous_identifier: Named | None = None
+
+    def __post_init__(self) -> None:
+        if previous := self.previous_identifier:
+            check_names(previous.namespace + previous.name)
 
 
 class Statistics(Facet):
@@ -212,6 +217,14 @@ class Dataset(Named, kw_only=True):
     def change(self) -> str | None:
         facet = self.said.lifecycle_state_change
         return facet.lifecycle_state_change if facet else None
+
+    @property
+    def renamed_from(self) -> "Dataset | None":
+        facet = self.said.lifecycle_state_change
+        if not (facet and facet.previous_identifier and self.change == "RENAME") or facet.deleted:
+            return None
+        old = facet.previous_identifier
+        return Dataset(namespace=old.namespace, name=old.name)
 
 
 class JobType(Facet):

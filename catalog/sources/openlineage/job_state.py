@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from msgspec import Struct, field, json, structs
 
 from catalog.model.runs import Outcome
-from catalog.sources.openlineage.events import Event, JobFacets, Named
+from catalog.sources.openlineage.events import Dataset, Event, JobFacets, Named
 from catalog.sources.openlineage.flows import Flow
 from catalog.sources.openlineage.run_state import RunState
 from catalog.sources.openlineage.statements import Statement, digest
@@ -85,6 +85,15 @@ class OutputState(Struct, omit_defaults=True):
         return {run.run: run for run in kept if run}
 
 
+class Renaming(Struct, frozen=True):
+    """The first run by which a job renamed one table to another. A swap does so every night."""
+
+    old: Dataset
+    new: Dataset
+    at: str
+    run: str
+
+
 class JobState(Struct, omit_defaults=True):
     """A job, or with no `job`, the one table that some dataset events describe."""
 
@@ -95,6 +104,7 @@ class JobState(Struct, omit_defaults=True):
     last_run: tuple[str, str] = ("", "")  # the time of the latest event, and the key of its run
     migrated: bool = False  # from format 1, and `outputs` is not worked out yet
     host: str | None = None  # of the source that last gave its events, for names that have none
+    renames: dict[str, Renaming] = {}  # by the digest of both tables' keys
 
     def add(self, event: Event, run: str) -> None:
         at = event.event_time
@@ -107,6 +117,17 @@ class JobState(Struct, omit_defaults=True):
             if new and (at, json.encode(new)) > old:
                 setattr(self.said, name, new)
                 self.said_at[name] = at
+
+    def note_renames(self, key: str, run: RunState, outputs: Iterable[Dataset]) -> None:
+        """Only a run that has succeeded renames anything, and a late event may take that back."""
+        if run.id:
+            self.renames = {name: each for name, each in self.renames.items() if each.run != key}
+        outcome, at = run.state or (None, "")
+        for table in outputs if outcome is Outcome.SUCCEEDED else ():
+            if (old := table.renamed_from) and old.key != table.key:
+                name = digest([old.key, table.key])
+                if name not in self.renames or at < self.renames[name].at:
+                    self.renames[name] = Renaming(old, table, at, key)
 
     @property
     def facets(self) -> JobFacets:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from catalog.model.claims import Claims
 from catalog.model.kinds import Precedence, SourceKind
-from catalog.model.resolve import Provider, true_id
+from catalog.model.resolve import Provider, joined_id
 from catalog.model.runs import Run
 from catalog.sources.interface import Context
 from catalog.sources.openlineage.events import Event
@@ -67,7 +67,12 @@ class JobEvents:
             for event, statement in events:
                 state.add(event, name)
                 run.add(event, records.put_statement(statement))
+                if not run.id:  # A later event of the table may say CREATE or ALTER in its place.
+                    alone = RunState(times={"COMPLETE": event.event_time})
+                    state.note_renames(name, alone, statement.outputs.values())
             records.put_run(name, run)
+            if run.id:
+                state.note_renames(name, run, records.statement(run.statement).outputs.values())
             history.put(run)
         _update_outputs(state, records, by_run.keys())
         state.host = self.context.host if by_run else state.host
@@ -149,10 +154,10 @@ class _History:
             RUNS.remove(self.write, key(table, finished_at or record.finished_at, record.id))
 
     def _records(self, run: RunState) -> Iterator[tuple[str, Run]]:
-        """Each with the id of the node that its table is now."""
+        """Each with the id of its table. The sync moves those of a table that is renamed."""
         for claim, record in run_records(self.records, run, self.context.namespaces):
             own = Provider(record.dataset, Precedence.RUNTIME, claim.same_as if claim else ())
-            yield true_id(own, self._providers), record
+            yield joined_id(own, self._providers), record
 
     def _providers(self, name: str) -> list[Provider]:
         record = NAMES.one(self.reader, name)

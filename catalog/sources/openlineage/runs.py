@@ -17,7 +17,7 @@ from catalog.sources.openlineage.records import JobRecords
 from catalog.sources.openlineage.run_state import RunState
 from catalog.sources.openlineage.tables import table_claim
 
-_NO_LOAD = {"ALTER": "altered", "DROP": "dropped", "TRUNCATE": "truncated"}
+_NO_LOAD = {"ALTER": "altered", "DROP": "dropped", "RENAME": "renamed", "TRUNCATE": "truncated"}
 
 Rules = Sequence[NamespaceRule]
 

@@ -11,15 +11,15 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from catalog.model import ids
-from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Unit
-from catalog.model.coverage import ListedColumns, UnknownColumns
+from catalog.model.claims import ColumnRef, EdgeClaim, Evidence, NodeClaim, Rename, Unit
+from catalog.model.coverage import ByName, ListedColumns, UnknownColumns
 from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.kinds import EdgeKind
 from catalog.model.props import Props
 from catalog.sources.namespaces import NamespaceRule
 from catalog.sources.openlineage.events import ColumnUse, Dataset, Named, Owner, Ownership, Tag
 from catalog.sources.openlineage.flows import Flow, flows_of, unordered_tables
-from catalog.sources.openlineage.job_state import NO_OUTPUT, JobState
+from catalog.sources.openlineage.job_state import NO_OUTPUT, JobState, Renaming
 from catalog.sources.openlineage.statements import Statement
 from catalog.sources.openlineage.tables import table_claim
 from catalog.sources.openlineage.tags import tag_props
@@ -92,6 +92,18 @@ def statement_unit(
             Finding(FindingCode.UNORDERED_TABLES, Severity.INFO, message, job_id, candidates=tables)
         )
     return draft.unit
+
+
+def rename_unit(renaming: Renaming, rules: Rules) -> Unit:
+    """The edge counts only if the old name is used again: the rows did come from there."""
+    old, new = (table_claim(each, rules) for each in (renaming.old, renaming.new))
+    if old.id == new.id:
+        return Unit()
+    evidence = Evidence("facets.lifecycleStateChange")
+    edge = EdgeClaim(old.id, EdgeKind.FEEDS, new.id, replace(evidence, coverage=ByName()))
+    alias = ids.dataset(None, old.name)
+    rename = Rename(old.id, new.id, replace(evidence, at=renaming.at), (alias,))
+    return Unit([replace(new, name=None)], [edge], renames=[rename])
 
 
 def owners_of(state: JobState) -> list[Owner]:

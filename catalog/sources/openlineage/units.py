@@ -19,6 +19,7 @@ from catalog.sources.openlineage.structure import (
     is_consumer,
     job_unit,
     owners_of,
+    rename_unit,
     statement_unit,
     table_unit,
 )
@@ -57,6 +58,8 @@ def units_of(
         statements, name = _describing(output), digest(key)
         units[f"table {name}"] = deferred(table, key, statements)
         units[RUNS_UNIT + name] = deferred(runs, key, statements, output, _last(state, output))
+    for name, renaming in state.renames.items():
+        units[f"rename {name}"] = rename_unit(renaming, rules)
     counted: defaultdict[str, dict[str, bool]] = defaultdict(dict)
     for key, output in (state.outputs if is_consumer(state) else state.written).items():
         for run in output.statements:
