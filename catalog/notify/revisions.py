@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
-from typing import cast
 
 from catalog.graph.view import View
-from catalog.model import ids, time
+from catalog.model import time
 from catalog.model.graph import Node
 from catalog.model.kinds import NodeKind, Precedence
 from catalog.model.props import DataTest, Props
@@ -126,8 +125,8 @@ def _counts(change: Change, source: str, before: View) -> bool:
 def _deprecations(view: View, pairs: list[tuple[Props, Node]]) -> Iterator[Cause]:
     for old, node in pairs:
         if (day := node.props.get("deprecation_date")) and day != old.get("deprecation_date"):
-            new = cast(dict[str, str], node.props).get("replacement")
-            use = f"; use {ids.default_name(new)}" if new else ""
+            new = node.props.get("replacement", "").removeprefix("dataset:")
+            use = f"; use {new}" if new else ""
             yield cause_at(view, node.id, f"deprecated, and not to be used from {day[:10]}{use}")
 
 

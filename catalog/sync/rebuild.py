@@ -95,6 +95,8 @@ def find_drift(stored: Reader, progress: Progress | None = None) -> Drift:
         built = Write()
         fresh = graph_diff(empty, built, {}, UNITS.scan(stored), progress)
         save_graph(built, fresh)
+        for key, proposal in FINDINGS.scan(stored, FindingCode.LIKELY_RENAME).items():
+            FINDINGS.put(built, key, proposal)  # No claim says it.
         linked = Overlay(empty, Write(records=built.records))
         names, findings = _raw(linked, NAMES, RULES), FINDINGS.scan(linked)
         built.records |= one_run_each(stored)
@@ -114,8 +116,7 @@ def find_drift(stored: Reader, progress: Progress | None = None) -> Drift:
     for key, (old_name, new_name) in _differing(_raw(stored, NAMES, RULES).items(), names):
         drift.faults.append(_fault(key.replace("\t", " "), old_name, new_name))
         drift.write.records[key] = new_name
-    linkable = (e for e in FINDINGS.scan(stored).items() if e[1].code != FindingCode.LIKELY_RENAME)
-    for key, (old, new) in _differing(linkable, findings):
+    for key, (old, new) in _differing(FINDINGS.scan(stored).items(), findings):
         drift.faults += (
             _fault(f"finding {each.message}", old, new) for each in [new or old] if each
         )

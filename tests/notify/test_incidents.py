@@ -185,6 +185,12 @@ def test_a_deprecation_and_new_pii_are_told_once(catalog, sent):
     assert told(sent()) == [("pii", ADA), ("pii", BOB, "Sheet")]
 
 
+def test_a_stewards_deprecation_is_told(catalog, sent):
+    catalog.sync_claims(shop(), "shop")
+    catalog.deprecate("orders", on="2030-01-01", use="loose", reason="in cents")
+    assert told(sent()) == everybody("deprecated")
+
+
 def test_a_correction_can_expose_pii_and_breaks_nothing(catalog, sent):
     catalog.sync_claims(shop(), "shop")
     catalog.undo(catalog.link("loose", "revenue", reason="seen").correction.id)
