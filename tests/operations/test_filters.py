@@ -4,10 +4,11 @@ import pytest
 
 from catalog import Filter
 from catalog.api.execute import execute
-from catalog.model.claims import Unit
+from catalog.model import ids
+from catalog.model.claims import NodeClaim, Unit
 from catalog.model.errors import BadInput
 from catalog.model.findings import Finding, Severity
-from tests.graphs import claims
+from tests.graphs import claims, edge, table, tables
 
 CONTRACT = """\
 version: 1.0.0
@@ -99,3 +100,30 @@ def test_an_unknown_code_to_ignore_is_refused(shop, cli, tmp_path):
         assert cli(*command, "--ignore", "MISSING_OWNER,type-changed").code == 0
     (tmp_path / "lineage.yaml").write_text("check: {ignore: [cycel]}")
     assert "'cycel' is not a known code to ignore in lineage.yaml" in cli("check", "mesh").err
+
+
+def test_lists_are_narrowed_by_name_and_by_owner(sqlite_catalog, cli):
+    team, ann = ids.group("finance"), ids.user("ann@example.com")
+    people = Unit(
+        [NodeClaim(team, "Finance"), NodeClaim(ann), NodeClaim(table("note"), "Ann's Net Sales")],
+        [
+            edge(table("net_sales"), "OWNED_BY", team),
+            edge(table("costs"), "OWNED_BY", ann),
+            edge(ann, "MEMBER_OF", team),
+            edge(table("raw"), "FEEDS", table("note")),
+        ],
+    )
+    sqlite_catalog.sync_claims(tables("raw>net_sales raw>costs raw>gross_sales"))
+    sqlite_catalog.sync_claims(claims(people), "people")
+
+    def names(*arguments, key="hits"):
+        return {each["name"] for each in cli(*arguments, "--json").json[key]}
+
+    assert names("impact", "raw", "--matching", "SALES net") == {"net_sales", "Ann's Net Sales"}
+    assert names("impact", "raw", "--matching", "ann\u2019s") == {"Ann's Net Sales"}
+    assert names("impact", "raw", "--owner", "Finance") == {"net_sales"}
+    assert names("impact", "raw", "--owner", "ann@example.com") == {"net_sales", "costs"}
+    assert names("search", "sales", "--owner", "Finance") == {"net_sales"}
+    assert names("unowned", "--matching", "gross", key="nodes") == {"gross_sales"}
+    assert cli("owned", "ann@example.com", "--matching", "costs", "--json").json["total"] == 1
+    assert "finance" in cli("impact", "raw", "--owner", "Finanse").err.lower()

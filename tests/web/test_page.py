@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from datetime import UTC, datetime
 from hashlib import sha256
 from io import StringIO
 from urllib.parse import urlencode
@@ -16,6 +17,7 @@ from catalog.model import ids
 from catalog.model.access import Role
 from catalog.model.claims import Unit
 from catalog.model.runs import Outcome, Run
+from catalog.model.usage import Observation, Read, Usage
 from tests.graphs import claims, table, table_claim, tables
 from tests.shared_data import ROOT, shared
 from tests.web.harness import card, downloaded, panel, part
@@ -256,6 +258,31 @@ def test_explain_shows_the_formula_and_where_rows_were_lost(visit, demo):
     )
 
 
+def test_an_assets_page_has_its_sql_tests_and_use(show, blank):
+    tests = [{"name": "unique_id", "column": "id", "status": "failed", "failures": 3}]
+    seen = datetime.now(UTC)
+    read = Observation(41, seen, seen, login="bi", reads=(Read((table("orders"),), None),))
+    orders = table_claim("orders", sql="SELECT id\nFROM raw", tests=tests)
+    blank.catalog.sync_claims(claims(Unit([orders]), usage=Usage([read], [(seen, seen)])))
+    page = show(blank, "asset", ref="orders")
+    assert part(page, "SQL").locator("pre").inner_text() == "SELECT id\nFROM raw"
+    expect(part(page, "Tests")).to_contain_text("unique_idid · 3 failing rowsFailed")
+    expect(part(page, "Use")).to_contain_text("41 queries")
+
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_role("button", name="Copy link").click()
+    expect(page.locator(".notices")).to_contain_text("copied")
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied == f"{blank.url}#/asset?ref={table('orders')}"
+
+
+def test_a_column_on_an_assets_page_opens_to_its_formula_and_readers(show, demo):
+    page = show(demo, "asset", ref="silver_orders")
+    page.locator("summary", has=page.get_by_text("amount", exact=True)).press("Enter")
+    expect(page.locator(".unfolded")).to_contain_text("bags * unit_price")
+    expect(page.locator(".unfolded")).to_contain_text("gold_daily_revenue")
+
+
 def test_the_overview_shows_a_breach(visit, blank):
     run = Run(ids.run("1"), table("late"), Outcome.SUCCEEDED, LONG_AGO, LONG_AGO, rows_written=1)
     slo = {"freshness": {"max_delay_minutes": 60}}
@@ -292,8 +319,8 @@ def test_impact_lists_its_hits_with_owners_and_gaps(visit, demo):
 
 
 def test_the_csv_is_the_apis_whole_answer_whatever_is_on_the_screen(visit, awkward):
-    page = visit(awkward, "impact?ref=root")
-    expect(part(page, "Downstream")).to_contain_text("Showing 100 of 1,001")
+    page = visit(awkward, "impact?ref=root&rows=300")
+    expect(part(page, "Downstream")).to_contain_text("Showing 300 of 1,001")
     text = downloaded(page, "Export CSV")
     assert (
         text == execute(awkward.catalog, '{ impact(ref: "root") { csv } }')["data"]["impact"]["csv"]
