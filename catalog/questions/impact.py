@@ -1,5 +1,6 @@
 """Impact and origins: the same walk, along the edges or against them."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from enum import StrEnum
@@ -21,7 +22,7 @@ from catalog.questions.filters import Filter
 from catalog.questions.loads import Timing, load_timing
 from catalog.store.collections import USAGE
 
-_FILE = f"{NodeKind.SOURCE.prefix}file/"
+_FILE = re.compile(f"{NodeKind.SOURCE.prefix}file/[0-9a-f]{{64}}")  # by hash, not by location
 
 
 class Order(StrEnum):
@@ -136,7 +137,7 @@ class Reach:
             self.key = (*self.key, order, self.view.reader.state.commit)
         elif order is OriginOrder.FILES:
             late = {each for each, it in self.load_timing(self.hits).items() if it is Timing.AFTER}
-            self.hits = sorted(self.hits, key=lambda it: (it in late, not it.startswith(_FILE)))
+            self.hits = sorted(self.hits, key=lambda it: (it in late, not _FILE.fullmatch(it)))
             self.key = (*self.key, order)
         return self
 

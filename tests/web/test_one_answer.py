@@ -236,10 +236,13 @@ def check_decision(show, answer, site):
     ref = decision_of(site)
     section = part(show(site, "map", ref=ref), "Comes from")
     assert_hits(section, answer(site, "origins", ref, "--kind", "source", "--order", "files"))
-    late = [LATE in row.text for row in rows(section)]
+    found = rows(section)
+    late = [LATE in row.text for row in found]
     assert late == sorted(late)
     assert sum(late) >= DAILY_FILES
-    assert "Loaded before the analysis" in rows(section)[0].text
+    used = ["Loaded before the analysis" in row.text for row in found]
+    assert any(used)
+    assert used == sorted(used, reverse=True)
 
 
 def test_a_decision_comes_first_from_the_files_that_it_can_have_used(show, answer, aged):

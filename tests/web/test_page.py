@@ -20,7 +20,7 @@ from catalog.model.runs import Outcome, Run
 from catalog.model.usage import Observation, Read, Usage
 from tests.graphs import claims, table, table_claim, tables
 from tests.shared_data import ROOT, shared
-from tests.web.harness import card, downloaded, panel, part
+from tests.web.harness import audit, card, downloaded, panel, part
 
 DECISION = "Replace drum 2's probe"
 LONG_AGO = "2020-01-01T00:00:00.000000Z"
@@ -283,6 +283,14 @@ def test_a_column_on_an_assets_page_opens_to_its_formula_and_readers(show, demo)
     expect(page.locator(".unfolded")).to_contain_text("gold_daily_revenue")
 
 
+def test_a_bi_models_fields_are_on_its_card_and_have_their_formula(show, demo):
+    field = next(it for it in demo.catalog.nodes("column") if "formula" in it.props)
+    page = show(demo, "map", ref=field.id)
+    expect(page.locator(".row[data-light=selected] > title")).to_contain_text(field.name)
+    formula = part(show(demo, "asset", ref=field.id), "Formula").locator("pre")
+    expect(formula).to_have_text(field.props["formula"])
+
+
 def test_the_overview_shows_a_breach(visit, blank):
     run = Run(ids.run("1"), table("late"), Outcome.SUCCEEDED, LONG_AGO, LONG_AGO, rows_written=1)
     slo = {"freshness": {"max_delay_minutes": 60}}
@@ -455,6 +463,7 @@ def test_a_token_is_asked_for_and_decides_what_may_be_done(visit, blank, complai
     sign_in(page, viewer)
     expect(panel(page).get_by_role("link", name="Impact")).to_be_visible()
     expect(page.get_by_role("button", name="Mark stale")).to_have_count(0)
+    audit(page)  # with who is signed in
 
     page.get_by_role("button", name="Sign out").click()
     sign_in(page, steward)

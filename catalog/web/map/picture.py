@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Struct
 
 from catalog.graph.paging import check_size
-from catalog.graph.subgraph import holder_of, is_column, is_table
+from catalog.graph.subgraph import can_have_columns, holder_of, is_column
 from catalog.graph.view import View
 from catalog.model.errors import BadInput
 from catalog.model.graph import Link, Node
@@ -97,7 +97,7 @@ def picture(view: View, request: Request) -> Picture:
     scope = _scope(view, request)
     route = route_of(view, request.column) if request.column else Route()
     nodes, hidden, groups = view.nodes(scope.shown), scope.hidden(), scope.groups()
-    tables = list(filter(is_table, nodes))
+    tables = list(filter(can_have_columns, nodes))
     rows = rows_of(view, tables, request.unfold, route)
     has_column = view.reader.links(tables, [EdgeKind.HAS_COLUMN], Direction.DOWNSTREAM)
     columns = Counter(link.start for link in has_column)

@@ -6,7 +6,7 @@ import { badge, nodeLink, rowsOf } from "../ui/widgets.js";
 
 const TEST_TONES = { passed: "good", warned: "warn", failed: "bad", error: "bad" };
 
-export function logicSection({ sql, logic: { filters = [], opaque } = {} }, { frame }) {
+export function logicSection({ sql, formula, logic: { filters = [], opaque } = {} }, { frame }) {
   const rule = ({ kind, expression, ...where }) =>
     h("div.entry", h("p", `${sentence(kind)}: `, h("code", expression)), h("code", place(where)));
   return [
@@ -16,6 +16,7 @@ export function logicSection({ sql, logic: { filters = [], opaque } = {} }, { fr
       opaque && h("p.callout.warn", `Its column lineage is incomplete: ${opaque}`),
       sql && h("div.entry", h("pre.inset", sql)),
     ),
+    frame("Formula", null, formula && h("div.entry", h("pre.inset", formula))),
     frame("Rules that remove rows", filters.length, filters.length > 0 && rowsOf(filters, rule, 5)),
   ];
 }
