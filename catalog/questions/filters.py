@@ -9,6 +9,7 @@ from catalog.graph.refs import PRINCIPALS, find
 from catalog.graph.subgraph import holders_of, is_table
 from catalog.graph.view import View
 from catalog.model import ids
+from catalog.model.areas import CATALOG, AreaKind, kind_of, name_of
 from catalog.model.errors import UnknownValue
 from catalog.model.graph import Node
 from catalog.model.kinds import TABLE_DATA_FLOW, Direction, EdgeKind, NodeKind
@@ -16,6 +17,7 @@ from catalog.questions.owners import ownership_paths
 from catalog.store.bfs import links_beyond
 from catalog.store.protocol import Where
 from catalog.store.search import plain
+from catalog.store.summary.records import tally
 
 Kinds = Annotated[tuple[NodeKind, ...], "Only nodes of these kinds."]
 Domains = Annotated[tuple[str, ...], "Only these domains' tables, and their readers."]
@@ -78,7 +80,9 @@ def filter_values(view: View) -> FilterValues:
 
 
 def _in_use(view: View, key: str) -> set[str]:
-    found = {str(each) for (each,), _ in view.reader.count_by(NodeKind.DATASET, [key]) if each}
+    counted = tally(view.reader, CATALOG)
+    domains = (name_of(each) for each in counted.parts if kind_of(each) is AreaKind.DOMAIN)
+    found = set(filter(None, domains if key == "domain" else counted.layers))
     declared = view.reader.ids(NodeKind.DOMAIN) if key == "domain" else ()
     return found.union(map(ids.default_name, declared))
 
@@ -107,7 +111,7 @@ def _check_names(view: View, place: Where) -> None:
     for key, names in place.items():
         for name in map(str, names):
             is_usual = view.nodes([ids.domain(name)]) if key == "domain" else name in _USUAL_LAYERS
-            if is_usual or view.reader.find(NodeKind.DATASET, {key: [name]}, limit=1):
+            if is_usual or name in _in_use(view, key):
                 continue
             usual = _USUAL_LAYERS if key == "layer" else ()
             raise UnknownValue(key, name, _in_use(view, key).union(usual))

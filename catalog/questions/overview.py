@@ -14,7 +14,7 @@ from catalog.model.kinds import NodeKind
 from catalog.questions.areas import layers_of
 from catalog.questions.freshness.marks import flags, open_marks
 from catalog.questions.freshness.outdated import all_outdated
-from catalog.store.summary.records import TALLIES, Tally, tally
+from catalog.store.summary.records import TALLIES, Listed, Tally, listed, tally
 
 
 class DomainSummary(Struct, frozen=True):
@@ -30,12 +30,12 @@ def counts(view: View) -> dict[NodeKind, int]:
     return {kind: counted.get(kind, 0) for kind in (*MEMBER_KINDS, NodeKind.COLUMN)}
 
 
-def decisions(view: View) -> list[str]:
-    def find() -> list[str]:
-        nodes = view.nodes(view.reader.find(NodeKind.INSIGHT, {"decision": [True]}))
-        return sorted(nodes, key=lambda each: nodes[each].props.get("created_at", ""), reverse=True)
-
-    return view.per_revision("decisions", find)
+def decisions(view: View) -> Listing[str]:
+    """The latest first."""
+    return Listing(
+        tally(view.reader, CATALOG).listed.get(Listed.DECISIONS, 0),
+        lambda count: listed(view.reader, Listed.DECISIONS, limit=count, reverse=True),
+    )
 
 
 def flagged(view: View) -> list[str]:

@@ -6,7 +6,7 @@ from msgspec import Meta, Raw, Struct
 
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
-from catalog.store.protocol import Group, Matches, State
+from catalog.store.protocol import Matches, State
 
 PREFIX = "/api/v1/cli"
 MAX_CALLS = 10_000
@@ -15,7 +15,6 @@ _Text = Annotated[str, Meta(max_length=10_000)]
 _Texts = Annotated[list[_Text], Meta(max_length=2_000_000)]
 _Count = Annotated[int, Meta(ge=0, lt=2**31)]
 _Property = Annotated[str, Meta(pattern=r"\A[a-z][a-z0-9_]{0,99}\Z")]
-_Properties = Annotated[list[_Property], Meta(max_length=20)]
 _Values = Annotated[list[_Text | bool], Meta(max_length=1_000)]
 _Where = Annotated[dict[_Property, _Values], Meta(max_length=20)]
 _Step = tuple[_Texts, Annotated[list[EdgeKind], Meta(max_length=100)], Direction]
@@ -31,7 +30,6 @@ SIGNATURES = {
     "nodes": Signature(tuple[_Texts], dict[str, Node]),
     "ids": Signature(tuple[NodeKind], list[str]),
     "count": Signature(tuple[NodeKind, _Where], int),
-    "count_by": Signature(tuple[NodeKind, _Properties], list[Group]),
     "find": Signature(tuple[NodeKind, _Where, _Text, _Count | None], list[str]),
     "named": Signature(tuple[_Text], list[str]),
     "having": Signature(tuple[_Texts, _Where], list[str]),

@@ -11,7 +11,7 @@ from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.remote.calls import MAX_CALLS, SIGNATURES, Calls, Results
 from catalog.remote.client import Client
 from catalog.store.deadline import Deadline
-from catalog.store.protocol import EVERY, FORMAT, Group, Matches, Where
+from catalog.store.protocol import EVERY, FORMAT, Matches, Where
 
 Call = tuple[str, bytes]
 
@@ -41,9 +41,6 @@ class RemoteReader:
 
     def count(self, kind: NodeKind, where: Where = EVERY) -> int:
         return cast(int, self._call("count", kind, dict(where)))
-
-    def count_by(self, kind: NodeKind, keys: Sequence[str]) -> list[Group]:
-        return cast(list[Group], self._call("count_by", kind, list(keys)))
 
     def find(
         self, kind: NodeKind, where: Where = EVERY, after: str = "", limit: int | None = None

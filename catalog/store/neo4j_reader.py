@@ -11,7 +11,7 @@ from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.store import encoding
 from catalog.store.encoding import Decoder
-from catalog.store.protocol import EVERY, Group, LooseEnds, Matches, State, Where
+from catalog.store.protocol import EVERY, LooseEnds, Matches, State, Where
 from catalog.store.search import Query
 
 _NO_LIMIT = 2**31 - 2
@@ -39,10 +39,6 @@ class Neo4jReader:
 
     def count(self, kind: NodeKind, where: Where = EVERY) -> int:
         return int(self._run("read/count", prefix=kind.prefix, where=_lists(where))[0])
-
-    def count_by(self, kind: NodeKind, keys: Sequence[str]) -> list[Group]:
-        (groups,) = self._run("read/count_by", prefix=kind.prefix, keys=list(keys))
-        return [(tuple(values), count) for values, count in groups]
 
     def find(
         self, kind: NodeKind, where: Where = EVERY, after: str = "", limit: int | None = None

@@ -1,14 +1,14 @@
 """The catalog as it would be after a write that is never made."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import DATA_FLOW, Direction, EdgeKind, NodeKind
 from catalog.store import encoding
 from catalog.store.bfs import distances
-from catalog.store.protocol import EVERY, Group, Matches, Reader, State, Where, Write
+from catalog.store.protocol import EVERY, Matches, Reader, State, Where, Write
 from catalog.store.search import Query
 from catalog.store.summary import records as summary
 from catalog.store.summary.update import summarized
@@ -43,14 +43,6 @@ class Overlay:
     def count(self, kind: NodeKind, where: Where = EVERY) -> int:
         hidden = self._base.having(self._hidden(kind), where)
         return self._base.count(kind, where) - len(hidden) + len(self._own(kind, where))
-
-    def count_by(self, kind: NodeKind, keys: Sequence[str]) -> list[Group]:
-        def groups(nodes: Iterable[Node]) -> Counter[tuple[str | None, ...]]:
-            return Counter(tuple(map(encoding.plain_props(node).get, keys)) for node in nodes)
-
-        stored = Counter(dict(self._base.count_by(kind, keys)))
-        hidden = groups(self._base.nodes(self._hidden(kind)).values())
-        return list((stored - hidden + groups(self._own(kind, EVERY))).items())
 
     def find(
         self, kind: NodeKind, where: Where = EVERY, after: str = "", limit: int | None = None

@@ -21,9 +21,6 @@ Where = Mapping[str, Sequence[str | bool]]
 
 EVERY: Where = {}
 
-Group = tuple[tuple[str | None, ...], int]
-"""Some properties' values, and how many nodes have them."""
-
 
 class State(Struct, frozen=True):
     """Which catalog a reader sees, and at which point."""
@@ -71,9 +68,6 @@ class Reader(Protocol):
 
     def count(self, kind: NodeKind, where: Where = EVERY) -> int:
         """How many nodes of a kind match. The store reads none of them out."""
-
-    def count_by(self, kind: NodeKind, keys: Sequence[str]) -> list[Group]:
-        """How many nodes of a kind have each combination of these text properties."""
 
     def find(
         self, kind: NodeKind, where: Where = EVERY, after: str = "", limit: int | None = None

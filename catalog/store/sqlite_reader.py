@@ -14,7 +14,6 @@ from catalog.store.deadline import Deadline
 from catalog.store.encoding import Decoder, to_json
 from catalog.store.protocol import (
     EVERY,
-    Group,
     Matches,
     State,
     Where,
@@ -50,15 +49,6 @@ class SqliteReader:
         tests, values = _matching(where)
         sql = f"SELECT count(*) FROM nodes WHERE id GLOB ?{tests}"
         return int(self._rows(sql, f"{kind.prefix}*", *values)[0][0])
-
-    def count_by(self, kind: NodeKind, keys: Sequence[str]) -> list[Group]:
-        values = ", ".join(["json_extract(props, ?)"] * len(keys))
-        rows = self._rows(
-            f"SELECT json_array({values}), count(*) FROM nodes WHERE id GLOB ? GROUP BY 1",
-            *(f"$.{key}" for key in keys),
-            f"{kind.prefix}*",
-        )
-        return [(tuple(json.decode(group)), count) for group, count in rows]
 
     def find(
         self, kind: NodeKind, where: Where = EVERY, after: str = "", limit: int | None = None

@@ -31,6 +31,8 @@ QUESTIONS = [
     ["owners", "gold_batch_complaints", "--upstream"],
     ["show", "silver_batches"],
     ["search", "batch"],
+    ["search", "bacthes"],
+    ["areas", "sales"],
     ["findings"],
     ["sources"],
     ["stale"],
@@ -358,8 +360,7 @@ def test_the_server_counts_and_finds(company, remote):
         kind = NodeKind.DATASET
         return (
             reader.count(kind, {"placeholder": [True]}),
-            reader.count_by(kind, ["layer"]),
             reader.find(kind, after="dataset:d.a", limit=1),
         )
 
-    assert remote.store.read(asked) == (0, [((None,), 3)], ["dataset:d.b"])
+    assert remote.store.read(asked) == (0, ["dataset:d.b"])

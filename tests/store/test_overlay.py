@@ -71,7 +71,6 @@ def all_answers(reader):
         "nodes": reader.nodes(IDS[1:]),
         "ids": [sorted(reader.ids(kind)) for kind in KINDS],
         "count": [reader.count(*each) for each in product(KINDS, WHERE)],
-        "count_by": [set(reader.count_by(kind, ["layer", "domain"])) for kind in KINDS],
         "find": [reader.find(*each) for each in product(KINDS, WHERE, ["", IDS[0]], [None, 1])],
         "named": [sorted(reader.named(name)) for name in NAMES],
         "having": [sorted(reader.having(IDS[1:], where)) for where in WHERE],

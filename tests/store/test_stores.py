@@ -164,10 +164,5 @@ def test_a_store_counts_and_finds_by_itself(catalog):
         assert reader.count(NodeKind.JOB) == 0
         assert reader.find(NodeKind.DATASET, gold) == [*map(table, "acd")]
         assert reader.find(NodeKind.DATASET, gold, table("a"), 1) == [table("c")]
-        assert dict(reader.count_by(NodeKind.DATASET, ["domain", "layer"])) == {
-            ("d", "gold"): 3,
-            ("d", "silver"): 1,
-            (None, None): 1,
-        }
 
     catalog.store.read(check)

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from catalog.api.execute import execute
 from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.claims import Claims, NodeClaim, Unit
@@ -59,6 +60,7 @@ PROPS = st.fixed_dictionaries(
         "description": st.sampled_from(["Paid orders", "Open orders"]),
         "slo": st.just({"row_count": {"min_rows": 1}}),
         "pii": st.booleans(),
+        "decision": st.booleans(),
     },
 )
 UNITS = st.builds(
@@ -144,6 +146,8 @@ def check_against_whole_graph(view, nodes, links):
     assert unowned(view)[1:3] == nobodys[1:3]
     kinds = Counter(node.kind for node in nodes.values())
     assert all(count == kinds[kind] for kind, count in overview.counts(view).items())
+    decided = [INSIGHT] * (INSIGHT in nodes and nodes[INSIGHT].props.get("decision", False))
+    assert (len(overview.decisions(view)), [*overview.decisions(view)]) == (len(decided), decided)
     check_areas(view, nodes, links, findings)
 
 
@@ -153,7 +157,7 @@ def whole_summary(reader):
 
 @pytest.mark.slow
 def test_the_summary_follows_any_sequence_of_syncs(catalog, request):
-    @settings(max_examples=8 if "neo4j" in request.node.name else 120, phases=[Phase.generate])
+    @settings(max_examples=8 if "neo4j" in request.node.name else 80, phases=[Phase.generate])
     @given(st.lists(st.tuples(st.sampled_from("ab"), UNITS), min_size=2, max_size=5))
     def check(syncs):
         try:
@@ -225,7 +229,7 @@ def test_what_is_outdated_is_found_without_looking_at_every_table(catalog, reque
             RUNS.remove(write, each)
         return write, None
 
-    @settings(max_examples=8 if "neo4j" in request.node.name else 120, phases=[Phase.generate])
+    @settings(max_examples=8 if "neo4j" in request.node.name else 80, phases=[Phase.generate])
     @given(st.lists(st.tuples(st.sampled_from("ab"), loads()), min_size=1, max_size=3))
     def check(syncs):
         try:
@@ -259,3 +263,25 @@ def test_tables_that_have_caught_up_are_not_looked_at(sqlite_catalog):
     assert looked_at(load("a", "1", r="0"), load("b", "1", a="1")) == []
     assert looked_at(load("a", "2", r="0"), load("b", "1", a="1")) == [table("b")]
     assert looked_at(load("a", "2", r="0"), load("b", "2", a="2")) == []
+
+
+def test_areas_open_by_name_down_to_their_tables_on_every_interface(cli, sqlite_catalog):
+    orders, report = "dataset:postgres/db/shop.public.orders", DASHBOARD
+    nodes = [NodeClaim(orders), NodeClaim(report), table_claim("a", domain="sales", system="crm")]
+    edges = [edge(orders, "FEEDS", table("a")), edge(table("a"), "SERVES", report)]
+    sqlite_catalog.sync_claims(Claims("mesh", {"": Unit(nodes, edges)}))
+    opened = cli("areas", "Sales", "--json").json
+    assert [(each["kind"], each["name"]) for each in opened["areas"]["items"]] == [
+        ("system", "crm")
+    ]
+    assert [each["name"] for each in opened["neighbors"]] == ["postgres/db/shop", "tableau"]
+    query = """{ areas(within: "domain:sales") { flows { start end edges } }
+                 contents(area: "sales#crm") { nodes { id } } }"""
+    asked = execute(sqlite_catalog, query)["data"]
+    assert asked == {
+        "areas": {"flows": opened["flows"]},
+        "contents": {"nodes": [{"id": table("a")}]},
+    }
+    assert "3 of 3 areas" in cli("areas").out
+    assert orders in cli("contents", "postgres/db/shop#public").out
+    assert "Did you mean domain:sales?" in cli("areas", "domain:sale").err

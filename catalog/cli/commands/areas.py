@@ -1,8 +1,12 @@
 """`areas` and `contents`."""
 
+from typing import Annotated
+
+import typer
+
 from catalog.cli.app import ASK
 from catalog.cli.console import counted, print_table, say
-from catalog.cli.derived import Flag, command
+from catalog.cli.derived import Call, Flag, command
 from catalog.cli.display import label
 from catalog.graph.paging import Page
 from catalog.model.graph import Node
@@ -11,6 +15,14 @@ from catalog.questions.areas import Area, Areas
 
 
 @command(areas, ASK, first=Flag("--limit", min=1))
+def _areas(
+    call: Call[Areas],
+    within: Annotated[str | None, typer.Argument(help="An area's id or name; else all.")] = None,
+) -> None:
+    call.arguments["within"] = within
+    call.show(_print_areas)
+
+
 def _print_areas(found: Areas) -> None:
     if found.areas.items:
         rows = (

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from catalog.model import ids
 from catalog.model.areas import CATALOG, parent_of
 from catalog.model.graph import Node
 from catalog.model.kinds import TABLE_DATA_FLOW, NodeKind
@@ -70,5 +71,9 @@ def _count_member(change: Change, node: Node, side: int) -> None:
         change.entries[entry(Listed.WITH_SLO, node.id)] += side
     if kind is NodeKind.DATASET and node.placeholder:
         change.entries[entry(Listed.UNDECLARED, node.id)] += side
+    if kind is NodeKind.INSIGHT and node.props.get("decision"):
+        made = ids.part(node.props.get("created_at"))
+        change.entries[entry(Listed.DECISIONS, made, node.id)] += side
+        change.tallies[CATALOG, "listed", Listed.DECISIONS.value] += side
     if "opaque" in node.props.get("logic", {}):
         change.entries[entry(Listed.OPAQUE, node.id)] += side

@@ -29,6 +29,7 @@ class Tally(Struct, omit_defaults=True):
     inflows: dict[str, int] = {}
     findings: dict[str, int] = {}  # by severity
     unowned: dict[str, int] = {}  # by kind, in the whole catalog only
+    listed: dict[str, int] = {}  # the length of a list that nothing else gives, likewise
 
 
 class Listed(StrEnum):
@@ -36,6 +37,7 @@ class Listed(StrEnum):
 
     MEMBERS = "members"  # outer area, inner area
     UNOWNED = "unowned"  # kind
+    DECISIONS = "decisions"  # when it was made
     WITH_SLO = "slo"
     BEHIND = "behind"  # why it may have missed a change; a node can have several entries
     UNVERSIONED = "unversioned"  # it has runs, and no claim gives it a version
@@ -58,12 +60,13 @@ def tally(reader: Reader, area: str) -> Tally:
     return TALLIES.one(reader, area) or Tally()
 
 
-def listed(reader: Reader, which: Listed, *parts: str, limit: int | None = None) -> list[str]:
+def listed(
+    reader: Reader, which: Listed, *parts: str, limit: int | None = None, reverse: bool = False
+) -> list[str]:
     """The nodes of a list whose keys go on with these parts, in order."""
     prefix = entry(which, *parts)
-    return [
-        each.rpartition("\t")[2] for each, _ in reader.scan(f"{prefix}\t", f"{prefix}\n", limit)
-    ]
+    found = reader.scan(f"{prefix}\t", f"{prefix}\n", limit, reverse)
+    return [each.rpartition("\t")[2] for each, _ in found]
 
 
 def among(reader: Reader, which: Listed, node_ids: Collection[str]) -> list[str]:
