@@ -64,8 +64,10 @@ class Node(Struct, frozen=True):
         """A column's name after its table's, or a field's after its model's."""
         if (table := self.props.get("dataset")) is None:
             return self.name
-        holder = self.props.get("details", {}).get("model") or ids.default_name(table)
-        return f"{holder}.{self.name}"
+        if not table.startswith(NodeKind.CONSUMER.prefix):
+            return f"{ids.default_name(table)}.{self.name}"
+        details = self.props.get("details", {})  # It has a `key` if its name is not unique.
+        return f"{details.get('model', ids.default_name(table))}.{details.get('key', self.name)}"
 
     def logic_by(self, source: str) -> Logic:
         """What one source says of how it is made."""

@@ -225,7 +225,9 @@ class _Linker:
             if landed.matched and claim.kind in TABLE_FLOW:
                 note = f"It was matched by name to {landed.matched}."
                 evidence = replace(evidence, note=evidence.note or note)
-            if landed.stand_in:
+            if landed.stand_in and isinstance(written, Ref) and self._is_repeated(claim):
+                self._add_node(landed.stand_in)
+            elif landed.stand_in:
                 self._add_stand_in(written, landed, claim.evidence)
                 if isinstance(written, ColumnRef) and written.optional:
                     evidence = replace(evidence, inferred=True)
@@ -249,6 +251,10 @@ class _Linker:
             declaring = self._providers(claim.end.otherwise.id)
             if not any(e.declares and e.precedence is self._precedence for e in declaring):
                 self._report(_renamed(end, None, claim.evidence))
+
+    def _is_repeated(self, claim: EdgeClaim) -> bool:
+        """A model's own edge from a table reports it if it is unknown; each field's need not."""
+        return self._precedence is Precedence.APPLICATION and claim.kind is EdgeKind.DERIVES
 
     def _has_two_names(self, node_id: str) -> bool:
         return len(self._members.get(ids.dataset_of(node_id), ())) > 1

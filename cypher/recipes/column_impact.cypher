@@ -48,7 +48,7 @@ WITH start, reduce(
 ) AS walk
 UNWIND walk.seen AS reached
 // A BI model that needs a column, as for a relationship, does not pass it on to its charts.
-MATCH (reached)-[:USED_BY*0..1 {certain: true}]->(hit)
+UNWIND [reached] + [(reached)-[:USED_BY {certain: true}]->(model) | model] AS hit
 WITH DISTINCT start, hit WHERE hit <> start AND (hit:Consumer OR NOT (hit)-[:HAS_COLUMN]->())
 RETURN hit.id AS id, hit.name AS name
 ORDER BY id

@@ -1,5 +1,6 @@
 """From models and reports to claims. Both are Consumers, and a field is a Column of its model."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from typing import Any, cast
@@ -85,8 +86,9 @@ class _Builder:
         for table in model.tables:
             self._read |= dict.fromkeys(each.of for each in table.uses if each.of)
         prints, formulas = {}, {}
+        names = Counter(each.name or each.key for each in model.fields)
         for position, field in enumerate(model.fields):
-            uses = self._add_field(model, field, position)
+            uses = self._add_field(model, field, position, names[field.name or field.key] == 1)
             prints[ids.part(field.key)] = _fingerprint(uses, field.formula)
             if field.formula and not any(each.how.gives_value and each.name for each in uses):
                 formulas[field.name or field.key] = scrub(field.formula)
@@ -99,7 +101,7 @@ class _Builder:
             logic["keeps_undeclared"] = True
         self._add_item(model, logic)
 
-    def _add_field(self, model: Model, field: Field, position: int) -> list[Use]:
+    def _add_field(self, model: Model, field: Field, position: int, unique: bool) -> list[Use]:
         holder, name = self._id(model.link), field.name or field.key
         node, formula = ids.column(holder, field.key), field.formula and scrub(field.formula)
         at = Evidence(f"the field '{name}'", field.file or model.file, field.line)
@@ -114,6 +116,7 @@ class _Builder:
             line=at.line,
             details=_given(
                 model=model.name or model.key,
+                key=None if unique else field.key,
                 role=field.role,
                 table=field.table,
                 hidden=field.hidden or None,

@@ -116,7 +116,8 @@ def test_the_origins_of_a_field_by_any_of_its_names(shop, ref, column):
 def test_two_fields_of_one_name_are_told_apart_by_their_keys(shop):
     with pytest.raises(AmbiguousRef):
         shop.impact("Sales", column="Key")
-    assert names(shop.impact("Sales", column="Orders[Key]")) == {"by city"}
+    answer = shop.impact("Sales.Orders[Key]")
+    assert (answer.start.qualified_name, names(answer)) == ("Sales.Orders[Key]", {"by city"})
 
 
 def test_a_path_from_a_column_to_a_report(shop):
@@ -164,6 +165,7 @@ def test_tables_may_arrive_after_the_reports(catalog, tmp_path):
     sync_bi(catalog)
     assert names(catalog.impact("paid_orders.amount", certain=True)) == {"total", "by city"}
     assert catalog.coverage().fields.certain_share == 1
+    assert [each.code for each in catalog.findings()] == ["unresolved-reference"] * 2
     sync_database(catalog, tmp_path)
     assert names(catalog.impact("orders.amount")) == {"total", "by city"}
     assert names(catalog.impact("orders")) == {"total", "by city"}
