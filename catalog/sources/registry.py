@@ -27,6 +27,7 @@ _BUILT_IN = (
     "power_bi",
     "corrections",
     "superset",
+    "tableau",
 )
 # The options of `sync` itself, and of every entry in lineage.yaml.
 _RESERVED = {

@@ -1,16 +1,23 @@
 """The SQL inside a report or a model, as what it uses."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
 
 from msgspec.structs import replace
 
 from catalog.model.address import Address
 from catalog.model.errors import UnknownValue
+from catalog.model.ids import fold
 from catalog.sources.bi.model import ANY, ROWS, Use
-from catalog.sql.parse import known_dialect
-from catalog.sql.relation import Derivation, Input, Relation
+from catalog.sql.parse import dialect_named, guarded, known_dialect, parse
+from catalog.sql.queries import Queries
+from catalog.sql.relation import Derivation, Input, Relation, Untraceable
 from catalog.sql.script import trace_in_session
 from catalog.sql.session import SqlSession
+from catalog.sql.trace import KnownTables
+
+_NAMED = "named in its SQL, which fails without it"
 
 
 def dialect_of(server: Address) -> str | None:
@@ -46,7 +53,7 @@ class Query:
         self.relation = selects[-1].relation if selects else Relation()
         self.addresses = script.addresses  # by the names that `relation` gives tables
         self.tables = [script.addresses[name] for each in statements for name in each.tables]
-        self._doubt = doubt
+        self._sql, self._dialect, self._doubt = sql, dialect_of(server), doubt
 
     @property
     def names(self) -> list[str]:
@@ -60,6 +67,28 @@ class Query:
         if reason := self._doubt or self.opaque:
             uses += [Use(ANY, each, Derivation.FILTERS, reason) for each in self.tables]
         return uses
+
+    @cached_property
+    def whole(self) -> list[Use]:
+        """As `rows`, for SQL that every chart runs, and so needs even what it never shows."""
+        named = {(each.of, fold(each.name)): each for each in self._named()}
+        for use in (rows := self.rows):
+            if not use.doubt:
+                named.pop((use.of, fold(use.name)), None)
+        return [*rows, *named.values()]
+
+    def _named(self) -> Iterator[Use]:
+        tracer = Queries(dialect_named(self._dialect), KnownTables(()).read)
+        with suppress(Untraceable), guarded():  # `opaque` has the reason.
+            for statement in parse(self._sql, self._dialect)[-1:]:
+                tracer.trace(statement)
+        tables = {fold(".".join(["", *each.names])): each for each in self.tables}
+        for named in sorted(tracer.notes.named, key=lambda e: (e[:2], not e.doubt, e.doubt or "")):
+            for name, table in tables.items():
+                if named.column != ANY and name.endswith(fold(f".{named.table}")):
+                    doubt = named.doubt or self._doubt or self.opaque
+                    use = replace(use_of(named, table), doubt=doubt, expression=_NAMED)
+                    yield replace(use, how=Derivation.FILTERS)
 
     def column(self, name: str) -> list[Use] | None:
         """What an output column is made from. None if the query certainly has no such column."""
