@@ -133,6 +133,15 @@ def test_search_as_you_type_with_the_keyboard_alone(visit, demo):
     expect(page.get_by_role("listbox")).to_contain_text("Nothing matches")
 
 
+def test_a_search_says_when_it_corrected_a_slip(show, awkward):
+    page = show(awkward, "search", text="chlid_0777")
+    expect(page.locator("main")).to_contain_text("These match “child_0777”")
+    page.get_by_role("combobox", name="Search the catalog").fill("chlid_0777")
+    expect(page.get_by_role("listbox")).to_contain_text("These match “child_0777”")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("child_0777")
+
+
 def test_selecting_lights_upstream_and_downstream_and_back_undoes_it(visit, awkward):
     page = visit(awkward, "map?ref=a")
     card(page, "Table: b").click()

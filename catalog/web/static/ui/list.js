@@ -119,7 +119,7 @@ class List {
     const others = after ? "" : `${beside} ${gaps ? "gaps { message }" : ""}`;
     const selection = part
       ? `${others} ${part}(first: $first, after: $after ${fixed}) { ${page} }`
-      : page;
+      : `${others} ${page}`;
     return this.#call(selection, { first, after: typed("String", after) });
   }
 

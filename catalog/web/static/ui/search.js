@@ -11,8 +11,10 @@ import { nodeLabel } from "./widgets.js";
 const PAUSE_MS = 90;
 const ID_PREFIX = /^(dataset|column|source|consumer|analysis|insight|page|user|group):/; // not indexed
 const SEARCH = `query ($text: String!, $kinds: [NodeKind!]) {
-  search(text: $text, kinds: $kinds, first: 8) { totalCount nodes { ...brief } }
+  search(text: $text, kinds: $kinds, first: 8) { corrected totalCount nodes { ...brief } }
 }`;
+
+export const correction = (used) => `Nothing matches as typed. These match “${used}”.`;
 
 let boxes = 0;
 
@@ -54,10 +56,11 @@ export function searchBox({ label, onPick, kinds = null, value = "", shortcut, l
 
   const hint = (text) => h("p.hint", { role: "option", "aria-disabled": "true" }, text);
 
-  function matches({ nodes, totalCount }, text) {
+  function matches({ nodes, totalCount, corrected }, text) {
     const more = totalCount - nodes.length;
     const seeAll = () => go(href("search", { text }));
     return [
+      corrected && hint(correction(corrected)),
       nodes.map((node) => option(nodeLabel(node), () => onPick(node))),
       !totalCount && hint(`Nothing matches “${text}”.`),
       more > 0 && listsAll && option(`See all ${count(totalCount, "match", "matches")}`, seeAll),
