@@ -16,15 +16,16 @@ class Mention(NamedTuple):
     level: str | None = None
     date_column: str | None = None  # the one whose hidden date table has it
     aggregate: str | None = None  # `count` or `other`
+    is_selective: bool = False  # it formats only some of the data, which may no longer be shown
 
 
 def mentions(part: Any) -> Iterator[Mention]:
     """In the order in which they are written."""
-    pending: list[tuple[Any, Mapping[str, str], str | None]] = [(part, {}, None)]
+    pending: list[tuple[Any, Mapping[str, str], str | None, bool]] = [(part, {}, None, False)]
     while pending:
-        value, aliases, aggregate = pending.pop()
+        value, aliases, aggregate, is_selective = pending.pop()
         if isinstance(value, list):
-            pending += [(each, aliases, aggregate) for each in reversed(value)]
+            pending += [(each, aliases, aggregate, is_selective) for each in reversed(value)]
         elif isinstance(value, dict):
             if isinstance(tables := value.get("From"), list):
                 aliases = {**aliases, **{_text(e, "Name"): _text(e, "Entity") for e in tables}}
@@ -32,10 +33,10 @@ def mentions(part: Any) -> Iterator[Mention]:
                 aggregate = "count" if value["Function"] in _COUNTS else "other"
             kind = next((each for each in _KINDS if isinstance(value.get(each), dict)), None)
             if kind and (found := _mention(kind, value[kind], aliases)):
-                yield found._replace(aggregate=aggregate)
-            else:  # A selector says only which data points are formatted, and outlives its field.
+                yield found._replace(aggregate=aggregate, is_selective=is_selective)
+            else:  # A selector says only which data points are formatted.
                 inner = [each for key, each in value.items() if key != "selector"]
-                pending.append((inner, aliases, aggregate))
+                pending.append((inner, aliases, aggregate, is_selective or "selector" in value))
 
 
 def chosen(card: Mapping[str, Any]) -> list[str]:

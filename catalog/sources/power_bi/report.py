@@ -18,6 +18,7 @@ from catalog.sources.power_bi.uses import Uses, doubted, settled, through, union
 from catalog.sql.relation import Derivation, Reveals
 
 _UNSET = "a filter on it is offered, with nothing chosen"
+_UNCHOSEN = "its reader may choose a field that needs this"
 
 
 class _Reading(NamedTuple):
@@ -39,6 +40,11 @@ def _together(readings: Iterable[_Reading]) -> _Reading:
         any(it.has_measure for it in each),
         tuple(dict.fromkeys(item for it in each for item in it.calculations)),
     )
+
+
+def _if_there(reading: _Reading) -> _Reading:
+    """Power BI keeps such a part when its field is deleted, and the report still works."""
+    return reading._replace(uses=tuple(replace(each, optional=True) for each in reading.uses))
 
 
 def report_content(
@@ -83,10 +89,7 @@ class _Builder:
                 self._item("page", f"{self._key}/{page.name}", page.title, page.file, uses, charts)
             )
             content.reports += charts
-        # A bookmark outlives the fields that it names.
-        saved = (
-            replace(e, optional=True) for e in self._read(layout.bookmarks, Derivation.FILTERS).uses
-        )
+        saved = _if_there(self._read(layout.bookmarks, Derivation.FILTERS)).uses
         uses = union(self._filters(layout.filters).uses, saved)
         content.reports += [*pages, self._item("report", self._key, name, layout.file, uses, pages)]
         return content
@@ -94,7 +97,7 @@ class _Builder:
     def _item(
         self, kind: str, key: str, name: str, file: str, uses: Uses, shows: Sequence[Report] = ()
     ) -> Report:
-        links, placed = [each.link for each in shows], self._placed(settled(uses))
+        links, placed = [each.link for each in shows], settled(self._placed(uses))
         return Report(
             type=kind, key=key, name=name, file=file, model=self._link, uses=placed, shows=links
         )
@@ -125,8 +128,9 @@ class _Builder:
             certain = _together([own, applied])
             uses = self._all_uses(certain)
             unset = self._filters(each for each in visual.filters if not each.get("filter"))
-            uses += unset.uses
-            maybe = [(_UNSET, offered), (_UNSET, unset)] + [
+            choices = _together(map(self._offered_by, mentions(visual.parameters)))
+            uses += unset.uses + choices.uses
+            maybe = [(_UNSET, offered), (_UNSET, unset), (_UNCHOSEN, choices)] + [
                 (f"{title} may filter it", reading)
                 for name, title, reading in slicers
                 if name != visual.name and (name, visual.name) not in page.unfiltered
@@ -144,10 +148,9 @@ class _Builder:
         return _together(
             [
                 self._read(visual.shown, Derivation.COPIED),
-                self._read(visual.order, Derivation.GROUPS),
+                _if_there(self._read(visual.order, Derivation.GROUPS)),
                 self._read(visual.formatting, how),
                 self._filters(each for each in visual.filters if each.get("filter")),
-                *map(self._offered_by, mentions(visual.parameters)),
             ]
         )
 
@@ -169,10 +172,12 @@ class _Builder:
         return _together(self._field(each, Derivation.COPIED) for each in (parameter, *choices))
 
     def _filters(self, cards: Iterable[Json]) -> _Reading:
-        return _together(self._read(each, Derivation.FILTERS, chosen(each)) for each in cards)
+        readings = ((each, self._read(each, Derivation.FILTERS, chosen(each))) for each in cards)
+        return _together(it if each.get("filter") else _if_there(it) for each, it in readings)
 
     def _read(self, part: Any, how: Derivation, values: Sequence[str] = ()) -> _Reading:
-        return _together(self._field(each, how, values) for each in mentions(part))
+        readings = ((each, self._field(each, how, values)) for each in mentions(part))
+        return _together(_if_there(it) if each.is_selective else it for each, it in readings)
 
     def _field(self, mention: Mention, how: Derivation, values: Sequence[str] = ()) -> _Reading:
         table, name = mention.table, mention.name

@@ -56,7 +56,7 @@ def settled(uses: Iterable[Use]) -> list[Use]:
         kept = best.setdefault((each.of, each.table, each.name.casefold()), each)
         if each.how.gives_value and not kept.how.gives_value:
             best.setdefault((each.of, each.table, each.name.casefold(), "value"), each)
-    return [each for each in best.values() if not is_untraced(each)]
+    return [e for e in best.values() if e.of or e.table or e.name not in (ANY, ROWS)]
 
 
 def _weakness(use: Use) -> tuple[bool, bool, bool, int, int]:

@@ -280,6 +280,17 @@ def _workbook(content: Value, *_: Value) -> Value:
     return Table(columns, rows=(Use(ROWS, content.file),), select=select)
 
 
+def _kusto(cluster: Value, name: Value = NULL, query: Value = NULL, *_: Value) -> Value:
+    server = Address.of("kusto", text_of(cluster), None if name == NULL else text_of(name))
+    if query == NULL:
+        return navigator(server, () if server.database else ("database",))
+    if re.fullmatch(r"\w+", text := template_of(query)):
+        return Table.of(replace(server, table=text))
+    return _part_of(
+        File(str(server), type="database"), "its query is in KQL, which is not followed"
+    )
+
+
 def _other_model(server: Value, name: Value, options: Value = NULL) -> Value:
     link = Link(MODEL, text_of(name))
     rows = (Use(ROWS, link),)
@@ -363,5 +374,6 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     **dict.fromkeys(("Csv.Document", "Parquet.Document"), _tabular),
     **dict.fromkeys(("Excel.Workbook", "Access.Database"), _workbook),
     "Value.NativeQuery": _sent_to,
+    "AzureDataExplorer.Contents": _kusto,
     "AnalysisServices.Database": _other_model,
 }

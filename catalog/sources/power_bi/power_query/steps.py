@@ -173,6 +173,8 @@ def _duplicate(table: Table, name: Value, new: Value, *_: Value) -> Value:
 
 @_step("TransformColumns")
 def _transform(table: Table, changes: Value, default: Value = NULL, *options: Value) -> Value:
+    if isinstance(changes, Data) and not changes.uses:
+        return _naming_unknown(table)
     functions = {text_of(each[0]): each[1] for each in _lists(changes)}
     table = table.naming(functions, optional=_tolerates_missing(options))
     functions = dict.fromkeys(table.columns if default != NULL else (), default) | functions
@@ -183,6 +185,8 @@ def _transform(table: Table, changes: Value, default: Value = NULL, *options: Va
 @_step("ReplaceValue")
 def _replace(table: Table, old: Value, new: Value, replacer: Value, columns: Value) -> Value:
     given = [_applied(each, table.row) for each in (old, new)]
+    if isinstance(columns, Data) and not uses_of(given):
+        return _naming_unknown(table)
     table = table.naming(names := names_of(columns))
     return table.with_columns({each: computed([table.column(each), *given]) for each in names})
 
