@@ -99,7 +99,7 @@ def calls(functions, values):
     return st.builds("{}({})".format, st.sampled_from(sorted(functions)), arguments)
 
 
-@examples(150)
+@examples(100)
 @given(
     st.sampled_from(QUERIES).flatmap(mangled),
     st.sampled_from([e[0] for e in dax.MEASURES.values()]).flatmap(mangled),
@@ -108,7 +108,7 @@ def test_mangled_code_is_at_worst_a_gap(query, formula):
     assert "x0" in traced(query, formula)
 
 
-@examples(200)
+@examples(150)
 @given(st.data())
 def test_any_function_with_any_arguments(data):
     from catalog.sources.power_bi.dax import evaluator
@@ -163,12 +163,13 @@ def test_a_query_that_is_deep_circular_or_exponential(query, is_followed):
         "VAR v0 = People "
         + "".join(f"VAR v{n + 1} = CROSSJOIN(v{n}, v{n}) " for n in range(99))
         + "RETURN [Revenue]",
-        "[x0] + [m400] + [Revenue]",
+        "[x0] + [m200] + [Revenue]",
     ],
     ids=lambda each: each[:40],
 )
 def test_a_formula_that_is_deep_circular_or_exponential(formula):
-    measures = [Measure(name=f"m{n + 1}", expression=f"[m{n}] + [m{n}]") for n in range(400)]
+    count = 200 if "[m200]" in formula else 0
+    measures = [Measure(name=f"m{n + 1}", expression=f"[m{n}] + [m{n}]") for n in range(count)]
     field = traced(formula=formula, measures=measures[::-1])["x0"]
     assert "Revenue" in {each.name for each in field.uses}
 

@@ -26,7 +26,10 @@ PLATFORM = "power_bi"
 
 def read_projects(path: Path, context: Context) -> Claims:
     """`context.variables` set the parameters of queries."""
-    project, parser = Project(path), _Parser(context.variables)
+    try:
+        project, parser = Project(path), _Parser(context.variables)
+    except OSError as error:
+        raise BadInput(f"it cannot be read: {error.strerror}", file=error.filename) from error
     settings = fingerprint(context.version, repr(sorted(context.variables.items())))
     units: dict[str, Unit | DeferredUnit] = {}
     for model in project.models.values():

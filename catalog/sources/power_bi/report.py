@@ -42,11 +42,6 @@ def _together(readings: Iterable[_Reading]) -> _Reading:
     )
 
 
-def _if_there(reading: _Reading) -> _Reading:
-    """Power BI keeps such a part when its field is deleted, and the report still works."""
-    return reading._replace(uses=tuple(replace(each, optional=True) for each in reading.uses))
-
-
 def report_content(
     key: str, name: str, layout: Layout, link: Link, model: SemanticModel | None
 ) -> Content:
@@ -62,6 +57,9 @@ class _Builder:
         self._formulas = model.formulas if model and not layout.measures else Formulas(self._names)
         self._own = Link("report_measures", key)
         self._added = {each.name.casefold() for table in layout.measures for each in table.measures}
+        self._fields = self._added | {
+            e.key.casefold() for e in (model.model.fields if model else ())
+        }
 
     def content(self, name: str) -> Content:
         layout, content = self._layout, Content(context=[self._model.model] if self._model else [])
@@ -89,7 +87,7 @@ class _Builder:
                 self._item("page", f"{self._key}/{page.name}", page.title, page.file, uses, charts)
             )
             content.reports += charts
-        saved = _if_there(self._read(layout.bookmarks, Derivation.FILTERS)).uses
+        saved = self._if_there(self._read(layout.bookmarks, Derivation.FILTERS)).uses
         uses = union(self._filters(layout.filters).uses, saved)
         content.reports += [*pages, self._item("report", self._key, name, layout.file, uses, pages)]
         return content
@@ -148,7 +146,7 @@ class _Builder:
         return _together(
             [
                 self._read(visual.shown, Derivation.COPIED),
-                _if_there(self._read(visual.order, Derivation.GROUPS)),
+                self._if_there(self._read(visual.order, Derivation.GROUPS)),
                 self._read(visual.formatting, how),
                 self._filters(each for each in visual.filters if each.get("filter")),
             ]
@@ -171,13 +169,20 @@ class _Builder:
         ]
         return _together(self._field(each, Derivation.COPIED) for each in (parameter, *choices))
 
+    def _if_there(self, reading: _Reading) -> _Reading:
+        """Power BI keeps such a part when its field is deleted, and the report still works."""
+        if not self._model:
+            return reading._replace(uses=tuple(replace(e, optional=True) for e in reading.uses))
+        there = tuple(each for each in reading.uses if each.name.casefold() in self._fields)
+        return reading._replace(uses=there) if there else _Reading()
+
     def _filters(self, cards: Iterable[Json]) -> _Reading:
         readings = ((each, self._read(each, Derivation.FILTERS, chosen(each))) for each in cards)
-        return _together(it if each.get("filter") else _if_there(it) for each, it in readings)
+        return _together(it if each.get("filter") else self._if_there(it) for each, it in readings)
 
     def _read(self, part: Any, how: Derivation, values: Sequence[str] = ()) -> _Reading:
         readings = ((each, self._field(each, how, values)) for each in mentions(part))
-        return _together(_if_there(it) if each.is_selective else it for each, it in readings)
+        return _together(self._if_there(it) if each.is_selective else it for each, it in readings)
 
     def _field(self, mention: Mention, how: Derivation, values: Sequence[str] = ()) -> _Reading:
         table, name = mention.table, mention.name

@@ -74,7 +74,7 @@ class SemanticModel:
                 found = loaded.find(column.source_column or column.name) or self._lost(
                     loaded, column
                 )
-                formula = found.formula if isinstance(found, values.Data) else None
+                formula = _formula_of(found)
                 uses = union(self._without_marks(found.uses), filter(is_untraced, rows))
                 self._add_column(table, column, uses, formula)
         items = self.names.calculation_items(table.name, ())
@@ -197,6 +197,15 @@ def _field(key: str, part: tabular.Part, uses: Iterable[Use], formula: str | Non
     )
 
 
+def _formula_of(column: values.Value) -> str | None:
+    """Steps such as a split have none, and the column must still not pass for a copy."""
+    if isinstance(column, values.Data) and column.formula:
+        return column.formula
+    made = (e for e in column.uses if e.how in (Derivation.COMPUTED, Derivation.AGGREGATED))
+    names = ", ".join(dict.fromkeys(f"[{each.name}]" for each in made if not each.doubt))
+    return f"steps of Power Query on {names}" if names else None
+
+
 def _output(table: Value, column: tabular.Column) -> Uses:
     """A calculated table's column is `[Name]`, or `Table[Name]` if it is a copy."""
     of, _, name = (column.source_column or column.name).removesuffix("]").rpartition("[")
@@ -205,7 +214,10 @@ def _output(table: Value, column: tabular.Column) -> Uses:
     if exact or named:
         return union(*(each.uses for each in exact or named), filter(is_untraced, table.uses))
     whole = union(table.uses, *(each.uses for each in table.columns or ()))
-    return doubted(whole, "the columns of its table's formula are not followed")
+    read = [
+        Use(bi.ANY, None, Derivation.COMPUTED, table=each.table) for each in whole if each.table
+    ]
+    return doubted([*whole, *read], "the columns of its table's formula are not followed")
 
 
 def _queries(model: tabular.Model, parameters: Mapping[str, str]) -> Queries:

@@ -53,6 +53,7 @@ class _Entry:
     value: str | None = None
     description: str = ""
     line: int = 0
+    is_reference: bool = False
     children: list["_Entry"] = field(default_factory=list)
 
 
@@ -88,15 +89,16 @@ def read_tmdl(files: Mapping[str, str]) -> Model:
                 getattr(first, name).extend(getattr(part, name))
             first.calculation_group = first.calculation_group or part.calculation_group
             first.refresh_policy = first.refresh_policy or part.refresh_policy
-    whole.tables = [
-        each for each in tables.values() if each.columns or each.measures or each.partitions
-    ]
+    whole.tables = list(tables.values())
     return whole
 
 
 def _members(entries: list[_Entry]) -> Iterator[_Entry]:
     for each in entries:
-        yield from _members(each.children) if each.keyword in ("database", "model") else [each]
+        if each.keyword in ("database", "model"):
+            yield from _members(each.children)
+        elif each.children or not each.is_reference:
+            yield each
 
 
 def _entries(text: str, file: str) -> list[_Entry]:
@@ -115,6 +117,7 @@ def _entries(text: str, file: str) -> list[_Entry]:
         elif found := _DECLARATION.fullmatch(line.removeprefix("ref ")):
             name = found[2] and _unquoted(found[2])
             entry = _Entry(found[1].lower(), name, found[3], "\n".join(description).strip(), at)
+            entry.is_reference = line.startswith("ref ")
             if entry.value in ("", _FENCE):
                 entry.value, at = _block(lines, at, entry, file)
         else:

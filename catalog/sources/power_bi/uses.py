@@ -34,10 +34,14 @@ def through(uses: Iterable[Use], how: Derivation, reveals: Reveals = Reveals.VAL
 
 
 def doubted(uses: Iterable[Use], reason: str | None) -> Uses:
-    return union(
-        replace(each, doubt=reason) if not each.doubt and each.name != ROWS else each
-        for each in uses
-    )
+    """Linking takes an optional column that exists for certain, so its table stands in for it."""
+
+    def possible(use: Use) -> Use:
+        if use.optional:
+            return replace(use, name=ANY if use.of else use.name, doubt=reason, optional=False)
+        return use if use.doubt or use.name == ROWS else replace(use, doubt=reason)
+
+    return union(map(possible, uses) if reason else uses)
 
 
 def untraced(reason: str) -> Use:

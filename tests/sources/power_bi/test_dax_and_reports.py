@@ -45,6 +45,7 @@ MEASURES = {
         'MAXX(ADDCOLUMNS(VALUES(People[city]), "@n", MAX(People[age]), "@m", 1), [@n])',
         *("people.age", "people.city"),
     ),
+    "Added": ('SUMX(ADDCOLUMNS(People, "n", [age]), [n])', "people.age", ""),
     "Function": ("Taxed(MAX(People[age]))", "people.age orders.total", ""),
     "Broken": ("SUM(People[age] + ", "people.age?", ""),
 }
@@ -92,7 +93,8 @@ MODEL = [
     ),
     table(
         "Both",
-        'UNION(SELECTCOLUMNS(People, "a", [id], "b", [city]), SELECTCOLUMNS(Orders, "c", [buyer], "d", [note]))',
+        'UNION(SELECTCOLUMNS(People, "a", [id], "b", [city]),'
+        ' SELECTCOLUMNS(Orders, "c", [buyer], "d", [note]))',
         "b: [b]",
         kind="calculated",
     ),
@@ -106,6 +108,7 @@ MODEL = [
             \tcalculationItem First = CALCULATE(SELECTEDMEASURE(), Days[week] = 1)
         """,
     ),
+    table("Odd", "TOPNSKIP(1, 1, People)", "city: People[city]", kind="calculated"),
     relationship("Orders.buyer", "People.id"),
     relationship("Orders.day", "Days.day"),
     relationship("Orders.sent", "Days.day", "isActive: false"),
@@ -186,6 +189,11 @@ def test_a_measure_that_cannot_be_parsed_possibly_uses_anything(shop):
         ("Orders[city]", "people.city", "orders.buyer people.id"),
         ("Towns[town]", "people.city", "people.age"),
         ("Towns[top]", "people.tier", "people.age people.city"),
+        (
+            "Odd[city]",
+            "people.id? people.city? people.age? people.country? people.email? people.tier?",
+            "",
+        ),
         ("Both[b]", "people.city orders.note", ""),
     ],
 )

@@ -143,11 +143,11 @@ def test_a_model_bim_with_a_providers_sql(sqlite_catalog, tmp_path):
 
 def test_no_secret_or_embedded_row_is_stored(tmp_path):
     codes = [
-        'Table.FromRows(Json.Document(Binary.Decompress(Binary.FromText("hunter2"))), type table [x = text])',
+        'Table.FromRows(Json.Document(Binary.FromText("hunter2")), type table [x = text])',
         '#table({"x"}, {{"hunter2"}})',
         'Table.FromRecords({[x = "hunter2"]})',
         'Odbc.Query("dsn=a;uid=b;pwd=hunter2", "SELECT x FROM t")',
-        'Csv.Document(Web.Contents("https://me:hunter2@example.com/a?k=hunter2", [Headers=[X=Key]]))',
+        'Csv.Document(Web.Contents("https://me:hunter2@example.com/a?k=hunter2", [Headers=Key]))',
         'Csv.Document(Web.Contents("https://example.com", [RelativePath="b?k=" & Key]))',
         'Csv.Document("x#(lf)hunter2")',
         'Acme.Feed("hunter2"){[Token="hunter2"]}[Data]',

@@ -49,7 +49,8 @@ STEPS = {
         *("orders.x? people.x?", "orders.buyer people.id"),
     ),
     "append": (
-        'Table.Combine({Orders, Table.RenameColumns(People, {"name", "x"})}) & #table({"x"}, {{1}})',
+        'Table.Combine({Orders, Table.RenameColumns(People, {"name", '
+        '"x"})}) & #table({"x"}, {{1}})',
         *("orders.x people.name", ""),
     ),
     "group": (GROUPED, "orders.total", "orders.city"),
@@ -87,7 +88,8 @@ STEPS = {
     ),
     "steps out of order": ('let b = a, /* , */ a = Orders, c = People in b // "', "orders.x", ""),
     "list of tables": (
-        f'Table.Combine(List.Transform({{"a", "b"}}, each {SERVER}{{[Schema="public", Item=_]}}[Data]))',
+        f'Table.Combine(List.Transform({{"a", "b"}}, '
+        f'each {SERVER}{{[Schema="public", Item=_]}}[Data]))',
         *("a.x b.x", ""),
     ),
     "native": (
@@ -118,24 +120,34 @@ STEPS = {
     "syntax error": ("let a = People[[id]], b = Table.Foo(a, in b", "people.id?", ""),
 }
 
-NAVIGATION = '{[Name="D", Kind="Database"]}[Data]{[Name="S", Kind="Schema"]}[Data]{[Name="T", Kind="Table"]}[Data]'
+NAVIGATION = (
+    '{[Name="D", Kind="Database"]}[Data]{[Name="S", '
+    'Kind="Schema"]}[Data]{[Name="T", Kind="Table"]}[Data]'
+)
 CONNECTORS = {
     'Sql.Database("tcp:Ms,1433", "d"){[Schema="s", Item="t"]}[Data]': "sqlserver/ms/d.s.t",
     'Sql.Databases("m2"){[Name="d"]}[Data]{[Schema="s", Item="t"]}[Data]': "sqlserver/m2/d.s.t",
     'MySQL.Database("my:3306", "d"){[Schema="d", Item="t"]}[Data]': "mysql/my/d.t",
-    'Oracle.Database("ora:1521/D", [HierarchicalNavigation=true]){[Schema="S"]}[Data]{[Name="T"]}[Data]': "oracle/ora/d.s.t",
-    'AmazonRedshift.Database("rs:5439", "d"){[Name="s"]}[Data]{[Name="t"]}[Data]': "redshift/rs/d.s.t",
-    f'Snowflake.Databases("acme.snowflakecomputing.com", "WH", [Role="R"]){NAVIGATION}': "snowflake/acme/d.s.t",
+    'Oracle.Database("ora:1521/D", [HierarchicalNavigation=true])'
+    '{[Schema="S"]}[Data]{[Name="T"]}[Data]': "oracle/ora/d.s.t",
+    'AmazonRedshift.Database("rs:5439", "d"){[Name="s"]}[Data]'
+    '{[Name="t"]}[Data]': "redshift/rs/d.s.t",
+    f'Snowflake.Databases("acme.snowflakecomputing.com", "WH", '
+    f'[Role="R"]){NAVIGATION}': "snowflake/acme/d.s.t",
     f'Databricks.Catalogs("dbx", "/sql/1", [Catalog=null]){NAVIGATION}': "databricks/dbx/d.s.t",
-    'GoogleBigQuery.Database(){[Name="d"]}[Data]{[Name="s", Kind="Schema"]}[Data]{[Name="t", Kind="View"]}[Data]': "bigquery/d.s.t",
-    'Odbc.Query("Driver={PostgreSQL Unicode};Server=pg;Database=d;Pwd=x", "SELECT x FROM s.t")': "postgres/pg/d.s.t",
+    'GoogleBigQuery.Database(){[Name="d"]}[Data]{[Name="s", '
+    'Kind="Schema"]}[Data]{[Name="t", Kind="View"]}[Data]': "bigquery/d.s.t",
+    'Odbc.Query("Driver={PostgreSQL Unicode};Server=pg;Database=d;Pwd=x", '
+    '"SELECT x FROM s.t")': "postgres/pg/d.s.t",
 }
 FILES = {
     'Table.PromoteHeaders(Csv.Document(File.Contents("C:\\data\\a.csv")))': "a.csv",
-    'Excel.Workbook(Web.Contents("https://example.com/b.xlsx?v=1"), true){[Item="Q1", Kind="Sheet"]}[Data]': "b.xlsx",
-    'Csv.Document(Folder.Files("C:\\in"){[#"Folder Path"="C:\\in\\", Name="c.csv"]}[Content])': "c.csv",
+    'Excel.Workbook(Web.Contents("https://example.com/b.xlsx?v=1"), true)'
+    '{[Item="Q1", Kind="Sheet"]}[Data]': "b.xlsx!Q1",
+    'Csv.Document(Folder.Files("C:\\in"){[#"Folder Path"="C:\\in\\", '
+    'Name="c.csv"]}[Content])': "c.csv",
     """let
-        Files = Table.SelectRows(Folder.Files("C:\\monthly"), each [Attributes]?[Hidden]? <> true),
+        Files = Table.SelectRows(Folder.Files("C:\\monthly"), each not [Attributes]?[Hidden]?),
         Read = (file as binary) as table => Table.PromoteHeaders(Csv.Document(file)),
         Each = Table.AddColumn(Files, "rows", each Read([Content]))
     in Table.ExpandTableColumn(Each, "rows", Table.ColumnNames(Read(Files{0}[Content])))""": "monthly",
@@ -187,10 +199,11 @@ def test_a_file_is_a_source(shop, name):
     hits = shop.origins(field_id(f"{name}[x]")).hits
     assert [(e.node.name, e.certain) for e in hits if e.node.kind == "Column"] == [("x", True)]
     assert shop.impact(name, column="x").start.id in {each.id for each in hits}
+    assert shop.node(name).kind == "Source"
 
 
 def test_what_is_only_possible_says_why(shop):
-    reasons = " ".join(each.reason or "" for each in shop.coverage().shortfalls)
+    reasons = " ".join(each.message for each in shop.coverage().shortfalls)
     assert "the function Table.Transpose is not followed" in reasons
     assert "an argument of Table.RenameColumns is known only when its query runs" in reasons
     assert "cannot be parsed: expected a name or a value in its line 1" in reasons

@@ -48,6 +48,7 @@ class Output(NamedTuple):
     table: str
     name: str
     uses: Uses
+    is_implied: bool = False  # it came with its table, and the formula does not name it
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,6 @@ class Value:
         tables: Those that it filters when it is given to CALCULATE.
         activates: The relationships that it turns on there.
         removes_filters: As ALL does there, which so crosses no relationship.
-        is_whole: Its columns are just those of a table of the model.
     """
 
     uses: Uses = ()
@@ -71,14 +71,11 @@ class Value:
     tables: frozenset[str] = frozenset()
     activates: frozenset[int] = frozenset()
     removes_filters: bool = False
-    is_whole: bool = False
 
     @property
     def all_uses(self) -> Uses:
         """A table is given to many functions for its rows alone."""
-        return (
-            self.uses if self.is_whole else union(self.uses, *(e.uses for e in self.columns or ()))
-        )
+        return union(self.uses, *(each.uses for each in self.columns or () if not each.is_implied))
 
     def used(self, how: Derivation, reveals: Reveals = Reveals.VALUE) -> "Value":
         return replace(self, uses=through(self.all_uses, how, reveals), columns=None)
@@ -131,7 +128,17 @@ class Formulas:
         try:
             return self._formula(code, home, by_row)
         except RecursionError:
-            return Traced(Value((untraced("its measures are nested too deeply to follow"),)), None)
+            return self._guessed(code, home, "its measures are nested too deeply to follow")
+
+    def _guessed(self, code: str, home: str, reason: str) -> Traced:
+        """What a formula that cannot be followed names."""
+        uses = [untraced(reason)]
+        for table, name in ((each.table or home, each.name) for each in syntax.references(code)):
+            if self._names.column(table, name):
+                uses.append(Use(column_key(table, name), None, Derivation.COMPUTED, reason))
+            elif name.casefold() in self._names.measures:
+                uses.append(Use(name, None, Derivation.COMPUTED, reason))
+        return Traced(Value(union(uses)), None)
 
     def _formula(self, code: str, home: str, by_row: bool = False) -> Traced:
         if (key := (code, home, by_row)) not in self._traced:
@@ -147,9 +154,7 @@ class Formulas:
         try:
             formula = syntax.parse(code)
         except syntax.Unparsable as fault:
-            reason = f"its formula cannot be parsed: {fault}"
-            named = (self._reference(e, _Scope(home, frozenset())) for e in syntax.references(code))
-            return Traced(Value(doubted(_merged(named, untraced(reason)).uses, reason)), None)
+            return self._guessed(code, home, f"its formula cannot be parsed: {fault}")
         scope = _Scope(home, formula.texts)
         if not by_row:
             return Traced(self._value(formula.terms, scope), formula.shown)
@@ -190,14 +195,12 @@ class Formulas:
         if not (table := self._names.tables.get(name.casefold())):
             return Value((untraced(f"it reads '{name}', which is not a table of the model"),))
         columns = [
-            Output(table.name, e.name, (Use(column_key(table.name, e.name)),))
+            Output(table.name, e.name, (Use(column_key(table.name, e.name)),), True)
             for e in table.columns
         ]
         folded = name.casefold()
         rows = (Use(ROWS, table=table.name),)
-        return Value(
-            rows, columns, frozenset([Scan(folded)]), tables=frozenset([folded]), is_whole=True
-        )
+        return Value(rows, columns, frozenset([Scan(folded)]), tables=frozenset([folded]))
 
     def _reference(self, term: syntax.Reference, scope: _Scope) -> Value:
         table, name = term.table, term.name
@@ -347,9 +350,7 @@ class Formulas:
         made = _merged(values)
         if function == "FILTER":
             both = _merged([_rows_of(table), made.used(Derivation.FILTERS)])
-            return replace(
-                both, columns=table.columns, tables=table.tables, is_whole=table.is_whole
-            )
+            return replace(both, columns=table.columns, tables=table.tables)
         reveals = Reveals.NOTHING if function in _COUNTS else Reveals.VALUE
         how = Derivation.COMPUTED if function == "CONCATENATEX" else Derivation.AGGREGATED
         # Where its columns are not known, the expression may take its value from any of them.

@@ -218,7 +218,8 @@ def _concatenate(table: Table, columns: Value, combiner: Value, new: Value) -> V
 
 @_step("SelectRows")
 def _filter(table: Table, condition: Value) -> Value:
-    return table.where(_applied(condition, table.row).uses)
+    text = condition.text if isinstance(condition, Procedure) else None
+    return table.where(_applied(condition, table.row).uses, text=text)
 
 
 @_step(

@@ -154,10 +154,13 @@ class Table(Value):
             return self.columns[name]
         found = [uses for each in self.rest if (uses := each.column(name)) is not None]
         uses = union(*found)
-        if len(found) > 1 and not self.is_stacked:
-            uses = doubted(uses, f"the query does not say which table '{name}' is a column of")
         if optional or len(found) > 1:
-            uses = union(replace(e, optional=True) if e.name == name else e for e in uses)
+            is_unclear = len(found) > 1 and not self.is_stacked
+            doubt = f"the query does not say which table has '{name}'" if is_unclear else None
+            uses = union(
+                replace(e, optional=True, doubt=doubt) if e.name == name and not e.doubt else e
+                for e in uses
+            )
         return Data(uses) if found else None
 
     def column(self, name: str) -> Value:
@@ -172,8 +175,13 @@ class Table(Value):
     def only(self, columns: Mapping[str, Value]) -> "Table":
         return Table(columns, (), self.rows, self.order)
 
-    def where(self, uses: Iterable[Use], how: Derivation = Derivation.FILTERS) -> "Table":
-        rows = union(self.rows, through(uses, how))
+    def where(
+        self, uses: Iterable[Use], how: Derivation = Derivation.FILTERS, text: str | None = None
+    ) -> "Table":
+        more = through(uses, how)
+        rows = union(
+            self.rows, (replace(e, expression=e.expression or text) for e in more) if text else more
+        )
         return Table(self.columns, self.rest, rows, self.order, self.is_stacked)
 
     def naming(self, names: Iterable[str], *, optional: bool = False) -> "Table":
