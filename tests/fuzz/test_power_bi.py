@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 from catalog.sources.bi.claims import unit_of
 from catalog.sources.bi.model import Content
+from catalog.sources.power_bi.dax import evaluator
 from catalog.sources.power_bi.layout import read_layout
+from catalog.sources.power_bi.power_query import connectors, library, steps
 from catalog.sources.power_bi.report import report_content
 from catalog.sources.power_bi.semantic_model import SemanticModel
 from catalog.sources.power_bi.tabular import (
@@ -84,7 +86,7 @@ def traced(query="Orders", formula="1", queries=(), measures=()):
     ]
     tables[0].measures = [Measure(name="x0", expression=formula), *measures]
     definition = Model(
-        tables=[*tables, *SOUND.tables[:2], SOUND.tables[7]],
+        tables=[*tables, *SOUND.tables[:2], next(e for e in SOUND.tables if e.name == "When")],
         expressions=[*SOUND.expressions, *queries],
         relationships=SOUND.relationships,
     )
@@ -111,9 +113,6 @@ def test_mangled_code_is_at_worst_a_gap(query, formula):
 @examples(150)
 @given(st.data())
 def test_any_function_with_any_arguments(data):
-    from catalog.sources.power_bi.dax import evaluator
-    from catalog.sources.power_bi.power_query import connectors, library, steps
-
     query = data.draw(calls([*steps.STEPS, *connectors.FUNCTIONS, *library._FUNCTIONS], M_VALUES))
     known = [*evaluator._BUILDERS, "CALCULATE", "FILTER", "TOPN", "UNION", "EXCEPT", "GENERATE"]
     known += ["ALLEXCEPT", "RELATED", "TREATAS", "USERELATIONSHIP", "SUMX", "VALUES", "CALENDAR"]

@@ -19,6 +19,8 @@ from tests.sources.power_bi.projects import (
     write_report,
 )
 
+pytestmark = pytest.mark.slow
+
 # A measure; the columns that give it its value; and those that only filter or join.
 MEASURES = {
     "Revenue": ("SUM(orders[TOTAL]) -- Orders[note]", "orders.total", ""),

@@ -19,6 +19,8 @@ from tests.sources.power_bi.projects import (
     write_report,
 )
 
+pytestmark = pytest.mark.slow
+
 ORDERS = table("Orders", from_shop("orders"), "total", Revenue="SUM(Orders[total])")
 TABLE = "Shop.SemanticModel/definition/tables/0.tmdl"
 VISUAL = "Weekly.Report/definition/pages/A/visuals/one/visual.json"

@@ -149,8 +149,9 @@ FILES = {
     """let
         Files = Table.SelectRows(Folder.Files("C:\\monthly"), each not [Attributes]?[Hidden]?),
         Read = (file as binary) as table => Table.PromoteHeaders(Csv.Document(file)),
+        Sample = Files{0}[Content],
         Each = Table.AddColumn(Files, "rows", each Read([Content]))
-    in Table.ExpandTableColumn(Each, "rows", Table.ColumnNames(Read(Files{0}[Content])))""": "monthly",
+    in Table.ExpandTableColumn(Each, "rows", Table.ColumnNames(Read(Sample)))""": "monthly",
 }
 SHARED = [
     query("Orders", from_shop("orders")),
@@ -236,6 +237,19 @@ def test_a_field_that_its_own_query_removes_is_a_finding(sqlite_catalog, tmp_pat
     [finding] = [each for each in sqlite_catalog.findings() if each.code == "unknown-column"]
     assert "its query gives no column 'total'" in finding.message
     assert (finding.file, finding.line) == ("definition/tables/0.tmdl", 4)
+
+
+def test_declared_columns_settle_a_merge_but_not_an_unknown_function(sqlite_catalog, tmp_path):
+    merged = STEPS["flat merge"][0]
+    unknown = f"Table.Transpose({merged}[[x]])"
+    tables = table("Merged", merged, "x"), table("Unknown", unknown, "x")
+    sqlite_catalog.sync(power_bi=write_model(tmp_path, *SHARED, *tables, "ref expression Orders"))
+    sql = "CREATE TABLE orders (buyer int, x int); CREATE TABLE people (id int)"
+    (tmp_path / "a.sql").write_text(sql)
+    sqlite_catalog.sync(sql=tmp_path / "a.sql", dialect="postgres")
+    hits = sqlite_catalog.impact("orders.x").hits
+    found = {e.node.props["details"]["table"]: e.certain for e in hits if e.node.kind == "Column"}
+    assert found == {"Merged": True, "Unknown": False}
 
 
 def test_set_gives_a_parameter_another_value(sqlite_catalog, tmp_path):
