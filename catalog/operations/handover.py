@@ -45,7 +45,8 @@ def handover(
     if not ties:
         where = f" within {scope.id}, unless as a member of a team" if scope else ""
         raise Refused(f"{principal.id} answers for nothing{where}.")
-    action = Handover(principal.id, owner_named(view, new), tuple(ties), scope and written(scope))
+    part = written(scope) if scope else None
+    action = Handover(principal.id, owner_named(view, new), tuple(ties), part)
     write, done = plan_correction(view, action, by=by, reason=reason, dry_run=dry_run)
     had, has = (
         {tie.node for tie in responsibilities(each, principal)}

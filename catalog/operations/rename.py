@@ -1,5 +1,6 @@
 """Giving a table or a column its new name."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from catalog.model.kinds import NodeKind
 from catalog.operations.arguments import Author, DryRun, Reason
 from catalog.operations.correcting import Corrected, plan_correction
 from catalog.operations.registry import change
+from catalog.questions.listings import columns_of
 from catalog.questions.stewardship import last_declared, owners_to_keep
 from catalog.sources.corrections.action import written
 from catalog.sources.corrections.actions.rename import Rename
@@ -45,10 +47,12 @@ def rename(
         new_id, name = _new_table(view, node, new)
         aliases = set(node.aliases) - {new_id, *node.formerly}
         owners = tuple(dict.fromkeys(owners_to_keep(then, node, new_id)))
-        action = Rename(node.id, new_id, name, tuple(sorted(aliases)), owners)
+        columns = tuple(_renamed_columns(then, node))
+        action = Rename(node.id, new_id, name, tuple(sorted(aliases)), owners, columns)
     elif tables := node.kind is NodeKind.COLUMN and by_id(view, ids.dataset_of(node.id)):
         new_id, name = _new_column(view, tables[0], new)
-        action = Rename(*(f"{tables[0]}#{ids.column_part(e)}" for e in (node.id, new_id)), name)
+        was, now = (f"{tables[0]}#{ids.column_part(each)}" for each in (node.id, new_id))
+        action = Rename(was, now, name)
     else:
         raise BadInput(f"{written(node)} is neither a table nor a column of one")
     _check_is_new(node, new_id)
@@ -80,6 +84,12 @@ def _new_table(view: View, old: Node, text: str) -> tuple[str, str]:
             if found.id != old.id and not found.placeholder:
                 return found.id, found.name
     return new_id, name
+
+
+def _renamed_columns(view: View, table: Node) -> Iterator[tuple[str, str]]:
+    for column in columns_of(view, [table.id])[table.id]:
+        former = sorted(set(map(ids.default_name, column.formerly)))
+        yield from ((each, column.name) for each in former)
 
 
 def _new_column(view: View, table_id: str, text: str) -> tuple[str, str]:

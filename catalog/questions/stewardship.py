@@ -83,7 +83,7 @@ def ties_of(view: View, principal: Node, within: Node | None) -> tuple[list[Tie]
     else:
         edges += view.reader.edges([principal.id], [EdgeKind.MEMBER_OF], _DOWN)
     held = [(e.end if e.kind is EdgeKind.MEMBER_OF else e.start, e, e.evidence) for e in edges]
-    held += ((each.node, each.path[-1], _evidence(each)) for each in inherited)
+    held += ((each.node, each.path[-1], tuple(_evidence(each))) for each in inherited)
     nodes = view.nodes(node_id for node_id, _, _ in held)
     owners = owners_of(view, nodes.keys())
     ties: list[Tie] = []

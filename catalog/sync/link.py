@@ -387,6 +387,9 @@ class _Linker:
             if renamed != column_id and (renamed in declared or column_id in declared):
                 is_used = column_id in declared or not written.optional
                 return _End(renamed, old_name=written.column) if is_used else None
+            if renamed != column_id and not declared:  # They are declared under a former id.
+                claim = NodeClaim(renamed, None, {"dataset": table.id}, placeholder=True)
+                return _End(renamed, claim, table=table, old_name=written.column)
         if column_id in declared:
             return _End(column_id)
         if not complete and any(each.has_stars for each in self._meanings_of(table.id)):

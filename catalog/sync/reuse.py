@@ -134,9 +134,12 @@ def _revised(stored: StoredUnit, reused: Mapping[str, str | None]) -> Unit:
     unit = stored.unit
     if lapsed := [each for each in unit.renames if each.old in reused and each.evidence.at]:
         correction = unit.correction
-        what = correction and replace(correction, what=correction.what | {"reused": True})
-        kept = [] if correction else [each for each in unit.renames if each not in lapsed]
-        return replace(unit, renames=kept, correction=what)
+        if correction and unit.renames[0].new in {each.new for each in lapsed}:
+            # All its old ids lapse together.
+            lapsed += [each for each in unit.renames if each.new == unit.renames[0].new]
+            correction = replace(correction, what=correction.what | {"reused": True})
+        kept = [each for each in unit.renames if each not in lapsed]
+        return replace(unit, renames=kept, correction=correction)
     if stored.source != BY_HAND:
         return unit
     return convert(_retargeted(to_builtins(unit), reused), Unit)

@@ -135,6 +135,15 @@ def test_all_three_survive_a_sync_a_rebuild_and_a_restore(catalog, tmp_path):
         assert_stewarded(other)
 
 
+def test_all_three_can_be_kept_in_git(shop, cli, tmp_path):
+    steward(shop)
+    (file := tmp_path / "corrections.yaml").write_text(cli("corrections", "--yaml").out)
+    with Catalog(tmp_path / "other") as other:
+        other.sync(sql=tmp_path / "sql", dialect="postgres")
+        other.sync(corrections=file)
+        assert_stewarded(other)
+
+
 @pytest.mark.slow
 def test_a_server_takes_all_three_from_stewards_alone(shop, tmp_path):
     with serving(create_app(shop)) as url:

@@ -159,6 +159,16 @@ def test_a_renamed_column(shop, before):
     assert codes(shop) == []
 
 
+def test_a_renamed_column_stays_so_when_its_table_is_renamed(shop):
+    shop.rename("a.x", "z", **WHY)
+    shop.rename("a", "b", **WHY)
+    for declared in (unit("a"), unit("a", "z y"), unit("b", "z y")):
+        shop.sync_claims(claims(declared))
+        assert [each.name for each in shop.show("b").columns] == ["z", "y"]
+        assert [each.reason for each in shop.show("a.x").marks] == ["in cents"]
+        assert depths(shop.impact("b.z")) == {"total": 1}
+
+
 @pytest.mark.parametrize(
     ("old", "new", "error"),
     [

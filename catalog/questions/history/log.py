@@ -78,8 +78,10 @@ class _Synced:
 
     def __init__(self, view: View, start: Node | None, upstream: bool, first: int, last: int):
         later = changes_after(view.reader, first)
-        former = Names(view, start).former if start else ()
-        scope = start and scope_of(view.reader, start, later, last, former, upstream=upstream)
+        scope = None
+        if start:
+            former = Names(view, start).former
+            scope = scope_of(view.reader, start, later, last, former, upstream=upstream)
         self.scope = scope
         if scope:
             later = scope.narrowed(later)

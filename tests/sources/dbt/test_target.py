@@ -185,6 +185,8 @@ def test_show_gives_the_sql_without_secrets_and_impact_the_channel(cli, tmp_path
     shown = cli("show", "spend").out
     assert "select sha256('***' || id) as id, -- [red]\n" in shown
     assert "2027-03-01" in shown
+    [listed] = cli("deprecations", "--json").json["deprecations"]
+    assert (listed["deprecation"]["on"], listed["deprecation"]["by"]) == ("2027-03-01", "dbt")
     assert "fingerprints" not in shown
     assert "hunter" not in shown
     (owner,) = cli("impact", "copy", "--json").json["ownersToNotify"]

@@ -9,9 +9,9 @@ from catalog.model.props import Props
 from catalog.sources.corrections.action import Action, kind_of, reference
 
 
-class Deprecate(Action, frozen=True, rename={"day": "date"}):  # In YAML, `on` means true.
+class Deprecate(Action, frozen=True):
     deprecate: str
-    day: date
+    day: date  # In YAML, `on` means true.
     use: str | None = None  # blank takes an earlier one away
 
     def summary(self) -> str:

@@ -17,6 +17,7 @@ class Rename(Action, frozen=True):
     name: str | None = None  # the new one, as it is spelt
     aliases: tuple[str, ...] = ()  # the table's other old ids
     owners: tuple[Tie, ...] = ()  # that it had
+    columns: tuple[tuple[str, str], ...] = ()  # old and new, of those that were renamed before
     reused: bool = False  # the old name has been given to something else since
 
     def summary(self) -> str:
@@ -37,7 +38,12 @@ class Rename(Action, frozen=True):
         renames = [claims.Rename(old, new, evidence, names)]
         renames += (claims.Rename(each, new, evidence) for each in places)
         owning = [each.claim(each.principal or "", evidence) for each in self.owners]
-        return Unit([claim], owning, renames=[] if self.reused else renames)
+        unit = Unit([claim], owning, renames=[] if self.reused else renames)
+        for was, name in self.columns:
+            column = ids.column(new, name)
+            unit.nodes.append(NodeClaim(column, name, {"dataset": new}, placeholder=True))
+            unit.renames.append(claims.Rename(ids.column(new, was), column, evidence))
+        return unit
 
 
 def _id(text: str) -> str:
