@@ -216,3 +216,11 @@ def test_many_tables_share_one_scan(sqlite_catalog, monkeypatch):
     monkeypatch.setattr(reader, "scan", lambda *a, **k: scans.append(a[1]) or scan(*a, **k))
     assert sqlite_catalog.monitoring.slos().counts["met"] == 200
     assert sum(low.startswith("run\t") for low in scans) == 1
+
+
+def test_tables_are_judged_alike_in_batches(sqlite_catalog, monkeypatch):
+    promise(sqlite_catalog, HOURLY, ago(1), ago(90, name="c"))
+    monkeypatch.setattr("catalog.questions.freshness.slos._BATCH", 1)
+    report = sqlite_catalog.slos()
+    found = [(each.table.name, each.state) for each in report.tables]
+    assert (found, report.without_slo) == ([("c", "breached"), ("a", "met")], [table("b")])
