@@ -318,7 +318,11 @@ class _Linker:
                 break
         if ref.otherwise.addresses and not is_former:
             end = self._by_own_address(ref.otherwise)
-            end.old_name = ref.text if self._is_former(ref.otherwise.id) else None
+            if self._is_former(ref.otherwise.id):
+                end.old_name = ref.text
+                if end.stand_in and self._matcher.table(ref.otherwise.id).declared:
+                    self._add_node(end.stand_in)  # It is declared, if only by its old name.
+                    end.stand_in = None
             return end
         found = sorted(
             {self._located(each, name if is_physical(name) else None) for each in answering}

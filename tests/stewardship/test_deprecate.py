@@ -116,6 +116,7 @@ def steward(catalog):
 
 
 def assert_stewarded(catalog):
+    assert catalog.findings(codes=["unresolved-reference"]) == []
     [migration] = catalog.deprecations("weekly")
     assert names([migration.deprecation]) == ["purchases"]
     assert [each.principal.name for each in catalog.show("orders").ownership] == ["Finance"]
