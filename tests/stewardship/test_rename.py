@@ -102,6 +102,8 @@ def test_a_rename_holds_whatever_the_sources_have_caught_up_with(shop, before):
     shop.sync_claims(claims(*(unit(e, owner="sales" * (e == "a")) for e in before.split())))
     shop.rename("a", "b", **WHY)
     assert has(shop, "b") == ALL
+    said = [each.message for each in shop.history.log("b").entries]
+    assert "b" in before or any("renamed from d.a" in each for each in said)
     assert ("renamed-declaration" in codes(shop)) == ("a" in before)
 
     shop.sync_claims(claims(unit("b")))

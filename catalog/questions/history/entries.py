@@ -148,6 +148,8 @@ class EntryBuilder:
         parts = _listed({"column": self._columns[node.id], "edge": self._edges[node.id]})
         action = Action.ADDED if sides.after else Action.REMOVED
         message = f"{action.title()} {self._described(node)}" + (f", with {parts}" if parts else "")
+        if sides.after and node.formerly:
+            message += f", renamed from {' and '.join(map(ids.key_of, node.formerly))}"
         is_logic = node.kind in (NodeKind.DATASET, NodeKind.COLUMN) and _is_declared(node)
         # An upgrade may only have learnt that a column is a snapshot's, or has another name.
         was_guessed = node.name.startswith("dbt_") or not node.name.isidentifier()
