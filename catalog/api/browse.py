@@ -4,7 +4,8 @@ from strawberry import ID
 from strawberry.scalars import JSON
 
 from catalog.api.enums import SourceKind
-from catalog.api.fields import PageInfo
+from catalog.api.fields import Connection, PageInfo
+from catalog.api.graph import Node
 from catalog.api.records import Record, at
 from catalog.api.roots import ROOTS, Root
 from catalog.model import records, runs
@@ -44,5 +45,6 @@ class RunPage(Record):
     )
 
 
+ROOTS[browse.search] = Root(returns=Connection[Node], defaults={"first": 20})
 ROOTS[browse.sources] = Root(returns=list[SourceHealth])
 ROOTS[browse.runs] = Root(returns=RunPage)

@@ -49,8 +49,12 @@ class Connection(Generic[T]):
     total_count: int = described("The exact length of the whole list.")
     nodes: list[T] = described("The items of this page.")
     page_info: PageInfo = described("Whether and how the list goes on.")
+    corrected: str | None = strawberry.field(
+        default=None, description="Of `search`: the text used, if nothing has the one given."
+    )
 
 
 def connection(page: Page[Item], convert: Callable[[Sequence[Item]], list[T]]) -> Connection[T]:
     info = PageInfo(has_next_page=page.has_next, end_cursor=page.end_cursor)
-    return Connection(total_count=page.total, nodes=convert(page.items), page_info=info)
+    nodes, corrected = convert(page.items), getattr(page, "corrected", None)
+    return Connection(total_count=page.total, nodes=nodes, page_info=info, corrected=corrected)

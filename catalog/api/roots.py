@@ -39,7 +39,7 @@ def root_field(operation: Operation[..., Any]) -> Any:
     )
     parameters = [_parameter("info", Info, REQUIRED)]
     parameters += [_argument(each, root) for each in operation.arguments.values()]
-    if get_origin(of_type) is Connection and get_origin(operation.result) is not Page:
+    if get_origin(of_type) is Connection and "first" not in operation.arguments:
         parameters += [_parameter("first", First, 50), _parameter("after", After, None)]
     resolve = _resolver(operation, of_type)
     vars(resolve)["__signature__"] = inspect.Signature(parameters)

@@ -15,13 +15,13 @@ from catalog.api import (  # noqa: F401
     ownership,
     pii,
     pipeline,
-    search,
     slos,
     staleness,
     unused,
 )
 from catalog.api.batches import NodeBatch
 from catalog.api.caller import CallerQuery
+from catalog.api.graph import Node
 from catalog.api.history import HistoryQuery
 from catalog.api.map import MapQuery
 from catalog.api.plain_lists import PlainListExecutor
@@ -32,6 +32,13 @@ _CACHED_QUERIES = 256
 
 
 class _Schema(strawberry.Schema):
+    def get_fields(self, type_definition: Any) -> list[Any]:
+        """Only a list of nodes can come from a search."""
+        fields: list[Any] = type_definition.fields
+        if type_definition.name != "Connection" or Node in type_definition.type_var_map.values():
+            return fields
+        return [each for each in fields if each.name != "corrected"]
+
     def process_errors(self, *_: Any, **__: Any) -> None:
         """Users' mistakes are not logged; `execute` logs the errors that are ours."""
 
