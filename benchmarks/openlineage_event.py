@@ -1,17 +1,31 @@
-"""What one OpenLineage event costs over HTTP, beside a bare write of its nodes and edges.
+"""What OpenLineage events cost over HTTP, beside bare writes, and what they leave on disk.
 
 Each job reads two tables of the catalog and writes one of ten columns, with column lineage. The
-bare write goes straight to the store, from this process, with nothing to read or work out.
+bare write commits as many nodes and edges as a job's first event adds. It goes straight to the
+store, from this process, with nothing to read or work out, and keeps no summary.
 """
 
-from argparse import ArgumentParser
+import sqlite3
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from typing import Any
-from uuid import uuid4
+from unittest.mock import patch
+from uuid import uuid4, uuid5
 
 from benchmarks import catalogs
-from benchmarks.harness import Client, Deployment, Report, deployment, medians, note, serving
+from benchmarks.harness import (
+    Client,
+    Deployment,
+    Report,
+    deployment,
+    medians,
+    note,
+    serving,
+)
 from catalog.model import ids
 from catalog.model.claims import Evidence
 from catalog.model.graph import Claimed, Edge, Node
@@ -19,8 +33,10 @@ from catalog.model.kinds import EdgeKind, Precedence
 from catalog.store.protocol import Write
 
 TARGET = 5
+SENDERS = 16
 GROWTH_TARGET = 1.2  # no dearer, within the noise of two servers
 
+_PATH = "/api/v1/lineage"
 _WARM_UP = 15
 _COLUMNS = [f"c{number}" for number in range(10)]
 _STEPS = {
@@ -74,45 +90,117 @@ def inputs_of(job: int) -> dict[str, Any]:
     return events | {"bare": bare_write(job)}
 
 
-def measure(where: Deployment, jobs: int) -> dict[str, float]:
-    config = where.catalog.home / "lineage.yaml"
+def commit_bare(where: Deployment, write: Write) -> None:
+    where.catalog.store.write(lambda _: (write, None))
+
+
+def one_sender(where: Deployment, url: str, jobs: int) -> dict[str, float]:
+    inputs, client = [inputs_of(job) for job in range(_WARM_UP + jobs)], Client(url)
+    contenders = {step: lambda each, step=step: client.post(_PATH, each[step]) for step in _STEPS}
+    contenders["bare"] = lambda each: commit_bare(where, each["bare"])
+    medians(contenders, inputs[:_WARM_UP])
+    return medians(contenders, inputs[_WARM_UP:])
+
+
+def many_senders(where: Deployment, url: str, rounds: int) -> dict[str, float]:
+    """Seconds for each event or bare write. A sender waits for each answer, as clients do."""
+
+    def send(inputs: list[dict[str, Any]], steps: list[str]) -> None:
+        client = Client(url)
+        for each in inputs:
+            for step in steps:
+                client.post(_PATH, each[step])
+
+    def together(*steps: str) -> Callable[[list[dict[str, Any]]], object]:
+        shares = range(SENDERS)
+        return lambda it: list(pool.map(lambda n: send(it[n::SENDERS], list(steps)), shares))
+
+    size, jobs = 3 * SENDERS, count(10_000)
+    inputs = [[inputs_of(next(jobs)) for _ in range(size)] for _ in range(1 + rounds)]
+    contenders = {
+        "first": together("first"),
+        "later": together("start", "complete"),
+        "bare": lambda it: [commit_bare(where, each["bare"]) for each in it],
+    }
+    with ThreadPoolExecutor(SENDERS) as pool:
+        medians(contenders, inputs[:1])
+        times = medians(contenders, inputs[1:])
+    return {name: each / size / (2 if name == "later" else 1) for name, each in times.items()}
+
+
+def wide_job(url: str) -> float:
+    """A COMPLETE for one table, of a job that has written 1,000."""
+
+    def writing(table: int) -> dict[str, Any]:
+        outputs = [{"namespace": "lake", "name": f"d0.wide_{table}"}]
+        return event(-1, str(uuid4()), "COMPLETE") | {"outputs": outputs}
+
+    client = Client(url)
+    client.post(_PATH, list(map(writing, range(1_000))))
+    return medians({"": lambda n: client.post(_PATH, writing(n))}, range(15))[""]
+
+
+def bytes_for_a_run(where: Deployment, url: str, jobs: int) -> float:
+    """How much SQLite's file grows for a START and a COMPLETE, indexes and free space included."""
+
+    def run_all(times: int) -> int:
+        for run in (uuid4() for _ in range(times)):
+            for kind in ("START", "COMPLETE"):
+                client.post(_PATH, [event(n, str(uuid5(run, str(n))), kind) for n in range(jobs)])
+        with closing(sqlite3.connect(where.catalog.home / "catalog.sqlite")) as file:
+            sizes = ("page_count", "freelist_count", "page_size")
+            pages, free, size = (file.execute(f"PRAGMA {each}").fetchone()[0] for each in sizes)
+        return (pages - free) * size
+
+    client = Client(url)
+    before = run_all(2)
+    return (run_all(20) - before) / (20 * jobs)
+
+
+def measure(report: Report, where: Deployment, nodes: int, options: Namespace) -> float:
+    """Returns the time of one sender's three events."""
+    store, config = where.store, where.catalog.home / "lineage.yaml"
     config.write_text("namespaces: [{namespace: lake}]")
     where.environment["LINEAGE_CONFIG"] = str(config)
-    inputs = [inputs_of(job) for job in range(_WARM_UP + jobs)]
-    with serving(where) as url:
-        client = Client(url)
-        contenders = {
-            step: lambda each, step=step: client.post("/api/v1/lineage", each[step])
-            for step in _STEPS
-        }
-        contenders["bare"] = lambda each: where.catalog.store.write(lambda _: (each["bare"], None))
-        medians(contenders, inputs[:_WARM_UP])
-        times = medians(contenders, inputs[_WARM_UP:])
+    summary = f"{type(where.catalog.store).__module__}.with_summary"
+    with serving(where) as url, patch(summary, lambda _, write: write):
+        alone = one_sender(where, url, options.jobs)
+        for step, text in _STEPS.items():
+            work = f"{text}, {nodes:,} nodes, against a bare write"
+            report.ratio(work, store, alone[step], alone["bare"], TARGET)
+        if nodes == options.nodes[0]:
+            times = many_senders(where, url, options.rounds)
+            for step, text in (("later", "later runs"), ("first", "new jobs")):
+                work = f"{SENDERS} senders, {text}, against bare writes committed one by one"
+                report.ratio(work, store, times[step], times["bare"], 1)
+            if not where.neo4j:
+                size = f"{bytes_for_a_run(where, url, options.jobs):,.0f} bytes"
+                report.row("a later run's two events, on disk", store, size, "", "", "")
+                work = "COMPLETE of a job with 1,000 tables, against one with one"
+                report.ratio(work, store, wide_job(url), alone["complete"], TARGET)
     made = {hit.node.name for hit in where.catalog.impact(catalogs.entry(0, 0), max_depth=1).hits}
     assert "made_0" in made, "the events did not reach the catalog's own tables"
-    return times
+    return sum(alone[step] for step in _STEPS)
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--nodes", type=int, nargs=2, default=[1_250, 125_000])
-    parser.add_argument("--jobs", type=int, default=60)
+    parser.add_argument("--nodes", type=int, nargs="+", default=[1_250, 125_000])
+    parser.add_argument("--jobs", type=int, default=60, help="of the one sender")
+    parser.add_argument("--rounds", type=int, default=5, help="of the many senders")
     parser.add_argument("--stores", nargs="+", default=["SQLite", "Neo4j"])
     options = parser.parse_args()
     report = Report()
     for store in options.stores:
-        results = []
+        totals = []
         for nodes in options.nodes:
             with deployment(store) as where:
                 note(f"Filling {store} with {nodes:,} nodes")
                 catalogs.fill(where.catalog, nodes)
-                results.append(times := measure(where, options.jobs))
-            for step, text in _STEPS.items():
-                work = f"{text}, {nodes:,} nodes, against a bare write"
-                report.ratio(work, store, times[step], times["bare"], TARGET)
-        small, large = (sum(times[step] for step in _STEPS) for times in results)
-        work = "the three events at {1:,} nodes, against {0:,}".format(*options.nodes)
-        report.ratio(work, store, large, small, GROWTH_TARGET)
+                totals.append(measure(report, where, nodes, options))
+        if len(totals) > 1:
+            work = f"the three events at {options.nodes[-1]:,} nodes, against {options.nodes[0]:,}"
+            report.ratio(work, store, totals[-1], totals[0], GROWTH_TARGET)
     report.print()
 
 

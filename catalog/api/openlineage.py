@@ -6,38 +6,40 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from msgspec import json
 
-from catalog import Catalog
-from catalog.service.events import receive
+from catalog.service.events import Receiver
 from catalog.sources.openlineage.events import Event
 from catalog.sources.openlineage.reader import parse_batch, parse_events
-from catalog.sync.plan import SyncReport
+from catalog.store.group_commit import REFUSALS
 
 
-def openlineage_router(catalog: Catalog, authorize: Callable[[Request, str], None]) -> APIRouter:
+def openlineage_router(receiver: Receiver, authorize: Callable[[Request, str], None]) -> APIRouter:
     """`authorize` raises a LineageError if the caller may not write the source of this name.
 
     The application bounds the body, checks its type, and turns errors into statuses.
     """
     router = APIRouter()
 
-    def accept(request: Request, events: list[Event]) -> list[SyncReport]:
+    def authorized(request: Request, events: list[Event]) -> list[Event]:
         for source in sorted({event.source for event in events}):
             authorize(request, source)
-        return receive(catalog.store, catalog.config, events)
+        return events
 
     def all_or_none(request: Request, body: bytes) -> bytes:
-        events = parse_events(body)
-        reports = accept(request, events)
+        events = authorized(request, parse_events(body))
+        reports = receiver.receive(events)
         return json.encode({"events": len(events), "revision": reports[-1].revision})
 
     def each_alone(request: Request, body: bytes) -> bytes:
         """The reply is the one that the OpenLineage API defines."""
         batch = parse_batch(body)
-        accept(request, [each for each in batch if isinstance(each, Event)])
+        jobs = receiver.outcomes(authorized(request, [e for e in batch if isinstance(e, Event)]))
+        errors = [jobs[e.source].exception() if isinstance(e, Event) else e for e in batch]
+        if fault := next((e for e in errors if e and not isinstance(e, REFUSALS)), None):
+            raise fault
         failed = [
-            {"index": index, "reason": str(each), "retriable": False}
-            for index, each in enumerate(batch)
-            if not isinstance(each, Event)
+            {"index": index, "reason": str(error), "retriable": False}
+            for index, error in enumerate(errors)
+            if error
         ]
         summary = {
             "received": len(batch),

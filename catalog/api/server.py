@@ -27,6 +27,7 @@ from catalog.api.http.sessions import Sessions
 from catalog.api.openlineage import openlineage_router
 from catalog.model.errors import LineageError, TimedOut
 from catalog.remote.calls import PREFIX
+from catalog.service.events import Receiver
 from catalog.web.routes import router as map_router
 
 T = TypeVar("T")
@@ -101,8 +102,9 @@ def create_app(
     app.add_route("/healthz", alive)
     app.add_route("/readyz", ready)
     app.add_route("/metrics", scrape)
-    app.include_router(openlineage_router(catalog, _authorize))
-    endpoints = CliEndpoints(catalog, timeout)
+    receiver = Receiver(catalog)
+    app.include_router(openlineage_router(receiver, _authorize))
+    endpoints = CliEndpoints(catalog, receiver, timeout)
     app.include_router(endpoints.router())
     app.include_router(map_router)
     sessions = None

@@ -4,9 +4,8 @@ Each is a plan that a store can commit, and also plain data, so that a remote st
 request to its server, which plans it there. No client ever sends a `Write`.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,6 +15,7 @@ from catalog.model.records import Counts
 from catalog.model.secrets import redact
 from catalog.questions.freshness.marking import keep_flags
 from catalog.sources.interface import Increment
+from catalog.store.caching import caching
 from catalog.store.protocol import Reader, Write
 from catalog.sync import guards, outbox
 from catalog.sync.merges import move_runs
@@ -44,7 +44,7 @@ class Apply:
     spellings: Mapping[str, str]
 
     def __call__(self, store: Reader) -> tuple[Write, SyncReport]:
-        reader, own = cast(Reader, _CachingReader(store)), Write()
+        reader, own = caching(store), Write()
         name, claims = self.increment.source, self.increment.apply(reader, own)
         if claims is None:
             outbox.queue_failed_runs(reader, own, name, SourceKind.OPENLINEAGE)
@@ -63,19 +63,3 @@ class NoteFailure(Struct, frozen=True):
     def __call__(self, reader: Reader) -> tuple[Write, None]:
         guards.check_name(self.source)
         return plan_failure(reader, self.source, self.kind, redact(self.error)), None
-
-
-class _CachingReader:
-    """A Reader that fetches no record twice."""
-
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
-        self._records: dict[str, str | None] = {}
-
-    def records(self, keys: Collection[str]) -> dict[str, str]:
-        if missing := [each for each in keys if each not in self._records]:
-            self._records |= dict.fromkeys(missing) | self._reader.records(missing)
-        return {each: value for each in keys if (value := self._records[each]) is not None}
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._reader, name)

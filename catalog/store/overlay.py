@@ -23,14 +23,48 @@ class Overlay:
 
     def __init__(self, base: Reader, write: Write) -> None:
         self._base = base
-        self._nodes = {node.id: node for node in write.added_nodes + write.changed_nodes}
-        self._edges = {edge.link: edge for edge in write.added_edges + write.changed_edges}
-        self._records = dict(write.records)
+        self._nodes: dict[str, Node] = {}
+        self._edges: dict[Link, Edge] = {}
+        self._records: dict[str, str | None] = {}
         # Whatever `base` says of these no longer holds.
-        self._hidden_nodes = self._nodes.keys() | write.removed_nodes
-        self._hidden_edges = self._edges.keys() | write.removed_edges
-        revision = base.state.revision if write.revision is None else write.revision
-        self.state = State(base.state.catalog, revision, base.state.commit + 1)
+        self._hidden_nodes: set[str] = set()
+        self._hidden_edges: set[Link] = set()
+        self.state = State(base.state.catalog, base.state.revision, base.state.commit + 1)
+        self.add(write)
+
+    def add(self, write: Write) -> None:
+        """Takes in a further write of the same commit."""
+        for node_id in write.removed_nodes:
+            self._nodes.pop(node_id, None)
+        for link in write.removed_edges:
+            self._edges.pop(link, None)
+        nodes = {node.id: node for node in write.added_nodes + write.changed_nodes}
+        edges = {edge.link: edge for edge in write.added_edges + write.changed_edges}
+        self._nodes |= nodes
+        self._edges |= edges
+        self._records |= write.records
+        self._hidden_nodes.update(nodes, write.removed_nodes)
+        self._hidden_edges.update(edges, write.removed_edges)
+        if write.revision is not None:
+            self.state = State(self.state.catalog, write.revision, self.state.commit)
+        for derived in ("_with_summary", "_by_near_end"):
+            vars(self).pop(derived, None)
+
+    def net_write(self) -> Write:
+        """Its writes as one, which says truly what it adds to `base` and what it changes."""
+        nodes = self._base.nodes(self._hidden_nodes)
+        new = self._hidden_nodes - nodes.keys()
+        edges = self._base.edges_at([e for e in self._hidden_edges if new.isdisjoint(e[::2])])
+        return Write(
+            added_nodes=[node for node in self._nodes.values() if node.id not in nodes],
+            changed_nodes=[node for node in self._nodes.values() if node.id in nodes],
+            removed_nodes=[each for each in nodes if each not in self._nodes],
+            added_edges=[edge for link, edge in self._edges.items() if link not in edges],
+            changed_edges=[edge for link, edge in self._edges.items() if link in edges],
+            removed_edges=[link for link in edges if link not in self._edges],
+            records=self._records,
+            revision=self.state.revision,
+        )
 
     def nodes(self, ids: Collection[str]) -> dict[str, Node]:
         own = {each: self._nodes[each] for each in ids if each in self._nodes}
@@ -120,18 +154,7 @@ class Overlay:
 
     @cached_property
     def _with_summary(self) -> dict[str, str | None]:
-        """A write that undoes history need not say truly what it adds and what it changes."""
-        nodes = self._base.nodes(self._hidden_nodes)
-        edges = self._base.edges_at(self._hidden_edges)
-        write = Write(
-            added_nodes=[node for node in self._nodes.values() if node.id not in nodes],
-            changed_nodes=[node for node in self._nodes.values() if node.id in nodes],
-            removed_nodes=[each for each in nodes if each not in self._nodes],
-            added_edges=[edge for link, edge in self._edges.items() if link not in edges],
-            removed_edges=[link for link in edges if link not in self._edges],
-            records=self._records,
-        )
-        return self._records | summarized(self._base, write)
+        return self._records | summarized(self._base, self.net_write())
 
     def _own(self, kind: NodeKind, where: Where) -> list[Node]:
         return [node for node in self._nodes.values() if node.kind is kind and _has(node, where)]

@@ -22,7 +22,9 @@ from openlineage.client.transport.http import HttpConfig, HttpTransport
 from catalog.api.openlineage import openlineage_router
 from catalog.api.server import create_app
 from catalog.model.errors import Forbidden
+from catalog.service.events import Receiver
 from catalog.sources.openlineage.reader import MAX_BODY_BYTES
+from tests.graphs import tables
 from tests.sources.openlineage.events import DATABASE, at, event, feeds, node, run_id
 
 
@@ -41,7 +43,7 @@ def serving(app):
 
 def receiver(catalog, authorize=lambda request, source: None):
     app = FastAPI()
-    app.include_router(openlineage_router(catalog, authorize))
+    app.include_router(openlineage_router(Receiver(catalog), authorize))
     return serving(app)
 
 
@@ -122,6 +124,17 @@ def test_a_refused_request_writes_nothing(sqlite_catalog):
         assert sqlite_catalog.sources() == []
         accepted = httpx.post(f"{url}/api/v1/lineage", json=good)
     assert (accepted.status_code, accepted.json()) == (201, {"events": 1, "revision": 1})
+
+
+def test_a_batch_names_an_event_that_the_catalog_refuses(sqlite_catalog):
+    sqlite_catalog.sync_claims(tables("t"), "job:spark/taken")
+    events = [event("START", "x", 1, job="taken"), event("COMPLETE", "r", 1, ["a"], ["b"])]
+    with receiver(sqlite_catalog) as url:
+        answer = httpx.post(f"{url}/api/v1/lineage/batch", json=events).json()
+    assert [(e["index"], "of kind mesh" in e["reason"]) for e in answer["failed_events"]] == [
+        (0, True)
+    ]
+    assert feeds(sqlite_catalog) == {"a>b"}
 
 
 def test_a_batch_takes_its_good_events_and_names_the_others(sqlite_catalog):

@@ -19,6 +19,7 @@ from tests.services.host import Unavailable, wait_until
 from tests.services.neo4j import LocalNeo4j
 from tests.shared_data import missing
 from tests.sources.app.databases import AppDatabase, story
+from tests.sources.openlineage.events import event, feeds
 from tests.stores import neo4j_environment, neo4j_store
 
 pytestmark = pytest.mark.slow
@@ -54,6 +55,13 @@ def answers(client, count=6):
         return list(pool.map(lambda _: client.post("/graphql", json=QUESTION).json(), range(count)))
 
 
+def statuses_of_events(client, tables):
+    """Sent together, so that they share commits."""
+    events = [event("COMPLETE", each, 1, ["a"], [each], job=each) for each in tables]
+    with ThreadPoolExecutor(len(events)) as pool:
+        return set(pool.map(lambda e: client.post("/api/v1/lineage", json=e).status_code, events))
+
+
 def test_neo4j_crashes_in_mid_sync_under_two_servers(own_neo4j, tmp_path, monkeypatch):
     """One story, as a restart is slow. One server is asked during the outage, and one is not."""
     mesh, home = tmp_path / "mesh", tmp_path / "home"
@@ -66,6 +74,7 @@ def test_neo4j_crashes_in_mid_sync_under_two_servers(own_neo4j, tmp_path, monkey
         web_server(environment) as asleep,
     ):
         lived_in(catalog, mesh)
+        assert statuses_of_events(awake, "bcdefg") == {201}
         before, expected = state(catalog), answers(awake)
         assert expected[0]["data"]["impact"]["totalCount"] > 0
         assert answers(asleep) == expected
@@ -83,6 +92,7 @@ def test_neo4j_crashes_in_mid_sync_under_two_servers(own_neo4j, tmp_path, monkey
         assert_told_plainly(Victim(*sync, environment=environment).ending(), "cannot be reached")
         assert awake.get("/healthz").status_code == 200
         assert awake.get("/readyz").status_code == 503
+        assert statuses_of_events(awake, "hijk") == {503}
         for answer in answers(awake):
             assert not answer.get("data")
             assert answer["errors"][0]["extensions"]["code"] == "UNAVAILABLE"
@@ -94,7 +104,9 @@ def test_neo4j_crashes_in_mid_sync_under_two_servers(own_neo4j, tmp_path, monkey
         assert state(catalog) == before
 
         assert Victim(*sync, environment=environment).ending().code == 0
-        assert (catalog.revision, catalog.marks(), faults(catalog)) == (3, before[1], set())
+        assert (catalog.revision, catalog.marks(), faults(catalog)) == (9, before[1], set())
+        assert statuses_of_events(awake, "hijk") == {201}
+        assert {f"a>{each}" for each in "bcdefghijk"} <= feeds(catalog)
 
 
 def test_postgres_drops_the_connection_in_mid_sync(postgres, sqlite_catalog):

@@ -17,7 +17,7 @@ from catalog.operations.registry import Operation, all_operations
 from catalog.operations.syncs import NoteFailure, Sync
 from catalog.remote.calls import PREFIX, SIGNATURES, Calls, Results
 from catalog.remote.uploads import Upload
-from catalog.service.events import receive
+from catalog.service.events import Receiver
 from catalog.sources.openlineage.reader import parse_events
 from catalog.store.collections import is_readable
 from catalog.store.deadline import Deadline
@@ -31,7 +31,8 @@ MAX_RESULT_BYTES = 256 << 20
 class CliEndpoints:
     """The command line's endpoints. Each takes a body and a token, None if none is needed."""
 
-    def __init__(self, catalog: Catalog, timeout: float) -> None:
+    def __init__(self, catalog: Catalog, receiver: Receiver, timeout: float) -> None:
+        self._receiver = receiver
         self._catalog = catalog
         self._store = catalog.store
         self._timeout = timeout
@@ -64,7 +65,7 @@ class CliEndpoints:
         events = parse_events(body)
         for source in sorted({event.source for event in events}):
             check_source(token, source)
-        return receive(self._store, self._catalog.config, events)
+        return self._receiver.receive(events)
 
     def failure(self, body: bytes, token: Token | None) -> None:
         change = decoded(body, NoteFailure)

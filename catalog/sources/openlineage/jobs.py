@@ -1,8 +1,9 @@
 """Applies the events of one job. Its events, its state and its claims commit together."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from catalog.model.claims import Claims
 from catalog.model.kinds import Precedence, SourceKind
@@ -11,7 +12,7 @@ from catalog.model.runs import Run
 from catalog.sources.interface import Context
 from catalog.sources.openlineage.events import Event
 from catalog.sources.openlineage.job_state import JobState, OutputState, RunSummary, summaries_of
-from catalog.sources.openlineage.prefetch import prefetch_job, prefetch_tables
+from catalog.sources.openlineage.prefetch import Said, prefetch_graph, prefetch_records
 from catalog.sources.openlineage.records import JOBS, JobRecords
 from catalog.sources.openlineage.run_state import RunState, run_key
 from catalog.sources.openlineage.runs import run_records
@@ -38,6 +39,14 @@ def jobs_to_rederive(reader: Reader, context: Context) -> list["JobEvents"]:
     return [JobEvents(job, [], context) for job in heard_of if was.get(job) != now]
 
 
+def prefetch(reader: Reader, jobs: Sequence["JobEvents"]) -> None:
+    """For several jobs of one commit. One alone saves no round trip by it."""
+    if len(jobs) > 1:
+        said, rules = [each for job in jobs for each in job.said], jobs[0].context.namespaces
+        prefetch_records(reader, said, rules)
+        prefetch_graph(reader, said, rules)
+
+
 @dataclass(frozen=True)
 class JobEvents:
     """New events of one job: an `Increment`."""
@@ -46,17 +55,19 @@ class JobEvents:
     events: list[Event]
     context: Context
 
+    @cached_property
+    def said(self) -> Said:
+        return [(self.source, event, statement_of(event)) for event in self.events]
+
     def apply(self, reader: Reader, write: Write) -> Claims | None:
         job, by_run = self.source, defaultdict(list)
-        said = [(e, statement_of(e)) for e in _not_in_a_synced_ledger(reader, self.events)]
-        for event, statement in said:
+        said = _not_in_a_synced_ledger(reader, self.said)
+        for _, event, statement in said:
             by_run[run_key(event)].append((event, statement))
-        prefetch_job(reader, job, said, self.context.namespaces)
+        prefetch_records(reader, said, self.context.namespaces)
         stored = JOBS.one(reader, job) if JOB_SOURCES.one(reader, job) else None
         if not by_run and not stored:
             return None
-        if not stored:
-            prefetch_tables(reader, [each for _, each in said], self.context.namespaces)
         state, records = stored or JobState(), JobRecords(job, reader, write, known=bool(stored))
         history = _History(records, reader, write, self.context)
         if state.migrated:
@@ -168,15 +179,15 @@ def _derivation(context: Context) -> str:
     return digest([context.version, context.namespaces])
 
 
-def _not_in_a_synced_ledger(reader: Reader, events: list[Event]) -> list[Event]:
+def _not_in_a_synced_ledger(reader: Reader, said: Said) -> Said:
     """Our own events may come back to us, and say less than the ledger has already said."""
 
     def warehouse(event: Event) -> str | None:
         facet = event.run_facets.warehouse
         return f"warehouse {facet.id}" if facet else None
 
-    if not any(map(warehouse, events)):
-        return events
+    if not any(warehouse(event) for _, event, _ in said):
+        return said
     sources = SOURCES.scan(reader).values()
     ledgers = {each.location for each in sources if each.kind == SourceKind.LEDGER} - {None}
-    return [event for event in events if warehouse(event) not in ledgers]
+    return [each for each in said if warehouse(each[1]) not in ledgers]

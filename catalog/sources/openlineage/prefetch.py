@@ -1,10 +1,13 @@
-"""Reads in one round trip the records that events are likely to need.
+"""Reads in a few round trips what the events of many jobs are likely to need.
 
-An increment's reader caches records, so a wrong guess costs time and changes no result.
+The reader caches what it reads, so a wrong guess costs time and changes no result.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from catalog.model import ids
+from catalog.model.graph import Link
+from catalog.model.kinds import EdgeKind
 from catalog.model.matching import index_keys, keys_read
 from catalog.sources.namespaces import NamespaceRule
 from catalog.sources.openlineage.events import Dataset, Event
@@ -17,27 +20,44 @@ from catalog.store.collections import JOB_SOURCES, MANIFESTS, NAMES, UNITS, UNME
 from catalog.store.protocol import Reader
 
 Rules = Sequence[NamespaceRule]
+Said = Sequence[tuple[str, Event, Statement]]  # with the job's id
 
 
-def prefetch_job(
-    reader: Reader, job: str, said: Iterable[tuple[Event, Statement]], rules: Rules
-) -> None:
-    """The job's state, and what the end of a run changes. A START changes no table."""
-    keys = {key(collection.name, job) for collection in (JOBS, JOB_SOURCES, MANIFESTS)}
-    written: dict[str, Dataset] = {}
-    for event, statement in said:
+def prefetch_records(reader: Reader, said: Said, rules: Rules) -> None:
+    """Each job's state and the tables whose runs end, then all the tables that a new job names."""
+    keys = set()
+    for job, event, statement in said:
+        keys.update(key(each.name, job) for each in (JOBS, JOB_SOURCES, MANIFESTS))
         keys.add(key(JOB_RUNS.name, job, run_key(event)))
         keys.add(key(STATEMENTS.name, job, digest(statement)))
-        if event.event_type != "START":
-            written |= statement.outputs
-    keys.update(key(UNITS.name, job, RUNS_UNIT + digest(table)) for table in written)
-    reader.records(keys.union(_table_keys(written.values(), rules)))
+        keys.update(_runs_unit(job, each) for each in _written(event, statement))
+        keys.update(_table_keys(_written(event, statement).values(), rules))
+    found = reader.records(keys)
+    new = (statement for job, _, statement in said if key(JOBS.name, job) not in found)
+    reader.records({k for e in new for k in _table_keys((e.inputs | e.outputs).values(), rules)})
 
 
-def prefetch_tables(reader: Reader, statements: Iterable[Statement], rules: Rules) -> None:
-    """A new job links every table that it names."""
-    tables = {k: t for each in statements for k, t in (each.inputs | each.outputs).items()}
-    reader.records(set(_table_keys(tables.values(), rules)))
+def prefetch_graph(reader: Reader, said: Said, rules: Rules) -> None:
+    """The tables whose runs end, with those runs and the ones that they displace."""
+    nodes, links = set(), set()
+    for job, event, statement in said:
+        for name, table in _written(event, statement).items():
+            reported = table_claim(table, rules).id
+            table_id = str(UNMERGED.one(reader, reported) or reported)
+            stored = UNITS.one(reader, key(job, RUNS_UNIT + digest(name)))
+            runs = [edge.start for edge in stored.unit.edges] if stored else []
+            nodes.update([table_id, run_key(event), *map(str, runs)])
+            links.update(Link(str(run), EdgeKind.WROTE, table_id) for run in runs)
+    reader.nodes(list(filter(ids.is_id, nodes)))
+    reader.edges_at(links)
+
+
+def _written(event: Event, statement: Statement) -> Mapping[str, Dataset]:
+    return {} if event.event_type == "START" else statement.outputs
+
+
+def _runs_unit(job: str, table: str) -> str:
+    return key(UNITS.name, job, RUNS_UNIT + digest(table))
 
 
 def _table_keys(tables: Iterable[Dataset], rules: Rules) -> Iterator[str]:

@@ -7,7 +7,7 @@ from catalog import Catalog
 from catalog.model import ids
 from catalog.model.kinds import EdgeKind
 from catalog.questions import listings
-from catalog.service.events import receive
+from catalog.service.events import Receiver
 from catalog.sources.openlineage.reader import parse_events
 from catalog.sources.openlineage.records import JOB_RUNS, JOBS, STATEMENTS
 from catalog.store.collections import RUNS, UNITS
@@ -55,7 +55,7 @@ def event(kind, run, minute, inputs=(), outputs=(), job="load", job_facets=None,
 
 
 def send(catalog, *events):
-    return receive(catalog.store, catalog.config, parse_events(json.dumps(events).encode()))
+    return Receiver(catalog).receive(parse_events(json.dumps(events).encode()))
 
 
 def feeds(catalog):
