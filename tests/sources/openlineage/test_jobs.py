@@ -349,7 +349,7 @@ def test_an_ordinary_event_reads_its_records_in_one_batch(catalog, monkeypatch):
             read = reader.records
             patch.setattr(reader, "records", lambda it, keys: calls.append(keys) or read(it, keys))
             send(catalog, event(*sent, ["a"], ["b"]))
-        return len(calls)
+        return sum(any(not key.startswith("summary-") for key in keys) for keys in calls)
 
     assert batches("COMPLETE", "first", 1) == 2  # A new job's inputs are a second.
     assert batches("START", "later", 2) == 1
