@@ -151,11 +151,15 @@ def read_text(path: Path, shown: str) -> str:
     return decode(content, shown)
 
 
-def parse(file: TextFile) -> Document:
+def load(file: TextFile) -> Any:
     try:
-        data = _Builder(file).build()
+        return _Builder(file).build()
     except yaml.YAMLError as error:
         raise _syntax_error(file, error) from None
+
+
+def parse(file: TextFile) -> Document:
+    data = load(file)
     if data is None:
         raise BadInput("the file is empty; restore it, or delete it", file=file.shown, line=1)
     if not isinstance(data, dict):

@@ -28,6 +28,7 @@ _BUILT_IN = (
     "corrections",
     "superset",
     "tableau",
+    "looker",
 )
 # The options of `sync` itself, and of every entry in lineage.yaml.
 _RESERVED = {
