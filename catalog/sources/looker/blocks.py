@@ -38,7 +38,8 @@ class Block:
 
     def under(self, other: "Block") -> "Block":
         """With what the other sets in place of its own, and the other's name."""
-        values, lists = self.values | other.values, self.lists | other.lists
+        new_values = {k: v.replace("${EXTENDED}", self.get(k)) for k, v in other.values.items()}
+        values, lists = self.values | new_values, self.lists | other.lists
         if other.kind in ("measure", "explore_source"):
             lists["filters"] = [*self.lists.get("filters", ()), *other.lists.get("filters", ())]
         blocks = {each._identity or number: each for number, each in enumerate(self.blocks)}

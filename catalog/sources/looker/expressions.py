@@ -10,7 +10,7 @@ from catalog.sources.looker import tables
 from catalog.sources.looker.blocks import Block
 from catalog.sources.looker.definitions import Definitions
 from catalog.sources.looker.fields import fields_of, qualified
-from catalog.sources.looker.liquid import DYNAMIC, UNKNOWN, Renderings, render
+from catalog.sources.looker.liquid import DYNAMIC, Renderings, render
 from catalog.sources.looker.tables import Rows, traced
 from catalog.sql.relation import Derivation, Reveals
 
@@ -22,6 +22,7 @@ _QUALIFIER = re.compile(r"(?<![\w.])(\w++)\.(?=[\w\"`])")
 _ALIASED = re.compile(r"\s+AS\s+\w+\s*$", re.IGNORECASE)
 _UNNEST = re.compile(r"\b(?:UNNEST|FLATTEN|EXPLODE\w*)\s*\(\s*(?:INPUT\s*=>)?(.*)\)", re.I | re.S)
 _CREATES_ITSELF = re.compile(r"\bCREATE\s[\w\s]{0,40}(?=\$\{SQL_TABLE_NAME\})", re.IGNORECASE)
+_NOT_IN_PRODUCTION = re.compile(r"-- *if +(?:prod *--|dev *--.*)")
 _TABLE_NAME = ".sql_table_name"
 # The tables that stand for `${TABLE}`, for fields and for other views in the SQL that is traced.
 _OWN, _FIELDS, _VIEW = "lookml_table", "lookml_fields", "lookml_view_"
@@ -68,7 +69,7 @@ class Expressions:
                 return [f"${{{name}}}"]
             return [each.get("value") for each in field.all("allowed_value")] if field else None
 
-        return render(sql, choices)
+        return render(_NOT_IN_PRODUCTION.sub("", sql), choices)
 
     def _in_expression(self, sql: str, alias: str, own: Rows) -> Iterator[Use]:
         if plain := _STORED.fullmatch(sql):
@@ -173,8 +174,6 @@ class Expressions:
                 return _OWN
             if name.endswith(_TABLE_NAME):
                 return self._view_in_sql(name.removesuffix(_TABLE_NAME), alias, known)
-            if name == "extended":
-                return UNKNOWN
             field = self.fields.get(key := self.key(name, alias))
             if field and field.kind == "parameter":
                 filters.append(Use(key, how=Derivation.FILTERS))
@@ -182,7 +181,9 @@ class Expressions:
 
         text = REFERENCE.sub(stand_in, sql)
         rows = tables.derived(traced(text, self._model.server), known, doubt)
-        return Rows(rows.column, [*rows.uses, *filters], rows.opaque and self._with_hint(rows.opaque))
+        return Rows(
+            rows.column, [*rows.uses, *filters], rows.opaque and self._with_hint(rows.opaque)
+        )
 
     def _native(self, source: Block, alias: str) -> Rows:
         """A native derived table: a query of an explore, grouped by its dimensions."""

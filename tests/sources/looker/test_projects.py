@@ -152,6 +152,11 @@ def claimed(tmp_path, view, explore="", dialect="postgres", **variables):
             "parameter: p {} dimension: f { sql: a = {% parameter p %} OR b = '{{ x }}' ;; }",
             {"public.v#a", "public.v#b"},
         ),
+        ("sql_table_name: -- if prod -- a\n -- if dev -- b\n ;; dimension: f {}", {"public.a#f"}),
+        (
+            "dimension: f { sql: a ;; } } view: +v { dimension: f { sql: ${EXTENDED} + b ;; }",
+            {"public.v#a", "public.v#b"},
+        ),
         ("sql_table_name: (SELECT a AS f FROM t) ;; dimension: f {}", {"public.t#a"}),
         (
             "derived_table: { sql_create: CREATE TABLE ${SQL_TABLE_NAME} AS SELECT a f FROM t ;; }"
