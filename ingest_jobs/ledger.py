@@ -42,6 +42,7 @@ UPDATE _lineage.warehouse SET format = 2;
 """
 _ENTRY = msgspec.json.Decoder(Entry)
 REMOVED = "The message was removed by `lineage purge`, since it may have quoted a value."
+_NO_ENTRY = 0  # the sequence of an erasure that no remaining entry need know of
 _SUCCEEDED = "outcome = 'succeeded'"
 
 
@@ -177,12 +178,29 @@ class Ledger:
         erased = "SELECT path FROM _lineage.erasures WHERE NOT done"
         self._db.execute(f"DELETE FROM _lineage.verifications WHERE path IN ({erased})")
 
+    def prune(self, before: str, sequences: Iterable[int], paths: Iterable[str]) -> None:
+        """Removes entries, and asks for the files to be removed that no other names."""
+        listed = literal(msgspec.json.encode(list(sequences)).decode())
+        for table in ("runs", "quoting"):
+            gone = f"SELECT unnest({listed}::JSON::BIGINT[])"
+            self._db.execute(f"DELETE FROM _lineage.{table} WHERE sequence IN ({gone})")
+        self._db.execute("CREATE TABLE IF NOT EXISTS _lineage.cuts (before VARCHAR NOT NULL)")
+        self._insert("cuts", [(before,)])
+        self.erase(paths, _NO_ENTRY)
+
+    def pruned_before(self) -> str | None:
+        exists = "FROM duckdb_tables() WHERE schema_name = '_lineage' AND table_name = 'cuts'"
+        if not self._db.execute(exists).fetchall():
+            return None
+        return str(self._db.execute("SELECT max(before) FROM _lineage.cuts").fetchall()[0][0])
+
     def due_erasures(self) -> list[str]:
         """The empty path stands for the free blocks."""
         query = "SELECT path FROM _lineage.erasures WHERE NOT done"
         return [path for (path,) in self._since_format_2(query)]
 
     def finish_erasures(self) -> None:
+        self._db.execute(f"DELETE FROM _lineage.erasures WHERE sequence = {_NO_ENTRY}")
         self._db.execute("UPDATE _lineage.erasures SET done = true")
 
     def forget_watermarks(self, table: Table, fields: Iterable[str]) -> None:

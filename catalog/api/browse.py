@@ -3,13 +3,15 @@
 from strawberry import ID
 from strawberry.scalars import JSON
 
+from catalog.api.context import Info
 from catalog.api.enums import SourceKind
-from catalog.api.fields import Connection, PageInfo
+from catalog.api.fields import Connection, PageInfo, resolved
 from catalog.api.graph import Node
 from catalog.api.records import Record, at
 from catalog.api.roots import ROOTS, Root
 from catalog.model import records, runs
 from catalog.operations import browse
+from catalog.store.cut import cut_of
 
 
 class SourceHealth(Record, omit=["overdue_after_seconds"]):
@@ -43,6 +45,10 @@ class RunPage(Record):
         lambda page: PageInfo(has_next_page=page[1] is not None, end_cursor=page[1]),
         "Whether there are older runs.",
     )
+
+    @resolved("Of the runs before this time, `lineage prune` has left only those still needed.")
+    def pruned_before(self, info: Info) -> str | None:
+        return cut_of(info.context.view.reader).before or None
 
 
 ROOTS[browse.search] = Root(returns=Connection[Node], defaults={"first": 20})

@@ -15,6 +15,7 @@ from catalog.model import graph, records
 from catalog.model.kinds import EdgeKind
 from catalog.operations import arguments, lineage
 from catalog.questions.history import entries, log, past
+from catalog.store.cut import cut_of
 
 _Ref = Annotated[str, strawberry.argument(description="What it was called then.")]
 _Column = Annotated[str | None, strawberry.argument(description="One column of that table.")]
@@ -92,7 +93,11 @@ class HistoryQuery:
         state = info.context.view.reader.state
         return ID(f"{state.catalog}:{state.commit}")
 
-    @resolved("The catalog at a past moment. Fails with BEFORE_HISTORY before the first sync.")
+    @resolved("Revisions and runs before this time have been pruned. Null if none ever were.")
+    def pruned_before(self, info: Info) -> str | None:
+        return cut_of(info.context.view.reader).before or None
+
+    @resolved("The catalog at a past moment. Fails with BEFORE_HISTORY before its history starts.")
     def as_of(self, info: Info, at: _When) -> Past:
         view, point = past.as_of(info.context.view, at)
         return Past(view=view, at=point.moment, revision=point.revision)

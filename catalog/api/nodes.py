@@ -131,7 +131,7 @@ class Dataset(Node):
         "The contract that governs it.", _joined_by(EdgeKind.GOVERNS, _UP, NodeKind.CONTRACT)
     )
     runs: list["Run"] = many(
-        "Its latest run and latest success. The root field `runs` has them all.",
+        "Its latest run and latest success. The root field `runs` has the others.",
         _joined_by(EdgeKind.WROTE, _UP, NodeKind.RUN),
     )
     jobs: list["Job"] = many(

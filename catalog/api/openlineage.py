@@ -27,7 +27,9 @@ def openlineage_router(receiver: Receiver, authorize: Callable[[Request, str], N
     def all_or_none(request: Request, body: bytes) -> bytes:
         events = authorized(request, parse_events(body))
         reports = receiver.receive(events)
-        return json.encode({"events": len(events), "revision": reports[-1].revision})
+        receipt = {"events": len(events), "revision": reports[-1].revision}
+        notes = [note for report in reports for note in report.notes]
+        return json.encode({**receipt, "notes": notes} if notes else receipt)
 
     def each_alone(request: Request, body: bytes) -> bytes:
         """The reply is the one that the OpenLineage API defines."""

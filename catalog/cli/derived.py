@@ -20,7 +20,7 @@ R = TypeVar("R")
 Function = TypeVar("Function", bound=Callable[..., None])
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
-_Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not preview it and ask first.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not preview it and ask first.")]
 
 
 class Flag(Struct, frozen=True):
@@ -57,7 +57,7 @@ class Call(Generic[R]):
         asks = self.operation.previews and self.operation.confirm
         if asks and not (self.yes or self.arguments["dry_run"]):
             self._print(self.answer(dry_run=True), render)
-            self._confirm()
+            confirm(self.as_json)
         answer = self.answer()
         self._print(answer, render)
         if self.operation.fails(answer):
@@ -69,15 +69,16 @@ class Call(Generic[R]):
         else:
             render(answer)
 
-    def _confirm(self) -> None:
-        """With `--json` nobody is asked, so that the output is one document."""
-        if self.as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
-            say("Nothing was written. To make this change, add --yes.", stderr=True)
-        elif typer.confirm("Make this change?"):
-            return
-        else:
-            say("Nothing was written.", stderr=True)
-        raise typer.Exit(Refused.exit_code)
+
+def confirm(as_json: bool) -> None:
+    """Exits unless the user agrees. With `--json` nobody is asked: the output is one document."""
+    if as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
+        say("Nothing was written. To make this change, add --yes.", stderr=True)
+    elif typer.confirm("Make this change?"):
+        return
+    else:
+        say("Nothing was written.", stderr=True)
+    raise typer.Exit(Refused.exit_code)
 
 
 def command(
@@ -122,7 +123,7 @@ def _for_typer(
         inspect.Parameter("home", _KEYWORD, annotation=Home, default=None),
     ]
     if operation.previews:
-        shared.insert(0, inspect.Parameter("yes", _KEYWORD, annotation=_Yes, default=False))
+        shared.insert(0, inspect.Parameter("yes", _KEYWORD, annotation=Yes, default=False))
 
     def run(as_json: bool, home: Path | None, yes: bool = False, **given: Any) -> None:
         extra = {name: given.pop(name) for name in own}

@@ -303,6 +303,7 @@ class Claims:
     precedence: Precedence = cast(Precedence, None)  # noqa: RUF009
     host: str | None = None  # of the addresses that name none
     usage: Usage | None = None
+    notes: Sequence[str] = ()  # what an increment left out, for the sync's report
 
     def __post_init__(self) -> None:
         precedence = Precedence(self.precedence or Precedence.of_kind(self.kind))

@@ -35,7 +35,7 @@ def log(
 
 @question(command=None)
 def revisions(view: View, *, first: First = 50, after: After = None) -> Page[Revision]:
-    """The syncs that changed something, the latest first."""
+    """The syncs that changed something, the latest first, back to any `prunedBefore`."""
     return past_syncs.revisions(view, first, after)
 
 

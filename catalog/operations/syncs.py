@@ -18,6 +18,7 @@ from catalog.sources.interface import Increment
 from catalog.store.caching import caching
 from catalog.store.protocol import Reader, Write
 from catalog.sync import guards, outbox
+from catalog.sync.late_runs import leave_out_pruned_runs
 from catalog.sync.merges import move_runs
 from catalog.sync.plan import SyncReport, SyncRequest, plan_failure, plan_sync
 from catalog.sync.units import Units
@@ -32,8 +33,9 @@ class Sync:
         write.records |= own.records if own else {}
         # The ledger's ids are those of the warehouse, and never give way to others.
         move_runs(reader, write, also_new=self.request.claims.kind != SourceKind.LEDGER)
+        notes = [*self.request.claims.notes, *leave_out_pruned_runs(reader, write)]
         outbox.queue_failed_runs(reader, write, self.request.name, self.request.claims.kind)
-        return write, replace(report, notes=keep_flags(reader, write))
+        return write, replace(report, notes=notes + keep_flags(reader, write))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from catalog.questions.freshness.marks import flagged_by, marks_on
 from catalog.questions.freshness.outdated import Outdated, outdated_by
 from catalog.questions.owners import Ownership, ownership_paths
 from catalog.questions.verification import with_last_check
+from catalog.store.cut import cut_of
 
 _RECENT_RUNS = 5
 
@@ -36,6 +37,7 @@ class Profile(Struct, frozen=True):
     corrections: Annotated[list[Correction], "Of it, its columns and their edges."]
     recent_runs: Annotated[list[Run], "Its last few runs, the latest first."]
     has_older_runs: Annotated[bool, "There are runs before those."]
+    runs_pruned_before: Annotated[str | None, "Runs before this time may be missing."]
 
 
 def profile(view: View, node: Node) -> Profile:
@@ -55,4 +57,5 @@ def profile(view: View, node: Node) -> Profile:
         corrections=corrections_on(view, node, *columns),
         recent_runs=runs,
         has_older_runs=older is not None,
+        runs_pruned_before=(cut_of(view.reader).before or None) if runs else None,
     )

@@ -13,12 +13,14 @@ from catalog.service.session import Session, StrPath
 
 if TYPE_CHECKING:
     from catalog.notify.sender import NotifyReport
+    from catalog.questions.history.moments import When
     from catalog.service.connectors import Connectors
     from catalog.service.exports import Exports
     from catalog.service.governance import Governance
     from catalog.service.history import History
     from catalog.service.monitoring import Monitoring
     from catalog.service.pipeline import Pipeline
+    from catalog.service.prune.steps import Pruned
     from catalog.service.syncer import Progress
     from catalog.service.tokens import Tokens
     from catalog.service.warehouse import WarehouseService
@@ -148,6 +150,21 @@ class Catalog(Session):
         if dry_run:
             return self.read(lambda view: cast("SyncReport", forget.ask(view, {"source": name})[1]))
         return self.perform(forget, {"source": name})
+
+    def prune(self, before: "When", *, dry_run: bool = False) -> "Pruned":
+        """Remove old runs, revisions and staged files that today's answers do not rest on.
+
+        Args:
+            before: A time, such as `90d`, or a revision. A day means its start.
+            dry_run: Report what would be removed, and write nothing.
+        """
+        from catalog.service.prune.steps import prune
+        from catalog.store.upkeep import upkeep
+
+        upkeep(self.store)  # No token may prune: only whoever holds the store itself.
+        if not dry_run:
+            self.sync_ledger()
+        return prune(self, before, dry_run=dry_run)
 
     def notify(self, *, dry_run: bool = False) -> "NotifyReport":
         """Send what is queued by the routes of lineage.yaml, and look for breaches.

@@ -12,6 +12,7 @@ from catalog.questions.history.moments import When
 from catalog.questions.history.past import PastReader, as_of, find_then, now_in
 from catalog.questions.history.revisions import Point, known_point_at
 from catalog.service.session import Session
+from catalog.store.cut import cut_of
 from catalog.store.protocol import Reader, Store, Write
 
 T = TypeVar("T")
@@ -32,6 +33,11 @@ class History(Generic[Opened]):
     def __init__(self, catalog: Opened) -> None:
         self._catalog = catalog
         self.perform = catalog.perform
+
+    @property
+    def pruned_before(self) -> str | None:
+        """Of the revisions and runs before this time, only those still needed are left."""
+        return self._catalog.store.read(cut_of).before or None
 
     def owners(
         self, ref: str, at: When, *, upstream: bool = False

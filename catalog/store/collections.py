@@ -74,12 +74,18 @@ class RecordCollection(Struct, Generic[T], frozen=True):
         reader: Reader,
         *leading: str | int,
         after: str | None = None,
+        until: str | None = None,
         limit: int | None = None,
         reverse: bool = False,
     ) -> dict[str, T]:
-        """The records whose keys start with these parts, in order, from the key `after` on."""
+        """The records whose keys start with these parts, in order, from the key `after` on.
+
+        All are less than `until`.
+        """
         prefix = key(self.name, *leading)
         low, high = prefix + _SEPARATOR, prefix + _AFTER_SEPARATOR
+        if until is not None:
+            high = min(high, key(self.name, until))
         if after is not None and reverse:
             high = min(high, key(self.name, after))
         elif after is not None:

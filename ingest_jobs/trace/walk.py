@@ -70,6 +70,8 @@ class _Walk:
             candidates = by_stamp.get(stamped, [])
             if not candidates:
                 why = f"{total:,} row(s) of {rows.table} were written by no run in the ledger."
+                if before := Ledger(self._db).pruned_before():
+                    why += f" Runs before {before} that then had no rows have been pruned."
                 found.include(Found.nothing_known(why))
                 continue
             named = named_by([Clue(each or "", None) for each in counts], candidates)

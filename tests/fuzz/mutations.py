@@ -122,7 +122,7 @@ def promptly(seconds=30):
 
 
 @contextmanager
-def done_or_refused():
+def done_or_refused(seconds=30):
     """The block may end well or with one of our errors, and in no other way."""
-    with promptly(), suppress(LineageError):
+    with promptly(seconds), suppress(LineageError):
         yield

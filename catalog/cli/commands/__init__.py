@@ -45,4 +45,5 @@ COMMANDS_IN = {
     "notify": ("watch", "unwatch", "notify"),
     "tokens": ("token",),
     "operate": ("backup", "restore", "doctor"),
+    "prune": ("prune",),
 }

@@ -104,6 +104,8 @@ def _print_profile(it: Profile) -> None:
     ):
         if rows:
             print_table(header, rows, title)
+    if (pruned := it.runs_pruned_before) and it.recent_runs[-1].finished_at < pruned:
+        say((f"Runs before {pruned} have been pruned, but for those still needed.", "yellow"))
     if it.corrections:
         print_corrections(it.corrections, "Corrections")
     if sql:

@@ -25,12 +25,13 @@ from catalog.questions.history.entries import Entry
 from catalog.questions.history.log import log_of
 from catalog.questions.history.moments import When
 from catalog.questions.history.past import now_in
-from catalog.questions.history.revisions import opening_at
+from catalog.questions.history.revisions import opening_at, pruning
 from catalog.questions.history.steps import table_of
 from catalog.questions.impact import Reach
 from catalog.questions.responsibility import Owner, owners_with_contacts
 from catalog.questions.runs import last_success, recent_runs
 from catalog.store.collections import REVISIONS
+from catalog.store.cut import cut_of
 
 RECENTLY = "7d"
 
@@ -74,6 +75,7 @@ class _Inquiry:
         self._view = view
         self._start = start
         self._since = opening_at(view.reader, since, now_in(view))
+        self._cut = cut_of(view.reader)
         self._derivations = Derivations(view, start)
         self._bearing = self._derivations.bearing()
 
@@ -113,7 +115,8 @@ class _Inquiry:
         """Those that shape the data: recent ones, and those that a table's last run predates."""
         ran = (run.finished_at for runs in self._runs.values() if (run := last_success(runs)))
         since = min([self._since.moment, now_in(self._view), *ran])
-        log = log_of(self._view, self._above[holder_of(self._start)], upstream=True, since=since)
+        start = self._above[holder_of(self._start)]
+        log = log_of(self._view, start, upstream=True, since=since, remnants=True)
         found = [e for e in log.entries if e.shapes_the_data and not e.no_longer_upstream]
         # A source's first sync is news to the catalog, and no change to the data.
         firsts = _first_syncs(self._view, {e.revision.source for e in found if e.revision})
@@ -139,7 +142,8 @@ class _Inquiry:
         yield from suspects.contract_changes(filter(self._is_recent_and_bears, self._changes))
 
     def _is_recent_and_bears(self, entry: Entry) -> bool:
-        if entry.revision is None or entry.revision.number <= self._since.revision:
+        too_old = max(self._since.revision, self._cut.revision)
+        if entry.revision is None or entry.revision.number <= too_old:
             return False
         table = table_of(entry.node or "", None)
         return table is None or table in self._bearing or entry.node in self._bearing
@@ -182,6 +186,9 @@ class _Inquiry:
 
     def _gaps(self, stages: list[Stage]) -> Iterator[Gap]:
         view = self._view
+        if self._since.moment < self._cut.before:
+            message = f"Changes to contracts may be missing. {pruning(self._cut)}"
+            yield Gap(GapCode.BEFORE_HISTORY, message)
         doubts = self._derivations.doubts()
         for stage in stages:
             if reason := stage.table.props.get("logic", {}).get("opaque"):

@@ -22,12 +22,14 @@ from catalog.questions.history.revisions import (
     changes_after,
     opening_at,
     point_at,
+    pruning,
     revisions_after,
 )
 from catalog.questions.history.scope import Scope, scope_of
 from catalog.questions.history.steps import steps_back
 from catalog.questions.pii.report import qualified
 from catalog.store.collections import CORRECTION_EVENTS, MARK_EVENTS, REVISIONS, key
+from catalog.store.cut import cut_of
 
 
 class Log(Struct, frozen=True):
@@ -47,8 +49,12 @@ def log_of(
     upstream: bool = False,
     since: When | None = None,
     until: When | None = None,
+    remnants: bool = False,
 ) -> Log:
-    """The log of a period. Days are inclusive at both ends; since a revision means after it."""
+    """The log of a period. Days are inclusive at both ends; since a revision means after it.
+
+    With `remnants` it has the changes of logic that pruning has kept, which are no whole revisions.
+    """
     if upstream and start is None:
         raise BadInput("name the node whose upstream changes are wanted")
     opening = None if since is None else opening_at(view.reader, since, now_in(view))
@@ -58,8 +64,10 @@ def log_of(
         raise BadInput(f"The period begins at {period}.")
 
     first, last = opening.revision if opening else 0, closing.revision if closing else view.revision
-    asked = ("log", start and start.id, upstream, first, last)
-    synced = view.per_revision(asked, lambda: _Synced(view, start, upstream, first, last))
+    cut = cut_of(view.reader)
+    oldest = first if remnants else max(first, cut.revision)
+    asked = ("log", start and start.id, upstream, oldest, last, cut)
+    synced = view.per_revision(asked, lambda: _Synced(view, start, upstream, oldest, last))
     by_people = _mark_entries(view, synced.scope, opening, closing)
     corrected = _correction_entries(view, synced.scope, first, last)
     entries = list(merge(by_people, corrected, synced.entries, key=lambda e: e.at, reverse=True))
@@ -67,7 +75,9 @@ def log_of(
         names = Names(view, start)
         entries = [e for e in entries if not (e.node and names.meant_another(e.node, e.at))]
     gaps = list(source_gaps(view))
-    if first == 0 and (opening or last == 0):
+    if (opening.moment if opening else "") < cut.before:
+        gaps.insert(0, Gap(GapCode.BEFORE_HISTORY, pruning(cut)))
+    elif first == 0 and (opening or last == 0):
         gaps.insert(0, Gap(GapCode.BEFORE_HISTORY, beginning(view.reader)))
     moments = (opening.moment if opening else None, closing.moment if closing else None)
     return Log(start, upstream, *moments, view.revision, entries, gaps)

@@ -15,9 +15,16 @@ from catalog.model.matching import Matcher
 from catalog.model.records import Changes, Mark, MarkAction
 from catalog.model.resolve import Provider, true_id
 from catalog.questions.history.moments import When, readable
-from catalog.questions.history.revisions import Point, changes_after, known_point_at
+from catalog.questions.history.revisions import (
+    Point,
+    changes_after,
+    check_not_pruned,
+    known_point_at,
+    pruning,
+)
 from catalog.store import collections
 from catalog.store.collections import Name, key
+from catalog.store.cut import Cut, cut_of
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Reader, State, Write
 
@@ -35,10 +42,19 @@ class NotYetOrNoLonger(UnknownRef):
         return f"Nothing in the catalog was called '{self.ref}' at {then}.{hint}"
 
 
+class NotSinceTheCut(UnknownRef):
+    """No node has had this id or name in the history that is left."""
+
+    def __init__(self, miss: UnknownRef, cut: Cut) -> None:
+        super().__init__(miss.ref, miss.candidates)
+        self.args = (f"{miss} {pruning(cut)}",)
+
+
 class PastReader(Overlay):
     """The graph, findings, marks and runs of a past point. Sources' health is today's."""
 
     def __init__(self, base: Reader, point: Point) -> None:
+        check_not_pruned(base, point)
         later = list(changes_after(base, point.revision).values())
         write = _graph_before(base, later)
         _restore_findings(base, write, later)
@@ -96,9 +112,10 @@ def find_ever(view: View, ref: str, column: str | None = None) -> Node:
     try:
         return find(view, ref, column)
     except UnknownRef:
+        cut = cut_of(view.reader)
         removed = {
             change.id: Node.merged(change.id, change.before)
-            for changes in reversed(changes_after(view.reader, 0).values())
+            for changes in reversed(changes_after(view.reader, cut.revision).values())
             for change in changes.nodes
             if change.before and not change.after
         }
@@ -106,7 +123,10 @@ def find_ever(view: View, ref: str, column: str | None = None) -> Node:
         gone = {each: node for each, node in removed.items() if each not in back}
         write = Write(added_nodes=list(gone.values()))
         _rename(view.reader, write, gone)
+    try:
         return find(View(Overlay(view.reader, write)), ref, column)
+    except UnknownRef as miss:
+        raise (NotSinceTheCut(miss, cut) if cut.before else miss) from None
 
 
 def _graph_before(base: Reader, latest_first: Iterable[Changes]) -> Write:

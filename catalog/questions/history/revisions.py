@@ -10,9 +10,11 @@ from catalog.model.errors import BadInput, LineageError
 from catalog.model.records import Changes, Revision
 from catalog.questions.history.moments import Span, When, readable, revision_in, span_of
 from catalog.store.collections import CHANGES, REVISIONS, key
+from catalog.store.cut import Cut, cut_of
 from catalog.store.protocol import Reader
 
-_RECORDS_PER_SCAN = 500
+_FIRST_SCAN = 50
+_LARGEST_SCAN = 2_000
 
 
 class BeforeHistory(LineageError):
@@ -29,11 +31,13 @@ class Point(NamedTuple):
 
 
 def revisions(view: View, first: int = 50, after: str | None = None) -> Page[Revision]:
-    """The latest first."""
+    """The latest first, back to where history was pruned."""
     pager = Pager(view, "revisions", first, after)
     newer = key(max(0, view.revision - pager.offset + 1))
     found = REVISIONS.scan(view.reader, after=newer, limit=first, reverse=True)
-    return pager.page(list(found.values()), view.revision)
+    pruned = cut_of(view.reader).revision
+    kept = [each for each in found.values() if each.number > pruned]
+    return pager.page(kept, view.revision - pruned)
 
 
 def revisions_after(reader: Reader, number: int) -> dict[int, Revision]:
@@ -72,9 +76,20 @@ def opening_at(reader: Reader, since: When, now: str) -> Point:
 
 def known_point_at(reader: Reader, when: When, now: str) -> Point:
     point = point_at(reader, when, now)
+    check_not_pruned(reader, point)
     if point.revision == 0:
         raise BeforeHistory(f"Nothing is known of {readable(point.moment)}. {beginning(reader)}")
     return point
+
+
+def check_not_pruned(reader: Reader, point: Point) -> None:
+    cut = cut_of(reader)
+    if point.moment < cut.before or point.revision < cut.revision:
+        raise BeforeHistory(f"Nothing is known of {readable(point.moment)}. {pruning(cut)}")
+
+
+def pruning(cut: Cut) -> str:
+    return f"Revisions and runs before {readable(cut.before)} have been pruned."
 
 
 def beginning(reader: Reader) -> str:
@@ -85,16 +100,18 @@ def beginning(reader: Reader) -> str:
 
 
 def _numbered(reader: Reader, number: int) -> Revision:
+    if 0 < number < (cut := cut_of(reader)).revision:
+        raise BeforeHistory(f"Nothing is known of revision {number}. {pruning(cut)}")
     if 0 < number <= reader.state.revision and (found := REVISIONS.one(reader, key(number))):
         return found
     raise BadInput(f"There is no revision {number}. The latest is {reader.state.revision}.")
 
 
 def _latest_first(reader: Reader) -> Iterator[Revision]:
-    after = None
-    while found := REVISIONS.scan(reader, after=after, limit=_RECORDS_PER_SCAN, reverse=True):
+    after, size = None, _FIRST_SCAN
+    while found := REVISIONS.scan(reader, after=after, limit=size, reverse=True):
         yield from found.values()
-        after = next(reversed(found))
+        after, size = next(reversed(found)), min(4 * size, _LARGEST_SCAN)
 
 
 def _begun(when: When, now: str) -> Span:

@@ -105,6 +105,7 @@ class JobState(Struct, omit_defaults=True):
     migrated: bool = False  # from format 1, and `outputs` is not worked out yet
     host: str | None = None  # of the source that last gave its events, for names that have none
     renames: dict[str, Renaming] = {}  # by the digest of both tables' keys
+    pruned_until: str = ""  # the time of the latest event of a run that has been pruned
 
     def add(self, event: Event, run: str) -> None:
         at = event.event_time

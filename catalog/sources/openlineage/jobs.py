@@ -72,6 +72,7 @@ class JobEvents:
         history = _History(records, reader, write, self.context)
         if state.migrated:
             _finish_migration(state, records, history)
+        notes = _leave_out_pruned(state, records, by_run)
         for name, events in by_run.items():
             run = records.runs([name]).get(name) or RunState()
             history.remove(run)  # A late event can move a run's finish, a part of its record's key.
@@ -90,12 +91,27 @@ class JobEvents:
         JOBS.put(write, job, state)
         derivation = _derivation(self.context)
         units = units_of(state, records, self.context.namespaces, derivation)
-        return Claims(SourceKind.OPENLINEAGE, units, state=derivation, host=state.host)
+        return Claims(SourceKind.OPENLINEAGE, units, state=derivation, host=state.host, notes=notes)
+
+
+def _leave_out_pruned(
+    state: JobState, records: JobRecords, by_run: dict[str, list[tuple[Event, Statement]]]
+) -> list[str]:
+    """A run cannot be judged by some of its events. One with a new output was never stored."""
+    old = [
+        name
+        for name, events in by_run.items()
+        if all(event.event_time <= state.pruned_until for event, _ in events)
+        if all(said.outputs.keys() <= state.outputs.keys() for _, said in events)
+    ]
+    late = sum(len(by_run.pop(name)) for name in old - records.runs(old).keys())
+    note = f"{late:,} event(s) were left out, as runs up to {state.pruned_until} have been pruned."
+    return [note] if late else []
 
 
 def _update_outputs(state: JobState, records: JobRecords, changed: Collection[str]) -> None:
     """Reads other runs only where those that the state has kept are not enough."""
-    new = _summaries(records, records.runs(changed))
+    new = summaries_by_output(records, records.runs(changed))
     for table, output in state.outputs.items():
         kept = output.runs
         if any(kept[run].outranks(new.get(table, {}).get(run)) for run in kept.keys() & changed):
@@ -106,14 +122,14 @@ def _update_outputs(state: JobState, records: JobRecords, changed: Collection[st
         output = OutputState.of((kept | runs).values())
         differs = any(_identity(kept[run]) != _identity(runs[run]) for run in kept.keys() & runs)
         if old and output.best.parent and (differs or output.best.parent != old.best.parent):
-            siblings = _summaries(records, records.children(output.best.parent))[table]
+            siblings = summaries_by_output(records, records.children(output.best.parent))[table]
             output = OutputState.of((kept | runs | siblings).values())
         state.outputs[table] = output
     return None
 
 
 def _rebuild_outputs(state: JobState, records: JobRecords) -> None:
-    summaries = _summaries(records, records.all_runs())
+    summaries = summaries_by_output(records, records.all_runs())
     state.outputs = {table: OutputState.of(runs.values()) for table, runs in summaries.items()}
 
 
@@ -121,7 +137,7 @@ def _identity(run: RunSummary) -> tuple[str, str]:
     return run.parent, run.statement
 
 
-def _summaries(records: JobRecords, runs: dict[str, RunState]) -> Summaries:
+def summaries_by_output(records: JobRecords, runs: dict[str, RunState]) -> Summaries:
     by_output: Summaries = defaultdict(dict)
     for name, run in runs.items():
         statement, flows = records.statement(run.statement), records.flows(run.statement)

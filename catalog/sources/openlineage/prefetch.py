@@ -17,6 +17,7 @@ from catalog.sources.openlineage.statements import Statement, digest
 from catalog.sources.openlineage.tables import table_claim
 from catalog.sources.openlineage.units import RUNS_UNIT
 from catalog.store.collections import JOB_SOURCES, MANIFESTS, NAMES, UNITS, UNMERGED, key
+from catalog.store.cut import CUT_KEY
 from catalog.store.protocol import Reader
 
 Rules = Sequence[NamespaceRule]
@@ -25,7 +26,7 @@ Said = Sequence[tuple[str, Event, Statement]]  # with the job's id
 
 def prefetch_records(reader: Reader, said: Said, rules: Rules) -> None:
     """Each job's state and the tables whose runs end, then all the tables that a new job names."""
-    keys = set()
+    keys = {CUT_KEY}
     for job, event, statement in said:
         keys.update(key(each.name, job) for each in (JOBS, JOB_SOURCES, MANIFESTS))
         keys.add(key(JOB_RUNS.name, job, run_key(event)))
