@@ -154,9 +154,9 @@ class Ledger:
         rows = self._db.execute(query).fetchall()
         return [msgspec.json.decode(text, type=Verification) for (text,) in rows]
 
-    def append(self, entry: Entry) -> None:
-        texts = (entry.table.id, entry.run_id, entry.outcome.value, entry.finished_at, _json(entry))
-        self._insert("runs", [(entry.sequence, *texts)])
+    def append(self, *entries: Entry) -> None:
+        rows = ((e, e.table.id, e.run_id, e.outcome.value, e.finished_at) for e in entries)
+        self._insert("runs", [(entry.sequence, *texts, _json(entry)) for entry, *texts in rows])
 
     def hold(self, table: Table, contents: Iterable[tuple[int, str]], *, only: bool) -> None:
         """Note that a table holds rows of these inputs, and with `only`, of no others."""

@@ -21,7 +21,6 @@ from tests.faults.scene import faults
 from tests.graphs import claims, edge, whole_graph
 from tests.ingest_jobs.contracts.workbench import Workbench
 from tests.sources.openlineage.events import dataset, event, node, send
-from tests.timelines import clock, moment  # noqa: F401
 
 pytestmark = pytest.mark.slow
 
@@ -72,7 +71,7 @@ def jobs_story(random):
         yield at, [each | {"eventTime": at} for each in sent]
 
 
-def compare_with_a_twin(catalog, tmp_path, clock, monkeypatch, seed):  # noqa: F811
+def compare_with_a_twin(catalog, tmp_path, monkeypatch, seed):
     """The twin is never pruned. A small window and small batches bring their edges within reach."""
     for module in (runs, outdated, slo_checks, prune_runs):
         monkeypatch.setattr(module, "RECENT", 6, raising=False)
@@ -80,7 +79,7 @@ def compare_with_a_twin(catalog, tmp_path, clock, monkeypatch, seed):  # noqa: F
     random, moments, removed = Random(seed), [], 0
     with Catalog(tmp_path / "twin") as twin:
         for number, (at, step) in enumerate(jobs_story(random), 1):
-            clock(at)
+            monkeypatch.setattr(time, "now", lambda at=at: at)
             moments.append(at)
             for each in (catalog, twin):
                 send(each, *step) if isinstance(step, list) else each.sync_claims(step)
@@ -100,19 +99,19 @@ def compare_with_a_twin(catalog, tmp_path, clock, monkeypatch, seed):  # noqa: F
 
 @pytest.mark.parametrize("seed", range(3 * SCALE))
 def test_jobs_are_judged_as_if_nothing_was_pruned(
-    sqlite_catalog, tmp_path, clock, monkeypatch, seed
-):  # noqa: F811
-    compare_with_a_twin(sqlite_catalog, tmp_path, clock, monkeypatch, seed)
+    sqlite_catalog, tmp_path, monkeypatch, seed
+):
+    compare_with_a_twin(sqlite_catalog, tmp_path, monkeypatch, seed)
 
 
-def test_and_so_on_neo4j(neo4j_catalog, tmp_path, clock, monkeypatch):  # noqa: F811
-    compare_with_a_twin(neo4j_catalog, tmp_path, clock, monkeypatch, 100)
+def test_and_so_on_neo4j(neo4j_catalog, tmp_path, monkeypatch):
+    compare_with_a_twin(neo4j_catalog, tmp_path, monkeypatch, 100)
 
 
 class Shop:
     """Files are loaded into `raw`, from which contracts make `copy`, and from that `log`."""
 
-    TABLES = ("shop.raw", "shop.copy", "shop.log")
+    TABLES = ("s_shop.raw", "shop.copy", "shop.log")
 
     def __init__(self, folder):
         self.bench = Workbench(folder)
@@ -123,14 +122,14 @@ class Shop:
 
     def load(self, name, mode, number):
         file = self.bench.file(f"{name}.csv", f"id,amount\n{number},{number % 3}\n")
-        self.catalog.warehouse.ingest(file, table="shop.raw", mode=mode)
+        self.catalog.warehouse.ingest(file, table="s_shop.raw", mode=mode)
 
     def edit(self, least):
-        stamped = "lineage: {enabled: true}\nsource: {type: table, path: 'table:shop.%s'}\n"
+        stamped = "lineage: {enabled: true}\nsource: {type: table, path: 'table:%s'}\n"
         rule = f"quality: {{row_rules: [{{name: enough, sql: amount >= {least}}}]}}"
-        self.bench.contract(stamped % "raw" + rule, "copy", "id:int amount:int")
+        self.bench.contract(stamped % "s_shop.raw" + rule, "copy", "id:int amount:int")
         appends = "materialization: {strategy: append}"
-        self.bench.contract(stamped % "copy" + appends, "log", "id:int amount:int")
+        self.bench.contract(stamped % "shop.copy" + appends, "log", "id:int amount:int")
         self.catalog.sync(self.bench.folder, name="shop")
 
     def run(self, *select):
