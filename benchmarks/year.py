@@ -26,7 +26,7 @@ from catalog.model import ids, time
 from catalog.model.claims import Claims, NodeClaim, Unit
 from catalog.service.backup.restore import restore
 from catalog.service.backup.save import back_up
-from catalog.service.events import receive
+from catalog.service.events import Receiver
 from catalog.sources.openlineage.reader import parse_events
 from ingest_jobs.entries import Entry, FileInput, Input, TableInput
 from ingest_jobs.ledger import Ledger
@@ -82,9 +82,8 @@ class Company:
         assert self.catalog.sync_claims(Claims("mesh", {"notes": Unit([table])}), team).changed
 
     def run_jobs(self, moments: list[str]) -> None:
-        for job in range(_JOBS):
-            events = [event for at in moments for event in _events(job, at)]
-            receive(self.catalog.store, self.catalog.config, parse_events(json.encode(events)))
+        events = [each for job in range(_JOBS) for at in moments for each in _events(job, at)]
+        Receiver(self.catalog).receive(parse_events(json.encode(events)))
 
     def repeat_loads(self, moments: list[str]) -> None:
         """Adds the last round of runs to the ledger again at each moment, each with a new file."""
@@ -149,7 +148,8 @@ def build(folder: Path, runs: int, revisions: int, days: int) -> Company:
             company.run_jobs(moments(runs / 2 / _JOBS, first, last))
             company.repeat_loads(moments(runs / 2 / (len(_LOADED) + 2), first, last))
 
-    with patch.object(time, "now", lambda: time.stamp(datetime.now(UTC) - timedelta(days + 1))):
+    # Long ago in both, or on day one `explain` would pay for reading the first syncs.
+    with patch.object(time, "now", lambda: time.stamp(datetime.now(UTC) - timedelta(_DAYS + 1))):
         company.start()
         company.load_all()  # The runs that are repeated do not create their tables.
     for first in range(days, 1, -28):

@@ -1,7 +1,7 @@
 """The ledger: tables in the warehouse itself, so that an entry commits with its rows."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -42,6 +42,7 @@ UPDATE _lineage.warehouse SET format = 2;
 """
 _ENTRY = msgspec.json.Decoder(Entry)
 REMOVED = "The message was removed by `lineage purge`, since it may have quoted a value."
+_FIRST_PAGE = 4
 _NO_ENTRY = 0  # the sequence of an erasure that no remaining entry need know of
 _SUCCEEDED = "outcome = 'succeeded'"
 
@@ -96,6 +97,34 @@ class Ledger:
 
     def successes(self) -> list[Entry]:
         return self._entries(_SUCCEEDED)
+
+    def successes_of(
+        self, table: Table, after: int = 0, until: int | None = None, *, reverse: bool = False
+    ) -> Iterator[Entry]:
+        """A table's good runs between two sequence numbers, read only as far as they are used."""
+        where = f"{_of(table)} AND {_SUCCEEDED} AND sequence > {after:d}"
+        where += "" if until is None else f" AND sequence <= {until:d}"
+        order, onward = ("DESC", "<") if reverse else ("ASC", ">")
+        rest, size = "", _FIRST_PAGE
+        while True:
+            page = self._entries(where + rest, f"{order} LIMIT {size}")
+            yield from page
+            if len(page) < size:
+                return
+            rest, size = f" AND sequence {onward} {page[-1].sequence}", size * 8
+
+    def since_restart(self, table: Table, until: int | None = None) -> list[Entry]:
+        """A table's good runs from the last one that started afresh, oldest first."""
+        found = []
+        for entry in self.successes_of(table, until=until, reverse=True):
+            found.append(entry)
+            if entry.starts_afresh:
+                break
+        return found[::-1]
+
+    def with_ids(self, table: Table, run_ids: Iterable[str]) -> list[Entry]:
+        listed = ", ".join(map(literal, ["", *run_ids]))
+        return self._entries(f"{_of(table)} AND {_SUCCEEDED} AND run_id IN ({listed})")
 
     def as_seen(self, read: TableInput) -> Entry | None:
         """The run that had last written a table when another read it."""

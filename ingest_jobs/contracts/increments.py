@@ -21,7 +21,6 @@ from ingest_jobs.contracts.memory import (
     copies_of,
     is_incremental,
     source_of,
-    successes,
 )
 from ingest_jobs.contracts.reading import Reader
 from ingest_jobs.contracts.sources import Source
@@ -223,7 +222,7 @@ class Increments:
         reader = self.reader
         rows, last = reader.table(table, link=False)
         reader.origin = f"table:{table}"
-        runs = successes(Ledger(reader.db), table) if last else []
+        runs = Ledger(reader.db).since_restart(table) if last else []
         whole = self._with_arrival(reader.with_carried(rows, last), runs)
         total = count_rows(reader.db, table.sql)
         if not self._adds:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from catalog.model import time
 from catalog.model.errors import BadInput
-from catalog.model.runs import Outcome
 from ingest_jobs.contracts.dependence import is_row_wise, is_volatile
 from ingest_jobs.contracts.options import RunOptions
 from ingest_jobs.contracts.plan import Plan
@@ -58,9 +57,10 @@ class Memory:
         self.last = ledger.latest(table)
         self._ledger = ledger
         self.runs: list[Entry] = []  # from the last one that read every input
-        for entry in successes(ledger, table) if self.last else ():
-            starts = entry.starts_afresh or "recomputed" in entry.state
-            self.runs = [entry] if starts else [*self.runs, entry]
+        for entry in ledger.since_restart(table) if self.last else ():
+            if "recomputed" in entry.state:
+                self.runs.clear()
+            self.runs.append(entry)
         self._held: dict[str, FileInput] = {}  # by hash, in the order read
         self.displaced: dict[str, FileInput] = {}  # earlier versions, whose rows may have stayed
         self._moved: dict[str, str] = {}
@@ -227,10 +227,6 @@ class Memory:
         status = path.stat()
         untouched = max(status.st_mtime, status.st_ctime) < read_at - _CLOCK_SLACK_SECONDS
         return file.sha256 if file and untouched and file.size_bytes == status.st_size else None
-
-
-def successes(ledger: Ledger, table: Table) -> list[Entry]:
-    return [each for each in ledger.history(table) if each.outcome is Outcome.SUCCEEDED]
 
 
 def source_of(path: Path) -> str:

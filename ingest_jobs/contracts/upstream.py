@@ -8,7 +8,6 @@ from sqlglot import exp
 from ingest_jobs.contracts.batch import Rewrite
 from ingest_jobs.contracts.expressions import first_true, sql
 from ingest_jobs.contracts.frames import Frame
-from ingest_jobs.contracts.memory import successes
 from ingest_jobs.entries import Entry, TableInput
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.sql import Table
@@ -56,9 +55,7 @@ def _origins(ledger: Ledger, table: Table, until: int | None) -> dict[str, set[s
     """The versions of each file or service behind a table, as of the entry numbered `until`."""
     found: dict[str, set[str]] = defaultdict(set)
     upstream = None
-    for entry in successes(ledger, table):
-        if until is not None and entry.sequence > until:
-            break
+    for entry in ledger.successes_of(table, until=until):
         if entry.starts_afresh and "recomputed" not in entry.state:
             found.clear()
         upstream = source_table(entry)

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from catalog.model.runs import Outcome
 from ingest_jobs.changes import file_named, inputs_named
 from ingest_jobs.entries import EndpointInput, Entry, FileInput, TableInput
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.sql import Table
 from ingest_jobs.trace.answer import Certainty, Origin
+from ingest_jobs.trace.rows import Rows
 
 
 class Clue(NamedTuple):
@@ -21,22 +21,28 @@ class Clue(NamedTuple):
 
 class History:
     def __init__(self, ledger: Ledger) -> None:
-        self._all = cache(ledger.history)
-
-    def successes(self, table: Table) -> list[Entry]:
-        return [entry for entry in self._all(table) if entry.outcome is Outcome.SUCCEEDED]
+        self._ledger = ledger
+        self._since_restart = cache(ledger.since_restart)
 
     def writers(self, table: Table, until: int | None = None) -> list[Entry]:
         """The runs that may have had rows in a table, just after the entry numbered `until`."""
-        writers: list[Entry] = []
-        for entry in self.successes(table):
-            if until is not None and entry.sequence > until:
-                break
-            if entry.starts_afresh:
-                writers.clear()
-            if entry.counts and entry.counts.written:
-                writers.append(entry)
-        return writers
+        return [each for each in self._since_restart(table, until) if _wrote(each)]
+
+    def behind(self, rows: Rows) -> list[Entry]:
+        """The writers of some of a table's rows, found by their stamps if each names one run."""
+        last = self._ledger.last_success(rows.table)
+        if last and (stamp := rows.stamp("run_id", [last])):
+            stamps = {value for value, _, _ in rows.tally(stamp, "NULL")}
+            found = self._ledger.with_ids(rows.table, filter(None, stamps))
+            alike = (each for each in found if each.stamp.names == last.stamp.names)
+            if stamps == {each.run_id for each in alike if each.stamp.run_id == each.run_id}:
+                return found
+        return self.writers(rows.table)
+
+    def is_as_seen(self, seen: TableInput) -> bool:
+        """Whether no run has touched a table since it was read."""
+        later = self._ledger.successes_of(seen.table, seen.sequence or 0)
+        return all(_is_idle(each) and not each.starts_afresh for each in later)
 
     def still_readable(self, seen: TableInput) -> list[Entry] | None:
         """The runs whose rows, in the table today, are the rows that a reader saw then.
@@ -45,13 +51,11 @@ class History:
         """
         assert seen.sequence is not None
         writers = self.writers(seen.table, seen.sequence)
-        for later in self.successes(seen.table):
-            if later.sequence <= seen.sequence:
-                continue
-            idle = not later.changed and not (later.counts and later.counts.written)
+        for later in self._ledger.successes_of(seen.table, seen.sequence):
+            appends = later.mode == "append" and _stamped(later)
             if later.version == seen.version and _read(later) in map(_read, writers):
                 writers.append(later)  # It wrote the same rows again, from the same inputs.
-            elif later.starts_afresh or not (idle or (later.mode == "append" and _stamped(later))):
+            elif later.starts_afresh or not (_is_idle(later) or appends):
                 return None
         return writers
 
@@ -107,3 +111,11 @@ def _read(entry: Entry) -> set[tuple[str, str | None]]:
 
 def _stamped(entry: Entry) -> bool:
     return "run_id" in entry.stamp.names
+
+
+def _wrote(entry: Entry) -> bool:
+    return bool(entry.counts and entry.counts.written)
+
+
+def _is_idle(entry: Entry) -> bool:
+    return not entry.changed and not _wrote(entry)

@@ -29,7 +29,7 @@ def trace(db: DuckDBPyConnection, table: Table, where: str | None) -> Trace:
     if where is not None:
         rows = _chosen(rows, where)
     walk = _Walk(db)
-    found = walk.from_rows(rows, walk.history.writers(table), depth=0)
+    found = walk.from_rows(rows, walk.history.behind(rows), depth=0)
     origins = sorted(found.origins.values(), key=lambda o: (o.joined, o.table, o.source, o.node))
     weakest = Certainty.weakest(origin.certainty for origin in origins)
     certainty = Certainty.UNKNOWN if found.unknown else weakest
@@ -112,8 +112,9 @@ class _Walk:
         aggregated = seen.rows == "aggregated"
         by_stamps = seen.role == "source" and not aggregated
         clues = self._clues(entry, rows) if by_stamps else ()
-        upstream, writers = Rows.of(self._db, seen.table), self.history.still_readable(seen)
-        if writers is None or not upstream.columns:
+        upstream, untouched = Rows.of(self._db, seen.table), self.history.is_as_seen(seen)
+        writers = None if untouched else self.history.still_readable(seen)
+        if not (upstream.columns and (untouched or writers is not None)):
             why = (
                 f"{seen.table} has changed since {entry.table} read it, "
                 "so all that it held then is listed."
@@ -122,7 +123,7 @@ class _Walk:
         else:
             keys = dict(seen.keys) | (_preserved_keys(entry, upstream) if by_stamps else {})
             keys = {new: old for new, old in keys.items() if rows.has(new) and upstream.has(old)}
-            upstream = self._as_seen(upstream, seen, writers)
+            upstream = upstream if writers is None else self._as_seen(upstream, seen, writers)
             found = self._follow(Match(rows, upstream, keys), seen, writers, clues, depth)
         return _as_aggregated(found, entry, seen) if aggregated else found
 
@@ -130,18 +131,21 @@ class _Walk:
         self,
         match: Match,
         seen: TableInput,
-        writers: list[Entry],
+        writers: list[Entry] | None,
         clues: tuple[Clue, ...],
         depth: int,
     ) -> Found:
+        """With no `writers`, the table is as it was seen."""
         written = match.written.table
+        if match.keys:
+            match = replace(match, upstream=match.found())
+        if writers is None:
+            writers = self.history.behind(match.upstream)
+        found = self.from_rows(match.upstream, writers, depth)
         if not match.keys:
-            found = self.from_rows(match.upstream, writers, depth)
             why = f"Nothing ties a row of {written} to one of {seen.table}; all origins are listed."
             return found if seen.rows == "aggregated" else found.among_others(why, clues)
 
-        match = replace(match, upstream=match.found())
-        found = self.from_rows(match.upstream, writers, depth)
         if seen.rows != "aggregated" and match.ambiguous(_origin_stamps(match.upstream, writers)):
             why = f"A row of {written} matches several of {seen.table}; all are followed."
             found = found.among_others(why, clues)

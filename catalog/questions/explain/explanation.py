@@ -22,7 +22,7 @@ from catalog.questions.freshness.slo_checks import SloState
 from catalog.questions.freshness.slos import table_checks
 from catalog.questions.gaps import Gap, GapCode, gap_about, node_gaps, source_gaps
 from catalog.questions.history.entries import Entry
-from catalog.questions.history.log import log_of
+from catalog.questions.history.log import changes_to_data
 from catalog.questions.history.moments import When
 from catalog.questions.history.past import now_in
 from catalog.questions.history.revisions import opening_at, pruning
@@ -113,11 +113,10 @@ class _Inquiry:
     @cached_property
     def _changes(self) -> list[Entry]:
         """Those that shape the data: recent ones, and those that a table's last run predates."""
-        ran = (run.finished_at for runs in self._runs.values() if (run := last_success(runs)))
+        unsure = (runs for table, runs in self._runs.items() if _may_lag(self._above[table]))
+        ran = (run.finished_at for runs in unsure if (run := last_success(runs)))
         since = min([self._since.moment, now_in(self._view), *ran])
-        start = self._above[holder_of(self._start)]
-        log = log_of(self._view, start, upstream=True, since=since, remnants=True)
-        found = [e for e in log.entries if e.shapes_the_data and not e.no_longer_upstream]
+        found = changes_to_data(self._view, self._above[holder_of(self._start)], since)
         # A source's first sync is news to the catalog, and no change to the data.
         firsts = _first_syncs(self._view, {e.revision.source for e in found if e.revision})
         return [e for e in found if not (e.revision and e.revision.number in firsts)]
@@ -128,7 +127,7 @@ class _Inquiry:
             changes[entry.node].append(entry)
         for table in self._tables:
             node, depth = self._above[table], self._depths[table]
-            yield stage_of(node, depth, self._runs[table], changes[table])
+            yield stage_of(node, depth, self._runs[table], changes[table] if _may_lag(node) else ())
 
     def _clues(self) -> Iterator[Clue]:
         view, above = self._view, self._above.values()
@@ -221,6 +220,13 @@ class _Inquiry:
         )
         yield from node_gaps(view, set(self._above), Direction.UPSTREAM)
         yield from source_gaps(view)
+
+
+def _may_lag(table: Node) -> bool:
+    """Whether only history can tell if its last run had the rules that it has now."""
+    logic, version = table.props.get("logic"), table.props.get("version")
+    build = (logic or {}).get("fingerprints", {}).get("build")
+    return bool(logic) and not (version and version.get("built_by") == [build])
 
 
 def _first_syncs(view: View, sources: set[str]) -> set[int]:

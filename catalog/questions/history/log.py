@@ -49,12 +49,8 @@ def log_of(
     upstream: bool = False,
     since: When | None = None,
     until: When | None = None,
-    remnants: bool = False,
 ) -> Log:
-    """The log of a period. Days are inclusive at both ends; since a revision means after it.
-
-    With `remnants` it has the changes of logic that pruning has kept, which are no whole revisions.
-    """
+    """The log of a period. Days are inclusive at both ends; since a revision means after it."""
     if upstream and start is None:
         raise BadInput("name the node whose upstream changes are wanted")
     opening = None if since is None else opening_at(view.reader, since, now_in(view))
@@ -65,8 +61,8 @@ def log_of(
 
     first, last = opening.revision if opening else 0, closing.revision if closing else view.revision
     cut = cut_of(view.reader)
-    oldest = first if remnants else max(first, cut.revision)
-    asked = ("log", start and start.id, upstream, oldest, last, cut)
+    oldest = max(first, cut.revision)
+    asked = ("log", start and start.id, upstream, oldest, last)
     synced = view.per_revision(asked, lambda: _Synced(view, start, upstream, oldest, last))
     by_people = _mark_entries(view, synced.scope, opening, closing)
     corrected = _correction_entries(view, synced.scope, first, last)
@@ -81,6 +77,25 @@ def log_of(
         gaps.insert(0, Gap(GapCode.BEFORE_HISTORY, beginning(view.reader)))
     moments = (opening.moment if opening else None, closing.moment if closing else None)
     return Log(start, upstream, *moments, view.revision, entries, gaps)
+
+
+def changes_to_data(view: View, start: Node, since: When) -> list[Entry]:
+    """The entries that can alter the data of a node or of what is upstream of it now.
+
+    From before a cut it has those that pruning keeps: changes that a table has not run with.
+    """
+    first = opening_at(view.reader, since, now_in(view)).revision
+
+    def find() -> list[Entry]:
+        names = Names(view, start)
+        return [
+            each
+            for each in _Synced(view, start, True, first, view.revision).entries
+            if each.shapes_the_data and not each.no_longer_upstream
+            if not (each.node and names.meant_another(each.node, each.at))
+        ]
+
+    return view.per_revision(("changes to data", start.id, first, cut_of(view.reader)), find)
 
 
 class _Synced:

@@ -68,7 +68,7 @@ class Scope:
             n: tuple(c for c in each.edges if self.has_link(c.link)) for n, each in later.items()
         }
         ends = {end for each in edges.values() for c in each for end in (c.link.start, c.link.end)}
-        return {
+        left = {
             number: Changes(
                 tuple(each for each in changes.nodes if each.id in ends or self.has(each.id)),
                 edges[number],
@@ -77,6 +77,7 @@ class Scope:
             )
             for number, changes in later.items()
         }
+        return {number: changes for number, changes in left.items() if changes != Changes()}
 
     def _holder(self, node_id: str) -> str:
         if node_id.startswith(NodeKind.CONTRACT.prefix):

@@ -98,9 +98,7 @@ def compare_with_a_twin(catalog, tmp_path, monkeypatch, seed):
 
 
 @pytest.mark.parametrize("seed", range(3 * SCALE))
-def test_jobs_are_judged_as_if_nothing_was_pruned(
-    sqlite_catalog, tmp_path, monkeypatch, seed
-):
+def test_jobs_are_judged_as_if_nothing_was_pruned(sqlite_catalog, tmp_path, monkeypatch, seed):
     compare_with_a_twin(sqlite_catalog, tmp_path, monkeypatch, seed)
 
 
