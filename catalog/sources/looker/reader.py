@@ -52,6 +52,8 @@ def _is(name: str, ending: str) -> bool:
 
 
 def _model(files: Files, name: str, dialect: str | None, variables: Mapping[str, str]) -> Content:
+    if not files.texts[name].strip():
+        raise BadInput("the file is empty; restore it, or delete it", file=name)
     model = Definitions(files, name, dialect, variables)
     try:
         explores = [Explore(model, each).model() for each in model.explores()]

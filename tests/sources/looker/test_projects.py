@@ -235,6 +235,9 @@ def test_only_what_includes_a_changed_file_is_parsed(local, project, monkeypatch
 @pytest.mark.parametrize(
     ("file", "old", "new", "cause"),
     [
+        pytest.param(
+            "shop.model.lkml", (SHOP / "shop.model.lkml").read_text(), "", "empty", id="0"
+        ),
         ("refinements.lkml", ";;", "", "lacks a `;;`"),
         ("refinements.lkml", "view:", "; view:", "refinements.lkml:3"),
         ("refinements.lkml", "view:", "} view:", "too many"),
