@@ -10,6 +10,7 @@ from catalog.model import time
 from catalog.model.claims import Correction
 from catalog.model.findings import Finding
 from catalog.model.graph import Claimed, Edge, Link
+from catalog.model.props import Props
 
 
 class Health(StrEnum):
@@ -110,6 +111,17 @@ class Revision(Struct, frozen=True, omit_defaults=True):
     nodes: Annotated[Counts, "What it did to nodes."]
     edges: Annotated[Counts, "What it did to edges."]
     git_commit: Annotated[str | None, "The commit that was synced."] = None
+
+
+class Rerun(Struct, frozen=True, array_like=True):
+    """A run that changed only its tables' versions. The fields are of the run that it displaced."""
+
+    job: str
+    tables: dict[str, Props | None]  # with their versions, unless the run's id and times give them
+    displaced: str
+    started_at: str
+    finished_at: str
+    pipeline_run_id: str
 
 
 class NodeChange(Struct, frozen=True, array_like=True):

@@ -16,6 +16,7 @@ from catalog.model.secrets import redact
 from catalog.questions.freshness.marking import keep_flags
 from catalog.sources.interface import Increment
 from catalog.store.caching import caching
+from catalog.store.collections import STATES, USAGE, key
 from catalog.store.protocol import Reader, Write
 from catalog.sync import guards, outbox
 from catalog.sync.late_runs import leave_out_pruned_runs
@@ -54,7 +55,12 @@ class Apply:
         # Events may take back any number of nodes, and nobody is there to force it.
         units = Units(claims, self.spellings, parallel=False)
         request = SyncRequest(name, claims, units, force=True, by_steward=False)
-        return Sync(request)(reader, own)
+        write, report = Sync(request)(reader, own)
+        lasting = [key(each.name, name) for each in (STATES, USAGE)]
+        stored = reader.records(lasting)
+        for each in (each for each in lasting if write.records[each] == stored.get(each)):
+            del write.records[each]
+        return write, report
 
 
 class NoteFailure(Struct, frozen=True):

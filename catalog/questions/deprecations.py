@@ -62,13 +62,16 @@ class Migration(Struct, frozen=True):
 def deprecated(view: View) -> dict[str, Deprecation]:
     """By the node's id, the earliest first."""
 
-    def read() -> dict[str, Deprecation]:
+    def listed() -> list[str]:
         findings = FINDINGS.scan(view.reader, FindingCode.DEPRECATED).values()
-        nodes = view.nodes(each.node for each in findings if each.node).values()
+        return [each.node for each in findings if each.node]
+
+    def read() -> dict[str, Deprecation]:
+        nodes = view.nodes(view.per_revision("deprecated", listed)).values()
         found = (deprecation_of(view, each) for each in nodes if "deprecation_date" in each.props)
         return {each.node.id: each for each in sorted(found, key=lambda e: (e.on, e.node.id))}
 
-    return view.per_revision("deprecated", read)
+    return view.per_commit("deprecations", read)  # A rerun changes nodes with no revision.
 
 
 def deprecation_of(view: View, node: Node) -> Deprecation:

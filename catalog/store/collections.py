@@ -15,6 +15,7 @@ from catalog.model.records import (
     CorrectionEvent,
     Mark,
     MarkEvent,
+    Rerun,
     Revision,
     SourceState,
     Watch,
@@ -171,6 +172,7 @@ UNMERGED: RecordCollection[Any] = RecordCollection("unmerged-runs", object, read
 # What happened, which no sync can bring back.
 REVISIONS = RecordCollection("revision", Revision, readable=True)  # number
 CHANGES = RecordCollection("changes", Changes, packed=True, readable=True)  # revision, part
+RERUNS = RecordCollection("rerun", Rerun, readable=True)  # the last revision, time, run
 RUNS = RecordCollection("run", Run, readable=True)  # dataset, finish time, run
 MARKS = RecordCollection("mark", Mark, readable=True)  # node, mark
 MOVES = RecordCollection("move", Move, packed=True, readable=True)  # old id, new id, time

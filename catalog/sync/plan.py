@@ -25,6 +25,7 @@ from catalog.sync.likely_renames import update_likely_renames
 from catalog.sync.link import canonical
 from catalog.sync.relink import GraphDiff, relink
 from catalog.sync.renames import follow_renames
+from catalog.sync.reruns import record_rerun
 from catalog.sync.reuse import revise_for_reuse
 from catalog.sync.units import Progress, Units, digest
 
@@ -102,6 +103,8 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
     collection.put(write, name, state)
     save_graph(write, diff)
     follow_renames(reader, write, diff)
+    if record_rerun(reader, write, diff, name, now):
+        diff = GraphDiff()
     report = conclude(reader, write, diff, state, request.signature)
     outbox.queue_revision(reader, write, diff, known, claims.precedence)
     return write, report

@@ -16,6 +16,7 @@ from catalog.questions.history.entries import Entry, EntryBuilder, correction_en
 from catalog.questions.history.moments import When, readable
 from catalog.questions.history.names import Names
 from catalog.questions.history.past import now_in
+from catalog.questions.history.reruns import rerun_entries
 from catalog.questions.history.revisions import (
     Point,
     beginning,
@@ -66,7 +67,10 @@ def log_of(
     synced = view.per_revision(asked, lambda: _Synced(view, start, upstream, oldest, last))
     by_people = _mark_entries(view, synced.scope, opening, closing)
     corrected = _correction_entries(view, synced.scope, first, last)
-    entries = list(merge(by_people, corrected, synced.entries, key=lambda e: e.at, reverse=True))
+    earliest = Point(oldest, max(opening.moment if opening else "", cut.before))
+    ran = rerun_entries(view, earliest, closing, synced.scope)
+    parts = (by_people, corrected, (_placed(each, synced.scope) for each in ran), synced.entries)
+    entries = list(merge(*parts, key=lambda e: e.at, reverse=True))
     if start:
         names = Names(view, start)
         entries = [e for e in entries if not (e.node and names.meant_another(e.node, e.at))]

@@ -15,6 +15,7 @@ from catalog.model.matching import Matcher
 from catalog.model.records import Changes, Mark, MarkAction
 from catalog.model.resolve import Provider, true_id
 from catalog.questions.history.moments import When, readable
+from catalog.questions.history.reruns import with_reruns
 from catalog.questions.history.revisions import (
     Point,
     changes_after,
@@ -55,7 +56,7 @@ class PastReader(Overlay):
 
     def __init__(self, base: Reader, point: Point) -> None:
         check_not_pruned(base, point)
-        later = list(changes_after(base, point.revision).values())
+        later = list(with_reruns(base, changes_after(base, point.revision), point))
         write = _graph_before(base, later)
         _restore_findings(base, write, later)
         _restore_marks(base, write, point.moment)

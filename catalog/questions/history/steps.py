@@ -8,7 +8,9 @@ from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.findings import Finding
 from catalog.model.graph import Edge, Link, Node
+from catalog.model.kinds import NodeKind
 from catalog.model.records import Changes, Revision
+from catalog.model.runs import Outcome
 
 T = TypeVar("T")
 
@@ -65,6 +67,11 @@ def steps_back(
     nodes = view.nodes(mentioned.union(*((link.start, link.end) for link in links)))
     nodes |= view.nodes(filter(None, (table_of(*each) for each in nodes.items())))
     edges = view.reader.edges_at(links)
+    for link in links - edges.keys():
+        if link.start.startswith(NodeKind.RUN.prefix):  # A rerun displaces a success unrecorded.
+            edges[link] = Edge(*link, ())
+    for run in (each for each in mentioned - nodes.keys() if each.startswith(NodeKind.RUN.prefix)):
+        nodes[run] = Node(run, ids.default_name(run), {"status": Outcome.SUCCEEDED.value}, ())
     for number, changes in later.items():
         node_sides = {
             change.id: Sides(

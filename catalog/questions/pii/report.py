@@ -162,7 +162,8 @@ class _Followed(NamedTuple):
 
 
 def _followed(view: View, start: Node | None) -> _Followed:
-    return view.per_revision(("pii", start and start.id), lambda: _follow(view, start))
+    # Its tables have versions, which a rerun changes with no revision.
+    return view.per_commit(("pii", start and start.id), lambda: _follow(view, start))
 
 
 def _follow(view: View, start: Node | None) -> _Followed:

@@ -16,7 +16,16 @@ from catalog.sources.openlineage.run_state import run_key
 from catalog.sources.openlineage.statements import Statement, digest
 from catalog.sources.openlineage.tables import table_claim
 from catalog.sources.openlineage.units import RUNS_UNIT
-from catalog.store.collections import JOB_SOURCES, MANIFESTS, NAMES, UNITS, UNMERGED, key
+from catalog.store.collections import (
+    JOB_SOURCES,
+    MANIFESTS,
+    NAMES,
+    STATES,
+    UNITS,
+    UNMERGED,
+    USAGE,
+    key,
+)
 from catalog.store.cut import CUT_KEY
 from catalog.store.protocol import Reader
 
@@ -28,7 +37,7 @@ def prefetch_records(reader: Reader, said: Said, rules: Rules) -> None:
     """Each job's state and the tables whose runs end, then all the tables that a new job names."""
     keys = {CUT_KEY}
     for job, event, statement in said:
-        keys.update(key(each.name, job) for each in (JOBS, JOB_SOURCES, MANIFESTS))
+        keys.update(key(each.name, job) for each in (JOBS, JOB_SOURCES, MANIFESTS, STATES, USAGE))
         keys.add(key(JOB_RUNS.name, job, run_key(event)))
         keys.add(key(STATEMENTS.name, job, digest(statement)))
         keys.update(_runs_unit(job, each) for each in _written(event, statement))

@@ -145,7 +145,7 @@ def test_a_run_with_the_same_lineage_stores_no_lineage(sqlite_catalog):
     statements = sqlite_catalog.read(lambda view: STATEMENTS.scan(view.reader))
     (report,) = send(sqlite_catalog, *night(3))
     assert sqlite_catalog.read(lambda view: STATEMENTS.scan(view.reader)) == statements
-    assert (report.nodes.added, report.nodes.changed, report.nodes.removed) == (1, 1, 1)
+    assert (report.changed, report.revision) == (False, 1)
     kept = sqlite_catalog.read(lambda view: JOB_RUNS.scan(view.reader)).values()
     assert [len(json.encode(each)) < 500 for each in kept] == [True, True]
 

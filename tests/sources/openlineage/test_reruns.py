@@ -1,0 +1,103 @@
+"""A job that runs again with the same lineage makes no revision, and history loses nothing."""
+
+from tempfile import TemporaryDirectory
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from catalog import Catalog
+from catalog.model import ids, time
+from catalog.sync.rebuild import differences
+from tests.graphs import whole_graph
+from tests.sources.openlineage.events import dataset, event, node, run_id, schema, send, under
+
+
+def nightly(number, kind="COMPLETE", inputs="a", outputs="b", job="load", version=False):
+    facets = {"version": {"datasetVersion": f"v{number}"}} if version else {}
+    read, written = ([dataset(name, **facets) for name in side] for side in (inputs, outputs))
+    return event(kind, f"{number}", number, read, written, job, **under(f"night {number}"))
+
+
+def every_record(catalog):
+    return catalog.read(lambda view: dict(view.reader.scan("", "~")))
+
+
+@pytest.mark.parametrize("version", [False, True])
+def test_a_rerun_changes_the_version_and_makes_no_revision(catalog, version):
+    send(catalog, nightly(1, outputs="bc", version=version))
+    first, then = whole_graph(catalog), time.now()
+    send(catalog, nightly(2, "START", outputs="bc"))
+    [report] = send(catalog, nightly(2, outputs="bc", version=version))
+
+    assert (report.revision, catalog.revision) == (1, 1)
+    assert catalog.node(node("b")).props["version"]["run"] == ids.run(run_id("2"))
+    assert whole_graph(catalog.history.at(then)) == whole_graph(catalog.history.at("r1")) == first
+    assert catalog.read(lambda view: differences(view.reader)) == []
+
+
+def test_the_log_has_every_run(sqlite_catalog):
+    def ran(*ref, **period):
+        entries = sqlite_catalog.history.log(*ref, **period).entries
+        return [(each.message, each.link.start) for each in entries if each.action == "ran"]
+
+    def run(number, how="succeeded"):
+        return f"A run of b {how}", ids.run(run_id(f"{number}"))
+
+    moments = []
+    for each in (nightly(1), nightly(2), nightly(3), nightly(4, "FAIL")):
+        send(sqlite_catalog, each)
+        moments.append(time.now())
+    assert (
+        ran() == ran(node("b")) == [run(4, "failed: the job reported FAIL"), run(3), run(2), run(1)]
+    )
+    assert ran(since=moments[0], until=moments[1]) == [run(2)]
+    assert ran(node("a")) == []
+
+
+def test_what_a_rerun_leaves_is_small(sqlite_catalog):
+    send(sqlite_catalog, event("COMPLETE", "1", 1, ["a"], [dataset("b", schema=schema(*"xyz"))]))
+    before = every_record(sqlite_catalog)
+    send(sqlite_catalog, event("COMPLETE", "2", 2, ["a"], [dataset("b", schema=schema(*"xyz"))]))
+    added = {k: v for k, v in every_record(sqlite_catalog).items() if k not in before}
+    assert sorted(key.partition("\t")[0] for key in added) == ["openlineage-run", "rerun", "run"]
+    assert sum(map(len, (*added, *added.values()))) < 1_200
+
+
+def test_a_rerun_outdates_the_readers_of_its_table(sqlite_catalog):
+    send(sqlite_catalog, nightly(1), nightly(2, inputs="b", outputs="c", job="next"))
+    assert not sqlite_catalog.outdated()
+    send(sqlite_catalog, nightly(3))
+    assert list(sqlite_catalog.outdated()) == [node("c")]
+    send(sqlite_catalog, nightly(4, inputs="b", outputs="c", job="next"))
+    assert (bool(sqlite_catalog.outdated()), sqlite_catalog.revision) == (False, 2)
+
+
+def shown(catalog):
+    """History does not record how many of a source's units make the same claim."""
+    nodes, edges, findings = whole_graph(catalog)
+    return {each: (node.name, node.props) for each, node in nodes.items()}, set(edges), findings
+
+
+NIGHTS = st.fixed_dictionaries(
+    {
+        "kind": st.sampled_from(["COMPLETE"] * 5 + ["FAIL"]),
+        "inputs": st.sampled_from(["a"] * 5 + ["z"]),
+        "outputs": st.sampled_from(["b"] * 4 + ["bc"]),
+        "job": st.sampled_from(["load"] * 3 + ["other"]),
+        "version": st.booleans(),
+    }
+)
+
+
+@pytest.mark.slow
+@settings(max_examples=10, phases=[Phase.generate])
+@given(st.lists(NIGHTS, min_size=6, max_size=10))
+def test_the_catalog_at_any_past_moment_is_as_it_was(nights):
+    with TemporaryDirectory() as home, Catalog(home) as catalog:
+        seen = {}
+        for number, night in enumerate(nights):
+            send(catalog, nightly(number, **night))
+            seen[time.now()] = shown(catalog)
+        assert {moment: shown(catalog.history.at(moment)) for moment in seen} == seen
+        assert catalog.history.log().entries
