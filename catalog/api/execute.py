@@ -17,7 +17,8 @@ from catalog.api.limits import MAX_NODES, Budget, check_query
 from catalog.api.schema import schema
 from catalog.graph.view import View
 from catalog.model.access import Token
-from catalog.model.errors import BadInput, Forbidden, LineageError, TimedOut
+from catalog.model.errors import BadInput, Forbidden, LineageError, Refused, TimedOut
+from catalog.questions.history.past import as_of
 from catalog.store.deadline import Deadline
 
 log = logging.getLogger(__name__)
@@ -32,10 +33,12 @@ def execute(
     token: Token | None = None,
     timeout: float | None = None,
     limited: bool = False,
+    at: str | None = None,
 ) -> Response:
     """The standard `{"data": …, "errors": […]}`. Each error has a code in its `extensions`.
 
-    A server sets `limited`. Whoever holds the store itself may ask what they like.
+    A server sets `limited`. Whoever holds the store itself may ask what they like. With `at`, all
+    is answered as it was then, and nothing can be written.
     """
     written: dict[str | int, object] = {}
     deadline = Deadline(timeout)
@@ -45,7 +48,7 @@ def execute(
             result = schema.execute_sync(
                 query,
                 dict(variables or {}),
-                Context(view, token, written),
+                Context(view if at is None else as_of(view, at)[0], token, written),
                 operation_name=operation_name,
                 allowed_operation_types=(OperationType.QUERY, OperationType.MUTATION),
             )
@@ -61,6 +64,8 @@ def execute(
             try:
                 return catalog.read(answer, deadline.remaining())
             except WriteRequested as wanted:
+                if at is not None:
+                    raise Refused("The past cannot be changed.") from None
                 written[wanted.field] = _carry_out(wanted, catalog)
     except InvalidOperationTypeError:
         return failure(BadInput("there are no subscriptions"))

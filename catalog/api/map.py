@@ -1,31 +1,44 @@
 """What the Lineage Map draws: a laid-out picture, and the overview that it starts from."""
 
+from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
 
 import strawberry
 from strawberry import ID
 
-from catalog.api.areas import LayerCount
+from catalog.api.areas import Area, LayerCount
 from catalog.api.batches import RecordBatch
 from catalog.api.context import Info
 from catalog.api.fields import Connection, described, resolved
 from catalog.api.graph import Edge, Evidence, KindCount, Node
-from catalog.api.records import Record, at
-from catalog.graph.paging import check_size
+from catalog.api.history import ChangeCounts
+from catalog.api.records import Record, asked, at
+from catalog.graph.paging import Listing, check_size
 from catalog.graph.refs import find
 from catalog.graph.view import View
 from catalog.model import graph
+from catalog.model.areas import CATALOG, name_of
 from catalog.model.errors import UnknownRef
-from catalog.model.kinds import Direction, NodeKind
-from catalog.questions import overview
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.operations.arguments import WHEN
+from catalog.questions import areas, overview
+from catalog.questions.filters import Filter
+from catalog.questions.history.past import PastReader, find_then
+from catalog.questions.impact import Reach
 from catalog.questions.pii.states import PiiState
+from catalog.store.search import plain
+from catalog.store.summary.records import tally
 from catalog.web.layout.drawing import WIDTH
-from catalog.web.map import picture, rows, scope
+from catalog.web.map import outline, picture, rows, scope
+from catalog.web.map.difference import UNCHANGED, Difference, MapChange, counted, difference_since
 
 _POINTS = at(
     lambda line: [number for point in line.points for number in point],
     "x and y in turn, from the start's right edge to the end's left edge.",
 )
+
+strawberry.enum(MapChange, description=MapChange.__doc__)
+strawberry.enum(picture.Detail, name="MapDetail", description=picture.Detail.__doc__)
 
 
 def _argument(description: str) -> Any:
@@ -44,6 +57,8 @@ class _PlacedRow(NamedTuple):
     y: int
 
 
+
+
 class MapRow(Record):
     """A column on a table's card."""
 
@@ -53,6 +68,10 @@ class MapRow(Record):
     pii: PiiState | None = at("row.pii", "Null if it holds no PII.")
     type: str | None = at(lambda it: it.row.column.props.get("type"), "Its declared data type.")
     y: int = at("y", "Its top edge.")
+    deprecated_on: str | None = at(
+        lambda it: it.row.column.props.get("deprecation_date"), "From when it should not be used."
+    )
+    change: MapChange | None = at("row.change", "What has happened to it since `since`.")
 
 
 class MapCard(Record):
@@ -79,12 +98,16 @@ class MapGroup(Record):
     counts: list[KindCount] = at(lambda it: [*it.counts.items()])
 
 
-class MapLine(Record):
+class MapLine(Record, omit=["links"]):
     """The edges from one card or group to another."""
 
     record: picture.Line
     start: ID
     end: ID
+    kinds: list[EdgeKind] = at(
+        lambda line: [link.kind for link in line.links],
+        "Its edges' kinds; none to or from a group.",
+    )
     points: list[int] = _POINTS
 
     @resolved("Those edges, with their evidence.")
@@ -103,12 +126,43 @@ class MapRouteLine(Record):
     """One step of a column's route."""
 
     record: picture.RouteLine
-    start: ID = at("step.edge.start", "The id of the column or node where it starts.")
-    end: ID = at("step.edge.end", "And where it ends.")
+    start: ID
+    end: ID
     side: Direction = at("step.side", "Whether it lies before or after the column.")
     direct: bool = at("step.direct", "The value itself comes or goes this way, for certain.")
     evidence: list[Evidence] = at("step.edge.evidence", "Where it or what implies it is declared.")
     points: list[int] = _POINTS
+
+
+class MapArea(Record):
+    """An area on the map."""
+
+    record: outline.AreaCard
+    x: int = at("at.x", "Its left edge.")
+    y: int = at("at.y", "Its top edge.")
+    changes: ChangeCounts
+
+
+class MapAreaStack(Record):
+    """The areas that have no card."""
+
+    record: outline.AreaStack
+    x: int = at("at.x", "Its left edge.")
+    y: int = at("at.y", "Its top edge.")
+
+
+class MapFlow(Record):
+    """The edges from one area to another."""
+
+    record: outline.FlowLine
+    start: ID = at("flow.start", "The id of the area that it leaves.")
+    end: ID = at("flow.end", "The id of the area that it enters.")
+    edges: int = at("flow.edges", "How many they are.")
+    points: list[int] = _POINTS
+
+
+class MapOutline(Record, omit=["width", "height"]):
+    record: outline.Outline
 
 
 class LineageMap(Record):
@@ -117,6 +171,81 @@ class LineageMap(Record):
     record: picture.Picture
     card_width: int = at(lambda _: WIDTH, "The width of every card and group.")
     row_height: int = at(lambda _: picture.ROW_HEIGHT, "The height of every row.")
+
+
+class MapChangedNode(Record):
+    """A node that was added, changed or removed."""
+
+    record: tuple[str, MapChange]
+    node: Node = at(lambda pair: pair[0], "As it is now, or as it was if it is gone.")
+    change: MapChange = at(lambda pair: pair[1], "What has happened to it.")
+
+
+class MapChangedEdge(Record):
+    """A flow edge between tables or readers that was added, changed or removed."""
+
+    record: tuple[graph.Link, MapChange]
+    start: Node = at(lambda pair: pair[0].start, "Where it starts.", name="from")
+    end: Node = at(lambda pair: pair[0].end, "Where it ends.", name="to")
+    kind: EdgeKind = at(lambda pair: pair[0].kind, "What it says.")
+    change: MapChange = at(lambda pair: pair[1], "What has happened to it.")
+
+
+class _Period(NamedTuple):
+    since: str
+    difference: Difference
+
+
+class MapChanges(Record):
+    """What a map can show of `log`: the nodes and edges that differ, each of them once."""
+
+    record: _Period
+    since: str = at("since", "The period's first moment, as it was understood.")
+    node_counts: ChangeCounts = at(lambda it: counted(it.difference.nodes.values()), "Of nodes.")
+    edge_counts: ChangeCounts = at(lambda it: counted(it.difference.edges.values()), "Of edges.")
+    short_lived: int = at("difference.short_lived", "The nodes that came and went in the period.")
+    nodes: Connection[MapChangedNode] = at(lambda it: [*it.difference.nodes.items()], "By id.")
+    edges: Connection[MapChangedEdge] = at(lambda it: [*it.difference.edges.items()], "By ends.")
+
+
+class AreaTie(Record):
+    """The flow between an area and one other."""
+
+    record: tuple[areas.Area, Direction, int]
+    other: Area = at(lambda it: it[0], "The other area.")
+    direction: Direction = at(lambda it: it[1], "On which side it lies.")
+    edges: int = at(lambda it: it[2], "How many edges carry it.")
+
+
+class AreaProfile(Record):
+    """One area, or the catalog, with all its parts and flows."""
+
+    record: tuple[str, str | None]
+    area: Area | None = asked(
+        lambda view, it: areas.areas_at(view, it[:1])[0] if it[0] else None, "Null for the catalog."
+    )
+    parts: Connection[Area] = asked(lambda view, it: _parts(view, *it), "The largest first.")
+    flows: Connection[AreaTie] = asked(lambda view, it: _ties(view, *it), "The largest first.")
+
+
+def _parts(view: View, area: str, matching: str | None) -> Listing[areas.Area]:
+    parts = areas.largest_first(tally(view.reader, area))
+    found = [each for each in parts if _has_words(name_of(each), matching)]
+    return Listing(len(found), lambda count: areas.areas_at(view, found[:count]), (area, matching))
+
+
+def _ties(view: View, area: str, matching: str | None) -> list[tuple[areas.Area, Direction, int]]:
+    flows = areas.flows_of(view, [area])
+    others = areas.areas_at(view, [it.start if it.end == area else it.end for it in flows])
+    return [
+        (other, Direction.UPSTREAM if flow.end == area else Direction.DOWNSTREAM, flow.edges)
+        for flow, other in zip(flows, others, strict=True)
+        if _has_words(other.name, matching)
+    ]
+
+
+def _has_words(name: str, matching: str | None) -> bool:
+    return all(word in plain(name) for word in plain(matching or "").split())
 
 
 class DomainSummary(Record):
@@ -149,6 +278,54 @@ class MapQuery:
     def overview(self, info: Info) -> Overview:
         return Overview.of(info.context.view, info.context.view)
 
+    @resolved("One area, with all its parts and flows.")
+    def area(
+        self,
+        info: Info,
+        id: Annotated[str | None, _argument("Its id or name; else the whole catalog.")] = None,
+        matching: Annotated[str | None, _argument("Only parts and flows with these words.")] = None,
+    ) -> AreaProfile:
+        view = info.context.view
+        return AreaProfile.of(view, (areas.find_area(view, id) if id else CATALOG, matching))
+
+    @resolved("What `map` marks with the same `since`, in the whole catalog.")
+    def map_changes(
+        self,
+        info: Info,
+        since: Annotated[str, _argument(WHEN)],
+        change: Annotated[MapChange | None, _argument("Only those of this sort.")] = None,
+        matching: Annotated[
+            str | None, _argument("Only nodes with these words, and their edges.")
+        ] = None,
+    ) -> MapChanges:
+        difference, opening = difference_since(info.context.view, since)
+        view = difference.with_removed(info.context.view)
+        named = set(Filter(matching=matching).apply(view, list(difference.touched)))
+        nodes = {
+            each: it
+            for each, it in difference.nodes.items()
+            if each in named and change in (None, it)
+        }
+        edges = {
+            link: it
+            for link, it in difference.edges.items()
+            if named & {*link} and change in (None, it)
+        }
+        return MapChanges.of(
+            view, _Period(opening.moment, replace(difference, nodes=nodes, edges=edges))
+        )
+
+    @resolved("Those of some nodes that are hits of `impact` or `origins`.")
+    def reached(
+        self,
+        info: Info,
+        ref: Annotated[str, _argument("Where to start.")],
+        direction: Annotated[Direction, _argument("Which way.")],
+        among: Annotated[list[ID], _argument("The ids of the nodes on a map.")],
+    ) -> list[ID]:
+        walk = Reach.of(info.context.view, ref, None, direction).walk
+        return [each for each in among if each in walk.depths]
+
     @resolved(f"A laid-out picture of up to {scope.FIRST_NODES} nodes, and what is added to it.")
     def map(
         self,
@@ -162,9 +339,15 @@ class MapQuery:
         expand: Annotated[list[MapExpansion] | None, _argument("Further hops, in order.")] = None,
         unfold: Annotated[list[ID] | None, _argument("Show their columns.")] = None,
         column: Annotated[str | None, _argument("Show the route of this column.")] = None,
+        area: Annotated[str | None, _argument("One of `areas`, in place of `ref`.")] = None,
+        detail: Annotated[picture.Detail, _argument("Nodes, or areas.")] = picture.Detail.NODES,
+        denied: Annotated[bool, _argument("Draw the flows that corrections deny too.")] = False,
+        since: Annotated[str | None, _argument("Mark what has changed since this time.")] = None,
     ) -> LineageMap:
-        view = info.context.view
-        focus = None if ref is None else find(view, ref)
+        real = info.context.view
+        difference = UNCHANGED if since is None else difference_since(real, since)[0]
+        view = difference.with_removed(real)
+        focus = None if ref is None else _found(view, ref)
         check_size("include", len(include or ()), scope.MAX_NODES)
         view.nodes(include or ())  # one round trip for all
         routed = focus if focus and focus.kind is NodeKind.COLUMN else None
@@ -178,8 +361,16 @@ class MapQuery:
             set(unfold or ()),
             named.get(column or "") or routed,
             [each for each, node in named.items() if node is None],
+            areas.find_area(view, area) if area else CATALOG,
+            detail,
+            denied,
+            difference,
         )
-        return LineageMap.of(view, picture.picture(view, request))
+        return LineageMap.of(view, picture.picture(real, request))
+
+
+def _found(view: View, ref: str) -> graph.Node:
+    return (find_then if isinstance(view.reader, PastReader) else find)(view, ref)
 
 
 def _if_there(view: View, ref: str) -> graph.Node | None:

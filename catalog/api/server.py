@@ -41,10 +41,15 @@ _ROUTES = ["/", "/static", "/graphql", "/api/v1/lineage", "/healthz", "/readyz",
 _ROUTES += ["/api/v1/lineage/batch", "/mcp", SIGN_IN, CALLBACK, SIGN_OUT]
 
 
+class Extensions(Struct, rename="camel"):
+    as_of: str | None = None
+
+
 class GraphQLRequest(Struct, rename="camel"):
     query: str
     variables: dict[str, Any] | None = None
     operation_name: str | None = None
+    extensions: Extensions | None = None
 
 
 def create_app(
@@ -72,6 +77,7 @@ def create_app(
             token=token,
             timeout=timeout,
             limited=True,
+            at=asked.extensions.as_of if asked.extensions else None,
         )
         try:
             return graphql_reply(request.scope, await _within(timeout, queries, work))

@@ -9,6 +9,7 @@ from catalog.operations.arguments import After, First
 from catalog.operations.registry import question
 from catalog.operations.shapes import Shape, fields, paged, shape
 from catalog.questions.areas import Area, Areas, areas_in, contents_of
+from catalog.questions.filters import Filter
 
 
 @question()
@@ -28,11 +29,12 @@ def contents(
     view: View,
     area: Annotated[str, "An area's id or name, such as `sales` or `sales#crm`."],
     *,
+    only: Annotated[Filter | None, "Which of them to list."] = None,
     first: First = 50,
     after: After = None,
 ) -> Page[Node]:
     """The tables, origins and readers in an area."""
-    return contents_of(view, area, first, after)
+    return contents_of(view, area, first, after, only)
 
 
 @shape(Area)

@@ -1,5 +1,6 @@
 """The catalog's shape: its areas, the flows between them, and what each holds."""
 
+from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from catalog.model.areas import CATALOG, MEMBER_KINDS, AreaKind, kind_of, name_o
 from catalog.model.errors import AmbiguousRef, UnknownRef
 from catalog.model.graph import Node
 from catalog.model.kinds import NodeKind
+from catalog.questions.filters import Filter
 from catalog.store.summary.records import TALLIES, Listed, Tally, listed, tally
 
 
@@ -54,17 +56,11 @@ def areas_in(view: View, within: str | None, first: int, after: str | None) -> A
     """Each flow comes once, on the page of whichever of its ends comes later."""
     area = find_area(view, within) if within else CATALOG
     whole = tally(view.reader, area)
-    order = sorted(whole.parts, key=lambda each: (-whole.parts[each], each))
+    order = largest_first(whole)
     pager = Pager(view, ("areas", area), first, after)
     tallies = TALLIES.get(view.reader, own := pager.cut(order).items)
     later = set(order[pager.offset + first :])
-    flows = {
-        AreaFlow(each, other, edges) if leaves else AreaFlow(other, each, edges)
-        for each, it in tallies.items()
-        for leaves, others in ((True, it.outflows), (False, it.inflows))
-        for other, edges in others.items()
-        if other not in later
-    }
+    flows = [each for each in _flows(tallies) if later.isdisjoint((each.start, each.end))]
     outside = sorted({end for each in flows for end in (each.start, each.end)} - whole.parts.keys())
     tallies |= TALLIES.get(view.reader, outside)
     return Areas(
@@ -72,20 +68,39 @@ def areas_in(view: View, within: str | None, first: int, after: str | None) -> A
         revision=view.revision,
         total=_members(whole),
         areas=pager.page([_area(each, tallies[each]) for each in own], len(order)),
-        flows=sorted(flows, key=lambda each: (-each.edges, each.start, each.end)),
+        flows=flows,
         neighbors=[_area(each, tallies[each]) for each in outside],
     )
 
 
-def contents_of(view: View, area: str, first: int, after: str | None) -> Page[Node]:
+def largest_first(whole: Tally) -> list[str]:
+    return sorted(whole.parts, key=lambda each: (-whole.parts[each], each))
+
+
+def areas_at(view: View, area_ids: Collection[str]) -> list[Area]:
+    tallies = TALLIES.get(view.reader, area_ids)
+    return [_area(each, tallies.get(each) or Tally()) for each in area_ids]
+
+
+def flows_of(view: View, area_ids: Iterable[str]) -> list[AreaFlow]:
+    """All that enter or leave these areas, the largest first."""
+    return _flows(TALLIES.get(view.reader, list(area_ids)))
+
+
+def members_of(view: View, area: str) -> Listing[str]:
     """By inner area, and then by id."""
-    area = find_area(view, area)
     parts = [*filter(None, (parent_of(area), area))]
-    members = Listing(
+    return Listing(
         _members(tally(view.reader, area)),
         lambda count: listed(view.reader, Listed.MEMBERS, *parts, limit=count),
     )
-    pager = Pager(view, ("contents", area), first, after)
+
+
+def contents_of(view: View, area: str, first: int, after: str | None, only: Filter | None = None) -> Page[Node]:
+    area = find_area(view, area)
+    every = members_of(view, area)
+    members = only.apply(view, list(every)) if only and only != Filter() else every
+    pager = Pager(view, ("contents", area, only), first, after)
     return pager.page(list(view.nodes(pager.cut(members).items).values()), len(members))
 
 
@@ -110,6 +125,16 @@ def find_area(view: View, text: str) -> str:
 
 def layers_of(counted: Tally) -> list[tuple[str | None, int]]:
     return [(layer or None, count) for layer, count in sorted(counted.layers.items())]
+
+
+def _flows(tallies: Mapping[str, Tally]) -> list[AreaFlow]:
+    flows = {
+        AreaFlow(each, other, edges) if leaves else AreaFlow(other, each, edges)
+        for each, it in tallies.items()
+        for leaves, others in ((True, it.outflows), (False, it.inflows))
+        for other, edges in others.items()
+    }
+    return sorted(flows, key=lambda each: (-each.edges, each.start, each.end))
 
 
 def _area(area: str, it: Tally) -> Area:

@@ -37,6 +37,11 @@ class Drawing:
     corners: dict[str, Point] = field(default_factory=dict)
     lanes: dict[tuple[str, str], list[Point]] = field(default_factory=dict)
 
+    def passing(self, start: str, end: str) -> list[Point]:
+        """Where an edge enters and leaves each layer between its ends."""
+        lanes = self.lanes.get((start, end), ())
+        return [Point(x + offset, y) for x, y in lanes for offset in (0, WIDTH)]
+
     def add(self, part: "Drawing", x: int, y: int) -> None:
         self.width = max(self.width, x + part.width)
         self.height = max(self.height, y + part.height)

@@ -1,21 +1,29 @@
 """A map, laid out: cards, groups, and the lines between them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container, Sequence
+from enum import StrEnum
 from math import ceil
 from typing import Annotated
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from catalog.graph.denials import denied_flows
 from catalog.graph.paging import check_size
 from catalog.graph.subgraph import can_have_columns, holder_of, is_column
 from catalog.graph.view import View
+from catalog.model import ids
+from catalog.model.areas import CATALOG, area_of, parent_of
 from catalog.model.errors import BadInput
 from catalog.model.graph import Link, Node
-from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.model.kinds import TABLE_FLOW, Direction, EdgeKind, NodeKind
+from catalog.questions.areas import Area, areas_at, members_of
 from catalog.web.layout.drawing import WIDTH, Box, Drawing, Point, draw
+from catalog.web.map.difference import UNCHANGED, Difference, MapChange
+from catalog.web.map.outline import Outline, outline_of
 from catalog.web.map.rows import Route, RouteStep, Row, route_of, rows_of
-from catalog.web.map.scope import MAX_NODES, Expansion, Scope, Side
+from catalog.web.map.scope import FIRST_NODES, MAX_NODES, Expansion, Scope, Side, by_kind
 
 ROW_HEIGHT = 22
 
@@ -27,6 +35,14 @@ _GROUP = Box(72, 36)
 _MAX_EXPANSIONS = 200
 
 
+class Detail(StrEnum):
+    """Whether a catalog or an area is drawn as nodes or as areas. AUTO: as nodes, if they fit."""
+
+    NODES = "nodes"
+    AREAS = "areas"
+    AUTO = "auto"
+
+
 class Request(Struct, frozen=True):
     focus: Node | None = None
     upstream: int | None = None
@@ -36,6 +52,10 @@ class Request(Struct, frozen=True):
     unfold: Collection[str] = ()
     column: Node | None = None
     missing: Sequence[str] = ()
+    area: str = CATALOG
+    detail: Detail = Detail.NODES
+    denied: bool = False
+    difference: Difference = UNCHANGED
 
 
 class Card(Struct, frozen=True):
@@ -47,6 +67,8 @@ class Card(Struct, frozen=True):
     hidden_downstream: Annotated[int, "Its direct children that are not shown."]
     rows: Annotated[list[Row], "The columns that it shows."]
     column_count: Annotated[int, "How many columns it has, shown or not."]
+    deprecated_on: Annotated[str | None, "The day from which it should not be used."]
+    change: Annotated[MapChange | None, "What has happened to it in the period of `since`."]
 
     def row_top(self, index: int) -> int:
         return self.at.y + self.head_height + index * ROW_HEIGHT
@@ -58,6 +80,7 @@ class Group(Struct, frozen=True):
     at: Point
     height: Annotated[int, "Its height."]
     counts: Annotated[dict[NodeKind, int], "How many nodes of each kind it stands for."]
+    notable: Annotated[int, "How many are on the column's route, or touched by a change."]
 
 
 class Line(Struct, frozen=True):
@@ -65,15 +88,15 @@ class Line(Struct, frozen=True):
 
     start: Annotated[str, "The id of the node or group where it starts."]
     end: Annotated[str, "And where it ends."]
-    kinds: Annotated[list[EdgeKind], "Its edges' kinds; none to or from a group."]
+    links: list[Link]
     points: list[Point]
-
-    @property
-    def links(self) -> list[Link]:
-        return [Link(self.start, kind, self.end) for kind in self.kinds]
+    by_hand: Annotated[bool, "A correction draws it, and no source declares it."]
+    change: Annotated[MapChange | None, "What has happened to it in the period of `since`."]
 
 
 class RouteLine(Struct, frozen=True):
+    start: Annotated[str, "The id of the column, node or group where it starts."]
+    end: Annotated[str, "And where it ends."]
     step: RouteStep
     points: list[Point]
 
@@ -82,33 +105,59 @@ class Picture(Struct, frozen=True):
     focus: Annotated[Node | None, "The node asked about."]
     width: Annotated[int, "Its width."]
     height: Annotated[int, "Its height."]
-    cards: Annotated[list[Card], "Its nodes."]
-    groups: Annotated[list[Group], "Its groups."]
-    lines: Annotated[list[Line], "Every flow edge between its nodes, and a line to each group."]
-    route: Annotated[list[RouteLine], "The route of `column`, as far as it is on the map."]
-    route_left_out: Annotated[int, "Nodes on the column's route that it lacks."]
-    hidden_count: Annotated[int, "Direct neighbours of its nodes that it lacks."]
-    members_left_out: Annotated[int, "Members of a domain, system or catalog that did not fit."]
-    full: Annotated[bool, "Nodes that were asked for did not fit."]
-    missing: Annotated[list[str], "What `include` or `column` names, but the catalog lacks."]
+    trail: Annotated[list[Area], "The area that it is of, after the one that holds that."] = []
+    outline: Annotated[Outline | None, "Its areas, if it has them in place of nodes."] = None
+    cards: Annotated[list[Card], "Its nodes."] = []
+    groups: Annotated[list[Group], "Its groups."] = []
+    lines: Annotated[
+        list[Line], "Every flow edge between its nodes, and a line to each group."
+    ] = []
+    route: Annotated[list[RouteLine], "The route of `column`, as far as it is on the map."] = []
+    route_left_out: Annotated[int, "Nodes on the column's route that it lacks."] = 0
+    hidden_count: Annotated[int, "Direct neighbours of its nodes that it lacks."] = 0
+    members_left_out: Annotated[int, "Members of a domain, system or catalog that did not fit."] = 0
+    full: Annotated[bool, "Nodes that were asked for did not fit."] = False
+    room: Annotated[int, "How many more nodes `expand` can add."] = 0
+    missing: Annotated[list[str], "What `include` or `column` names, but the catalog lacks."] = []
 
 
 def picture(view: View, request: Request) -> Picture:
-    scope = _scope(view, request)
-    route = route_of(view, request.column) if request.column else Route()
+    _check(request)
+    area = _area_of(request)
+    trail = areas_at(view, [*filter(None, (parent_of(area), area))]) if area else []
+    if area is not None and _is_outlined(view, area, request):
+        outline = outline_of(view, area, request.difference)
+        return Picture(request.focus, outline.width, outline.height, trail, outline)
+    return replace(_of_nodes(view, request), trail=trail)
+
+
+def _of_nodes(real: View, request: Request) -> Picture:
+    difference = request.difference
+    view = difference.with_removed(real)
+    route = route_of(real, request.column) if request.column else Route()
+    notable = {*route.holders.values(), *difference.touched}
+    scope = _scope(view, request, notable)
     nodes, hidden, groups = view.nodes(scope.shown), scope.hidden(), scope.groups()
     tables = list(filter(can_have_columns, nodes))
-    rows = rows_of(view, tables, request.unfold, route)
+    rows = rows_of(real, tables, request.unfold, route, difference)
     has_column = view.reader.links(tables, [EdgeKind.HAS_COLUMN], Direction.DOWNSTREAM)
     columns = Counter(link.start for link in has_column)
     heads = {each: _head_height(node) for each, node in nodes.items()}
 
     boxes = {each: _box(head, rows.get(each, []), columns[each]) for each, head in heads.items()}
     boxes |= dict.fromkeys(map(_group_id, groups), _GROUP)
-    kinds = _kinds_between(scope.links())
-    kinds.update({_group_edge(side): [] for side in groups})
-    steps = [step for step in route.steps if all(each in nodes for each in route.cards_of(step))]
-    drawing = draw(boxes, [*kinds, *map(route.cards_of, steps)], _ROUTE_GAP if steps else _GAP)
+    denied = (
+        denied_flows(view, lambda it: it.start in nodes and it.end in nodes)
+        if request.denied
+        else []
+    )
+    links = [*scope.links(), *(edge.link for edge in denied)]
+    pairs = _by_ends(links) | {_group_edge(side): [] for side in groups}
+    by_hand = _drawn_by_hand(view, links)
+    steps = _steps_shown(route, nodes, groups)
+    holders = {each: each for each in boxes} | route.holders
+    ends = ((holders[start], holders[end]) for start, end in steps)
+    drawing = draw(boxes, [*pairs, *ends], _ROUTE_GAP if steps else _GAP)
     cards = [
         Card(
             each,
@@ -119,48 +168,137 @@ def picture(view: View, request: Request) -> Picture:
             len(hidden[Side(each, Direction.DOWNSTREAM)]),
             rows.get(each, []),
             columns[each],
+            node.props.get("deprecation_date"),
+            difference.nodes.get(each),
         )
-        for each in nodes
+        for each, node in nodes.items()
     ]
-    pen = _LineDrawer(drawing, boxes, cards, route)
+    pen = _LineDrawer(drawing, boxes, cards, holders)
     return Picture(
         focus=request.focus,
         width=drawing.width,
         height=drawing.height,
         cards=cards,
         groups=[
-            Group(_group_id(side), side, drawing.corners[_group_id(side)], _GROUP.height, counts)
-            for side, counts in groups.items()
+            Group(
+                _group_id(side),
+                side,
+                drawing.corners[_group_id(side)],
+                _GROUP.height,
+                _counts(members),
+                len(notable.intersection(members)),
+            )
+            for side, members in groups.items()
         ],
-        lines=[Line(*pair, each, pen.between(*pair)) for pair, each in kinds.items()],
-        route=[RouteLine(step, pen.between(step.edge.start, step.edge.end)) for step in steps],
+        lines=[
+            Line(
+                *pair, it, pen.between(*pair), bool(it) and by_hand >= {*it}, difference.of_line(it)
+            )
+            for pair, it in pairs.items()
+        ],
+        route=[RouteLine(*pair, step, pen.between(*pair)) for pair, step in steps.items()],
         route_left_out=sum(each not in pen.anchors for each in route.holders),
-        hidden_count=len({each for neighbours in hidden.values() for each in neighbours}),
+        hidden_count=len(set().union(*hidden.values())),
         members_left_out=scope.members_left_out,
         full=scope.full,
+        room=MAX_NODES - len(nodes) if len(request.expand) < _MAX_EXPANSIONS else 0,
         missing=list(request.missing),
     )
 
 
-def _scope(view: View, request: Request) -> Scope:
+def _check(request: Request) -> None:
     check_size("expand", len(request.expand), _MAX_EXPANSIONS)
     for expansion in request.expand:
         check_size("members", expansion.members, MAX_NODES)
-    steps = {Direction.UPSTREAM: request.upstream, Direction.DOWNSTREAM: request.downstream}
-    if any(limit is not None and limit < 0 for limit in steps.values()):
+    if any(limit is not None and limit < 0 for limit in (request.upstream, request.downstream)):
         raise BadInput("`upstream` and `downstream` cannot be negative")
     if request.column and not is_column(request.column.id):
         raise BadInput(f"{request.column.id} is not a column")
-    scope = Scope(view)
-    if request.focus:
-        scope.add_around(request.focus, steps)
+    if request.focus and request.area:
+        raise BadInput("give `ref` or `area`, not both")
+
+
+def _area_of(request: Request) -> str | None:
+    """The area that the picture is of; None if it is of a node's surroundings."""
+    if (focus := request.focus) is None:
+        return request.area
+    if focus.kind is NodeKind.SYSTEM:
+        domain, _, system = ids.key_of(focus.id).partition("/")
+        return None if domain == ids.MISSING else f"{NodeKind.DOMAIN.prefix}{domain}#{system}"
+    return focus.id if focus.kind is NodeKind.DOMAIN else None
+
+
+def _is_outlined(view: View, area: str, request: Request) -> bool:
+    if request.detail is not Detail.AUTO:
+        return request.detail is Detail.AREAS
+    changed = _changed_in(view, area, request.difference)
+    return len(changed or members_of(view, area)) > FIRST_NODES
+
+
+def _changed_in(view: View, area: str, difference: Difference) -> list[str]:
+    nodes = difference.with_removed(view).nodes(difference.touched)
+    areas = {each: area_of(each, node.props) for each, node in nodes.items()}
+    return [each for each, it in areas.items() if area in (CATALOG, parent_of(it), it)]
+
+
+def _scope(view: View, request: Request, notable: Collection[str]) -> Scope:
+    scope, focus, area = Scope(view, notable), request.focus, _area_of(request)
+    if area is not None and (changed := _changed_in(view, area, request.difference)):
+        scope.add_members(changed)
+    elif focus:
+        steps = {Direction.UPSTREAM: request.upstream, Direction.DOWNSTREAM: request.downstream}
+        scope.add_around(focus, steps)
+    elif area:
+        scope.add_with_neighbours(members_of(view, area))
     else:
         scope.add_everything()
-    scope.add(map(holder_of, request.include))
+    if focus and request.denied:
+        denied = denied_flows(view, lambda link: holder_of(focus) in link)
+        scope.add(
+            end
+            for it in denied
+            if not is_column(it.start)
+            for end in (it.start, it.end)
+            if not is_column(it.end)
+        )
+    asked = [each for each in map(holder_of, request.include) if each not in scope.shown]
+    scope.add(asked)
     scope.expand(request.expand)
-    if request.focus:
-        scope.connect(holder_of(request.focus), list(map(holder_of, request.include)))
+    if focus:
+        scope.connect(holder_of(focus), asked)
     return scope
+
+
+def _drawn_by_hand(view: View, links: list[Link]) -> set[Link]:
+    """A correction of an edge is noted on its ends, so few edges need be read."""
+    ends = view.nodes(end for link in links for end in (link.start, link.end))
+    corrected = {each for each, node in ends.items() if node.corrected}
+    likely = [it for it in links if it.kind in TABLE_FLOW and not corrected.isdisjoint(it)]
+    edges = view.reader.edges_at(likely) if likely else {}
+    return {link for link, edge in edges.items() if all(each.by for each in edge.evidence)}
+
+
+def _steps_shown(
+    route: Route, shown: Container[str], groups: dict[Side, list[str]]
+) -> dict[tuple[str, str], RouteStep]:
+    """By their lines' ends. A group stands for its members, with the most direct of their steps."""
+    grouped = (
+        {each: _group_id(side) for side in groups for each in groups[side]} if route.steps else {}
+    )
+    places = {
+        each: each if card in shown else grouped.get(card) for each, card in route.holders.items()
+    }
+    steps: dict[tuple[str, str], RouteStep] = {}
+    for step in route.steps:
+        start, end = places[step.edge.start], places[step.edge.end]
+        if start and end and start != end and (step.direct or (start, end) not in steps):
+            steps[start, end] = step
+    return steps
+
+
+def _counts(members: list[str]) -> dict[NodeKind, int]:
+    counts = Counter({kind: len(alike) for kind, alike in by_kind(sorted(members)).items()})
+    return dict(counts.most_common())
 
 
 def _head_height(node: Node) -> int:
@@ -174,11 +312,11 @@ def _box(head: int, rows: list[Row], column_count: int) -> Box:
     return Box(head + (count * ROW_HEIGHT + 6 if count else 0), head // 2)
 
 
-def _kinds_between(links: list[Link]) -> dict[tuple[str, str], list[EdgeKind]]:
-    kinds = defaultdict(list)
-    for start, kind, end in links:
-        kinds[start, end].append(kind)
-    return dict(kinds)
+def _by_ends(links: list[Link]) -> dict[tuple[str, str], list[Link]]:
+    pairs = defaultdict(list)
+    for link in links:
+        pairs[link.start, link.end].append(link)
+    return dict(pairs)
 
 
 def _group_id(side: Side) -> str:
@@ -194,9 +332,9 @@ class _LineDrawer:
     """Draws between cards, groups and rows, along the lanes that the layout kept free."""
 
     def __init__(
-        self, drawing: Drawing, boxes: dict[str, Box], cards: list[Card], route: Route
+        self, drawing: Drawing, boxes: dict[str, Box], cards: list[Card], holders: dict[str, str]
     ) -> None:
-        self._lanes, self._holders = drawing.lanes, route.holders
+        self._drawing, self._holders = drawing, holders
         self.anchors = {
             key: Point(at.x, at.y + boxes[key].port) for key, at in drawing.corners.items()
         }
@@ -206,9 +344,7 @@ class _LineDrawer:
                 self.anchors[row.column.id] = Point(card.at.x, middle)
 
     def between(self, start: str, end: str) -> list[Point]:
-        cards = self._holders.get(start, start), self._holders.get(end, end)
+        cards = self._holders[start], self._holders[end]
         left = self.anchors.get(start) or self.anchors[cards[0]]
         right = self.anchors.get(end) or self.anchors[cards[1]]
-        lanes = self._lanes.get(cards, ())
-        passing = (Point(x + offset, y) for x, y in lanes for offset in (0, WIDTH))
-        return [Point(left.x + WIDTH, left.y), *passing, right]
+        return [Point(left.x + WIDTH, left.y), *self._drawing.passing(*cards), right]

@@ -15,6 +15,7 @@ from catalog.model.kinds import COLUMN_FLOW, Direction
 from catalog.questions.impact import Reach
 from catalog.questions.listings import columns_of
 from catalog.questions.pii.states import PiiState, pii_states
+from catalog.web.map.difference import Difference, MapChange
 
 MAX_ROWS = 60
 
@@ -22,6 +23,7 @@ MAX_ROWS = 60
 class Row(Struct, frozen=True):
     column: Node
     pii: Annotated[PiiState | None, "Null if it holds no PII."]
+    change: MapChange | None
 
 
 class RouteStep(Struct, frozen=True):
@@ -39,9 +41,6 @@ class Route:
     holders: dict[str, str] = field(default_factory=dict)  # each node on it → the card that has it
     steps: list[RouteStep] = field(default_factory=list)
 
-    def cards_of(self, step: RouteStep) -> tuple[str, str]:
-        return self.holders[step.edge.start], self.holders[step.edge.end]
-
 
 def route_of(view: View, column: Node) -> Route:
     steps = [step for side in Direction for step in _steps(view, column, side)]
@@ -50,18 +49,24 @@ def route_of(view: View, column: Node) -> Route:
 
 
 def rows_of(
-    view: View, tables: Collection[str], unfolded: Collection[str], route: Route
+    view: View,
+    tables: Collection[str],
+    unfolded: Collection[str],
+    route: Route,
+    difference: Difference,
 ) -> dict[str, list[Row]]:
     """The rows of each table that is unfolded or on the route."""
     on_route = {table for each, table in route.holders.items() if is_column(each)}
     opened = [each for each in tables if each in unfolded or each in on_route]
-    pii = pii_states(view, opened)
+    pii, changes = pii_states(view, view.nodes(opened).keys()), difference.columns
     rows = {}
-    for table, columns in columns_of(view, opened).items():
+    for table, columns in columns_of(difference.with_removed(view), opened).items():
         wanted = [each for each in columns if table in unfolded or each.id in route.holders]
-        kept = sorted(wanted, key=lambda each: each.id not in route.holders)[:MAX_ROWS]
-        kept_ids = {each.id for each in kept}
-        rows[table] = [Row(each, pii.get(each.id)) for each in columns if each.id in kept_ids]
+        kept = sorted(wanted, key=lambda it: (it.id not in route.holders, it.id not in changes))
+        kept_ids = {each.id for each in kept[:MAX_ROWS]}
+        rows[table] = [
+            Row(it, pii.get(it.id), changes.get(it.id)) for it in columns if it.id in kept_ids
+        ]
     return rows
 
 

@@ -1,7 +1,10 @@
 """Chooses the nodes of a map, and counts every neighbour that it leaves out."""
 
-from collections import Counter, defaultdict
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from catalog.graph.subgraph import READER_KINDS, TABLE_KINDS, holder_of
@@ -16,7 +19,9 @@ FAN_OUT = 24  # more neighbours of one kind than this are drawn as one group
 FIRST_NODES = 300  # before anything is expanded
 MAX_NODES = 1_000
 
-_AREAS = (NodeKind.DOMAIN, NodeKind.SYSTEM)
+AREA_KINDS = (NodeKind.DOMAIN, NodeKind.SYSTEM)
+
+_ENDS = {Direction.DOWNSTREAM: attrgetter("start"), Direction.UPSTREAM: attrgetter("end")}
 
 
 class Side(NamedTuple):
@@ -32,10 +37,15 @@ class Expansion(NamedTuple):
 
 
 class Scope:
-    """The nodes shown so far. It reads only their edges, however large the catalog is."""
+    """The nodes shown so far. It reads only their edges, however large the catalog is.
 
-    def __init__(self, view: View) -> None:
+    Those of a hub's neighbours that are `notable` are shown if they are few, and else come first.
+    """
+
+    def __init__(self, view: View, notable: Collection[str] = ()) -> None:
         self._view = view
+        self._notable = notable
+        self._neighbours: dict[Side, list[str]] = {}
         self._links: dict[Side, list[Link]] = {}
         self._grouped: dict[Side, None] = {}
         self.shown: dict[str, None] = {}
@@ -47,11 +57,21 @@ class Scope:
             kinds = (*TABLE_KINDS, *READER_KINDS)
             return [each for kind in kinds for each in sorted(self._view.reader.ids(kind))]
 
-        self._add_members(self._view.per_revision("mappable", everything))
+        self.add_members(self._view.per_revision("mappable", everything))
+
+    def add_members(self, members: Sequence[str]) -> list[str]:
+        taken = self.add(members[: FIRST_NODES + 1], FIRST_NODES)
+        self.members_left_out = len(members) - len(taken)
+        return taken
+
+    def add_with_neighbours(self, members: Sequence[str]) -> None:
+        frontier = self.add_members(members)
+        for direction in Direction:
+            self._step(frontier, direction, FIRST_NODES)
 
     def add_around(self, focus: Node, steps: dict[Direction, int | None]) -> None:
         """Level by level both ways, so that the nearest nodes get what room there is."""
-        if focus.kind in _AREAS:
+        if focus.kind in AREA_KINDS:
             self._add_area(focus)
             return
         self.add([holder_of(focus)])
@@ -98,7 +118,7 @@ class Scope:
         """Every flow edge between the nodes shown."""
         self._load(self.shown, Direction.DOWNSTREAM)
         leaving = (self._links[Side(each, Direction.DOWNSTREAM)] for each in self.shown)
-        return [link for links in leaving for link in links if link.end in self.shown]
+        return sorted(link for links in leaving for link in links if link.end in self.shown)
 
     def hidden(self) -> dict[Side, list[str]]:
         """The direct neighbours that are not shown, on each side of each node that is."""
@@ -107,10 +127,9 @@ class Scope:
         sides = (Side(each, direction) for each in self.shown for direction in Direction)
         return {side: self._hidden(side) for side in sides}
 
-    def groups(self) -> dict[Side, dict[NodeKind, int]]:
-        """The hubs, with how many neighbours of each kind are still in their group."""
-        counts = {side: Counter(map(ids.kind_of, self._hidden(side))) for side in self._grouped}
-        return {side: dict(each.most_common()) for side, each in counts.items() if each}
+    def groups(self) -> dict[Side, list[str]]:
+        """The hubs, with the neighbours that are still in their group."""
+        return {side: members for side in self._grouped if (members := self._hidden(side))}
 
     def _joined(self, start: str) -> set[str]:
         """The nodes that the lines shown tie to one, whichever way they point."""
@@ -126,37 +145,43 @@ class Scope:
     def _add_area(self, area: Node) -> None:
         steps = levels(self._view.reader, [area.id], [EdgeKind.PART_OF], Direction.UPSTREAM)
         parts = sorted({link.start for step in steps for link in step})
-        frontier = self._add_members([each for each in parts if ids.kind_of(each) in TABLE_KINDS])
-        for direction in Direction:
-            self._step(frontier, direction, FIRST_NODES)
-
-    def _add_members(self, members: Sequence[str]) -> list[str]:
-        taken = self.add(members[: FIRST_NODES + 1], FIRST_NODES)
-        self.members_left_out = len(members) - len(taken)
-        return taken
+        self.add_with_neighbours([each for each in parts if ids.kind_of(each) in TABLE_KINDS])
 
     def _step(self, frontier: Collection[str], direction: Direction, room: int) -> list[str]:
         """Shows the frontier's neighbours, but for a hub's, and returns all that are shown."""
         self._load(frontier, direction)
         sides = [Side(each, direction) for each in frontier]
         for side in sides:
-            by_kind = defaultdict(list)
-            for each in self._hidden(side):
-                by_kind[ids.kind_of(each)].append(each)
-            for alike in by_kind.values():
+            for alike in by_kind(sorted(self._hidden(side))).values():
                 if len(alike) > FAN_OUT:
                     self._grouped[side] = None
-                else:
+                    alike = [each for each in alike if each in self._notable]
+                if len(alike) <= FAN_OUT:
                     self.add(alike, room)
-        far = dict.fromkeys(link.far(direction) for side in sides for link in self._links[side])
-        return [each for each in far if each in self.shown]
+        met = (each for side in sides for each in self._neighbours[side] if each in self.shown)
+        return list(dict.fromkeys(met))
 
     def _hidden(self, side: Side) -> list[str]:
-        far = dict.fromkeys(link.far(side.direction) for link in self._links[side])
-        return [each for each in far if each not in self.shown]
+        return [each for each in self._neighbours[side] if each not in self.shown]
 
     def _load(self, node_ids: Collection[str], direction: Direction) -> None:
         if unread := {each for each in node_ids if Side(each, direction) not in self._links}:
             self._links |= {Side(each, direction): [] for each in unread}
-            for link in sorted(self._view.reader.links(unread, TABLE_FLOW, direction)):
-                self._links[Side(link.near(direction), direction)].append(link)
+            near, far = _ENDS[direction], _ENDS[direction.opposite]
+            found = sorted(self._view.reader.links(unread, TABLE_FLOW, direction), key=near)
+            self._links |= {Side(each, direction): [*it] for each, it in groupby(found, near)}
+            for side in (Side(each, direction) for each in unread):
+                ends = sorted(dict.fromkeys(map(far, self._links[side])))
+                if self._notable:
+                    ends.sort(key=self._notable.__contains__, reverse=True)
+                self._neighbours[side] = ends
+
+
+def by_kind(node_ids: list[str]) -> dict[NodeKind, list[str]]:
+    """Of sorted ids, without looking at each: a hub can have very many neighbours."""
+    groups, start = {}, 0
+    while start < len(node_ids):
+        kind = ids.kind_of(node_ids[start])
+        end = bisect_left(node_ids, kind.prefix.replace(":", ";"), start)
+        groups[kind], start = node_ids[start:end], end
+    return groups

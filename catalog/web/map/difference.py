@@ -1,0 +1,124 @@
+"""How a map differs from what it was at an earlier time, by the same reading as `log`."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from catalog.graph.subgraph import is_column
+from catalog.graph.view import View
+from catalog.model import ids
+from catalog.model.areas import MEMBER_KINDS
+from catalog.model.graph import Link, Node
+from catalog.model.kinds import TABLE_FLOW, EdgeKind, NodeKind
+from catalog.model.records import Counts
+from catalog.questions.history.entries import Entry
+from catalog.questions.history.log import log_of
+from catalog.questions.history.past import PastReader, now_in
+from catalog.questions.history.revisions import Point, changes_after, opening_at
+from catalog.questions.history.steps import table_of
+from catalog.store.overlay import Overlay
+from catalog.store.protocol import Write
+
+_DRAWN_EDGES = TABLE_FLOW | {EdgeKind.DENIED}
+
+
+class MapChange(StrEnum):
+    """What has happened to a node or an edge in a period."""
+
+    ADDED = "added"
+    CHANGED = "changed"
+    REMOVED = "removed"
+
+
+@dataclass(frozen=True)
+class Difference:
+    nodes: dict[str, MapChange]  # those that can have a card
+    columns: dict[str, MapChange]
+    edges: dict[Link, MapChange]
+    short_lived: int  # nodes that came and went within the period
+    removed: Write  # brings back what is gone
+
+    def __len__(self) -> int:
+        return len(self.nodes) + len(self.columns) + len(self.edges)
+
+    @property
+    def touched(self) -> dict[str, None]:
+        """The nodes that changed, and then the ends of the edges that did."""
+        return dict.fromkeys([*self.nodes, *(end for link in self.edges for end in link[::2])])
+
+    def with_removed(self, view: View) -> View:
+        """To draw from. It has routes that never existed at one time, so it answers no question."""
+        if not (self.removed.added_nodes or self.removed.added_edges):
+            return view
+        return view.once(id(self), lambda: View(Overlay(view.reader, self.removed)))
+
+    def of_line(self, links: Collection[Link]) -> MapChange | None:
+        changes = {self.edges.get(link) for link in links if link.kind in TABLE_FLOW}
+        return MapChange.CHANGED if len(changes) > 1 else next(iter(changes), None)
+
+
+UNCHANGED = Difference({}, {}, {}, 0, Write())
+
+
+def difference_since(view: View, since: str) -> tuple[Difference, Point]:
+    opening = opening_at(view.reader, since, now_in(view))
+    before = View(PastReader(view.reader, opening))
+    key = ("map difference", opening.revision)
+    return view.per_revision(
+        key, lambda: _compared(before, view, log_of(view, since=since).entries)
+    ), opening
+
+
+def counted(changes: Iterable[MapChange | None]) -> Counts:
+    return Counts(**Counter(change.value for change in changes if change))
+
+
+def _compared(before: View, after: View, entries: list[Entry]) -> Difference:
+    period = changes_after(after.reader, before.revision).values()
+    logged = [each for each in entries if each.action in tuple(MapChange)]
+    subjects = {e.node for e in logged if e.node and not (e.link and e.link.kind in _DRAWN_EDGES)}
+    mentioned = subjects | {change.id for changes in period for change in changes.nodes}
+    known = before.nodes(mentioned) | after.nodes(mentioned)
+    subjects |= {_card_of(each, known.get(each)) for each in subjects}
+    drawn = sorted(each for each in mentioned | subjects if is_column(each) or _has_card(each))
+    old, new = before.nodes(drawn), after.nodes(drawn)
+    nodes = {each: _change(old.get(each), new.get(each), each in subjects) for each in drawn}
+
+    links = {change.link for changes in period for change in changes.edges}
+    links = {each for each in links if each.kind in TABLE_FLOW or each.kind is EdgeKind.HAS_COLUMN}
+    had, has = before.reader.edges_at(links), after.reader.edges_at(links)
+    edges = {e.link: MapChange.CHANGED for e in logged if e.link in had and e.link in has}
+    edges |= dict.fromkeys(has.keys() - had.keys(), MapChange.ADDED)
+    edges |= dict.fromkeys(had.keys() - has.keys(), MapChange.REMOVED)
+    return Difference(
+        nodes={each: change for each, change in nodes.items() if change and _has_card(each)},
+        columns={each: change for each, change in nodes.items() if change and is_column(each)},
+        edges={
+            link: edges[link] for link in sorted(filter(None, edges)) if link.kind in TABLE_FLOW
+        },
+        short_lived=sum(_has_card(each) for each in drawn if each not in old and each not in new),
+        removed=Write(
+            added_nodes=[node for each, node in old.items() if each not in new],
+            added_edges=[edge for link, edge in had.items() if link not in has],
+        ),
+    )
+
+
+def _change(old: Node | None, new: Node | None, is_logged: bool) -> MapChange | None:
+    """A node that is still referred to, but no longer declared, counts as removed."""
+    if old is None or new is None:
+        return MapChange.ADDED if new else MapChange.REMOVED if old else None
+    if old.placeholder != new.placeholder:
+        return MapChange.REMOVED if new.placeholder else MapChange.ADDED
+    return MapChange.CHANGED if is_logged else None
+
+
+def _card_of(node_id: str, node: Node | None) -> str:
+    if node_id.startswith(NodeKind.CONTRACT.prefix):
+        return NodeKind.DATASET.prefix + ids.key_of(node_id)
+    return table_of(node_id, node) or node_id
+
+
+def _has_card(node_id: str) -> bool:
+    return ids.kind_of(node_id) in MEMBER_KINDS
