@@ -26,17 +26,17 @@ export function onUnauthorized(ask) {
 }
 
 /** The data of an answer. Any error throws, so that no view shows part of an answer as whole. */
-export async function query(text, variables) {
-  const { data, errors } = await request(text, variables);
+export async function query(text, variables, extensions) {
+  const { data, errors } = await request(text, variables, extensions);
   if (errors?.length) throw new ApiError(errors[0].message, errors[0].extensions);
   return data;
 }
 
 /** The whole GraphQL response. */
-export async function request(text, variables = {}) {
+export async function request(text, variables = {}, extensions = undefined) {
   for (;;) {
     const token = sessionStorage.getItem(TOKEN);
-    const response = await post(JSON.stringify({ query: text, variables }), token);
+    const response = await post(JSON.stringify({ query: text, variables, extensions }), token);
     if (response.status !== 401) return bodyOf(response);
     if (token === sessionStorage.getItem(TOKEN)) await (asking ??= signIn(token, response));
   }

@@ -3,6 +3,7 @@
 import { query as send } from "./api.js";
 import { watchCommit } from "./changes.js";
 import { withFragments } from "./fragments.js";
+import { extensions } from "./past.js";
 
 const SCALARS = { string: "String!", boolean: "Boolean!", number: "Int!" };
 
@@ -21,7 +22,7 @@ export const ask = async (field, args, selection) => (await call(field, args, se
 /** The same for a mutation. */
 export async function write(field, args, selection) {
   const [text, variables] = written("mutation", field, args, selection);
-  return (await send(withFragments(text), variables))[field];
+  return (await send(withFragments(text), variables, await extensions()))[field];
 }
 
 /** All the data of the answer. `inner` are variables that the selection itself uses. */
@@ -30,8 +31,9 @@ export const call = (...parts) => query(...written("query", ...parts));
 /** Any query. Its data also has the `revision` and the `commit` that it was read from. */
 export async function query(text, variables) {
   const saw = watchCommit();
-  const data = await send(withFragments(text.replace("{", "{ revision commit ")), variables);
-  saw(data.commit);
+  const past = await extensions();
+  const data = await send(withFragments(text.replace("{", "{ revision commit ")), variables, past);
+  if (!past) saw(data.commit);
   return data;
 }
 

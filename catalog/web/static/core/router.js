@@ -4,10 +4,21 @@ import { kindOfId } from "./kinds.js";
 
 const REFRESH = "lineage:refresh";
 
-/** A list becomes a repeated parameter; null and undefined are left out. */
+// The views whose every part can be answered as of a past time.
+const TIMED = "map asset impact origins explain path owners owner unowned search".split(" ");
+
+/** The time that a view is of, and from when the map marks changes. Each may be null. */
+export const timesOf = ({ view, params }) => ({
+  at: (TIMED.includes(view) && params.get("at")) || null,
+  since: (view === "map" && params.get("since")) || null,
+});
+
+/** A list becomes a repeated parameter; null and undefined are left out. The time stays. */
 export function href(view, values = {}, base = "") {
   const params = new URLSearchParams(base);
-  for (const [name, value] of Object.entries(values)) {
+  const here = route();
+  const times = base || !TIMED.includes(here.view) ? {} : timesOf({ ...here, view });
+  for (const [name, value] of Object.entries({ ...values, ...times, ...values })) {
     params.delete(name);
     for (const each of [value ?? []].flat()) params.append(name, each);
   }

@@ -1,8 +1,13 @@
 // The map's state, read from and written to the address.
 
-import { changed, route } from "../core/router.js";
+import { isArea } from "../core/kinds.js";
+import { changed, href, route } from "../core/router.js";
 
 export const GROUP_PAGE = 10;
+
+// What can be selected, and is no node.
+export const OTHER_AREAS = "others";
+export const ALL_CHANGES = "changes";
 
 /** The arguments of the `map` field. */
 export function variablesOf(params) {
@@ -14,15 +19,29 @@ export function variablesOf(params) {
     expand: expansionsOf(params),
     unfold: params.getAll("unfold"),
     column: params.get("column"),
+    area: params.get("area"),
+    detail: params.get("detail") === "areas" ? "AREAS" : "AUTO",
+    since: params.get("since") || null,
   };
 }
 
-/** `{ node }`, `{ from, to }`, `{ group }` or null. With none named, the focus is selected. */
-export function selectionOf(params, focus, missing) {
-  if (params.has("from")) return { from: params.get("from"), to: params.get("to") };
+/** `{ node }`, `{ from, to }`, `{ group }` or null. It is `ofMap` if its panel is in panels.js. */
+export function selectionOf(params, map) {
+  const selection = named(params, map);
+  if (!selection || selection.group || !(map.outline || map.changes)) return selection;
+  const within = map.trail.at(-1)?.id;
+  return { ...selection, ofMap: true, within, since: params.get("since") };
+}
+
+/** With none named, the focus is selected, or else the list of what cannot be drawn. */
+function named(params, { focus, missing, outline, trail, changes }) {
+  const area = trail.at(-1);
+  const own = outline && area?.parts === 0 ? area.id : focus && !isArea(focus) ? focus.id : null;
+  if (params.has("from") && !outline) return { from: params.get("from"), to: params.get("to") };
   if (params.has("group")) return { group: params.get("group") };
-  const named = [params.get("select"), params.get("column"), focus?.id];
-  const node = named.find((each) => each !== null && !missing.includes(each));
+  const choices = [params.get("select"), params.get("column"), own, changes && ALL_CHANGES];
+  const absent = [null, ...missing, !changes && ALL_CHANGES, !outline && OTHER_AREAS];
+  const node = choices.find((each) => !absent.includes(each));
   return node ? { node } : null;
 }
 
@@ -44,6 +63,13 @@ export function revealing(id, isShown) {
   const include = [...route().params.getAll("include"), ...(isShown ? [] : [id])];
   return selecting({ column: null, select: id, include });
 }
+
+export function revealingEdge(from, to) {
+  const include = new Set([...route().params.getAll("include"), from, to]);
+  return selecting({ from, to, include: [...include] });
+}
+
+export const toArea = (area) => href("map", { area });
 
 export function togglingColumns(id) {
   const unfold = new Set(route().params.getAll("unfold"));

@@ -40,7 +40,7 @@ export class Canvas {
       this.#world.contains(document.activeElement) && document.activeElement.dataset.id;
     this.scene = scene;
     fill(this.#world, scene.element);
-    this.#minimap.show(scene.map);
+    this.#minimap.show(scene);
     const first = scene.boxOf(focused) ?? after ?? scene.boxes.values().next().value;
     if (first) first.element.tabIndex = 0;
     if (focused) first?.element.focus({ preventScroll: true });
@@ -50,10 +50,10 @@ export class Canvas {
     return true;
   }
 
-  /** The whole picture if it can be read, or else the part around `id`. */
-  frame(id) {
+  /** The whole picture if it can be read, or else the part around the first of `ids` that it has. */
+  frame(...ids) {
     const { map } = this.scene;
-    const box = this.scene.boxOf(id);
+    const box = ids.map((id) => this.scene.boxOf(id)).find(Boolean);
     if (!box || this.camera.scaleToFit(map) >= SMALLEST_FIRST_SCALE) return this.fit();
     const { camera } = this;
     const fitsInHeight = map.height * READING_SCALE < camera.size.height;

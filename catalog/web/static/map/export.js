@@ -12,7 +12,7 @@ const PAINT = [
   "stroke-linecap",
   "opacity",
 ];
-const TYPE = ["font-size", "font-weight", "text-anchor"];
+const TYPE = ["font-size", "font-weight", "text-anchor", "text-decoration-line"];
 
 /** Mixed colours compute to `color(srgb …)`, which drawing programs do not read. */
 function portable(value) {
@@ -25,13 +25,13 @@ function portable(value) {
   return alpha ? `rgba(${rgb}, ${alpha})` : `rgb(${rgb})`;
 }
 
-export function svgFile({ element, map }) {
+export function svgFile({ element, map }, caption) {
   const copy = element.cloneNode(true);
   const originals = element.querySelectorAll("*");
   copy.querySelectorAll("*").forEach((part, index) => {
     const style = getComputedStyle(originals[index]);
     const names = { g: ["opacity"], title: [], text: [...PAINT, ...TYPE] }[part.tagName] ?? PAINT;
-    for (const name of names) part.setAttribute(name, portable(style.getPropertyValue(name)));
+    for (const name of names) part.setAttribute(name.replace(/-line$/, ""), portable(style.getPropertyValue(name)));
   });
   for (const part of copy.querySelectorAll(".reach")) part.remove();
 
@@ -41,6 +41,7 @@ export function svgFile({ element, map }) {
     "svg",
     { ...size, viewBox: `0 0 ${size.width} ${size.height}`, "font-family": page.fontFamily },
     s("rect", { ...size, fill: page.backgroundColor }),
+    caption && s("text", { x: 8, y: 20, "font-size": 13, fill: page.color }, caption),
     s("g", { transform: `translate(${MARGIN} ${MARGIN})` }, copy),
   );
   return new XMLSerializer().serializeToString(file);

@@ -5,6 +5,7 @@ export const KEYS = [
   ["↑ ↓", "Move within a layer"],
   ["Enter", "Select"],
   ["[ ]", "Expand upstream, downstream"],
+  ["]", "Open an area"],
   ["c", "Columns"],
   ["+ − 0", "Zoom, fit"],
   ["Esc", "Select nothing"],
@@ -13,7 +14,7 @@ export const KEYS = [
 // The parts of a card that a key stands for.
 const PARTS = {
   "[": "[data-direction=UPSTREAM], [data-act=members]",
-  "]": "[data-direction=DOWNSTREAM], [data-act=members]",
+  "]": "[data-direction=DOWNSTREAM], [data-act=members], [data-act=open]",
   c: "[data-act=unfold]",
 };
 
@@ -27,7 +28,7 @@ export function handleKey({ key, target }, canvas) {
   else if (key === "0") canvas.fit();
   else if (!box) return false;
   else if (key === "Enter" || key === " ") canvas.act(box.element);
-  else if (part) canvas.act(box.element.querySelector(part));
+  else if (part) canvas.act(box.element.querySelector(`:is(${part})[data-act]`));
   else if (key.startsWith("Arrow")) canvas.focus(nextBox(scene, box, key) ?? box);
   else return false;
   return true;

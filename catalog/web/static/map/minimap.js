@@ -17,12 +17,12 @@ export class Minimap {
     this.element = s("svg.minimap.floating", { "aria-hidden": "true", ...listeners });
   }
 
-  show(map) {
+  show({ map, boxes }) {
     this.#map = map;
-    const dot = ({ x, y, height, node }) =>
-      s("rect", { x, y, height, width: map.cardWidth, rx: 12, class: node && toneOf(node) });
+    const dot = ({ x, y, width, height, node }) =>
+      s("rect", { x, y, width, height, rx: 12, class: node && toneOf(node) });
     this.element.setAttribute("viewBox", `0 0 ${map.width} ${map.height}`);
-    fill(this.element, [...map.cards, ...map.groups].map(dot), this.#window);
+    fill(this.element, [...boxes.values()].map(dot), this.#window);
   }
 
   follow({ x, y, scale, size }) {

@@ -1,11 +1,15 @@
 // One picture as SVG, and the lighting of what is selected in it.
 
 import { s } from "../core/dom.js";
+import { count } from "../core/format.js";
+import { OTHER_AREAS } from "./address.js";
+import { drawArea, drawOtherAreas } from "./areas.js";
 import { drawCard, drawGroup } from "./cards.js";
-import { arrowhead, curve } from "./shapes.js";
+import { arrowhead, curve, middle } from "./shapes.js";
+import { drawCount, drawSign, signsOf } from "./signs.js";
 
 export class Scene {
-  /** Every card and group by id: `{ id, x, y, width, height, port, element }`. */
+  /** Every card and group by id: `{ id, x, y, width, height, port, node, element }`. */
   boxes = new Map();
   #rows = new Map(); // column id → { element, box }
   #lines;
@@ -23,13 +27,24 @@ export class Scene {
       this.#add(id, card, drawCard(card, map, opened));
     }
     for (const group of map.groups) this.#add(group.id, group, drawGroup(group, map));
-    this.#lines = map.lines.map((line) => drawLine(line, onlyOrders(line) && "ordering"));
+    const { cards: areas = [], others, lines: flows = [] } = map.outline ?? {};
+    for (const card of areas) this.#add(card.area.id, card, drawArea(card, map));
+    if (others) this.#add(OTHER_AREAS, others, drawOtherAreas(others, map));
+
+    const stacks = new Set(map.groups.map(({ id }) => id));
+    const draw = (line, classes) =>
+      drawLine(line, classes, !stacks.has(line.start) && !stacks.has(line.end));
+    this.#lines = [
+      ...map.lines.map((line) => draw(line, [onlyOrders(line) && "ordering"])),
+      ...flows.map(drawFlow),
+    ];
     this.#route = map.route.map((line) =>
-      drawLine(line, ["route", line.side.toLowerCase(), !line.direct && "indirect"]),
+      draw(line, ["route", line.side.toLowerCase(), !line.direct && "indirect"]),
     );
     const layers = [this.#lines, this.#route, [...this.boxes.values()]];
     this.element = s(
       "g.scene",
+      { class: map.changes && "compared" },
       layers.map((each) =>
         s(
           "g",
@@ -50,9 +65,12 @@ export class Scene {
     return this.#lines.filter((line) => line[near] === id).map((line) => this.boxes.get(line[far]));
   }
 
-  /** Lights a selection, with all that is upstream and downstream of it, and dims the rest. */
-  light(selection) {
-    const lights = this.#lightsFor(selection);
+  /**
+   * Lights a selection, with all that is upstream and downstream of it, and dims the rest. `reached`
+   * narrows that to some cards on each side.
+   */
+  light(selection, reached) {
+    const lights = this.#lightsFor(selection, reached);
     this.element.classList.toggle("lit", lights.size > 0);
     const all = [...this.boxes.values(), ...this.#rows.values(), ...this.#lines, ...this.#route];
     for (const part of all) part.element.dataset.light = lights.get(part) ?? "";
@@ -62,15 +80,15 @@ export class Scene {
     }
   }
 
-  #add(id, { x, y, height, headHeight = height }, element) {
-    const box = { id, x, y, height, width: this.map.cardWidth, port: y + headHeight / 2, element };
+  #add(id, { x, y, height, headHeight = height, node }, element) {
+    const box = { id, x, y, height, width: this.map.cardWidth, port: y + headHeight / 2, node, element };
     this.boxes.set(id, box);
     for (const row of element.querySelectorAll(".row")) {
       this.#rows.set(row.dataset.id, { element: row, box });
     }
   }
 
-  #lightsFor(selection) {
+  #lightsFor(selection, reached) {
     const { node, group, from, to, path } = selection ?? {};
     if (path) return this.#lightsAlong(path);
     if (this.#rows.has(from) || this.#rows.has(to) || this.#rows.has(node)) {
@@ -80,8 +98,8 @@ export class Scene {
     const box = this.boxes.get(node ?? group);
     if (!box) return new Map();
     return new Map([
-      ...this.#spread(box.id, "upstream"),
-      ...this.#spread(box.id, "downstream"),
+      ...this.#spread(box.id, "upstream", reached?.upstream),
+      ...this.#spread(box.id, "downstream", reached?.downstream),
       [box, "selected"],
     ]);
   }
@@ -111,13 +129,16 @@ export class Scene {
     return lights;
   }
 
-  *#spread(id, direction) {
+  /** Of areas, only the next: data that enters one need not be the data that leaves it. */
+  *#spread(id, direction, only) {
     const [near, far] = endsOf(direction);
-    const leaving = Map.groupBy(this.#lines, (line) => line[near]);
+    const leaving = Map.groupBy(this.#lines.filter((line) => !isDenied(line)), (line) => line[near]);
+    const isBarred = (end) => only && this.boxes.get(end).node && !only.includes(end);
     const reached = new Set([id]);
     for (const each of reached) {
       for (const line of leaving.get(each) ?? []) {
-        reached.add(line[far]);
+        if (isBarred(line[far])) continue;
+        if (!this.map.outline) reached.add(line[far]);
         yield [line, direction];
         yield [this.boxes.get(line[far]), direction];
       }
@@ -129,15 +150,32 @@ const endsOf = (direction) => (direction === "downstream" ? ["start", "end"] : [
 
 const onlyOrders = ({ kinds }) => kinds.length === 1 && kinds[0] === "PRECEDES";
 
-function drawLine(line, classes) {
+const isDenied = ({ kinds }) => kinds?.every((kind) => kind === "DENIED") && kinds.length > 0;
+
+function drawLine(line, classes, isEdge) {
+  const [x, y] = middle(line.points);
+  const signs = signsOf(line);
+  const marks = signs.map((name, i) => drawSign(name, x + 18 * i - 9 * (signs.length - 1), y));
+  return wire(line, { class: [...classes, ...signs], "data-act": isEdge && "edge" }, marks);
+}
+
+/** Its width grows with the logarithm of its edges. */
+function drawFlow(flow) {
+  const title = s("title", count(flow.edges, "edge"));
+  const line = wire(flow, { class: "flow" }, [title, drawCount(flow.edges, ...middle(flow.points))]);
+  line.element.style.setProperty("--width", 1.4 + 1.3 * Math.log10(flow.edges));
+  return line;
+}
+
+function wire(line, attributes, marks) {
   const d = curve(line.points);
-  const isEdge = line.kinds?.length !== 0;
   const element = s(
     "g.wire",
-    { class: classes, "data-act": isEdge && "edge", "data-from": line.start, "data-to": line.end },
+    { ...attributes, "data-from": line.start, "data-to": line.end },
     s("path.reach", { d }),
     s("path.stroke", { d }),
     s("path.arrow", { d: arrowhead(line.points) }),
+    marks,
   );
   return { ...line, element };
 }

@@ -1,5 +1,7 @@
 // The outline of each kind of node, and the curve of a line.
 
+const LIFT = 90;
+
 /** The radii of the corners go clockwise from the top left. */
 function rounded(w, h, [a, b, c, d], u) {
   const corner = (r, x, y) => `a${r * u} ${r * u} 0 0 1 ${x * r * u} ${y * r * u}`;
@@ -33,10 +35,16 @@ export function curve(points) {
   for (let i = 2; i < points.length; i += 2) {
     const [x0, y0, x1, y1] = points.slice(i - 2, i + 2);
     // A line that closes a cycle runs leftwards, and swings wide to be seen.
-    const [pull, lift] = x1 > x0 ? [(x1 - x0) / 2, 0] : [110, 90];
+    const [pull, lift] = x1 > x0 ? [(x1 - x0) / 2, 0] : [110, LIFT];
     path += `C${x0 + pull} ${y0 - lift} ${x1 - pull} ${y1 - lift} ${x1} ${y1}`;
   }
   return path;
+}
+
+/** Halfway along its last bend, which it shares with no other line. */
+export function middle(points) {
+  const [x0, y0, x1, y1] = points.slice(-4);
+  return [(x0 + x1) / 2, (y0 + y1) / 2 - (x1 > x0 ? 0 : 0.75 * LIFT)];
 }
 
 export const arrowhead = (points) => `M${points.at(-2)} ${points.at(-1)}l-7 -3.6v7.2z`;
