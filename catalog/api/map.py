@@ -158,7 +158,7 @@ class MapFlow(Record):
     start: ID = at("flow.start", "The id of the area that it leaves.")
     end: ID = at("flow.end", "The id of the area that it enters.")
     edges: int = at("flow.edges", "How many they are.")
-    points: list[int] = _POINTS
+    points: list[int] = at(_POINTS.read, "As a line's; within one layer, to the end's right edge.")
 
 
 class MapOutline(Record, omit=["width", "height"]):

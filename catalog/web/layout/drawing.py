@@ -50,9 +50,12 @@ class Drawing:
             self.lanes[edge] = [Point(at.x + x, at.y + y) for at in lanes]
 
 
-def draw(boxes: Mapping[str, Box], edges: Sequence[tuple[str, str]], gap: int) -> Drawing:
-    """The same input always gives the same drawing, so a shared link shows the same picture."""
-    parts = [_draw_connected(boxes, *part, gap) for part in _connected_parts(list(boxes), edges)]
+def draw(boxes: Mapping[str, Box], edges: Sequence[tuple[str, str]], gap: int, most_layers: int | None = None) -> Drawing:
+    """The same input always gives the same drawing, so a shared link shows the same picture.
+
+    With `most_layers`, neighbouring layers are merged, so an edge may stay within one.
+    """
+    parts = [_draw_connected(boxes, *part, gap, most_layers) for part in _connected_parts(list(boxes), edges)]
     parts.sort(key=lambda part: (-part.width, -part.height))
     total = sum(part.height + _PART_MARGIN for part in parts)
     tallest = max((part.height for part in parts), default=0)
@@ -81,10 +84,13 @@ def _connected_parts(
 
 
 def _draw_connected(
-    boxes: Mapping[str, Box], keys: list[str], pairs: list[Pair], gap: int
+    boxes: Mapping[str, Box], keys: list[str], pairs: list[Pair], gap: int, most_layers: int | None
 ) -> Drawing:
     forward = without_cycles(len(keys), pairs)
     layer_of = assign_layers(len(keys), forward)
+    if most_layers and (depth := max(layer_of) + 1) > most_layers:
+        layer_of = [layer * most_layers // depth for layer in layer_of]
+        forward = [(start, end) for start, end in forward if layer_of[start] < layer_of[end]]
     ways = _ways(forward, layer_of)
     steps = sorted({step for way in ways for step in pairwise(way)})
     parents, children = neighbours(len(layer_of), steps)

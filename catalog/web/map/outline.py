@@ -17,12 +17,13 @@ from catalog.web.map.difference import Difference, MapChange, counted
 
 MAX_AREAS = 24
 MAX_NEIGHBORS = 8
-MAX_FLOWS = 60
+MAX_FLOWS = 48
 
 _BOX = Box(128, 64)
 _STACK = Box(72, 36)
 _STACK_ID = "others"  # no area's, as it has no colon
-_GAP = 96
+_GAP = 110
+_MOST_LAYERS = 6  # so that all of it can be read at once
 
 
 class AreaCard(Struct, frozen=True):
@@ -70,11 +71,13 @@ def outline_of(view: View, area: str, difference: Difference) -> Outline:
     drawn = _largest([each for each in flows if each.start in boxes and each.end in boxes])
     others = [size for each, size in sizes.items() if each not in boxes]
     stack = {_STACK_ID: _STACK} if others else {}
-    drawing = draw(boxes | stack, [(each.start, each.end) for each in drawn], _GAP)
+    drawing = draw(boxes | stack, [(each.start, each.end) for each in drawn], _GAP, _MOST_LAYERS)
     corners = drawing.corners
 
     def line(flow: AreaFlow) -> FlowLine:
         start, end = (Point(x, y + _BOX.port) for x, y in (corners[flow.start], corners[flow.end]))
+        if start.x == end.x:
+            end = Point(end.x + WIDTH, end.y)
         passing = drawing.passing(flow.start, flow.end)
         return FlowLine(flow, [Point(start.x + WIDTH, start.y), *passing, end])
 

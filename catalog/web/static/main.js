@@ -5,6 +5,7 @@ import { pollForChanges } from "./core/changes.js";
 import { h } from "./core/dom.js";
 import { focusOn } from "./core/focus.js";
 import { go, href, onRoute, toNode } from "./core/router.js";
+import { timeBanner } from "./map/time.js";
 import { notices } from "./ui/notices.js";
 import { searchBox } from "./ui/search.js";
 import { askToSignIn, sessionBadge } from "./ui/session.js";
@@ -39,8 +40,8 @@ const search = searchBox({
 });
 onUnauthorized(askToSignIn);
 document.querySelector(".top").append(search, themeButton(), sessionBadge());
-const link = ([view, label]) => h("a", { href: href(view) }, label);
+const link = ([view, label]) => h("a", { href: href(view, { at: null, since: null }) }, label);
 document.querySelector(".top nav").append(...NAVIGATION.map(link));
-document.querySelector("main").before(notices);
+document.querySelector("main").before(timeBanner(), notices);
 onRoute(show);
 pollForChanges();

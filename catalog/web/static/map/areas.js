@@ -35,7 +35,8 @@ export function drawArea({ area, x, y, height, outside, changes }, { cardWidth: 
   const shape = outline("dataset", width, height, 1.7);
   const [look, room] = [lookOfArea(area), width - 2 * INSET];
   const flows = `${number(area.edgesIn)} in · ${number(area.edgesOut)} out`;
-  const opens = area.id === trail.at(-1)?.id ? "List" : area.parts > 1 ? `Open ${partsOf(area)}` : "Open";
+  const size = [sizeOf(area), area.parts > 1 && partsOf(area)].filter(Boolean).join(" · ");
+  const offer = area.id === trail.at(-1)?.id ? ["select", "List its contents"] : ["open", "Open"];
   return s(
     "g.card.area",
     { class: [`tone-${look}`, outside && "outside"], transform: `translate(${x} ${y})`, ...button("select", area.id, label) },
@@ -43,12 +44,12 @@ export function drawArea({ area, x, y, height, outside, changes }, { cardWidth: 
     s("path.halo", { d: shape }),
     s("path.body", { d: shape }),
     glyph(look, INSET, 10, 13),
-    s("text.label", { x: INSET + 18, y: 20.5 }, labelOfArea(area), outside && ", outside"),
+    s("text.label", { x: INSET + 18, y: 20.5 }, labelOfArea(area)),
     s("text.total", { x: INSET, y: 43 }, shortened(area.name, room, "700 16px")),
-    s("text.size", { x: INSET, y: 62 }, sizeOf(area)),
+    s("text.size", { x: INSET, y: 62 }, shortened(size, room + 6, "400 12px")),
     s("text.others", { x: INSET, y: 78 }, shortened(flows, room, "400 11px")),
-    shares(area, room),
-    action(opens === "List" ? "select" : "open", opens, INSET - 2, height - 30, room + 4, area.id),
+    area.layers.some(({ layer }) => layer) && shares(area, room),
+    action(...offer, INSET - 2, height - 30, room + 4, area.id),
     signs && tag({ text: signs }, width - 12, -8, "changed"),
   );
 }

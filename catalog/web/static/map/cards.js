@@ -50,7 +50,7 @@ export function drawCard(card, map, opened) {
     rows(card, map),
     staleness && tag({ text: staleness.toUpperCase() }, width - 18, -8, "state"),
     change && tag({ text: `${SIGNS[change].sign} ${change.toUpperCase()}` }, width - 18, -8, change),
-    deprecatedOn && tag(DEPRECATED, 8 + tagWidth(DEPRECATED), -8, "deprecated"),
+    deprecatedOn && tag(DEPRECATED, (width + tagWidth(DEPRECATED)) / 2, height - 7, "deprecated"),
     pill(card, "UPSTREAM", card.hiddenUpstream, opened, 0, map.room),
     pill(card, "DOWNSTREAM", card.hiddenDownstream, opened, width, map.room),
   );
@@ -156,7 +156,8 @@ function drawRow({ id, name, type, pii, deprecatedOn, change: code }, y, width, 
   const change = code?.toLowerCase();
   const room = width - INSET - 10;
   const spare = room - widthOf(name, ROW_FONT) - 8;
-  const typeText = type && widthOf(type, "400 10px") <= spare ? type : "";
+  const note = deprecatedOn ? "deprecated" : type;
+  const typeText = note && widthOf(note, "400 10px") <= spare ? note : "";
   const nameRoom = pii ? room - tagWidth(PII_TAGS[pii]) : room;
   return s(
     "g.row",

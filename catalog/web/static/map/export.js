@@ -12,7 +12,7 @@ const PAINT = [
   "stroke-linecap",
   "opacity",
 ];
-const TYPE = ["font-size", "font-weight", "text-anchor", "text-decoration-line"];
+const TYPE = ["font-size", "font-weight", "font-style", "text-anchor", "text-decoration-line"];
 
 /** Mixed colours compute to `color(srgb …)`, which drawing programs do not read. */
 function portable(value) {

@@ -53,8 +53,9 @@ async function areasPanel(within, host) {
 async function areaPanel(id, map, host) {
   const card = map.outline.cards.find((each) => each.area.id === id);
   const area = card?.area ?? (await ask("area", { id }, `area { ${AREA} }`)).area;
+  const isOpen = id === map.trail.at(-1)?.id;
   const flowRow = ({ other, direction, edges }) =>
-    areaRow(other, `${count(edges, "edge")} ${direction === "UPSTREAM" ? "from" : "to"} it`);
+    areaRow(other, `${sentence(direction)}, by ${count(edges, "edge")}`);
   const lists = area.total
     ? [
         { title: "Flows", name: "flows", of: "area.flows", args: { id }, select: `direction edges other { ${AREA} }`, filters: [MATCHING], size: 6, row: flowRow },
@@ -63,14 +64,14 @@ async function areaPanel(id, map, host) {
     : [];
   return [
     header(tileOf(lookOfArea(area)), labelOfArea(area), area.name),
-    id !== map.trail.at(-1)?.id && h("div.actions", h("a.button", { href: toArea(id) }, "Open")),
+    !isOpen && h("div.actions", h("a.button", { href: toArea(id) }, "Open")),
     facts([
       ["Holds", area.counts.map((each) => countOfKind(each.count, each.kind)).join(", ")],
       ["Divided into", area.parts > 0 && partsOf(area)],
       ["Edges", `${number(area.edgesIn)} in, ${number(area.edgesOut)} out`],
       ["Findings", number(area.findings)],
     ]),
-    await Promise.all(lists.map(host.list)),
+    await Promise.all((isOpen ? lists.toReversed() : lists).map(host.list)),
   ];
 }
 

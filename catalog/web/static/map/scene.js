@@ -5,7 +5,7 @@ import { count } from "../core/format.js";
 import { OTHER_AREAS } from "./address.js";
 import { drawArea, drawOtherAreas } from "./areas.js";
 import { drawCard, drawGroup } from "./cards.js";
-import { arrowhead, curve, middle } from "./shapes.js";
+import { along, arrowhead, curve } from "./shapes.js";
 import { drawCount, drawSign, signsOf } from "./signs.js";
 
 export class Scene {
@@ -36,15 +36,15 @@ export class Scene {
       drawLine(line, classes, !stacks.has(line.start) && !stacks.has(line.end));
     this.#lines = [
       ...map.lines.map((line) => draw(line, [onlyOrders(line) && "ordering"])),
-      ...flows.map(drawFlow),
+      ...drawFlows(flows),
     ];
     this.#route = map.route.map((line) =>
       draw(line, ["route", line.side.toLowerCase(), !line.direct && "indirect"]),
     );
-    const layers = [this.#lines, this.#route, [...this.boxes.values()]];
+    const labels = this.#lines.filter(({ label }) => label).map(({ label }) => ({ element: label }));
+    const layers = [this.#lines, this.#route, labels, [...this.boxes.values()]];
     this.element = s(
       "g.scene",
-      { class: map.changes && "compared" },
       layers.map((each) =>
         s(
           "g",
@@ -73,10 +73,13 @@ export class Scene {
     const lights = this.#lightsFor(selection, reached);
     this.element.classList.toggle("lit", lights.size > 0);
     const all = [...this.boxes.values(), ...this.#rows.values(), ...this.#lines, ...this.#route];
-    for (const part of all) part.element.dataset.light = lights.get(part) ?? "";
+    for (const part of all) {
+      for (const each of [part.element, part.label ?? []].flat()) each.dataset.light = lights.get(part) ?? "";
+    }
     // Lines share lanes, so a lit one must lie above those that are not.
-    for (const { element } of this.#lines.filter((line) => lights.has(line))) {
+    for (const { element, label } of this.#lines.filter((line) => lights.has(line))) {
       element.parentNode.append(element);
+      label?.parentNode.append(label);
     }
   }
 
@@ -153,18 +156,23 @@ const onlyOrders = ({ kinds }) => kinds.length === 1 && kinds[0] === "PRECEDES";
 const isDenied = ({ kinds }) => kinds?.every((kind) => kind === "DENIED") && kinds.length > 0;
 
 function drawLine(line, classes, isEdge) {
-  const [x, y] = middle(line.points);
+  const [x, y] = along(line.points);
   const signs = signsOf(line);
   const marks = signs.map((name, i) => drawSign(name, x + 18 * i - 9 * (signs.length - 1), y));
   return wire(line, { class: [...classes, ...signs], "data-act": isEdge && "edge" }, marks);
 }
 
-/** Its width grows with the logarithm of its edges. */
-function drawFlow(flow) {
-  const title = s("title", count(flow.edges, "edge"));
-  const line = wire(flow, { class: "flow" }, [title, drawCount(flow.edges, ...middle(flow.points))]);
-  line.element.style.setProperty("--width", 1.4 + 1.3 * Math.log10(flow.edges));
-  return line;
+/** A width grows with the logarithm of the edges. A count goes where it is farthest from others. */
+function drawFlows(flows) {
+  const taken = [];
+  const room = ([x, y]) => Math.min(26, ...taken.map(([a, b]) => Math.hypot((x - a) * 0.8, y - b)));
+  return flows.map((flow) => {
+    const places = [0.5, 0.38, 0.62, 0.25, 0.75, 0.15].map((t) => along(flow.points, t));
+    taken.push(places.reduce((best, each) => (room(each) > room(best) ? each : best)));
+    const line = wire(flow, { class: "flow" }, s("title", count(flow.edges, "edge")));
+    line.element.style.setProperty("--width", 1.4 + 1.3 * Math.log10(flow.edges));
+    return { ...line, label: s("g.wire", drawCount(flow.edges, ...taken.at(-1))) };
+  });
 }
 
 function wire(line, attributes, marks) {

@@ -1,7 +1,5 @@
 // The outline of each kind of node, and the curve of a line.
 
-const LIFT = 90;
-
 /** The radii of the corners go clockwise from the top left. */
 function rounded(w, h, [a, b, c, d], u) {
   const corner = (r, x, y) => `a${r * u} ${r * u} 0 0 1 ${x * r * u} ${y * r * u}`;
@@ -29,22 +27,31 @@ const OUTLINES = {
 
 export const outline = (look, w, h, u = 1) => (OUTLINES[look] ?? OUTLINES.dataset)(w, h, u);
 
+/** The four points of the Bézier curve between two of a line's points. */
+function bend([x0, y0, x1, y1]) {
+  // Within a layer it bulges to the right. Leftwards it closes a cycle, and swings wide to be seen.
+  const bulge = Math.min(100, 30 + Math.abs(y1 - y0) / 6);
+  const [out, back, lift] = x1 > x0 ? [(x1 - x0) / 2, (x0 - x1) / 2, 0] : x1 < x0 ? [110, -110, 90] : [bulge, bulge, 0];
+  return [x0, y0, x0 + out, y0 - lift, x1 + back, y1 - lift, x1, y1];
+}
+
 /** Level at both ends and past each layer, with an S-bend between. `points` is x, y, x, y… */
 export function curve(points) {
   let path = `M${points[0]} ${points[1]}`;
   for (let i = 2; i < points.length; i += 2) {
-    const [x0, y0, x1, y1] = points.slice(i - 2, i + 2);
-    // A line that closes a cycle runs leftwards, and swings wide to be seen.
-    const [pull, lift] = x1 > x0 ? [(x1 - x0) / 2, 0] : [110, LIFT];
-    path += `C${x0 + pull} ${y0 - lift} ${x1 - pull} ${y1 - lift} ${x1} ${y1}`;
+    path += `C${bend(points.slice(i - 2, i + 2)).slice(2).join(" ")}`;
   }
   return path;
 }
 
-/** Halfway along its last bend, which it shares with no other line. */
-export function middle(points) {
-  const [x0, y0, x1, y1] = points.slice(-4);
-  return [(x0 + x1) / 2, (y0 + y1) / 2 - (x1 > x0 ? 0 : 0.75 * LIFT)];
+/** A point of its last bend, which it shares with no other line. */
+export function along(points, t = 0.5) {
+  const all = bend(points.slice(-4));
+  const weights = [(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t ** 3];
+  return [0, 1].map((axis) => weights.reduce((sum, each, i) => sum + each * all[2 * i + axis], 0));
 }
 
-export const arrowhead = (points) => `M${points.at(-2)} ${points.at(-1)}l-7 -3.6v7.2z`;
+export function arrowhead(points) {
+  const [before, , x, y] = points.slice(-4);
+  return `M${x} ${y}l${x === before ? 7 : -7} -3.6v7.2z`;
+}

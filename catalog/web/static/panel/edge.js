@@ -11,7 +11,7 @@ import { section } from "./parts.js";
 const EDGE = `query ($from: String!, $to: String!, $include: [ID!]) {
   from: node(ref: $from) { ...brief }
   to: node(ref: $to) { ...brief }
-  map(ref: $from, upstream: 0, downstream: 0, include: $include) {
+  map(ref: $from, upstream: 0, downstream: 0, include: $include, denied: true) {
     lines { start end edges { kind evidence { ...evidence } } }
   }
 }`;

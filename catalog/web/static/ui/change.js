@@ -1,6 +1,7 @@
 // A change that a person makes: a form, then a mutation, then the view as it is afterwards.
 
 import { fill, h } from "../core/dom.js";
+import { isPast } from "../core/past.js";
 import { refresh } from "../core/router.js";
 import { askInDialog, field } from "./dialog.js";
 import { announce } from "./notices.js";
@@ -30,6 +31,7 @@ export async function askForChange({ fields, preview, submit, done, ...dialog })
 
 /** Controls that only a steward is offered. The server refuses the others in any case. */
 export function forStewards(...controls) {
+  if (isPast()) return null;
   const slot = h("span.slot");
   me().then(
     ({ maySteward }) => maySteward && fill(slot, controls),
