@@ -57,8 +57,6 @@ class _PlacedRow(NamedTuple):
     y: int
 
 
-
-
 class MapRow(Record):
     """A column on a table's card."""
 

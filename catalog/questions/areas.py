@@ -96,7 +96,9 @@ def members_of(view: View, area: str) -> Listing[str]:
     )
 
 
-def contents_of(view: View, area: str, first: int, after: str | None, only: Filter | None = None) -> Page[Node]:
+def contents_of(
+    view: View, area: str, first: int, after: str | None, only: Filter | None = None
+) -> Page[Node]:
     area = find_area(view, area)
     every = members_of(view, area)
     members = only.apply(view, list(every)) if only and only != Filter() else every

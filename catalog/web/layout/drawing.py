@@ -50,12 +50,20 @@ class Drawing:
             self.lanes[edge] = [Point(at.x + x, at.y + y) for at in lanes]
 
 
-def draw(boxes: Mapping[str, Box], edges: Sequence[tuple[str, str]], gap: int, most_layers: int | None = None) -> Drawing:
+def draw(
+    boxes: Mapping[str, Box],
+    edges: Sequence[tuple[str, str]],
+    gap: int,
+    most_layers: int | None = None,
+) -> Drawing:
     """The same input always gives the same drawing, so a shared link shows the same picture.
 
     With `most_layers`, neighbouring layers are merged, so an edge may stay within one.
     """
-    parts = [_draw_connected(boxes, *part, gap, most_layers) for part in _connected_parts(list(boxes), edges)]
+    parts = [
+        _draw_connected(boxes, *part, gap, most_layers)
+        for part in _connected_parts(list(boxes), edges)
+    ]
     parts.sort(key=lambda part: (-part.width, -part.height))
     total = sum(part.height + _PART_MARGIN for part in parts)
     tallest = max((part.height for part in parts), default=0)
