@@ -14,7 +14,8 @@ const LOOKS = { DATABASE: "dataset", SCHEMA: "dataset", STORAGE: "file", FOLDER:
 const PARTS = { DOMAIN: "system", DATABASE: "schema", STORAGE: "folder" };
 const KIND_LOOKS = { SOURCE: "source", CONSUMER: "consumer", DATASET: "dataset" };
 
-export const labelOfArea = ({ kind }) => (["OTHER", "TYPE"].includes(kind) ? "Area" : sentence(kind));
+export const labelOfArea = ({ kind }) =>
+  ["OTHER", "TYPE"].includes(kind) ? "Area" : sentence(kind);
 
 /** The key of its colour and icon. One that is only a sort of node looks like its nodes. */
 export function lookOfArea({ kind, counts }) {
@@ -39,7 +40,11 @@ export function drawArea({ area, x, y, height, outside, changes }, { cardWidth: 
   const offer = area.id === trail.at(-1)?.id ? ["select", "List its contents"] : ["open", "Open"];
   return s(
     "g.card.area",
-    { class: [`tone-${look}`, outside && "outside"], transform: `translate(${x} ${y})`, ...button("select", area.id, label) },
+    {
+      class: [`tone-${look}`, outside && "outside"],
+      transform: `translate(${x} ${y})`,
+      ...button("select", area.id, label),
+    },
     s("title", label),
     s("path.halo", { d: shape }),
     s("path.body", { d: shape }),
@@ -65,7 +70,13 @@ function shares({ layers, total }, room) {
   let x = INSET;
   const share = ({ layer, count }) => {
     const width = (room * count) / total;
-    return s("rect.share", { class: toneOf({ id: "dataset:", layer }), x: (x += width) - width, y: 86, width, height: 4 });
+    return s("rect.share", {
+      class: toneOf({ id: "dataset:", layer }),
+      x: (x += width) - width,
+      y: 86,
+      width,
+      height: 4,
+    });
   };
   return [s("rect.share", { x, y: 86, width: room, height: 4 }), layers.map(share)];
 }

@@ -34,12 +34,24 @@ export function drawCard(card, map, opened) {
   const width = map.cardWidth;
   const staleness = stalenessOf(node);
   const shape = outline(lookOf(node), width, height);
-  const states = [change, staleness, deprecatedOn && `deprecated from ${deprecatedOn}`, node.verified && "verified", node.published && "published"];
+  const states = [
+    change,
+    staleness,
+    deprecatedOn && `deprecated from ${deprecatedOn}`,
+    node.verified && "verified",
+    node.published && "published",
+  ];
   const label = [`${labelOf(node)}: ${node.name}`, ...states].filter(Boolean).join(", ");
   return s(
     "g.card",
     {
-      class: [toneOf(node), staleness, change, deprecatedOn && "deprecated", node.placeholder && "undeclared"],
+      class: [
+        toneOf(node),
+        staleness,
+        change,
+        deprecatedOn && "deprecated",
+        node.placeholder && "undeclared",
+      ],
       transform: `translate(${x} ${y})`,
       ...button("select", node.id, label),
     },
@@ -49,7 +61,8 @@ export function drawCard(card, map, opened) {
     head(card, width, opened.unfolded),
     rows(card, map),
     staleness && tag({ text: staleness.toUpperCase() }, width - 18, -8, "state"),
-    change && tag({ text: `${SIGNS[change].sign} ${change.toUpperCase()}` }, width - 18, -8, change),
+    change &&
+      tag({ text: `${SIGNS[change].sign} ${change.toUpperCase()}` }, width - 18, -8, change),
     deprecatedOn && tag(DEPRECATED, (width + tagWidth(DEPRECATED)) / 2, height - 7, "deprecated"),
     pill(card, "UPSTREAM", card.hiddenUpstream, opened, 0, map.room),
     pill(card, "DOWNSTREAM", card.hiddenDownstream, opened, width, map.room),
@@ -69,7 +82,13 @@ export function drawGroup(group, map) {
 }
 
 /** `offer` is the action and the text of its button. */
-export function drawStack({ id, x, y, height }, { cardWidth: width }, act, name, { title, note, offer }) {
+export function drawStack(
+  { id, x, y, height },
+  { cardWidth: width },
+  act,
+  name,
+  { title, note, offer },
+) {
   const sheet = (offset) => ({
     d: outline("dataset", width - 8, height - 8),
     transform: `translate(${offset} ${offset})`,
@@ -122,7 +141,8 @@ function head({ node, headHeight, columnCount }, width, unfolded) {
       s("text.name", { x: left, y: top + i * LINE_HEIGHT, "font-size": size }, line),
     ),
     ticks.map((name, i) => s("g.tick", glyph(name, left + room - 16 - i * 17, 10, 13))),
-    columnCount > 0 && columnsToggle(node, columnCount, unfolded, width - (look === "file" ? 16 : 7)),
+    columnCount > 0 &&
+      columnsToggle(node, columnCount, unfolded, width - (look === "file" ? 16 : 7)),
   );
 }
 
@@ -161,8 +181,18 @@ function drawRow({ id, name, type, pii, deprecatedOn, change: code }, y, width, 
   const nameRoom = pii ? room - tagWidth(PII_TAGS[pii]) : room;
   return s(
     "g.row",
-    { class: [change, deprecatedOn && "deprecated"], "data-act": "column", "data-id": id, transform: `translate(0 ${y})` },
-    s("title", [name, type, PII_LABELS[pii], change, deprecatedOn && `deprecated from ${deprecatedOn}`].filter(Boolean).join(" · ")),
+    {
+      class: [change, deprecatedOn && "deprecated"],
+      "data-act": "column",
+      "data-id": id,
+      transform: `translate(0 ${y})`,
+    },
+    s(
+      "title",
+      [name, type, PII_LABELS[pii], change, deprecatedOn && `deprecated from ${deprecatedOn}`]
+        .filter(Boolean)
+        .join(" · "),
+    ),
     s("rect", { x: 4, width: width - 8, height: height - 1, rx: 4 }),
     change && s("text.mark", { x: 4.5, y: 15 }, SIGNS[change].sign),
     s("text.column", { x: INSET, y: 15 }, shortened(name, nameRoom, ROW_FONT)),
@@ -204,7 +234,14 @@ function pill({ height }, direction, hidden, { expanded, grouped }, x, room) {
       "data-direction": direction,
       transform: `translate(${left} ${height - 9})`,
     },
-    s("title", collapses ? `Fold ${side} away` : room ? `Show ${number(hidden)} more ${side}` : `The map is too full for ${number(hidden)} more ${side}`),
+    s(
+      "title",
+      collapses
+        ? `Fold ${side} away`
+        : room
+          ? `Show ${number(hidden)} more ${side}`
+          : `The map is too full for ${number(hidden)} more ${side}`,
+    ),
     s("rect", { width, height: 18, rx: 9 }),
     s("text", { x: width / 2, y: 12.6 }, text),
   );

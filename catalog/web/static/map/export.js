@@ -31,7 +31,8 @@ export function svgFile({ element, map }, caption) {
   copy.querySelectorAll("*").forEach((part, index) => {
     const style = getComputedStyle(originals[index]);
     const names = { g: ["opacity"], title: [], text: [...PAINT, ...TYPE] }[part.tagName] ?? PAINT;
-    for (const name of names) part.setAttribute(name.replace(/-line$/, ""), portable(style.getPropertyValue(name)));
+    for (const name of names)
+      part.setAttribute(name.replace(/-line$/, ""), portable(style.getPropertyValue(name)));
   });
   for (const part of copy.querySelectorAll(".reach")) part.remove();
 

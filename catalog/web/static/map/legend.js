@@ -41,7 +41,9 @@ export function legend(map) {
     h(
       "ul",
       { "aria-label": "Legend" },
-      map.outline ? line("A flow, with the number of its edges", {}) : Object.entries(LOOKS).map(shape),
+      map.outline
+        ? line("A flow, with the number of its edges", {})
+        : Object.entries(LOOKS).map(shape),
       line("Upstream", { "data-light": "upstream" }),
       line("Downstream", { "data-light": "downstream" }),
       !map.outline && line("Indirect", { class: "ordering" }),

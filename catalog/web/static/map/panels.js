@@ -58,8 +58,26 @@ async function areaPanel(id, map, host) {
     areaRow(other, `${sentence(direction)}, by ${count(edges, "edge")}`);
   const lists = area.total
     ? [
-        { title: "Flows", name: "flows", of: "area.flows", args: { id }, select: `direction edges other { ${AREA} }`, filters: [MATCHING], size: 6, row: flowRow },
-        { title: "Contents", name: "contents", of: "contents", args: { area: id }, select: "...brief", filters: NODE_FILTERS, size: 25, row: nodeRow },
+        {
+          title: "Flows",
+          name: "flows",
+          of: "area.flows",
+          args: { id },
+          select: `direction edges other { ${AREA} }`,
+          filters: [MATCHING],
+          size: 6,
+          row: flowRow,
+        },
+        {
+          title: "Contents",
+          name: "contents",
+          of: "contents",
+          args: { area: id },
+          select: "...brief",
+          filters: NODE_FILTERS,
+          size: 25,
+          row: nodeRow,
+        },
       ]
     : [];
   return [
@@ -87,18 +105,39 @@ async function changesPanel(since, map, host) {
   const row = map.outline ? nodeRow : host.row;
   function edgeRow({ from, to, kind, change }) {
     const address = href("map", { ref: to.id, include: from.id, from: from.id, to: to.id });
-    const name = h("span.words", h("span.name", `${from.name} → ${to.name}`), h("small", words(kind)));
+    const name = h(
+      "span.words",
+      h("span.name", `${from.name} → ${to.name}`),
+      h("small", words(kind)),
+    );
     const link = h("a.node-row", { href: address }, name, h("span.aside", changeBadge(change)));
     return map.outline ? link : onMap(link, () => revealingEdge(from.id, to.id));
   }
   const lists = await Promise.all([
-    host.list({ ...spec, title: "Nodes", name: "nodes", of: "mapChanges.nodes", select: "change node { ...brief }", row: ({ node, change }) => row(node, { aside: changeBadge(change) }) }),
-    host.list({ ...spec, title: "Edges", name: "edges", of: "mapChanges.edges", select: "change kind from { id name } to { id name }", row: edgeRow }),
+    host.list({
+      ...spec,
+      title: "Nodes",
+      name: "nodes",
+      of: "mapChanges.nodes",
+      select: "change node { ...brief }",
+      row: ({ node, change }) => row(node, { aside: changeBadge(change) }),
+    }),
+    host.list({
+      ...spec,
+      title: "Edges",
+      name: "edges",
+      of: "mapChanges.edges",
+      select: "change kind from { id name } to { id name }",
+      row: edgeRow,
+    }),
     logOf(null, since, host),
   ]);
   return [
     header(tileOf("stack"), `The whole catalog, since ${utc(map.changes.since)}`, "What changed"),
-    table(["Of", ...CHANGES.map(sentence)], [counts("Nodes", nodeCounts), counts("Edges", edgeCounts)]),
+    table(
+      ["Of", ...CHANGES.map(sentence)],
+      [counts("Nodes", nodeCounts), counts("Edges", edgeCounts)],
+    ),
     shortLived > 0 && h("p.hint", `${count(shortLived, "more node")} came and went: see the log.`),
     lists,
   ];
@@ -123,7 +162,8 @@ async function changedPanel(id, since, map, host) {
 
 async function changedEdgePanel(from, to, since, map, host) {
   const { change } = map.lines.find(({ start, end }) => start === from && end === to) ?? {};
-  const end = (id) => map.cards.filter(({ node }) => node.id === id).map(({ node }) => host.row(node));
+  const end = (id) =>
+    map.cards.filter(({ node }) => node.id === id).map(({ node }) => host.row(node));
   return [
     header(tileOf("arrow"), null, "Edge"),
     change && h("div.line", changeBadge(change)),
@@ -134,7 +174,8 @@ async function changedEdgePanel(from, to, since, map, host) {
 }
 
 function logOf(ref, since, host, title = "Log") {
-  const origin = ({ at, by, revision }) => [utc(at), by ?? revision?.source].filter(Boolean).join(", ");
+  const origin = ({ at, by, revision }) =>
+    [utc(at), by ?? revision?.source].filter(Boolean).join(", ");
   return host.list({
     title,
     name: "log",

@@ -41,7 +41,9 @@ export class Scene {
     this.#route = map.route.map((line) =>
       draw(line, ["route", line.side.toLowerCase(), !line.direct && "indirect"]),
     );
-    const labels = this.#lines.filter(({ label }) => label).map(({ label }) => ({ element: label }));
+    const labels = this.#lines
+      .filter(({ label }) => label)
+      .map(({ label }) => ({ element: label }));
     const layers = [this.#lines, this.#route, labels, [...this.boxes.values()]];
     this.element = s(
       "g.scene",
@@ -74,7 +76,8 @@ export class Scene {
     this.element.classList.toggle("lit", lights.size > 0);
     const all = [...this.boxes.values(), ...this.#rows.values(), ...this.#lines, ...this.#route];
     for (const part of all) {
-      for (const each of [part.element, part.label ?? []].flat()) each.dataset.light = lights.get(part) ?? "";
+      for (const each of [part.element, part.label ?? []].flat())
+        each.dataset.light = lights.get(part) ?? "";
     }
     // Lines share lanes, so a lit one must lie above those that are not.
     for (const { element, label } of this.#lines.filter((line) => lights.has(line))) {
@@ -84,7 +87,16 @@ export class Scene {
   }
 
   #add(id, { x, y, height, headHeight = height, node }, element) {
-    const box = { id, x, y, height, width: this.map.cardWidth, port: y + headHeight / 2, node, element };
+    const box = {
+      id,
+      x,
+      y,
+      height,
+      width: this.map.cardWidth,
+      port: y + headHeight / 2,
+      node,
+      element,
+    };
     this.boxes.set(id, box);
     for (const row of element.querySelectorAll(".row")) {
       this.#rows.set(row.dataset.id, { element: row, box });
@@ -135,7 +147,10 @@ export class Scene {
   /** Of areas, only the next: data that enters one need not be the data that leaves it. */
   *#spread(id, direction, only) {
     const [near, far] = endsOf(direction);
-    const leaving = Map.groupBy(this.#lines.filter((line) => !isDenied(line)), (line) => line[near]);
+    const leaving = Map.groupBy(
+      this.#lines.filter((line) => !isDenied(line)),
+      (line) => line[near],
+    );
     const isBarred = (end) => only && this.boxes.get(end).node && !only.includes(end);
     const reached = new Set([id]);
     for (const each of reached) {

@@ -31,7 +31,8 @@ export const outline = (look, w, h, u = 1) => (OUTLINES[look] ?? OUTLINES.datase
 function bend([x0, y0, x1, y1]) {
   // Within a layer it bulges to the right. Leftwards it closes a cycle, and swings wide to be seen.
   const bulge = Math.min(100, 30 + Math.abs(y1 - y0) / 6);
-  const [out, back, lift] = x1 > x0 ? [(x1 - x0) / 2, (x0 - x1) / 2, 0] : x1 < x0 ? [110, -110, 90] : [bulge, bulge, 0];
+  const [out, back, lift] =
+    x1 > x0 ? [(x1 - x0) / 2, (x0 - x1) / 2, 0] : x1 < x0 ? [110, -110, 90] : [bulge, bulge, 0];
   return [x0, y0, x0 + out, y0 - lift, x1 + back, y1 - lift, x1, y1];
 }
 
@@ -39,7 +40,9 @@ function bend([x0, y0, x1, y1]) {
 export function curve(points) {
   let path = `M${points[0]} ${points[1]}`;
   for (let i = 2; i < points.length; i += 2) {
-    path += `C${bend(points.slice(i - 2, i + 2)).slice(2).join(" ")}`;
+    path += `C${bend(points.slice(i - 2, i + 2))
+      .slice(2)
+      .join(" ")}`;
   }
   return path;
 }

@@ -19,7 +19,11 @@ export function timeBanner() {
     if (key === shown || element.hidden) return;
     shown = key;
     const when = h("span", at ?? "now");
-    if (at) pointAt(at).then((it) => fill(when, `${utc(it.at)}, revision ${it.revision}`), () => {}); // the view says why
+    if (at)
+      pointAt(at).then(
+        (it) => fill(when, `${utc(it.at)}, revision ${it.revision}`),
+        () => {},
+      ); // the view says why
     fill(
       element,
       h("p", h("strong", since ? `Changes from ${since} to ` : "The past: ", when), " · read-only"),
@@ -35,8 +39,12 @@ export async function chooseTime() {
   const input = (name, placeholder) =>
     h("input", { name, placeholder, value: now[name], list: "revisions", autocomplete: "off" });
   const choices = h("datalist", { id: "revisions" });
-  const choice = ({ number, at, source }) => h("option", { value: `r${number}` }, `${utc(at)}, ${source}`);
-  query(REVISIONS).then(({ revisions }) => fill(choices, revisions.nodes.map(choice)), () => {});
+  const choice = ({ number, at, source }) =>
+    h("option", { value: `r${number}` }, `${utc(at)}, ${source}`);
+  query(REVISIONS).then(
+    ({ revisions }) => fill(choices, revisions.nodes.map(choice)),
+    () => {},
+  );
   const chosen = await askInDialog({
     title: "Go back in time",
     content: [

@@ -45,17 +45,30 @@ function detailChoice({ outline, trail, focus }, current) {
   const isDivided = trail.length ? trail.at(-1).parts > 0 : !focus;
   if (!isDivided || (outline && current === "AUTO")) return null;
   const choice = (detail, label) =>
-    h("a", { href: changed({ detail, select: null }), "aria-current": !detail === !outline && "true" }, label);
-  return h("nav.segments", { "aria-label": "Detail" }, choice("areas", "Areas"), choice(null, "Nodes"));
+    h(
+      "a",
+      { href: changed({ detail, select: null }), "aria-current": !detail === !outline && "true" },
+      label,
+    );
+  return h(
+    "nav.segments",
+    { "aria-label": "Detail" },
+    choice("areas", "Areas"),
+    choice(null, "Nodes"),
+  );
 }
 
-export const tally = (map) => [map.outline ? areasShown(map.outline) : nodesShown(map), map.changes && changesShown(map)];
+export const tally = (map) => [
+  map.outline ? areasShown(map.outline) : nodesShown(map),
+  map.changes && changesShown(map),
+];
 
 function areasShown({ cards, others, edgesLeftOut }) {
   return [
     badge(`${count(cards.length, "area")} shown`),
     others && badge(`${number(others.count)} more in the stack`, "warn"),
-    edgesLeftOut > 0 && badge(`${count(edgesLeftOut, "more edge")}: select an area to list its flows`, "warn"),
+    edgesLeftOut > 0 &&
+      badge(`${count(edgesLeftOut, "more edge")}: select an area to list its flows`, "warn"),
   ];
 }
 
@@ -66,7 +79,9 @@ function changesShown({ changes, cards, outline }) {
   return [
     badge(`Nodes: ${told(changes.nodeCounts)}`),
     badge(`Edges: ${told(changes.edgeCounts)}`),
-    !outline && shown < all && badge(`${number(all - shown)} of these nodes not on this map`, "warn"),
+    !outline &&
+      shown < all &&
+      badge(`${number(all - shown)} of these nodes not on this map`, "warn"),
   ];
 }
 

@@ -87,7 +87,9 @@ class MapView {
     const chosen = selection?.node ?? selection?.group;
     const anchor = this.#anchor ?? chosen ?? map.focus?.id;
     if (scene !== this.#canvas.scene) {
-      const sameView = ["ref", "steps", "area", "detail", "since"].every((name) => variables[name] === this.#drawn?.[name]);
+      const sameView = ["ref", "steps", "area", "detail", "since"].every(
+        (name) => variables[name] === this.#drawn?.[name],
+      );
       const kept = this.#canvas.show(scene, anchor);
       if (!sameView || !(kept || refreshed)) this.#canvas.frame(chosen, map.focus?.id);
       else if (!refreshed) this.#canvas.camera.settle(map);
@@ -134,7 +136,8 @@ class MapView {
       unfold: () => address.togglingColumns(card),
       expand: () => address.expanding(card, direction),
       collapse: () => address.collapsing(card, direction),
-      members: () => address.expanding(group.hubId, group.direction, Math.min(address.GROUP_PAGE, room)),
+      members: () =>
+        address.expanding(group.hubId, group.direction, Math.min(address.GROUP_PAGE, room)),
     }[act]();
     if (next !== location.hash) this.#anchor = card;
     go(next);

@@ -46,7 +46,13 @@ export class Panel {
   /** The panels' code is fetched only now, so that it does not hold up the first picture. */
   async #render(selection) {
     const { node, group, from, to, ofMap } = selection;
-    const file = ofMap ? "../map/panels.js" : node ? "./node.js" : group ? "./group.js" : "./edge.js";
+    const file = ofMap
+      ? "../map/panels.js"
+      : node
+        ? "./node.js"
+        : group
+          ? "./group.js"
+          : "./edge.js";
     const [{ panelHost }, panel] = await Promise.all([import("./parts.js"), import(file)]);
     const host = panelHost((id) => this.#scene.boxes.has(id));
     if (ofMap) return panel.mapPanel(selection, this.#scene, host);
