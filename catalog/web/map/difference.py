@@ -20,6 +20,7 @@ from catalog.questions.history.steps import table_of
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Write
 
+_OF_THE_GRAPH = (Action.ADDED, Action.CHANGED, Action.REMOVED)
 _DRAWN_EDGES = TABLE_FLOW | {EdgeKind.DENIED}
 
 
@@ -76,7 +77,7 @@ def counted(changes: Iterable[MapChange | None]) -> Counts:
 
 def _compared(before: View, after: View, entries: list[Entry]) -> Difference:
     period = changes_after(after.reader, before.revision).values()
-    logged = [each for each in entries if each.action in tuple(MapChange)]
+    logged = [each for each in entries if each.action in _OF_THE_GRAPH]
     subjects = {e.node for e in logged if e.node and not (e.link and e.link.kind in _DRAWN_EDGES)}
     mentioned = subjects | {change.id for changes in period for change in changes.nodes}
     known = before.nodes(mentioned) | after.nodes(mentioned)

@@ -152,7 +152,8 @@ def _of_nodes(real: View, request: Request) -> Picture:
         else []
     )
     links = [*scope.links(), *(edge.link for edge in denied)]
-    pairs = _by_ends(links) | {_group_edge(side): [] for side in groups}
+    pairs = _by_ends(links)
+    pairs |= {_group_edge(side): [] for side in groups}
     by_hand = _drawn_by_hand(view, links)
     steps = _steps_shown(route, nodes, groups)
     holders = {each: each for each in boxes} | route.holders
