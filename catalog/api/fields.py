@@ -16,6 +16,10 @@ First = Annotated[int, strawberry.argument(description=f"The page size, up to {M
 After = Annotated[str | None, strawberry.argument(description="The last page's `endCursor`.")]
 
 
+def argument(description: str) -> Any:
+    return strawberry.argument(description=description)
+
+
 def described(description: str) -> Any:
     """A field whose value is given when the object is made."""
     return strawberry.field(description=description)

@@ -1,48 +1,41 @@
 """What the Lineage Map draws: a laid-out picture, and the overview that it starts from."""
 
-from dataclasses import replace
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import strawberry
 from strawberry import ID
 
-from catalog.api.areas import Area, LayerCount
+from catalog.api.area_profile import AreaQuery
+from catalog.api.areas import LayerCount
 from catalog.api.batches import RecordBatch
 from catalog.api.context import Info
-from catalog.api.fields import Connection, described, resolved
+from catalog.api.fields import Connection, argument, described, resolved
 from catalog.api.graph import Edge, Evidence, KindCount, Node
 from catalog.api.history import ChangeCounts
-from catalog.api.records import Record, asked, at
-from catalog.graph.paging import Listing, check_size
+from catalog.api.map_changes import MapChangesQuery
+from catalog.api.records import Record, at
+from catalog.graph.paging import check_size
 from catalog.graph.refs import find
 from catalog.graph.view import View
 from catalog.model import graph
-from catalog.model.areas import CATALOG, name_of
+from catalog.model.areas import CATALOG
 from catalog.model.errors import UnknownRef
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
-from catalog.operations.arguments import WHEN
 from catalog.questions import areas, overview
-from catalog.questions.filters import Filter
 from catalog.questions.history.past import PastReader, find_then
 from catalog.questions.impact import Reach
 from catalog.questions.pii.states import PiiState
-from catalog.store.search import plain
-from catalog.store.summary.records import tally
 from catalog.web.layout.drawing import WIDTH
 from catalog.web.map import outline, picture, rows, scope
-from catalog.web.map.difference import UNCHANGED, Difference, MapChange, counted, difference_since
+from catalog.web.map.difference import UNCHANGED, MapChange, difference_since
+from catalog.web.map.request import Detail, Request
 
 _POINTS = at(
     lambda line: [number for point in line.points for number in point],
     "x and y in turn, from the start's right edge to the end's left edge.",
 )
 
-strawberry.enum(MapChange, description=MapChange.__doc__)
-strawberry.enum(picture.Detail, name="MapDetail", description=picture.Detail.__doc__)
-
-
-def _argument(description: str) -> Any:
-    return strawberry.argument(description=description)
+strawberry.enum(Detail, name="MapDetail", description=Detail.__doc__)
 
 
 @strawberry.input(description="One more hop from a node that is on the map.")
@@ -171,81 +164,6 @@ class LineageMap(Record):
     row_height: int = at(lambda _: picture.ROW_HEIGHT, "The height of every row.")
 
 
-class MapChangedNode(Record):
-    """A node that was added, changed or removed."""
-
-    record: tuple[str, MapChange]
-    node: Node = at(lambda pair: pair[0], "As it is now, or as it was if it is gone.")
-    change: MapChange = at(lambda pair: pair[1], "What has happened to it.")
-
-
-class MapChangedEdge(Record):
-    """A flow edge between tables or readers that was added, changed or removed."""
-
-    record: tuple[graph.Link, MapChange]
-    start: Node = at(lambda pair: pair[0].start, "Where it starts.", name="from")
-    end: Node = at(lambda pair: pair[0].end, "Where it ends.", name="to")
-    kind: EdgeKind = at(lambda pair: pair[0].kind, "What it says.")
-    change: MapChange = at(lambda pair: pair[1], "What has happened to it.")
-
-
-class _Period(NamedTuple):
-    since: str
-    difference: Difference
-
-
-class MapChanges(Record):
-    """What a map can show of `log`: the nodes and edges that differ, each of them once."""
-
-    record: _Period
-    since: str = at("since", "The period's first moment, as it was understood.")
-    node_counts: ChangeCounts = at(lambda it: counted(it.difference.nodes.values()), "Of nodes.")
-    edge_counts: ChangeCounts = at(lambda it: counted(it.difference.edges.values()), "Of edges.")
-    short_lived: int = at("difference.short_lived", "The nodes that came and went in the period.")
-    nodes: Connection[MapChangedNode] = at(lambda it: [*it.difference.nodes.items()], "By id.")
-    edges: Connection[MapChangedEdge] = at(lambda it: [*it.difference.edges.items()], "By ends.")
-
-
-class AreaTie(Record):
-    """The flow between an area and one other."""
-
-    record: tuple[areas.Area, Direction, int]
-    other: Area = at(lambda it: it[0], "The other area.")
-    direction: Direction = at(lambda it: it[1], "On which side it lies.")
-    edges: int = at(lambda it: it[2], "How many edges carry it.")
-
-
-class AreaProfile(Record):
-    """One area, or the catalog, with all its parts and flows."""
-
-    record: tuple[str, str | None]
-    area: Area | None = asked(
-        lambda view, it: areas.areas_at(view, it[:1])[0] if it[0] else None, "Null for the catalog."
-    )
-    parts: Connection[Area] = asked(lambda view, it: _parts(view, *it), "The largest first.")
-    flows: Connection[AreaTie] = asked(lambda view, it: _ties(view, *it), "The largest first.")
-
-
-def _parts(view: View, area: str, matching: str | None) -> Listing[areas.Area]:
-    parts = areas.largest_first(tally(view.reader, area))
-    found = [each for each in parts if _has_words(name_of(each), matching)]
-    return Listing(len(found), lambda count: areas.areas_at(view, found[:count]), (area, matching))
-
-
-def _ties(view: View, area: str, matching: str | None) -> list[tuple[areas.Area, Direction, int]]:
-    flows = areas.flows_of(view, [area])
-    others = areas.areas_at(view, [it.start if it.end == area else it.end for it in flows])
-    return [
-        (other, Direction.UPSTREAM if flow.end == area else Direction.DOWNSTREAM, flow.edges)
-        for flow, other in zip(flows, others, strict=True)
-        if _has_words(other.name, matching)
-    ]
-
-
-def _has_words(name: str, matching: str | None) -> bool:
-    return all(word in plain(name) for word in plain(matching or "").split())
-
-
 class DomainSummary(Record):
     """One domain at a glance."""
 
@@ -271,55 +189,18 @@ class Overview(Record):
 
 
 @strawberry.type
-class MapQuery:
+class MapQuery(AreaQuery, MapChangesQuery):
     @resolved("The catalog at a glance.")
     def overview(self, info: Info) -> Overview:
         return Overview.of(info.context.view, info.context.view)
-
-    @resolved("One area, with all its parts and flows.")
-    def area(
-        self,
-        info: Info,
-        id: Annotated[str | None, _argument("Its id or name; else the whole catalog.")] = None,
-        matching: Annotated[str | None, _argument("Only parts and flows with these words.")] = None,
-    ) -> AreaProfile:
-        view = info.context.view
-        return AreaProfile.of(view, (areas.find_area(view, id) if id else CATALOG, matching))
-
-    @resolved("What `map` marks with the same `since`, in the whole catalog.")
-    def map_changes(
-        self,
-        info: Info,
-        since: Annotated[str, _argument(WHEN)],
-        change: Annotated[MapChange | None, _argument("Only those of this sort.")] = None,
-        matching: Annotated[
-            str | None, _argument("Only nodes with these words, and their edges.")
-        ] = None,
-    ) -> MapChanges:
-        difference, opening = difference_since(info.context.view, since)
-        view = difference.with_removed(info.context.view)
-        named = set(Filter(matching=matching).apply(view, list(difference.touched)))
-        nodes = {
-            each: it
-            for each, it in difference.nodes.items()
-            if each in named and change in (None, it)
-        }
-        edges = {
-            link: it
-            for link, it in difference.edges.items()
-            if named & {*link} and change in (None, it)
-        }
-        return MapChanges.of(
-            view, _Period(opening.moment, replace(difference, nodes=nodes, edges=edges))
-        )
 
     @resolved("Those of some nodes that are hits of `impact` or `origins`.")
     def reached(
         self,
         info: Info,
-        ref: Annotated[str, _argument("Where to start.")],
-        direction: Annotated[Direction, _argument("Which way.")],
-        among: Annotated[list[ID], _argument("The ids of the nodes on a map.")],
+        ref: Annotated[str, argument("Where to start.")],
+        direction: Annotated[Direction, argument("Which way.")],
+        among: Annotated[list[ID], argument("The ids of the nodes on a map.")],
     ) -> list[ID]:
         walk = Reach.of(info.context.view, ref, None, direction).walk
         return [each for each in among if each in walk.depths]
@@ -329,18 +210,18 @@ class MapQuery:
         self,
         info: Info,
         ref: Annotated[
-            str | None, _argument("A node, a domain or a system; else the whole catalog.")
+            str | None, argument("A node, a domain or a system; else the whole catalog.")
         ] = None,
-        upstream: Annotated[int | None, _argument("At most this many steps upstream.")] = None,
-        downstream: Annotated[int | None, _argument("And downstream.")] = None,
-        include: Annotated[list[ID] | None, _argument("Show these nodes too.")] = None,
-        expand: Annotated[list[MapExpansion] | None, _argument("Further hops, in order.")] = None,
-        unfold: Annotated[list[ID] | None, _argument("Show their columns.")] = None,
-        column: Annotated[str | None, _argument("Show the route of this column.")] = None,
-        area: Annotated[str | None, _argument("One of `areas`, in place of `ref`.")] = None,
-        detail: Annotated[picture.Detail, _argument("Nodes, or areas.")] = picture.Detail.NODES,
-        denied: Annotated[bool, _argument("Draw the flows that corrections deny too.")] = False,
-        since: Annotated[str | None, _argument("Mark what has changed since this time.")] = None,
+        upstream: Annotated[int | None, argument("At most this many steps upstream.")] = None,
+        downstream: Annotated[int | None, argument("And downstream.")] = None,
+        include: Annotated[list[ID] | None, argument("Show these nodes too.")] = None,
+        expand: Annotated[list[MapExpansion] | None, argument("Further hops, in order.")] = None,
+        unfold: Annotated[list[ID] | None, argument("Show their columns.")] = None,
+        column: Annotated[str | None, argument("Show the route of this column.")] = None,
+        area: Annotated[str | None, argument("One of `areas`, in place of `ref`.")] = None,
+        detail: Annotated[Detail, argument("Nodes, or areas.")] = Detail.NODES,
+        denied: Annotated[bool, argument("Draw the flows that corrections deny too.")] = False,
+        since: Annotated[str | None, argument("Mark what has changed since this time.")] = None,
     ) -> LineageMap:
         real = info.context.view
         difference = UNCHANGED if since is None else difference_since(real, since)[0]
@@ -350,7 +231,7 @@ class MapQuery:
         view.nodes(include or ())  # one round trip for all
         routed = focus if focus and focus.kind is NodeKind.COLUMN else None
         named = {each: _if_there(view, each) for each in (*(include or ()), column) if each}
-        request = picture.Request(
+        request = Request(
             focus,
             upstream,
             downstream,

@@ -12,7 +12,8 @@ from catalog.model import ids
 from catalog.model.claims import NodeClaim, Unit
 from catalog.model.kinds import NodeKind
 from catalog.questions.pii.report import pii_report
-from catalog.web.map.picture import Request, picture
+from catalog.web.map.picture import picture
+from catalog.web.map.request import Request
 from tests.graphs import claims, diamonds, edge, table, table_claim, tables
 from tests.shared_data import ROOT, shared
 

@@ -12,7 +12,7 @@ from catalog.model.areas import MEMBER_KINDS
 from catalog.model.graph import Link, Node
 from catalog.model.kinds import TABLE_FLOW, EdgeKind, NodeKind
 from catalog.model.records import Counts
-from catalog.questions.history.entries import Entry
+from catalog.questions.history.entries import Action, Entry
 from catalog.questions.history.log import log_of
 from catalog.questions.history.past import PastReader, now_in
 from catalog.questions.history.revisions import Point, changes_after, opening_at

@@ -1,8 +1,7 @@
 """A map, laid out: cards, groups, and the lines between them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Container, Sequence
-from enum import StrEnum
+from collections.abc import Container
 from math import ceil
 from typing import Annotated
 
@@ -10,20 +9,25 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from catalog.graph.denials import denied_flows
-from catalog.graph.paging import check_size
-from catalog.graph.subgraph import can_have_columns, holder_of, is_column
+from catalog.graph.subgraph import can_have_columns
 from catalog.graph.view import View
-from catalog.model import ids
-from catalog.model.areas import CATALOG, area_of, parent_of
-from catalog.model.errors import BadInput
+from catalog.model.areas import parent_of
 from catalog.model.graph import Link, Node
 from catalog.model.kinds import TABLE_FLOW, Direction, EdgeKind, NodeKind
-from catalog.questions.areas import Area, areas_at, members_of
+from catalog.questions.areas import Area, areas_at
 from catalog.web.layout.drawing import WIDTH, Box, Drawing, Point, draw
-from catalog.web.map.difference import UNCHANGED, Difference, MapChange
+from catalog.web.map.difference import MapChange
 from catalog.web.map.outline import Outline, outline_of
+from catalog.web.map.request import (
+    MAX_EXPANSIONS,
+    Request,
+    check,
+    is_outlined,
+    scope_of,
+    subject_of,
+)
 from catalog.web.map.rows import Route, RouteStep, Row, route_of, rows_of
-from catalog.web.map.scope import FIRST_NODES, MAX_NODES, Expansion, Scope, Side, by_kind
+from catalog.web.map.scope import MAX_NODES, Side, by_kind
 
 ROW_HEIGHT = 22
 
@@ -32,30 +36,6 @@ _LINE_HEIGHT = 17
 _LETTERS_IN_A_LINE = 20
 _GAP, _ROUTE_GAP = 56, 88  # between layers
 _GROUP = Box(72, 36)
-_MAX_EXPANSIONS = 200
-
-
-class Detail(StrEnum):
-    """Whether a catalog or an area is drawn as nodes or as areas. AUTO: as nodes, if they fit."""
-
-    NODES = "nodes"
-    AREAS = "areas"
-    AUTO = "auto"
-
-
-class Request(Struct, frozen=True):
-    focus: Node | None = None
-    upstream: int | None = None
-    downstream: int | None = None
-    include: Sequence[Node] = ()
-    expand: Sequence[Expansion] = ()
-    unfold: Collection[str] = ()
-    column: Node | None = None
-    missing: Sequence[str] = ()
-    area: str = CATALOG
-    detail: Detail = Detail.NODES
-    denied: bool = False
-    difference: Difference = UNCHANGED
 
 
 class Card(Struct, frozen=True):
@@ -122,10 +102,10 @@ class Picture(Struct, frozen=True):
 
 
 def picture(view: View, request: Request) -> Picture:
-    _check(request)
-    area = _area_of(request)
+    check(request)
+    area = subject_of(request)
     trail = areas_at(view, [*filter(None, (parent_of(area), area))]) if area else []
-    if area is not None and _is_outlined(view, area, request):
+    if area is not None and is_outlined(view, area, request):
         outline = outline_of(view, area, request.difference)
         return Picture(request.focus, outline.width, outline.height, trail, outline)
     return replace(_of_nodes(view, request), trail=trail)
@@ -136,7 +116,7 @@ def _of_nodes(real: View, request: Request) -> Picture:
     view = difference.with_removed(real)
     route = route_of(real, request.column) if request.column else Route()
     notable = {*route.holders.values(), *difference.touched}
-    scope = _scope(view, request, notable)
+    scope = scope_of(view, request, notable)
     nodes, hidden, groups = view.nodes(scope.shown), scope.hidden(), scope.groups()
     tables = list(filter(can_have_columns, nodes))
     rows = rows_of(real, tables, request.unfold, route, difference)
@@ -202,72 +182,9 @@ def _of_nodes(real: View, request: Request) -> Picture:
         hidden_count=len(set().union(*hidden.values())),
         members_left_out=scope.members_left_out,
         full=scope.full,
-        room=MAX_NODES - len(nodes) if len(request.expand) < _MAX_EXPANSIONS else 0,
+        room=MAX_NODES - len(nodes) if len(request.expand) < MAX_EXPANSIONS else 0,
         missing=list(request.missing),
     )
-
-
-def _check(request: Request) -> None:
-    check_size("expand", len(request.expand), _MAX_EXPANSIONS)
-    for expansion in request.expand:
-        check_size("members", expansion.members, MAX_NODES)
-    if any(limit is not None and limit < 0 for limit in (request.upstream, request.downstream)):
-        raise BadInput("`upstream` and `downstream` cannot be negative")
-    if request.column and not is_column(request.column.id):
-        raise BadInput(f"{request.column.id} is not a column")
-    if request.focus and request.area:
-        raise BadInput("give `ref` or `area`, not both")
-
-
-def _area_of(request: Request) -> str | None:
-    """The area that the picture is of; None if it is of a node's surroundings."""
-    if (focus := request.focus) is None:
-        return request.area
-    if focus.kind is NodeKind.SYSTEM:
-        domain, _, system = ids.key_of(focus.id).partition("/")
-        return None if domain == ids.MISSING else f"{NodeKind.DOMAIN.prefix}{domain}#{system}"
-    return focus.id if focus.kind is NodeKind.DOMAIN else None
-
-
-def _is_outlined(view: View, area: str, request: Request) -> bool:
-    if request.detail is not Detail.AUTO:
-        return request.detail is Detail.AREAS
-    changed = _changed_in(view, area, request.difference)
-    return len(changed or members_of(view, area)) > FIRST_NODES
-
-
-def _changed_in(view: View, area: str, difference: Difference) -> list[str]:
-    nodes = difference.with_removed(view).nodes(difference.touched)
-    areas = {each: area_of(each, node.props) for each, node in nodes.items()}
-    return [each for each, it in areas.items() if area in (CATALOG, parent_of(it), it)]
-
-
-def _scope(view: View, request: Request, notable: Collection[str]) -> Scope:
-    scope, focus, area = Scope(view, notable), request.focus, _area_of(request)
-    if area is not None and (changed := _changed_in(view, area, request.difference)):
-        scope.add_members(changed)
-    elif focus:
-        steps = {Direction.UPSTREAM: request.upstream, Direction.DOWNSTREAM: request.downstream}
-        scope.add_around(focus, steps)
-    elif area:
-        scope.add_with_neighbours(members_of(view, area))
-    else:
-        scope.add_everything()
-    if focus and request.denied:
-        denied = denied_flows(view, lambda link: holder_of(focus) in link)
-        scope.add(
-            end
-            for it in denied
-            if not is_column(it.start)
-            for end in (it.start, it.end)
-            if not is_column(it.end)
-        )
-    asked = [each for each in map(holder_of, request.include) if each not in scope.shown]
-    scope.add(asked)
-    scope.expand(request.expand)
-    if focus:
-        scope.connect(holder_of(focus), asked)
-    return scope
 
 
 def _drawn_by_hand(view: View, links: list[Link]) -> set[Link]:
