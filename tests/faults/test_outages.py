@@ -62,7 +62,9 @@ def statuses_of_events(client, tables):
         return set(pool.map(lambda e: client.post("/api/v1/lineage", json=e).status_code, events))
 
 
-def test_neo4j_crashes_in_mid_sync_under_two_servers(own_neo4j, tmp_path, monkeypatch):
+def test_neo4j_crashes_in_mid_sync_and_mid_prune_under_two_servers(
+    own_neo4j, tmp_path, monkeypatch
+):
     """One story, as a restart is slow. One server is asked during the outage, and one is not."""
     mesh, home = tmp_path / "mesh", tmp_path / "home"
     environment = neo4j_environment(own_neo4j) | {"LINEAGE_HOME": str(home)}
@@ -82,6 +84,11 @@ def test_neo4j_crashes_in_mid_sync_under_two_servers(own_neo4j, tmp_path, monkey
         monkeypatch.setattr(neo4j_module, "_BUSY_SECONDS", 3600)
         impact = busy.impact(MARKED)
 
+        prune = ("prune", "--before", "r2", "--yes")
+        cut = Victim(
+            *prune, watch=["ingest_jobs.pruning.prune"], pause=True, environment=environment
+        )
+        cut.wait_for_entry()
         written = Victim(
             *sync, watch=["neo4j.Transaction.commit"], pause=True, environment=environment
         )
@@ -89,6 +96,8 @@ def test_neo4j_crashes_in_mid_sync_under_two_servers(own_neo4j, tmp_path, monkey
         own_neo4j.kill()
         written.resume()
         assert_told_plainly(written.ending(), "Neo4j at", own_neo4j.uri)
+        cut.resume()
+        assert_told_plainly(cut.ending(), own_neo4j.uri)
         assert_told_plainly(Victim(*sync, environment=environment).ending(), "cannot be reached")
         assert awake.get("/healthz").status_code == 200
         assert awake.get("/readyz").status_code == 503
@@ -102,7 +111,9 @@ def test_neo4j_crashes_in_mid_sync_under_two_servers(own_neo4j, tmp_path, monkey
         assert answers(asleep) == answers(awake) == expected
         assert awake.get("/readyz").status_code == 200
         assert state(catalog) == before
+        assert [each.number for each in catalog.history.revisions().items] == [2]
 
+        assert Victim(*prune, environment=environment).ending().code == 0
         assert Victim(*sync, environment=environment).ending().code == 0
         assert (catalog.revision, catalog.marks(), faults(catalog)) == (9, before[1], set())
         assert statuses_of_events(awake, "hijk") == {201}

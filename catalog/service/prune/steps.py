@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Annotated, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from catalog.graph.view import View
 from catalog.model import time
@@ -52,6 +53,20 @@ class Pruned(Struct, frozen=True):
 
 
 def prune(catalog: Session, before: When, *, dry_run: bool) -> Pruned:
+    """Where there is nothing to remove it makes no cut, and answers go on claiming to be whole."""
+    has_old = catalog.store.read(partial(_has_revisions_before, before))
+    if not (dry_run or has_old):
+        preview = _prune(catalog, before, dry_run=True)
+        if not (preview.runs or preview.ledger_entries):
+            return replace(preview, dry_run=False)
+    return _prune(catalog, before, dry_run=dry_run)
+
+
+def _has_revisions_before(when: When, reader: Reader) -> bool:
+    return opening_at(reader, when, time.now()).revision > 0
+
+
+def _prune(catalog: Session, before: When, *, dry_run: bool) -> Pruned:
     store = catalog.store
     cut, newly_cut, notes = _commit(store, partial(_plan_cut, before), dry_run)
     ledger = pruning.prune(Warehouse(catalog.home), cut.before, store.read(_pins), dry_run=dry_run)

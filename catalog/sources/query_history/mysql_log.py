@@ -12,9 +12,9 @@ ENTRY = re.compile(
     rf"(?:({TIME})|(\d\d)(\d\d)(\d\d) ([ \d]\d):(\d\d:\d\d)|\t)\t *(\d+) ([A-Z][A-Za-z ]*)\t"
 )
 BANNER = re.compile(
-    r".*, Version: .* started with:\s*$|Tcp port: \d+ |Time\s+Id Command\s+Argument"
+    r"(?>.*?, Version: ).* started with:\s*$|Tcp port: \d+ |Time\s+Id Command\s+Argument"
 )
-_CONNECT = re.compile(r"(.*)@\S*(?: as \S+)? on (\S*)")
+_CONNECT = re.compile(r"(.*)@[^\s@]*(?: as \S+)? on (\S*)")
 
 
 def executions(lines: Iterable[str], file: LogFile) -> Iterator[Execution]:

@@ -84,6 +84,7 @@ def test_the_command_removes_nothing_until_it_is_told_to(sqlite_catalog, clock, 
     assert (asked.code, "5 revisions" in asked.out, "add --yes" in asked.err) == (2, True, True)
     assert cli("prune", "--before", CUT, "--dry-run", "--yes", "--json").json["runs"] == 7
     assert cli("prune", "--before", "tomorrow", "--yes").code == 2
+    assert cli("prune", "--before", "2026-02-01", "--yes").code == 0
     assert (len(days(sqlite_catalog)), sqlite_catalog.history.pruned_before) == (12, None)
 
     assert cli("prune", "--before", CUT, "--yes", "--json").json["runs"] == 7
@@ -184,6 +185,11 @@ def test_files_stay_while_a_row_a_mark_or_an_analysis_points_to_them(sqlite_cata
         traced,
         origins,
     )
+
+    left = catalog.runs("orders")
+    catalog.forget("ledger")
+    catalog.sync_ledger()
+    assert (catalog.runs("orders"), len(left[0])) == (left, 4)
 
     with Warehouse(catalog.home).write() as db:
         db.execute("UPDATE s_shop.orders SET _lakelogic_run_id = 'of long ago' WHERE id = 2")

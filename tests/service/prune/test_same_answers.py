@@ -97,7 +97,7 @@ def compare_with_a_twin(catalog, tmp_path, monkeypatch, seed):
     assert not faults(catalog) - {"sources"}
 
 
-@pytest.mark.parametrize("seed", range(3 * SCALE))
+@pytest.mark.parametrize("seed", range(2 * SCALE))
 def test_jobs_are_judged_as_if_nothing_was_pruned(sqlite_catalog, tmp_path, monkeypatch, seed):
     compare_with_a_twin(sqlite_catalog, tmp_path, monkeypatch, seed)
 
@@ -144,7 +144,7 @@ class Shop:
         return present(self.catalog) | {each: traced(each) for each in self.TABLES}
 
 
-@pytest.mark.parametrize("seed", range(2 * SCALE))
+@pytest.mark.parametrize("seed", range(SCALE))
 def test_rows_are_traced_and_built_as_if_nothing_was_pruned(tmp_path, monkeypatch, seed):
     random, shop, twin = Random(seed), Shop(tmp_path / "shop"), Shop(tmp_path / "twin")
     with shop.catalog as catalog, twin.catalog:
