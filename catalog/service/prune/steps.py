@@ -22,7 +22,7 @@ from catalog.service.prune import revisions, runs
 from catalog.service.session import Session
 from catalog.sources.openlineage.pruning import plan_job_pruning
 from catalog.sources.openlineage.records import JOBS
-from catalog.store.collections import MARKS, REVISIONS, RUNS, key
+from catalog.store.collections import MARKS, RERUNS, REVISIONS, RUNS, key
 from catalog.store.cut import Cut, cut_of, save_cut
 from catalog.store.protocol import Reader, Store, Write
 from catalog.store.sqlite import SqliteStore
@@ -127,11 +127,20 @@ def _steps(reader: Reader, cut: Cut, pinned: set[str]) -> Iterator[Step]:
         yield partial(
             revisions.plan_revision_pruning, revisions=some, before=cut.before, named=named
         )
+    yield partial(_plan_reruns, cut=cut)
     pinned = pinned | {mark.node for mark in MARKS.scan(reader).values()}
     for holder in runs.holders_of_runs(reader):
         yield partial(runs.plan_run_pruning, holder=holder, before=cut.before, pinned=pinned)
     for job in JOBS.scan(reader):
         yield partial(_plan_job, job=job, before=cut.before)
+
+
+def _plan_reruns(view: View, cut: Cut) -> Write:
+    """It takes one more than fit in a commit, so that it is planned again until none is left."""
+    write, end = Write(), key(cut.revision, cut.before)
+    for each in RERUNS.scan(view.reader, until=end, limit=RECORDS_PER_COMMIT + 1):
+        RERUNS.remove(write, each)
+    return write
 
 
 def _plan_job(view: View, job: str, before: str) -> Write:

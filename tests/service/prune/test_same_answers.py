@@ -17,6 +17,7 @@ from catalog.questions.freshness import outdated, slo_checks
 from catalog.questions.gaps import GapCode
 from catalog.service.prune import runs as prune_runs
 from catalog.service.prune import steps
+from catalog.store.collections import RERUNS
 from tests.faults.scene import faults
 from tests.graphs import claims, edge, whole_graph
 from tests.ingest_jobs.contracts.workbench import Workbench
@@ -92,6 +93,7 @@ def compare_with_a_twin(catalog, tmp_path, monkeypatch, seed):
                 then, twin_then = (each.history.at(cut) for each in (catalog, twin))
                 assert (then.slos(), then.outdated()) == (twin_then.slos(), twin_then.outdated())
                 assert catalog.history.log(since=cut) == twin.history.log(since=cut)
+                assert all(e.split("\t")[1] >= cut for e in catalog.store.read(RERUNS.scan))
                 removed += preview.runs
     assert removed
     assert not faults(catalog) - {"sources"}
