@@ -38,7 +38,7 @@ QUESTION = """{
   }
   last: node(ref: "leaf") { description }
   revisions(first: 1) { nodes { number } }
-  sources { nodes { name gitCommit } }
+  sources { name gitCommit }
 }"""
 
 _generations, _runs = count(1), count()
@@ -64,7 +64,7 @@ def _width(number: int) -> int:
 
 def generation_of(answer: dict[str, Any]) -> int | None:
     """None if the parts of the answer disagree."""
-    (number,) = (int(e["gitCommit"]) for e in answer["sources"]["nodes"] if e["name"] == "mesh")
+    (number,) = (int(e["gitCommit"]) for e in answer["sources"] if e["name"] == "mesh")
     hits = answer["impact"]["hits"]["nodes"]
     nodes = [answer["first"], answer["last"], *(hit["node"] for hit in hits)]
     seen = {node["description"] for node in nodes}

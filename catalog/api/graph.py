@@ -42,7 +42,7 @@ class Node:
 
     @resolved("Its unqualified name, as its source spells it.")
     def name(self) -> str:
-        return self.batch.node(self.id).name
+        return self.batch.view.names.get(self.id) or self.batch.node(self.id).name
 
     @resolved("Something refers to it, but no source declares it.")
     def placeholder(self) -> bool:

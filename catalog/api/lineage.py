@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import strawberry
+from strawberry.types.nodes import SelectedField
 
 from catalog.api.batches import NodeBatch
+from catalog.api.context import Info
 from catalog.api.fields import After, Connection, First, connection, described, resolved
 from catalog.api.graph import Deprecation, Edge, Gap, KindCount, Node, Principal, Usage
 from catalog.api.records import Record, at
@@ -14,6 +16,7 @@ from catalog.graph.paging import Pager
 from catalog.graph.walks import path_to
 from catalog.model import graph
 from catalog.model.usage import Use
+from catalog.operations.lineage import impact, origins
 from catalog.operations.paths import paths as paths_between
 from catalog.questions import gaps, paths, responsibility
 from catalog.questions.answers import whole_lineage
@@ -21,6 +24,9 @@ from catalog.questions.deprecations import deprecations_in
 from catalog.questions.impact import Reach
 from catalog.questions.loads import Timing
 from catalog.questions.spreadsheet import lineage_csv
+from catalog.store.protocol import Prefetch
+
+_PAGE_SIZE = 50
 
 
 class _PageOfHits:
@@ -124,12 +130,12 @@ class Lineage(Record):
     csv: str = at(lambda it: lineage_csv(whole_lineage(it)), "Every hit, as `--csv` writes it.")
 
     @resolved("The hits, by depth and then by id, unless ordered by usage.")
-    def hits(self, first: First = 50, after: After = None) -> Connection[Hit]:
+    def hits(self, first: First = _PAGE_SIZE, after: After = None) -> Connection[Hit]:
         pager = Pager(self.record.view, self.record.key, first, after)
         return connection(pager.cut(self.record.hits), self._as_hits)
 
     @resolved("The hits that have no owner.")
-    def unowned(self, first: First = 50, after: After = None) -> Connection[Hit]:
+    def unowned(self, first: First = _PAGE_SIZE, after: After = None) -> Connection[Hit]:
         pager = Pager(self.record.view, ("unowned", self.record.key), first, after)
         return connection(pager.cut(_notify(self.record).unowned), self._as_hits)
 
@@ -153,4 +159,15 @@ class Path(Record):
     certain: bool = at(lambda it: it.doubt is None, "False if column lineage is unknown on it.")
 
 
+def _prefetch(info: Info) -> Prefetch:
+    """Looks into one level of fragments. What it misses is fetched when it is resolved."""
+    own = [each for field in info.selected_fields for each in field.selections]
+    own += [each for it in own if not isinstance(it, SelectedField) for each in it.selections]
+    selected = {each.name: each.arguments for each in own if isinstance(each, SelectedField)}
+    page = selected.get("hits")
+    names = 0 if page is None or page.get("after") else int(page.get("first") or _PAGE_SIZE)
+    return Prefetch(names, "gaps" in selected)
+
+
+ROOTS[impact] = ROOTS[origins] = Root(prefetch=_prefetch)
 ROOTS[paths_between] = Root(renamed={"start": "from", "end": "to"})

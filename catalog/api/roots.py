@@ -14,6 +14,7 @@ from catalog.api.records import connection_of, converter, cut, graphql_type, pag
 from catalog.graph.paging import Page
 from catalog.operations.arguments import REQUIRED, Argument, Hint
 from catalog.operations.registry import Operation
+from catalog.store.protocol import Prefetch
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Root:
     renamed: Mapping[str, str] = field(default_factory=dict)
     retyped: Mapping[str, Any] = field(default_factory=dict)
     defaults: Mapping[str, Any] = field(default_factory=dict)
+    prefetch: Callable[[Info], Prefetch] | None = None  # for its walk, from what is selected
 
 
 ROOTS: dict[Operation[..., Any], Root] = {}
@@ -41,7 +43,7 @@ def root_field(operation: Operation[..., Any]) -> Any:
     parameters += [_argument(each, root) for each in operation.arguments.values()]
     if get_origin(of_type) is Connection and "first" not in operation.arguments:
         parameters += [_parameter("first", First, 50), _parameter("after", After, None)]
-    resolve = _resolver(operation, of_type)
+    resolve = _resolver(operation, of_type, root)
     vars(resolve)["__signature__"] = inspect.Signature(parameters)
     return strawberry.field(
         resolve,
@@ -51,7 +53,7 @@ def root_field(operation: Operation[..., Any]) -> Any:
     )
 
 
-def _resolver(operation: Operation[..., Any], of_type: Any) -> Callable[..., Any]:
+def _resolver(operation: Operation[..., Any], of_type: Any, root: Root) -> Callable[..., Any]:
     paged = get_origin(of_type) is Connection
     convert = None if paged else converter(of_type)
 
@@ -62,6 +64,7 @@ def _resolver(operation: Operation[..., Any], of_type: Any) -> Callable[..., Any
         if operation.writes:
             found = context.write(info.path.key, operation, arguments)
         else:
+            view.prefetch = root.prefetch(info) if root.prefetch else Prefetch()
             found = operation.ask(view, arguments)
         if not paged:
             return convert(view, [found])(found) if convert else found

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
+from catalog.graph.findings import findings_with
 from catalog.graph.view import View
 from catalog.graph.walks import Walk
 from catalog.model import ids
 from catalog.model.findings import FindingCode
 from catalog.model.graph import Edge, Node
-from catalog.store.collections import FINDINGS
 
 
 def alternatives(view: View) -> Mapping[str, tuple[str, ...]]:
@@ -53,13 +53,13 @@ def with_candidates(view: View, walk: Walk, walk_from: Callable[[str], Walk]) ->
             doubts=walk.doubts | dict.fromkeys(new | valued, doubt),
             without_value=walk.without_value - valued | new & other.without_value,
             cut_short=walk.cut_short or other.cut_short,
+            widened=True,
         )
     return walk
 
 
 def _findings_by_node(view: View, code: FindingCode) -> Mapping[str, tuple[str, ...]]:
-    found = view.per_commit(("findings", code), lambda: FINDINGS.scan(view.reader, code))
-    return {each.node: each.candidates for each in found.values() if each.node}
+    return {each.node: each.candidates for each in findings_with(view, code) if each.node}
 
 
 def with_doubts(view: View, walk: Walk) -> Walk:

@@ -2,20 +2,19 @@
 
 from collections.abc import Callable
 
+from catalog.graph.findings import findings_with
 from catalog.graph.view import View
 from catalog.model.findings import FindingCode
 from catalog.model.graph import Edge, Link
 from catalog.model.kinds import FLOW, EdgeKind
-from catalog.store.collections import FINDINGS
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Write
 
 
 def denied_flows(view: View, wanted: Callable[[Link], bool]) -> list[Edge]:
     """The DENIED edges that hide a flow. Each has a finding, which is how they are listed."""
-    code = FindingCode.DENIED_EDGE
-    found = view.per_commit(("findings", code), lambda: FINDINGS.scan(view.reader, code))
-    links = {Link(e.candidates[0], EdgeKind.DENIED, e.candidates[1]) for e in found.values()}
+    found = findings_with(view, FindingCode.DENIED_EDGE)
+    links = {Link(e.candidates[0], EdgeKind.DENIED, e.candidates[1]) for e in found}
     edges = view.reader.edges_at(kept).values() if (kept := set(filter(wanted, links))) else ()
     return [edge for edge in edges if any(each.kind in FLOW for each in edge.hidden)]
 

@@ -6,7 +6,7 @@ from threading import Lock
 from typing import Any, TypeVar, cast
 
 from catalog.model.graph import Node
-from catalog.store.protocol import Reader
+from catalog.store.protocol import Prefetch, Reader
 
 T = TypeVar("T")
 
@@ -49,6 +49,8 @@ class View:
 
     def __init__(self, reader: Reader, cache: ResultCache | None = None) -> None:
         self.reader = reader
+        self.prefetch = Prefetch()
+        self.names: dict[str, str] = {}  # of nodes that a walk has met, so need not be fetched
         self._cache = cache or ResultCache()
         self._nodes: dict[str, Node | None] = {}
         self._local: dict[Hashable, Any] = {}
@@ -68,6 +70,11 @@ class View:
     def node(self, node_id: str) -> Node:
         """A node that is known to exist."""
         return self._nodes.get(node_id) or self.nodes([node_id])[node_id]
+
+    def load_common(self, ids: Iterable[str]) -> None:
+        """Loads nodes that many requests want together, such as a system and its owners."""
+        wanted = frozenset(ids)
+        self._nodes |= self.per_commit(("nodes", wanted), lambda: self.nodes(wanted))
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Cached for this request."""

@@ -8,8 +8,11 @@ from msgspec import Struct, field
 
 from catalog.graph.view import View
 from catalog.model.graph import Edge, Link
-from catalog.model.kinds import Direction, EdgeKind
+from catalog.model.kinds import TABLE_FLOW, Direction, EdgeKind
 from catalog.store.bfs import distances
+from catalog.store.protocol import LooseEnds, Prefetch, SavesRoundTrips
+
+_FEW = 200  # nodes: to read all their edges' evidence is cheaper than another round trip
 
 
 class Walk(Struct, dict=True):
@@ -25,6 +28,8 @@ class Walk(Struct, dict=True):
     implied: dict[Link, Edge] = field(default_factory=dict)  # arrivals that the store lacks
     without_value: set[str] = field(default_factory=set)  # if asked: no value flows there
     narrowed: bool = False  # by a BI model's fields, so that the store's walk is another
+    widened: bool = False  # by the walks from what an ambiguous start may be
+    loose_ends: LooseEnds | None = None  # of the store's walk, if they were prefetched
 
     def __len__(self) -> int:
         return len(self.depths)
@@ -37,13 +42,13 @@ class Walk(Struct, dict=True):
     def arrival_edges(self, view: View, targets: Iterable[str]) -> dict[str, Edge]:
         """The edge into each of the targets, and into each node on a shortest way there."""
         wanted = list(targets)
-        self._find_arrivals(view, wanted)
+        edges = self._find_arrivals(view, wanted)
         on_the_way: dict[str, Link] = {}
         for node_id in wanted:
             while node_id != self.start and node_id not in on_the_way:
                 on_the_way[node_id] = self.arrivals[node_id]
                 node_id = on_the_way[node_id].near(self.direction)
-        edges = view.reader.edges_at(set(on_the_way.values()) - self.implied.keys())
+        edges |= view.reader.edges_at(set(on_the_way.values()) - self.implied.keys() - edges.keys())
         return {each: edges.get(link) or self.implied[link] for each, link in on_the_way.items()}
 
     def known_to_get_data(self, targets: Iterable[str]) -> bool:
@@ -52,15 +57,17 @@ class Walk(Struct, dict=True):
         only_data = all(link.kind is not EdgeKind.PRECEDES for link in arrivals.values())
         return only_data and all(each in arrivals for each in targets)
 
-    def _find_arrivals(self, view: View, targets: list[str]) -> None:
-        """One round trip, over only the levels that lie before the deepest target."""
+    def _find_arrivals(self, view: View, targets: list[str]) -> dict[Link, Edge]:
+        """Reads only the levels before the deepest target. Returns any edges that came along."""
         unknown = {each for each in targets if each not in self.arrivals}
         if not unknown:
-            return
+            return {}
         deepest = max(map(self.depths.__getitem__, unknown))
         shallower = self.order[: bisect_left(self.order, deepest, key=self.depths.__getitem__)]
         unknown.update(each for each in shallower if each not in self.arrivals)
-        links = view.reader.links(unknown, self.kinds, self.direction.opposite)
+        asked, few = (unknown, self.kinds, self.direction.opposite), len(unknown) <= _FEW
+        edges = {edge.link: edge for edge in view.reader.edges(*asked)} if few else {}
+        links = list(edges) if few else view.reader.links(*asked)
         found: dict[str, Link] = {}
         # Of equally short ways, one that carries data explains more than one that orders runs.
         for link in sorted(links, key=lambda link: (link.kind is EdgeKind.PRECEDES, link)):
@@ -68,6 +75,7 @@ class Walk(Struct, dict=True):
             if (0 if near == self.start else self.depths.get(near)) == self.depths[far] - 1:
                 found.setdefault(far, link)
         self.arrivals |= found
+        return edges
 
 
 def path_to(target: str, arrivals: dict[str, Edge], direction: Direction) -> list[Edge]:
@@ -88,6 +96,11 @@ def stored_walk(
 ) -> Walk:
     """A walk along the edges just as they are stored."""
     if max_depth is None:
+        wanted = view.prefetch != Prefetch() and TABLE_FLOW.issuperset(kinds)
+        if wanted and isinstance(view.reader, SavesRoundTrips):
+            found = view.reader.survey(start, kinds, direction, view.prefetch)
+            view.names |= found.names
+            return Walk(start, direction, kinds, found.depths, loose_ends=found.loose_ends)
         return Walk(start, direction, kinds, view.reader.walk([start], kinds, direction)[start])
     one_further = distances(view.reader, start, kinds, direction, max_depth + 1)
     depths = {each: depth for each, depth in one_further.items() if depth <= max_depth}

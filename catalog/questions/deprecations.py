@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from catalog.graph.refs import find
 from catalog.graph.subgraph import holder_of, holders_of, is_column
+from catalog.graph.findings import findings_with
 from catalog.graph.view import View
 from catalog.model import time
 from catalog.model.errors import AmbiguousRef, UnknownRef
@@ -18,7 +19,6 @@ from catalog.model.kinds import TABLE_DATA_FLOW, Direction
 from catalog.questions.gaps import Gap, gaps_of
 from catalog.questions.impact import Reach
 from catalog.questions.responsibility import Owner, owners_with_contacts
-from catalog.store.collections import FINDINGS
 
 
 class Deprecation(Struct, frozen=True):
@@ -62,12 +62,9 @@ class Migration(Struct, frozen=True):
 def deprecated(view: View) -> dict[str, Deprecation]:
     """By the node's id, the earliest first."""
 
-    def listed() -> list[str]:
-        findings = FINDINGS.scan(view.reader, FindingCode.DEPRECATED).values()
-        return [each.node for each in findings if each.node]
-
     def read() -> dict[str, Deprecation]:
-        nodes = view.nodes(view.per_revision("deprecated", listed)).values()
+        findings = findings_with(view, FindingCode.DEPRECATED)
+        nodes = view.nodes(each.node for each in findings if each.node).values()
         found = (deprecation_of(view, each) for each in nodes if "deprecation_date" in each.props)
         return {each.node.id: each for each in sorted(found, key=lambda e: (e.on, e.node.id))}
 

@@ -10,15 +10,16 @@ from msgspec import Struct
 from catalog.graph.ambiguity import alternatives
 from catalog.graph.denials import denied_flows
 from catalog.graph.subgraph import holder_of, holders_of, is_column, is_dataset
+from catalog.graph.findings import findings_with
 from catalog.graph.view import View
-from catalog.model.findings import Finding, FindingCode
+from catalog.model.findings import FindingCode
 from catalog.model.graph import Edge, Link
 from catalog.model.kinds import TABLE_DATA_FLOW, Direction, NodeKind
 from catalog.model.records import Health
 from catalog.model.wording import first_few
 from catalog.questions.impact import Reach
-from catalog.store.collections import FINDINGS, SOURCES
-from catalog.store.protocol import FindsLooseEnds, LooseEnds
+from catalog.store.collections import SOURCES
+from catalog.store.protocol import LooseEnds, Prefetch, SavesRoundTrips
 from catalog.store.summary.records import Listed, listed
 
 _NAMED_IN_A_MESSAGE = 5
@@ -94,9 +95,13 @@ _BLIND_READERS = {
 def gaps_of(reach: Reach) -> list[Gap]:
     view, walk = reach.view, reach.walk
     met = {walk.start, *walk.depths}
-    whole_walk = not (is_column(walk.start) or walk.cut_short or walk.narrowed)
-    if whole_walk and isinstance(view.reader, FindsLooseEnds):
-        ends = view.reader.loose_ends(walk.start, walk.kinds, walk.direction)
+    whole_walk = not (is_column(walk.start) or walk.cut_short or walk.narrowed or walk.widened)
+    ends = walk.loose_ends if whole_walk else None
+    if whole_walk and not ends and isinstance(view.reader, SavesRoundTrips):
+        # Walking again costs less than sending the ids back.
+        again = view.reader.survey(walk.start, walk.kinds, walk.direction, Prefetch(0, True))
+        ends = again.loose_ends
+    if ends:
         beyond = _beyond(view, met, ends, walk.direction, walk.start)
     else:
         beyond = node_gaps(view, met, walk.direction, walk.start)
@@ -117,7 +122,7 @@ def node_gaps(
 def tables_with_unknown_inputs(view: View) -> set[str]:
     """Some tables, which have every gap of a placeholder or in `HIDDEN_INPUTS` that all have."""
     codes = (*_BLIND_READERS, FindingCode.UNDECLARED_READS)
-    reported = (each.node for code in codes for each in _findings(view, code) if each.node)
+    reported = (each.node for code in codes for each in findings_with(view, code) if each.node)
     return {
         *view.nodes(filter(is_dataset, reported)),
         *listed(view.reader, Listed.UNDECLARED),
@@ -135,13 +140,13 @@ def _beyond(
     yield from gap_about(*_DEAD_ENDS[direction], ends.tables)
     yield from _uncertain_references(view, met)
     for code, (gap_code, text) in _BLIND_READERS.items():
-        blind = {finding.node for finding in _findings(view, code) if finding.node}
+        blind = {finding.node for finding in findings_with(view, code) if finding.node}
         # Upstream, only those on the way matter. Downstream, any of them may read a table met.
         if direction is Direction.UPSTREAM:
             yield from gap_about(gap_code, text, blind & met)
         elif any(map(is_dataset, met)):
             yield from gap_about(gap_code, text, blind)
-    hidden = [each for each in _findings(view, FindingCode.NOT_VISIBLE) if not each.node]
+    hidden = [each for each in findings_with(view, FindingCode.NOT_VISIBLE) if not each.node]
     if hidden and any(map(is_dataset, met)):
         first = max(each.message for each in hidden)
         more = " (`lineage findings` has more)" * (len(hidden) > 1)
@@ -159,7 +164,7 @@ def _beyond(
 
 
 def _damaged_logs(view: View) -> Iterator[Gap]:
-    places = [f"{e.file}:{e.line}" for e in _findings(view, FindingCode.INCOMPLETE_HISTORY)]
+    places = [f"{e.file}:{e.line}" for e in findings_with(view, FindingCode.INCOMPLETE_HISTORY)]
     text = "Query history has lines that could not be read, which may use any table, from"
     for gap in gap_about(GapCode.INCOMPLETE_HISTORY, text, places):
         yield Gap(gap.code, gap.message)
@@ -170,7 +175,7 @@ def _unread_statements(view: View, met: set[str], direction: Direction) -> Itera
     places = sorted(
         {
             (each.file, each.line)
-            for each in _findings(view, FindingCode.UNREADABLE_SQL)
+            for each in findings_with(view, FindingCode.UNREADABLE_SQL)
             if each.file and each.line
             if direction is Direction.DOWNSTREAM or each.node is None or each.node in met
         }
@@ -185,7 +190,7 @@ def _unread_statements(view: View, met: set[str], direction: Direction) -> Itera
 
 def _untraced_logic(view: View, met: set[str]) -> Iterator[Gap]:
     """Code outside a contract, such as `external_logic`, can read what it likes."""
-    reported = {finding.node for finding in _findings(view, FindingCode.UNREADABLE_SQL)}
+    reported = {finding.node for finding in findings_with(view, FindingCode.UNREADABLE_SQL)}
     tables = view.nodes(each for each in met if is_dataset(each) and each not in reported)
     opaque = {each for each, table in tables.items() if "opaque" in table.props.get("logic", {})}
     yield from gap_about(
@@ -207,7 +212,7 @@ def _undeclared_readers(view: View, met: set[str], start: str | None) -> Iterato
 
 def _with_undeclared_reads(view: View) -> set[str]:
     return {
-        finding.node for finding in _findings(view, FindingCode.UNDECLARED_READS) if finding.node
+        finding.node for finding in findings_with(view, FindingCode.UNDECLARED_READS) if finding.node
     }
 
 
@@ -259,7 +264,7 @@ def _uncertain_references(view: View, met: set[str]) -> Iterator[Gap]:
         FindingCode.DANGLING_CONSUMED_BY,
         FindingCode.UNORDERED_TABLES,
     ):
-        for finding in _findings(view, code):
+        for finding in findings_with(view, code):
             if meant := met.intersection(finding.candidates):
                 place = ":".join(map(str, filter(None, (finding.file, finding.line))))
                 message = f"An edge may be missing here. {place and f'{place}: '}{finding.message}"
@@ -267,10 +272,6 @@ def _uncertain_references(view: View, met: set[str]) -> Iterator[Gap]:
     in_doubt = (t for t, others in alternatives(view).items() if not met.isdisjoint((t, *others)))
     text = "Tables whose name fits several others, so that edges are only possible or missing"
     yield from gap_about(GapCode.UNCERTAIN_REFERENCE, text, set(in_doubt))
-
-
-def _findings(view: View, code: str) -> Collection[Finding]:
-    return view.per_commit(("findings", code), lambda: FINDINGS.scan(view.reader, code)).values()
 
 
 def gap_about(code: GapCode, text: str, nodes: Collection[str]) -> Iterator[Gap]:

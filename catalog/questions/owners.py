@@ -23,6 +23,7 @@ _TO_PEOPLE = (EdgeKind.OWNED_BY, EdgeKind.CREATED_BY, EdgeKind.VERIFIED_BY)
 _TO_PARENT = (EdgeKind.PART_OF, EdgeKind.GOVERNS)
 _FROM_PARENT = (EdgeKind.HAS_COLUMN, EdgeKind.PRODUCED)
 _HAVE_PARENT_UPSTREAM = (NodeKind.COLUMN.prefix, NodeKind.INSIGHT.prefix)
+_COMMON = ("system:", "domain:", "user:", "group:")
 
 
 class Reason(StrEnum):
@@ -152,6 +153,8 @@ class _Ties:
                     parents.add(parent)
             mentioned |= parents
             frontier = parents - self._people.keys()
+        if mentioned and all(each.startswith(_COMMON) for each in mentioned):
+            self._view.load_common(mentioned)
         self._view.nodes(mentioned)
 
     def _edges_of(self, level: set[str]) -> list[Edge]:

@@ -23,7 +23,7 @@ from catalog.model.records import (
 from catalog.model.resolve import Provider
 from catalog.model.runs import Run
 from catalog.model.usage import Usage
-from catalog.store.protocol import Reader, Write
+from catalog.store.protocol import Reader, SavesRoundTrips, Write
 
 T = TypeVar("T")
 
@@ -93,6 +93,16 @@ class RecordCollection(Struct, Generic[T], frozen=True):
             low = max(low, key(self.name, after) + "\x01")
         found = reader.scan(low, high, limit, reverse)
         return {self._own(stored): self._decode(value) for stored, value in found}
+
+    def scan_each(self, reader: Reader, firsts: Collection[str]) -> list[T]:
+        """The records whose keys have any of these first parts."""
+        prefixes = sorted(key(self.name, each) for each in firsts)
+        ranges = [(each + _SEPARATOR, each + _AFTER_SEPARATOR) for each in prefixes]
+        if isinstance(reader, SavesRoundTrips):
+            found = reader.scan_each(ranges)
+        else:
+            found = [row for low, high in ranges for row in reader.scan(low, high)]
+        return [self._decode(value) for _, value in found]
 
     def put(self, write: Write, own_key: str, value: T) -> None:
         encoded = json.encode(value)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from time import monotonic, sleep
-from typing import Any, TypeVar
+from typing import Any, LiteralString, TypeVar
 from uuid import uuid4
 
 import neo4j
@@ -28,7 +28,7 @@ from catalog.store.encoding import Decoder
 from catalog.store.neo4j_reader import Neo4jReader, RunStatement, link_row
 from catalog.store.neo4j_rows import edge_rows, mark_row, node_row
 from catalog.store.protocol import Reader, State, Write
-from catalog.store.statements import names_in, statement
+from catalog.store.statements import names_in, statement, then_state
 from catalog.store.summary.update import with_summary
 from catalog.store.upkeep import (
     CURRENT_VERSIONS,
@@ -45,7 +45,8 @@ _OLDEST_SUPPORTED = "5.26"  # the first with labels and types as parameters
 _INDEX_NAME = re.compile(r"(\w+) IF NOT EXISTS")
 _BATCH = 10_000
 _MARK = f"{MARKS.name}\t"
-_UNLOCKED_ATTEMPTS = 2
+_UNLOCKED_ATTEMPTS = 3
+_OFTEN_LAST = ("read/nodes", "read/edges_", "read/survey_")
 _RETRY_DELAYS = (0.05, 0.2, 0.5, 1, 2, 4, 8, 8)  # seconds; enough for a cluster to elect a leader
 _RETRY_SECONDS = 30
 _BUSY_SECONDS = 0.25
@@ -131,9 +132,11 @@ class Neo4jStore:
         run = _auto_commit(session, deadline)
         state = self._probable_state() or self._open(run)
         for _ in range(_UNLOCKED_ATTEMPTS):
-            before, watched = state, _Watched(run)
+            before, watched = state, _Watched(session, deadline, state)
             try:
                 answer = question(Neo4jReader(watched, before))
+            except _Overtaken:
+                state = self._open(run, watched.last_look)
             except Exception:
                 # A read that a commit overlapped can fail in any way.
                 if (state := self._open(run)) == before:
@@ -252,20 +255,32 @@ class Neo4jStore:
             raise Unavailable(f"{where} failed: {cause} Nothing was changed.") from error
 
 
-class _Watched:
-    """Fetches the state along with nodes, which saves a round trip if no statement follows."""
+class _Overtaken(BaseException):
+    """Not an Exception, which GraphQL would note against one field before it carried on."""
 
-    def __init__(self, run: RunStatement) -> None:
-        self._run = run
+
+class _Watched:
+    """Fetches the state along with the reads that most questions end with.
+
+    That saves a round trip if no statement follows, and stops a question once it is overtaken.
+    """
+
+    def __init__(self, session: neo4j.Session, deadline: Deadline, assumed: State) -> None:
+        self._run = _auto_commit(session, deadline)
+        self._run_and_look = _auto_commit(session, deadline, then_state)
+        self._assumed = assumed
         self.last_look: Sequence[Any] | None = None
 
     def __call__(self, name: str, /, **parameters: Any) -> Any:
         self.last_look = None
-        if name != "read/nodes":
+        if not name.startswith(_OFTEN_LAST):
             return self._run(name, **parameters)
-        nodes, *look = self._run("read/nodes_then_state", **parameters)
-        self.last_look = None if None in look else look
-        return (nodes,)
+        if (found := self._run_and_look(name, **parameters)) is None:
+            raise _Overtaken  # The catalog was removed.
+        self.last_look = found[1:]
+        if State(*found[3:]) != self._assumed:
+            raise _Overtaken
+        return found[:1]
 
 
 def _may_pass(error: exceptions.Neo4jError | exceptions.DriverError, attempt: int) -> bool:
@@ -275,9 +290,11 @@ def _may_pass(error: exceptions.Neo4jError | exceptions.DriverError, attempt: in
     return error.is_retryable() and "OutOfMemory" not in (getattr(error, "code", None) or "")
 
 
-def _auto_commit(session: neo4j.Session, deadline: Deadline) -> RunStatement:
+def _auto_commit(
+    session: neo4j.Session, deadline: Deadline, text: Callable[[str], LiteralString] = statement
+) -> RunStatement:
     def run(name: str, /, **parameters: Any) -> Any:
-        query = neo4j.Query(statement(name), timeout=deadline.remaining())
+        query = neo4j.Query(text(name), timeout=deadline.remaining())
         return _only_record(session.run(query, parameters))
 
     return run

@@ -11,10 +11,11 @@ from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.store import encoding
 from catalog.store.encoding import Decoder
-from catalog.store.protocol import EVERY, LooseEnds, Matches, State, Where
+from catalog.store.protocol import EVERY, LooseEnds, Matches, Prefetch, State, Survey, Where
 from catalog.store.search import Query
 
 _NO_LIMIT = 2**31 - 2
+_MOST_NAMES = 2_000  # Beyond that, fetching one page of nodes is cheaper.
 
 
 class RunStatement(Protocol):
@@ -84,12 +85,21 @@ class Neo4jReader:
             reached[start].pop(start, None)
         return reached
 
-    def loose_ends(
-        self, start: str, kinds: Collection[EdgeKind], direction: Direction
-    ) -> LooseEnds:
-        return LooseEnds(
-            *self._run(f"read/loose_ends_{direction}", start=start, kinds=_names(kinds))
+    def survey(
+        self, start: str, kinds: Collection[EdgeKind], direction: Direction, prefetch: Prefetch
+    ) -> Survey:
+        ((ids, depths, names, *ends),) = self._run(
+            f"read/survey_{direction}",
+            start=start,
+            kinds=_names(kinds),
+            named=prefetch.names,
+            most=prefetch.names and _MOST_NAMES,
+            ends=prefetch.loose_ends,
         )
+        reached = dict(zip(ids, depths, strict=True))
+        reached.pop(start, None)
+        named = dict(zip(ids, names, strict=False))
+        return Survey(reached, named, LooseEnds(*ends) if prefetch.loose_ends else None)
 
     def search(self, text: str, kinds: Sequence[NodeKind], offset: int, limit: int) -> Matches:
         query = Query(text, kinds)
@@ -113,6 +123,10 @@ class Neo4jReader:
     ) -> list[tuple[str, str]]:
         name = "read/scan_backward" if reverse else "read/scan_forward"
         (rows,) = self._run(name, low=low, high=high, limit=_NO_LIMIT if limit is None else limit)
+        return [(key, value) for key, value in rows]
+
+    def scan_each(self, ranges: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+        (rows,) = self._run("read/scan_each", ranges=list(map(list, ranges)))
         return [(key, value) for key, value in rows]
 
     def _list(self, name: str, ids: Collection[str], **parameters: Any) -> list[Any]:

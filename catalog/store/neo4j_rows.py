@@ -1,7 +1,7 @@
 """Nodes, edges and marks as Neo4j properties.
 
-The product reads only a node's `_claims` and an edge's `evidence`. The rest are copies, for
-filters and for people who write Cypher; docs/graph.md lists them.
+A node is read from its `_claims`, and an edge from its `evidence`. The rest are copies, for
+filters, for names along a walk and for people who write Cypher; docs/graph.md lists them.
 """
 
 import re

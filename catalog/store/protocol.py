@@ -40,6 +40,19 @@ class LooseEnds(Struct, frozen=True):
     tables: list[str]  # declared, but no data leads on from them
 
 
+class Prefetch(Struct, frozen=True):
+    """What an answer is likely to want of its walk. It changes the cost, and never the answer."""
+
+    names: int = 0  # of this many of the nearest nodes
+    loose_ends: bool = False
+
+
+class Survey(Struct, frozen=True):
+    depths: dict[str, int]
+    names: dict[str, str]
+    loose_ends: LooseEnds | None  # the start included; None unless asked for
+
+
 class Write(Struct):
     """All that one transaction does."""
 
@@ -116,13 +129,16 @@ class Reader(Protocol):
 
 
 @runtime_checkable
-class FindsLooseEnds(Protocol):
-    """A reader for which walking again is cheaper than `having` and `dead_ends` of a walk."""
+class SavesRoundTrips(Protocol):
+    """A reader for which a round trip costs as much as reading hundreds of nodes."""
 
-    def loose_ends(
-        self, start: str, kinds: Collection[EdgeKind], direction: Direction
-    ) -> LooseEnds:
-        """Those among `start` and all that these table-level edges reach from it."""
+    def survey(
+        self, start: str, kinds: Collection[EdgeKind], direction: Direction, prefetch: Prefetch
+    ) -> Survey:
+        """A walk along table-level edges, with more about what it meets."""
+
+    def scan_each(self, ranges: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+        """`scan` of several ranges that do not overlap."""
 
 
 class Store(Protocol):

@@ -15,5 +15,13 @@ def statement(name: str) -> LiteralString:
     return cast(LiteralString, text)  # type: ignore[redundant-cast]
 
 
+@cache
+def then_state(name: str) -> LiteralString:
+    """A read of one column, and then `read/state`, whose columns follow it."""
+    read, state = statement(name), statement("read/state")
+    columns = state.replace("RETURN", f"RETURN {read.split()[-1]},")
+    return cast(LiteralString, f"CALL () {{\n{read}}}\n{columns}")  # type: ignore[redundant-cast]
+
+
 def names_in(folder: str) -> list[str]:
     return sorted(f"{folder}/{path.stem}" for path in (_FOLDER / folder).glob("*.cypher"))

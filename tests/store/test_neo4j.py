@@ -15,11 +15,12 @@ from tests.graphs import depths, table, tables
 from tests.stores import cypher, driver_of
 
 PARAMETERS = {
-    **{name: [] for name in ("ids", "keys", "links", "rows", "words")},
+    **{name: [] for name in ("ids", "keys", "links", "rows", "words", "ranges")},
     **dict.fromkeys(
         ["prefix", "name", "low", "high", "phrase", "longest", "catalog", "start"], "text"
     ),
-    **dict.fromkeys(["limit", "offset", "revision", "format"], 1),
+    **dict.fromkeys(["limit", "offset", "revision", "format", "named", "most"], 1),
+    "ends": True,
     "where": {},
     "order": {},
     "kinds": ["FEEDS"],
@@ -49,7 +50,7 @@ def test_no_statement_scans_the_graph_and_walks_prune(neo4j_catalog, neo4j):
         assert "Scan" not in planned(neo4j, name).replace("NodeIndexContainsScan", ""), name
     for direction in ("downstream", "upstream"):
         assert "Pruning,BFS" in planned(neo4j, f"read/walk_{direction}")
-        assert "Pruning,BFS" in planned(neo4j, f"read/loose_ends_{direction}")
+        assert "Pruning,BFS" in planned(neo4j, f"read/survey_{direction}")
 
 
 def test_unrelated_nodes_cost_a_walk_nothing(neo4j_catalog, neo4j):
