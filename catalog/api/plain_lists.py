@@ -6,6 +6,7 @@ so it is compiled to functions, once a request. Anything else, errors included, 
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any, cast
 
@@ -22,12 +23,15 @@ from graphql import (
     GraphQLScalarType,
     InlineFragmentNode,
     SelectionSetNode,
+    get_nullable_type,
 )
 from strawberry.schema.schema import StrawberryGraphQLCoreExecutionContext
 
 from catalog.model.errors import LineageError
 
 Complete = Callable[[Any], Any]
+# A field: its key, its resolver, the class of value that is complete as it is, and its completer.
+_Step = tuple[str, Complete, type | None, Complete]
 
 
 class _NotPlain(Exception):
@@ -49,36 +53,40 @@ class _Compiler:
         self._fragments = info.fragments
 
     def value(self, of_type: Any, fields: Sequence[FieldNode]) -> Complete:
-        required = isinstance(of_type, GraphQLNonNull)
-        present = self._present(of_type.of_type if required else of_type, fields)
-
-        def complete(value: Any) -> Any:
-            if value is not None:
-                return present(value)
-            if required:
-                raise _NotPlain
-            return None
-
-        return complete
-
-    def _present(self, of_type: Any, fields: Sequence[FieldNode]) -> Complete:
+        null = _refuse_null if isinstance(of_type, GraphQLNonNull) else _null
+        of_type = get_nullable_type(of_type)
         if isinstance(of_type, GraphQLList):
             item = self.value(of_type.of_type, fields)
-            return lambda items: [item(each) for each in items]
-        if isinstance(of_type, GraphQLScalarType | GraphQLEnumType):
-            return of_type.coerce_output_value
-        plans: dict[type, list[tuple[str, Complete, Complete]]] = {}
+            return lambda items: null() if items is None else list(map(item, items))
+        if not isinstance(of_type, GraphQLScalarType | GraphQLEnumType):
+            return self._object(of_type, fields, null)
+        coerce = of_type.coerce_output_value
 
-        def complete(source: Any) -> dict[str, Any]:
+        def leaf(value: Any) -> Any:
+            return null() if value is None else coerce(value)
+
+        repeats = isinstance(of_type, GraphQLEnumType) or of_type.name in ("Int", "Boolean")
+        return lru_cache(None, typed=True)(leaf) if repeats else leaf
+
+    def _object(
+        self, of_type: Any, fields: Sequence[FieldNode], null: Callable[[], None]
+    ) -> Complete:
+        plans: dict[type, list[_Step]] = {}
+
+        def complete(source: Any) -> Any:
+            if source is None:
+                return null()
             if (plan := plans.get(type(source))) is None:
                 plan = plans[type(source)] = self._plan(of_type, source, fields)
-            return {key: finish(resolve(source)) for key, resolve, finish in plan}
+            result = {}
+            for key, resolve, ready, finish in plan:
+                value = resolve(source)
+                result[key] = value if type(value) is ready else finish(value)
+            return result
 
         return complete
 
-    def _plan(
-        self, of_type: Any, source: Any, fields: Sequence[FieldNode]
-    ) -> list[tuple[str, Complete, Complete]]:
+    def _plan(self, of_type: Any, source: Any, fields: Sequence[FieldNode]) -> list[_Step]:
         if not isinstance(of_type, GraphQLObjectType):
             of_type = self._schema.get_type(source.__strawberry_definition__.name)
         by_key: dict[str, list[FieldNode]] = {}
@@ -86,13 +94,14 @@ class _Compiler:
         for field in fields:
             for each in self._selected(of_type, field.selection_set, spread):
                 by_key.setdefault((each.alias or each.name).value, []).append(each)
-        plan: list[tuple[str, Complete, Complete]] = []
+        plan: list[_Step] = []
         for key, same in by_key.items():
             if (name := same[0].name.value) == "__typename":
-                plan.append((key, lambda _: of_type.name, str))
+                plan.append((key, lambda _: of_type.name, str, str))
             else:
                 declared = of_type.fields[name]
-                plan.append((key, _resolver(declared), self.value(declared.type, same)))
+                ready = str if str(declared.type).rstrip("!") in ("String", "ID") else None
+                plan.append((key, _resolver(declared), ready, self.value(declared.type, same)))
         return plan
 
     def _selected(
@@ -120,6 +129,14 @@ class _Compiler:
         if isinstance(condition, GraphQLInterfaceType):
             return condition in of_type.interfaces
         return condition is of_type
+
+
+def _null() -> None:
+    return None
+
+
+def _refuse_null() -> None:
+    raise _NotPlain
 
 
 def _resolver(declared: GraphQLField) -> Complete:

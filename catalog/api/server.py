@@ -1,8 +1,8 @@
 """The web application."""
 
 import asyncio
-from collections.abc import Callable
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Awaitable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
@@ -24,6 +24,7 @@ from catalog.api.http.metrics import Metrics
 from catalog.api.http.recorder import Recorder
 from catalog.api.http.replies import graphql_reply, refusal, reply, visit_of
 from catalog.api.http.sessions import Sessions
+from catalog.api.http.turns import Turns
 from catalog.api.openlineage import openlineage_router
 from catalog.model.errors import LineageError, TimedOut
 from catalog.remote.calls import PREFIX
@@ -36,7 +37,6 @@ DEFAULT_TIMEOUT_SECONDS = 30.0
 
 _READY_SECONDS = 3.0
 _GRACE_SECONDS = 1.0
-_QUERIES_AT_ONCE = 40
 _ROUTES = ["/", "/static", "/graphql", "/api/v1/lineage", "/healthz", "/readyz", "/metrics"]
 _ROUTES += ["/api/v1/lineage/batch", "/mcp", SIGN_IN, CALLBACK, SIGN_OUT]
 
@@ -62,7 +62,7 @@ def create_app(
     exposure = exposure or Exposure()
     metrics = Metrics(catalog)
     # Probes have a thread of their own, so that they neither wait for queries nor pile up.
-    queries, probes = ThreadPoolExecutor(_QUERIES_AT_ONCE), ThreadPoolExecutor(1)
+    queries, probes = Turns(), ThreadPoolExecutor(1)
     # FastAPI's own documentation pages load from a CDN, so they are off.
     app = FastAPI(title="lineage", openapi_url=None, redirect_slashes=False)
 
@@ -80,7 +80,7 @@ def create_app(
             at=asked.extensions.as_of if asked.extensions else None,
         )
         try:
-            return graphql_reply(request.scope, await _within(timeout, queries, work))
+            return graphql_reply(request.scope, await _within(timeout, queries.run(work)))
         except TimedOut as error:
             return graphql_reply(request.scope, failure(error))
 
@@ -89,8 +89,9 @@ def create_app(
 
     async def ready(_: Request) -> Response:
         ask = partial(catalog.read, lambda view: view.revision, _READY_SECONDS)
+        asking = asyncio.wrap_future(probes.submit(ask))
         try:
-            return reply({"status": "ok", "revision": await _within(_READY_SECONDS, probes, ask)})
+            return reply({"status": "ok", "revision": await _within(_READY_SECONDS, asking)})
         except LineageError as error:
             return reply({"status": "unavailable", "code": error.code}, 503)
 
@@ -129,10 +130,10 @@ def _authorize(request: Request, source: str) -> None:
     check_source(visit_of(request.scope).token, source)
 
 
-async def _within(seconds: float, threads: Executor, work: Callable[[], T]) -> T:
+async def _within(seconds: float, work: Awaitable[T]) -> T:
     """An outer timeout for a full queue or a hung store. The work has its own time limit too."""
     try:
         async with asyncio.timeout(seconds + _GRACE_SECONDS):
-            return await asyncio.get_running_loop().run_in_executor(threads, work)
+            return await work
     except TimeoutError:
         raise TimedOut(seconds) from None

@@ -64,11 +64,11 @@ def _findings_by_node(view: View, code: FindingCode) -> Mapping[str, tuple[str, 
 
 def with_doubts(view: View, walk: Walk) -> Walk:
     """Marks as possible what a table-level walk reaches only by uncertain edges."""
-    met = {walk.start, *walk.depths}
     in_doubt = [(table, *others) for table, others in alternatives(view).items()]
     in_doubt.append(tuple(_findings_by_node(view, FindingCode.POSSIBLE_EDGE)))
-    if all(map(met.isdisjoint, in_doubt)):
+    if not any(each == walk.start or each in walk.depths for them in in_doubt for each in them):
         return walk
+    met = {walk.start, *walk.depths}
     onward = defaultdict(list)
     for edge in sorted(view.reader.edges(met, walk.kinds, walk.direction), key=lambda e: e.link):
         onward[edge.link.near(walk.direction)].append(edge)

@@ -22,8 +22,7 @@ def through_fields(
     Upstream of a report, it gains the fields and the columns that the report uses. `field` is
     the one of the start's that is asked about.
     """
-    met = {walk.start, *walk.depths}
-    consumers = list(filter(is_consumer, met))
+    consumers = list(filter(is_consumer, (walk.start, *walk.depths)))
     if len(consumers) < (1 if field else 2) or not _has_models(view):
         return walk
     from catalog.graph.column_flow import ColumnFlow  # slow to import
@@ -33,6 +32,7 @@ def through_fields(
         return walk
     flow, direction = ColumnFlow(Subgraph(view)), walk.direction
     flow.grow(traced, Direction.UPSTREAM)
+    met = {walk.start, *walk.depths}
     edges = view.reader.edges(met, walk.kinds, direction)
     steps = [(e.link.near(direction), e, e.link.far(direction)) for e in edges]
     # From where the walk enters the tool's part of the graph, the fields decide.

@@ -14,6 +14,9 @@ TABLE_KINDS = (NodeKind.DATASET, NodeKind.SOURCE)
 READER_KINDS = (NodeKind.CONSUMER, NodeKind.ANALYSIS, NodeKind.INSIGHT, NodeKind.PAGE)
 
 _TABLE_PREFIXES = tuple(kind.prefix for kind in TABLE_KINDS)
+_DATASET = NodeKind.DATASET.prefix
+_CONSUMER = NodeKind.CONSUMER.prefix
+_COLUMN = NodeKind.COLUMN.prefix
 
 
 def is_table(node_id: str) -> bool:
@@ -21,11 +24,11 @@ def is_table(node_id: str) -> bool:
 
 
 def is_dataset(node_id: str) -> bool:
-    return node_id.startswith(NodeKind.DATASET.prefix)
+    return node_id.startswith(_DATASET)
 
 
 def is_consumer(node_id: str) -> bool:
-    return node_id.startswith(NodeKind.CONSUMER.prefix)
+    return node_id.startswith(_CONSUMER)
 
 
 def can_have_columns(node_id: str) -> bool:
@@ -34,7 +37,7 @@ def can_have_columns(node_id: str) -> bool:
 
 
 def is_column(node_id: str) -> bool:
-    return node_id.startswith(NodeKind.COLUMN.prefix)
+    return node_id.startswith(_COLUMN)
 
 
 def holder_of(node: Node) -> str:

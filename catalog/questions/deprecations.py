@@ -7,9 +7,9 @@ from typing import Annotated
 
 from msgspec import Struct
 
+from catalog.graph.findings import findings_with
 from catalog.graph.refs import find
 from catalog.graph.subgraph import holder_of, holders_of, is_column
-from catalog.graph.findings import findings_with
 from catalog.graph.view import View
 from catalog.model import time
 from catalog.model.errors import AmbiguousRef, UnknownRef

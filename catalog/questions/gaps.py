@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from catalog.graph.ambiguity import alternatives
 from catalog.graph.denials import denied_flows
-from catalog.graph.subgraph import holder_of, holders_of, is_column, is_dataset
 from catalog.graph.findings import findings_with
+from catalog.graph.subgraph import holder_of, holders_of, is_column, is_dataset
 from catalog.graph.view import View
 from catalog.model.findings import FindingCode
 from catalog.model.graph import Edge, Link
@@ -212,7 +212,9 @@ def _undeclared_readers(view: View, met: set[str], start: str | None) -> Iterato
 
 def _with_undeclared_reads(view: View) -> set[str]:
     return {
-        finding.node for finding in findings_with(view, FindingCode.UNDECLARED_READS) if finding.node
+        finding.node
+        for finding in findings_with(view, FindingCode.UNDECLARED_READS)
+        if finding.node
     }
 
 

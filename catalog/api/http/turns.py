@@ -23,16 +23,7 @@ class Turns:
 
     async def run(self, work: Callable[[], T]) -> T:
         """Work that outlasts its turn goes on, but no longer holds back the next in line."""
-        await self._free.acquire()
-        loop = asyncio.get_running_loop()
-        overdue = loop.call_later(TURN_SECONDS, lambda: release())
-
-        def release() -> None:
-            if not overdue.cancelled():
-                overdue.cancel()
-                self._free.release()
-
-        try:
-            return await loop.run_in_executor(self._threads, work)
-        finally:
-            release()
+        async with self._free:
+            result = asyncio.get_running_loop().run_in_executor(self._threads, work)
+            await asyncio.wait([result], timeout=TURN_SECONDS)
+        return await result
