@@ -113,6 +113,16 @@ def test_columns_with_nothing_in_common_veto_a_match(sqlite_catalog):
     assert {MODEL, at(A, "marts.totals").id} <= tables(sqlite_catalog)
 
 
+def test_origins_have_the_gaps_of_all_that_a_table_may_be(catalog):
+    project(catalog)
+    server(catalog, A)
+    server(catalog, B)
+    landing = at(B, "raw.landing")
+    sync(catalog, "load", declared(at(B, "marts.totals"), ["n"], landing))
+    gaps = {gap.code: gap.nodes for gap in catalog.origins(MODEL).gaps}
+    assert gaps["PLACEHOLDER"] == (landing.id,)
+
+
 def test_a_second_server_makes_both_possible_until_a_host_settles_it(catalog):
     project(catalog)
     server(catalog, A)

@@ -3,16 +3,18 @@
 from msgspec.structs import replace
 
 from catalog.store.protocol import Reader, Write
-from catalog.store.summary import findings, freshness, members, owners
-from catalog.store.summary.change import Change, Records
 
 
 def with_summary(reader: Reader, write: Write) -> Write:
     return replace(write, records=write.records | summarized(reader, write))
 
 
-def summarized(reader: Reader, write: Write) -> Records:
+def summarized(reader: Reader, write: Write) -> dict[str, str | None]:
     """The records to commit with a write. `reader` sees the catalog as it is before it."""
+    # Imported here, as a question that only reads would pay for them.
+    from catalog.store.summary import findings, freshness, members, owners
+    from catalog.store.summary.change import Change
+
     change = Change(reader, write)
     members.count_nodes(change)
     members.count_flows(change)
