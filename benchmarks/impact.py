@@ -10,6 +10,7 @@ import argparse
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+from itertools import cycle
 
 from neo4j import Session
 
@@ -29,6 +30,7 @@ from tests.stores import driver_of
 
 STORES = ("Neo4j", "SQLite")
 BARE = "bare"
+TARGETS = {"total and first 50": 2, "with paths, owners and gaps": 5, "1,000 hits with names": 5}
 
 BARE_WALK = """
     MATCH path = (:LineageNode {id: $id})
@@ -40,6 +42,7 @@ LEAN = """query ($ref: String!, $first: Int! = 50, $after: String) { impact(ref:
     totalCount
     hits(first: $first, after: $after) {
       nodes { depth node { id kind name } } pageInfo { hasNextPage endCursor } } } }"""
+ALL = LEAN.replace("= 50", "= 1000")
 FULL = """query ($ref: String!) { impact(ref: $ref) {
     totalCount
     hits(first: 50) { nodes {
@@ -72,7 +75,7 @@ def main() -> None:
             }
             return bare | {key: partial(_total, each, query) for key, each in clients.items()}
 
-        _small_answers(report, sizes, contenders(LEAN), contenders(FULL))
+        _small_answers(report, sizes, [contenders(each) for each in (LEAN, FULL, ALL)])
         largest = {key: work for key, work in contenders(LEAN).items() if key[0] == sizes[-1]}
         _large_answer(report, largest, {store: clients[sizes[-1], store] for store in STORES})
     report.print()
@@ -85,13 +88,10 @@ def _filled(stack: ExitStack, size: int, store: str) -> Deployment:
     return where
 
 
-def _small_answers(report: Report, sizes: list[int], lean: Contenders, full: Contenders) -> None:
-    for domain, contenders in zip(range(2, 8), [lean, full] * 3, strict=True):  # warms the JVMs
+def _small_answers(report: Report, sizes: list[int], askers: list[Contenders]) -> None:
+    for domain, contenders in zip(range(3, 8), cycle(askers)):  # warms the JVMs
         medians(contenders, [entry(domain, number) for number in range(ENTRIES)])
-    for domain, contenders, work, limit in (
-        (0, lean, "total and first 50", 3),
-        (1, full, "with paths, owners and gaps", 8),
-    ):
+    for domain, (contenders, (work, limit)) in enumerate(zip(askers, TARGETS.items(), strict=True)):
         (total,) = {each(entry(domain, 0)) for each in contenders.values()}  # all agree
         times = medians(contenders, [entry(domain, number) for number in range(1, ENTRIES)])
         for store in STORES:

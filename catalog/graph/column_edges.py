@@ -36,6 +36,8 @@ class Part(Enum):
     REST = "rest"  # the columns that a table keeps without declaring them
     ANY = "any"  # what leaves from here depends on every column
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and walks hash every place.
+
 
 class Place(NamedTuple):
     node: str

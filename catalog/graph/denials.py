@@ -7,7 +7,6 @@ from catalog.graph.view import View
 from catalog.model.findings import FindingCode
 from catalog.model.graph import Edge, Link
 from catalog.model.kinds import FLOW, EdgeKind
-from catalog.store.overlay import Overlay
 from catalog.store.protocol import Write
 
 
@@ -23,6 +22,8 @@ def without_denials(view: View) -> View | None:
     """The catalog as if no flow were denied; None if none is."""
     if not (denied := denied_flows(view, lambda _: True)):
         return None
+    from catalog.store.overlay import Overlay  # slow to import
+
     claimed = [each for edge in denied for each in edge.hidden_flows]
     write = Write(added_edges=claimed, removed_edges=[edge.link for edge in denied])
     return View(Overlay(view.reader, write))

@@ -69,13 +69,18 @@ class Walk(Struct, dict=True):
         edges = {edge.link: edge for edge in view.reader.edges(*asked)} if few else {}
         links = list(edges) if few else view.reader.links(*asked)
         found: dict[str, Link] = {}
-        # Of equally short ways, one that carries data explains more than one that orders runs.
-        for link in sorted(links, key=lambda link: (link.kind is EdgeKind.PRECEDES, link)):
-            near, far = link.near(self.direction), link.far(self.direction)
+        downstream = self.direction is Direction.DOWNSTREAM
+        for link in links:
+            near, far = (link.start, link.end) if downstream else (link.end, link.start)
             if (0 if near == self.start else self.depths.get(near)) == self.depths[far] - 1:
-                found.setdefault(far, link)
+                found[far] = min(found[far], link, key=_preference) if far in found else link
         self.arrivals |= found
         return edges
+
+
+def _preference(link: Link) -> tuple[bool, Link]:
+    """Of equally short ways, one that carries data explains more than one that orders runs."""
+    return link.kind is EdgeKind.PRECEDES, link
 
 
 def path_to(target: str, arrivals: dict[str, Edge], direction: Direction) -> list[Edge]:

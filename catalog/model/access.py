@@ -2,7 +2,6 @@
 
 from enum import StrEnum
 from fnmatch import fnmatchcase
-from hashlib import sha256
 from ipaddress import ip_address
 
 from msgspec import Struct
@@ -63,6 +62,8 @@ class Token(Struct, frozen=True):
 
 def hashed(secret: str) -> str:
     """A secret has 256 random bits, so a slow or salted hash would add nothing."""
+    from hashlib import sha256  # slow to import
+
     return sha256(secret.encode()).hexdigest()
 
 

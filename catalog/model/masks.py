@@ -1,6 +1,7 @@
 """The masking strategies, ordered by how much of a value each hides."""
 
 from enum import StrEnum
+from functools import cache
 
 _SPELLINGS = {"null": "nullify", "sha256": "hash", "tokenise": "tokenize"}
 
@@ -42,6 +43,7 @@ MASK_NAMES = (*(each.value for each in Mask), *_SPELLINGS)
 KEEP_EQUALITY = (Mask.HASH, Mask.TOKENIZE)  # equal values stay equal, and others stay apart
 
 
+@cache
 def strength(strategy: str | None) -> int:
     """A strategy's rank. No strategy, and one that is not known, rank 0."""
     mask = Mask.named(strategy)

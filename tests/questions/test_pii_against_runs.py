@@ -6,12 +6,15 @@ import pytest
 
 from catalog.graph.subgraph import Subgraph
 from catalog.graph.view import View
+from catalog.model import ids
+from catalog.model.claims import Claims, NodeClaim
 from catalog.model.kinds import NodeKind
 from catalog.olc.mesh import load_mesh
 from catalog.questions.pii import report
 from ingest_jobs.contracts.options import RunOptions
 from ingest_jobs.sql import Table
 from ingest_jobs.warehouse import Warehouse
+from tests.graphs import edge, tables
 from tests.ingest_jobs.contracts.workbench import rows_of, run_mesh
 from tests.olc.columns.meshes import contract, write_mesh
 
@@ -72,9 +75,8 @@ def test_every_column_that_holds_a_flagged_value_is_in_the_audit(sqlite_catalog,
         assert sqlite_catalog.monitoring.pii(name).report.sightings
 
 
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 6))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(6))
 def test_reading_only_a_tables_relatives_gives_what_the_whole_catalog_does(
     sqlite_catalog, tmp_path, monkeypatch, seed
 ):
@@ -86,7 +88,8 @@ def test_reading_only_a_tables_relatives_gives_what_the_whole_catalog_does(
 
     def answers(view):
         fresh = View(view.reader)
-        reports = [report.pii_report(fresh, fresh.node(f"dataset:d.{name}")) for name in mesh]
+        starts = [f"dataset:d.{name}" for name in mesh] + sorted(view.reader.ids(NodeKind.COLUMN))
+        reports = [report.pii_report(fresh, fresh.node(each)) for each in starts]
         reports.append(report.pii_report(fresh))
         return [
             ({(s.field.id, s.node.id, s.trail.danger) for s in each.sightings}, each.gaps)
@@ -101,3 +104,20 @@ def test_reading_only_a_tables_relatives_gives_what_the_whole_catalog_does(
     monkeypatch.setattr(report, "tables_with_unknown_inputs", every_table)
     assert partial == sqlite_catalog.read(answers)
     assert any(sightings for sightings, _ in partial)
+
+
+def test_what_only_shares_a_calendar_is_not_read(sqlite_catalog):
+    a, units = "dataset:d.a", tables("calendar>a calendar>other>beyond").units
+    flagged = NodeClaim(ids.column(a, "email"), "email", {"dataset": a, "pii": True})
+    units["a"].nodes.append(flagged)
+    units["a"].edges.append(edge(a, "HAS_COLUMN", flagged.id))
+    sqlite_catalog.sync_claims(Claims("mesh", units))
+
+    def statements(view):
+        view.reader._connection.set_trace_callback(seen.append)
+        return report.pii_report(view, view.node(flagged.id)).sightings
+
+    seen = []
+    assert [each.node.id for each in sqlite_catalog.read(statements)] == [flagged.id]
+    assert any("d.calendar" in each for each in seen)
+    assert not any("d.beyond" in each for each in seen)

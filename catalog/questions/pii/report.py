@@ -167,7 +167,7 @@ def _followed(view: View, start: Node | None) -> _Followed:
 
 
 def _follow(view: View, start: Node | None) -> _Followed:
-    subgraph = with_destinations(view, holder_of(start)) if start else around_all_flags(view)
+    subgraph = with_destinations(view, start) if start else around_all_flags(view)
     if not ((flags := Flags(subgraph)).columns or flags.whole_tables):
         return _Followed([], set())  # Indexing the column edges is most of the cost.
     routes, followed = PiiRoutes(ColumnFlow(subgraph)), _Followed([], set())

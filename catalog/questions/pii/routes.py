@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 
 from catalog.graph.column_edges import ColumnEdge, Part, Place, column_name
 from catalog.graph.column_flow import ColumnFlow
@@ -23,6 +24,7 @@ class PiiRoutes:
 
     def __init__(self, flow: ColumnFlow) -> None:
         self._flow = flow
+        self._onward = cache(lambda place: list(self._with_values(place, Direction.DOWNSTREAM)))
         self.flags = Flags(flow.subgraph)
         flagged = sorted(self.flags.columns)
         from_flags = self.spread(map(self._first, flagged))
@@ -98,7 +100,7 @@ class PiiRoutes:
             place, trail = arrival = pending.popleft()
             if found.setdefault((place, trail.danger, trail.undeclared), arrival) is not arrival:
                 continue
-            for edge in self._with_values(place, Direction.DOWNSTREAM):
+            for edge in self._onward(place):
                 if edge.stored is None:
                     pending.appendleft((edge.end, self._extended(trail, edge)))
                 elif not (_is_other_column(edge, trail) or (stop and stop(edge))):

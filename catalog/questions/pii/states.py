@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from catalog.graph.column_flow import ColumnFlow
 from catalog.graph.view import View
-from catalog.questions.pii.relatives import flags_near, sources_of_pii
+from catalog.questions.pii.relatives import sources_of_pii
 from catalog.questions.pii.routes import PiiRoutes
 from catalog.questions.pii.trails import Trail
 
@@ -24,9 +24,8 @@ _WORST_FIRST = list(PiiState)
 
 def pii_states(view: View, tables: Collection[str]) -> dict[str, PiiState]:
     """Leaves out the columns that hold none."""
-    if not (flags := flags_near(view, set(tables))):
+    if (subgraph := sources_of_pii(view, set(tables))) is None:
         return {}
-    subgraph = sources_of_pii(view, set(tables), flags)
     worst: dict[str, PiiState] = {}
     for arrivals in PiiRoutes(ColumnFlow(subgraph)).arrivals.values():
         for _, trail in arrivals:
