@@ -11,6 +11,7 @@ from catalog.api import (  # noqa: F401
     browse,
     explain,
     lineage,
+    mine,
     nodes,
     ownership,
     pii,

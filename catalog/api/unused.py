@@ -1,7 +1,7 @@
 """What nothing reads."""
 
 from catalog.api.fields import Connection
-from catalog.api.records import Record
+from catalog.api.records import Record, at
 from catalog.questions import unused
 
 
@@ -13,3 +13,9 @@ class Unused(Record):
     record: unused.Unused
     tables: Connection[Unread]
     columns: Connection[Unread]
+    unused_tables: int = at(lambda it: _proved(it.tables), "How many of `tables` are not unknown.")
+    unused_columns: int = at(lambda it: _proved(it.columns), "The same, of `columns`.")
+
+
+def _proved(found: list[unused.Unread]) -> int:
+    return sum(each.state is unused.Verdict.UNUSED for each in found)

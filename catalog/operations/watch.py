@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from catalog.graph.refs import find
 from catalog.graph.view import View
 from catalog.model.access import Role
 from catalog.model.records import Watch
@@ -28,8 +29,13 @@ def unwatch(
 
 @question()
 def watches(
-    view: View, *, watcher: Annotated[str | None, "Only this person's."] = None
+    view: View,
+    ref: Annotated[str | None, "Only those of this node."] = None,
+    *,
+    watcher: Annotated[str | None, "Only this person's."] = None,
 ) -> list[Watch]:
     """Who watches what."""
     only = watcher and principal_of(view, watcher)
-    return [it for it in all_watches(view).values() if only in (None, principal_of(view, it.by))]
+    node_id = find(view, ref).id if ref else None
+    found = (it for it in all_watches(view).values() if node_id in (None, it.node))
+    return [it for it in found if only in (None, principal_of(view, it.by))]

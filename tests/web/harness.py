@@ -72,6 +72,20 @@ def gaps(scope):
     return scope.locator(".callout li").all_text_contents()
 
 
+def messages(items):
+    return [each["message"] for each in items]
+
+
+def assert_rows_say(section, expected):
+    """A row for each list of texts, which has them all."""
+    found = rows(section)
+    assert len(found) == len(expected)
+    for row, texts in zip(found, expected, strict=True):
+        assert [
+            t for t in texts if t and " ".join(t.split()) not in " ".join(row.text.split())
+        ] == []
+
+
 def downloaded(page, button):
     with page.expect_download() as download:
         page.get_by_role("button", name=button).click()

@@ -21,6 +21,15 @@ VIEWS = [
     ("unowned", {"kinds": "DATASET"}),
     ("search", {"text": "callback"}),
     ("console", {}),
+    ("mine", {"who": "ruth@example.com"}),
+    ("pii", {}),
+    ("findings", {}),
+    ("drift", {}),
+    ("unused", {}),
+    ("coverage", {}),
+    ("deprecations", {}),
+    ("corrections", {}),
+    ("health", {}),
 ]
 
 

@@ -10,7 +10,18 @@ from tests.stores import neo4j_environment
 from tests.web.aged import DAILY_FILES, age
 from tests.web.browser import served
 from tests.web.conftest import Site
-from tests.web.harness import downloaded, gaps, ids_in, panel, part, rows, settled, total
+from tests.web.harness import (
+    assert_rows_say,
+    downloaded,
+    gaps,
+    ids_in,
+    messages,
+    panel,
+    part,
+    rows,
+    settled,
+    total,
+)
 
 PHONE = "bronze_rideflow_rider_profiles.phone"
 TABLES = {"mesh": "silver_rideflow_trips", "aged": "silver_batches"}
@@ -31,20 +42,6 @@ def site(request, which):
 def decision_of(site):
     (found,) = site.catalog.search("Replace drum", kinds=["insight"]).items
     return found.id
-
-
-def messages(items):
-    return [each["message"] for each in items]
-
-
-def assert_rows_say(section, expected):
-    """A row for each list of texts, which has them all."""
-    found = rows(section)
-    assert len(found) == len(expected)
-    for row, texts in zip(found, expected, strict=True):
-        assert [
-            t for t in texts if t and " ".join(t.split()) not in " ".join(row.text.split())
-        ] == []
 
 
 def assert_hits(section, told):

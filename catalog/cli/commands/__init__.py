@@ -11,6 +11,7 @@ COMMANDS_IN = {
     "paths": ("path",),
     "explain": ("explain",),
     "owners": ("owners", "owned", "unowned"),
+    "mine": ("mine",),
     "browse": ("search", "show", "neighborhood"),
     "areas": ("areas", "contents"),
     "log": ("log",),

@@ -6,6 +6,7 @@ import { h } from "./core/dom.js";
 import { focusOn } from "./core/focus.js";
 import { go, href, onRoute, toNode } from "./core/router.js";
 import { timeBanner } from "./map/time.js";
+import { GOVERNANCE } from "./ui/govern.js";
 import { notices } from "./ui/notices.js";
 import { searchBox } from "./ui/search.js";
 import { askToSignIn, sessionBadge } from "./ui/session.js";
@@ -19,8 +20,9 @@ async function show({ view, params, refreshed, navigated }) {
     current = { name: view, ...(VIEWS.get(view) ?? notFound)() };
     document.querySelector("main").replaceChildren(current.element);
   }
+  const entry = GOVERNANCE.has(view) ? "pii" : view;
   for (const link of document.querySelectorAll(".top nav a")) {
-    link.ariaCurrent = link.hash === `#/${view}` ? "page" : null;
+    link.ariaCurrent = link.hash === `#/${entry}` ? "page" : null;
   }
   // The view hands the focus on to its heading, once it has one.
   const isElsewhere = !current.element.contains(document.activeElement);

@@ -17,15 +17,26 @@ export const VIEWS = new Map([
   ["owners", fromFile("owners", "ownersPage")],
   ["owner", fromFile("owners", "ownerPage")],
   ["unowned", fromFile("owners", "unownedPage")],
+  ["mine", fromFile("mine", "minePage")],
+  ["pii", fromFile("pii", "piiPage")],
+  ["findings", fromFile("findings", "findingsPage")],
+  ["drift", fromFile("findings", "driftPage")],
+  ["unused", fromFile("unused", "unusedPage")],
+  ["coverage", fromFile("coverage", "coveragePage")],
+  ["deprecations", fromFile("stewardship", "deprecationsPage")],
+  ["corrections", fromFile("stewardship", "correctionsPage")],
+  ["health", fromFile("health", "healthPage")],
   ["search", fromFile("search", "searchPage")],
   ["console", fromFile("console", "consolePage")],
 ]);
 
 export const NAVIGATION = [
   ["", "Overview"],
+  ["mine", "Mine"],
   ["map", "Map"],
   ["path", "Path"],
   ["owners", "Owners"],
+  ["pii", "Govern"],
   ["console", "Console"],
 ];
 

@@ -12,14 +12,20 @@ const FRAGMENTS = {
   staleness: "on Node { marks { id } flaggedBy { id } outdatedBy { version } }",
   warnings: `on Node {
     marks { ...mark } flaggedBy { ...mark } outdatedBy { changedAt isOfContract table { id name } }
+    deprecations { ...deprecation }
   }`,
-  mark: "on Mark { id nodeId reason by at node { ...brief } }",
-  why: "on Ownership { role reason inferred inheritedFrom { id name } through { name } }",
+  mark: "on Mark { id nodeId reason by at since node { ...brief } }",
+  deprecation: "on Deprecation { on by reason node { ...brief } replacement { ...brief } }",
+  correction: "on Correction { id action summary by reason at what file line source }",
+  signed: "on Edge { evidence { by at note } }",
+  why: `on Ownership {
+    role reason inferred inheritedFrom { id name } through { name } path { ...signed }
+  }`,
   hit: `on Hit {
-    depth orderingOnly doubt loaded usage { queries clients lastUsed } via { inferred }
-    node { ...brief ...staleness owners { principal { name } } }
+    depth orderingOnly doubt loaded usage { queries clients lastUsed } via { inferred ...signed }
+    node { ...brief ...staleness owners { principal { name } } deprecations { node { id } } }
   }`,
-  evidence: "on Evidence { source field file line row inferred note expression derivation }",
+  evidence: "on Evidence { source field file line row inferred note expression derivation by at }",
   finding: "on Finding { code severity message file line }",
   checks: "on TableSlo { checks { objective state message level } }",
 };

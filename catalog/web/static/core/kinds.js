@@ -39,11 +39,19 @@ export function labelOf(node) {
   if (node.decision) return "Decision";
   if (node.parents?.length === 0) return "Observation";
   if (kind === "DATASET" && node.layer) return sentence(`${node.layer} table`);
+  if (isField(node)) return "Field";
   if (isLocation(node)) return "File location";
   if (node.consumerType === "table") return "Consuming table";
   const type = node.sourceType ?? node.consumerType ?? NAMES[kind]?.[0] ?? kind;
-  return sentence(type).replace(/\b(api|ml|wfs|rest|bi)\b/gi, (short) => short.toUpperCase());
+  return titled(type);
 }
+
+/** A type or a platform, such as `power_bi`, as people write it. */
+export const titled = (code) =>
+  sentence(code).replace(/\b(api|ml|wfs|rest|bi)\b/gi, (short) => short.toUpperCase());
+
+/** A column of a BI tool's model or chart. */
+export const isField = ({ dataset }) => kindOfId(dataset?.id ?? ":") === "CONSUMER";
 
 /** The classes that give a node its colour. */
 export function toneOf(node) {

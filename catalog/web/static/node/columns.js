@@ -1,7 +1,8 @@
 // A node's columns, and the PII that it holds.
 
 import { h } from "../core/dom.js";
-import { fullName } from "../core/kinds.js";
+import { fullName, kindOfId } from "../core/kinds.js";
+import { correctedNote } from "../ui/evidence.js";
 import { MATCHING } from "../ui/filters.js";
 import { piiBadge, sightingBadge } from "../ui/pii.js";
 import { badge, badgesOf } from "../ui/widgets.js";
@@ -9,28 +10,35 @@ import { badge, badgesOf } from "../ui/widgets.js";
 /** `row(column, label)` wraps what is shown of each. */
 export function columnsSection({ id: ref }, host, row) {
   return host.list({
-    title: "Columns",
+    title: kindOfId(ref) === "CONSUMER" ? "Fields" : "Columns",
     name: "columns",
     of: "columns",
     args: { ref },
-    select: `id name description placeholder marks { id }
-      ... on Column { type piiState masking primaryKey }`,
+    select: `id name description placeholder marks { id } deprecations { node { id } }
+      corrections { by at reason what }
+      ... on Column { type piiState masking primaryKey formula }`,
     filters: [MATCHING],
     row: (column) => row(column, columnLabel(column)),
   });
 }
 
 function columnLabel(column) {
-  const { name, type, description, piiState, masking, primaryKey, marks, placeholder } = column;
+  const { name, type, description, piiState, masking, primaryKey, formula } = column;
   const about = [type, description].filter(Boolean).join(" · ");
   return [
-    h("span.words", h("span.name", name), h("small", about)),
+    h(
+      "span.words",
+      h("span.name", name),
+      h("small", about),
+      formula && h("code.formula", formula),
+      correctedNote(column, "description", "pii", "rename"),
+    ),
     h(
       "span.aside",
       primaryKey && badge("Key"),
       piiBadge(piiState),
       masking && badge(masking),
-      badgesOf({ marks, placeholder }),
+      badgesOf(column),
     ),
   ];
 }

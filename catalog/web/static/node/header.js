@@ -13,11 +13,11 @@ import { warnings } from "./warnings.js";
 export const nodeOf = (params) =>
   ask("node", { ref: params.get("ref") ?? "" }, "...brief ...warnings");
 
-/** `badges` go beside its views, and `text` below them. */
-export function nodeHeader(node, view, { badges, text } = {}) {
+/** `badges` go beside its views, `text` below them, and `link` before its actions. */
+export function nodeHeader(node, view, { badges, text, link } = {}) {
   const copy = h("button", { onclick: () => copyLink(node) }, icon("link"), "Copy link");
   return [
-    heading(node, actionButtons(node), copy),
+    heading(node, link, actionButtons(node), copy),
     h("div.line.apart", nodeTabs(node.id, view), badges),
     text,
     warnings(node),

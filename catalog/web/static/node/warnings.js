@@ -1,15 +1,16 @@
-// Why a node cannot be trusted: its marks, marks upstream, and changes that it has missed.
+// Why a node cannot be trusted: its marks, marks upstream, changes that it has missed, deprecations.
 
 import { h } from "../core/dom.js";
 import { time } from "../core/format.js";
 import { forStewards } from "../ui/change.js";
+import { deprecationText } from "../ui/deprecations.js";
 import { icon } from "../ui/icons.js";
-import { acceptChanges, resolveButton } from "../ui/stale.js";
+import { acceptChanges, markSignature, resolveButton } from "../ui/stale.js";
 import { nodeLink } from "../ui/widgets.js";
 
 /** Of the fragment `warnings`. */
 export function warnings(node) {
-  const { marks, flaggedBy, outdatedBy } = node;
+  const { marks, flaggedBy, outdatedBy, deprecations } = node;
   const cause = (mark) => ["Flagged by ", mark.node ? nodeLink(mark.node) : mark.nodeId];
   const change = ({ table, changedAt, isOfContract }) =>
     h("p", isOfContract && "The contract of ", nodeLink(table), ` changed on ${time(changedAt)}.`);
@@ -21,13 +22,22 @@ export function warnings(node) {
     ...marks.map((mark) => markCallout(mark, "bad", "Marked stale")),
     ...flaggedBy.map((mark) => markCallout(mark, "warn", cause(mark))),
     outdatedBy.length > 0 && callout("warn", "Outdated", accept, outdatedBy.map(change)),
+    ...deprecations.map((each) => deprecationCallout(each, node)),
   ];
   return all.some(Boolean) && h("div.warnings", all);
 }
 
+function deprecationCallout(deprecation, { id }) {
+  const { node } = deprecation;
+  const title = node.id === id ? "Deprecated" : [nodeLink(node), " is deprecated"];
+  return callout("warn", title, null, deprecationText(deprecation));
+}
+
 function markCallout(mark, tone, title) {
-  const author = h("small", `${mark.by}, ${time(mark.at)}`);
-  return callout(tone, title, resolveButton(mark), [h("p.reason", mark.reason), author]);
+  return callout(tone, title, resolveButton(mark), [
+    h("p.reason", mark.reason),
+    markSignature(mark),
+  ]);
 }
 
 function callout(tone, title, button, content) {

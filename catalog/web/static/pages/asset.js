@@ -5,14 +5,17 @@ import { kindOfId } from "../core/kinds.js";
 import { href, toAsset } from "../core/router.js";
 import {
   aboutSection,
+  correctionsSection,
   fetchNode,
   findingsSection,
   governanceFacts,
   prose,
   stateBadges,
   titleOf,
+  toolLink,
   usageSection,
 } from "../node/about.js";
+import { formButton } from "../node/actions.js";
 import { columnsSection, piiSection } from "../node/columns.js";
 import { FILES_FIRST, hitsSection } from "../node/connections.js";
 import { nodeHeader } from "../node/header.js";
@@ -37,7 +40,7 @@ export async function assetPage(params) {
   const origins = { ref, order: is(...READERS) ? FILES_FIRST : null };
   const main = [
     originSections(node, host),
-    later(() => columnsSection(node, host, columnRow)),
+    later(() => columnsSection(node, host, (...it) => columnRow(...it, node))),
     logicSection(node, host),
     is("COLUMN", "CONSUMER") && later(() => formulasSection(node, host)),
     is("INSIGHT", "ANALYSIS") && later(() => reasoningSection(node, host)),
@@ -58,6 +61,7 @@ export async function assetPage(params) {
     ownersSection(node, host),
     is("DATASET", "COLUMN", "CONSUMER") && usageSection(node, host),
     is("DATASET") && later(() => serviceLevels(node, host)),
+    later(() => correctionsSection(node, host)),
     findingsSection(node, host),
     aboutSection(node, host),
     card("Governance", null, governanceFacts(node)),
@@ -66,20 +70,21 @@ export async function assetPage(params) {
     nodeHeader({ ...node, name: titleOf(node) }, "asset", {
       badges: stateBadges(node),
       text: prose(node),
+      link: toolLink(node),
     }),
     h("div.with-side", h("div.pile", main), h("div.pile", side)),
   ];
 }
 
 /** Opens to the column's own lineage. */
-function columnRow(column, label) {
+function columnRow(column, label, table) {
   const details = h("details.column", h("summary.node-row", label));
-  const open = () => details.append(columnLineage(column));
+  const open = () => details.append(columnLineage(column, table));
   details.addEventListener("toggle", open, { once: true });
   return details;
 }
 
-function columnLineage(column) {
+function columnLineage(column, dataset) {
   const ref = column.id;
   const frame = (title, total, content) => h("section", h("h3", title, total), content);
   const brief = { frame, name: undefined, size: 4 };
@@ -91,6 +96,7 @@ function columnLineage(column) {
       "div.line",
       h("a.button", { href: toAsset(column) }, "Details of this column"),
       h("a.button", { href: href("map", { ref }) }, "Its route on the map"),
+      formButton("Edit", "edit", { ...column, dataset }),
     ),
   );
 }

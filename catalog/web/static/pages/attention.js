@@ -5,7 +5,7 @@ import { fill, h } from "../core/dom.js";
 import { count, number, sentence, time, words } from "../core/format.js";
 import { list } from "../ui/list.js";
 import { checkRow, sloBadge } from "../ui/slos.js";
-import { resolveButton } from "../ui/stale.js";
+import { markSignature, resolveButton } from "../ui/stale.js";
 import { empty } from "../ui/states.js";
 import { badge, card, findingRow, nodeLink, nodeRow, rowsOf } from "../ui/widgets.js";
 
@@ -43,7 +43,7 @@ function markRow(mark) {
       resolveButton(mark),
     ),
     h("p", mark.reason),
-    h("small", `${mark.by}, ${time(mark.at)}`),
+    markSignature(mark),
   );
 }
 
@@ -84,12 +84,10 @@ export function findingsCard() {
   });
 }
 
-export async function sourcesCard() {
+export async function sourcesCard(few = size) {
   const sources = await ask("sources", {}, "name health lastSuccess error nodeCount");
   const ordered = sources.toSorted((a, b) => (a.health === "OK") - (b.health === "OK"));
-  const rows = sources.length
-    ? rowsOf(ordered, sourceRow, size)
-    : empty("Nothing has been synced.");
+  const rows = sources.length ? rowsOf(ordered, sourceRow, few) : empty("Nothing has been synced.");
   return card("Sources", sources.length, rows);
 }
 

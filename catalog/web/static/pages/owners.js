@@ -5,6 +5,7 @@ import { h } from "../core/dom.js";
 import { sentence } from "../core/format.js";
 import { pluralOf } from "../core/kinds.js";
 import { href } from "../core/router.js";
+import { formButton } from "../node/actions.js";
 import { nodeCells } from "../ui/csv.js";
 import { MATCHING, PLACE, kindFilter, textFilter } from "../ui/filters.js";
 import { list } from "../ui/list.js";
@@ -59,6 +60,7 @@ export async function ownerPage(params) {
       cells: ({ node, ties }) => ({ ...nodeCells(node), why: reasonsOf(ties) }),
     },
   });
+  const attention = h("a.button", { href: href("mine", { who: ref }) }, "What needs attention");
   const related = groups ?? members;
   const about = facts([
     ["Reach them at", contacts.join(", ") || "No known address"],
@@ -70,7 +72,10 @@ export async function ownerPage(params) {
     related.length > 0 &&
       card(groups ? "Groups" : "Members", related.length, rowsOf(related, principalRow, 20)),
   ];
-  return [heading(principal), h("div.with-side", holdings, h("div.pile", side))];
+  return [
+    heading(principal, attention, formButton("Hand over", "handOver", principal)),
+    h("div.with-side", holdings, h("div.pile", side)),
+  ];
 }
 
 export async function unownedPage() {

@@ -3,6 +3,7 @@
 import { query } from "../core/ask.js";
 import { h } from "../core/dom.js";
 import { sentence } from "../core/format.js";
+import { formButton } from "../node/actions.js";
 import { evidenceFacts } from "../ui/evidence.js";
 import { icon } from "../ui/icons.js";
 import { empty } from "../ui/states.js";
@@ -34,6 +35,8 @@ export async function edgePanel(from, to, map, host) {
         evidence.map((each) => h("div.inset", evidenceFacts(each))),
       ),
     ),
+    edges.length > 0 &&
+      h("div.actions", formButton("Deny this edge", "deny", found.from, found.to)),
     !edges.length && empty("No edge joins these two now."),
   ];
 }

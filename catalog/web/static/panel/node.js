@@ -9,6 +9,7 @@ import { href, toAsset, toNode } from "../core/router.js";
 import { selectingColumn } from "../map/address.js";
 import {
   aboutSection,
+  correctionsSection,
   fetchNode,
   findingsSection,
   governanceFacts,
@@ -56,9 +57,12 @@ export async function nodePanel(ref, host) {
     isReasoning && later(() => reasoningSection(node, host)),
     kind === "DATASET" && later(() => serviceLevels(node, host)),
     aboutSection(node, host),
+    later(() => correctionsSection(node, host)),
     findingsSection(node, host),
     totals.columns.totalCount > 0 &&
-      drawer("Columns", host, (it) => columnsSection(node, it, columnRow)),
+      drawer(kind === "CONSUMER" ? "Fields" : "Columns", host, (it) =>
+        columnsSection(node, it, columnRow),
+      ),
     kind === "DATASET" && drawer("Runs", host, (it) => runsSection(node, it)),
     governance && drawer("Governance", host, () => governance),
     drawer("Edges", host, (it) => edgesSection(node, it)),
@@ -96,8 +100,8 @@ function links(node, totals) {
       h("a.button", { href: toAsset(node) }, "Details"),
       counted("origins", "Origins"),
       counted("impact", "Impact"),
-      actionButtons(node),
     ),
+    h("div.actions", actionButtons(node)),
     h(
       "div.line.apart.hint",
       h("a", { href: href("map", { ref }) }, "Centre here"),

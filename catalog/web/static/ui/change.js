@@ -11,13 +11,22 @@ const AUTHOR = "lineage.author";
 
 /**
  * As `askInDialog`, with the author asked for after `fields` and given to `submit` as `by`. Below
- * them comes `preview`. `done` says what has happened.
+ * them comes `preview`. `done` says what has happened, and `undo` takes it back; each may be a
+ * function of what `submit` gave.
  */
-export async function askForChange({ fields, preview, submit, done, ...dialog }) {
+export async function askForChange({
+  fields,
+  preview,
+  submit,
+  done,
+  undo,
+  signed = true,
+  ...dialog
+}) {
   const { name } = await me();
   const result = await askInDialog({
     ...dialog,
-    content: [fields, !name && authorField(), preview],
+    content: [fields, signed && !name && authorField(), preview],
     async submit(values) {
       const made = await submit(values);
       if (values.by) localStorage.setItem(AUTHOR, values.by);
@@ -25,9 +34,12 @@ export async function askForChange({ fields, preview, submit, done, ...dialog })
     },
   });
   if (!result) return;
-  announce(done);
+  announce(typeof done === "function" ? done(result) : done, undo && (() => undo(result)));
   refresh();
 }
+
+/** Who has signed in; else whoever last signed a change in this browser, if anyone. */
+export const author = async () => (await me()).name ?? localStorage.getItem(AUTHOR);
 
 /** Controls that only a steward is offered. The server refuses the others in any case. */
 export function forStewards(...controls) {

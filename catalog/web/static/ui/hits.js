@@ -1,6 +1,7 @@
 // One hit of impact or origins, with all that the command line remarks on it.
 
 import { count, time } from "../core/format.js";
+import { correctionsOf } from "./evidence.js";
 import { badge, nodeRow } from "./widgets.js";
 
 const LOADED = {
@@ -19,6 +20,7 @@ export function hitRow(hit, { row = nodeRow, ...options } = {}) {
     owners.join(", ") || "no owner",
     usage && usageText(usage),
     doubt,
+    ...correctionsOf(via),
   ];
   return row(node, {
     ...options,

@@ -2,7 +2,9 @@
 
 import { hasChanged, onChange } from "../core/changes.js";
 import { fill, h } from "../core/dom.js";
+import { focusOn } from "../core/focus.js";
 import { refresh } from "../core/router.js";
+import { icon } from "./icons.js";
 
 const SHOWN_MS = 8_000;
 
@@ -12,11 +14,22 @@ let timer;
 
 export const notices = h("div.notices", { role: "status" }, offer, outcome);
 
-export function announce(...content) {
-  clearTimeout(timer);
-  fill(outcome, h("div.toast", content));
-  timer = setTimeout(() => fill(outcome), SHOWN_MS);
+/** With `undo`, it stays until it is closed or the view is left, since the keyboard takes time. */
+export function announce(text, undo) {
+  dismiss();
+  const close = h("button.quiet", { onclick: dismiss, "aria-label": "Close" }, icon("close"));
+  fill(outcome, h("div.toast", text, undo && [h("button", { onclick: undo }, "Undo"), close]));
+  if (!undo) timer = setTimeout(dismiss, SHOWN_MS);
 }
+
+function dismiss() {
+  clearTimeout(timer);
+  if (outcome.contains(document.activeElement))
+    focusOn(document.querySelector("main h1") ?? document.querySelector("main"));
+  fill(outcome);
+}
+
+addEventListener("hashchange", dismiss);
 
 onChange(() => {
   if (hasChanged() === offer.hasChildNodes()) return;

@@ -4,6 +4,7 @@ import { h } from "../core/dom.js";
 import { sentence, words } from "../core/format.js";
 import { labelOf } from "../core/kinds.js";
 import { toNode } from "../core/router.js";
+import { correctionsOf } from "./evidence.js";
 import { tile } from "./widgets.js";
 
 /** Of the fragment `why`. */
@@ -14,7 +15,8 @@ export function whyOf({ role, reason, inferred, inheritedFrom: from, through }) 
   return [what, where, inferred && "standing in for an owner"].filter(Boolean).join(", ");
 }
 
-export const reasonsOf = (ties) => [...new Set(ties.map(whyOf))].join(" · ");
+export const reasonsOf = (ties) =>
+  [...new Set(ties.flatMap((tie) => [whyOf(tie), ...correctionsOf(...tie.path)]))].join(" · ");
 
 export function principalRow(principal, note, aside) {
   const { name, contacts } = principal;

@@ -9,6 +9,7 @@ import { failure } from "./states.js";
 import { nodeLabel } from "./widgets.js";
 
 const PAUSE_MS = 90;
+const CHOSEN = "insertReplacementText";
 const ID_PREFIX = /^(dataset|column|source|consumer|analysis|insight|page|user|group):/; // not indexed
 const SEARCH = `query ($text: String!, $kinds: [NodeKind!]) {
   search(text: $text, kinds: $kinds, first: 8) { corrected totalCount nodes { ...brief } }
@@ -18,19 +19,23 @@ export const correction = (used) => `Nothing matches as typed. These match “${
 
 let boxes = 0;
 
-/** With `listsAll`, the last option leads to the page of every match. */
-export function searchBox({ label, onPick, kinds = null, value = "", shortcut, listsAll }) {
+/**
+ * With `listsAll`, the last option leads to the page of every match. With `field`, the attributes of
+ * a form's input, it keeps what is typed, and a match only puts its id there if it is chosen.
+ */
+export function searchBox({ label, onPick, kinds = null, value = "", shortcut, listsAll, field }) {
   const id = `matches-${++boxes}`;
   const list = h("div.matches", { id, role: "listbox", "aria-label": "Matches", hidden: true });
   const input = h("input", {
     value,
-    placeholder: label,
+    placeholder: field ? "Search, or type a name" : label,
     role: "combobox",
     autocomplete: "off",
     spellcheck: "false",
     "aria-label": label,
     "aria-controls": id,
     "aria-expanded": "false",
+    ...field,
   });
   let options = [];
   let active = 0;
@@ -40,11 +45,11 @@ export function searchBox({ label, onPick, kinds = null, value = "", shortcut, l
     list.hidden = !content;
     input.ariaExpanded = String(Boolean(content));
     options = [...fill(list, content).querySelectorAll(".node-row")];
-    activate(0);
+    activate(field ? null : 0);
   }
 
   function activate(index) {
-    active = (index + options.length) % options.length || 0;
+    active = index === null ? -1 : (index + options.length) % options.length || 0;
     options.forEach((option, each) => (option.ariaSelected = String(each === active)));
     input.ariaActiveDescendantElement = options[active] ?? null;
   }
@@ -54,6 +59,11 @@ export function searchBox({ label, onPick, kinds = null, value = "", shortcut, l
     return h("div.node-row", { role: "option", onclick }, content);
   }
 
+  function enter({ id }) {
+    input.value = id;
+    input.dispatchEvent(new InputEvent("input", { bubbles: true, inputType: CHOSEN }));
+  }
+
   const hint = (text) => h("p.hint", { role: "option", "aria-disabled": "true" }, text);
 
   function matches({ nodes, totalCount, corrected }, text) {
@@ -61,7 +71,7 @@ export function searchBox({ label, onPick, kinds = null, value = "", shortcut, l
     const seeAll = () => go(href("search", { text }));
     return [
       corrected && hint(correction(corrected)),
-      nodes.map((node) => option(nodeLabel(node), () => onPick(node))),
+      nodes.map((node) => option(nodeLabel(node), () => (field ? enter : onPick)(node))),
       !totalCount && hint(`Nothing matches “${text}”.`),
       more > 0 && listsAll && option(`See all ${count(totalCount, "match", "matches")}`, seeAll),
       more > 0 && !listsAll && hint(`${number(more)} more. Keep typing.`),
@@ -79,15 +89,18 @@ export function searchBox({ label, onPick, kinds = null, value = "", shortcut, l
     if (isCurrent()) open(content);
   }
 
-  input.addEventListener("input", () => {
-    if (input.value.trim()) pending = search(input.value.trim());
+  input.addEventListener("input", ({ inputType }) => {
+    if (input.value.trim() && inputType !== CHOSEN) pending = search(input.value.trim());
     else open(null);
   });
   input.addEventListener("keydown", async (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step) (event.preventDefault(), activate(active + step));
+    if (step) (event.preventDefault(), activate(Math.max(active + step, -1)));
     if (event.key === "Escape" && !list.hidden) (event.preventDefault(), open(null));
-    if (event.key === "Enter") (await pending, options[active]?.click());
+    if (event.key !== "Enter") return;
+    if (!field) await pending;
+    else if (options[active]) event.preventDefault(); // it chooses, and does not submit the form
+    options[active]?.click();
   });
   input.addEventListener("focus", () => input.select());
   input.addEventListener("blur", () => open(null));

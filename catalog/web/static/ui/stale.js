@@ -2,7 +2,7 @@
 
 import { ask, typed, write } from "../core/ask.js";
 import { fill, h } from "../core/dom.js";
-import { count } from "../core/format.js";
+import { count, time } from "../core/format.js";
 import { countOfKind, fullName } from "../core/kinds.js";
 import { askForChange, forStewards } from "./change.js";
 import { field } from "./dialog.js";
@@ -14,14 +14,29 @@ import { badge } from "./widgets.js";
 export function markStale(node) {
   return askForChange({
     title: `Mark ${fullName(node)} stale`,
-    fields: field("Reason", h("textarea", { name: "reason", rows: 2, required: true })),
+    fields: [
+      field("Reason", h("textarea", { name: "reason", rows: 2, required: true })),
+      field(
+        "Since (optional)",
+        h("input", { name: "since", placeholder: "2026-03-31, tuesday or 3d, in UTC" }),
+      ),
+    ],
     preview: later(() => preview(node.id)),
     action: "Mark stale",
     tone: "danger",
-    submit: (values) => write("markStale", { ref: node.id, ...values }, "mark { id }"),
+    submit: ({ since, ...values }) =>
+      write(
+        "markStale",
+        { ref: node.id, since: since.trim() || null, ...values },
+        "mark { ...mark }",
+      ),
     done: `${fullName(node)} is marked stale.`,
+    undo: ({ mark }) => resolveMark(mark),
   });
 }
+
+export const markSignature = ({ by, at, since }) =>
+  h("small", `${by}, ${time(at)}`, since && ` · bad since ${time(since)}`);
 
 export const resolveButton = (mark) =>
   forStewards(h("button", { onclick: () => resolveMark(mark) }, "Resolve"));

@@ -22,7 +22,8 @@ export const loading = () => h("div.loading", { role: "status" }, "Loading…");
 
 export const empty = (text, ...more) => h("div.empty", h("p", text), more);
 
-export function failure(error, retry) {
+/** An ambiguous name's candidates are links, or buttons that call `onPick(id)`. */
+export function failure(error, retry, onPick) {
   if (!(error instanceof ApiError)) console.error(error);
   const { code, message, candidates = [] } = error;
   const element = h(
@@ -30,7 +31,11 @@ export function failure(error, retry) {
     { role: "alert" },
     h("strong", icon("warning"), TITLES[code] ?? "That did not work"),
     h("p", code === "AMBIGUOUS" ? message.split("\n")[0] : message),
-    candidates.map((id) => h("a", { href: askingAgain(message, id) }, id)),
+    candidates.map((id) =>
+      onPick
+        ? h("button.link", { type: "button", onclick: () => onPick(id) }, id)
+        : h("a", { href: askingAgain(message, id) }, id),
+    ),
     retry && h("div.buttons", h("button", { type: "button", onclick: retry }, "Try again")),
   );
   if (retry && code === "UNAVAILABLE") onceReachable(() => element.isConnected && retry());

@@ -4,7 +4,7 @@ import { fill, h } from "../core/dom.js";
 import { focusOn } from "../core/focus.js";
 import { number, place, sentence, words } from "../core/format.js";
 import { fullName, homeOf, labelOf, lookOf, stalenessOf, toneOf } from "../core/kinds.js";
-import { href, toNode } from "../core/router.js";
+import { href, toAsset, toNode } from "../core/router.js";
 import { icon } from "./icons.js";
 
 const STALE_TONES = { stale: "bad", flagged: "warn", outdated: "warn" };
@@ -18,6 +18,7 @@ export function badgesOf(node) {
   const staleness = stalenessOf(node);
   return [
     staleness && badge(sentence(staleness), STALE_TONES[staleness]),
+    node.deprecations?.some((each) => each.node.id === node.id) && badge("Deprecated", "warn"),
     node.verified === true && badge("Verified", "good"),
     node.verified === false && badge("Unverified"),
     node.published === true && badge("Published", "info"),
@@ -43,6 +44,9 @@ export function nodeRow(node, { note, to = toNode(node), aside } = {}) {
 
 export const nodeLink = (node, to = toNode(node)) => h("a", { href: to }, fullName(node));
 
+/** For an answer that gives only the id. */
+export const idLink = (id) => h("a", { href: toAsset({ id }) }, id.slice(id.indexOf(":") + 1));
+
 /** A link only if it leads to the web: `javascript:` and the like stay text. */
 export function outsideLink(url) {
   const isWeb = /^https?:\/\//i.test(url);
@@ -67,10 +71,17 @@ export function rowsOf(items, row, few = 10) {
     focusOn(rows.children[few].querySelector("a") ?? rows.children[few]);
     fill(footer);
   }
-  const more = [`Showing ${few} of ${number(items.length)}`, h("button", { onclick }, "Show all")];
+  const more = [
+    `Showing ${few} of ${number(items.length)}`,
+    h("button", { type: "button", onclick }, "Show all"),
+  ];
   const footer = h("div.more", items.length > few && more);
   return h("div.list", rows, footer);
 }
+
+/** The same under a small heading, or nothing if there are no items. */
+export const subsection = (title, items, row) =>
+  items.length > 0 && h("section", h("h3", title, totalOf(items.length)), rowsOf(items, row));
 
 /** Pairs of a label and a value. One with no value is left out. */
 export function facts(pairs) {
@@ -120,7 +131,7 @@ export function gapList(gaps) {
   );
 }
 
-export function findingRow(finding) {
+export function findingRow(finding, { aside, note } = {}) {
   const { severity, code, message, node } = finding;
   return h(
     "div.entry",
@@ -128,9 +139,11 @@ export function findingRow(finding) {
       "div.line",
       badge(words(code), SEVERITY_TONES[severity], sentence(severity)),
       node && nodeLink(node),
+      aside,
     ),
     h("p", message),
     finding.file && h("code", place(finding)),
+    note && h("small", note),
   );
 }
 
