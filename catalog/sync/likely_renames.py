@@ -10,7 +10,7 @@ from shlex import join
 from catalog.model import ids
 from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.graph import Node
-from catalog.model.kinds import NodeKind
+from catalog.model.kinds import BY_HAND, NodeKind
 from catalog.store.collections import FINDINGS
 from catalog.store.protocol import Reader
 from catalog.sync.relink import GraphDiff
@@ -36,7 +36,7 @@ def update_likely_renames(reader: Reader, diff: GraphDiff, source: str) -> None:
     for finding in FINDINGS.scan(reader, FindingCode.LIKELY_RENAME).values():
         if finding.node in went or finding.candidates[0] in known:
             diff.cleared.add(("", finding))
-    if not (went and came):
+    if not (went and came) or source == BY_HAND:  # An undone rename is no new one.
         return
     olds, news = _by_shape(went), _by_shape(came)
     for shape in olds.keys() & news.keys():
