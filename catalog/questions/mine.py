@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from catalog.graph.subgraph import holder_of, holders_of
+from catalog.graph.subgraph import holder_of, holders_of, is_column
 from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.findings import FindingCode, Severity
@@ -16,7 +16,7 @@ from catalog.model.records import Watch
 from catalog.questions.deprecations import deprecations_on
 from catalog.questions.explain import suspects
 from catalog.questions.filters import Filter
-from catalog.questions.freshness.marks import flagged_by, open_marks
+from catalog.questions.freshness.marks import flagged_by, flags, open_marks
 from catalog.questions.freshness.outdated import outdated_by
 from catalog.questions.freshness.slos import table_checks
 from catalog.questions.gaps import Gap, GapCode, source_gaps
@@ -98,10 +98,7 @@ def _troubles(view: View, nodes: dict[str, Node]) -> Iterator[tuple[Trouble, str
     ):
         yield from ((trouble, each.node, each.message) for each in clues)
     yield from ((Trouble.BROKEN, *each) for each in _broken(view, nodes))
-    for node_id, marks in flagged_by(view, nodes).items():
-        for mark in marks:
-            said = f"{mark.by} marked {ids.key_of(mark.node)} stale: {mark.reason}"
-            yield Trouble.FLAGGED, node_id, said
+    yield from ((Trouble.FLAGGED, *each) for each in _flagged(view, nodes))
     for node_id, changes in outdated_by(view, nodes).items():
         for change in changes:
             what = "the contract of " * change.is_of_contract + ids.key_of(change.table)
@@ -115,6 +112,17 @@ def _troubles(view: View, nodes: dict[str, Node]) -> Iterator[tuple[Trouble, str
 
 def _is_among(node: Node, node_ids: Collection[str]) -> bool:
     return node.id in node_ids or holder_of(node) in node_ids
+
+
+def _flagged(view: View, node_ids: Collection[str]) -> Iterator[tuple[str, str]]:
+    """A column's mark flags columns and not their tables, whose owners must hear of it even so."""
+    found = [(each, it) for each, marks in flagged_by(view, node_ids).items() for it in marks]
+    flagged, marks = flags(view), open_marks(view)
+    for column, table in holders_of(view, list(filter(is_column, flagged))).items():
+        if table in node_ids:
+            found += ((table, mark) for each in flagged[column] for mark in marks[each])
+    for node_id, mark in found:
+        yield node_id, f"{mark.by} marked {ids.key_of(mark.node)} stale: {mark.reason}"
 
 
 def _broken(view: View, node_ids: Collection[str]) -> Iterator[tuple[str, str]]:

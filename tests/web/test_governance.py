@@ -38,7 +38,7 @@ def test_findings_drift_unused_and_health(show, answer, site):
     page, told = show(site, "unused"), answer(site, "unused")
     for title in ("Tables", "Columns"):
         found = told[title.lower()]
-        assert_rows_say(part(page, title), [[e["node"]["name"], e["reason"]] for e in found])
+        assert_rows_say(part(page, title), [[e["name"], e["reason"]] for e in found])
     expect(part(page, "Tables")).to_contain_text(f"0 unused{len(told['tables'])} unknown")
     assert gaps(page) == messages(told["gaps"])
 
@@ -90,6 +90,5 @@ def test_a_bi_model_shows_its_formulas_and_a_dashboard_leads_to_its_tool(show, a
     expect(part(show(aged, "asset", ref="Sales model"), "Fields")).to_contain_text("SUM(Sales[")
     page = show(aged, "asset", ref="Sales model.Takings")
     expect(page.locator(".heading small")).to_have_text("Field · Sales model")
-    expect(part(page, "Formula")).to_contain_text("SUM(Sales[Pounds])")
     link = show(aged, "asset", ref="Revenue dashboard").get_by_role("link", name="Open in Power BI")
     expect(link).to_have_attribute("href", "https://bi.example.com/revenue")

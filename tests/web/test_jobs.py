@@ -68,6 +68,7 @@ def confirm(page, action):
 def undo(page, scope):
     press(page, button(scope, "Undo"))
     expect(preview(page)).to_be_visible()
+    page.get_by_label("Your name").fill(ANN)
     confirm(page, "Undo")
 
 
@@ -114,7 +115,8 @@ def test_a_correction(show, answer, shop, job):
     expect(preview(page)).to_contain_text(foretold)
     expect(preview(page)).to_be_focused()
     assert shop.catalog.corrections() == []
-    audit(page)
+    if job in ("Edit", "Deprecate"):  # which have every kind of field between them
+        audit(page)
 
     confirm(page, action)
     expect(page.locator(".menu summary")).to_be_focused()
