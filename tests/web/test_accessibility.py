@@ -87,7 +87,7 @@ def test_marking_resolving_filtering_and_paging_never_lose_the_focus(show, blank
     keys.press("Enter")
     expect(page.get_by_label("Reason")).to_be_focused()
     keys.type("Late")
-    keys.press("Tab")
+    tab_to(page, page.get_by_label("Your name"))
     keys.type("ann\n")
     expect(page.locator(".callout.bad")).to_contain_text("Late")
     expect(button("Mark stale")).to_be_focused()
