@@ -155,6 +155,16 @@ def test_a_changed_form_is_previewed_again_and_a_match_can_be_chosen(show, shop)
     assert shop.catalog.corrections() == []
 
 
+def test_a_line_of_the_map_is_denied_from_its_panel(show, shop):
+    page = show(shop, "map", **{"ref": "sales", "from": table("sales"), "to": table("weekly")})
+    button(page, "Deny this edge").press("Enter")
+    type_in(page, {"Reason": "Agreed", "Your name": f"{ANN}\n"})
+    confirm(page, "Deny the edge")
+    expect(page.get_by_role("complementary")).to_contain_text(SIGNED)
+    expect(button(page, "Deny this edge")).to_have_count(0)
+    assert shop.catalog.impact("sales").hits == []
+
+
 def test_a_proposal_is_flagged_or_dismissed(show, answer, shop):
     page = show(shop, "pii")
     for label, action, holds in (("Flag", "Flag as PII", 1), ("Dismiss", "Dismiss", 0)):

@@ -4,6 +4,7 @@ import { ask } from "../core/ask.js";
 import { fill, h } from "../core/dom.js";
 import { count, place, time } from "../core/format.js";
 import { isField, kindOfId, lookOf, titled } from "../core/kinds.js";
+import { isPast } from "../core/past.js";
 import { CORRECTIONS } from "../ui/corrections.js";
 import { correctedNote } from "../ui/evidence.js";
 import { usageText } from "../ui/hits.js";
@@ -92,9 +93,9 @@ export function usageSection({ usage }, { frame }) {
   return frame("Use", null, h("div.entry", text));
 }
 
-/** Its own and its columns'. */
+/** Its own and its columns'. Only today's are known. */
 export const correctionsSection = ({ id: ref }, host) =>
-  host.list({ ...CORRECTIONS, args: { ref }, size: 5 });
+  !isPast() && host.list({ ...CORRECTIONS, args: { ref }, size: 5 });
 
 export const findingsSection = ({ findings }, { frame }) =>
   frame("Findings", findings.length, findings.map(findingRow));

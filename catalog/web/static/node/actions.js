@@ -2,6 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { isArea, kindOfId } from "../core/kinds.js";
+import { isPast } from "../core/past.js";
 import { forStewards } from "../ui/change.js";
 import { menu } from "../ui/menu.js";
 import { announce } from "../ui/notices.js";
@@ -27,7 +28,7 @@ export function actionButtons(node) {
   const offered = CORRECTIONS.filter(([, , kinds]) => !kinds || kinds.includes(kind));
   const items = offered.map(([label, form]) => [label, () => openForm(form, node)]);
   return [
-    FLOWING.includes(kind) && watchButton(node),
+    FLOWING.includes(kind) && !isPast() && watchButton(node),
     forStewards(
       !isArea(node) && h("button", { onclick: () => markStale(node) }, "Mark stale"),
       menu("Correct", items),

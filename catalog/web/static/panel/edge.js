@@ -35,7 +35,7 @@ export async function edgePanel(from, to, map, host) {
         evidence.map((each) => h("div.inset", evidenceFacts(each))),
       ),
     ),
-    edges.length > 0 &&
+    edges.some(({ kind }) => kind !== "DENIED") &&
       h("div.actions", formButton("Deny this edge", "deny", found.from, found.to)),
     !edges.length && empty("No edge joins these two now."),
   ];

@@ -2,6 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { place, time } from "../core/format.js";
+import { isPast } from "../core/past.js";
 import { badge, facts } from "./widgets.js";
 
 const code = (text) => text && h("code", text);
@@ -18,6 +19,7 @@ export const correctionsOf = (...edges) =>
 
 /** The latest correction that set any of these keys of a node, if it was asked for its corrections. */
 export function correctedNote({ corrections = [] }, ...keys) {
+  if (isPast()) return null; // the corrections are today's
   const found = corrections.find(({ what }) => keys.some((key) => key in what));
   return found && h("small.corrected", corrected(found));
 }
