@@ -1,6 +1,6 @@
 """`lineage sync --dbt` as a whole process: again, and after one model changed, against the first.
 
-The manifest is generated in the shape and size that dbt writes: layers of 50 models of three
+The manifest is generated in the shape that dbt writes: layers of 50 models of three
 documented columns, each joining two of the layer before, with a test for every model. Each
 compile writes it anew, so no sync sees the bytes that the last one saw.
 """

@@ -28,6 +28,7 @@ from catalog.model.kinds import Direction
 from catalog.store.encoding import plain_props, to_json
 from tests.stores import driver_of
 
+TARGETS = {"SQLite": 3, "Neo4j": 2}
 MAX_MEMORY = 2 * 10**9
 _BATCH = 10_000
 
@@ -63,7 +64,7 @@ def _measure(report: Report, store: str, mesh: Path, contracts: int) -> None:
     nodes, edges = (sum(map(len, each.values())) for each in (rows.nodes, rows.edges))
     note(f"{store}: reading the YAML {duration(reading)}, bare write {duration(writing)}")
     title = f"First sync of {contracts:,} contracts ({nodes:,} nodes, {edges:,} edges)"
-    report.ratio(title, store, first, reading + writing, 3)
+    report.ratio(title, store, first, reading + writing, TARGETS[store])
     peak = (f"{memory / 10**6:,.0f} MB", "2,000 MB", f"{memory / MAX_MEMORY:.2f}×", "< 1×")
     report.row("Its peak memory", store, *peak, met=memory < MAX_MEMORY)
     report.ratio("Sync after one contract changed, against the first", store, again, first, 0.1)

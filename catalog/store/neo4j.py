@@ -9,6 +9,7 @@ only while a commit is being applied, and a killed writer leaves nothing to clea
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from time import monotonic, sleep
@@ -327,10 +328,25 @@ def _finish(run: RunStatement, rewrite: Rewrite) -> None:
     run("admin/finish_rewrite", **rewrite.versions._asdict(), **asdict(rewrite.state))
 
 
+def _one_ahead(encode: Callable[[T], object], batches: Sequence[T]) -> Iterator[object]:
+    """Encodes the next batch while the server writes this one."""
+    if len(batches) < 2:
+        yield from map(encode, batches)
+        return
+    with ThreadPoolExecutor(1) as thread:
+        encoded = encode(batches[0])
+        for batch in batches[1:]:
+            coming = thread.submit(encode, batch)
+            yield encoded
+            encoded = coming.result()
+    yield encoded
+
+
 def _apply(run: RunStatement, write: Write) -> None:
     def each_batch(name: str, items: Sequence[T], rows: Callable[[Sequence[T]], object]) -> None:
-        for first in range(0, len(items), _BATCH):
-            run(f"write/{name}", rows=rows(items[first : first + _BATCH]))
+        batches = [items[first : first + _BATCH] for first in range(0, len(items), _BATCH)]
+        for batch in _one_ahead(rows, batches):
+            run(f"write/{name}", rows=batch)
 
     def each(row: Callable[[T], object]) -> Callable[[Sequence[T]], object]:
         return lambda batch: list(map(row, batch))

@@ -47,6 +47,8 @@ _NUMBER_THE_NODES = f"""
     ALTER TABLE nodes RENAME TO unnumbered; DROP INDEX IF EXISTS nodes_by_name; {_NODES};
     INSERT INTO nodes SELECT *, NULL FROM unnumbered; DROP TABLE unnumbered
 """
+_EDGES_BY_END = "CREATE INDEX edges_by_end ON edges (end, kind, start)"
+_BULK = 20_000  # edges
 _SCHEMA = f"""
     PRAGMA journal_mode = WAL;
     CREATE TABLE catalog (
@@ -54,7 +56,7 @@ _SCHEMA = f"""
     {_NODES};
     CREATE TABLE edges (
         start TEXT, kind TEXT, end TEXT, evidence TEXT NOT NULL, PRIMARY KEY (start, kind, end));
-    CREATE INDEX edges_by_end ON edges (end, kind, start);
+    {_EDGES_BY_END};
     CREATE TABLE records (key TEXT PRIMARY KEY, value TEXT NOT NULL);
     INSERT INTO catalog VALUES (lower(hex(randomblob(16))), 0, 0, {LINKER});
     PRAGMA user_version = {FORMAT};
@@ -237,13 +239,27 @@ def _apply(connection: sqlite3.Connection, write: Write, *, indexed: bool = True
     run = connection.executemany
     run("DELETE FROM edges WHERE start = ? AND kind = ? AND end = ?", write.removed_edges)
     _apply_nodes(connection, write, indexed)
+    # Sorting once is cheaper than keeping the index in order, if most of its rows are new.
+    is_bulk = len(write.added_edges) > _BULK and len(write.added_edges) > _edges_at_most(connection)
+    if is_bulk:
+        connection.execute("DROP INDEX IF EXISTS edges_by_end")
     run(
         "REPLACE INTO edges VALUES (?, ?, ?, ?)",
         ((*edge.link, to_json(edge.evidence)) for edge in write.added_edges + write.changed_edges),
     )
+    if is_bulk:
+        connection.execute(_EDGES_BY_END)
     records = write.records.items()
     run("DELETE FROM records WHERE key = ?", ((key,) for key, value in records if value is None))
-    run("REPLACE INTO records VALUES (?, ?)", (each for each in records if each[1] is not None))
+    # In place: REPLACE would append the row, and leave a hole among the records that stay.
+    run(
+        "INSERT INTO records VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = ?2",
+        (each for each in records if each[1] is not None),
+    )
+
+
+def _edges_at_most(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("SELECT coalesce(max(rowid), 0) FROM edges").fetchall()[0][0])
 
 
 def _apply_nodes(connection: sqlite3.Connection, write: Write, indexed: bool) -> None:

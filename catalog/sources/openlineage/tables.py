@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from catalog.model import ids
 from catalog.model.address import Address
@@ -13,8 +14,13 @@ _CTE = re.compile(r"""(?<!\w)(\w++)["`\]]?\s++as\s*+\(""", re.IGNORECASE)
 
 
 def table_claim(table: Dataset, rules: Sequence[NamespaceRule]) -> NodeClaim:
-    """The table by its name and its symlinks alone."""
-    names = [(each.namespace, each.name) for each in table.addresses]
+    """The table by its name and its symlinks alone. Callers share it, and must not change it."""
+    return _claim(tuple((each.namespace, each.name) for each in table.addresses), tuple(rules))
+
+
+@lru_cache(maxsize=4096)  # One event asks for each of its tables about ten times.
+def _claim(names: tuple[tuple[str, str], ...], rules: tuple[NamespaceRule, ...]) -> NodeClaim:
+    table = Dataset(namespace=names[0][0], name=names[0][1])
     at = tuple(
         dict.fromkeys(
             Address.from_openlineage(*name, is_table=is_symlink > 0)

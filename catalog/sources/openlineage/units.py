@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from msgspec import json
+
 from catalog.model.claims import DeferredUnit, Unit
 from catalog.model.runs import Outcome
 from catalog.sources.namespaces import NamespaceRule
@@ -49,7 +51,7 @@ def units_of(
     common = digest([derivation, state.job, owners_of(state)])
 
     def deferred(build: Callable[..., Unit], *arguments: object) -> DeferredUnit:
-        return DeferredUnit(common + digest(arguments), partial(build, *arguments))
+        return DeferredUnit(common + json.encode(arguments).decode(), partial(build, *arguments))
 
     reads = [table_claim(each, rules).id for each in _latest_inputs(state, records)]
     job = job_unit(records.job, state, reads, _dropped(state, records))
