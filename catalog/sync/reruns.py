@@ -65,7 +65,7 @@ def changes_of_rerun(run: str, rerun: Rerun, afterwards: Mapping[str, Node]) -> 
         details={name: value for name, value in details.items() if value},
     )
     claim = Claimed(rerun.job, Precedence.RUNTIME, rerun.displaced, props, count=len(rerun.tables))
-    nodes, edges = [NodeChange(run), NodeChange(displaced, (claim,))], []
+    nodes, edges = [NodeChange(run), NodeChange(displaced, (claim,))], list[EdgeChange]()
     evidence = (Evidence("outputs", row=displaced, source=rerun.job),)
     for table in rerun.tables:
         nodes.append(NodeChange(table, _undone(rerun, afterwards[table]), afterwards[table].claims))

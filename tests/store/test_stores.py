@@ -94,6 +94,18 @@ def test_a_write_that_fails_halfway_leaves_nothing(catalog):
     assert whole_graph(catalog) == before
 
 
+def test_a_large_write_is_as_whole_as_a_small_one(catalog, tmp_path, monkeypatch):
+    chain = tables(" ".join(f"t{n}>t{n + 1}" for n in range(10)))
+    with Catalog(tmp_path / "small") as small:
+        small.sync_claims(chain)
+        expected = whole_graph(small)
+    monkeypatch.setattr("catalog.store.sqlite._BULK", 3)
+    monkeypatch.setattr("catalog.store.neo4j._BATCH", 3)
+    catalog.sync_claims(chain)
+    assert whole_graph(catalog) == expected
+    assert catalog.store.condition().missing_indexes == []
+
+
 def test_a_timeout_is_its_own_error(catalog):
     def endless(view):
         while True:

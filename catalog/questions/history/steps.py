@@ -9,6 +9,7 @@ from catalog.model import ids
 from catalog.model.findings import Finding
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import NodeKind
+from catalog.model.props import Props
 from catalog.model.records import Changes, Revision
 from catalog.model.runs import Outcome
 
@@ -67,11 +68,15 @@ def steps_back(
     nodes = view.nodes(mentioned.union(*((link.start, link.end) for link in links)))
     nodes |= view.nodes(filter(None, (table_of(*each) for each in nodes.items())))
     edges = view.reader.edges_at(links)
-    for link in links - edges.keys():
-        if link.start.startswith(NodeKind.RUN.prefix):  # A rerun displaces a success unrecorded.
-            edges[link] = Edge(*link, ())
-    for run in (each for each in mentioned - nodes.keys() if each.startswith(NodeKind.RUN.prefix)):
-        nodes[run] = Node(run, ids.default_name(run), {"status": Outcome.SUCCEEDED.value}, ())
+    # A rerun takes a successful run out of the graph, and no revision says so.
+    runs = {each for each in mentioned if each.startswith(NodeKind.RUN.prefix)}
+    succeeded = Props(status=Outcome.SUCCEEDED.value)
+    nodes |= {run: Node(run, ids.default_name(run), succeeded, ()) for run in runs - nodes.keys()}
+    edges |= {
+        link: Edge(*link, ())
+        for link in links - edges.keys()
+        if link.start.startswith(NodeKind.RUN.prefix)
+    }
     for number, changes in later.items():
         node_sides = {
             change.id: Sides(

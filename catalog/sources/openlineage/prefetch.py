@@ -49,7 +49,7 @@ def prefetch_records(reader: Reader, said: Said, rules: Rules) -> None:
 
 def prefetch_graph(reader: Reader, said: Said, rules: Rules) -> None:
     """The tables whose runs end, with those runs and the ones that they displace."""
-    nodes, links = set(), set()
+    nodes, links = set[str](), set[Link]()
     for job, event, statement in said:
         for name, table in _written(event, statement).items():
             reported = table_claim(table, rules).id
