@@ -10,13 +10,11 @@ from catalog.model import ids
 from catalog.model.graph import Node
 from catalog.model.kinds import Direction, NodeKind
 from catalog.notify.incidents import Cause, Incident
-from catalog.notify.records import Message, MessageCause, MessageNode
+from catalog.notify.records import LISTED, Message, MessageCause, MessageNode
 from catalog.notify.routes import Topic
 from catalog.notify.watches import watchers
 from catalog.questions.gaps import node_gaps, source_gaps
 from catalog.questions.owners import contacts_of, owners_of
-
-LISTED = 100
 
 _READING_ORDER = [NodeKind.CONSUMER, NodeKind.INSIGHT, *READER_KINDS, *NodeKind]
 _TITLES = {

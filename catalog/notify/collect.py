@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from catalog.graph.view import View
 from catalog.model import time
-from catalog.notify.audience import LISTED, Audience
+from catalog.notify.audience import Audience
 from catalog.notify.conditions import slo_incidents, source_incidents
 from catalog.notify.destinations import Destination, Fanout
 from catalog.notify.events import mark_incident, pipeline_of, run_incidents
@@ -58,7 +58,7 @@ def collect(view: View, places: Sequence[Destination], map_url: str, *, wait: bo
     subscription, known = SUBSCRIPTION.one(reader, ONLY), CONDITIONS.one(reader, ONLY)
     events = _settled(EVENTS.scan(reader)) if wait else EVENTS.scan(reader)
     found = Collected((subscription, known, set(events)))
-    if subscription is None or known is None or subscription.lapsed:
+    if subscription is None or known is None:
         return found
 
     topics = {topic for each in places for topic in each.route.on}
@@ -116,9 +116,7 @@ def _of_events(
             elif event.failed_runs:
                 yield from run_incidents(view, event)
             elif event.revision:
-                for each in revisions.incidents(
-                    event.revision, own_key, is_correction=event.is_correction
-                ):
+                for each in revisions.incidents(event.revision, own_key, event):
                     shared = each.topic is Topic.FAILED and keys.get(event.revision)
                     yield replace(each, key=shared) if shared else each
         except (LookupError, ValueError) as error:  # as when its revision was pruned
@@ -150,8 +148,9 @@ def _address(
     missed = sorted(each for each, people in audience.principals.items() if told.isdisjoint(people))
     if (missed or len(found.deliveries) == before) and not incident.cleared:
         reason = "no route leads to an owner or a watcher"
+        people = tuple(sorted(set().union(*(audience.principals[each] for each in missed))))
         found.undelivered.append(
-            Undelivered(incident.at, audience.title, reason, len(missed), tuple(missed[:LISTED]))
+            Undelivered(incident.at, audience.title, reason, len(missed), tuple(missed), people)
         )
 
 

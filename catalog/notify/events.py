@@ -18,7 +18,10 @@ def mark_incident(view: View, key: str, event: Event) -> Incident:
     last = event.marks[-1]
     if last.action is MarkAction.RESOLVED:
         return Incident(key, Topic.STALE, event.at, [_resolved(view, last)], cleared=True)
-    cause = cause_at(view, last.node, f"marked stale by {last.by}: {last.reason}", last.since)
+    # The mark knows its node's name, even if a rename has been undone since.
+    marks = (it for found in open_marks(view).values() for it in found)
+    node = next((it.node for it in marks if it.id == last.mark), last.node)
+    cause = cause_at(view, node, f"marked stale by {last.by}: {last.reason}", last.since)
     return Incident(key, Topic.STALE, event.at, [cause])
 
 

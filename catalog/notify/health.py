@@ -1,10 +1,17 @@
 """How notifications stand, from the store alone."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from catalog.graph.refs import by_id
+from catalog.graph.view import View
 from catalog.notify.records import DELIVERIES, UNDELIVERED, Undelivered
+from catalog.notify.subscription import lapse_of
+from catalog.notify.watches import watchers
+from catalog.questions.owners import owners_of
 from catalog.store.protocol import Reader
 from catalog.sync.outbox import EVENTS, ONLY, SUBSCRIPTION, expired
 
@@ -50,7 +57,23 @@ def notification_health(reader: Reader) -> NotificationHealth:
             for it in queued
             if it.error
         ],
-        undelivered=[
-            it for it in UNDELIVERED.scan(reader, reverse=True).values() if not expired(it.at)
-        ],
+        undelivered=[*lapse_of(subscription), *_still_undelivered(View(reader))],
     )
+
+
+def _still_undelivered(view: View) -> Iterator[Undelivered]:
+    """Leaves out the nodes that have since gone, or got a new owner or watcher."""
+    stored = UNDELIVERED.scan(view.reader, reverse=True).values()
+    recent = [each for each in stored if not expired(each.at)]
+    named = {node_id for each in recent for node_id in each.node_ids}
+    view.nodes(named)
+    now = {old: by_id(view, old) for old in named}
+    present = [each for found in now.values() for each in found]
+    people = {k: {it.principal.id for it in ties} for k, ties in owners_of(view, present).items()}
+    for watched, principal in watchers(view):
+        people.setdefault(watched, set()).add(principal)
+    for each in recent:
+        unreached = set(each.unreached)
+        left = [it for old in each.node_ids for it in now[old] if people[it] <= unreached]
+        if left or not each.node_count:
+            yield replace(each, node_count=len(left), node_ids=tuple(left)).shown

@@ -3,10 +3,13 @@
 from typing import Annotated
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from catalog.model.records import Health
 from catalog.store.collections import RecordCollection
 from catalog.sync.outbox import BOOKKEEPING
+
+LISTED = 100
 
 
 class MessageCause(Struct, frozen=True):
@@ -70,7 +73,12 @@ class Undelivered(Struct, frozen=True):
     title: Annotated[str, "The incident."]
     reason: Annotated[str, "Why they were not told."]
     node_count: Annotated[int, "How many affected nodes have nobody to tell."] = 0
-    node_ids: Annotated[tuple[str, ...], "The first 100 of those."] = ()
+    node_ids: Annotated[tuple[str, ...], "The first 100 of those."] = ()  # All are stored.
+    unreached: Annotated[tuple[str, ...], "Their owners and watchers, whom no route reached."] = ()
+
+    @property
+    def shown(self) -> "Undelivered":
+        return replace(self, node_ids=self.node_ids[:LISTED])
 
 
 class Conditions(Struct):

@@ -46,7 +46,7 @@ class Sender:
         def read(reader: Reader) -> NotifyReport:
             found = self._collect(reader, wait=False)
             queued = [*DELIVERIES.scan(reader).values(), *found.deliveries]
-            return NotifyReport(queued, undelivered=found.undelivered)
+            return NotifyReport(queued, undelivered=[it.shown for it in found.undelivered])
 
         return self._store.read(read)
 
@@ -62,11 +62,12 @@ class Sender:
         # Whoever holds this lock knows that its last holder is dead, and takes over their lease.
         with FileLock(lock):
             holder = f"{socket.gethostname()} {lock.resolve()} {self._home.stat().st_ino}"
-            subscribe(self._store)
+            lapses = subscribe(self._store)
             found = self._store.read(partial(self._collect, wait=wait))
             is_ours = bool(found.write.records) and self._store.write(found)
             report = self._deliver_all(sha256(holder.encode()).hexdigest()[:16], wait, stop)
-        return replace(report, undelivered=found.undelivered if is_ours else [])
+        untold = [it.shown for it in found.undelivered if is_ours]
+        return replace(report, undelivered=lapses + untold)
 
     def _collect(self, reader: Reader, wait: bool) -> Collected:
         return collect(View(reader), [*self._places.values()], self._map_url, wait=wait)

@@ -51,8 +51,11 @@ def _keep_sending(sender: "Sender", stopped: Event) -> None:
     while not stopped.wait(pause):
         pause = _AFTER_AN_ERROR_SECONDS
         try:
-            for each in sender.send(wait=True, stop=stopped.is_set).failed:
+            report = sender.send(wait=True, stop=stopped.is_set)
+            for each in report.failed:
                 _log.warning("%s was not delivered by %s: %s", each.id, each.via, each.error)
+            for lost in report.undelivered:
+                _log.warning("Not everybody is told of %r: %s", lost.title, lost.reason)
             pause = _POLL_SECONDS
         except LineageError as error:
             _log.warning("Notifications wait: %s", error)

@@ -46,6 +46,7 @@ class Event(Struct, frozen=True, omit_defaults=True):
     at: str
     revision: int | None = None
     is_correction: bool = False  # That revision changed what the catalog knows, and no data.
+    is_first_sync: bool = False  # It brought the past, of which only exposed PII is news.
     marks: tuple[MarkEvent, ...] = ()
     failed_runs: tuple[Run, ...] = ()
     failing_source: SourceState | None = None
@@ -67,11 +68,12 @@ def queue(reader: Reader, write: Write, event: Event) -> None:
 def queue_revision(
     reader: Reader, write: Write, diff: GraphDiff, known: SourceState | None, by: Precedence
 ) -> None:
-    """Not a first sync, nor a routine run, which thus costs no round trip."""
+    """Not a routine run, which thus costs no round trip, nor the syncs that set a catalog up."""
     is_correction = by is Precedence.CORRECTION
     is_first = not (known and known.last_success) and not is_correction
-    if write.revision and not is_first and _is_more_than_a_run(diff):
-        queue(reader, write, Event(time.now(), write.revision, is_correction))
+    subscription = write.revision and _is_more_than_a_run(diff) and _subscription(reader)
+    if subscription and (subscription.checked_at or not is_first):
+        _put(write, Event(time.now(), write.revision, is_correction, is_first))
 
 
 def queue_failed_runs(reader: Reader, write: Write, source: str, kind: str) -> None:

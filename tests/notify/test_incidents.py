@@ -18,6 +18,7 @@ from catalog.service.notifying import sender_of
 from tests.graphs import claims, edge, table, table_claim
 from tests.notify.receivers import configure
 from tests.notify.shop import ADA, BOB, CY, everybody, later, owned, run, shop, told
+from tests.olc.columns.meshes import contract, write_mesh
 from tests.servers import client_of
 from tests.shared_data import ROOT
 from tests.sources.dbt.projects import data_test, manifest, model
@@ -114,12 +115,61 @@ def test_a_writer_with_no_configuration_queues_until_nobody_has_sent_for_a_week(
     catalog.sync_claims(shop(), "shop")
     with Catalog(catalog.home) as job:
         job.mark_stale("orders", "late")
-        assert told(sent()) == everybody("stale")
         later(monkeypatch, days=8)
         job.resolve("orders")
-    assert catalog.notifications().queued_events == 0
+        assert job.notifications().queued_events == 1
+        assert any("queueing stopped" in each.message for each in examine(job))
+    assert "queueing stopped" in catalog.notify().undelivered[0].reason
+    assert told(it for it in sent() if it["type"] != "source") == everybody("stale")
+    assert any("queueing stopped" in it.reason for it in catalog.notifications().undelivered)
+
+
+def test_a_node_has_nobody_to_tell_until_it_gets_an_owner(catalog, sent):
+    catalog.sync_claims(shop(), "shop")
+    catalog.mark_stale("orders", "late")
+    sent()
+    assert [each.node_ids for each in catalog.notifications().undelivered] == [(table("loose"),)]
+    catalog.edit("loose", owners=["bob@example.com"], reason="his")
+    assert catalog.notifications().undelivered == []
+
+
+def test_a_new_source_is_silent_but_for_the_pii_that_it_exposes(catalog, sent):
+    def reader(name):
+        sheet = owned(NodeClaim(f"consumer:tool/{name}", name), BOB)
+        sheet.edges.append(edge(table("orders"), "SERVES", f"consumer:tool/{name}"))
+        return claims(sheet, owned(table_claim(f"of_{name}", deprecation_date="2030-01-01"), CY))
+
+    catalog.sync_claims(shop(pii=True), "shop")
+    catalog.sync_claims(reader("early"), "part of the set-up")
     assert sent() == []
-    assert catalog.notifications().undelivered[0].reason == "no sender ran for 7 days"
+    catalog.sync_claims(reader("late"), "new")
+    assert told(sent()) == [("pii", ADA), ("pii", BOB, "late")]
+
+
+def test_a_rename_and_its_undoing_repeat_no_news(catalog, sent):
+    catalog.sync_claims(troubled(), "shop")
+    made = catalog.rename("orders", "sales", reason="clearer")
+    assert sent() == []
+    catalog.mark_stale("sales", "late")
+    catalog.undo(made.correction.id)
+    assert told(sent()) == everybody("stale")
+
+
+@pytest.mark.parametrize(
+    ("fields", "path", "said"),
+    [
+        ("email+pii", "s3://lake/a", "masking was hash, is none"),
+        ("email+pii+hash", "s3://lake/new", "was stored at s3://lake/a, is at s3://lake/new"),
+        ("email+pii+redact", "s3://lake/a", None),
+    ],
+)
+def test_a_looser_mask_or_another_address_is_breaking(catalog, sent, tmp_path, fields, path, said):
+    for columns, place in ("email+pii+hash", "s3://lake/a"), (fields, path):
+        more = f"materialization: {{target_path: '{place}'}}"
+        mesh = write_mesh(tmp_path / "m", a=contract(columns, more=more), b=contract("email", "a"))
+        catalog.sync(mesh)
+    texts = [it["text"] for each in sent() if each["type"] == "breaking" for it in each["causes"]]
+    assert texts == ([f"{said} (by a sync of mesh)"] if said else [])
 
 
 @pytest.mark.slow
