@@ -103,11 +103,7 @@ def _without_denied(subgraph: Subgraph, edges: Iterable[ColumnEdge]) -> Iterator
         if not (by_tables or any(each.kind for each in edge.stored.evidence)):
             yield edge
         elif subgraph.denied:
-            yield edge._replace(doubt=_denied(start))
-
-
-def _denied(start: str) -> str:
-    return f"a correction denies the edge from {start}"
+            yield edge._replace(doubt=f"a correction denies the edge from {start}")
 
 
 class _Builder:
@@ -133,7 +129,7 @@ class _Builder:
             for edge in (*self._of_kind[EdgeKind.DERIVES], *hidden)
             if edge.kind is EdgeKind.DERIVES and not all(each.by for each in edge.evidence)
         }
-        self._derived = {(edge.start, edge.end) for edge in self._of_kind[EdgeKind.DERIVES]}
+        self._derived = {(it.start, it.end) for it in (*self._of_kind[EdgeKind.DERIVES], *hidden)}
         holders = (each for pairs in self._pairs.values() for pair in pairs for each in pair)
         used = (edge.start for edge in self._of_kind[EdgeKind.USED_BY])
         cast = (
@@ -247,11 +243,8 @@ class _Builder:
             if name not in offered:
                 if offers_rest:
                     yield ColumnEdge(rest_offered, Place(column), edge, held)
-            elif (pair := (offered[name], column)) not in self._derived:
-                if pair not in self._subgraph.denials:
-                    yield ColumnEdge(Place(offered[name]), Place(column), edge)
-                elif self._subgraph.denied:
-                    yield ColumnEdge(Place(offered[name]), Place(column), edge, _denied(pair[0]))
+            elif (offered[name], column) not in self._derived:
+                yield ColumnEdge(Place(offered[name]), Place(column), edge)
         if keeps_rest:
             unclaimed = [Place(column) for name, column in offered.items() if name not in wanted]
             for place in [*unclaimed, rest_offered] if offers_rest else unclaimed:

@@ -7,7 +7,7 @@ from catalog.graph.view import View
 from catalog.operations.arguments import Author, DryRun, Reason
 from catalog.operations.correcting import Corrected, plan_correction
 from catalog.operations.registry import change
-from catalog.questions.corrections import check_deniable
+from catalog.questions.corrections import check_deniable, is_implied
 from catalog.sources.corrections.action import written
 from catalog.sources.corrections.actions.unlink import Unlink
 from catalog.store.protocol import Write
@@ -26,5 +26,5 @@ def unlink(
     """Deny an edge that a source claims. Answers leave it out, and say so."""
     first, second = find(view, start), find(view, end)
     check_deniable(view, first, second)
-    action = Unlink(written(first), written(second))
+    action = Unlink(written(first), written(second), is_implied(view, first, second))
     return plan_correction(view, action, by=by, reason=reason, dry_run=dry_run)

@@ -2,8 +2,12 @@
 
 from collections.abc import Collection
 
+from catalog.graph.column_edges import column_name
+from catalog.graph.subgraph import holder_of, is_column
 from catalog.graph.view import View
-from catalog.model.claims import Correction
+from catalog.model import ids
+from catalog.model.claims import Correction, Evidence
+from catalog.model.coverage import ByName
 from catalog.model.errors import Refused
 from catalog.model.graph import Link, Node
 from catalog.model.kinds import BY_HAND, FLOW, EdgeKind
@@ -37,16 +41,31 @@ def check_not_denied(view: View, start: str, end: str) -> None:
 def check_deniable(view: View, start: Node, end: Node) -> None:
     """Refuses a denial that would change no answer, or that `undo` should stand for."""
     check_not_denied(view, start.id, end.id)
-    edges = view.reader.edges_at([Link(start.id, kind, end.id) for kind in FLOW]).values()
-    evidence = [each for edge in edges for each in edge.evidence]
+    evidence = _flows(view, start.id, end.id)
     if evidence and all(each.source == BY_HAND for each in evidence):
         made = " and ".join(sorted({each.row or "" for each in evidence}))
         raise Refused(f"Only the correction {made} claims that edge. Undo it instead.")
-    if not evidence:
+    if not (evidence or is_implied(view, start, end)):
         raise Refused(
-            f"No source claims an edge from {start.id} to {end.id}. "
-            "`lineage path` shows the edges between them."
+            f"No source claims an edge from {start.id} to {end.id}. `lineage path` shows the "
+            "edges between them. Where column lineage is unknown, unlink the tables."
         )
+
+
+def is_implied(view: View, start: Node, end: Node) -> bool:
+    """Whether a column is passed on by its name, with no edge of its own."""
+    if not (is_column(start.id) and is_column(end.id)) or _flows(view, start.id, end.id):
+        return False
+    name, between = column_name(start.id), _flows(view, holder_of(start), holder_of(end))
+    return name == column_name(end.id) and any(
+        isinstance(each.coverage, ByName) and name not in map(ids.part, each.coverage.without)
+        for each in between
+    )
+
+
+def _flows(view: View, start: str, end: str) -> list[Evidence]:
+    edges = view.reader.edges_at([Link(start, kind, end) for kind in FLOW]).values()
+    return [each for edge in edges for each in edge.evidence]
 
 
 def _latest_first(found: dict[str, Correction]) -> list[Correction]:

@@ -38,7 +38,10 @@ def obsolete_on_edge(edge: Edge) -> Iterator[Finding]:
         if each.denies:
             own = {it.kind for it in edge.evidence if it.denies and it.row == each.row}
             if own.isdisjoint(it.kind for it in edge.hidden):
-                yield _needless(each, edge.start, f"no source claims an edge from {ends}")
+                cause = f"no source claims an edge from {ends}"
+                if each.kind is EdgeKind.DERIVES:
+                    cause += " (if `SELECT *` implies it, unlink it anew, or add `implied: true`)"
+                yield _needless(each, edge.start, cause)
         elif edge.kind is not EdgeKind.DENIED:
             sure = (it for it in edge.evidence if not (it.by or it.inferred or it.doubt))
             if source := next((it.source for it in sure), None):

@@ -11,6 +11,7 @@ from catalog import Catalog
 from catalog.api.execute import execute
 from catalog.api.server import create_app
 from catalog.model.claims import Claims, Correction, NodeClaim, Unit
+from catalog.model.coverage import ByName
 from catalog.model.errors import BadInput, LimitExceeded, LineageError, Refused, UnknownRef
 from catalog.model.kinds import BY_HAND, Precedence
 from catalog.operations.syncs import NoteFailure
@@ -22,6 +23,7 @@ from tests.graphs import claims, depths, edge, gap_codes, table, tables, whole_g
 from tests.olc.columns.meshes import contract, reached, write_mesh
 from tests.servers import bearer, client_of, code_of, serving
 from tests.sources.bi.shop import sync_bi, sync_database
+from tests.stewardship.test_rename import unit as with_columns
 
 WHY = {"reason": "checked", "by": "ana"}
 REPORT = "downstream: [{name: weekly, type: report, columns_used: [email]}]"
@@ -196,6 +198,21 @@ def test_what_cannot_be_linked_or_unlinked(shop):
     ]:
         with pytest.raises(LineageError, match=cause):
             attempt(*ends.split(), **WHY)
+
+
+def test_a_column_that_is_passed_on_by_name_alone_can_be_unlinked(sqlite_catalog):
+    catalog, star = sqlite_catalog, edge(table("a"), "FEEDS", table("b"), coverage=ByName())
+    catalog.sync_claims(claims(with_columns("a"), with_columns("b"), Unit([], [star])))
+    catalog.edit("a.x", pii=True, **WHY)
+    with pytest.raises(Refused, match="No source claims"):
+        catalog.unlink("a.x", "b.y", **WHY)
+    made = catalog.unlink("a.x", "b.x", **WHY)
+    assert (reached(catalog.impact("a.x")), reached(catalog.impact("a.y"))) == (set(), {"b.y"})
+    assert "DENIED_EDGE" in gap_codes(catalog.impact("a.x"))
+    assert found(catalog) == []
+    assert "b.x" in str(catalog.monitoring.pii("a.x").report).replace("#", ".")
+    catalog.undo(made.correction.id)
+    assert reached(catalog.impact("a.x")) == {"b.x"}
 
 
 def test_a_link_that_closes_a_cycle_is_a_finding(shop):
