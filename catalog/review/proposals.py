@@ -10,9 +10,10 @@ from pathlib import Path
 from msgspec.structs import replace
 from sqlglot import exp
 
+from catalog.graph.refs import by_id
 from catalog.graph.view import View
 from catalog.model import ids
-from catalog.model.claims import Claims
+from catalog.model.claims import Claims, ColumnRef, DeferredUnit, Ref, Unit
 from catalog.model.errors import BadInput
 from catalog.model.findings import Finding, reading_order
 from catalog.model.graph import Node
@@ -22,6 +23,7 @@ from catalog.olc.loaded import ContractFile, Home
 from catalog.olc.placeholders import Variables
 from catalog.olc.registry import DEFAULT_ENVIRONMENT
 from catalog.olc.yaml_file import TextFile
+from catalog.review.checks.deprecated_inputs import new_readers
 from catalog.review.checks.report import Coverage
 from catalog.review.diff.blast_radius import BlastRadius, DiffReport
 from catalog.review.diff.changes import Change
@@ -45,7 +47,7 @@ def of_sql(view: View, table: Node, old: str | None, new: str, dialect: str | No
     if not (old := old or table.props.get("sql")):
         raise BadInput(f"the catalog has no SQL for {table.name}; give today's as `was`")
     drafts = [
-        _sql_draft(text, label, table, known_dialect(dialect))
+        _sql_draft(view, text, label, table, known_dialect(dialect))
         for text, label in ((old, "today's SQL"), (new, "the new SQL"))
     ]
     notes = [] if dialect else ["It was read as plain SQL, for want of a dialect."]
@@ -59,7 +61,7 @@ def of_contract(view: View, table: Node, old: str | None, new: str) -> DiffRepor
     return _judged(view, table, drafts, mesh_comparison(*drafts), [_ALONE])
 
 
-def _sql_draft(text: str, label: str, table: Node, dialect: str | None) -> Draft:
+def _sql_draft(view: View, text: str, label: str, table: Node, dialect: str | None) -> Draft:
     try:
         text = without_jinja(text)
     except Untraceable:
@@ -75,7 +77,28 @@ def _sql_draft(text: str, label: str, table: Node, dialect: str | None) -> Draft
         raise BadInput(f"{label} must be the one query that makes the table")
     name = exp.table_(table.name, _SOURCE, quoted=True).sql(dialect)
     script = f"CREATE VIEW {name} AS {query.sql(dialect)}"
-    return Draft(Claims(SourceKind.SQL, script_units(_SOURCE, script, dialect)), {})
+    bare = {ids.fold(each.name) for each in query.find_all(exp.Table) if not each.db}
+    scripts = script_units(_SOURCE, script, dialect)
+    units = {key: _reading_by_name(view, each, bare) for key, each in scripts.items()}
+    return Draft(Claims(SourceKind.SQL, units), {})
+
+
+def _reading_by_name(view: View, unit: Unit | DeferredUnit, bare: set[str]) -> Unit:
+    """A script refers to tables by their addresses, and a proposal, as `ref()` does, by name."""
+
+    def named(table: str | Ref) -> str | Ref:
+        if isinstance(table, Ref) and table.otherwise.addresses:
+            at = table.otherwise.addresses[0]
+            schema = None if ids.fold(at.table) in bare else at.schema or None
+            if len(found := by_id(view, ids.dataset(schema, at.table))) == 1:
+                return found[0]
+        return table
+
+    def start(end: str | Ref | ColumnRef) -> str | Ref | ColumnRef:
+        return replace(end, table=named(end.table)) if isinstance(end, ColumnRef) else named(end)
+
+    built = unit.build() if isinstance(unit, DeferredUnit) else unit
+    return replace(built, edges=[replace(each, start=start(each.start)) for each in built.edges])
 
 
 def _contract_draft(text: str, label: str, table: Node) -> Draft:
@@ -110,11 +133,12 @@ def _judged(
         holder = change.table and real(change.table)
         return replace(change, node=real(change.node), table=holder, file=None, line=None)
 
+    introduced = [*report.new_findings, *new_readers(views[1], views[2])]
     radius = BlastRadius(view, view)
     changes = [radius.assess(placed(each)) for each in compare(_SOURCE, views[1], views[2], write)]
     return DiffReport(
         sorted(changes, key=lambda each: reading_order(each.finding)),
-        [_introduced(each, real(each.node or table.id)) for each in report.new_findings],
+        [_introduced(each, real(each.node or table.id), scratch, table.id) for each in introduced],
         {},
         radius.whom_to_notify(each for each in changes if each.breaking),
         radius.gaps(),
@@ -122,8 +146,9 @@ def _judged(
     )
 
 
-def _introduced(finding: Finding, node: str) -> Finding:
-    return replace(finding, node=node, file=None, line=None, source=None)
+def _introduced(finding: Finding, node: str, scratch: str, table: str) -> Finding:
+    message = finding.message.replace(scratch, table)
+    return replace(finding, message=message, node=node, file=None, line=None, source=None)
 
 
 def _the_one(declared: Iterable[str], table: Node) -> str:

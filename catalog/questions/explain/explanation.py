@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import timedelta
 from functools import cached_property
 from typing import Annotated
 
@@ -10,14 +11,16 @@ from msgspec import Struct
 from catalog.graph.reports import through_fields
 from catalog.graph.subgraph import READER_KINDS, TABLE_KINDS, holder_of, is_column, is_field
 from catalog.graph.view import View
+from catalog.model import time
 from catalog.model.errors import BadInput
 from catalog.model.graph import Node
-from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.model.kinds import BY_HAND, Direction, EdgeKind, NodeKind
 from catalog.questions.deprecations import Deprecation, deprecations_on
 from catalog.questions.explain import suspects
 from catalog.questions.explain.formulas import Derivations, Formula
 from catalog.questions.explain.stages import Stage, stage_of
 from catalog.questions.explain.suspects import Cause, Clue
+from catalog.questions.freshness.marks import marks_on
 from catalog.questions.freshness.slo_checks import SloState
 from catalog.questions.freshness.slos import table_checks
 from catalog.questions.gaps import Gap, GapCode, gap_about, node_gaps, source_gaps
@@ -33,7 +36,7 @@ from catalog.questions.runs import last_success, recent_runs
 from catalog.store.collections import REVISIONS
 from catalog.store.cut import cut_of
 
-RECENTLY = "7d"
+_RECENTLY = timedelta(days=7)
 
 _LIKELIEST_FIRST = list(Cause)
 
@@ -62,7 +65,7 @@ class Explanation(Struct, frozen=True):
     gaps: Annotated[list[Gap], "What this answer cannot know."]
 
 
-def explain(view: View, start: Node, since: When = RECENTLY) -> Explanation:
+def explain(view: View, start: Node, since: When | None = None) -> Explanation:
     if start.kind not in (*TABLE_KINDS, *READER_KINDS, NodeKind.COLUMN):
         raise BadInput(
             f"{start.id} holds no data. Explain a consumer, an insight, a table or a column."
@@ -71,10 +74,9 @@ def explain(view: View, start: Node, since: When = RECENTLY) -> Explanation:
 
 
 class _Inquiry:
-    def __init__(self, view: View, start: Node, since: When) -> None:
+    def __init__(self, view: View, start: Node, since: When | None) -> None:
         self._view = view
         self._start = start
-        self._since = opening_at(view.reader, since, now_in(view))
         self._cut = cut_of(view.reader)
         self._derivations = Derivations(view, start)
         self._bearing = self._derivations.bearing()
@@ -95,6 +97,12 @@ class _Inquiry:
         self._tables = [each for each in tables if each not in self._ordering_only]
         self._runs = recent_runs(view, tables)
         self._checks = table_checks(view, tables)
+        self._markable = sorted(self._above.keys() | self._bearing)
+        if since is None:  # What spoilt the data came before it went bad.
+            marks = (it for found in marks_on(view, self._markable).values() for it in found)
+            went_bad = min([now_in(view), *(it.since for it in marks if it.since)])
+            since = time.parse(went_bad) - _RECENTLY
+        self._since = opening_at(view.reader, since, now_in(view))
 
     def explanation(self) -> Explanation:
         formulas, stages = self._derivations.formulas(), list(self._stages())
@@ -117,7 +125,8 @@ class _Inquiry:
         ran = (run.finished_at for runs in unsure if (run := last_success(runs)))
         since = min([self._since.moment, now_in(self._view), *ran])
         found = changes_to_data(self._view, self._above[holder_of(self._start)], since)
-        # A source's first sync is news to the catalog, and no change to the data.
+        # A source's first sync, like a correction, is news to the catalog, and changes no data.
+        found = [e for e in found if not (e.revision and e.revision.source == BY_HAND)]
         firsts = _first_syncs(self._view, {e.revision.source for e in found if e.revision})
         return [e for e in found if not (e.revision and e.revision.number in firsts)]
 
@@ -131,7 +140,7 @@ class _Inquiry:
 
     def _clues(self) -> Iterator[Clue]:
         view, above = self._view, self._above.values()
-        yield from suspects.marks(view, sorted(self._above.keys() | self._bearing))
+        yield from suspects.marks(view, self._markable)
         yield from suspects.altered_files(above)
         yield from suspects.failed_runs(view, self._runs)
         yield from suspects.failed_tests(above)

@@ -43,8 +43,9 @@ class Clue(NamedTuple):
 def marks(view: View, node_ids: Collection[str]) -> Iterator[Clue]:
     for node_id, found in marks_on(view, node_ids).items():
         for mark in found:
-            message = f"{mark.by} marked it stale at {readable(mark.at)}: {mark.reason}"
-            yield Clue(Cause.MARK, node_id, message, mark.at)
+            bad = f", as bad since {readable(mark.since)}" if mark.since else ""
+            message = f"{mark.by} marked it stale at {readable(mark.at)}{bad}: {mark.reason}"
+            yield Clue(Cause.MARK, node_id, message, mark.since or mark.at)
 
 
 def altered_files(nodes: Iterable[Node]) -> Iterator[Clue]:
