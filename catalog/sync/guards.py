@@ -72,7 +72,7 @@ def check_needs_no_steward(
                 continue
             own = any(each.id == rename.new and not each.placeholder for each in stored.unit.nodes)
             former = reader.nodes([rename.old, *rename.aliases]).values()
-            # Jobs share their tables, and a job's rename takes in no source above the jobs.
+            # Jobs share their tables, so `job_renames` has their rule.
             is_job = source.startswith(NodeKind.JOB.prefix) and precedence is Precedence.RUNTIME
             if not own or not (is_job or all(source in node.sources for node in former)):
                 raise Forbidden(

@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from shlex import join
 
+from msgspec.structs import replace
+
 from catalog.model import ids
 from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.graph import Node
@@ -31,10 +33,11 @@ def update_likely_renames(reader: Reader, diff: GraphDiff, source: str) -> None:
                 came[node_id] = now
             if after and (now or after.formerly):
                 known.update([node_id, *after.aliases] if now and not was else after.formerly)
-    if not (went or known):
+    dismissed = {it.what.get("dismiss") for _, it in diff.corrections if it}
+    if not (went or known or dismissed):
         return
     for finding in FINDINGS.scan(reader, FindingCode.LIKELY_RENAME).values():
-        if finding.node in went or finding.candidates[0] in known:
+        if finding.node in went or finding.node in dismissed or finding.candidates[0] in known:
             diff.cleared.add(("", finding))
     if not (went and came) or source == BY_HAND:  # An undone rename is no new one.
         return
@@ -42,7 +45,11 @@ def update_likely_renames(reader: Reader, diff: GraphDiff, source: str) -> None:
     for shape in olds.keys() & news.keys():
         (old, *rivals), (new, *others) = olds[shape], news[shape]
         if not (rivals or others or old.id in known or new.formerly):
-            diff.raised.add(("", _proposal(old, new, source)))
+            alike = "columns" if old.kind is NodeKind.DATASET else "place and type"
+            cause = f"One went as another came, with the same {alike}"
+            file, line = new.props.get("file"), new.props.get("line")
+            found = replace(proposal(old.id, new.id, cause, source), file=file, line=line)
+            diff.raised.add(("", found))
 
 
 def _by_shape(nodes: dict[str, Node]) -> dict[Hashable, list[Node]]:
@@ -63,10 +70,8 @@ def _shapes(nodes: dict[str, Node]) -> Iterator[tuple[Hashable, Node]]:
     yield from ((frozenset(names), nodes[table]) for table, names in columns.items())
 
 
-def _proposal(old: Node, new: Node, source: str) -> Finding:
-    alike = "columns" if old.kind is NodeKind.DATASET else "place and type"
-    command = join(["lineage", "rename", old.id, new.id, "--reason", "renamed"])
-    message = f"One went as another came, with the same {alike}. If that was a rename: {command}"
-    place = new.props.get("file"), new.props.get("line")
+def proposal(old: str, new: str, cause: str, source: str) -> Finding:
+    command = join(["lineage", "rename", old, new, "--reason", "renamed"])
+    message = f"{cause}. If that was no rename, `dismiss` it. If it was: {command}"
     code = FindingCode.LIKELY_RENAME
-    return Finding(code, Severity.INFO, message, new.id, *place, (old.id,), source)
+    return Finding(code, Severity.INFO, message, new, candidates=(old,), source=source)

@@ -21,7 +21,8 @@ from catalog.sync.conflicts import update_conflicts
 from catalog.sync.corrections import Signature, log_corrections, replace_corrections
 from catalog.sync.cycles import update_cycles
 from catalog.sync.deprecated import update_deprecated
-from catalog.sync.likely_renames import update_likely_renames
+from catalog.sync.job_renames import foreign_renames, without_renames
+from catalog.sync.likely_renames import proposal, update_likely_renames
 from catalog.sync.link import canonical
 from catalog.sync.relink import GraphDiff, relink
 from catalog.sync.renames import follow_renames
@@ -74,6 +75,11 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
     if not request.by_steward:
         guards.check_needs_no_steward(reader, name, claims.precedence, old.values(), new.values())
     diff = _replace_units(reader, write, old, new)
+    if foreign := [*foreign_renames(reader, old, new, diff)]:
+        new |= {each: without_renames(new[each]) for each, _, _ in foreign}
+        diff = _replace_units(reader, write := Write(), old, new)
+        cause = f"{name} says that it renamed a table of another namespace"
+        diff.raised |= {("", proposal(table.id, to, cause, name)) for _, table, to in foreign}
     if not request.is_draft:
         update_likely_renames(reader, diff, name)
     if changed or gone:

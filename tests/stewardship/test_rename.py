@@ -209,6 +209,16 @@ def test_no_rename_is_proposed_in_doubt(shop, after):
     ]
 
 
+@pytest.mark.parametrize(("after", "ref"), [(unit("b"), "b"), (unit("a", "z y"), "a.z")])
+def test_a_proposal_can_be_dismissed_for_good(shop, cli, after, ref):
+    shop.sync_claims(claims(after))
+    assert cli("dismiss", ref, "--reason", "A new one", "--by", "ana", "--yes").code == 0
+    assert "likely-rename" not in codes(shop)
+    assert "ana dismissed the likely rename" in cli("log").out
+    with pytest.raises(Refused, match="No rename"):
+        shop.dismiss(ref, **WHY)
+
+
 def test_a_proposal_goes_when_the_old_table_is_back(shop):
     shop.sync_claims(claims(unit("b")))
     shop.sync_claims(claims(unit("b"), unit("a")))

@@ -69,6 +69,22 @@ def test_openlineage_renames_a_table_that_other_jobs_use(sqlite_catalog, rename)
     assert [each.finished_at for each in runs(catalog, node("old"))] == [at(5)]
 
 
+@pytest.mark.parametrize("old", ["old", "raw"])
+def test_a_job_only_proposes_to_rename_a_table_of_another_namespace(sqlite_catalog, old):
+    catalog, foreign = sqlite_catalog, renaming(old, "new", 3)
+    foreign["job"]["namespace"] = "another team"
+    send(catalog, LOAD, REPORT)
+    catalog.mark_stale(old, "late")
+    send(catalog, foreign)
+    assert (marks(catalog, old), marks(catalog, "new")) == (["late"], [])
+    [proposal] = catalog.findings(codes=["likely-rename"])
+    assert (proposal.candidates, proposal.node) == ((node(old),), node("new"))
+
+    catalog.rename(node(old), node("new"), reason="It is so")
+    assert marks(catalog, "new") == ["late"]
+    assert not catalog.findings(codes=["likely-rename"])
+
+
 @pytest.mark.parametrize("written", [1, 5])
 @pytest.mark.parametrize("order", list(permutations(range(2))))
 def test_the_times_of_events_count_and_not_their_order(sqlite_catalog, order, written):

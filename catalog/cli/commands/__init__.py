@@ -25,6 +25,7 @@ COMMANDS_IN = {
     "corrections": ("corrections",),
     "undo": ("undo",),
     "rename": ("rename",),
+    "dismiss": ("dismiss",),
     "handover": ("handover",),
     "deprecate": ("deprecate",),
     "deprecations": ("deprecations",),

@@ -21,8 +21,9 @@ URL = "https://lineage.example.com"
 ROLES = {"viewer": "staff", "steward": "governance", "admin": "platform"}
 # Whatever is not here must be a question, which any role may ask.
 WRITES = {
-    "viewer": set(),
-    "steward": {"mark_stale", "resolve", "edit", "link", "unlink", "undo"},
+    "viewer": {"watch", "unwatch"},
+    "steward": {"mark_stale", "resolve", "edit", "link", "unlink", "undo"}
+    | {"rename", "dismiss", "handover", "deprecate"},
     "admin": {"forget"},
 }
 SERVED = {name: each for name, each in all_operations().items() if not each.local}
