@@ -32,7 +32,8 @@ from catalog.web.map.request import Detail, Request
 
 _POINTS = at(
     lambda line: [number for point in line.points for number in point],
-    "x and y in turn, from the start's right edge to the end's left edge.",
+    "x and y in turn, from the start's right edge to the end's left edge; within "
+    "one card or one layer of areas, to its right edge.",
 )
 
 strawberry.enum(Detail, name="MapDetail", description=Detail.__doc__)
@@ -149,7 +150,7 @@ class MapFlow(Record):
     start: ID = at("flow.start", "The id of the area that it leaves.")
     end: ID = at("flow.end", "The id of the area that it enters.")
     edges: int = at("flow.edges", "How many they are.")
-    points: list[int] = at(_POINTS.read, "As a line's; within one layer, to the end's right edge.")
+    points: list[int] = _POINTS
 
 
 class MapOutline(Record, omit=["width", "height"]):

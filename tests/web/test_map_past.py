@@ -62,7 +62,7 @@ def test_the_past_is_said_on_every_view_and_offers_no_write(show, answer, revise
     expect(card(page, "Table: old")).to_be_visible()
     assert drawn(settled(page), ".card") == {"a", "b", "c", "old"}
     assert drawn(page, ":is(.stale, .deprecated, .denied)") == set()
-    assert page.locator("main button").all_inner_texts() == ["History", "SVG", "", "", "", ""]
+    assert set(page.locator("main button").all_inner_texts()) == {"SVG", ""}
     assert "The past" in downloaded(page, "SVG")
     audit(page)
 

@@ -96,7 +96,8 @@ def _draw_connected(
 ) -> Drawing:
     forward = without_cycles(len(keys), pairs)
     layer_of = assign_layers(len(keys), forward)
-    if most_layers and (depth := max(layer_of) + 1) > most_layers:
+    depth = max(layer_of) + 1
+    if most_layers and depth > most_layers:
         layer_of = [layer * most_layers // depth for layer in layer_of]
         forward = [(start, end) for start, end in forward if layer_of[start] < layer_of[end]]
     ways = _ways(forward, layer_of)
@@ -106,7 +107,9 @@ def _draw_connected(
     sizes = [boxes[key] for key in keys]
     extents = [Extent(box.port + _BOX_MARGIN, box.height - box.port + _BOX_MARGIN) for box in sizes]
     extents += [_LANE] * (len(layer_of) - len(keys))
-    heights = level(order_layers(layer_of, parents, children), extents, parents, children)
+    layers = order_layers(layer_of, parents, children)
+    is_merged = len(layers) < depth
+    heights = _centred(layers, extents) if is_merged else level(layers, extents, parents, children)
     top = min(height - extent.above for height, extent in zip(heights, extents, strict=True))
     lefts = _lefts(layer_of, steps, heights, gap)
     at = [Point(lefts[layer], round(y - top)) for layer, y in zip(layer_of, heights, strict=True)]
@@ -118,6 +121,17 @@ def _draw_connected(
         corners={key: Point(at[n].x, at[n].y - sizes[n].port) for n, key in enumerate(keys)},
         lanes={(keys[way[0]], keys[way[-1]]): [at[n] for n in way[1:-1]] for way in ways},
     )
+
+
+def _centred(layers: list[list[int]], extents: list[Extent]) -> list[float]:
+    """Each layer packed around one axis, where levelling its edges would spread it out."""
+    heights = [0.0] * len(extents)
+    for layer in layers:
+        top = -sum(sum(extents[each]) for each in layer) / 2
+        for each in layer:
+            heights[each] = top + extents[each].above
+            top += sum(extents[each])
+    return heights
 
 
 def _ways(pairs: list[Pair], layer_of: list[int]) -> list[list[int]]:

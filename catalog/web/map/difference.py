@@ -15,7 +15,7 @@ from catalog.model.records import Counts
 from catalog.questions.history.entries import Action, Entry
 from catalog.questions.history.log import log_of
 from catalog.questions.history.past import PastReader, now_in
-from catalog.questions.history.revisions import Point, changes_after, opening_at
+from catalog.questions.history.revisions import Point, changes_after, check_not_pruned, opening_at
 from catalog.questions.history.steps import table_of
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Write
@@ -64,11 +64,13 @@ UNCHANGED = Difference({}, {}, {}, 0, Write())
 
 def difference_since(view: View, since: str) -> tuple[Difference, Point]:
     opening = opening_at(view.reader, since, now_in(view))
-    before = View(PastReader(view.reader, opening))
-    key = ("map difference", opening.revision)
-    return view.per_revision(
-        key, lambda: _compared(before, view, log_of(view, since=since).entries)
-    ), opening
+    check_not_pruned(view.reader, opening)
+
+    def compare() -> Difference:
+        before = View(PastReader(view.reader, opening))
+        return _compared(before, view, log_of(view, since=since).entries)
+
+    return view.per_revision(("map difference", opening.revision), compare), opening
 
 
 def counted(changes: Iterable[MapChange | None]) -> Counts:

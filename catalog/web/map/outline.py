@@ -97,9 +97,14 @@ def outline_of(view: View, area: str, difference: Difference) -> Outline:
 
 
 def _largest(flows: list[AreaFlow]) -> list[AreaFlow]:
-    """Each area's own largest is among them, so that none seems to stand apart."""
-    firsts = {end: flow for flow in reversed(flows) for end in (flow.start, flow.end)}
-    needed = set(firsts.values())
+    """A maximum spanning forest is among them, so that no area wrongly seems to stand apart."""
+    trees = {end: frozenset([end]) for flow in flows for end in (flow.start, flow.end)}
+    needed = set()
+    for flow in flows:
+        if flow.end not in trees[flow.start]:
+            needed.add(flow)
+            joined = trees[flow.start] | trees[flow.end]
+            trees |= dict.fromkeys(joined, joined)
     return sorted(flows, key=lambda flow: flow not in needed)[:MAX_FLOWS]
 
 

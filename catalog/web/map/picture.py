@@ -265,4 +265,6 @@ class _LineDrawer:
         cards = self._holders[start], self._holders[end]
         left = self.anchors.get(start) or self.anchors[cards[0]]
         right = self.anchors.get(end) or self.anchors[cards[1]]
+        if cards[0] == cards[1] and left != right:  # such as from a field to a measure
+            right = Point(right.x + WIDTH, right.y)
         return [Point(left.x + WIDTH, left.y), *self._drawing.passing(*cards), right]

@@ -91,14 +91,9 @@ def scope_of(view: View, request: Request, notable: Collection[str]) -> Scope:
     else:
         scope.add_everything()
     if focus and request.denied:
-        denied = denied_flows(view, lambda link: holder_of(focus) in link)
-        scope.add(
-            end
-            for it in denied
-            if not is_column(it.start)
-            for end in (it.start, it.end)
-            if not is_column(it.end)
-        )
+        own = holder_of(focus)
+        denied = denied_flows(view, lambda it: own in it and not any(map(is_column, it[::2])))
+        scope.add(end for edge in denied for end in (edge.start, edge.end))
     asked = [each for each in map(holder_of, request.include) if each not in scope.shown]
     scope.add(asked)
     scope.expand(request.expand)

@@ -3,6 +3,7 @@
 import { h } from "../core/dom.js";
 import { count, number } from "../core/format.js";
 import { isArea } from "../core/kinds.js";
+import { isPast } from "../core/past.js";
 import { changed } from "../core/router.js";
 import { icon } from "../ui/icons.js";
 import { badge, heading, nodeTabs } from "../ui/widgets.js";
@@ -17,7 +18,7 @@ export function toolbar(map, { steps, detail }, onExport) {
   const { focus, changes } = map;
   const buttons = [
     changes && h("a.button", { href: selectingNode(ALL_CHANGES) }, "List the changes"),
-    h("button", { onclick: chooseTime, title: "The map at another time" }, "History"),
+    !isPast() && h("button", { onclick: chooseTime, title: "The map at another time" }, "History"),
     h("button", { onclick: onExport, title: "Export as SVG" }, icon("download"), "SVG"),
   ];
   if (!focus || isArea(focus)) return areaHeading(map, detailChoice(map, detail), buttons);
