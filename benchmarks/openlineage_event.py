@@ -176,8 +176,8 @@ def measure(report: Report, where: Deployment, nodes: int, options: Namespace) -
             if not where.neo4j:
                 size = f"{bytes_for_a_run(where, url, options.jobs):,.0f} bytes"
                 report.row("a later run's two events, on disk", store, size, "", "", "")
-                work = "COMPLETE of a job with 1,000 tables, against one with one"
-                report.ratio(work, store, wide_job(url), alone["complete"], TARGET)
+                work = "COMPLETE of a job with 1,000 tables, against a bare write"
+                report.ratio(work, store, wide_job(url), alone["bare"], TARGET)
     made = {hit.node.name for hit in where.catalog.impact(catalogs.entry(0, 0), max_depth=1).hits}
     assert "made_0" in made, "the events did not reach the catalog's own tables"
     return sum(alone[step] for step in _STEPS)
