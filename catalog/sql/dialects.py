@@ -19,6 +19,7 @@ class NameRules:
     alias_wins: tuple[str, ...] = ()  # the clauses in which an alias hides a table's column
     row_values: bool = False  # a table's name alone is its whole row
     row_wins: bool = False  # even if a column has that name
+    element_fields: bool = False  # UNNEST brings the fields of an array's structs into scope
     method_calls: bool = False  # `email.upper()`
     lower_case: bool = False  # a name with no quotes is stored in lower case
     using_in_place: bool = False  # `*` leaves a USING column where it is, and not first
@@ -53,7 +54,9 @@ _SPARK = NameRules(
 _RULES = {
     "Dialect": NameRules(lateral_aliases=True),
     "Athena": NameRules(unaliased="_col"),
-    "BigQuery": NameRules(alias_wins=_LATE, row_values=True, row_wins=True, unaliased="bigquery"),
+    "BigQuery": NameRules(
+        alias_wins=_LATE, row_values=True, row_wins=True, element_fields=True, unaliased="bigquery"
+    ),
     "ClickHouse": NameRules(lateral_aliases=True, alias_wins=("select", "where", *_LATE)),
     "Databricks": _SPARK,
     "DuckDB": _DUCKDB,

@@ -11,12 +11,16 @@ from catalog.sql.dialects import function_name, numbered, rules_of, stored_name
 from catalog.sql.expressions import Expressions
 from catalog.sql.fingerprints import fingerprint
 from catalog.sql.pivots import pivoted
-from catalog.sql.relation import Derivation, Relation, Rest, Untraceable, merged
+from catalog.sql.relation import Column, Derivation, Relation, Rest, Untraceable, merged
 from catalog.sql.scope import Notes, Scope
 from catalog.sql.tables import is_named, makes_rows
 
 _TABLES = (exp.Table, exp.Subquery)
 _NOT_ITS_OWN = ("this", "alias", "joins", "pivots", "db", "catalog")
+_ARRAYS_OF_SCALARS = (
+    *(exp.GenerateSeries, exp.GenerateDateArray, exp.GenerateTimestampArray, exp.Split),
+    *(exp.RegexpExtractAll, exp.JSONExtractArray, exp.JSONValueArray),
+)
 _POSTGRES_OUTPUTS = {"_each": ["key", "value"], "_array_elements": ["value"]}
 
 
@@ -75,8 +79,10 @@ class FromClause:
         if _is_bracketed_join(node) and not node.alias:
             self._enter(node.this)
         else:
-            pivots = node.args.get("pivots")
-            self.scope.add((pivots and pivots[-1].alias) or _alias(node), self.table(node))
+            pivots, table = node.args.get("pivots"), self.table(node)
+            names = column_aliases(node, self.dialect) if isinstance(node, exp.Unnest) else []
+            struct = next((each for each in names if not table.named(each)), "")
+            self.scope.add((pivots and pivots[-1].alias) or _alias(node) or struct, table)
             if any(value for key, value in node.args.items() if key not in _NOT_ITS_OWN):
                 # Such as a sample, or a time to travel to.
                 self.scope.row_logic.append(fingerprint(node, self.dialect, _NOT_ITS_OWN))
@@ -179,6 +185,11 @@ class FromClause:
                 column._replace(fields=None, logic=f"{n}:{column.logic}")
                 for n, column in enumerate(columns)
             ]
+        rest: tuple[Rest, ...] = (
+            () if names else (Rest(None, inputs=made.inputs, logic=made.logic),)
+        )
+        if arrays and rules_of(self.dialect).element_fields:
+            columns, rest = _elements(arrays[0], made, columns)
         offset = call.args.get("offset") or node.args.get("ordinality")
         if isinstance(offset, exp.Identifier) or (
             offset and not column_aliases(node, self.dialect)
@@ -187,7 +198,6 @@ class FromClause:
             columns.append(
                 made._replace(name=name, fields=None, function="", logic=f"#{made.logic}")
             )
-        rest = () if names else (Rest(None, inputs=made.inputs, logic=made.logic),)
         multiplies = made.used(Derivation.JOINS, made.formula)
         return Relation(tuple(columns), rest).where(multiplies, made.logic)
 
@@ -207,6 +217,18 @@ def column_aliases(node: exp.Expr, dialect: Dialect) -> list[str]:
     alias = node.args.get("alias")
     listed = alias.columns if isinstance(alias, exp.TableAlias) else []
     return [stored_name(e.this if isinstance(e, exp.ColumnDef) else e, dialect) for e in listed]
+
+
+def _elements(
+    array: exp.Expr, made: Column, named: list[Column]
+) -> tuple[list[Column], tuple[Rest, ...]]:
+    """The columns of BigQuery's UNNEST: the fields of structs, or else the element by its alias."""
+    if made.fields is not None:
+        fields = (made.field(each.name) for each in made.fields.columns)
+        return list(filter(None, fields)), made.fields.rest
+    if named and (isinstance(array, _ARRAYS_OF_SCALARS) or not made.inputs):
+        return named, ()
+    return named, (Rest(None, inputs=made.inputs, logic=made.logic),)
 
 
 def _alias(node: exp.Expr) -> str:

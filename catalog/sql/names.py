@@ -16,6 +16,7 @@ from catalog.sql.relation import (
     distinct,
     merged,
     one_of,
+    unless,
 )
 from catalog.sql.scope import Notes, Scope
 
@@ -132,7 +133,7 @@ class Names:
             return None  # As after `LOWER(email) AS email`, which shows that the table has it.
         if not competing or self.clause in ("group", "having", "order"):
             return alias
-        return _unless(alias, possible, f"'{name}' may mean the alias, or a column of that name")
+        return unless(alias, possible, f"'{name}' may mean the alias, or a column of that name")
 
     def _row(self, node: exp.Column, name: str, table: Relation) -> Column | None:
         """The whole row that a table's name means, as in `TO_JSON(t)` or `ARRAY_AGG(t)`."""
@@ -150,7 +151,7 @@ class Names:
         if not self.rules.row_values or isinstance(node.parent, _TAKES_NO_ROW):
             return None
         doubt = f"'{name}' is the whole row, unless the table has a column of that name"
-        return _unless(row, possible, doubt)
+        return unless(row, possible, doubt)
 
     def _missing(self, name: str, tables: list[Relation]) -> Column:
         """A name that no table has. The query would fail, but its other columns can be traced."""
@@ -161,14 +162,6 @@ class Names:
             self.notes.doubts.append(f"'{name}' is not a column of what it reads")
         found = one_of([Column(name, (Input(each, name),), name) for each in stored])
         return (found or Column(name, (), name))._replace(logic=fold(name))
-
-
-def _unless(likely: Column, competing: list[Column], doubt: str) -> Column:
-    """`likely`, unless it turns out that a table has one of the competing columns."""
-    others = [each._replace(candidate=True, doubt=doubt) for c in competing for each in c.inputs]
-    hidden_by = (others[0].table, others[0].column) if len(others) == 1 else None
-    own = (each._replace(doubt=doubt, unless=hidden_by) for each in likely.inputs)
-    return likely._replace(inputs=distinct([*own, *others]))
 
 
 def _outer_alias(scope: Scope, name: str) -> Column | None:

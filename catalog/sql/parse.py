@@ -68,6 +68,9 @@ def _parse(sql: str, dialect: str | None) -> tuple[exp.Expr, ...]:
     if dialect in _IMPLIES_RECURSIVE:
         for cte in (cte for each in statements for cte in each.find_all(exp.CTE)):
             cte.meta["recursive"] = isinstance(cte.this, exp.Union) and _only_later(cte)
+    if dialect == "bigquery":
+        for table in [table for each in statements for table in each.find_all(exp.Table)]:
+            _as_array_path(table)
     if dialect in _HAS_JSON_ARROW:
         for arrow in [arrow for each in statements for arrow in each.find_all(exp.Lambda)]:
             _as_json_path(arrow, has_lambdas=dialect == "duckdb")
@@ -145,6 +148,37 @@ def _as_json_path(arrow: exp.Lambda, *, has_lambdas: bool) -> None:
     ):
         column = exp.Column(this=arrow.expressions[0])
         arrow.replace(exp.JSONExtract(this=column, expression=arrow.this, only_json_types=True))
+
+
+def _as_array_path(table: exp.Table) -> None:
+    """`FROM t.labels` is `FROM UNNEST(t.labels)` where `t` is in scope, as the parser misses."""
+    is_path = table.db and not table.meta.get("quoted_table")
+    if is_path and table.parts[0].name.lower() in _aliases_in_scope(table):
+        alias = table.args["alias"].this if table.alias else table.parts[-1].copy()
+        path = exp.column(table.parts[1], table.parts[0], fields=table.parts[2:])
+        table.replace(exp.Unnest(expressions=[path], alias=exp.TableAlias(columns=[alias])))
+
+
+def _aliases_in_scope(table: exp.Table) -> Iterator[str]:
+    """Of what is before it in its FROM clause, and in the queries whose expressions it is in."""
+    way: list[exp.Expr] = [table]
+    while outer := way[-1].parent:
+        way.append(outer)
+    for query in way:
+        if not isinstance(query, exp.Select | exp.Update | exp.Delete | exp.Merge):
+            continue
+        clauses = [query.args.get("from_"), *(query.args.get("joins") or ())]
+        sources = [query.this, query.args.get("using"), *(e.this for e in clauses if e)]
+        sources = [each for each in sources if isinstance(each, exp.Expr)]
+        own = [n for n, each in enumerate(sources) if any(each is step for step in way)]
+        if any(query.args.get("with_") is step for step in way):
+            continue
+        if own:  # A subquery in FROM sees none of the tables beside it.
+            is_path = sources[own[0]] is table or isinstance(sources[own[0]], exp.Unnest)
+            sources = sources[: own[0]] if is_path and isinstance(query, exp.Select) else []
+        for each in sources:
+            names = each.alias_column_names if isinstance(each, exp.Unnest) else []
+            yield (names[0] if names else each.alias_or_name).lower()
 
 
 def _only_later(cte: exp.CTE) -> bool:

@@ -118,6 +118,11 @@ class Column(NamedTuple):
         inputs = (each._replace(candidate=True, doubt=each.doubt or doubt) for each in self.inputs)
         return self._replace(inputs=tuple(inputs))
 
+    def doubted(self, doubt: str) -> "Column":
+        """A guess that no table's declared columns can settle."""
+        inputs = (each._replace(candidate=False, doubt=doubt) for each in self.inputs)
+        return self._replace(inputs=tuple(inputs))
+
     def field(self, name: str) -> "Column | None":
         """One field, with the inputs that chose the struct. None if it cannot be told apart."""
         if self.fields is None or (found := self.fields.find(name)) is None:
@@ -320,6 +325,14 @@ def one_of(columns: list[Column]) -> Column | None:
         return columns[0] if columns else None
     doubt = f"the SQL does not say which table '{columns[0].name}' is a column of"
     return merged(columns).as_candidate(doubt)
+
+
+def unless(likely: Column, competing: list[Column], doubt: str) -> Column:
+    """`likely`, unless it turns out that a table has one of the competing columns."""
+    others = [each._replace(candidate=True, doubt=doubt) for c in competing for each in c.inputs]
+    hidden_by = (others[0].table, others[0].column) if len(others) == 1 else None
+    own = (each._replace(doubt=doubt, unless=hidden_by) for each in likely.inputs)
+    return likely._replace(inputs=distinct([*own, *others]))
 
 
 def distinct(inputs: Iterable[Input]) -> tuple[Input, ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from catalog.model.ids import fold
-from catalog.sql.relation import Column, Input, Relation, merged, one_of
+from catalog.sql.relation import Column, Input, Relation, merged, one_of, unless
 
 
 @dataclass
@@ -65,4 +65,22 @@ class Scope:
         possible = self.possible(name)
         if self.outer and (correlated or not possible) and (outer := self.outer.column(name)):
             possible.append(outer)
+        if fields := self._fields(name):
+            return self._field_or(fields, [each for each in possible if each not in fields])
         return one_of(possible) or (self.beside.column(name) if self.beside else None)
+
+    def _fields(self, name: str) -> list[Column]:
+        """What the name would be as a field of an array's elements, which no schema lists."""
+        made = (rest for _, table in self.tables for rest in table.rest if rest.table is None)
+        return [rest.column(name) for rest in made if fold(name) not in rest.without]
+
+    def _field_or(self, fields: list[Column], columns: list[Column]) -> Column:
+        field, outer = merged(fields), self.outer
+        doubt = f"the SQL does not say what '{field.name}' is a column or a field of"
+        while outer and not outer.known(field.name):
+            outer = outer.outer
+        hidden = outer.known(field.name) if outer else []  # by the field, if there is one
+        if hidden or len({frozenset(each[:2] for each in it.inputs) for it in fields}) > 1:
+            others = (each.as_candidate(doubt) for each in columns)
+            return merged([merged([field, *hidden]).doubted(doubt), *others])
+        return unless(field, columns, doubt) if columns else field

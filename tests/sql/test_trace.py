@@ -264,3 +264,52 @@ def test_generated_sql_stays_small():
 
 def test_a_column_named_at_run_time_is_opaque():
     assert "IDENTIFIER" in trace_query("SELECT IDENTIFIER('email') AS o FROM t", "spark").opaque
+
+
+LABEL = "(SELECT value FROM UNNEST(t.labels) AS label)"
+
+
+@pytest.mark.parametrize(
+    ("sql", "columns", "certain", "possible"),
+    [
+        (f"SELECT {LABEL} AS x FROM t", None, "labels", ""),
+        (f"SELECT {LABEL} AS x FROM t", "labels", "labels", ""),
+        (f"SELECT {LABEL} AS x FROM t", "labels value", "labels", "value"),
+        ("SELECT value AS x FROM t, UNNEST(labels) AS label", "labels", "labels", ""),
+        ("SELECT id AS x FROM t, UNNEST(labels) AS label", "id labels", "id", ""),
+        ("SELECT id AS x FROM t, UNNEST(t.labels) AS label", None, "", "id labels"),
+        ("SELECT v AS x FROM t, UNNEST(t.a) AS p, UNNEST(t.b) AS q", "a b", "", "a b"),
+        ("SELECT id AS x FROM t, UNNEST(SPLIT(t.tags)) AS tag", None, "id", ""),
+        ("SELECT k AS x FROM t, UNNEST([STRUCT(t.a AS k, t.b)]) AS e", None, "a", ""),
+        ("SELECT (SELECT MAX(tag) FROM t.tags AS tag) AS x FROM t", None, "tags", ""),
+        ("SELECT ARRAY(SELECT v FROM o.a.b) AS x FROM t AS o", None, "a", ""),
+        ("SELECT q.v AS x FROM t, UNNEST(t.a) AS p, p.b AS q", None, "a", ""),
+    ],
+)
+def test_bigquery_names_the_fields_of_an_arrays_elements(sql, columns, certain, possible):
+    traced = trace_query(sql, "bigquery", columns and {"t": columns.split()})
+    assert (traced.opaque, traced.tables) == (None, ("t",))
+    inputs = traced.relation.find("x").inputs
+    assert {each.column for each in inputs if not each.doubt} == set(certain.split())
+    assert {each.column for each in inputs if each.doubt} == set(possible.split())
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT 1 FROM shop.shop JOIN (SELECT * FROM shop.orders) USING (id)",
+        "WITH o AS (SELECT * FROM shop.orders) SELECT 1 FROM o, shop.shop",
+        "SELECT (SELECT MAX(id) FROM `shop.orders`) FROM shop.shop",
+    ],
+)
+def test_a_dataset_is_not_taken_for_an_alias_that_is_out_of_scope(sql):
+    assert set(trace_query(sql, "bigquery").tables) == {"shop.shop", "shop.orders"}
+
+
+@pytest.mark.parametrize("rows", ["UNNEST(t.xs)", "UNNEST(t.xs) AS x", "t.xs AS x"])
+def test_an_array_gives_a_column_only_if_its_table_has_none_of_that_name(rows):
+    inputs = trace_query(f"SELECT id FROM t, {rows}", "bigquery").relation.find("id").inputs
+    assert {(each.column, each.candidate, each.unless) for each in inputs} == {
+        ("id", True, None),
+        ("xs", False, ("t", "id")),
+    }

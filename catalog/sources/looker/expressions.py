@@ -12,7 +12,7 @@ from catalog.sources.looker.definitions import Definitions
 from catalog.sources.looker.fields import fields_of, qualified
 from catalog.sources.looker.liquid import DYNAMIC, Renderings, render
 from catalog.sources.looker.tables import Rows, traced
-from catalog.sql.relation import Derivation, Reveals
+from catalog.sql.relation import Derivation
 
 EXPLORE = "explore"
 REFERENCE = re.compile(r"\$\{\s*+([^{}:]*?)\s*(?:::\w+\s*)?\}")
@@ -104,8 +104,6 @@ class Expressions:
         known[_OWN] = own._replace(uses=[])
         query = traced(f"SELECT {text}\nFROM {', '.join(sources)}", self._model.server)
         found = query.uses(each for column in query.relation.everything() for each in column.inputs)
-        if _UNNEST.search(text):
-            found = [_beside_unnest(each, text) for each in found]
         uses = list(tables.resolved([*found, *query.rows], known))
         if query.opaque:
             guess = Use(ANY, None, Derivation.COMPUTED, self._with_hint(query.opaque))
@@ -209,15 +207,6 @@ class Expressions:
         for each in source.all("derived_column"):
             columns[each.name.lower()] = self.uses(each.get("sql"), alias, Rows(column))
         return Rows(column, uses)
-
-
-def _beside_unnest(use: Use, sql: str) -> Use:
-    """A name with no table may be a field of the array's elements, which then give the value."""
-    if use.name != ANY and not re.search(rf"\.\W?{re.escape(use.name)}(?!\w)", sql, re.IGNORECASE):
-        doubt = f"'{use.name}' may be a field of an array that the SQL unnests"
-        return replace(use, doubt=doubt, optional=True)
-    is_array = use.how is Derivation.JOINS
-    return replace(use, how=Derivation.COMPUTED, reveals=Reveals.VALUE) if is_array else use
 
 
 def base_of(explore: Block) -> tuple[str, str]:

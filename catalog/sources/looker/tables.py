@@ -97,7 +97,7 @@ def common(options: Sequence[Sequence[Use]], renderings: Renderings) -> list[Use
 
 
 def rows_at(table: Address, known: dict[str, Rows]) -> Rows:
-    if owner := known.get(fold(table.schema)):  # BigQuery's `FROM ${TABLE}.an_array`
+    if owner := known.get(fold(table.schema)):  # `FROM ${TABLE}.an_array`, with no dialect given
         return Rows(lambda name: owner.column(table.table))
     return known.get(fold(table.table)) or stored(table)
 
