@@ -76,7 +76,8 @@ def gaps_of(view: View, it: Person) -> list[Gap]:
 
 
 def attention_of(view: View, it: Person) -> list[Concern]:
-    nodes = view.nodes(sorted({each.node for each in (*holdings_of(view, it), *it.watches)}))
+    own = {each.node for each in holdings_of(view, it)} | {each.node for each in it.watches}
+    nodes = view.nodes(sorted(own))
     found = sorted(set(_troubles(view, nodes)))
     concerned = view.nodes(node_id for _, node_id, _ in found)
     concerns = (Concern(trouble, concerned[node_id], text) for trouble, node_id, text in found)
