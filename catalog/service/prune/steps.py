@@ -95,7 +95,7 @@ def _plan_cut(when: When, reader: Reader) -> tuple[Write, tuple[Cut, int, list[s
     before, notes = opening_at(reader, when, now).moment, []
     queued = EVENTS.scan(reader).values()
     named = REVISIONS.get(reader, {key(each.revision) for each in queued if each.revision})
-    needed = min((each.at for each in (*queued, *named.values())), default=before)
+    needed = min([before, *(e.at for e in queued), *(e.at for e in named.values())])
     if needed < before:
         before = needed
         notes.append(
