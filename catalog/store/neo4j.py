@@ -66,6 +66,7 @@ class Neo4jStore:
         self.when_outdated: Callable[[], None] = lambda: None
         self._last_state: State | None = None
         self._settled_at: float | None = None  # when two looks in a row last agreed
+        self._readers: set[object] = set()  # one for each read under way
         try:
             if not uri.startswith(("bolt", "neo4j")):
                 raise ValueError
@@ -82,7 +83,11 @@ class Neo4jStore:
 
     def read(self, question: Callable[[Reader], T], timeout: float | None = None) -> T:
         deadline = Deadline(timeout)
-        return self._retried(partial(self._read, question, deadline), deadline)
+        self._readers.add(reader := object())
+        try:
+            return self._retried(partial(self._read, question, deadline), deadline)
+        finally:
+            self._readers.remove(reader)
 
     def write(self, plan: Callable[[Reader], tuple[Write, T]]) -> T:
         def work(run: RunStatement, _: Versions, state: State) -> T:
@@ -133,7 +138,7 @@ class Neo4jStore:
         run = _auto_commit(session, deadline)
         state = self._probable_state() or self._open(run)
         for _ in range(_UNLOCKED_ATTEMPTS):
-            before, watched = state, _Watched(session, deadline, state)
+            before, watched = state, _Watched(self, session, deadline, state)
             try:
                 answer = question(Neo4jReader(watched, before))
             except _Overtaken:
@@ -261,12 +266,16 @@ class _Overtaken(BaseException):
 
 
 class _Watched:
-    """Fetches the state along with the reads that most questions end with.
+    """Stops a question as soon as a commit is known to have overtaken it.
 
-    That saves a round trip if no statement follows, and stops a question once it is overtaken.
+    A reader that is alone fetches the state along with the reads that most questions end with,
+    which saves a round trip if no statement follows. Several would only queue for its lock.
     """
 
-    def __init__(self, session: neo4j.Session, deadline: Deadline, assumed: State) -> None:
+    def __init__(
+        self, store: Neo4jStore, session: neo4j.Session, deadline: Deadline, assumed: State
+    ) -> None:
+        self._store = store
         self._run = _auto_commit(session, deadline)
         self._run_and_look = _auto_commit(session, deadline, then_state)
         self._assumed = assumed
@@ -274,7 +283,9 @@ class _Watched:
 
     def __call__(self, name: str, /, **parameters: Any) -> Any:
         self.last_look = None
-        if not name.startswith(_OFTEN_LAST):
+        if (latest := self._store._last_state) and latest.commit > self._assumed.commit:
+            raise _Overtaken
+        if len(self._store._readers) > 1 or not name.startswith(_OFTEN_LAST):
             return self._run(name, **parameters)
         if (found := self._run_and_look(name, **parameters)) is None:
             raise _Overtaken  # The catalog was removed.
