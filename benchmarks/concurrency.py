@@ -137,9 +137,6 @@ def measure(report: Report, where: Deployment, clients: int, seconds: float, rou
             counts, ends = zip(*(each.result() for each in futures), strict=True)
             tally.done[work] += sum(counts)
             tally.seconds[work] += max(ends) - started
-            note(
-                f"{sum(counts):,} {work} in {max(ends) - started:.1f} s{', among all' * asking * writing}"
-            )
 
     quiet, busy = Tally(), Tally()
     with (
