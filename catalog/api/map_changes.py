@@ -10,8 +10,6 @@ from catalog.api.fields import Connection, argument, resolved
 from catalog.api.graph import Node
 from catalog.api.history import ChangeCounts
 from catalog.api.records import Record, at
-from catalog.model import graph
-from catalog.model.kinds import EdgeKind
 from catalog.operations.arguments import WHEN
 from catalog.questions.filters import Filter
 from catalog.web.map.difference import Difference, MapChange, counted, difference_since
@@ -28,12 +26,11 @@ class MapChangedNode(Record):
 
 
 class MapChangedEdge(Record):
-    """A flow edge between tables or readers that was added, changed or removed."""
+    """The flow edges from one table or reader to another, of whatever kinds, counted as one."""
 
-    record: tuple[graph.Link, MapChange]
-    start: Node = at(lambda pair: pair[0].start, "Where it starts.", name="from")
-    end: Node = at(lambda pair: pair[0].end, "Where it ends.", name="to")
-    kind: EdgeKind = at(lambda pair: pair[0].kind, "What it says.")
+    record: tuple[tuple[str, str], MapChange]
+    start: Node = at(lambda pair: pair[0][0], "Where it starts.", name="from")
+    end: Node = at(lambda pair: pair[0][1], "Where it ends.", name="to")
     change: MapChange = at(lambda pair: pair[1], "What has happened to it.")
 
 
@@ -75,9 +72,9 @@ class MapChangesQuery:
             if each in named and change in (None, it)
         }
         edges = {
-            link: it
-            for link, it in difference.edges.items()
-            if named & {*link} and change in (None, it)
+            ends: it
+            for ends, it in difference.edges.items()
+            if named & {*ends} and change in (None, it)
         }
         return MapChanges.of(
             view, _Period(opening.moment, replace(difference, nodes=nodes, edges=edges))

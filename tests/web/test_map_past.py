@@ -143,6 +143,14 @@ def test_the_past_cannot_be_written_to(revised):
     assert len(revised.catalog.marks()) == 1
 
 
+def test_a_line_that_loses_one_of_its_kinds_counts_as_changed(sqlite_catalog):
+    for text in ("a>b a~b", "a>b"):
+        sqlite_catalog.sync_claims(tables(text))
+    found = execute(sqlite_catalog, CHANGES, {"since": "r1"})["data"]
+    assert [line["change"] for line in found["map"]["lines"]] == ["CHANGED"]
+    assert found["mapChanges"]["edgeCounts"] == {"added": 0, "removed": 0}
+
+
 def test_many_changes_are_counted_by_area(catalog):
     catalog.sync_claims(as_claims([*domain(0, 5), *domain(1, 20)]))
     catalog.sync_claims(as_claims([*domain(0, 310)]))

@@ -1,7 +1,7 @@
 """How a map differs from what it was at an earlier time, by the same reading as `log`."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -36,7 +36,7 @@ class MapChange(StrEnum):
 class Difference:
     nodes: dict[str, MapChange]  # those that can have a card
     columns: dict[str, MapChange]
-    edges: dict[Link, MapChange]
+    edges: dict[tuple[str, str], MapChange]  # by their ends: all kinds between two are one line
     short_lived: int  # nodes that came and went within the period
     removed: Write  # brings back what is gone
 
@@ -46,17 +46,13 @@ class Difference:
     @property
     def touched(self) -> dict[str, None]:
         """The nodes that changed, and then the ends of the edges that did."""
-        return dict.fromkeys([*self.nodes, *(end for link in self.edges for end in link[::2])])
+        return dict.fromkeys([*self.nodes, *(end for pair in self.edges for end in pair)])
 
     def with_removed(self, view: View) -> View:
         """To draw from. It has routes that never existed at one time, so it answers no question."""
         if not (self.removed.added_nodes or self.removed.added_edges):
             return view
         return view.once(id(self), lambda: View(Overlay(view.reader, self.removed)))
-
-    def of_line(self, links: Collection[Link]) -> MapChange | None:
-        changes = {self.edges.get(link) for link in links if link.kind in TABLE_FLOW}
-        return MapChange.CHANGED if len(changes) > 1 else next(iter(changes), None)
 
 
 UNCHANGED = Difference({}, {}, {}, 0, Write())
@@ -89,17 +85,23 @@ def _compared(before: View, after: View, entries: list[Entry]) -> Difference:
     nodes = {each: _change(old.get(each), new.get(each), each in subjects) for each in drawn}
 
     links = {change.link for changes in period for change in changes.edges}
-    links = {each for each in links if each.kind in TABLE_FLOW or each.kind is EdgeKind.HAS_COLUMN}
+    pairs = sorted({(each.start, each.end) for each in links if each.kind in TABLE_FLOW})
+    links = {each for each in links if each.kind is EdgeKind.HAS_COLUMN}
+    links |= {Link(start, kind, end) for start, end in pairs for kind in TABLE_FLOW}
     had, has = before.reader.edges_at(links), after.reader.edges_at(links)
-    edges = {e.link: MapChange.CHANGED for e in logged if e.link in had and e.link in has}
-    edges |= dict.fromkeys(has.keys() - had.keys(), MapChange.ADDED)
-    edges |= dict.fromkeys(had.keys() - has.keys(), MapChange.REMOVED)
+    altered = {each.link for each in logged if each.action is Action.CHANGED}
+
+    def change_of(start: str, end: str) -> MapChange | None:
+        between = {Link(start, kind, end) for kind in TABLE_FLOW}
+        was, now = between & had.keys(), between & has.keys()
+        if not (was and now):
+            return MapChange.ADDED if now else MapChange.REMOVED if was else None
+        return MapChange.CHANGED if was != now or now & altered else None
+
     return Difference(
         nodes={each: change for each, change in nodes.items() if change and _has_card(each)},
         columns={each: change for each, change in nodes.items() if change and is_column(each)},
-        edges={
-            link: edges[link] for link in sorted(filter(None, edges)) if link.kind in TABLE_FLOW
-        },
+        edges={pair: change for pair in pairs if (change := change_of(*pair))},
         short_lived=sum(_has_card(each) for each in drawn if each not in old and each not in new),
         removed=Write(
             added_nodes=[node for each, node in old.items() if each not in new],

@@ -173,7 +173,11 @@ def _of_nodes(real: View, request: Request) -> Picture:
         ],
         lines=[
             Line(
-                *pair, it, pen.between(*pair), bool(it) and by_hand >= {*it}, difference.of_line(it)
+                *pair,
+                it,
+                pen.between(*pair),
+                bool(it) and by_hand >= {*it},
+                difference.edges.get(pair),
             )
             for pair, it in pairs.items()
         ],

@@ -2,7 +2,7 @@
 
 import { ask } from "../core/ask.js";
 import { h } from "../core/dom.js";
-import { count, number, sentence, words } from "../core/format.js";
+import { count, number, sentence } from "../core/format.js";
 import { countOfKind, labelOf } from "../core/kinds.js";
 import { utc } from "../core/past.js";
 import { href, toAsset } from "../core/router.js";
@@ -103,13 +103,9 @@ async function changesPanel(since, map, host) {
   const counts = (label, of) => [label, ...CHANGES.map((each) => number(of[each]))];
   const spec = { args: { since }, filters: [MATCHING, CHANGE], size: 10 };
   const row = map.outline ? nodeRow : host.row;
-  function edgeRow({ from, to, kind, change }) {
+  function edgeRow({ from, to, change }) {
     const address = href("map", { ref: to.id, include: from.id, from: from.id, to: to.id });
-    const name = h(
-      "span.words",
-      h("span.name", `${from.name} → ${to.name}`),
-      h("small", words(kind)),
-    );
+    const name = h("span.words", h("span.name", `${from.name} → ${to.name}`));
     const link = h("a.node-row", { href: address }, name, h("span.aside", changeBadge(change)));
     return map.outline ? link : onMap(link, () => revealingEdge(from.id, to.id));
   }
@@ -127,7 +123,7 @@ async function changesPanel(since, map, host) {
       title: "Edges",
       name: "edges",
       of: "mapChanges.edges",
-      select: "change kind from { id name } to { id name }",
+      select: "change from { id name } to { id name }",
       row: edgeRow,
     }),
     logOf(null, since, host),
