@@ -124,7 +124,9 @@ class Ledger:
 
     def with_ids(self, table: Table, run_ids: Iterable[str]) -> list[Entry]:
         listed = ", ".join(map(literal, ["", *run_ids]))
-        return self._entries(f"{_of(table)} AND {_SUCCEEDED} AND run_id IN ({listed})")
+        named = f"{_of(table)} AND {_SUCCEEDED} AND run_id IN ({listed})"
+        # Without the subquery, DuckDB reads every entry of the table before it tests the ids.
+        return self._entries(f"sequence IN (SELECT sequence FROM _lineage.runs WHERE {named})")
 
     def as_seen(self, read: TableInput) -> Entry | None:
         """The run that had last written a table when another read it."""

@@ -33,7 +33,8 @@ class History:
         last = self._ledger.last_success(rows.table)
         if last and (stamp := rows.stamp("run_id", [last])):
             stamps = {value for value, _, _ in rows.tally(stamp, "NULL")}
-            found = self._ledger.with_ids(rows.table, filter(None, stamps))
+            named = filter(None, stamps)
+            found = [last] if stamps == {last.run_id} else self._ledger.with_ids(rows.table, named)
             alike = (each for each in found if each.stamp.names == last.stamp.names)
             if stamps == {each.run_id for each in alike if each.stamp.run_id == each.run_id}:
                 return found
