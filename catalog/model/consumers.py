@@ -7,6 +7,7 @@ True
 """
 
 import re
+from collections.abc import Iterator
 
 from catalog.model import ids
 from catalog.model.claims import NodeClaim
@@ -67,13 +68,20 @@ def same_consumers(node_id: str, providers: Providers) -> list[str]:
     return [*dict.fromkeys(node for _, node in sorted(namers)), traced]
 
 
+def namesakes(node_id: str, providers: Providers) -> list[str]:
+    """The tool's items that a declared report could be, if there are several."""
+    return [] if _traced_as(node_id, providers) else next(_matches(node_id, providers), [])
+
+
 def _traced_as(node_id: str, providers: Providers) -> str | None:
     """The tool's item that has this id, or else the only one with its URL, or else its name."""
+    return next((found[0] for found in _matches(node_id, providers) if len(found) == 1), None)
+
+
+def _matches(node_id: str, providers: Providers) -> Iterator[list[str]]:
     for key in (node_id, *_keys(node_id, providers)):
-        found = {e.node for e in providers(key) if e.same_as and e.precedence not in _NAMERS}
-        if len(found) == 1:
-            return found.pop()
-    return None
+        if found := {e.node for e in providers(key) if e.same_as and e.precedence not in _NAMERS}:
+            yield sorted(found)
 
 
 def _keys(node_id: str, providers: Providers) -> list[str]:

@@ -12,11 +12,18 @@ from catalog.model.kinds import SourceKind
 from catalog.olc.layout import survey
 from catalog.review.preview import Draft
 from catalog.service.syncer import Source
+from catalog.sources.discovery import Repository
 from catalog.sources.interface import Context, SourceType
 from catalog.sources.registry import source_types
 
 _SETTING = re.compile(r"^[^#\n]*:", re.MULTILINE)
 _DBT_FILES = ("dbt_project.yml", "manifest.json", "manifest.json.gz", "target/manifest.json")
+_BI_FILES = {
+    "power_bi": (".pbip", ".bim"),
+    "tableau": (".twb", ".twbx", ".tds", ".tdsx"),
+    "lookml": (".lkml",),
+    "superset": (".zip",),
+}
 
 
 def kind_of(
@@ -41,12 +48,35 @@ def _guess(path: Path, dialect: str | None) -> str | None:
     if path.name.endswith((".json", ".json.gz")) and path.is_file():
         return "dbt"
     is_dbt = path.is_dir() and any((path / each).exists() for each in _DBT_FILES)
-    if dialect and not is_dbt:
+    tools = [] if is_dbt else _bi_tools(path)
+    if dialect and not is_dbt and tools != ["lookml"]:
         return "sql"
     is_sql = path.suffix.lower() == ".sql" or any(path.rglob("*.[sS][qQ][lL]"))
+    if tools and (_is_all_exports(path) or not _has_contracts(path, True)):
+        if len(found := [*tools, *["sql"] * is_sql]) > 1:
+            raise BadInput(f"it holds {' and '.join(found)}; --kind can settle it", file=path)
+        return tools[0]
     if not (is_dbt or is_sql):
         return None
     return "mesh" if _has_contracts(path, is_dbt) else "dbt" if is_dbt else "sql"
+
+
+def _bi_tools(path: Path) -> list[str]:
+    """Those whose files `lineage init` would find there."""
+    if not path.is_dir():
+        return [key for key, endings in _BI_FILES.items() if path.name.lower().endswith(endings)]
+    repository = Repository(path)
+    searches = ((key, source_types()[key].discover) for key in _BI_FILES)
+    return [key for key, discover in searches if discover and any(discover(repository))]
+
+
+def _is_all_exports(path: Path) -> bool:
+    """Superset's files are YAML too, and would pass for contracts."""
+    from catalog.sources.superset.export import YAML, roots
+
+    names = [each.relative_to(path).as_posix() for each in Repository(path).files(*YAML)]
+    tops = [Path(each) for each in roots(names)]
+    return bool(tops) and all(any(map(Path(each).is_relative_to, tops)) for each in names)
 
 
 def _has_contracts(path: Path, is_dbt: bool) -> bool:

@@ -155,7 +155,8 @@ def _as_array_path(table: exp.Table) -> None:
     is_path = table.db and not table.meta.get("quoted_table")
     if is_path and table.parts[0].name.lower() in _aliases_in_scope(table):
         alias = table.args["alias"].this if table.alias else table.parts[-1].copy()
-        path = exp.column(table.parts[1], table.parts[0], fields=table.parts[2:])
+        owner, array, *fields = (each.name for each in table.parts)
+        path = exp.column(array, owner, fields=fields)
         table.replace(exp.Unnest(expressions=[path], alias=exp.TableAlias(columns=[alias])))
 
 
@@ -168,8 +169,8 @@ def _aliases_in_scope(table: exp.Table) -> Iterator[str]:
         if not isinstance(query, exp.Select | exp.Update | exp.Delete | exp.Merge):
             continue
         clauses = [query.args.get("from_"), *(query.args.get("joins") or ())]
-        sources = [query.this, query.args.get("using"), *(e.this for e in clauses if e)]
-        sources = [each for each in sources if isinstance(each, exp.Expr)]
+        given = [query.this, query.args.get("using"), *(e.this for e in clauses if e)]
+        sources = [each for each in given if isinstance(each, exp.Expr)]
         own = [n for n, each in enumerate(sources) if any(each is step for step in way)]
         if any(query.args.get("with_") is step for step in way):
             continue

@@ -76,6 +76,7 @@ class _Linker:
         for claim in self._unit.nodes:
             if consumers.keys_of(claim, self._precedence):
                 self._true_ids[claim.id] = self._consumer(claim.id)
+                self._report_namesakes(claim)
             elif claim.same_as or claim.id.startswith(_DATASET):
                 self._identify(claim)
         nodes, edges = self._stars.expand(self._unit)
@@ -148,6 +149,19 @@ class _Linker:
         if len(same) > 1:
             self._members.setdefault(same[0], set()).update(same)
         return same[0]
+
+    def _report_namesakes(self, claim: NodeClaim) -> None:
+        is_named = consumers.is_named(claim, self._precedence)
+        if found := is_named and consumers.namesakes(claim.id, self._providers):
+            message = (
+                f"'{claim.name}' could be any of {', '.join(found)}, so is joined to none. "
+                "Give it the `url` of one, or give them different names."
+            )
+            code, place = (
+                FindingCode.AMBIGUOUS_REFERENCE,
+                (claim.props.get("file"), claim.props.get("line")),
+            )
+            self._report(Finding(code, Severity.WARNING, message, claim.id, *place))
 
     def _is_former(self, table_id: str) -> bool:
         is_renamed = current_id(table_id, self._providers) != table_id

@@ -89,10 +89,10 @@ class _Builder:
         names = Counter(each.name or each.key for each in model.fields)
         for position, field in enumerate(model.fields):
             uses = self._add_field(model, field, position, names[field.name or field.key] == 1)
-            prints[ids.part(field.key)] = _fingerprint(uses, field.formula)
+            prints[ids.part(field.key)] = _fingerprint(uses, field.logic, field.formula)
             if field.formula and not any(each.how.gives_value and each.name for each in uses):
                 formulas[field.name or field.key] = scrub(field.formula)
-        of_rows = _fingerprint(rows)
+        of_rows = _fingerprint(rows, model.logic)
         whole = digest(of_rows, *(name + each for name, each in sorted(prints.items())))
         logic = Logic(fingerprints={"whole": whole, "rows": of_rows, "columns": prints})
         if formulas:
@@ -153,7 +153,7 @@ class _Builder:
             evidence = replace(at, coverage=AllColumns())
             self._unit.edges.append(EdgeClaim(self._end(shown), EdgeKind.SERVES, node, evidence))
             self._unit.edges.append(EdgeClaim(self._end(shown), EdgeKind.PART_OF, node, at))
-        self._add_item(report, Logic(fingerprints={"whole": _fingerprint(uses)}))
+        self._add_item(report, Logic(fingerprints={"whole": _fingerprint(uses, report.logic)}))
 
     def _add_item(self, item: Item, logic: Logic) -> None:
         """With an edge from all that it was seen to read."""
@@ -204,7 +204,7 @@ class _Builder:
             ):
                 yield use
                 continue
-            yield Use(ROWS, use.of)
+            yield Use(ROWS, use.of, logic=use.logic)
             if (known := self._models.get(self._id(use.of))) is None:
                 how = use.how if use.name == ANY else Derivation.FILTERS
                 doubt = f"what its table '{use.table}' reads is told only in another source"
@@ -233,7 +233,7 @@ class _Builder:
                 yield from self._resolved(keys, model)
 
     def _add_uses(self, uses: Iterable[Use], kind: EdgeKind, end: str, at: Evidence) -> None:
-        uses = dict.fromkeys(uses)
+        uses = dict.fromkeys(replace(each, logic="") if each.logic else each for each in uses)
         by_column = {each.of for each in uses if each.name and not (each.doubt or each.optional)}
         for use in uses:
             if use.of is None:
@@ -254,6 +254,7 @@ class _Builder:
             own = at.expression if use.how.gives_value else None
             expression = own or (scrub(use.expression) if use.expression else use.name)
             evidence = replace(at, derivation=use.how.value, expression=expression, details=details)
+            evidence = replace(evidence, inferred=True) if use.inferred else evidence
             self._unit.edges.append(EdgeClaim(start, kind, end, evidence))
 
     def _end(self, holder: _Holder) -> str | Ref:
@@ -303,9 +304,11 @@ def _as_join(doubt: str | None, use: Use) -> Use:
     return replace(use, how=Derivation.JOINS, doubt=use.doubt or doubt)
 
 
-def _fingerprint(uses: Iterable[Use], formula: str | None = None) -> str:
-    read = sorted({f"{it.of} {ids.fold(it.name)} {it.how} {it.expression}" for it in uses})
-    return digest(" ".join(redact(formula or "").split()), *read)
+def _fingerprint(uses: Iterable[Use], logic: str, formula: str | None = None) -> str:
+    read = sorted(
+        {f"{it.of} {ids.fold(it.name)} {it.how} {it.expression}{it.logic}" for it in uses}
+    )
+    return digest(" ".join(redact(formula or "").split()), logic, *read)
 
 
 def _place(item: Item) -> Evidence:

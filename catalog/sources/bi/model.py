@@ -34,10 +34,12 @@ class Use(Struct, frozen=True):
         how: Whether its value is taken, or it only filters, joins or groups rows.
         doubt: Why it is only possibly read.
         optional: It is read only if it exists, so its absence is no finding.
+        inferred: Its `doubt` stays even where the `optional` column is known to exist.
         reveals: How much of its value can be seen in the result.
         expression: What is made of it, where that is not the reader's own formula.
         table: With `ANY` or `ROWS` of a model: only this `Table` of it. Without it, `ROWS` means
             those of its `base`, or else of all its tables.
+        logic: A fingerprint of what is done with it on the way. See `logic.with_logic`.
     """
 
     name: str
@@ -48,6 +50,8 @@ class Use(Struct, frozen=True):
     reveals: Reveals = Reveals.VALUE
     expression: str | None = None
     table: str | None = None
+    logic: str = ""
+    inferred: bool = False
 
 
 class Field(Struct, kw_only=True):
@@ -59,6 +63,7 @@ class Field(Struct, kw_only=True):
     table: str | None = None  # the `Table` whose rows it has; a measure over fields needs none
     role: str | None = None  # the tool's word, such as `measure` or `dimension`
     formula: str | None = None
+    logic: str = ""  # a fingerprint of what the formula and the uses do not show
     type: str | None = None
     description: str | None = None
     hidden: bool = False
@@ -90,6 +95,7 @@ class Item(Struct, kw_only=True):
     key: str  # unique among the tool's items of this type, and stable
     name: str | None = None  # as the tool shows it, if that is not the key
     uses: list[Use] = []
+    logic: str = ""  # a fingerprint of what the uses do not show, such as a filter's values
     description: str | None = None
     owners: list[str] = []  # email addresses, or names of teams
     tags: list[str] = []

@@ -9,7 +9,10 @@ from msgspec.structs import replace
 from catalog.model.address import Address
 from catalog.model.errors import UnknownValue
 from catalog.model.ids import fold
+from catalog.model.secrets import redact
+from catalog.sources.bi.logic import with_logic
 from catalog.sources.bi.model import ANY, ROWS, Use
+from catalog.sql.fingerprints import fingerprint_sql
 from catalog.sql.parse import dialect_named, guarded, known_dialect, parse
 from catalog.sql.queries import Queries
 from catalog.sql.relation import Derivation, Input, Relation, Untraceable
@@ -66,7 +69,9 @@ class Query:
         uses = [Use(ROWS, each) for each in self.tables] + self.uses(self.relation.conditions)
         if reason := self._doubt or self.opaque:
             uses += [Use(ANY, each, Derivation.FILTERS, reason) for each in self.tables]
-        return uses
+            return with_logic(uses, fingerprint_sql(redact(self._sql), self._dialect))
+        constants = (each.logic for each in self.relation.columns if not each.inputs)
+        return with_logic(uses, self.relation.row_logic, *constants)
 
     @cached_property
     def whole(self) -> list[Use]:
@@ -95,7 +100,10 @@ class Query:
         found = self.relation.find(name)
         reason = self.opaque or (None if found else self._doubt)
         guesses = [Use(ANY, each, Derivation.COMPUTED, reason) for each in self.tables if reason]
-        return [*self.uses(found.inputs if found else ()), *guesses] if found or reason else None
+        if not found:
+            return guesses if reason else None
+        uses = [*self.uses(found.inputs), *guesses]
+        return uses if found.logic == fold(name) else with_logic(uses, found.logic)
 
     def uses(self, inputs: Iterable[Input]) -> list[Use]:
         found = [use_of(each, self.addresses[each.table]) for each in inputs]

@@ -8,15 +8,22 @@ from lkml.lexer import Lexer
 from lkml.parser import Parser
 
 from catalog.model.errors import BadInput
+from catalog.sources.bi.logic import logic_of
 
 FIELDS = ("dimension", "dimension_group", "measure", "filter", "parameter")
 _REPEATED = {"link", "action", "filters", "bind_filters", "access_filter", "allowed_value"}
 _TABLES = ("sql_table_name", "derived_table")
+_LOGIC = (  # besides SQL, which is traced
+    *("always_filter", "access_filter", "conditionally_filter", "filters", "field", "value"),
+    *("case", "when", "else", "tiers", "style", "percentile", "convert_tz", "datatype", "units"),
+    *("direction", "relationship", "limit", "user_attribute", "expression", "sort", "sorts"),
+    "expression_custom_filter",
+)
 
 
 @dataclass(frozen=True)
 class Block:
-    """`kind: name { … }`. Of a list such as `filters: [a: "x"]`, only the keys are kept."""
+    """`kind: name { … }`. Of a list such as `filters: [a: "x"]`, the values are a hash."""
 
     kind: str
     name: str = ""
@@ -35,6 +42,13 @@ class Block:
     def filtered(self) -> list[str]:
         """The fields that its `filters` name, in either syntax."""
         return [*self.lists.get("filters", ()), *(e.get("field") for e in self.all("filters"))]
+
+    @property
+    def logic(self) -> str:
+        """A fingerprint of the settings that change a result."""
+        keys = (*_LOGIC, {"join": "type", "when": "label"}.get(self.kind, ""))
+        own = [(self.values.get(key), self.lists.get(key)) for key in keys]
+        return logic_of(own, [each.logic for each in self.all(*_LOGIC)])
 
     def under(self, other: "Block") -> "Block":
         """With what the other sets in place of its own, and the other's name."""
@@ -107,6 +121,10 @@ def _block(block: Block, items: Iterable[tree.BlockNode | tree.PairNode | tree.L
         elif isinstance(item, tree.ListNode):
             names = (e.type.value if isinstance(e, tree.PairNode) else e.value for e in item.items)
             block.lists.setdefault(key, []).extend(names)
+            if pairs := [
+                each.value.value for each in item.items if isinstance(each, tree.PairNode)
+            ]:
+                block.values[key] = logic_of(block.get(key), *pairs)
         elif key in ("include", "sql_step"):
             block.lists.setdefault(key, []).append(item.value.value)
         else:

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import DecodeError, Struct, ValidationError, convert, json
+from msgspec.structs import replace
 
 from catalog.model.errors import BadInput
 from catalog.olc.yaml_file import TextFile, load
+from catalog.sources.bi.logic import logic_of
 from catalog.sources.bi.model import Link, Report, Use
 from catalog.sources.looker.expressions import EXPLORE, REFERENCE
 from catalog.sql.relation import Derivation
@@ -38,6 +40,7 @@ class _Query(Struct):
     measures: _Names = None
     pivots: _Names = None
     sorts: _Names = None
+    limit: Any = None
     filters: dict[str, Any] | None = None
     filter_expression: str | None = None
     listen: dict[Any, Any] | list[dict[Any, Any] | None] | None = None
@@ -81,6 +84,7 @@ def reports_of(
                 key=f"{key}/{name}",
                 name=str(tile.title or name),
                 uses=list(_uses(tile, model)),
+                logic=logic_of(replace(tile, title=None)),
                 opaque=None if _model(tile, model) else "it does not name its model",
                 file=file,
             )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from catalog.sources.bi.logic import with_logic
 from catalog.sources.bi.model import ROWS, Field, Model, Table, Use
 from catalog.sources.looker.blocks import Block
 from catalog.sources.looker.definitions import Definitions
@@ -40,7 +41,11 @@ class Explore:
             key=self._key,
             name=explore.get("label") or _title(explore.name),
             uses=[*rows[self._base].uses, *self._always()],
-            tables=[Table(k, [*rows[k].uses, *self._keys(k, e)]) for k, e in self._joins.items()],
+            logic=explore.logic,
+            tables=[
+                Table(alias, with_logic([*rows[alias].uses, *self._keys(alias, join)], join.logic))
+                for alias, join in self._joins.items()
+            ],
             base=self._base,
             description=explore.get("description"),
             tags=explore.lists.get("tags", []),
@@ -125,6 +130,7 @@ class Explore:
             table=alias,
             role=block.kind.removesuffix("_group"),
             formula=_formula(block, texts),
+            logic=block.logic,
             type=type_,
             description=block.get("description"),
             hidden=block.get("hidden") == "yes",
@@ -166,7 +172,8 @@ class Explore:
         return (Use(self._sql.key(each, alias), how=how) for each in names if each)
 
     def _condition(self, sql: str, alias: str, how: Derivation) -> Iterator[Use]:
-        return through(self._sql.uses(sql, alias) if sql else (), Use("", how=how))
+        uses = with_logic(self._sql.uses(sql, alias), sql.split()) if sql else ()
+        return through(uses, Use("", how=how))
 
 
 def _title(name: str) -> str:

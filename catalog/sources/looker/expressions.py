@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from catalog.sources.bi.logic import with_logic
 from catalog.sources.bi.model import ANY, ROWS, Link, Use
 from catalog.sources.looker import tables
 from catalog.sources.looker.blocks import Block
@@ -205,8 +206,9 @@ class Expressions:
             return columns.get(name.lower(), unknown)
 
         for each in source.all("derived_column"):
-            columns[each.name.lower()] = self.uses(each.get("sql"), alias, Rows(column))
-        return Rows(column, uses)
+            made = self.uses(each.get("sql"), alias, Rows(column))
+            columns[each.name.lower()] = with_logic(made, each.get("sql").split())
+        return Rows(column, with_logic(uses, source.logic))
 
 
 def base_of(explore: Block) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from catalog.model.address import Address
 from catalog.model.ids import fold
+from catalog.sources.bi.logic import with_logic
 from catalog.sources.bi.model import ANY, ROWS, Use
 from catalog.sources.bi.native_sql import Query
 from catalog.sources.looker.liquid import BRANCHES, DYNAMIC, UNKNOWN, Renderings
@@ -107,7 +108,8 @@ def resolved(uses: Iterable[Use], known: dict[str, Rows]) -> Iterator[Use]:
     for use in uses:
         if isinstance(use.of, Address):
             rows = rows_at(use.of, known)
-            yield from rows.uses if use.name == ROWS else through(rows.column(use.name), use)
+            found = rows.uses if use.name == ROWS else through(rows.column(use.name), use)
+            yield from with_logic(found, use.logic) if use.logic else found
 
 
 def through(inner: Iterable[Use], outer: Use) -> Iterator[Use]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from catalog.sources.bi.logic import logic_of
 from catalog.sources.bi.model import ANY, Content, Link, Model, Report, Use
 from catalog.sources.power_bi import tabular
 from catalog.sources.power_bi.dax.evaluator import Formulas
@@ -136,9 +137,10 @@ class _Builder:
             ]
             for reason, reading in maybe:
                 uses += doubted(self._all_uses(certain, reading), reason)
-            yield self._item(
-                "chart", f"{self._key}/{page.name}/{visual.name}", _title(visual), visual.file, uses
-            )
+            key = f"{self._key}/{page.name}/{visual.name}"
+            chart = self._item("chart", key, _title(visual), visual.file, uses)
+            rules = filter(None, (each.get("filter") for each in (*cards, *visual.filters)))
+            yield replace(chart, logic=logic_of(visual.shown, *rules))
 
     def _visual(self, visual: Visual) -> _Reading:
         # A slicer keeps its selection among its formatting.

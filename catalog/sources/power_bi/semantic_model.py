@@ -17,7 +17,7 @@ from catalog.sources.power_bi.tabular import joined
 from catalog.sources.power_bi.uses import Uses, doubted, is_untraced, settled, through, union
 from catalog.sql.relation import Derivation
 
-_MARKS = (values.NAMED, values.RELATED)
+_ONLY_NAMED = "a step of its query names the column, so its refresh fails without it"
 
 
 class SemanticModel:
@@ -53,6 +53,7 @@ class SemanticModel:
         self._add_needs(definition)
 
     def _add_table(self, table: tabular.Table) -> None:
+        marks, fields = len(self._needs), len(self.model.fields)
         calculated = next(
             (e.source for e in table.partitions if e.source.type == "calculated"), None
         )
@@ -63,7 +64,7 @@ class SemanticModel:
             loaded = self._loaded(table)
             rows = loaded.rows
         rows = through(self._without_marks(rows), Derivation.FILTERS)
-        self.model.tables.append(bi.Table(table.name, settled(rows)))
+        self.model.tables.append(own := bi.Table(table.name, settled(rows)))
         for column in table.columns:
             if column.code:
                 made = self.formulas.trace(column.code, table.name, by_row=True)
@@ -76,7 +77,10 @@ class SemanticModel:
                 )
                 formula = _formula_of(found)
                 uses = union(self._without_marks(found.uses), filter(is_untraced, rows))
-                self._add_column(table, column, uses, formula)
+                self._add_column(table, column, uses, formula, values.logic(found))
+        for use in settled(_unmet(self._needs[marks:], [own, *self.model.fields[fields:]])):
+            doubt = use.doubt or _ONLY_NAMED  # The model's own need of it makes any finding.
+            own.uses.append(replace(use, doubt=doubt, optional=True, inferred=True, logic=""))
         items = self.names.calculation_items(table.name, ())
         self.model.fields += [
             measure_field(self.formulas, table.name, each) for each in measures_of(table)
@@ -133,11 +137,16 @@ class SemanticModel:
         return values.guess([loaded], reason)
 
     def _without_marks(self, uses: Uses) -> Uses:
-        self._needs += [each for each in uses if each.expression in _MARKS]
-        return tuple(each for each in uses if each.expression not in _MARKS)
+        self._needs += [each for each in uses if values.is_mark(each)]
+        return tuple(each for each in uses if not values.is_mark(each))
 
     def _add_column(
-        self, table: tabular.Table, column: tabular.Column, uses: Uses, formula: str | None
+        self,
+        table: tabular.Table,
+        column: tabular.Column,
+        uses: Uses,
+        formula: str | None,
+        logic: str = "",
     ) -> None:
         details = column.related_column_details
         grouped = (
@@ -148,19 +157,12 @@ class SemanticModel:
         field = _field(column_key(table.name, column.name), column, uses, formula)
         role = "calculated column" if column.code else "column"
         self.model.fields.append(
-            replace(field, table=table.name, role=role, type=column.data_type or None)
+            replace(field, table=table.name, role=role, logic=logic, type=column.data_type or None)
         )
 
     def _add_needs(self, definition: tabular.Model) -> None:
         """What the model cannot be loaded without, and no field would otherwise show."""
-        related = {
-            (each.of, each.name) for each in self._needs if each.expression == values.RELATED
-        }
-        parts: list[Field | bi.Table] = [*self.model.fields, *self.model.tables]
-        known = related | {
-            (e.of, e.name) for each in parts for e in each.uses if not e.doubt and e.name != bi.ANY
-        }
-        needs = [each for each in self._needs if (each.of, each.name) not in known]
+        needs = _unmet(self._needs, [*self.model.fields, *self.model.tables])
         needs += (
             each for relationship in definition.relationships for each in keys_of(relationship)
         )
@@ -171,6 +173,13 @@ class SemanticModel:
                 filters = through(traced.value.all_uses, Derivation.FILTERS)
                 needs += (replace(each, expression=said) for each in filters)
         self.model.needs = settled(needs)
+
+
+def _unmet(marks: list[Use], parts: list[Field | bi.Table]) -> list[Use]:
+    """The columns that steps name, and none of these parts certainly reads."""
+    known = {(each.of, each.name) for each in marks if each.expression == values.RELATED}
+    known |= {(e.of, e.name) for it in parts for e in it.uses if not e.doubt and e.name != bi.ANY}
+    return [each for each in marks if (each.of, each.name) not in known]
 
 
 def measure_field(formulas: Formulas, table: str, measure: tabular.Measure) -> Field:

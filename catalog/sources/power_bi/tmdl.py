@@ -60,6 +60,7 @@ class _Entry:
 def read_tmdl(files: Mapping[str, str]) -> Model:
     """The model that these files declare together, given their texts by their names."""
     whole = Model()
+    listed: list[tuple[str, _Entry]] = []
     for file, text in files.items():
         entries = _entries(text, file)
         if not entries and "/tables/" in f"/{file.lower()}":
@@ -82,6 +83,7 @@ def read_tmdl(files: Mapping[str, str]) -> Model:
         for each in entries:
             if each.keyword == "model":
                 whole.description, whole.file = each.description, file
+            listed += ((file, e) for e in (each, *each.children) if e.keyword == "table")
     tables: dict[str, Table] = {}
     for part in whole.tables:  # A table may be declared in several files.
         if (first := tables.setdefault(part.name.casefold(), part)) is not part:
@@ -89,6 +91,10 @@ def read_tmdl(files: Mapping[str, str]) -> Model:
                 getattr(first, name).extend(getattr(part, name))
             first.calculation_group = first.calculation_group or part.calculation_group
             first.refresh_policy = first.refresh_policy or part.refresh_policy
+    for file, entry in listed:
+        if (entry.name or "").casefold() not in tables:
+            cause = f"no file declares the table '{entry.name}': restore it, or delete this line"
+            raise BadInput(cause, file=file, line=entry.line)
     whole.tables = list(tables.values())
     return whole
 

@@ -5,6 +5,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
+from catalog.sources.bi.logic import with_logic
 from catalog.sources.bi.model import ANY, ROWS, Use
 from catalog.sql.relation import Derivation, Reveals
 
@@ -56,7 +57,7 @@ def is_untraced(use: Use) -> bool:
 def settled(uses: Iterable[Use]) -> list[Use]:
     """Each column once, by the use that is surest and reveals the most."""
     best: dict[object, Use] = {}
-    for each in sorted(uses, key=_weakness):
+    for each in sorted(with_logic(uses), key=_weakness):
         kept = best.setdefault((each.of, each.table, each.name.casefold()), each)
         if each.how.gives_value and not kept.how.gives_value:
             best.setdefault((each.of, each.table, each.name.casefold(), "value"), each)

@@ -7,6 +7,7 @@ was last saved in the editor: alerts run it, but it may be missing or out of dat
 from collections.abc import Iterable, Iterator, Mapping
 
 from catalog.model.ids import fold
+from catalog.sources.bi.logic import logic_of
 from catalog.sources.bi.model import ROWS, Link, Report, Use
 from catalog.sources.superset import controls
 from catalog.sources.superset.assets import Chart, Json, item_of, listed, mapping
@@ -16,6 +17,7 @@ from catalog.sources.superset.form_data import FormData, as_filters, doubted, ha
 _ONLY_SAVED = "the chart's saved query names it, and its settings do not"
 _DEFAULT_RANGE = "the chart has no time range, and Superset may give it one"
 _TWO_AXES = "the chart has both a time column and an x-axis of time, and Superset plots one"
+_LIMITS = ("time_range", "time_grain_sqla", "row_limit", "limit", "series_limit", "order_desc")
 
 
 def chart_report(chart: Chart, dataset: DatasetModel | None, others: Mapping[int, Chart]) -> Report:
@@ -30,6 +32,8 @@ def chart_report(chart: Chart, dataset: DatasetModel | None, others: Mapping[int
         return report
     report.uses = [Use(ROWS), *_uses(chart, params, dataset)]
     viz_type = chart.viz_type or ""
+    settings = (*controls.controls_of(viz_type, params)[0], *_LIMITS)
+    report.logic = logic_of(viz_type, {key: params.get(key) for key in settings})
     if not params:
         report.opaque = "its settings are empty, or are not JSON"
     elif None in layers:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 
 from msgspec.structs import replace
 from sqlglot import exp
@@ -11,19 +10,15 @@ from catalog.model import platforms
 from catalog.model.address import Address
 from catalog.model.ids import fold
 from catalog.sources.bi.model import ANY, ROWS, Field, Link, Model, Use
-from catalog.sources.bi.native_sql import Query, dialect_of, use_of
+from catalog.sources.bi.native_sql import Query, dialect_of
 from catalog.sources.superset import jinja
 from catalog.sources.superset.assets import Column, Database, Dataset, Metric, item_of, mapping
-from catalog.sql.parse import dialect_named, guarded, parse_one
-from catalog.sql.queries import Queries
-from catalog.sql.relation import Derivation, Untraceable
+from catalog.sql.relation import Derivation
 from catalog.sql.templates import UNSET
-from catalog.sql.trace import KnownTables
 
 # A password may hold any character. The exception is a port, with an @ in the query.
 _LOGIN = re.compile(r"(?<=://)[^:/]*:(?!\d+/[^@]*\?).*@", re.DOTALL)
 _OWN_ROWS = "superset_dataset"  # stands for the dataset's table or SQL in a query that we trace
-_NAMED = "named in the dataset's SQL, which fails without it"
 
 
 class DatasetModel:
@@ -41,8 +36,8 @@ class DatasetModel:
         self._dialect = dialect_of(self._server)
         sql = (dataset.sql or "").strip()
         self._doubt = jinja.REASON if jinja.has_jinja(sql) else None
-        self._texts = self._renderings(sql) if sql else []
-        self._queries = [Query(each, self._server, self._doubt) for each in self._texts]
+        texts = self._renderings(sql) if sql else []
+        self._queries = [Query(each, self._server, self._doubt) for each in texts]
         self._called = [
             Use(key, Link("dataset", str(other.uuid)), Derivation.COMPUTED, self._doubt)
             for other in filter(None, map(others.get, jinja.datasets_called(sql)))
@@ -105,25 +100,9 @@ class DatasetModel:
     def _rows(self) -> Iterator[Use]:
         if not self._queries:
             yield Use(ROWS, self._table)
-        for text, query in zip(self._texts, self._queries, strict=True):
-            yield from (replace(each, doubt=each.doubt or self._doubt) for each in query.rows)
-            decide = {(each.of, fold(each.name)) for each in query.rows}
-            for use in self._named_in(text, query):
-                if (use.of, fold(use.name)) not in decide:
-                    doubt = use.doubt or self._doubt
-                    yield replace(use, how=Derivation.FILTERS, doubt=doubt, expression=_NAMED)
+        for query in self._queries:
+            yield from (replace(each, doubt=each.doubt or self._doubt) for each in query.whole)
         yield from self._called
-
-    def _named_in(self, sql: str, query: Query) -> Iterator[Use]:
-        """Every chart runs the whole of the SQL, so needs even the columns that it never shows."""
-        tracer = Queries(dialect_named(self._dialect), KnownTables(()).read)
-        with suppress(Untraceable), guarded():  # `query` has the reason.
-            tracer.trace(parse_one(sql, self._dialect))
-        for named in sorted(tracer.notes.named, key=lambda each: (each[:2], each.doubt or "")):
-            written = fold(f".{named.table}")
-            for table in dict.fromkeys(query.tables):
-                if named.column != ANY and fold(".".join(["", *table.names])).endswith(written):
-                    yield use_of(named, table)
 
     def _column_field(self, column: Column) -> Field:
         name, formula = column.column_name, _formula(column)

@@ -17,7 +17,7 @@ class Settings:
 
     @property
     def export(self) -> Path | None:
-        return None if "://" in self.superset else Path(self.superset).expanduser()
+        return None if "://" in str(self.superset) else Path(self.superset).expanduser()
 
     @property
     def location(self) -> str:

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from catalog.sources.bi.logic import logic_of, with_logic
 from catalog.sources.bi.model import ROWS, Field, Join, Link, Model, Table, Use
 from catalog.sources.tableau.formulas import as_shown, has_raw_sql, mentions
 from catalog.sources.tableau.names import (
@@ -14,6 +15,7 @@ from catalog.sources.tableau.names import (
     field_of_instance,
     last,
     parts,
+    settings_of,
 )
 from catalog.sources.tableau.relations import Relations, operands
 from catalog.sql.relation import Derivation
@@ -83,7 +85,7 @@ class DataSource:
             return []
         if (group := self._groups.get(name)) is not None and _is_automatic(group):
             self._expanding.add(name)
-            found = list(self.in_filter(group, how))
+            found = self.in_filter(group, how)
             self._expanding.remove(name)
             return [replace(each, optional=not self._has(each.name)) for each in found]
         if not (self._has(name) or (self._stored and not self.published)):
@@ -96,11 +98,15 @@ class DataSource:
                 for use in self.uses(mention.path, how or mention.how):
                     yield replace(use, reveals=mention.reveals)
 
-    def in_filter(self, element: Element, how: Derivation = Derivation.FILTERS) -> Iterator[Use]:
-        """What a filter or a set tests. The values that it keeps are never read."""
-        for each in element.iter("filter", "groupfilter"):
-            for attribute in ("column", "level", "field", "expression", "count"):
-                yield from self.in_formula(each.get(attribute, ""), how)
+    def in_filter(self, element: Element, how: Derivation = Derivation.FILTERS) -> list[Use]:
+        """What a filter or a set tests. The values that it keeps are only fingerprinted."""
+        uses = (
+            use
+            for each in element.iter("filter", "groupfilter")
+            for attribute in ("column", "level", "field", "expression", "count")
+            for use in self.in_formula(each.get(attribute, ""), how)
+        )
+        return with_logic(uses, settings_of(element))
 
     def model(self) -> Model:
         model, element = self._model, self._element
@@ -111,7 +117,7 @@ class DataSource:
             ends = {str(end.tag): end.get("object-id", "") for end in each}
             tables = ends.get("first-end-point", ""), ends.get("second-end-point", "")
             keys = [use for formula in operands(each) for use in self.in_formula(formula)]
-            model.joins.append(Join(tables, keys))
+            model.joins.append(Join(tables, with_logic(keys, settings_of(each))))
         if len(relations.rows) > 1:
             model.tables = [Table(key, uses) for key, uses in relations.rows.items()]
         else:  # Every query runs all of a table's joins.
@@ -187,7 +193,7 @@ class DataSource:
         elif self.published and name in self._stored:
             field.uses = relations.column("", name)[0]
         elif name in self._groups:
-            field.uses = list(self.in_filter(self._groups[name], Derivation.COMPUTED))
+            field.uses = self.in_filter(self._groups[name], Derivation.COMPUTED)
         elif calculation is not None:
             self._calculate(field, calculation)
         elif field.type == "table":
@@ -208,6 +214,7 @@ class DataSource:
             field.formula = f"bins of {field.formula}, of size {calculation.get('size', '?')}"
         elif kind == "categorical-bin":  # Its members are rows of data.
             field.formula = f"groups of {field.formula}"
+            field.logic = logic_of(settings_of(calculation))
         elif kind == "passthrough" or has_raw_sql(formula):
             field.opaque = "it has raw SQL, which may name any column"
 

@@ -50,3 +50,11 @@ class Keys(dict[str, str]):
         count = self._counts[folded] = self._counts.get(folded, 0) + 1
         key = self[name] = f"{name} ~{count}" if count > 1 or not name.strip() else name
         return key
+
+
+def settings_of(element: Element) -> list[object]:
+    """All that a filter, a group or a condition says, but for the state of the editor."""
+    return [
+        (each.tag, (each.text or "").strip(), sorted(e for e in each.items() if "}" not in e[0]))
+        for each in element.iter("*")
+    ]

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from catalog.model.address import Address
+from catalog.sources.bi.logic import with_logic
 from catalog.sources.bi.model import ANY, ROWS, Link, Use
 from catalog.sources.bi.native_sql import Query
 from catalog.sources.tableau.connections import server_of, table_of
 from catalog.sources.tableau.formulas import mentions
-from catalog.sources.tableau.names import Element, last, parts
+from catalog.sources.tableau.names import Element, last, parts, settings_of
 from catalog.sql.relation import Derivation
 
 _PARAMETER = re.compile(r"<(?:\[Parameters\]\.(\[[^<>]+\])|Parameters\.([^<>]+))>")
@@ -56,7 +57,8 @@ class Relations:
         if kind in ("join", "collection"):
             for clause in relation.iterfind("clause"):
                 keys = (use for each in operands(clause) for use in self._in_formula(each))
-                rows += (replace(each, how=Derivation.JOINS) for each in keys)
+                joins = (replace(each, how=Derivation.JOINS) for each in keys)
+                rows += with_logic(joins, relation.get("join"), settings_of(clause))
         elif kind == "union":
             self._named[name] = _Relation(lambda column: self._united(inner, column), table)
         elif kind in ("pivot", "project"):

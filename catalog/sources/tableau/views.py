@@ -104,7 +104,8 @@ class Views:
 
     def _uses(self, path: list[str], how: Derivation) -> list[Use]:
         source = self._workbook.sources.get(path[0]) if len(path) > 1 else None
-        return source.uses(path[1:], how) if source else []
+        # An instance's name, such as `sum:Sales:qk`, says how it is aggregated.
+        return [replace(e, logic=path[-1]) for e in source.uses(path[1:], how)] if source else []
 
     def _measure_values(self, sheet: Element, listed: dict[str, Element]) -> Iterator[Use]:
         """The measures that a filter on Measure Names keeps, or else all that the sheet lists."""

@@ -87,6 +87,10 @@ def test_a_name_that_two_reports_have_joins_neither(sqlite_catalog, tmp_path):
     twin = Report(type="report", key="8", name="Weekly")
     sync_bi(sqlite_catalog, all=Content([model()], [*reports(), twin]))
     assert [each.name for each in sqlite_catalog.nodes(NodeKind.CONSUMER)].count("Weekly") == 3
+    [finding] = [each for each in sqlite_catalog.findings() if each.code == "ambiguous-reference"]
+    assert "consumer:power_bi/report/7, consumer:power_bi/report/8" in finding.message
+    sync_bi(sqlite_catalog, all=Content([model()], reports()))
+    assert "ambiguous-reference" not in {each.code for each in sqlite_catalog.findings()}
 
 
 def test_a_contracts_model_gains_its_fields(sqlite_catalog, tmp_path):

@@ -51,6 +51,7 @@ def test_a_changed_measure_names_the_charts_that_show_it(cli, synced, tmp_path):
     new = shutil.copytree(PROJECT, tmp_path / "proposal")
     table = new / "Sales model.SemanticModel" / "definition" / "tables" / "Sales.tmdl"
     table.write_text(table.read_text().replace("SUM(Sales[Bags])", "MAX(Sales[Bags])"))
+    assert "it holds power_bi and sql; --kind can settle it" in cli("diff", PROJECT, new).err
     out = cli("diff", PROJECT, new, "--kind", "power_bi").out
     assert "Sales model.Price per bag: was DIVIDE([Takings], SUM(Sales[Bags])), is" in out
     assert "Price per bag by Coffee" in out

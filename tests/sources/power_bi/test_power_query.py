@@ -3,6 +3,7 @@
 import pytest
 
 from catalog import Catalog
+from catalog.model.errors import BadInput
 from tests.sources.power_bi.projects import (
     SERVER,
     field_id,
@@ -11,7 +12,9 @@ from tests.sources.power_bi.projects import (
     reached,
     source_columns,
     table,
+    visual,
     write_model,
+    write_report,
 )
 
 JOINED = 'Table.NestedJoin(Orders, {"buyer"}, People, {"id"}, "p", JoinKind.LeftOuter)'
@@ -20,7 +23,7 @@ NATIVE = f'Value.NativeQuery({SERVER}, "SELECT total * 2 AS x FROM orders WHERE 
 
 # A query with the column x; the columns that give x its value; and those that decide its rows.
 STEPS = {
-    "rename": ('Table.RenameColumns(Orders, {{"a", "x"}, {"x", "a"}})', "orders.a", ""),
+    "rename": ('Table.RenameColumns(Orders, {{"a", "x"}, {"x", "a"}})', "orders.a", "orders.x?"),
     "letter case": (
         'Table.RemoveColumns(Table.AddColumn(Orders, "x", each [X] + [b]), "X")',
         *("orders.X orders.b", ""),
@@ -33,7 +36,7 @@ STEPS = {
     "retype": (
         'Table.TransformColumnTypes(Orders, {{"x", type text}, {"y", Int64.Type}})',
         "orders.x",
-        "",
+        "orders.y?",
     ),
     "function": (
         'Table.AddColumn(Orders, "x", (row) => Net(row[total]))',
@@ -59,7 +62,7 @@ STEPS = {
         "orders.x",
         "orders.day",
     ),
-    "sort": ('Table.Sort(Orders, "day")', "orders.x", ""),
+    "sort": ('Table.Sort(Orders, "day")', "orders.x", "orders.day?"),
     "distinct": ('Table.Distinct(Orders, {"id"})', "orders.x", "orders.id"),
     "split": (
         'Table.SplitColumn(Orders, "a", Splitter.SplitByNothing(), {"x", "y"})',
@@ -184,6 +187,9 @@ def test_a_step(shop, step):
     if "dynamic code" in step:  # The part that is not known may read any other column too.
         assert found >= listed(values) | listed(rows)
         assert all(each.endswith("?") for each in found)
+    elif step in ("foreign key", "dynamic selection"):  # Any column may be one that it needs.
+        assert {each for each in found if not each.endswith("?")} == listed(values)
+        assert "orders.total?" in found
     else:
         assert {each.lower() for each in of_values} == listed(values)
         assert found == listed(values) | listed(rows)
@@ -216,19 +222,34 @@ def test_a_step_that_only_names_a_column_breaks_without_it(sqlite_catalog, tmp_p
         Strict = Table.RemoveColumns(Typed, {{"a", "b", "public.people"}}),
         Unused = Table.RemoveColumns(Typed, {{"d"}})
     in Table.RemoveColumns(Strict, {{"c"}}, MissingField.Ignore)"""
-    sqlite_catalog.sync(power_bi=write_model(tmp_path, table("Orders", code, "id")))
+    write_model(tmp_path, table("Orders", code, "id"), table("People", from_shop("people"), "id"))
+    write_report(tmp_path, {"page": {"Count": visual("Orders.id"), "Other": visual("People.id")}})
+    sqlite_catalog.sync(power_bi=tmp_path)
 
     def declare(columns):
-        (tmp_path / "a.sql").write_text(f"CREATE TABLE shop.public.orders ({columns})")
+        people = "CREATE TABLE shop.public.people (id int)"
+        (tmp_path / "a.sql").write_text(f"CREATE TABLE shop.public.orders ({columns}); {people}")
         sqlite_catalog.sync(sql=tmp_path / "a.sql", dialect="postgres", force=True)
 
     declare("id int, a int, b int, c int, d int")
     needed = [e for e in "abcd" if reached(sqlite_catalog.impact(f"orders.{e}"), "semantic_model")]
     assert needed == ["a", "b"]
+    assert reached(sqlite_catalog.impact("orders.b")) == {"Count?"}
+    assert not reached(sqlite_catalog.impact("orders.c"))
     assert not sqlite_catalog.findings()
     declare("id int, a int")
     [finding] = sqlite_catalog.findings()
     assert (finding.code, "'b'" in finding.message) == ("unknown-column", True)
+
+
+def test_a_table_whose_file_is_missing_is_not_taken_for_deleted(sqlite_catalog, tmp_path):
+    model = write_model(tmp_path, *(table(e, from_shop("orders"), "id") for e in ("A", "B b")))
+    (model / "definition/model.tmdl").write_text("model Model\n\nref table A\nref table 'B b'\n")
+    sqlite_catalog.sync(power_bi=model)
+    (model / "definition/tables/1.tmdl").unlink()
+    with pytest.raises(BadInput, match=r"model\.tmdl:4: no file declares the table 'B b'"):
+        sqlite_catalog.sync(power_bi=model)
+    assert sqlite_catalog.node(field_id("B b[id]"))
 
 
 def test_a_field_that_its_own_query_removes_is_a_finding(sqlite_catalog, tmp_path):

@@ -57,6 +57,11 @@ CASES = [
         *("adventureworks-pbir", "vFactSales", "OrderQuantity"),
         *("Order Quantity|Total Orders|Avg Ticket", "9c5997"),
     ),
+    ("adventureworks-pbir", "DimSalesTerritory", "SalesTerritoryCountry", "Country", "fc5a0d"),
+    (
+        *("adventureworks-pbir", "DimSalesTerritory", "SalesTerritoryKey"),
+        *("SalesTerritoryKey", "fc5a0d"),
+    ),
     ("adventureworks-pbir", "vFactSales", "OrderDateKey", "OrderDateKey", "db1f54"),
     ("adventureworks-pbir", "vFactSales", "DueDateKey", "DueDateKey", ""),
     ("adventureworks-pbir", "DimDate", "CalendarYear", "Month|Full Date|MonthKey", "db1f54"),
@@ -126,8 +131,10 @@ def test_what_a_column_reaches(catalogs, project, table, column, fields, charts)
     ],
 )
 def test_a_column_that_a_step_only_removes_is_still_needed(catalogs, project, table, column):
-    [hit] = catalogs[project].impact(table, column=column).hits
-    assert (hit.node.props["type"], hit.certain) == ("semantic_model", True)
+    hits = catalogs[project].impact(table, column=column).hits
+    assert [each.node.props["type"] for each in hits if each.certain] == ["semantic_model"]
+    assert any(each.node.kind is NodeKind.COLUMN for each in hits)
+    assert not catalogs[project].impact(table, column=column, values_only=True).hits[1:]
 
 
 @pytest.mark.parametrize("project", PROJECTS)

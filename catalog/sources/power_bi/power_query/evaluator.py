@@ -24,6 +24,7 @@ from catalog.sources.power_bi.power_query.values import (
     as_table,
     computed,
     guess,
+    made_by,
     text_of,
     uses_of,
 )
@@ -117,14 +118,18 @@ class Queries:
                     [self._value(e, scope) for e in arguments],
                 )
                 if isinstance(called, Procedure):
-                    return called.call(given)
+                    made = called.call(given)
+                    return made_by(made, called.name, given) if called.name else made
                 return guess([called, *given], "its query calls a function that is not known")
             case syntax.FieldOf(target, name):
                 return _field(self._value(target, scope), name)
             case syntax.ItemOf(target, key):
                 return _item(self._value(target, scope), self._value(key, scope))
             case syntax.Operation(operator, operands):
-                return operated(operator, [self._value(each, scope) for each in operands])
+                given = [self._value(each, scope) for each in operands]
+                return made_by(operated(operator, given), operator, given)
+            case syntax.Type(name=name):
+                return Data(logic=name)
         return Data()
 
     def _name(self, name: str, scope: _Scope) -> Value:

@@ -7,9 +7,11 @@ treated as a function that is not known.
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace as changed
+from functools import partial, update_wrapper
 
 from msgspec.structs import replace
 
+from catalog.sources.bi.logic import logic_of, with_logic
 from catalog.sources.bi.model import ANY, ROWS, File, Use
 from catalog.sources.power_bi.power_query.connectors import may_be_related, related_table
 from catalog.sources.power_bi.power_query.values import (
@@ -25,7 +27,10 @@ from catalog.sources.power_bi.power_query.values import (
     Value,
     as_table,
     computed,
+    is_mark,
     items_of,
+    logic,
+    made_by,
     names_of,
     stacked,
     text_of,
@@ -40,12 +45,30 @@ STEPS: dict[str, Step] = {}
 _POSITIONAL = re.compile(r"Column\d+")
 
 
-def _step(*names: str) -> Callable[[Step], Step]:
+def _step(*names: str, changes: str = "") -> Callable[[Step], Step]:
+    """`changes`: whether its name and arguments are logic of the `rows`, or of new `columns`."""
+
     def register(step: Step) -> Step:
-        STEPS.update({f"Table.{each}": step for each in names})
+        for name in names:
+            whole = update_wrapper(partial(_fingerprinted, step, name, changes), step)
+            STEPS[f"Table.{name}"] = whole if changes else step
         return step
 
     return register
+
+
+def _fingerprinted(step: Step, name: str, changes: str, table: Table, *arguments: Value) -> Value:
+    made = step(table, *arguments)
+    given = [each for each in arguments if not isinstance(each, Table)]
+    if "columns" in changes:
+        new = {n: e for n, e in made.columns.items() if e != table.find(n)}
+        made = made.with_columns({n: made_by(e, name, given) for n, e in new.items()})
+    return _decided_by(made, name, *given) if "rows" in changes else made
+
+
+def _decided_by(table: Table, step: str, *values: Value) -> Table:
+    deciding = with_logic((e for e in table.rows if not is_mark(e)), step, *map(logic, values))
+    return changed(table, rows=union(deciding, filter(is_mark, table.rows)))
 
 
 def _applied(function: Value, *arguments: Value) -> Value:
@@ -53,7 +76,9 @@ def _applied(function: Value, *arguments: Value) -> Value:
     if not isinstance(function, Procedure):
         return function
     made = function.call(arguments)
-    return Data(made.uses, function.text) if isinstance(made, Data | Known) else made
+    if not isinstance(made, Data | Known):
+        return made
+    return made_by(Data(made.uses, function.text), function.name, [made])
 
 
 def _lists(value: Value) -> list[Sequence[Value]]:
@@ -132,7 +157,10 @@ def _reorder(table: Table, columns: Value, *options: Value) -> Value:
 def _retype(table: Table, changes: Value, *_: Value) -> Value:
     if isinstance(changes, Data):
         return _naming_unknown(table)
-    return table.naming(text_of(each[0]) for each in _lists(changes))
+    types = {text_of(each[0]): each[1] for each in _lists(changes)}
+    table = table.naming(types)
+    typed = {name: each for name, each in table.columns.items() if name in types}
+    return table.with_columns({n: made_by(e, "as", [types[n]]) for n, e in typed.items()})
 
 
 @_step("RenameColumns")
@@ -161,7 +189,7 @@ def _needing(table: Table, made: Value) -> Table:
     )
 
 
-@_step("AddIndexColumn")
+@_step("AddIndexColumn", changes="columns")
 def _index(table: Table, name: Value, *_: Value) -> Value:
     return table.with_columns({text_of(name): Data(table.order)})
 
@@ -188,16 +216,17 @@ def _replace(table: Table, old: Value, new: Value, replacer: Value, columns: Val
     if isinstance(columns, Data) and not uses_of(given):
         return _naming_unknown(table)
     table = table.naming(names := names_of(columns))
-    return table.with_columns({each: computed([table.column(each), *given]) for each in names})
+    made = {each: computed([table.column(each), *given, replacer]) for each in names}
+    return table.with_columns(made)
 
 
-@_step("FillDown", "FillUp")
+@_step("FillDown", "FillUp", changes="columns")
 def _fill(table: Table, columns: Value) -> Value:
     table = table.naming(names := names_of(columns))
     return table.with_columns({e: computed([table.column(e), Data(table.order)]) for e in names})
 
 
-@_step("SplitColumn")
+@_step("SplitColumn", changes="columns")
 def _split(table: Table, column: Value, splitter: Value, new: Value = NULL, *_: Value) -> Value:
     name = text_of(column)
     count = new.value if isinstance(new, Known) else None
@@ -210,7 +239,7 @@ def _split(table: Table, column: Value, splitter: Value, new: Value = NULL, *_: 
     return table.naming([name]).with_columns(parts, without=[name])
 
 
-@_step("CombineColumns")
+@_step("CombineColumns", changes="columns")
 def _concatenate(table: Table, columns: Value, combiner: Value, new: Value) -> Value:
     table = table.naming(names := names_of(columns))
     return table.with_columns({text_of(new): computed(_cells(table, names))}, without=names)
@@ -219,11 +248,21 @@ def _concatenate(table: Table, columns: Value, combiner: Value, new: Value) -> V
 @_step("SelectRows")
 def _filter(table: Table, condition: Value) -> Value:
     text = condition.text if isinstance(condition, Procedure) else None
-    return table.where(_applied(condition, table.row).uses, text=text)
+    test = _applied(condition, table.row)
+    return _decided_by(table.where(test.uses, text=text), "", test)
 
 
 @_step(
-    "FirstN", "LastN", "Skip", "Range", "RemoveFirstN", "RemoveLastN", "RemoveRows", "First", "Last"
+    "FirstN",
+    "LastN",
+    "Skip",
+    "Range",
+    "RemoveFirstN",
+    "RemoveLastN",
+    "RemoveRows",
+    "First",
+    "Last",
+    changes="rows",
 )
 def _slice(table: Table, *limits: Value) -> Value:
     return table.where(union(table.order, uses_of(_applied(e, table.row) for e in limits)))
@@ -240,15 +279,16 @@ def _sort(table: Table, criteria: Value) -> Value:
             keys.append(table.column(each.value))
         elif not (isinstance(each, Procedure) and each.name):
             keys.append(_applied(each, table.row))
-    return changed(table, order=through(uses_of(keys), Derivation.FILTERS))
+    order = with_logic(through(uses_of(keys), Derivation.FILTERS), logic(criteria))
+    return changed(table, order=tuple(order))
 
 
-@_step("Max", "Min", "MaxN", "MinN")
+@_step("Max", "Min", "MaxN", "MinN", changes="rows")
 def _top(table: Table, criteria: Value, *_: Value) -> Value:
     return _slice(_sort(table, criteria))
 
 
-@_step("Distinct", "RemoveRowsWithErrors", "SelectRowsWithErrors")
+@_step("Distinct", "RemoveRowsWithErrors", "SelectRowsWithErrors", changes="rows")
 def _distinct(table: Table, columns: Value = NULL) -> Value:
     if columns == NULL:
         return table.where(table.uses)
@@ -268,7 +308,7 @@ def _joined(left: Table, left_key: Value, right: Table, right_key: Value) -> Tab
     return left.naming(names_of(left_key)).where(uses_of(keys), Derivation.JOINS).where(right.rows)
 
 
-@_step("NestedJoin", "AddJoinColumn", "FuzzyNestedJoin")
+@_step("NestedJoin", "AddJoinColumn", "FuzzyNestedJoin", changes="rows")
 def _merge(
     left: Table, key: Value, other: Value, other_key: Value, name: Value, *_: Value
 ) -> Value:
@@ -276,7 +316,7 @@ def _merge(
     return _joined(left, key, right, other_key).with_columns({text_of(name): right.row})
 
 
-@_step("Join", "FuzzyJoin")
+@_step("Join", "FuzzyJoin", changes="rows")
 def _join(left: Table, key: Value, other: Value, other_key: Value, *_: Value) -> Value:
     right = as_table(other).naming(names_of(other_key))
     return _beside(_joined(left, key, right, other_key), right)
@@ -319,7 +359,7 @@ def _aggregate(table: Table, column: Value, aggregates: Value) -> Value:
     return table.with_columns(made, without=[name]).where(inner.rows)
 
 
-@_step("Unpivot")
+@_step("Unpivot", changes="rows")
 def _unpivot(table: Table, columns: Value, attribute: Value, value: Value) -> Value:
     table = table.naming(names := names_of(columns))
     made = {text_of(attribute): NULL, text_of(value): Data(uses_of(_cells(table, names)))}
@@ -334,7 +374,7 @@ def _unpivot_others(table: Table, columns: Value, attribute: Value, value: Value
     return table.only({**kept, text_of(attribute): NULL, text_of(value): others})
 
 
-@_step("Pivot")
+@_step("Pivot", changes="rows")
 def _pivot(table: Table, values: Value, attribute: Value, value: Value, *_: Value) -> Value:
     table = table.naming(names := [text_of(attribute), text_of(value)])
     heading, cell = _cells(table, names)
@@ -369,7 +409,9 @@ def column_of(table: Table, name: Value) -> Value:
     found = table.column(text_of(name))
     if not table.rows or not isinstance(found, Data | Known):
         return found.where(table.rows) if isinstance(found, Table) and not found.select else found
-    return Data(union(found.uses, table.rows))
+    return Data(
+        union(found.uses, table.rows), logic=logic_of(logic(found), logic(Data(table.rows)))
+    )
 
 
 @_step("RowCount", "IsEmpty")

@@ -92,6 +92,7 @@ class Operation(Expression):
 
 class Type(Expression):
     fields: list[str] = []
+    name: str = ""
 
 
 class _Token(NamedTuple):
@@ -339,6 +340,7 @@ class _Parser:
 
     def _bare_type(self) -> Expression:
         self._take("nullable")
+        name = self.next.text
         if self.next.text == "table" and self._tokens[self._at + 1].text in ("[", "("):
             self._at += 1
         if self._take("["):
@@ -352,7 +354,7 @@ class _Parser:
                 self._type()
         elif not self._take("type"):
             self._accessed(self._primary())
-        return Type()
+        return Type(name=name)
 
     def _field_type(self) -> str:
         if self._take("..."):

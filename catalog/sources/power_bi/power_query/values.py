@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from dataclasses import replace as changed
 from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from catalog.model.address import Address
+from catalog.sources.bi.logic import logic_of, with_logic
 from catalog.sources.bi.model import ANY, ROWS, File, Link, Use
 from catalog.sources.bi.native_sql import Query
 from catalog.sources.power_bi.relationships import column_key
@@ -44,6 +46,7 @@ class Data(Value):
     made_from: Uses = ()
     formula: str | None = None
     text: str = HOLE
+    logic: str = ""  # A constant has no uses to carry its fingerprint.
 
     @property
     def uses(self) -> Uses:
@@ -57,6 +60,10 @@ class Items(Value):
     @cached_property
     def uses(self) -> Uses:
         return uses_of(self.items)
+
+    @cached_property
+    def logic(self) -> str:
+        return logic_of(*map(logic, self.items))
 
 
 @dataclass(frozen=True)
@@ -195,6 +202,32 @@ class Table(Value):
         return self.with_columns(found).where(needed)
 
 
+def logic(value: Value) -> str:
+    """A fingerprint of how a value is made."""
+    match value:
+        case Known():
+            return repr(value.value)
+        case Procedure():
+            return value.name or value.text or ""
+        case Items():
+            return value.logic
+        case Data() if value.logic:
+            return value.logic
+    return logic_of(*sorted(each.name + each.logic for each in value.uses if not is_mark(each)))
+
+
+def made_by(value: Value, operation: str, operands: Iterable[Value]) -> Value:
+    """With a fingerprint of the operation that gave it, for `diff`."""
+    if not isinstance(value, Data):
+        return value
+    how = logic_of(operation, logic(value), *map(logic, operands))
+    return changed(value, made_from=union(with_logic(value.uses, how)), logic=how)
+
+
+def is_mark(use: Use) -> bool:
+    return use.expression in (NAMED, RELATED)
+
+
 def named(use: Use) -> Use:
     is_a_column = use.name not in (ANY, ROWS) and use.how.gives_value
     return (
@@ -207,14 +240,15 @@ def uses_of(values: Iterable[Value]) -> Uses:
 
 
 def computed(values: Iterable[Value], formula: str | None = None) -> Data:
-    return Data(through(uses_of(values), Derivation.COMPUTED), formula)
+    made = list(values)
+    return Data(through(uses_of(made), Derivation.COMPUTED), formula, logic=logic(Items(made)))
 
 
 def guess(values: Iterable[Value], reason: str) -> Data:
     """What is made from these values in a way that cannot be followed."""
     uses = computed(values).uses
-    marks = [each for each in uses if each.expression in (NAMED, RELATED)]
-    rest = doubted((each for each in uses if each.expression not in (NAMED, RELATED)), reason)
+    marks = [each for each in uses if is_mark(each)]
+    rest = doubted((each for each in uses if not is_mark(each)), reason)
     return Data(union(marks, rest, () if any(e.doubt for e in rest) else [untraced(reason)]))
 
 
@@ -237,7 +271,7 @@ def stacked(tables: Sequence[Table]) -> Table:
     for name in dict.fromkeys(name for each in tables for name in each.columns):
         found = [it for each in tables if (it := each.find(name, optional=True))]
         is_one = all(each is found[0] for each in found)
-        columns[name] = found[0] if is_one else Data(uses_of(found))
+        columns[name] = found[0] if is_one else Data(uses_of(found), logic=logic(Items(found)))
     rest = tuple(dict.fromkeys(rest for each in tables for rest in each.rest))
     return Table(columns, rest, union(*(each.rows for each in tables)), is_stacked=True)
 
