@@ -159,6 +159,14 @@ class Explore:
             if field.get("type") in (("count", "sum", "average") if repeats else ("count",)):
                 needed += self._primary_key(alias)
         yield from self._named(needed, alias, Derivation.GROUPS)
+        is_total = field.kind == "measure" and field.get("type") in ("count", "sum", "average")
+        others = (each.get("relationship") for key, each in self._joins.items() if key != alias)
+        if is_total and any(each.endswith("_to_many") for each in others):
+            doubt = "Looker totals by this key if a query has a join that repeats the view's rows"
+            keys = (each for each in self._primary_key(alias) if each not in needed)
+            yield from (
+                replace(e, doubt=doubt) for e in self._named(keys, alias, Derivation.GROUPS)
+            )
         templates = [field.get("html"), *(each.get("url") for each in field.all("link", "action"))]
         shown = (name for each in templates for name in _IN_LIQUID.findall(each))
         known = (each for each in shown if self._sql.key(each, alias) in self._sql.fields)

@@ -183,6 +183,17 @@ def test_an_array_gives_the_values_of_its_elements(tmp_path, view, join):
     assert claimed(tmp_path, f"sql_table_name: d.t ;; {view}", join, "bigquery") == {"d.t#tags"}
 
 
+@pytest.mark.parametrize(("join", "needs"), [("one_to_many", [False]), ("many_to_one", [])])
+def test_a_total_may_need_the_primary_key_where_a_join_repeats_rows(local, tmp_path, join, needs):
+    (tmp_path / "m.model.lkml").write_text(
+        f"explore: v {{ join: w {{ relationship: {join} sql_on: TRUE ;; }} }} view: w {{}}"
+        "view: v { dimension: id { primary_key: yes } measure: n { type: sum sql: 1 ;; } }"
+    )
+    local.sync(lookml=tmp_path)
+    hits = local.impact("column:looker/explore/m%2fv#v.id").hits
+    assert [each.certain for each in hits if each.node.name == "V N"] == needs
+
+
 def test_variables_set_constants_and_connections(tmp_path):
     view = "sql_table_name: @{S}.t ;; dimension: f {}"
     found = claimed(tmp_path, view, S="sales", lake="snowflake://login:secret@acct/shop")
