@@ -58,7 +58,7 @@ def _step(*names: str, changes: str = "") -> Callable[[Step], Step]:
 
 
 def _fingerprinted(step: Step, name: str, changes: str, table: Table, *arguments: Value) -> Value:
-    made = step(table, *arguments)
+    made = as_table(step(table, *arguments))
     given = [each for each in arguments if not isinstance(each, Table)]
     if "columns" in changes:
         new = {n: e for n, e in made.columns.items() if e != table.find(n)}
