@@ -1,6 +1,6 @@
 """Impact, origins and paths."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import strawberry
@@ -43,8 +43,10 @@ class _PageOfHits:
         return self.reach.walk.arrival_edges(self.reach.view, self._ids)
 
     @cached_property
-    def edge(self) -> Callable[[graph.Edge], Edge]:
-        return Edge.wrapper(self.reach.view, self.arrivals.values())
+    def edges(self) -> dict[int, Edge]:
+        """By the identity of the arrival, so that all paths through one share its object."""
+        wrap = Edge.wrapper(self.reach.view, self.arrivals.values())
+        return {id(edge): wrap(edge) for edge in self.arrivals.values()}
 
     @cached_property
     def ordering_only(self) -> set[str]:
@@ -88,11 +90,12 @@ class Hit:
     @resolved("A shortest path, in the order in which data flows.")
     def path(self) -> list[Edge]:
         page = self.page
-        return list(map(page.edge, path_to(self.node_id, page.arrivals, page.reach.direction)))
+        steps = path_to(self.node_id, page.arrivals, page.reach.direction)
+        return [page.edges[id(each)] for each in steps]
 
     @resolved("The edge of that path which touches this node.")
     def via(self) -> Edge:
-        return self.page.edge(self.page.arrivals[self.node_id])
+        return self.page.edges[id(self.page.arrivals[self.node_id])]
 
 
 class Recipient(Record, omit=["affected"]):

@@ -27,7 +27,9 @@ from graphql import (
 )
 from strawberry.schema.schema import StrawberryGraphQLCoreExecutionContext
 
+from catalog.api.limits import Budget, budget_in_force
 from catalog.model.errors import LineageError
+from catalog.store.deadline import Deadline
 
 Complete = Callable[[Any], Any]
 # A field: its key, its resolver, the class of value that is complete as it is, and its completer.
@@ -84,7 +86,7 @@ class _Compiler:
                 result[key] = value if type(value) is ready else finish(value)
             return result
 
-        return complete
+        return _once_each(complete) if of_type.name == "Edge" else complete
 
     def _plan(self, of_type: Any, source: Any, fields: Sequence[FieldNode]) -> list[_Step]:
         if not isinstance(of_type, GraphQLObjectType):
@@ -129,6 +131,23 @@ class _Compiler:
         if isinstance(condition, GraphQLInterfaceType):
             return condition in of_type.interfaces
         return condition is of_type
+
+
+def _once_each(complete: Complete) -> Complete:
+    """Paths share most of their edges. A repeat is completed once, but counts each time."""
+    budget = budget_in_force.get() or Budget(Deadline(None), None)
+    done: dict[int, tuple[object, Any, int]] = {}  # holds each source, so no id is reused
+
+    def cached(source: Any) -> Any:
+        if known := done.get(id(source)):
+            for _ in range(known[2]):
+                budget.spend_node()
+            return known[1]
+        spent, result = budget.spent, complete(source)
+        done[id(source)] = source, result, budget.spent - spent
+        return result
+
+    return cached
 
 
 def _null() -> None:

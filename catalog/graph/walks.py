@@ -85,11 +85,11 @@ def _preference(link: Link) -> tuple[bool, Link]:
 
 def path_to(target: str, arrivals: dict[str, Edge], direction: Direction) -> list[Edge]:
     """The edges between a walk's start and `target`, in the order in which data flows."""
-    path = []
-    while target in arrivals:
-        path.append(arrivals[target])
-        target = path[-1].link.near(direction)
-    return path[::-1] if direction is Direction.DOWNSTREAM else path
+    path, downstream = [], direction is Direction.DOWNSTREAM
+    while edge := arrivals.get(target):
+        path.append(edge)
+        target = edge.start if downstream else edge.end
+    return path[::-1] if downstream else path
 
 
 def stored_walk(

@@ -7,6 +7,7 @@ from catalog import Catalog
 from catalog.api.execute import execute
 from catalog.model import ids
 from catalog.model.claims import Claims, NodeClaim, Unit
+from catalog.model.errors import AnswerTooLarge
 from catalog.store import neo4j as store_module
 from tests.graphs import bare_ref, edge, table, table_claim, tables
 from tests.stores import neo4j_store
@@ -72,3 +73,14 @@ def test_a_read_that_a_commit_overtakes_stops_and_starts_again(neo4j_catalog, ne
         writer.sync_claims(titled("old"))
         assert neo4j_catalog.read(question) == ("new", "new")
     assert seen == [("new", "new")]
+
+
+def test_an_edge_that_paths_share_counts_each_time(sqlite_catalog, monkeypatch):
+    def codes(limit):
+        monkeypatch.setattr("catalog.api.execute.MAX_NODES", limit)
+        query = '{ impact(ref: "a") { hits { nodes { path { from { id } to { id } } } } } }'
+        errors = execute(sqlite_catalog, query, limited=True).get("errors", ())
+        return [each["extensions"]["code"] for each in errors]
+
+    sqlite_catalog.sync_claims(tables("a>b>c>d"))
+    assert (codes(12), codes(11)) == ([], [AnswerTooLarge.code])  # paths of 1, 2 and 3 edges
