@@ -71,6 +71,11 @@ def test_every_enabled_contract_has_run_and_nothing_is_outdated(demo):
     assert [each for each in demo.findings() if each.severity == "error"] == []
 
 
+def test_a_contracts_quarantine_is_no_undeclared_reader(demo):
+    assert any("quarantine" in each.id for each in demo.nodes(NodeKind.DATASET))
+    assert [each for each in demo.drift().findings if "quarantine" in each.message] == []
+
+
 def test_a_decision_leads_back_to_files_and_systems(demo):
     origins = {hit.node.id for hit in demo.origins(REPLACE_THE_PROBE).hits}
     orders = EXAMPLE / "landing" / "shop" / "orders" / "orders_2026-03.csv"

@@ -173,7 +173,8 @@ class Flows:
     def _is_declared(self, reader: Node, table: Node) -> bool:
         """A client is a declared consumer if it has that one's name or platform, or a role."""
         if reader.kind is not NodeKind.CONSUMER:
-            return False
+            # A contract's run fills its quarantine from the inputs that it declares.
+            return "quarantine_of" in reader.props.get("details", {})
         logins = self._logins.get(reader.id, {reader.name})
         consumers = (e.end for e in self._out_of[table.id] if self._sides.said(e, DECLARING))
         return _may(table, "read", logins) or any(

@@ -27,6 +27,7 @@ export function timeBanner() {
     fill(
       element,
       h("p", h("strong", since ? `Changes from ${since} to ` : "The past: ", when), " · read-only"),
+      at && h("small", "Use and the health of sources are today's."),
       h("button", { onclick: chooseTime }, "Another time"),
       h("button", { onclick: () => go(changed({ at: null, since: null })) }, "Back to now"),
     );
