@@ -111,7 +111,7 @@ def test_neo4j_crashes_in_mid_sync_and_mid_prune_under_two_servers(
         assert answers(asleep) == answers(awake) == expected
         assert awake.get("/readyz").status_code == 200
         assert state(catalog) == before
-        assert [each.number for each in catalog.history.revisions().items] == [2]
+        assert [each.number for each in catalog.history.revisions().items] == [8, 7, 6, 5, 4, 3, 2]
 
         assert Victim(*prune, environment=environment).ending().code == 0
         assert Victim(*sync, environment=environment).ending().code == 0
