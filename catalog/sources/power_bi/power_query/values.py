@@ -14,7 +14,7 @@ from catalog.sources.bi.model import ANY, ROWS, File, Link, Use
 from catalog.sources.bi.native_sql import Query
 from catalog.sources.power_bi.relationships import column_key
 from catalog.sources.power_bi.uses import Uses, doubted, through, union, untraced
-from catalog.sql.relation import Derivation
+from catalog.sql.relation import Derivation, digest
 
 # These mark a `Use` that is carried along with a table's rows, but does not decide them.
 NAMED = "a step of its query names it"
@@ -22,6 +22,7 @@ RELATED = "it is a related table, and no column"
 
 HOLE = "\0"  # in a text, for a part that is known only when the query runs
 _MAX_RESTS = 200
+_MAX_SEARCHED = 10_000  # characters, for a password to leave out of a fingerprint
 
 
 class Dynamic(Exception):
@@ -205,6 +206,8 @@ class Table(Value):
 def logic(value: Value) -> str:
     """A fingerprint of how a value is made."""
     match value:
+        case Known(str(text)) if len(text) > _MAX_SEARCHED:
+            return digest(text)
         case Known():
             return repr(value.value)
         case Procedure():
