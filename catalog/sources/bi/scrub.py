@@ -14,6 +14,7 @@ _ROWS = re.compile(
 )
 _TOKEN = re.compile(r"""[({]|[)}](?:\s*,\s*\()?|"[^"]*+"?|'[^']*+'?""")
 _QUOTED_SETTING = re.compile(r'(#"([^"]{1,100})"\s*=\s*)"(?:[^"]|"")*+"')
+_BEARER = re.compile(r"""(["']bearer\s+)[^\s"']+""", re.IGNORECASE)
 
 
 @lru_cache(maxsize=256)  # A formula or a reason is on each of its edges.
@@ -26,12 +27,14 @@ def scrub(text: str) -> str:
     'SELECT * FROM (VALUES (***)) AS people'
     >>> scrub('Web.Contents(url, [Headers=[#"x-api-key"="abc"]])')
     'Web.Contents(url, [Headers=[#"x-api-key"=***]])'
+    >>> scrub('"Bearer abc" & [id]')
+    '"Bearer ***" & [id]'
     """
     kept, position = [], 0
     while found := _ROWS.search(text, position):
         kept += [text[position : found.end()], f"({HIDDEN})"]
         position = _end_of_brackets(text, found.end())
-    text = "".join([*kept, text[position:]])
+    text = _BEARER.sub(rf"\1{HIDDEN}", "".join([*kept, text[position:]]))
     return redact(_QUOTED_SETTING.sub(_hidden_if_secret, text))
 
 
