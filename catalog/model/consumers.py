@@ -1,6 +1,7 @@
 """When a report that a BI tool describes is one that a contract or an exposure names.
 
-Each lists itself in the name index under its URLs, and under its platform and name.
+Each lists itself in the name index under its URLs, and under its platform and name. The two sides
+have separate entries and each reads only the other's, as thousands of charts may share a name.
 
 >>> url_key("https://BI.example.com/reports/7/?tab=2#top") == url_key("http://bi.example.com/reports/7")
 True
@@ -40,6 +41,11 @@ def name_key(name: str) -> str:
     return ids.consumer(None, "named", name[:500])
 
 
+def declared_key(key: str) -> str:
+    """Where a contract's or an exposure's report is listed, in place of this key."""
+    return f"{key}#declared"
+
+
 def keys_of(claim: NodeClaim, precedence: Precedence) -> tuple[str, ...]:
     """Empty for a consumer that is never joined, such as a job."""
     props = claim.props
@@ -47,6 +53,7 @@ def keys_of(claim: NodeClaim, precedence: Precedence) -> tuple[str, ...]:
         return ()
     family = _FAMILIES.get(snake_case(ids.fold(props.get("type", ""))), "dashboard")
     name = (props.get("title") or claim.name or "").replace("_", " ")  # dbt's have no spaces.
+    name = name or ids.key_of(claim.id).rpartition("/")[2]
     named = ids.consumer(props.get("platform"), f"any {family}", name[:500])
     return (*([url_key(props["url"])] if "url" in props else ()), *claim.same_as, named)
 
@@ -62,8 +69,8 @@ def same_consumers(node_id: str, providers: Providers) -> list[str]:
     namers = {
         (each.precedence.rank, each.node)
         for key in _keys(traced, providers)
-        for each in providers(key)
-        if each.precedence in _NAMERS and _traced_as(each.node, providers) == traced
+        for each in providers(declared_key(key))
+        if _traced_as(each.node, providers) == traced
     }
     return [*dict.fromkeys(node for _, node in sorted(namers)), traced]
 

@@ -162,7 +162,7 @@ def names_used(stored: StoredUnit) -> Iterator[str]:
     """The names that a unit declares or looks up, so that one batch can load them all."""
     for claim in stored.unit.nodes:
         if keys := consumers.keys_of(claim, stored.precedence):
-            yield from (claim.id, *keys)
+            yield from (claim.id, *keys, *map(consumers.declared_key, keys))
         if claim.aliases or claim.same_as or claim.id.startswith(NodeKind.DATASET.prefix):
             yield from (claim.id, *claim.aliases, *claim.same_as)
             yield from (key for each in claim.addresses for key in keys_read(each))
@@ -202,7 +202,9 @@ def _count_addresses(
 def _count_consumer(
     claim: NodeClaim, provider: Provider, sign: int, changes: defaultdict[str, Meaning]
 ) -> None:
-    names = {claim.id, *claim.aliases, *provider.same_as}
+    is_named = consumers.is_named(claim, provider.precedence)
+    keys = map(consumers.declared_key, provider.same_as) if is_named else provider.same_as
+    names = {claim.id, *claim.aliases, *keys}
     if claim.props.get("traced"):
         changes[claim.id].complete += sign * _lists_every_column(claim, provider.precedence)
         anonymous = Provider(consumers.ANY_TRACED, Precedence.PLACEHOLDER)

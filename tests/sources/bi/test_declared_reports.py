@@ -5,9 +5,11 @@ from itertools import permutations
 import pytest
 
 from catalog import Catalog
+from catalog.model.claims import Claims, NodeClaim, Unit
 from catalog.model.consumers import url_key
-from catalog.model.kinds import NodeKind
+from catalog.model.kinds import NodeKind, Precedence
 from catalog.sources.bi.model import Content, Report
+from catalog.sync.link import _Linker
 from tests.graphs import whole_graph
 from tests.olc.columns.meshes import contract, write_mesh
 from tests.sources.bi.shop import model, reports, sync_bi
@@ -147,3 +149,21 @@ def test_pii_is_exposed_in_the_field_and_the_chart_that_show_it(sqlite_catalog, 
 )
 def test_which_urls_are_one(one, other, same):
     assert (url_key(one) == url_key(other)) == same
+
+
+@pytest.mark.parametrize("traced", [True, False])
+def test_one_more_report_of_a_common_name_links_no_other_again(sqlite_catalog, monkeypatch, traced):
+    def sync(source, count):
+        props = {"platform": "power_bi", "type": "page", "traced": traced}
+        made = (
+            NodeClaim(f"consumer:power_bi/page/{source}{n}", "Page 1", props) for n in range(count)
+        )
+        rank = Precedence.APPLICATION if traced else Precedence.CONTRACT
+        units = {each.id: Unit([each]) for each in made}
+        sqlite_catalog.sync_claims(Claims("bi", units, precedence=rank), source)
+
+    sync("a", 30)
+    linked, link = [], _Linker.link
+    monkeypatch.setattr(_Linker, "link", lambda self: linked.append(1) or link(self))
+    sync("b", 1)
+    assert (len(linked), len(sqlite_catalog.nodes(NodeKind.CONSUMER))) == (1, 31)
