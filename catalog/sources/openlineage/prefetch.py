@@ -32,10 +32,12 @@ from catalog.store.protocol import Reader
 Rules = Sequence[NamespaceRule]
 Said = Sequence[tuple[str, Event, Statement]]  # with the job's id
 
+_SUBSCRIPTION = key("notify-subscription", "only")  # sync/outbox.py reads it
+
 
 def prefetch_records(reader: Reader, said: Said, rules: Rules) -> None:
     """Each job's state and the tables whose runs end, then all the tables that a new job names."""
-    keys = {CUT_KEY}
+    keys = {CUT_KEY, _SUBSCRIPTION}
     for job, event, statement in said:
         keys.update(key(each.name, job) for each in (JOBS, JOB_SOURCES, MANIFESTS, STATES, USAGE))
         keys.add(key(JOB_RUNS.name, job, run_key(event)))
