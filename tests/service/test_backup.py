@@ -51,7 +51,8 @@ def small(tmp_path):
 def stored_rows(home):
     """Read around the product."""
     with closing(sqlite3.connect(home / "catalog.sqlite")) as db:
-        queries = [f"SELECT * FROM {table}" for table in ("nodes", "edges", "records")]
+        nodes = "SELECT id, name_key, search, props, claims FROM nodes"  # all but the row's number
+        queries = [nodes, "SELECT * FROM edges", "SELECT * FROM records"]
         return [sorted(db.execute(each)) for each in (*queries, "SELECT revision FROM catalog")]
 
 
