@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import tempfile
@@ -31,6 +32,8 @@ for name in list(os.environ):
     ):
         del os.environ[name]
 
+# Neo4j and Spark live too briefly here for the optimising compiler to repay its CPU time.
+os.environ.setdefault("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1")
 
 SERVERS = {"neo4j", "postgres", "mariadb", "browser", "spark", "pyspark"}
 
@@ -42,6 +45,12 @@ def pytest_collection_modifyitems(items):
         parameters = item.callspec.id.split("-") if hasattr(item, "callspec") else ()
         if SERVERS.intersection([*item.fixturenames, *parameters]):
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    """Keeps the garbage collector from going over every module and test, again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
 
 
 @pytest.fixture

@@ -328,7 +328,7 @@ def test_a_server_waits_for_the_rest_of_a_failing_pipeline(catalog, hooks, monke
     post(client, "old", "FAIL", str(uuid4()), "2020-01-01T00:00:00Z")
     for _ in range(3):
         post(client, "fine", "COMPLETE", str(uuid4()), time.now())
-    assert catalog.notifications().queued_events == 0
+    assert catalog.notifications().queued_events == 2  # Each job's first event may expose PII.
     for job in ("a", "b", "fine"):
         failure = (client, job, "FAIL", str(uuid4()), time.now(), parent)
         post(*failure)

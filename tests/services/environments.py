@@ -29,7 +29,7 @@ def environment(name, *requirements):
                 missing(f"the {name} environment is not built (set LINEAGE_TEST_HEAVY=1)")
             shutil.rmtree(folder, ignore_errors=True)
             _uv("venv", "--python", sys.executable, folder)
-            _uv("pip", "install", "--compile-bytecode", "--python", folder, *requirements)
+            _uv("pip", "install", "--python", folder, *requirements)
             receipt.write_text(recipe)
     return folder
 
