@@ -158,6 +158,7 @@ def test_every_suggested_command_works(built, demo, cli):
         assert (result.code, bool(result.out)) == (0, True), result.err
 
 
+@pytest.mark.slow
 def test_building_again_changes_nothing(built):
     with Catalog(built[0]) as catalog:
         before = catalog.revision

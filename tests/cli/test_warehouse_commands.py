@@ -33,6 +33,7 @@ def statuses(result):
     return {each["name"]: each["status"] for each in result.json["files"]}
 
 
+@pytest.mark.slow
 def test_sql_gives_rows_as_objects_and_as_a_table(cli, files):
     query = "SELECT name, '[red]' AS odd FROM s_x.orders ORDER BY 1;"
     assert cli("sql", query, "--json").json == [{"name": n, "odd": "[red]"} for n in "ab"]
@@ -121,6 +122,7 @@ def test_without_a_warehouse_none_is_made(cli, tmp_path, command):
 
 
 @pytest.mark.parametrize("table", ["ORDERS", "s_x.orders", "dataset:s_x.orders"])
+@pytest.mark.slow
 def test_trace_names_the_hash(cli, files, table):
     answer = cli("trace", table, "--where", "name = 'b' -- just one", "--json").json
     assert (answer["rows"], answer["certainty"]) == (1, "exact")

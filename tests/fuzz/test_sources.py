@@ -151,6 +151,7 @@ def test_an_openlineage_event(content):
 
 @examples(100)
 @given(broken(MANIFEST, json.dumps))
+@pytest.mark.slow
 def test_a_dbt_manifest(content):
     with scratch() as (folder, catalog):
         (folder / "manifest.json").write_bytes(content)

@@ -259,6 +259,7 @@ def test_strict_validates_by_the_standards_schema(cli, folder):
         ("host: db", "host: other", "address-changed", {"daily"}),
     ],
 )
+@pytest.mark.slow
 def test_diff(cli, folder, tmp_path, old, new, code, affected):
     after = write(tmp_path / "after", {"shop.yaml": SHOP.replace(old, new)})
     changes = cli("diff", folder, after, "--json").json["changes"]

@@ -28,6 +28,7 @@ def test_a_number_prints_as_written(text):
     assert (number, str(number)) == (float(text), text)
 
 
+@pytest.mark.slow
 def test_the_real_mesh_reads_as_pyyaml_reads_it():
     files = list(shared("rideflow-mesh").rglob("*.yaml"))
     assert len(files) == 84

@@ -70,12 +70,14 @@ def test_an_edit_is_a_suspect_for_the_columns_that_it_is_behind(cli, sync, old, 
     assert suspected(cli) == columns
 
 
+@pytest.mark.slow
 def test_layout_comments_and_case_are_no_change(cli, sync):
     sync(FEES)
     assert sync("-- Fees\n" + FEES.lower().replace("sales", "SALES").replace(" ", "\n ")) == []
     assert (shaping(cli), suspected(cli)) == ([], set())
 
 
+@pytest.mark.slow
 def test_a_shortened_formula_can_be_seen_whole(cli, sync, sqlite_catalog):
     sync(FEES)
     [fee, *_] = cli("explain", "fees", "--column", "fee", "--json").json["formulas"]

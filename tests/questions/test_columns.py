@@ -275,6 +275,7 @@ def test_impact_and_origins_are_mirror_images(tmp_path_factory, contracts):
     assert between_columns(down) == between_columns(up)
 
 
+@pytest.mark.slow
 def test_the_real_mesh(cli):
     cli("sync", shared("rideflow-mesh"))
     hits = cli("impact", "silver_rideflow_trips", "--column", "fare_amount", "--json").json["hits"]

@@ -179,6 +179,7 @@ def test_the_past_is_judged_by_its_own_runs_and_clock(sqlite_catalog, clock):  #
     assert [state(f"2026-03-31 {hour}:00") for hour in (13, 14, 18)] == ["met", "breached", "met"]
 
 
+@pytest.mark.slow
 def test_nothing_in_the_real_mesh_is_healthy_before_it_has_run(sqlite_catalog):
     sqlite_catalog.sync(shared("rideflow-mesh"))
     report = sqlite_catalog.monitoring.slos()

@@ -187,6 +187,7 @@ def scripts(folder, was="", now=""):
         ("marts.audit", "marts.ledger", [("dataset-renamed", ANY)]),
     ],
 )
+@pytest.mark.slow
 def test_each_edit_of_a_script_is_told_as_what_it_is(cli, tmp_path, was, now, expected):
     old, new = scripts(tmp_path / "old"), scripts(tmp_path / "new", was, now)
     assert sorted(told(cli("diff", old, new, "--dialect", "postgres", "--json"))) == list(expected)

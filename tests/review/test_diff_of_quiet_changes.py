@@ -99,6 +99,7 @@ def test_another_spelling_of_a_mask_is_no_looser(breaks):
         ("{name: b, path: usd.csv}, {name: a, path: eur.csv}", 0),
     ],
 )
+@pytest.mark.slow
 def test_a_link_is_known_by_its_name(breaks, links, count):
     change = DAILY, "{name: a, path: eur.csv}, {name: b, path: usd.csv}", links
     assert breaks(RATES, change) == [("input-changed", BOTH)] * count

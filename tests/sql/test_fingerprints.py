@@ -96,6 +96,7 @@ def result():
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
 @pytest.mark.parametrize("template", TEMPLATES, ids=range(len(TEMPLATES)))
+@pytest.mark.slow
 def test_an_edit_that_changes_a_column_changes_its_logic_or_that_of_the_rows(
     result, template, seed
 ):

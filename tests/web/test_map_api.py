@@ -156,6 +156,7 @@ def test_a_route_shows_inherited_pii_and_where_the_value_itself_goes(catalog):
     assert map_of(catalog, 'ref: "a.email", downstream: 1')["routeLeftOut"] == 1
 
 
+@pytest.mark.slow
 def test_the_pii_on_cards_agrees_with_the_pii_report_on_the_real_mesh(sqlite_catalog):
     sqlite_catalog.sync(shared("rideflow-mesh"))
     unfold = [node.id for node in sqlite_catalog.nodes(NodeKind.DATASET)]

@@ -71,6 +71,7 @@ def test_spaces_are_left_out_only_as_part_of_the_delimiter(read):
 @pytest.mark.parametrize(
     "column", ["name\nAnn\nBo", "Name\nann", "E-mail\na@x.org\nb@x.org", "2025\n1"]
 )
+@pytest.mark.slow
 def test_a_title_above_one_column_is_found_or_pointed_out(read, title, column):
     table = read(f"{title}\n{column}\n")
     assert list(table.types) == [column.split()[0]] or "If it is a title" in table.notes

@@ -201,6 +201,7 @@ def test_variables_set_constants_and_connections(tmp_path):
 
 
 @pytest.mark.parametrize("sql", ["${TABLE}.{{ anything }}", "${TABLE}.cents +* )"])
+@pytest.mark.slow
 def test_what_cannot_be_traced_may_read_any_column(local, project, tmp_path, sql):
     sync_database(local, tmp_path, SQL)
     edit(project / "views/orders.view.lkml", "${TABLE}.cents / 100", sql)

@@ -75,6 +75,7 @@ def changed(**fields):
     ],
     ids=lambda text: text[:20],
 )
+@pytest.mark.slow
 def test_one_bad_event_refuses_the_file(cli, tmp_path, sqlite_catalog, third_line, cause):
     (tmp_path / "events.jsonl").write_text(f"{LINES}\n{third_line}")
     result = cli("sync", "--openlineage", "events.jsonl")

@@ -344,6 +344,7 @@ def test_a_temporary_table_that_is_made_anew_starts_empty(sqlite_catalog):
     assert set(reached(sqlite_catalog, "in1", column="a")) == {"out1.b"}
 
 
+@pytest.mark.slow
 def test_the_host_in_lineage_yaml_applies_to_what_was_seen_before(cli, tmp_path):
     export(tmp_path / "logs" / "a.csv", [run(LOAD), run(READ)])
     for host in ("one", "two"):

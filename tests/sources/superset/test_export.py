@@ -212,6 +212,7 @@ def test_a_layer_reaches_the_chart_that_it_is_in(reaching):
     assert reaching() == "a"
 
 
+@pytest.mark.slow
 def test_a_native_filter_uses_the_datasets_of_the_charts_in_its_scope(reaching, cli):
     export()
     layout = {}
@@ -296,6 +297,7 @@ def second_chart():
         pytest.param(swollen, "zip bomb", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_a_damaged_export_is_refused_and_changes_nothing(cli, damage, message):
     export()
     add_chart("pie", {"groupby": ["a"]})

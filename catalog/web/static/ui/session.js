@@ -19,10 +19,20 @@ const badge = h("div.session");
 
 /** Says who is signed in. */
 export function sessionBadge() {
-  me().then(({ name, role }) => {
-    const leave = h("button", { onclick: () => signOut().then(() => location.reload()) }, "Sign out");
-    fill(badge, name && [h("span", { title: name }, name), h("small", role.toLowerCase()), leave]);
-  }, () => fill(badge, h("button", { onclick: () => location.reload() }, "Sign in")));
+  me().then(
+    ({ name, role }) => {
+      const leave = h(
+        "button",
+        { onclick: () => signOut().then(() => location.reload()) },
+        "Sign out",
+      );
+      fill(
+        badge,
+        name && [h("span", { title: name }, name), h("small", role.toLowerCase()), leave],
+      );
+    },
+    () => fill(badge, h("button", { onclick: () => location.reload() }, "Sign in")),
+  );
   return badge;
 }
 
