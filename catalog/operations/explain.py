@@ -8,7 +8,7 @@ from catalog.operations.arguments import WHEN, Column, Ref
 from catalog.operations.registry import question
 from catalog.operations.shapes import Shape, fields, node, shape
 from catalog.questions.explain import explanation
-from catalog.questions.explain.explanation import Explanation
+from catalog.questions.explain.explanation import RECENTLY, Explanation
 from catalog.questions.history.moments import When
 
 
@@ -19,10 +19,8 @@ def explain(
     *,
     column: Column = None,
     since: Annotated[
-        When | None,
-        f"From when a change is a suspect: {WHEN} By default, a week before now, or before a mark "
-        "says that the data went bad.",
-    ] = None,
+        When, f"From when a change is a suspect: {WHEN} 7d counts from a mark's `since`, if any."
+    ] = RECENTLY,
 ) -> Explanation:
     """Why a number may be wrong: the suspects, its formula, and the rows lost on the way."""
     return explanation.explain(view, find(view, ref, column), since)

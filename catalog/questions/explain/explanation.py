@@ -36,7 +36,7 @@ from catalog.questions.runs import last_success, recent_runs
 from catalog.store.collections import REVISIONS
 from catalog.store.cut import cut_of
 
-_RECENTLY = timedelta(days=7)
+RECENTLY = "7d"
 
 _LIKELIEST_FIRST = list(Cause)
 
@@ -65,7 +65,7 @@ class Explanation(Struct, frozen=True):
     gaps: Annotated[list[Gap], "What this answer cannot know."]
 
 
-def explain(view: View, start: Node, since: When | None = None) -> Explanation:
+def explain(view: View, start: Node, since: When = RECENTLY) -> Explanation:
     if start.kind not in (*TABLE_KINDS, *READER_KINDS, NodeKind.COLUMN):
         raise BadInput(
             f"{start.id} holds no data. Explain a consumer, an insight, a table or a column."
@@ -74,7 +74,7 @@ def explain(view: View, start: Node, since: When | None = None) -> Explanation:
 
 
 class _Inquiry:
-    def __init__(self, view: View, start: Node, since: When | None) -> None:
+    def __init__(self, view: View, start: Node, since: When) -> None:
         self._view = view
         self._start = start
         self._cut = cut_of(view.reader)
@@ -98,10 +98,10 @@ class _Inquiry:
         self._runs = recent_runs(view, tables)
         self._checks = table_checks(view, tables)
         self._markable = sorted(self._above.keys() | self._bearing)
-        if since is None:  # What spoilt the data came before it went bad.
+        if since == RECENTLY:  # What spoilt the data came before it went bad.
             marks = (it for found in marks_on(view, self._markable).values() for it in found)
             went_bad = min([now_in(view), *(it.since for it in marks if it.since)])
-            since = time.parse(went_bad) - _RECENTLY
+            since = time.parse(went_bad) - timedelta(days=7)
         self._since = opening_at(view.reader, since, now_in(view))
 
     def explanation(self) -> Explanation:

@@ -17,7 +17,7 @@ from catalog.sources.looker.explores import Explore
 from catalog.sources.looker.files import Files
 from catalog.sql.parse import known_dialect
 
-PLATFORM = "looker"
+_PLATFORM = "looker"
 
 
 def read_projects(path: Path, dialect: str | None, context: Context) -> Claims:
@@ -34,17 +34,17 @@ def read_projects(path: Path, dialect: str | None, context: Context) -> Claims:
     for name, included in models.items():
         own = files.fingerprint(each for each in included if not _is(each, DASHBOARD))
         parse = partial(_model, files, name, dialect, context.variables)
-        units[name] = deferred(PLATFORM, settings + own, parse)
+        units[name] = deferred(_PLATFORM, settings + own, parse)
     for name in dashboards:
         model = next((model_name(each) for each in models if name in models[each]), None)
         others = dashboards if "extends" in files.texts[name] else []
         own = fingerprint(context.version, model or "", name, files.fingerprint([name, *others]))
-        units[name] = deferred(PLATFORM, own, partial(_dashboards, files, name, model, others))
+        units[name] = deferred(_PLATFORM, own, partial(_dashboards, files, name, model, others))
     if path.is_file():
         units = {name: each for name, each in units.items() if root / name == whole}
     if not units:
         raise BadInput(f"no {MODEL} or {DASHBOARD} file is here", file=path)
-    return Claims(PLATFORM, units, location=str(whole))
+    return Claims(_PLATFORM, units, location=str(whole))
 
 
 def _is(name: str, ending: str) -> bool:
