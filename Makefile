@@ -5,7 +5,7 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 INSTALL := $(UV) pip install --quiet --python .venv --constraints constraints.txt --editable .
 
-.PHONY: help demo test test-quick lint format references wheel lock clean
+.PHONY: help demo test test-all test-quick lint format references wheel lock clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -14,10 +14,13 @@ demo: .venv/.runtime ## Build the example and serve it; ARGS go to `lineage demo
 	$(BIN)/lineage demo $(ARGS)
 
 test: .venv/.development ## Run the tests; ARGS go to pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not long" $(ARGS)
+
+test-all: .venv/.development ## Run the long tests too
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 test-quick: .venv/.development ## Run the quick tests, on the embedded store alone
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow" $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow and not long" $(ARGS)
 
 lint: .venv/.development ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

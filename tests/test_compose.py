@@ -21,6 +21,7 @@ def test_a_local_postgresql_cannot_keep_the_api_from_starting():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_neo4j_takes_any_password_at_any_start(tmp_path):
     least = SERVICES["neo4j"]["environment"]["NEO4J_dbms_security_auth__minimum__password__length"]
     try:

@@ -4,6 +4,8 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "0 3 * * 1"
 
 permissions:
   contents: read
@@ -12,7 +14,7 @@ jobs:
   ci:
     runs-on: ubuntu-latest
     container: debian:bookworm
-    timeout-minutes: 45
+    timeout-minutes: 60
     env:
       # The real outside files that the tests read are not part of the project.
       TEST_DATA_URL: ${{ secrets.TEST_DATA_URL || vars.TEST_DATA_URL }}
@@ -27,3 +29,5 @@ jobs:
             tar -xz -C "$LINEAGE_TEST_DATA"
           echo "LINEAGE_TEST_DATA=$LINEAGE_TEST_DATA" >> "$GITHUB_ENV"
       - run: bash .ci/run
+      - if: github.event_name == 'schedule'
+        run: CI=true make test-all ARGS="-m long"

@@ -87,6 +87,7 @@ def read(request, language):
     return request.getfixturevalue(language)
 
 
+@pytest.mark.long
 def test_a_plan(cli, language, read):
     labels, sources, edges = read(cli("export", language, EXAMPLE).out)
     assert set(labels) - sources == set(EXAMPLE_PARENTS)

@@ -111,6 +111,7 @@ def test_variables_come_from_the_command_and_from_lineage_yaml(cli, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_real_mesh_runs_but_for_two_contracts_and_what_needs_them(cli, tmp_path):
     mesh = shared("rideflow-mesh")
     write_landing(load_mesh(mesh), tmp_path / "landing")

@@ -108,6 +108,7 @@ def test_airflow_3_builds_the_example(cli, tmp_path):
     assert cli("plan", meshes["odd"], "--outdated", "--json").json["total"] == 0
 
 
+@pytest.mark.long
 def test_airflow_2_builds_the_example_from_the_composer_layout(cli, tmp_path):
     # A shell stands for ssh, and tmp_path for the bucket.
     remote = shlex.join(["sh", "-c", f"{LINEAGE} {{quoted}}"])
@@ -149,6 +150,7 @@ def test_dagster_builds_the_example(cli, tmp_path, dagster):
     assert seen["schedules"] == ["30 2 * * *"]
 
 
+@pytest.mark.long
 def test_dagster_takes_odd_names_and_retries_a_failure(cli, tmp_path, dagster):
     mesh = write_awkward(tmp_path / "mesh")
     write_system(mesh, {"bad": {"reads": ["nowhere.gone"]}, "next": {"reads": ["bad"]}}, "e")

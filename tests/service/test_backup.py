@@ -253,6 +253,7 @@ def test_records_of_a_kind_unknown_to_backup_come_along(sqlite_catalog, tmp_path
 
 
 @pytest.mark.usefixtures("spark")
+@pytest.mark.long
 def test_a_table_that_spark_wrote_is_read_from_the_new_home(tmp_path):
     bench = Workbench(tmp_path, "spark")
     bench.contract(fields="id:int")

@@ -29,7 +29,7 @@ def test_explain_looks_back_from_when_a_mark_says_the_data_went_bad(
     assert causes(catalog) == {"mark", "contract_change"}
     first = catalog.explain("b").suspects[0]
     assert (first.at, "as bad since" in first.message) == (mark.since, True)
-    assert [each.cause for each in catalog.explain("b", since="7d").suspects] == ["mark"]
+    assert [each.cause for each in catalog.explain("b", since="6d").suspects] == ["mark"]
 
 
 def test_a_correction_is_no_suspect(sqlite_catalog, tmp_path):

@@ -77,6 +77,7 @@ def test_a_mark_is_a_node_that_outlives_what_it_marks(neo4j_catalog, neo4j):
 
 
 @pytest.mark.parametrize(("example", "step"), [("demo", 2), ("real mesh", 11), ("upgraded", 1)])
+@pytest.mark.long
 def test_the_recipe_for_column_impact_gives_the_certain_hits(neo4j_catalog, neo4j, example, step):
     catalog = neo4j_catalog
     if example == "demo":

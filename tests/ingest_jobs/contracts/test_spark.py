@@ -31,11 +31,13 @@ def folders(bench):
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.long
 def test_a_conformance_case_gives_the_same_rows(name, tmp_path):
     duckdb, spark = (check_case(name, Warehouse(tmp_path / each), each) for each in ENGINES)
     assert spark == duckdb
 
 
+@pytest.mark.long
 def test_the_example_gives_the_same_tables_and_traces_alike(tmp_path, monkeypatch):
     monkeypatch.setenv("LAKELOGIC_PII_SALT", "one salt for both warehouses")
     mesh = load_mesh(ROOT / "contracts")

@@ -143,6 +143,7 @@ def test_steps(tmp_path, sqlite_catalog, fields, text):
         assert_all_predicted(list(experiment.outcomes("t")))
 
 
+@pytest.mark.long
 def test_the_real_trips_from_bronze_to_gold(tmp_path, sqlite_catalog):
     chain = [
         "bronze_rideflow_trip_completed",

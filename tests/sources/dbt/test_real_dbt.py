@@ -70,6 +70,7 @@ def dbt_ids(catalog, ref, answer):
     return {each.props["details"]["dbt_id"] for each in nodes}
 
 
+@pytest.mark.long
 def test_impact_and_origins_are_what_dbt_selects(project, synced, sqlite_catalog):
     downstream = project.ls("staged+")
     assert len(downstream) == 7

@@ -46,6 +46,7 @@ def what_happened(catalog, short):
     return states, {(short(e.start), short(e.end), not e.inferred) for e in edges}
 
 
+@pytest.mark.long
 def test_spark(sqlite_catalog, tmp_path):
     if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
         missing("Spark needs Java")
@@ -114,6 +115,7 @@ def dbt_ol_build(folder, files, **variables):
     return done.stdout + done.stderr
 
 
+@pytest.mark.long
 def test_dbt(sqlite_catalog, tmp_path):
     with serving(create_app(sqlite_catalog)) as url:
         printed = dbt_ol_build(tmp_path, DBT_PROJECT, OPENLINEAGE_URL=url)
