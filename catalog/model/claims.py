@@ -5,7 +5,7 @@ contract, one table row), and a sync links again only the units that changed or 
 something that changed.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, cast
 
@@ -304,6 +304,8 @@ class Claims:
     host: str | None = None  # of the addresses that name none
     usage: Usage | None = None
     notes: Sequence[str] = ()  # what an increment left out, for the sync's report
+    # Of a job, which gives only its changed units: the names of those that they displace.
+    replaces: Collection[str] | None = None
 
     def __post_init__(self) -> None:
         precedence = Precedence(self.precedence or Precedence.of_kind(self.kind))

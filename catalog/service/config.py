@@ -127,6 +127,7 @@ class Config(Block):
             environment=environment or self.environment,
             variables={**self.set, **(variables or {})},
             namespaces=[NamespaceRule(n.namespace, n.prefix, n.becomes) for n in self.namespaces],
+            spellings=self.spellings,
         )
 
     @cached_property

@@ -57,6 +57,7 @@ class Context:
         variables: `--set`, over `set` in lineage.yaml.
         namespaces: `namespaces` in lineage.yaml.
         host: This source's `host` in lineage.yaml: the server that its tables are on.
+        spellings: `teams` in lineage.yaml, as each other spelling's id → its team's id.
     """
 
     state: Any = None
@@ -65,6 +66,7 @@ class Context:
     variables: Mapping[str, str] = field(default_factory=dict)
     namespaces: Sequence[NamespaceRule] = ()
     host: str | None = None
+    spellings: Mapping[str, str] = field(default_factory=dict)
 
 
 class Increment(Protocol):

@@ -10,7 +10,7 @@ from catalog.model import time
 from catalog.model.claims import Claims
 from catalog.model.findings import Finding
 from catalog.model.graph import Node
-from catalog.model.kinds import SourceKind
+from catalog.model.kinds import NodeKind, SourceKind
 from catalog.model.records import Counts, Revision, SourceState
 from catalog.model.usage import Usage
 from catalog.store import collections
@@ -66,7 +66,9 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
         guards.check_source(reader, name, claims, known, named=request.named)
 
     write = Write()
-    manifest = (known and collections.MANIFESTS.one(reader, name)) or {}
+    is_whole = claims.replaces is None
+    stored = collections.MANIFESTS.one(reader, name) if known and is_whole else None
+    manifest = stored or dict.fromkeys(claims.replaces or (), "")
     changed = request.units.changed_since(manifest)
     gone = manifest.keys() - request.units.fingerprints.keys()
     new = {key(name, each): StoredUnit(name, claims.precedence, changed[each]) for each in changed}
@@ -82,7 +84,7 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
         diff.raised |= {("", proposal(table.id, to, cause, name)) for _, table, to in foreign}
     if not request.is_draft:
         update_likely_renames(reader, diff, name)
-    if changed or gone:
+    if is_whole and (changed or gone):
         collections.MANIFESTS.put(write, name, request.units.fingerprints)
 
     had = known.node_count if known else 0
@@ -105,7 +107,8 @@ def plan_sync(reader: Reader, request: SyncRequest) -> tuple[Write, SyncReport]:
         node_count=had + gained - lost,
         overdue_after_seconds=request.overdue_after_seconds,
     )
-    _save_state(write, name, claims.state, claims.usage)
+    if is_whole:
+        _save_state(write, name, claims.state, claims.usage)
     collection.put(write, name, state)
     save_graph(write, diff)
     follow_renames(reader, write, diff)
@@ -121,8 +124,11 @@ def plan_forget(
 ) -> tuple[Write, SyncReport]:
     """Takes back all of a source's claims. Marks, runs and history stay."""
     write = Write()
-    manifest = collections.MANIFESTS.one(reader, source.name) or {}
-    old = collections.UNITS.get(reader, [key(source.name, each) for each in manifest])
+    if source.name.startswith(NodeKind.JOB.prefix):  # It keeps no manifest.
+        old = collections.UNITS.scan(reader, source.name)
+    else:
+        manifest = collections.MANIFESTS.one(reader, source.name) or {}
+        old = collections.UNITS.get(reader, [key(source.name, each) for each in manifest])
     if not by_steward:
         guards.check_needs_no_steward(reader, source.name, None, old.values(), ())
     diff = _replace_units(reader, write, old, {})

@@ -11,7 +11,7 @@ from catalog.model.findings import Finding, Severity
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind, Precedence
 from catalog.model.props import Props
-from catalog.store.collections import MANIFESTS, NAMES, UNITS, key
+from catalog.store.collections import NAMES, UNITS
 
 DECLARING = (Precedence.CORRECTION, Precedence.CONTRACT, Precedence.TRANSFORMATION)
 OBSERVING = (Precedence.DATABASE, Precedence.RUNTIME, Precedence.QUERY_LOG, Precedence.LEDGER)
@@ -60,8 +60,7 @@ class Sides:
 
     def _precedence(self, source: str | None) -> Precedence | None:
         def stored() -> Precedence | None:
-            units = MANIFESTS.get(self.view.reader, [name]).get(name, {})
-            first = UNITS.get(self.view.reader, [key(name, each) for each in list(units)[:1]])
+            first = UNITS.scan(self.view.reader, name, limit=1)
             return next((each.precedence for each in first.values()), None)
 
         name = source or ""
