@@ -22,8 +22,8 @@ def through_fields(
     Upstream of a report, it gains the fields and the columns that the report uses. `field` is
     the one of the start's that is asked about.
     """
-    consumers = list(filter(is_consumer, (walk.start, *walk.depths)))
-    if len(consumers) < (1 if field else 2) or not _has_models(view):
+    consumers = list(filter(is_consumer, (walk.start, *walk.depths))) if _has_models(view) else []
+    if len(consumers) < (1 if field else 2):
         return walk
     from catalog.graph.column_flow import ColumnFlow  # slow to import
     from catalog.graph.column_walks import reached_from

@@ -35,11 +35,11 @@ class ResultCache:
 
     def keep(self, results: Mapping[Hashable, object]) -> None:
         with self._lock:
-            for key in results.keys() - self._entries.keys():
-                value = results[key]
-                weight = 100 + (len(value) if isinstance(value, Sized) else 0)
-                self._entries[key] = (value, weight)
-                self._weight += weight
+            for key, value in results.items():
+                if key not in self._entries:
+                    weight = 100 + (len(value) if isinstance(value, Sized) else 0)
+                    self._entries[key] = (value, weight)
+                    self._weight += weight
             while self._weight > self._capacity:
                 self._weight -= self._entries.popitem(last=False)[1][1]
 
@@ -63,7 +63,7 @@ class View:
     def nodes(self, ids: Iterable[str]) -> dict[str, Node]:
         """Those of the nodes that exist, in the order given."""
         wanted = dict.fromkeys(ids)
-        if missing := wanted.keys() - self._nodes.keys():
+        if missing := set(wanted).difference(self._nodes):
             self._nodes |= dict.fromkeys(missing) | self.reader.nodes(missing)
         return {each: node for each in wanted if (node := self._nodes[each])}
 

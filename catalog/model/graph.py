@@ -45,7 +45,9 @@ class Node(Struct, frozen=True):
     @classmethod
     def merged(cls, node_id: str, claims: Sequence[Claimed]) -> "Node":
         name = next((claim.name for claim in claims if claim.name), None)
-        props = claims[0].props if len(claims) == 1 else merged_props(claims)
+        props = claims[0].props
+        if any(claim.props for claim in claims[1:]):  # Most others only refer to it.
+            props = merged_props(claims)
         if claims[-1].precedence is Precedence.PLACEHOLDER:  # as any override's is
             props = _overridden(props, claims)
         return cls(node_id, name or ids.default_name(node_id), props, tuple(claims))

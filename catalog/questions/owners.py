@@ -138,7 +138,7 @@ class _Ties:
 
     def load(self, node_ids: Collection[str]) -> None:
         mentioned = set()
-        frontier = set(node_ids) - self._people.keys()
+        frontier = set(node_ids).difference(self._people)
         while frontier:
             self._people |= {each: [] for each in frontier}
             parents = set()
@@ -152,7 +152,7 @@ class _Ties:
                     self._parents[child].append((parent, edge))
                     parents.add(parent)
             mentioned |= parents
-            frontier = parents - self._people.keys()
+            frontier = parents.difference(self._people)
         if mentioned and all(each.startswith(_COMMON) for each in mentioned):
             self._view.load_common(mentioned)
         self._view.nodes(mentioned)
@@ -174,6 +174,23 @@ class _Ties:
         return bool(self._people[node_id] or node_id in self._parents)
 
     def owners(self, node_id: str) -> list[Ownership]:
+        parents = self._parents.get(node_id, ())
+        if self._people[node_id] or len(parents) != 1:
+            return self._resolve(node_id)
+        # Most nodes just have their parent's, so those are resolved once for all its children.
+        ((parent, edge),) = parents
+        return [
+            replace(
+                tie,
+                node=node_id,
+                reason=Reason.INHERITED,
+                path=(edge, *tie.path),
+                inherited_from=tie.inherited_from or self._view.node(parent),
+            )
+            for tie in self._view.once(("owners", parent), lambda: self._resolve(parent))
+        ]
+
+    def _resolve(self, node_id: str) -> list[Ownership]:
         found: dict[tuple[str, str], Ownership] = {}
         filled_by: dict[str, int] = {}
         lineage = self._lineage(node_id)

@@ -20,7 +20,7 @@ _AFTER_ANY_TIME = "~"
 def recent_runs(view: View, table_ids: Collection[str]) -> dict[str, list[Run]]:
     """Each table's last `RECENT` runs, the latest first."""
     known: dict[str, list[Run]] = view.once("recent runs", dict)
-    if unread := set(table_ids) - known.keys():
+    if unread := set(table_ids).difference(known):
         known |= runs_of(view, unread, RECENT)
         _add_failures_of_jobs(view, unread, known)
     return {each: known[each] for each in table_ids}
