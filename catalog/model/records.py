@@ -114,8 +114,12 @@ class Revision(Struct, frozen=True, omit_defaults=True):
 
 
 class Rerun(Struct, frozen=True, array_like=True):
-    """A run that changed only its tables' versions. The fields are of the run that it displaced."""
+    """A run that changed only its tables' versions. The last fields are of the run it displaced."""
 
+    revision: int  # the one that it followed
+    at: str
+    number: int  # counts from 1
+    run: str
     job: str
     tables: dict[str, Props | None]  # with their versions, unless the run's id and times give them
     displaced: str

@@ -16,7 +16,6 @@ from catalog.model.secrets import redact
 from catalog.questions.freshness.marking import keep_flags
 from catalog.sources.interface import Increment
 from catalog.store.caching import caching
-from catalog.store.collections import STATES, USAGE, key
 from catalog.store.protocol import Reader, Write
 from catalog.sync import guards, outbox
 from catalog.sync.late_runs import leave_out_pruned_runs
@@ -55,12 +54,7 @@ class Apply:
         # Events may take back any number of nodes, and nobody is there to force it.
         units = Units(claims, self.spellings, parallel=False)
         request = SyncRequest(name, claims, units, force=True, by_steward=False)
-        write, report = Sync(request)(reader, own)
-        lasting = [key(each.name, name) for each in (STATES, USAGE)]
-        stored = reader.records(lasting)
-        for each in (each for each in lasting if write.records[each] == stored.get(each)):
-            del write.records[each]
-        return write, report
+        return Sync(request)(reader, own)
 
 
 class NoteFailure(Struct, frozen=True):

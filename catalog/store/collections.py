@@ -182,7 +182,9 @@ UNMERGED: RecordCollection[Any] = RecordCollection("unmerged-runs", object, read
 # What happened, which no sync can bring back.
 REVISIONS = RecordCollection("revision", Revision, readable=True)  # number
 CHANGES = RecordCollection("changes", Changes, packed=True, readable=True)  # revision, part
-RERUNS = RecordCollection("rerun", Rerun, readable=True)  # the last revision, time, run
+# A few in their order, under the last one's revision, time and number
+RERUNS = RecordCollection("rerun", list[Rerun], packed=True, readable=True)
+LATEST_RERUNS = key("~", "~")  # the record that is still being filled
 RUNS = RecordCollection("run", Run, readable=True)  # dataset, finish time, run
 MARKS = RecordCollection("mark", Mark, readable=True)  # node, mark
 MOVES = RecordCollection("move", Move, packed=True, readable=True)  # old id, new id, time

@@ -1,6 +1,6 @@
-"""A job that succeeds again with the same lineage makes no revision, only one small record.
+"""A job that succeeds again with the same lineage makes no revision, only an entry in a list.
 
-The graph still gets the new run and its tables' versions. The record is enough to undo that, and
+The graph still gets the new run and its tables' versions. The entry is enough to undo that, and
 is used only where undoing it gives back exactly what there was.
 """
 
@@ -16,11 +16,12 @@ from catalog.model.kinds import EdgeKind, NodeKind, Precedence
 from catalog.model.props import Props
 from catalog.model.records import Changes, EdgeChange, NodeChange, Rerun
 from catalog.model.runs import Outcome
-from catalog.store.collections import RERUNS, key
+from catalog.store.collections import LATEST_RERUNS, RERUNS, key
 from catalog.store.protocol import Reader, Write
 from catalog.sync.relink import GraphDiff
 
 _OF_A_RUN = dict.fromkeys(["version", "input_versions"])
+_TABLES_IN_A_RECORD = 16
 
 
 def record_rerun(reader: Reader, write: Write, diff: GraphDiff, job: str, at: str) -> bool:
@@ -37,25 +38,32 @@ def record_rerun(reader: Reader, write: Write, diff: GraphDiff, job: str, at: st
     props = old[0].props
     times = props.get("created_at", ""), props.get("updated_at", "")
     pipeline = props.get("details", {}).get("pipeline_run_id", "")
-    rerun = Rerun(job, dict.fromkeys(tables), old[0].name, *times, pipeline)
+    latest, revision = RERUNS.one(reader, LATEST_RERUNS) or [], reader.state.revision
+    if latest and latest[-1].revision == revision:
+        at = max(at, latest[-1].at)  # They are undone in order, whatever the writers' clocks say.
+    number, displaced = latest[-1].number + 1 if latest else 1, (old[0].name, *times, pipeline)
+    rerun = Rerun(revision, at, number, new[0].id, job, dict.fromkeys(tables), *displaced)
     for table, (before, after) in tables.items():
         if _undone(rerun, after) != before.claims:
             said = next((each.props for each in before.claims if _is_of(job, each)), Props())
             rerun.tables[table] = cast(Props, {k: v for k, v in said.items() if k in _OF_A_RUN})
-    undo = changes_of_rerun(new[0].id, rerun, {each: after for each, (_, after) in tables.items()})
+    undo = changes_of_rerun(rerun, {each: after for each, (_, after) in tables.items()})
     nodes = {each: before.claims if before else () for each, (before, _) in diff.nodes.items()}
     edges = {link: before for link, (before, _) in diff.edges.items()}
     if {e.id: e.before for e in undo.nodes} != nodes or {
         e.link: e.before for e in undo.edges
     } != edges:
         return False
-    RERUNS.put(write, key(reader.state.revision, at, new[0].id), rerun)
+    if sum(len(each.tables) for each in latest) >= _TABLES_IN_A_RECORD:
+        RERUNS.put(write, key(latest[-1].revision, latest[-1].at, latest[-1].number), latest)
+        latest = []
+    RERUNS.put(write, LATEST_RERUNS, [*latest, rerun])
     return True
 
 
-def changes_of_rerun(run: str, rerun: Rerun, afterwards: Mapping[str, Node]) -> Changes:
+def changes_of_rerun(rerun: Rerun, afterwards: Mapping[str, Node]) -> Changes:
     """What a revision would have stored to undo it, given its tables as it left them."""
-    displaced = ids.run(rerun.displaced)
+    run, displaced = rerun.run, ids.run(rerun.displaced)
     details = {"job": rerun.job, "pipeline_run_id": rerun.pipeline_run_id}
     props = Props(
         type="openlineage",

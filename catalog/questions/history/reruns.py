@@ -1,7 +1,6 @@
 """The runs that made no revision, in the log and in the catalog as it was."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from catalog.graph.view import View
 from catalog.model import ids
@@ -16,13 +15,6 @@ from catalog.store.protocol import Reader
 from catalog.sync.reruns import changes_of_rerun
 
 
-class _Stored(NamedTuple):
-    revision: int  # the one that it followed
-    at: str
-    run: str
-    rerun: Rerun
-
-
 def rerun_entries(
     view: View, opening: Point, closing: Point | None, scope: Scope | None
 ) -> Iterator[Entry]:
@@ -30,7 +22,7 @@ def rerun_entries(
     found = [
         (each.at, Link(each.run, EdgeKind.WROTE, table))
         for each in _between(view.reader, opening, closing)
-        for table in each.rerun.tables
+        for table in each.tables
         if not scope or scope.has(table)
     ]
     tables = view.nodes(link.end for _, link in found)
@@ -42,12 +34,11 @@ def rerun_entries(
 def with_reruns(reader: Reader, later: Mapping[int, Changes], point: Point) -> Iterator[Changes]:
     """All that happened after a point, the latest first, as `later` has its revisions."""
     reruns = _between(reader, point, None)
-    tables = {table for each in reruns for table in each.rerun.tables}
+    tables = {table for each in reruns for table in each.tables}
     nodes, revisions = reader.nodes(tables), sorted(later)
     while revisions or reruns:
         if reruns and (not revisions or reruns[-1].revision >= revisions[-1]):
-            *_, run, rerun = reruns.pop()
-            changes = changes_of_rerun(run, rerun, nodes)
+            changes = changes_of_rerun(reruns.pop(), nodes)
         else:
             changes = later[revisions.pop()]
         nodes |= {
@@ -56,10 +47,10 @@ def with_reruns(reader: Reader, later: Mapping[int, Changes], point: Point) -> I
         yield changes
 
 
-def _between(reader: Reader, opening: Point, closing: Point | None) -> list[_Stored]:
+def _between(reader: Reader, opening: Point, closing: Point | None) -> list[Rerun]:
     until = key(*closing, "~") if closing else None
-    found = []
-    for own_key, rerun in RERUNS.scan(reader, after=key(*opening, "~"), until=until).items():
-        revision, at, run = own_key.split("\t")
-        found.append(_Stored(int(revision), at, run, rerun))
-    return found
+    records = RERUNS.scan(reader, after=key(*opening, "~"), until=until)
+    if until:  # The next record may begin before it.
+        records |= RERUNS.scan(reader, after=until, limit=1)
+    later = (e for reruns in records.values() for e in reruns if (e.revision, e.at) > opening)
+    return [each for each in later if not closing or (each.revision, each.at) <= closing]

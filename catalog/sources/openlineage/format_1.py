@@ -1,7 +1,7 @@
 """Format 1's jobs and runs as format 2's records.
 
 A run held all that its events had said, with the time of each facet. That is played back as events.
-What needs several records at once is left to the job's next write: see `JobState.migrated`.
+What needs several records at once is left to the job's next write: see `jobs.py`.
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from msgspec import convert, json
 
 from catalog.sources.openlineage.events import Event, JobFacets, Named
 from catalog.sources.openlineage.job_state import JobState
-from catalog.sources.openlineage.records import JOB_RUNS, JOBS, STATEMENTS
+from catalog.sources.openlineage.records import JOBS, MIGRATED_RUNS, STATEMENTS
 from catalog.sources.openlineage.run_state import DATASET_EVENTS, RunState
 from catalog.sources.openlineage.statements import digest, statement_of
 from catalog.store.collections import key, unpack
@@ -33,7 +33,7 @@ def upgrade_record(stored_key: str, value: str) -> dict[str, str | None]:
 def _upgrade_job(write: Write, job: str, old: Json) -> None:
     """Its best runs are not copied, since each also has a record of its own."""
     named, latest = convert(old["job"], Named | None), old["latest"]
-    state = JobState(named, convert(latest["said"], JobFacets), latest["at"], migrated=True)
+    state = JobState(named, convert(latest["said"], JobFacets), latest["at"])
     JOBS.put(write, job, state)
     if described := old["described"]:
         times = [at for table in described.values() for at in table["latest"]["at"].values()]
@@ -51,7 +51,7 @@ def _upgrade_run(write: Write, own_key: str, old: Json) -> None:
         run.add(event, name)
     run.id, run.began, run.times = old["id"], old["began"], old["times"]
     run.streaming = old["streaming"]
-    JOB_RUNS.put(write, own_key, run)
+    MIGRATED_RUNS.put(write, own_key, run)
 
 
 def _events(old: Json) -> Iterator[Event]:

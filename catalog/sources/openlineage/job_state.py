@@ -100,12 +100,17 @@ class JobState(Struct, omit_defaults=True):
     job: Named | None = None
     said: JobFacets = field(default_factory=JobFacets)  # the last word on each, deletions included
     said_at: dict[str, str] = {}
-    outputs: dict[str, OutputState] = {}  # by table key
+    # What its own unit needs of its outputs, each of which has a record.
+    leading: RunSummary | None = None  # the best run of all those that name one
+    unnamed: OutputState | None = None
+    dropped: dict[str, list[str]] = {}  # by table key: what could not be read of its current runs
     last_run: tuple[str, str] = ("", "")  # the time of the latest event, and the key of its run
-    migrated: bool = False  # from format 1, and `outputs` is not worked out yet
     host: str | None = None  # of the source that last gave its events, for names that have none
     renames: dict[str, Renaming] = {}  # by the digest of both tables' keys
     pruned_until: str = ""  # the time of the latest event of a run that has been pruned
+    derivation: str = ""  # the digest of the code and the rules; blank if it is from format 1
+    common: str = ""  # the digest of what all its units depend on
+    claimed: dict[str, str] = {}  # the units that belong to no output → their digests
 
     def add(self, event: Event, run: str) -> None:
         at = event.event_time
@@ -118,6 +123,16 @@ class JobState(Struct, omit_defaults=True):
             if new and (at, json.encode(new)) > old:
                 setattr(self.said, name, new)
                 self.said_at[name] = at
+
+    def note_output(self, table: str, output: OutputState) -> None:
+        if table == NO_OUTPUT:
+            self.unnamed = output
+            return
+        self.leading = max(output.best, self.leading or output.best, key=lambda run: run.rank)
+        current = [*output.statements, *filter(None, [output.success])]
+        self.dropped[table] = sorted({part for run in current for part in run.dropped})
+        if not self.dropped[table]:
+            del self.dropped[table]
 
     def note_renames(self, key: str, run: RunState, outputs: Iterable[Dataset]) -> None:
         """Only a run that has succeeded renames anything, and a late event may take that back."""
@@ -134,10 +149,6 @@ class JobState(Struct, omit_defaults=True):
     def facets(self) -> JobFacets:
         deleted = (name for name in self.said_at if getattr(self.said, name).deleted)
         return structs.replace(self.said, **dict.fromkeys(deleted))
-
-    @property
-    def written(self) -> dict[str, OutputState]:
-        return {key: each for key, each in sorted(self.outputs.items()) if key != NO_OUTPUT}
 
 
 def summaries_of(

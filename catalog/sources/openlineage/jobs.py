@@ -11,14 +11,20 @@ from catalog.model.resolve import Provider, joined_id
 from catalog.model.runs import Run
 from catalog.sources.interface import Context
 from catalog.sources.openlineage.events import Event
-from catalog.sources.openlineage.job_state import JobState, OutputState, RunSummary, summaries_of
+from catalog.sources.openlineage.job_state import (
+    NO_OUTPUT,
+    JobState,
+    OutputState,
+    RunSummary,
+    summaries_of,
+)
 from catalog.sources.openlineage.prefetch import Said, prefetch_graph, prefetch_records
 from catalog.sources.openlineage.records import JOBS, JobRecords
 from catalog.sources.openlineage.run_state import RunState, run_key
 from catalog.sources.openlineage.runs import run_records
 from catalog.sources.openlineage.statements import Statement, digest, statement_of
-from catalog.sources.openlineage.units import units_of
-from catalog.store.collections import JOB_SOURCES, NAMES, RUNS, SOURCES, STATES, key
+from catalog.sources.openlineage.units import changed_units
+from catalog.store.collections import JOB_SOURCES, NAMES, RUNS, SOURCES, key
 from catalog.store.protocol import Reader, Write
 
 Summaries = dict[str, dict[str, RunSummary]]  # by output, and then by run
@@ -34,7 +40,7 @@ def by_job(events: Iterable[Event], context: Context) -> list["JobEvents"]:
 def jobs_to_rederive(reader: Reader, context: Context) -> list["JobEvents"]:
     """The jobs whose claims were derived by another version of this code, or under other rules."""
     jobs, now = JOB_SOURCES.scan(reader), _derivation(context)
-    was = STATES.get(reader, jobs)
+    was = {job: state.derivation for job, state in JOBS.get(reader, jobs).items()}
     heard_of = (job for job, state in jobs.items() if state.kind == SourceKind.OPENLINEAGE)
     return [JobEvents(job, [], context) for job in heard_of if was.get(job) != now]
 
@@ -70,7 +76,7 @@ class JobEvents:
             return None
         state, records = stored or JobState(), JobRecords(job, reader, write, known=bool(stored))
         history = _History(records, reader, write, self.context)
-        if state.migrated:
+        if stored and not stored.derivation:
             _finish_migration(state, records, history)
         notes = _leave_out_pruned(state, records, by_run)
         for name, events in by_run.items():
@@ -88,10 +94,10 @@ class JobEvents:
             history.put(run)
         _update_outputs(state, records, by_run.keys())
         state.host = self.context.host if by_run else state.host
-        JOBS.put(write, job, state)
-        derivation = _derivation(self.context)
-        units = units_of(state, records, self.context.namespaces, derivation)
-        return Claims(SourceKind.OPENLINEAGE, units, state=derivation, host=state.host, notes=notes)
+        state.derivation = _derivation(self.context)
+        units, gone = changed_units(state, records, self.context.namespaces)
+        records.save(state)
+        return Claims(SourceKind.OPENLINEAGE, units, host=state.host, notes=notes, replaces=gone)
 
 
 def _leave_out_pruned(
@@ -102,7 +108,7 @@ def _leave_out_pruned(
         name
         for name, events in by_run.items()
         if all(event.event_time <= state.pruned_until for event, _ in events)
-        if all(said.outputs.keys() <= state.outputs.keys() for _, said in events)
+        if all(len(records.outputs(said.outputs)) == len(said.outputs) for _, said in events)
     ]
     late = sum(len(by_run.pop(name)) for name in old - records.runs(old).keys())
     note = f"{late:,} event(s) were left out, as runs up to {state.pruned_until} have been pruned."
@@ -112,25 +118,33 @@ def _leave_out_pruned(
 def _update_outputs(state: JobState, records: JobRecords, changed: Collection[str]) -> None:
     """Reads other runs only where those that the state has kept are not enough."""
     new = summaries_by_output(records, records.runs(changed))
-    for table, output in state.outputs.items():
+    outputs = records.outputs([NO_OUTPUT, *new])  # A run never ceases to name a table.
+    for table, output in outputs.items():
         kept = output.runs
         if any(kept[run].outranks(new.get(table, {}).get(run)) for run in kept.keys() & changed):
             return _rebuild_outputs(state, records)  # What it had displaced may count again.
     for table, runs in new.items():
-        old = state.outputs.get(table)
+        old = outputs.get(table)
         kept = old.runs if old else {}
         output = OutputState.of((kept | runs).values())
         differs = any(_identity(kept[run]) != _identity(runs[run]) for run in kept.keys() & runs)
         if old and output.best.parent and (differs or output.best.parent != old.best.parent):
-            siblings = summaries_by_output(records, records.children(output.best.parent))[table]
+            children = records.children(output.best.parent, table)
+            siblings = summaries_by_output(records, children)[table]
             output = OutputState.of((kept | runs | siblings).values())
-        state.outputs[table] = output
+        records.put_output(table, output)
+        state.note_output(table, output)
     return None
 
 
 def _rebuild_outputs(state: JobState, records: JobRecords) -> None:
     summaries = summaries_by_output(records, records.all_runs())
-    state.outputs = {table: OutputState.of(runs.values()) for table, runs in summaries.items()}
+    state.leading, state.unnamed, state.dropped = None, None, {}
+    for table in records.all_outputs().keys() - summaries.keys():
+        records.put_output(table, None)
+    for table, runs in summaries.items():
+        records.put_output(table, output := OutputState.of(runs.values()))
+        state.note_output(table, output)
 
 
 def _identity(run: RunSummary) -> tuple[str, str]:
@@ -151,7 +165,7 @@ def _finish_migration(state: JobState, records: JobRecords, history: "_History")
     job_type = state.facets.job_type
     integration = (job_type.integration or "").lower() if job_type else ""
     statement_digest = records.put_statement(Statement(integration=integration))
-    for name, run in list(records.all_runs().items()):
+    for name, run in records.take_migrated_runs().items():
         ended = run.last("COMPLETE", "ABORT", "FAIL")
         run.integration, run.heard[statement_digest] = integration, run.began
         records.put_run(name, run)
@@ -160,7 +174,6 @@ def _finish_migration(state: JobState, records: JobRecords, history: "_History")
             history.remove(run, ended)
             history.put(run)
     _rebuild_outputs(state, records)
-    state.migrated = False
 
 
 @dataclass(frozen=True)
@@ -192,7 +205,7 @@ class _History:
 
 
 def _derivation(context: Context) -> str:
-    return digest([context.version, context.namespaces])
+    return digest([context.version, context.namespaces, context.spellings])
 
 
 def _not_in_a_synced_ledger(reader: Reader, said: Said) -> Said:

@@ -10,20 +10,19 @@ from catalog.model.graph import Link
 from catalog.model.kinds import EdgeKind
 from catalog.model.matching import index_keys, keys_read
 from catalog.sources.namespaces import NamespaceRule
+from catalog.sources.openlineage.buckets import bucket_keys
 from catalog.sources.openlineage.events import Dataset, Event
-from catalog.sources.openlineage.records import JOB_RUNS, JOBS, STATEMENTS
+from catalog.sources.openlineage.job_state import NO_OUTPUT
+from catalog.sources.openlineage.records import CHILDREN, JOB_RUNS, JOBS, OUTPUTS, STATEMENTS
 from catalog.sources.openlineage.run_state import run_key
 from catalog.sources.openlineage.statements import Statement, digest
 from catalog.sources.openlineage.tables import table_claim
 from catalog.sources.openlineage.units import RUNS_UNIT
 from catalog.store.collections import (
     JOB_SOURCES,
-    MANIFESTS,
     NAMES,
-    STATES,
     UNITS,
     UNMERGED,
-    USAGE,
     key,
 )
 from catalog.store.cut import CUT_KEY
@@ -39,8 +38,13 @@ def prefetch_records(reader: Reader, said: Said, rules: Rules) -> None:
     """Each job's state and the tables whose runs end, then all the tables that a new job names."""
     keys = {CUT_KEY, _SUBSCRIPTION}
     for job, event, statement in said:
-        keys.update(key(each.name, job) for each in (JOBS, JOB_SOURCES, MANIFESTS, STATES, USAGE))
-        keys.add(key(JOB_RUNS.name, job, run_key(event)))
+        keys.update(key(each.name, job) for each in (JOBS, JOB_SOURCES))
+        keys.update(key(OUTPUTS.name, job, each) for each in (NO_OUTPUT, *statement.outputs))
+        keys.update(key(JOB_RUNS.name, each) for each in bucket_keys(job, run_key(event)))
+        if (parent := event.run_facets.parent) and parent.run and parent.run.run_id:
+            for table in statement.outputs or [NO_OUTPUT]:
+                buckets = bucket_keys(job, key(parent.run.run_id, table))
+                keys.update(key(CHILDREN.name, each) for each in buckets)
         keys.add(key(STATEMENTS.name, job, digest(statement)))
         keys.update(_runs_unit(job, each) for each in _written(event, statement))
         keys.update(_table_keys(_written(event, statement).values(), rules))

@@ -18,7 +18,7 @@ from catalog.model.kinds import EdgeKind
 from catalog.model.props import Props
 from catalog.sources.namespaces import NamespaceRule
 from catalog.sources.openlineage.events import ColumnUse, Dataset, Named, Owner, Ownership, Tag
-from catalog.sources.openlineage.flows import Flow, flows_of, unordered_tables
+from catalog.sources.openlineage.flows import Flow, unordered_tables
 from catalog.sources.openlineage.job_state import NO_OUTPUT, JobState, Renaming
 from catalog.sources.openlineage.statements import Statement
 from catalog.sources.openlineage.tables import table_claim
@@ -70,10 +70,14 @@ def table_unit(job_id: str, state: JobState, table: Dataset, whole: bool, rules:
 
 
 def statement_unit(
-    job: Named | None, statement: Statement, settled: Mapping[str, bool], rules: Rules
+    job: Named | None,
+    statement: Statement,
+    flows: Mapping[str, Flow],
+    settled: Mapping[str, bool],
+    rules: Rules,
 ) -> Unit:
     """The edges into those outputs of a statement that are in `settled`."""
-    draft, flows = _Draft(rules), flows_of(statement)
+    draft = _Draft(rules)
     for key in sorted(settled.keys() & flows.keys()):
         draft.flow(statement, statement.outputs[key], flows[key], settled[key])
     if job and NO_OUTPUT in settled:
@@ -113,10 +117,10 @@ def owners_of(state: JobState) -> list[Owner]:
 
 def is_consumer(state: JobState) -> bool:
     """A Job is no step of a walk, so one that only reads stands as a Consumer. A test does not."""
-    job_type, only = state.facets.job_type, state.outputs.get(NO_OUTPUT)
+    job_type, only = state.facets.job_type, state.unnamed
     is_test = job_type is not None and job_type.job_type == "TEST"
     reads = only is not None and only.best.has_inputs and only.best.settled
-    return reads and len(state.outputs) == 1 and not is_test
+    return reads and not state.leading and not is_test
 
 
 class _Draft:

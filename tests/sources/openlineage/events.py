@@ -9,8 +9,8 @@ from catalog.model.kinds import EdgeKind
 from catalog.questions import listings
 from catalog.service.events import Receiver
 from catalog.sources.openlineage.reader import parse_events
-from catalog.sources.openlineage.records import JOB_RUNS, JOBS, STATEMENTS
-from catalog.store.collections import RUNS, UNITS
+from catalog.sources.openlineage.records import JOB_RUNS, JOBS, OUTPUTS, STATEMENTS
+from catalog.store.collections import RUNS, UNITS, RecordCollection
 from tests.graphs import whole_graph
 
 DATABASE = "postgres://db.example.com:5432"
@@ -90,7 +90,8 @@ def certainty(answer):
 
 def stored(catalog):
     """All that is kept of jobs, unpacked, as text."""
-    kept = (JOBS, JOB_RUNS, STATEMENTS, UNITS)
+    unpacked = RecordCollection(JOB_RUNS.name, dict, packed=True)
+    kept = (JOBS, OUTPUTS, unpacked, STATEMENTS, UNITS)
     records = catalog.read(lambda view: [each.scan(view.reader) for each in kept])
     assert all(records)
     return repr([records, everything(catalog)])

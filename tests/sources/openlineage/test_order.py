@@ -12,7 +12,8 @@ from catalog.model.claims import NodeClaim, Unit
 from catalog.service.config import Config
 from catalog.sources.openlineage.jobs import by_job
 from catalog.sources.openlineage.reader import parse_events
-from catalog.sources.openlineage.records import JOBS
+from catalog.sources.openlineage.records import JOBS, OUTPUTS
+from catalog.store.collections import UNITS, StoredUnit, key
 from catalog.store.protocol import Write
 from tests.graphs import claims
 from tests.sources.openlineage.events import (
@@ -108,14 +109,19 @@ class Records:
         source = {"name": "job:spark/j", "kind": "openlineage", "last_attempt": at(0)}
         for batch in batches:
             (increment,) = by_job(parse_events(json.encode(batch)), Config().context())
-            increment.apply(self, write := Write())
+            said = increment.apply(self, write := Write())
+            for name in said.replaces:
+                UNITS.remove(write, key(increment.source, name))
+            for name, unit in said.units.items():
+                stored = StoredUnit(increment.source, said.precedence, unit.build())
+                UNITS.put(write, key(increment.source, name), stored)
             self.kept |= write.records | {"job-source\tjob:spark/j": json.encode(source)}
 
     def records(self, keys):
-        return {key: self.kept[key] for key in keys if self.kept.get(key)}
+        return {each: self.kept[each] for each in keys if self.kept.get(each)}
 
     def scan(self, low, high, *_):
-        return sorted(self.records(key for key in self.kept if low <= key < high).items())
+        return sorted(self.records(each for each in self.kept if low <= each < high).items())
 
 
 @pytest.mark.slow
@@ -130,4 +136,7 @@ class Records:
 )
 def test_the_runs_that_are_kept_are_those_that_all_runs_would_give(events, data):
     one_by_one = Records(*([each] for each in shuffled_with_repeats(data, events)))
-    assert JOBS.scan(one_by_one) == JOBS.scan(Records(events))
+    at_once = Records(events)
+    assert JOBS.scan(one_by_one) == JOBS.scan(at_once)
+    assert OUTPUTS.scan(one_by_one) == OUTPUTS.scan(at_once)
+    assert UNITS.scan(one_by_one) == UNITS.scan(at_once)

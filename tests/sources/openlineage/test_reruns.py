@@ -10,7 +10,7 @@ from catalog import Catalog
 from catalog.model import ids, time
 from catalog.sync.rebuild import differences
 from tests.graphs import whole_graph
-from tests.sources.openlineage.events import dataset, event, node, run_id, schema, send, under
+from tests.sources.openlineage.events import dataset, event, node, run_id, runs, send, under
 
 
 def nightly(number, kind="COMPLETE", inputs="a", outputs="b", job="load", version=False):
@@ -55,13 +55,19 @@ def test_the_log_has_every_run(sqlite_catalog):
     assert ran(node("a")) == []
 
 
-def test_what_a_rerun_leaves_is_small(sqlite_catalog):
-    send(sqlite_catalog, event("COMPLETE", "1", 1, ["a"], [dataset("b", schema=schema(*"xyz"))]))
+def test_a_rerun_adds_one_small_record(sqlite_catalog):
+    def size(records):
+        return sum(map(len, (*records, *records.values())))
+
+    for number in (1, 2):
+        send(sqlite_catalog, nightly(number))
     before = every_record(sqlite_catalog)
-    send(sqlite_catalog, event("COMPLETE", "2", 2, ["a"], [dataset("b", schema=schema(*"xyz"))]))
-    added = {k: v for k, v in every_record(sqlite_catalog).items() if k not in before}
-    assert sorted(key.partition("\t")[0] for key in added) == ["openlineage-run", "rerun", "run"]
-    assert sum(map(len, (*added, *added.values()))) < 1_200
+    for number in range(3, 13):
+        send(sqlite_catalog, nightly(number, "START"))
+        send(sqlite_catalog, nightly(number))
+    after = every_record(sqlite_catalog)
+    assert (len(after) - len(before), len(runs(sqlite_catalog, node("b")))) == (10, 12)
+    assert size(after) - size(before) < 10 * 850
 
 
 def test_a_rerun_outdates_the_readers_of_its_table(sqlite_catalog):

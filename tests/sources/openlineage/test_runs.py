@@ -4,7 +4,6 @@ from datetime import UTC, datetime, timedelta
 from itertools import permutations
 
 import pytest
-from msgspec import json
 
 from catalog.model import time
 from catalog.model.claims import NodeClaim, Unit
@@ -146,8 +145,8 @@ def test_a_run_with_the_same_lineage_stores_no_lineage(sqlite_catalog):
     (report,) = send(sqlite_catalog, *night(3))
     assert sqlite_catalog.read(lambda view: STATEMENTS.scan(view.reader)) == statements
     assert (report.changed, report.revision) == (False, 1)
-    kept = sqlite_catalog.read(lambda view: JOB_RUNS.scan(view.reader)).values()
-    assert [len(json.encode(each)) < 500 for each in kept] == [True, True]
+    [kept] = sqlite_catalog.read(lambda view: JOB_RUNS.scan(view.reader)).values()
+    assert [len(each) < 500 for each in kept.values()] == [True, True]
 
 
 @pytest.mark.parametrize(("minutes_ago", "state"), [(5, "met"), (90, "unknown")])
