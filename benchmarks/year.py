@@ -148,9 +148,10 @@ def build(folder: Path, runs: int, revisions: int, days: int) -> Company:
             company.run_jobs(moments(runs / 2 / _JOBS, first, last))
             company.repeat_loads(moments(runs / 2 / (len(_LOADED) + 2), first, last))
 
-    # Long ago in both, or on day one `explain` would pay for reading the first syncs.
+    # Long ago in both, or on day one `explain` and `log` would pay for reading the first syncs.
     with patch.object(time, "now", lambda: time.stamp(datetime.now(UTC) - timedelta(_DAYS + 1))):
         company.start()
+        company.run_jobs([time.now()])
         company.load_all()  # The runs that are repeated do not create their tables.
     for first in range(days, 1, -28):
         live(first, max(1, first - 28))
