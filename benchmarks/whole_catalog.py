@@ -46,6 +46,8 @@ QUESTIONS = {
     "search, for a rare name": f'{{ search(text: "d7.snapshot_42") {{ {PAGE} }} }}',
     "search, with a slip": f'{{ search(text: "d7.snapsoht_42") {{ {PAGE} }} }}',
     "search, for a word in most tables": f'{{ search(text: "table") {{ {PAGE} }} }}',
+    "search, for a word in most names": f'{{ search(text: "step") {{ {PAGE} }} }}',
+    "search, for a part of that word": f'{{ search(text: "ste") {{ {PAGE} }} }}',
 }
 _CHAIN = 60
 

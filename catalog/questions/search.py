@@ -10,6 +10,7 @@ from catalog.graph.paging import Listing, Page, Pager
 from catalog.graph.view import View
 from catalog.model.graph import Node
 from catalog.model.kinds import NodeKind
+from catalog.questions.common_words import matches_of_common_word
 from catalog.questions.filters import Filter
 from catalog.store.collections import USAGE
 from catalog.store.search import Query, plain
@@ -52,16 +53,24 @@ def search_for(
 
 def _ranked(view: View, text: str, kinds: tuple[NodeKind, ...], wanted: int) -> Listing[str]:
     has_history = bool(view.per_commit("usage", lambda: USAGE.scan(view.reader)))
-    matches = view.reader.search(text, kinds, 0, max(wanted, _RANKED_BY_QUERIES * has_history))
+    query, least = Query(text, kinds), _RANKED_BY_QUERIES * has_history
+    common = matches_of_common_word(view, query)
+    matches = _matches(view, text, kinds, max(wanted, least)) if common is None else common
 
     def head(count: int) -> list[str]:
-        found = matches.ids
-        if count > len(found):
-            found = view.reader.search(text, kinds, 0, count).ids
-        best, rest = found[:_RANKED_BY_QUERIES], found[_RANKED_BY_QUERIES:]
-        return _by_queries(view, Query(text, kinds), best) + rest if has_history else found
+        found: list[str] = matches[: max(count, least)]
+        return _by_queries(view, query, found[:least]) + found[least:] if has_history else found
 
-    return Listing(matches.total, head)
+    return Listing(len(matches), head)
+
+
+def _matches(view: View, text: str, kinds: tuple[NodeKind, ...], wanted: int) -> Listing[str]:
+    first = view.reader.search(text, kinds, 0, wanted)
+
+    def head(count: int) -> list[str]:
+        return first.ids if count <= wanted else view.reader.search(text, kinds, 0, count).ids
+
+    return Listing(first.total, head)
 
 
 def _by_queries(view: View, query: Query, found: list[str]) -> list[str]:

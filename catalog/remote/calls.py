@@ -39,6 +39,7 @@ SIGNATURES = {
     "dead_ends": Signature(_Step, list[str]),
     "walk": Signature(_Step, dict[str, dict[str, int]]),
     "search": Signature(tuple[_Text, _NodeKinds, _Count, _Count], Matches),
+    "mentioning": Signature(tuple[NodeKind, _Text, bool, _Count], list[str]),
     "records": Signature(tuple[_Texts], dict[str, str]),
     "scan": Signature(tuple[_Text, _Text, _Count | None, bool], list[tuple[str, str]]),
 }

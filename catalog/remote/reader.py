@@ -80,6 +80,9 @@ class RemoteReader:
     def search(self, text: str, kinds: Sequence[NodeKind], offset: int, limit: int) -> Matches:
         return cast(Matches, self._call("search", text, list(kinds), offset, limit))
 
+    def mentioning(self, kind: NodeKind, word: str, in_name: bool, limit: int) -> list[str]:
+        return cast(list[str], self._call("mentioning", kind, word, in_name, limit))
+
     def records(self, keys: Collection[str]) -> dict[str, str]:
         return cast(dict[str, str], self._call("records", sorted(keys))) if keys else {}
 

@@ -115,6 +115,13 @@ class Neo4jReader:
         )
         return Matches(total, ids)
 
+    def mentioning(self, kind: NodeKind, word: str, in_name: bool, limit: int) -> list[str]:
+        low, high = encoding.id_range(kind, "")
+        (ids,) = self._run(
+            "read/mentioning", low=low, high=high, word=word, in_name=in_name, limit=limit
+        )
+        return list(ids)
+
     def records(self, keys: Collection[str]) -> dict[str, str]:
         return dict(self._run("read/records", keys=list(keys))[0]) if keys else {}
 

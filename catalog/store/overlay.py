@@ -9,7 +9,7 @@ from catalog.model.kinds import DATA_FLOW, Direction, EdgeKind, NodeKind
 from catalog.store import encoding
 from catalog.store.bfs import distances
 from catalog.store.protocol import EVERY, Matches, Reader, State, Where, Write
-from catalog.store.search import Query
+from catalog.store.search import Place, Query, search_text
 from catalog.store.summary import records as summary
 from catalog.store.summary.update import summarized
 
@@ -135,6 +135,16 @@ class Overlay:
         best = sorted(found, key=lambda node: query.rank(node, readers[node.id]))
         page = [node.id for node in best[offset : offset + limit]]
         return Matches(stored.total - hidden + len(own), page)
+
+    def mentioning(self, kind: NodeKind, word: str, in_name: bool, limit: int) -> list[str]:
+        stored = self._base.mentioning(kind, word, in_name, limit + len(self._hidden(kind)))
+        place = Place.IN_NAME if in_name else Place.ELSEWHERE
+        own = [
+            node.id
+            for node in self._own(kind, EVERY)
+            if word in search_text(node) and Place.of(word, encoding.name_key(node.name)) is place
+        ]
+        return sorted(self._showing(stored) + own)[:limit]
 
     def records(self, keys: Collection[str]) -> dict[str, str]:
         summed_up = any(key.startswith(summary.LOW) for key in keys)

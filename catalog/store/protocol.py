@@ -119,6 +119,9 @@ class Reader(Protocol):
     def search(self, text: str, kinds: Sequence[NodeKind], offset: int, limit: int) -> Matches:
         """Nodes with every word, in the order of `search.Query.rank`."""
 
+    def mentioning(self, kind: NodeKind, word: str, in_name: bool, limit: int) -> list[str]:
+        """The first nodes by id that have a word as a part of their name, or else outside it."""
+
     def records(self, keys: Collection[str]) -> dict[str, str]:
         """Those of the records that exist."""
 

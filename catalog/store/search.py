@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from enum import IntEnum
 from urllib.parse import unquote
 
 from catalog.model import ids
@@ -15,6 +16,18 @@ MAX_SEARCHED_BYTES = 30_000  # Neo4j's text indexes take values of 32 kB.
 # Apostrophes are made straight and quotes dropped. A column's id is read as `table.column`.
 _PLAIN = str.maketrans("\u2018\u2019\u201a\u02bc#\0", "''''. ", '"`\u201c\u201d\u201e\u00ab\u00bb')
 _SEPARATORS = re.compile("[#/:]")
+
+
+class Place(IntEnum):
+    """Where a node that matches a word has it, the best first."""
+
+    WHOLE_NAME = 0
+    IN_NAME = 1
+    ELSEWHERE = 2
+
+    @classmethod
+    def of(cls, word: str, name: str) -> "Place":
+        return cls.WHOLE_NAME if word == name else cls.IN_NAME if word in name else cls.ELSEWHERE
 
 
 class Query:

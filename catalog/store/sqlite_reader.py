@@ -158,6 +158,13 @@ class SqliteReader:
             return Matches(len(page), page)
         return Matches(self._rows(f"SELECT count(*) FROM ({matches})", *wanted)[0][0], page)
 
+    def mentioning(self, kind: NodeKind, word: str, in_name: bool, limit: int) -> list[str]:
+        return self._column(
+            """SELECT id FROM nodes WHERE id > ?1 AND id < ?2 AND instr(search, ?3)
+               AND name_key != ?3 AND (instr(name_key, ?3) > 0) = ?4 ORDER BY id LIMIT ?5""",
+            *(*encoding.id_range(kind, ""), word, in_name, limit),
+        )
+
     def records(self, keys: Collection[str]) -> dict[str, str]:
         return dict(
             self._rows(f"SELECT key, value FROM records WHERE key IN {_EACH}", _array(keys))

@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -11,7 +12,10 @@ from catalog.api.execute import execute
 from catalog.model import ids
 from catalog.model.claims import NodeClaim, Unit
 from catalog.model.errors import UnknownValue
+from catalog.model.kinds import NodeKind
 from catalog.model.usage import Observation, Read, Usage
+from catalog.store.sqlite_reader import SqliteReader
+from catalog.sync.rebuild import differences
 from tests.graphs import claims, edge, table, table_claim, tables
 
 TEAM = ids.group("finance")
@@ -99,3 +103,52 @@ def test_the_index_finds_what_reading_every_description_does(catalog, request):
             )
 
     check()
+
+
+WORDS = ["order", "orders", "order_line", "border", "line", "misc"]
+WORDED = st.tuples(st.sampled_from(WORDS), st.sampled_from(["", *WORDS]), st.booleans())
+
+
+@pytest.mark.slow
+def test_a_common_word_finds_what_it_would_if_it_were_rare(catalog, request, monkeypatch):
+    monkeypatch.setattr("catalog.store.summary.common_words.COMMON", 2)
+    nodes = [*map(table, "1234"), *(ids.consumer("bi", "chart", each) for each in "56")]
+    searches = list(product(["order", " Order ", "line"], [(), [NodeKind.CONSUMER]]))
+
+    def found(text, kinds):
+        hits = catalog.search(text, kinds=kinds, first=2)
+        rest = catalog.search(text, kinds=kinds, after=hits.end_cursor) if hits.has_next else None
+        return hits.total, [node.id for node in (*hits.items, *(rest.items if rest else ()))]
+
+    @settings(max_examples=5 if "neo4j" in request.node.name else 40)
+    @given(st.dictionaries(st.sampled_from(nodes), WORDED, min_size=3))
+    def check(worded):
+        unit = Unit()
+        for node_id, (name, description, is_read) in worded.items():
+            unit.nodes.append(NodeClaim(node_id, name, {"description": description}))
+            if is_read and node_id.startswith("dataset:"):
+                unit.edges.append(edge(node_id, "FEEDS", table("9")))
+        catalog.sync_claims(claims(unit), force=True)
+        assert catalog.store.read(differences) == []
+        for text, kinds in searches:
+            order = list(kinds or [NodeKind.DATASET, NodeKind.CONSUMER])
+            expected = catalog.store.read(lambda it: it.search(text, order, 0, 9))  # noqa: B023
+            if expected.total:
+                assert found(text, kinds) == (expected.total, expected.ids)
+
+    check()
+
+
+def test_a_common_word_costs_a_page_and_lists_its_many_equal_matches_by_id(
+    sqlite_catalog, monkeypatch
+):
+    monkeypatch.setattr("catalog.store.summary.common_words.COMMON", 3)
+    monkeypatch.setattr("catalog.questions.common_words.MOST_RANKED", 2)
+    sqlite_catalog.sync_claims(tables("sales_a sales_b>x sales_c>x sales_c>y sales"))
+    monkeypatch.delattr(SqliteReader, "search")
+    first = sqlite_catalog.search("sales", first=2)
+    assert (first.total, keys(first)) == (4, ["d.sales", "d.sales_a"])
+    assert keys(sqlite_catalog.search("sales", after=first.end_cursor)) == [
+        "d.sales_b",
+        "d.sales_c",
+    ]

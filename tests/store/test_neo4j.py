@@ -17,10 +17,11 @@ from tests.stores import cypher, driver_of
 PARAMETERS = {
     **{name: [] for name in ("ids", "keys", "links", "rows", "words", "ranges")},
     **dict.fromkeys(
-        ["prefix", "name", "low", "high", "phrase", "longest", "catalog", "start"], "text"
+        ["prefix", "name", "low", "high", "phrase", "longest", "catalog", "start", "word"], "text"
     ),
     **dict.fromkeys(["limit", "offset", "revision", "format", "named", "most"], 1),
     "ends": True,
+    "in_name": True,
     "where": {},
     "order": {},
     "kinds": ["FEEDS"],

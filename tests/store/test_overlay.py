@@ -85,6 +85,9 @@ def all_answers(reader):
                 ["", "a", "B a"], [KINDS, KINDS[1:]], [(0, 9), (0, 1), (1, 2)]
             )
         ],
+        "mentioning": [
+            reader.mentioning(*each) for each in product(KINDS, "ab", [True, False], [1, 9])
+        ],
         "records": reader.records(KEYS[1:]),
         "scan": [
             reader.scan(*bounds, limit, reverse)

@@ -11,6 +11,7 @@ from catalog.model.findings import Finding
 from catalog.model.kinds import NodeKind
 from catalog.store.collections import RecordCollection
 from catalog.store.protocol import Reader
+from catalog.store.search import Place
 
 # The keys of all the collections below lie between these two.
 LOW, HIGH = "summary-", "summary."
@@ -50,6 +51,8 @@ class Listed(StrEnum):
 TALLIES = RecordCollection("summary-tally", Tally, readable=True)  # area
 LISTS = RecordCollection("summary-list", int, readable=True)  # list, its own parts, node
 WORDS = RecordCollection("summary-word", int, readable=True)  # word → how often it occurs
+# word → how many nodes of each kind have it in each place
+COMMON_WORDS = RecordCollection("summary-common", list[tuple[Place, NodeKind, int]], readable=True)
 # `subject_of` → each finding, and how many records hold it
 FINDINGS_ON = RecordCollection("summary-findings-on", list[tuple[Finding, int]], readable=True)
 # severity, place, digest

@@ -12,7 +12,7 @@ def with_summary(reader: Reader, write: Write) -> Write:
 def summarized(reader: Reader, write: Write) -> dict[str, str | None]:
     """The records to commit with a write. `reader` sees the catalog as it is before it."""
     # Imported here, as a question that only reads would pay for them.
-    from catalog.store.summary import findings, freshness, members, owners
+    from catalog.store.summary import common_words, findings, freshness, members, owners
     from catalog.store.summary.change import Change
 
     change = Change(reader, write)
@@ -22,4 +22,5 @@ def summarized(reader: Reader, write: Write) -> dict[str, str | None]:
     owners.list_unowned(change)
     freshness.list_behind(change)
     freshness.list_unversioned(change)
-    return change.records()
+    records = change.records()
+    return records | common_words.count_matches(change, records)

@@ -1,0 +1,65 @@
+"""For each word that very many nodes have, how many of them a search for it finds."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from msgspec import json
+
+from catalog.model.graph import Node
+from catalog.model.kinds import NodeKind
+from catalog.store.collections import key
+from catalog.store.contents import batches
+from catalog.store.encoding import name_key
+from catalog.store.search import Place, search_text
+from catalog.store.summary.change import Change, Records
+from catalog.store.summary.records import COMMON_WORDS, WORDS
+
+COMMON = 20_000  # occurrences; to rank so many matches takes a quarter of a second
+
+_Counts = defaultdict[str, Counter[tuple[Place, NodeKind]]]
+_EVERY_MATCH = 2**30
+
+
+def count_matches(change: Change, records: Records) -> Records:
+    """`records` has the new number of occurrences of each word that the write adds or removes."""
+    reworded = {
+        side: [node for node in nodes.values() if not _alike(node, change.written[-side])]
+        for side, nodes in change.written.items()
+    }
+    if not any(reworded.values()):
+        return {}
+    stored = COMMON_WORDS.scan(change.reader)
+    prefix = key(WORDS.name, "")
+    is_common = dict.fromkeys(stored, True) | {
+        each.removeprefix(prefix): int(count or 0) >= COMMON
+        for each, count in records.items()
+        if each.startswith(prefix)
+    }
+    words = [word for word in is_common if is_common[word]]
+    counts: _Counts = defaultdict(Counter)
+    for word in words:
+        if word in stored:
+            counts[word].update({(place, kind): count for place, kind, count in stored[word]})
+        else:
+            for batch in batches(change.reader.search(word, list(NodeKind), 0, _EVERY_MATCH).ids):
+                _add(counts, [word], change.reader.nodes(batch).values(), 1)
+    for side, nodes in reworded.items():
+        _add(counts, words, nodes if words else (), side)
+    now = {word: sorted((*each, n) for each, n in counts[word].items() if n) for word in words}
+    return {
+        key(COMMON_WORDS.name, word): json.encode(now[word]).decode() if word in now else None
+        for word in (*stored, *now)
+        if now.get(word) != stored.get(word)
+    }
+
+
+def _alike(node: Node, others: dict[str, Node]) -> bool:
+    other = others.get(node.id)
+    return other is not None and other.name == node.name and search_text(other) == search_text(node)
+
+
+def _add(counts: _Counts, words: list[str], nodes: Iterable[Node], step: int) -> None:
+    for node in nodes:
+        text, name, kind = search_text(node), name_key(node.name), node.kind
+        for word in filter(text.__contains__, words):
+            counts[word][Place.of(word, name), kind] += step
