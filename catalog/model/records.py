@@ -12,6 +12,8 @@ from catalog.model.findings import Finding
 from catalog.model.graph import Claimed, Edge, Link
 from catalog.model.props import Props
 
+RETENTION = timedelta(days=7)  # of notifications that nobody sends
+
 
 class Health(StrEnum):
     OK = "ok"
@@ -60,6 +62,22 @@ class Watch(Struct, frozen=True):
     node: Annotated[str, "The id of the watched node."]
     by: Annotated[str, "Who watches it."]
     at: Annotated[str, "Since when, in ISO 8601 and UTC."]
+
+
+class Subscription(Struct, frozen=True):
+    """Its presence turns queueing on."""
+
+    since: str
+    checked_at: str | None = None  # when a sender last ran the periodic checks
+
+    @property
+    def lapsed(self) -> bool:
+        """Nobody sends any longer, so the queue must stop growing."""
+        return expired(self.checked_at or self.since)
+
+
+def expired(moment: str) -> bool:
+    return time.stamp(time.parse(moment) + RETENTION) < time.now()
 
 
 class MarkAction(StrEnum):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from catalog.graph.view import View
 from catalog.model import time
+from catalog.model.records import Subscription, expired
 from catalog.notify.audience import Audience
 from catalog.notify.conditions import slo_incidents, source_incidents
 from catalog.notify.destinations import Destination, Fanout
@@ -25,9 +26,9 @@ from catalog.notify.records import (
 from catalog.notify.revisions import Revisions
 from catalog.notify.routes import Topic
 from catalog.notify.watches import principal_of
-from catalog.store.collections import key
+from catalog.store.collections import ONLY, SUBSCRIPTION, key
 from catalog.store.protocol import Reader, Write
-from catalog.sync.outbox import EVENTS, ONLY, SUBSCRIPTION, Event, Subscription, expired
+from catalog.sync.outbox import EVENTS, Event
 
 _CHECK_EVERY = timedelta(minutes=5)
 # A pipeline's jobs fail one by one, so a server waits for a pause in their failures.

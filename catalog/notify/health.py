@@ -8,12 +8,14 @@ from msgspec.structs import replace
 
 from catalog.graph.refs import by_id
 from catalog.graph.view import View
+from catalog.model.records import expired
 from catalog.notify.records import DELIVERIES, UNDELIVERED, Undelivered
 from catalog.notify.subscription import lapse_of
 from catalog.notify.watches import watchers
 from catalog.questions.owners import owners_of
+from catalog.store.collections import ONLY, SUBSCRIPTION
 from catalog.store.protocol import Reader
-from catalog.sync.outbox import EVENTS, ONLY, SUBSCRIPTION, expired
+from catalog.sync.outbox import EVENTS
 
 
 class FailingMessage(Struct, frozen=True):

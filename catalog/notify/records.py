@@ -6,8 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from catalog.model.records import Health
-from catalog.store.collections import RecordCollection
-from catalog.sync.outbox import BOOKKEEPING
+from catalog.store.collections import BOOKKEEPING, RecordCollection
 
 LISTED = 100
 

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from catalog.graph.view import View
 from catalog.model import time
 from catalog.model.home import make_private
+from catalog.model.records import RETENTION, expired
 from catalog.notify.collect import Collected, collect
 from catalog.notify.destinations import Destination, NotDelivered, destinations
 from catalog.notify.records import DELIVERIES, UNDELIVERED, Delivery, Undelivered
@@ -22,7 +23,6 @@ from catalog.notify.routes import Route
 from catalog.notify.subscription import subscribe
 from catalog.store.collections import key
 from catalog.store.protocol import Reader, Store, Write
-from catalog.sync.outbox import RETENTION, expired
 
 LEASE = timedelta(minutes=2)  # well over the timeouts of one attempt
 

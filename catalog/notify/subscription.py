@@ -2,11 +2,10 @@
 
 from catalog.graph.view import View
 from catalog.model import time
-from catalog.model.records import Health
+from catalog.model.records import RETENTION, Health, Subscription
 from catalog.notify.records import CONDITIONS, UNDELIVERED, Conditions, Undelivered
-from catalog.store.collections import SOURCES, key
+from catalog.store.collections import ONLY, SOURCES, SUBSCRIPTION, key
 from catalog.store.protocol import Reader, Store, Write
-from catalog.sync.outbox import ONLY, RETENTION, SUBSCRIPTION, Subscription
 
 
 def subscribe(store: Store, *, after_sync: bool = False) -> list[Undelivered]:

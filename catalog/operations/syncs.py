@@ -4,7 +4,7 @@ Each is a plan that a store can commit, and also plain data, so that a remote st
 request to its server, which plans it there. No client ever sends a `Write`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -15,7 +15,6 @@ from catalog.model.records import Counts
 from catalog.model.secrets import redact
 from catalog.questions.freshness.marking import keep_flags
 from catalog.sources.interface import Increment
-from catalog.store.caching import caching
 from catalog.store.protocol import Reader, Write
 from catalog.sync import guards, outbox
 from catalog.sync.late_runs import leave_out_pruned_runs
@@ -45,8 +44,8 @@ class Apply:
     increment: Increment
     spellings: Mapping[str, str]
 
-    def __call__(self, store: Reader) -> tuple[Write, SyncReport]:
-        reader, own = caching(store), Write()
+    def __call__(self, reader: Reader) -> tuple[Write, SyncReport]:
+        own = Write()
         name, claims = self.increment.source, self.increment.apply(reader, own)
         if claims is None:
             outbox.queue_failed_runs(reader, own, name, SourceKind.OPENLINEAGE)
@@ -55,6 +54,12 @@ class Apply:
         units = Units(claims, self.spellings, parallel=False)
         request = SyncRequest(name, claims, units, force=True, by_steward=False)
         return Sync(request)(reader, own)
+
+
+def prefetch(reader: Reader, plans: Sequence[Apply]) -> None:
+    """For the plans of one commit, whose increments are of one kind."""
+    increments = [each.increment for each in plans]
+    increments[0].prefetch(reader, increments)
 
 
 class NoteFailure(Struct, frozen=True):

@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 from concurrent.futures import Future
 
-from catalog.operations.syncs import Apply
+from catalog.operations.syncs import Apply, prefetch
 from catalog.service.session import Session
 from catalog.service.syncer import versioned
 from catalog.sources.openlineage import SOURCE
 from catalog.sources.openlineage.events import Event
-from catalog.sources.openlineage.jobs import JobEvents, by_job, prefetch
+from catalog.sources.openlineage.jobs import by_job
 from catalog.store.group_commit import GroupCommit
-from catalog.store.protocol import Reader, Write
 from catalog.sync.plan import SyncReport
 
 
@@ -19,7 +18,7 @@ class Receiver:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._commits = GroupCommit(session.store, self._plan, prefetch)
+        self._commits = GroupCommit[SyncReport](session.store, prefetch)
 
     def receive(self, events: Iterable[Event]) -> list[SyncReport]:
         """One report for each job. Raises the first error, after committing the other jobs."""
@@ -27,8 +26,6 @@ class Receiver:
 
     def outcomes(self, events: Iterable[Event]) -> dict[str, Future[SyncReport]]:
         """By job, once each is committed or has failed."""
-        jobs = by_job(events, versioned(self._session.config.context(), SOURCE))
-        return dict(zip((job.source for job in jobs), self._commits.commit(jobs), strict=True))
-
-    def _plan(self, reader: Reader, job: JobEvents) -> tuple[Write, SyncReport]:
-        return Apply(job, self._session.config.spellings)(reader)
+        context = versioned(self._session.config.context(), SOURCE)
+        plans = {job.source: Apply(job, context.spellings) for job in by_job(events, context)}
+        return dict(zip(plans, self._commits.commit(list(plans.values())), strict=True))

@@ -11,12 +11,14 @@ from typing import Any, Self, TypeVar
 from catalog.model.claims import Claims, DeferredUnit
 from catalog.model.errors import LineageError
 from catalog.model.secrets import redact
-from catalog.operations.syncs import Apply, NoteFailure, Sync
+from catalog.operations.syncs import Apply, NoteFailure, Sync, prefetch
+from catalog.service.environment import is_remote
 from catalog.sources import ledger
 from catalog.sources.interface import Context, Increment, SourceType
 from catalog.sources.registry import reader_version
 from catalog.store import collections
-from catalog.store.protocol import Reader, Store, Write
+from catalog.store.group_commit import LARGEST_GROUP, GroupCommit, Plan
+from catalog.store.protocol import Reader, Store
 from catalog.sync import guards
 from catalog.sync.plan import SyncReport, SyncRequest
 from catalog.sync.units import Units
@@ -28,7 +30,7 @@ DEFAULT_OVERDUE_AFTER = timedelta(days=7)
 Progress = Callable[[str, int, int], None]
 """Called with a source's name, how many of its changed units are read, and how many there are."""
 
-Plan = Callable[[Reader], tuple[Write, SyncReport]]
+Step = Callable[[], list[SyncReport]]
 
 
 @dataclass(frozen=True)
@@ -89,27 +91,37 @@ class Syncer:
         """Reads every source before writing any, so that bad input leaves the graph as it was."""
         prepared = [self._attempt(source, partial(self._prepare, source)) for source in sources]
         return [
-            self._attempt(source, partial(self.commit, plan))
-            for source, plans in zip(sources, prepared, strict=True)
-            for plan in plans
+            report
+            for source, steps in zip(sources, prepared, strict=True)
+            for step in steps
+            for report in self._attempt(source, step)
         ]
 
     def apply(self, increments: Iterable[Increment]) -> list[SyncReport]:
-        return [self.commit(Apply(each, self.spellings)) for each in increments]
+        """Commits them in groups, and stops after a group in which one has failed."""
+        plans = [Apply(each, self.spellings) for each in increments]
+        if self.dry_run or is_remote(self.store):
+            return list(map(self.commit, plans))
+        commits = GroupCommit[SyncReport](self.store, prefetch)
+        groups = (plans[at : at + LARGEST_GROUP] for at in range(0, len(plans), LARGEST_GROUP))
+        return [outcome.result() for group in groups for outcome in commits.commit(group)]
 
-    def commit(self, plan: Plan) -> SyncReport:
+    def commit(self, plan: Plan[SyncReport]) -> SyncReport:
         return self.store.read(plan)[1] if self.dry_run else self.store.write(plan)
 
-    def _prepare(self, source: Source) -> list[Plan]:
-        name = source.effective_name
-        guards.check_name(name)
+    def _prepare(self, source: Source) -> list[Step]:
+        def whole(claims: Claims) -> Step:
+            plan = Sync(self._request(source, claims))
+            return lambda: [self.commit(plan)]
+
+        guards.check_name(source.effective_name)
         found = source.read(self.store.read(partial(_state, source)))
         if isinstance(found, Claims):
-            return [Sync(self._request(source, found))]
-        plans: list[Plan] = [Apply(each, self.spellings) for each in found]
+            return [whole(found)]
+        steps: list[Step] = [partial(self.apply, list(found))]
         if source.name is not None:  # A named file of events is a source too, with its own health.
-            plans.append(Sync(self._request(source, Claims(source.kind, {}, source.location))))
-        return plans
+            steps.append(whole(Claims(source.kind, {}, source.location)))
+        return steps
 
     def _request(self, source: Source, claims: Claims) -> SyncRequest:
         """Does the slow part, parsing what changed, while other writers can still work."""

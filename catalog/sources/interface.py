@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar, get_args, get_type_hints
+from typing import Any, Generic, Protocol, Self, TypeVar, get_args, get_type_hints
 
 from catalog.model.claims import Claims
 from catalog.model.kinds import Precedence
@@ -77,6 +77,10 @@ class Increment(Protocol):
 
     def apply(self, reader: Reader, write: Write) -> Claims | None:
         """The source's claims now, or None to change nothing. Its own records go in `write`."""
+
+    @classmethod
+    def prefetch(cls, reader: Reader, group: Sequence[Self]) -> None:
+        """Reads, for a reader that caches, what applying these is likely to need."""
 
 
 @dataclass(frozen=True)

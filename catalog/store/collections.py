@@ -18,6 +18,7 @@ from catalog.model.records import (
     Rerun,
     Revision,
     SourceState,
+    Subscription,
     Watch,
 )
 from catalog.model.resolve import Provider
@@ -195,6 +196,10 @@ MARK_EVENTS = RecordCollection("mark-event", MarkEvent, readable=True)  # time, 
 WATCHES = RecordCollection("watch", Watch, readable=True)  # node, principal
 # revision, number
 CORRECTION_EVENTS = RecordCollection("corrected", CorrectionEvent, packed=True, readable=True)
+
+BOOKKEEPING = "notify-"  # starts the name of each collection that a backup leaves out
+ONLY = "only"  # the key in a collection of one record
+SUBSCRIPTION = RecordCollection(f"{BOOKKEEPING}subscription", Subscription, readable=True)
 
 
 def source_collection(name: str) -> RecordCollection[SourceState]:

@@ -5,7 +5,6 @@ configuration, says whether anybody sends, so a job with no lineage.yaml queues 
 """
 
 from collections.abc import Iterable
-from datetime import timedelta
 from uuid import uuid4
 
 from msgspec import Struct, json
@@ -14,32 +13,24 @@ from msgspec.structs import replace
 from catalog.model import time
 from catalog.model.graph import Node
 from catalog.model.kinds import FLOW, NodeKind, Precedence, SourceKind
-from catalog.model.records import MarkEvent, SourceState
+from catalog.model.records import MarkEvent, SourceState, Subscription
 from catalog.model.runs import Outcome, Run
-from catalog.store.collections import RUNS, RecordCollection, key, source_collection
+from catalog.store.collections import (
+    BOOKKEEPING,
+    ONLY,
+    RUNS,
+    SUBSCRIPTION,
+    RecordCollection,
+    key,
+    source_collection,
+)
 from catalog.store.protocol import Reader, Write
 from catalog.sync.relink import GraphDiff
-
-RETENTION = timedelta(days=7)
-BOOKKEEPING = "notify-"  # starts the name of each collection that a backup leaves out
-ONLY = "only"  # the key in a collection of one record
 
 _RUN = key(RUNS.name, "")
 _FAILED = f'"outcome":"{Outcome.FAILED}"'
 _ROUTINE = dict.fromkeys(["version", "input_versions", "updated_at", "freshness"])
 _OF_RUNS = (NodeKind.RUN.prefix, NodeKind.JOB.prefix)
-
-
-class Subscription(Struct, frozen=True):
-    """Its presence turns queueing on."""
-
-    since: str
-    checked_at: str | None = None  # when a sender last ran the periodic checks
-
-    @property
-    def lapsed(self) -> bool:
-        """Nobody sends any longer, so the queue must stop growing."""
-        return expired(self.checked_at or self.since)
 
 
 class Event(Struct, frozen=True, omit_defaults=True):
@@ -52,12 +43,7 @@ class Event(Struct, frozen=True, omit_defaults=True):
     failing_source: SourceState | None = None
 
 
-SUBSCRIPTION = RecordCollection(f"{BOOKKEEPING}subscription", Subscription, readable=True)
 EVENTS = RecordCollection(f"{BOOKKEEPING}event", Event, readable=True)  # time, random id
-
-
-def expired(moment: str) -> bool:
-    return time.stamp(time.parse(moment) + RETENTION) < time.now()
 
 
 def queue(reader: Reader, write: Write, event: Event) -> None:

@@ -11,11 +11,10 @@ from catalog.model.kinds import EdgeKind
 from catalog.service.backup.archive import Archive, ArchiveWriter
 from catalog.service.sign_ins import SIGN_INS
 from catalog.store import encoding
-from catalog.store.collections import key
+from catalog.store.collections import BOOKKEEPING, key
 from catalog.store.contents import batches, edge_batches, node_batches, record_batches
 from catalog.store.protocol import FORMAT, Reader, Write
 from catalog.sync.format_1 import EDGE_PASSES, Format1Decoder
-from catalog.sync.outbox import BOOKKEEPING
 
 T = TypeVar("T")
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 from catalog.model.claims import Claims
 from catalog.model.kinds import Precedence, SourceKind
@@ -45,14 +46,6 @@ def jobs_to_rederive(reader: Reader, context: Context) -> list["JobEvents"]:
     return [JobEvents(job, [], context) for job in heard_of if was.get(job) != now]
 
 
-def prefetch(reader: Reader, jobs: Sequence["JobEvents"]) -> None:
-    """For several jobs of one commit. One alone saves no round trip by it."""
-    if len(jobs) > 1:
-        said, rules = [each for job in jobs for each in job.said], jobs[0].context.namespaces
-        prefetch_records(reader, said, rules)
-        prefetch_graph(reader, said, rules)
-
-
 @dataclass(frozen=True)
 class JobEvents:
     """New events of one job: an `Increment`."""
@@ -65,12 +58,18 @@ class JobEvents:
     def said(self) -> Said:
         return [(self.source, event, statement_of(event)) for event in self.events]
 
+    @classmethod
+    def prefetch(cls, reader: Reader, group: Sequence[Self]) -> None:
+        said, rules = [each for job in group for each in job.said], group[0].context.namespaces
+        prefetch_records(reader, said, rules)
+        if len(group) > 1:  # One alone saves no round trip by it.
+            prefetch_graph(reader, said, rules)
+
     def apply(self, reader: Reader, write: Write) -> Claims | None:
         job, by_run = self.source, defaultdict(list)
         said = _not_in_a_synced_ledger(reader, self.said)
         for _, event, statement in said:
             by_run[run_key(event)].append((event, statement))
-        prefetch_records(reader, said, self.context.namespaces)
         stored = JOBS.one(reader, job) if JOB_SOURCES.one(reader, job) else None
         if not by_run and not stored:
             return None

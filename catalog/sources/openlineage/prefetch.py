@@ -20,7 +20,11 @@ from catalog.sources.openlineage.tables import table_claim
 from catalog.sources.openlineage.units import RUNS_UNIT
 from catalog.store.collections import (
     JOB_SOURCES,
+    LATEST_RERUNS,
     NAMES,
+    ONLY,
+    RERUNS,
+    SUBSCRIPTION,
     UNITS,
     UNMERGED,
     key,
@@ -31,12 +35,10 @@ from catalog.store.protocol import Reader
 Rules = Sequence[NamespaceRule]
 Said = Sequence[tuple[str, Event, Statement]]  # with the job's id
 
-_SUBSCRIPTION = key("notify-subscription", "only")  # sync/outbox.py reads it
-
 
 def prefetch_records(reader: Reader, said: Said, rules: Rules) -> None:
     """Each job's state and the tables whose runs end, then all the tables that a new job names."""
-    keys = {CUT_KEY, _SUBSCRIPTION}
+    keys = {CUT_KEY, key(SUBSCRIPTION.name, ONLY), key(RERUNS.name, LATEST_RERUNS)}
     for job, event, statement in said:
         keys.update(key(each.name, job) for each in (JOBS, JOB_SOURCES))
         keys.update(key(OUTPUTS.name, job, each) for each in (NO_OUTPUT, *statement.outputs))

@@ -10,12 +10,13 @@ from catalog.api.execute import execute
 from catalog.model import ids, time
 from catalog.model.claims import NodeClaim, Unit
 from catalog.model.errors import BadInput, UnknownRef
+from catalog.model.records import Subscription
 from catalog.questions.gaps import GapCode
 from catalog.questions.history.revisions import BeforeHistory
 from catalog.service.backup.restore import restore
 from catalog.service.backup.save import back_up
+from catalog.store.collections import ONLY, SUBSCRIPTION
 from catalog.store.protocol import Write
-from catalog.sync.outbox import ONLY, SUBSCRIPTION, Subscription
 from ingest_jobs.warehouse import Warehouse
 from tests.graphs import claims, edge, gap_codes, tables
 from tests.service.test_remote import company, log_in, url  # noqa: F401
