@@ -3,6 +3,8 @@
 The graph is a pure function of all sources' claims. A source groups them into units (one
 contract, one table row), and a sync links again only the units that changed or that refer to
 something that changed.
+
+A large sync holds millions of claims. They form no cycles, so `gc=False` spares the collector.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -23,7 +25,7 @@ from catalog.model.usage import Usage
 EVERY_SLOT = "*"  # of a correction's owner, who takes the place of all others
 
 
-class Evidence(Struct, frozen=True, omit_defaults=True):
+class Evidence(Struct, frozen=True, omit_defaults=True, gc=False):
     """Who said that an edge exists, and where."""
 
     field: Annotated[str, "What declares it, such as `links[0].path`."]
@@ -76,7 +78,7 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
         return self.details.get("cast")
 
 
-class NodeClaim(Struct, frozen=True, omit_defaults=True):
+class NodeClaim(Struct, frozen=True, omit_defaults=True, gc=False):
     """That a node exists, and what this source knows of it.
 
     `aliases` are other ids by which references may find the node. If a node of a more
@@ -100,7 +102,7 @@ class NodeClaim(Struct, frozen=True, omit_defaults=True):
         return cls(address.id, address.name, props or {}, addresses=(address,))
 
 
-class Ref(Struct, frozen=True, omit_defaults=True, tag="table"):
+class Ref(Struct, frozen=True, omit_defaults=True, tag="table", gc=False):
     """A reference to a Dataset that any source may declare, now or later.
 
     The first id in `tries` to which any Dataset answers decides. With no answer, or several,
@@ -123,7 +125,7 @@ class Ref(Struct, frozen=True, omit_defaults=True, tag="table"):
         return cls(".".join(address.names) or str(address), (address.id,), otherwise)
 
 
-class ColumnRef(Struct, frozen=True, omit_defaults=True, tag="column"):
+class ColumnRef(Struct, frozen=True, omit_defaults=True, tag="column", gc=False):
     """A reference to a column of a table whose columns another unit may declare.
 
     A column that the table does not declare becomes a placeholder, with a finding if the table
@@ -161,7 +163,7 @@ class Copy(Struct, frozen=True, omit_defaults=True):
     listed: tuple[str, ...] = ()
 
 
-class EdgeClaim(Struct, frozen=True, omit_defaults=True):
+class EdgeClaim(Struct, frozen=True, omit_defaults=True, gc=False):
     """An edge. An end given as a plain id is a placeholder until some unit claims that node.
 
     With `stand_in_only`, the edge describes a reference's `otherwise` node, and lapses when the
@@ -270,8 +272,8 @@ class Unit(Struct, omit_defaults=True):
 
     def tables(self) -> list[str | Ref]:
         """As `references`, with each column's table in its place, and few repeats."""
-        ends = [end.table if isinstance(end, ColumnRef) else end for end in self.references()]
-        return list(dict(zip(map(id, ends), ends, strict=True)).values())
+        ends = [end.table if type(end) is ColumnRef else end for end in self.references()]
+        return list({end if type(end) is str else id(end): end for end in ends}.values())
 
 
 class DeferredUnit(Struct, frozen=True):

@@ -18,6 +18,7 @@ from catalog.model.resolve import Providers
 
 ANY_TRACED = "consumer:traced"  # in the name index for as long as any BI tool's item is
 
+_CONSUMER = NodeKind.CONSUMER.prefix
 _NAMERS = (Precedence.CONTRACT, Precedence.TRANSFORMATION)
 # A model, its report and a chart on it often have one name. Any other type means a dashboard.
 _FAMILIES = {
@@ -59,7 +60,7 @@ def keys_of(claim: NodeClaim, precedence: Precedence) -> tuple[str, ...]:
 
 
 def is_named(claim: NodeClaim, precedence: Precedence) -> bool:
-    return precedence in _NAMERS and claim.id.startswith(NodeKind.CONSUMER.prefix)
+    return claim.id.startswith(_CONSUMER) and precedence in _NAMERS
 
 
 def same_consumers(node_id: str, providers: Providers) -> list[str]:

@@ -11,8 +11,10 @@ from catalog.model.kinds import FLOW, Direction, EdgeKind, NodeKind, Precedence
 from catalog.model.logic import combined_logic
 from catalog.model.props import Logic, Props, merged_props
 
+_PLACEHOLDER = Precedence.PLACEHOLDER  # Looking up an enum's member is slow.
 
-class Claimed(Struct, frozen=True, omit_defaults=True):
+
+class Claimed(Struct, frozen=True, omit_defaults=True, gc=False):
     """What one source says of a node. `count` of that source's units say exactly this.
 
     An override or a rename does not declare its node, so has the precedence of a placeholder.
@@ -31,10 +33,10 @@ class Claimed(Struct, frozen=True, omit_defaults=True):
 
     @property
     def placeholder(self) -> bool:
-        return self.precedence is Precedence.PLACEHOLDER
+        return self.precedence is _PLACEHOLDER
 
 
-class Node(Struct, frozen=True):
+class Node(Struct, frozen=True, gc=False):
     """A node, with the claims that it was merged from, the most authoritative first."""
 
     id: str
@@ -44,11 +46,11 @@ class Node(Struct, frozen=True):
 
     @classmethod
     def merged(cls, node_id: str, claims: Sequence[Claimed]) -> "Node":
-        name = next((claim.name for claim in claims if claim.name), None)
+        name = claims[0].name or next((claim.name for claim in claims if claim.name), None)
         props = claims[0].props
-        if any(claim.props for claim in claims[1:]):  # Most others only refer to it.
+        if len(claims) > 1 and any(claim.props for claim in claims[1:]):  # Most only refer to it.
             props = merged_props(claims)
-        if claims[-1].precedence is Precedence.PLACEHOLDER:  # as any override's is
+        if claims[-1].precedence is _PLACEHOLDER:  # as any override's is
             props = _overridden(props, claims)
         return cls(node_id, name or ids.default_name(node_id), props, tuple(claims))
 
@@ -59,7 +61,7 @@ class Node(Struct, frozen=True):
     @property
     def placeholder(self) -> bool:
         """Something refers to this node, but no source declares it."""
-        return self.claims[0].placeholder
+        return self.claims[0].precedence is _PLACEHOLDER
 
     @property
     def qualified_name(self) -> str:
@@ -129,7 +131,7 @@ class Link(NamedTuple):
         return self.end if direction is Direction.DOWNSTREAM else self.start
 
 
-class Edge(Struct, frozen=True):
+class Edge(Struct, frozen=True, gc=False):
     """An edge, with every declaration of it."""
 
     start: str

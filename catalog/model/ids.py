@@ -25,6 +25,7 @@ WFS_REQUEST_PARAMETERS = {
 }
 
 _KINDS = {kind.prefix[:-1]: kind for kind in NodeKind}
+_COLUMN = NodeKind.COLUMN.prefix
 _QUOTES = {"`": "`", '"': '"', "[": "]"}
 _RESERVED = re.compile(r"[%/#\x00-\x1f\x7f]")
 # Bounded, or each of many unclosed brackets would be followed to the end of the text.
@@ -74,7 +75,7 @@ def dataset(*parts: str | None) -> str:
     Other numbers of parts make aliases: `dataset(None, table)` is the bare name, and
     `dataset(catalog, schema, table)` is a physical address.
     """
-    return "dataset:" + ".".join(part(each).replace(".", "%2e") for each in parts)
+    return "dataset:" + ".".join([part(each).replace(".", "%2e") for each in parts])
 
 
 def external_dataset(namespace: str, name: str) -> str:
@@ -99,9 +100,9 @@ def column_part(column_id: str) -> str:
 
 def dataset_of(node_id: str) -> str:
     """For a Dataset's column, the Dataset's id. Any other id is returned as it is."""
-    if not node_id.startswith(NodeKind.COLUMN.prefix):
+    if not node_id.startswith(_COLUMN):
         return node_id
-    return NodeKind.DATASET.prefix + key_of(node_id).rpartition("#")[0]
+    return "dataset:" + node_id[len(_COLUMN) :].rpartition("#")[0]
 
 
 def at_table(node_id: str, table_id: str) -> str:

@@ -146,7 +146,7 @@ class Rerun(Struct, frozen=True, array_like=True):
     pipeline_run_id: str
 
 
-class NodeChange(Struct, frozen=True, array_like=True):
+class NodeChange(Struct, frozen=True, array_like=True, gc=False):
     """A node's claims before and after. An addition has neither: the graph holds the rest."""
 
     id: str
@@ -154,7 +154,7 @@ class NodeChange(Struct, frozen=True, array_like=True):
     after: tuple[Claimed, ...] = ()
 
 
-class EdgeChange(Struct, frozen=True, array_like=True):
+class EdgeChange(Struct, frozen=True, array_like=True, gc=False):
     """An edge before and after. As with a node, an addition has neither."""
 
     link: Link

@@ -37,7 +37,7 @@ _READABLE: set[str] = set()
 
 def key(*parts: str | int) -> str:
     """Numbers are padded, so that keys sort as they do."""
-    return _SEPARATOR.join(f"{part:012}" if isinstance(part, int) else part for part in parts)
+    return _SEPARATOR.join([f"{part:012}" if isinstance(part, int) else part for part in parts])
 
 
 def pack(encoded: bytes) -> str:
@@ -65,7 +65,7 @@ class RecordCollection(Struct, Generic[T], frozen=True):
             _READABLE.add(self.name)
 
     def get(self, reader: Reader, keys: Collection[str]) -> dict[str, T]:
-        found = reader.records([key(self.name, each) for each in keys])
+        found = reader.records([self._stored(each) for each in keys])
         return {self._own(stored): self._decode(value) for stored, value in found.items()}
 
     def one(self, reader: Reader, own_key: str) -> T | None:
@@ -107,10 +107,13 @@ class RecordCollection(Struct, Generic[T], frozen=True):
 
     def put(self, write: Write, own_key: str, value: T) -> None:
         encoded = json.encode(value)
-        write.records[key(self.name, own_key)] = pack(encoded) if self.packed else encoded.decode()
+        write.records[self._stored(own_key)] = pack(encoded) if self.packed else encoded.decode()
 
     def remove(self, write: Write, own_key: str) -> None:
-        write.records[key(self.name, own_key)] = None
+        write.records[self._stored(own_key)] = None
+
+    def _stored(self, own_key: str) -> str:
+        return f"{self.name}{_SEPARATOR}{own_key}"
 
     def _own(self, stored_key: str) -> str:
         return stored_key[len(self.name) + 1 :]

@@ -12,15 +12,23 @@ from catalog.sync.relink import GraphDiff
 
 
 def update_conflicts(diff: GraphDiff) -> None:
-    for before, after in diff.nodes.values():
-        old, new = set(_conflicts(before)), set(_conflicts(after))
+    def note(old: set[Finding], new: set[Finding]) -> None:
         diff.raised.update(("", finding) for finding in new - old)
         diff.cleared.update(("", finding) for finding in old - new)
-    for link, (old_edge, new_edge) in diff.edges.items():
-        if link.kind is EdgeKind.DENIED or _is_corrected(old_edge) or _is_corrected(new_edge):
-            old, new = set(_on_edge(old_edge)), set(_on_edge(new_edge))
-            diff.raised.update(("", finding) for finding in new - old)
-            diff.cleared.update(("", finding) for finding in old - new)
+
+    for before, after in diff.nodes.values():
+        if _is_shared(before) or _is_shared(after):
+            note(set(_conflicts(before)), set(_conflicts(after)))
+    for link, (old, new) in diff.edges.items():
+        if link.kind is EdgeKind.DENIED or _is_corrected(old) or _is_corrected(new):
+            note(set(_on_edge(old)), set(_on_edge(new)))
+
+
+def _is_shared(node: Node | None) -> bool:
+    """Most nodes are one unit's alone, which nothing can dispute."""
+    if node is None:
+        return False
+    return len(node.claims) > 1 or node.claims[0].count > 1 or node.placeholder
 
 
 def _is_corrected(edge: Edge | None) -> bool:

@@ -24,7 +24,8 @@ def changes_of(diff: GraphDiff) -> Changes:
         for link, (before, after) in diff.edges.items()
         if not (before and after and _edge_gist(before) == _edge_gist(after))
     ]
-    rederived = {ids.dataset_of(it.link.end) for it in edges if it.link.kind is EdgeKind.DERIVES}
+    derived = {it.link.end for it in edges if it.link.kind is EdgeKind.DERIVES}
+    rederived = set(map(ids.dataset_of, derived))
     nodes = (
         NodeChange(node_id, before.claims, after.claims if after else ())
         if before
@@ -47,9 +48,8 @@ def findings_not_in(
 
 
 def counts_of(changes: Sequence[NodeChange | EdgeChange]) -> Counts:
-    added = sum(not change.before for change in changes)
-    changed = sum(bool(change.after) for change in changes)
-    return Counts(added, changed, len(changes) - added - changed)
+    stayed = [bool(change.after) for change in changes if change.before]
+    return Counts(len(changes) - len(stayed), stayed.count(True), stayed.count(False))
 
 
 def save_changes(write: Write, revision: int, changes: Changes) -> None:

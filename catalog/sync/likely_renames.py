@@ -26,7 +26,7 @@ def update_likely_renames(reader: Reader, diff: GraphDiff, source: str) -> None:
     known = set()  # the ids that lead to a node now
     for node_id, (before, after) in diff.nodes.items():
         if node_id.startswith(_RENAMEABLE):
-            was, now = (each if each and not each.placeholder else None for each in (before, after))
+            was, now = _if_declared(before), _if_declared(after)
             if was and not now:
                 went[node_id] = was
             elif now and not was:
@@ -50,6 +50,10 @@ def update_likely_renames(reader: Reader, diff: GraphDiff, source: str) -> None:
             file, line = new.props.get("file"), new.props.get("line")
             found = replace(proposal(old.id, new.id, cause, source), file=file, line=line)
             diff.raised.add(("", found))
+
+
+def _if_declared(node: Node | None) -> Node | None:
+    return node if node and not node.placeholder else None
 
 
 def _by_shape(nodes: dict[str, Node]) -> dict[Hashable, list[Node]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
 
-from msgspec import json
+from msgspec import Struct, json
 from msgspec.structs import replace
 
 from catalog.model import consumers, ids
@@ -37,8 +37,7 @@ class Linked:
     consulted: set[str] = field(default_factory=set)
 
 
-@dataclass(slots=True)
-class _End:
+class _End(Struct, gc=False):
     """Where one end of an edge landed, and what else follows if the edge is kept."""
 
     id: str
@@ -131,14 +130,16 @@ class _Linker:
 
     def _true_id(self, node_id: str) -> str:
         """Where a plain id leads."""
-        if node_id not in self._true_ids and node_id.startswith(_DATASET):
+        if node_id in self._true_ids:
+            return self._true_ids[node_id]
+        if node_id.startswith(_DATASET):
             # A correction stays with its table when that joins a more authoritative source's.
             found = nodes_answering(node_id, self._providers) if self._unit.correction else ()
             now = found[0] if len(found) == 1 else current_id(node_id, self._providers)
             self._true_ids[node_id] = self._located(now)
             if self._is_former(node_id):
                 self._renamed.add(node_id)
-        elif node_id not in self._true_ids and node_id.startswith(_CONSUMER):
+        elif node_id.startswith(_CONSUMER):
             is_correction = self._precedence is Precedence.CORRECTION  # Others claim their own.
             self._true_ids[node_id] = self._consumer(node_id) if is_correction else node_id
         return self._true_ids.get(node_id, node_id)
@@ -307,7 +308,7 @@ class _Linker:
         self._linked.nodes.add((node_id, canonical(claimed)))
 
     def _end(self, written: str | Ref | ColumnRef) -> _End | None:
-        return self._column(written) if isinstance(written, ColumnRef) else self._node(written)
+        return self._column(written) if type(written) is ColumnRef else self._node(written)
 
     def _node(self, written: str | Ref) -> _End:
         if isinstance(written, str):
@@ -315,7 +316,7 @@ class _Linker:
             old_name = ids.key_of(written) if written in self._renamed else None
             return _End(true, matched=self._matched.get(written), old_name=old_name)
         known = self._resolved.get(written.tries)
-        if known is None or known[0] != written:
+        if known is None or (known[0] is not written and known[0] != written):
             known = self._resolved[written.tries] = written, self._resolve(written)
         return known[1]
 
@@ -381,17 +382,17 @@ class _Linker:
 
     def _columns_of(self, table_id: str) -> tuple[Collection[str], bool]:
         """The columns that any claim of a table declares, and whether they are all that it has."""
-        if any(each.has_stars for each in self._meanings_of(table_id)):
-            return self._stars.column_ids(table_id)
-        members = self._members.get(table_id, ())
-        if len(members) < 2:
-            meaning = self._meaning(table_id)
-            return meaning.columns, meaning.complete > 0
-        if (key := (table_id, len(members))) not in self._declared:
-            meanings = list(map(self._meaning, members))
-            names = (ids.column_part(column) for each in meanings for column in each.columns)
-            columns = {ids.column_at(table_id, name) for name in names}
-            self._declared[key] = columns, any(each.complete for each in meanings)
+        key = table_id, len(self._members.get(table_id, ()))
+        if key not in self._declared:
+            meanings = self._meanings_of(table_id)
+            if any(each.has_stars for each in meanings):
+                self._declared[key] = self._stars.column_ids(table_id)
+            elif len(meanings) == 1:
+                self._declared[key] = meanings[0].columns, meanings[0].complete > 0
+            else:
+                names = (ids.column_part(column) for each in meanings for column in each.columns)
+                columns = {ids.column_at(table_id, name) for name in names}
+                self._declared[key] = columns, any(each.complete for each in meanings)
         return self._declared[key]
 
     def _column(self, written: ColumnRef) -> _End | None:
@@ -435,14 +436,11 @@ class _Linker:
 
     def _add_unclaimed_ends(self) -> None:
         """An id that an edge merely names is a placeholder until some source declares it."""
-        named = {
-            self._true_ids.get(end, end)
-            for written in self._unit.references()
-            if isinstance(end := written.table if isinstance(written, ColumnRef) else written, str)
-        }
-        linked = {end for link, _ in self._linked.edges for end in (link.start, link.end)}
-        for node_id in (named & linked) - {node_id for node_id, _ in self._linked.nodes}:
-            self._add_node(NodeClaim(node_id, placeholder=True))
+        named = {self._true_ids.get(end, end) for end in self._unit.tables() if type(end) is str}
+        if unclaimed := named - {node_id for node_id, _ in self._linked.nodes}:
+            linked = {end for link, _ in self._linked.edges for end in (link.start, link.end)}
+            for node_id in unclaimed & linked:
+                self._add_node(NodeClaim(node_id, placeholder=True))
 
     def _add_node(self, claim: NodeClaim) -> None:
         precedence = Precedence.PLACEHOLDER if claim.placeholder else self._precedence

@@ -1,8 +1,9 @@
 """The index by which references find their tables, before and after a sync."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 from msgspec import Struct, field, json
 
@@ -15,27 +16,29 @@ from catalog.model.resolve import Provider, last_of
 from catalog.store.collections import NAMES, Layout, Name, StoredUnit
 from catalog.store.protocol import Reader, Write
 
-_TABLES = (NodeKind.DATASET.prefix, NodeKind.SOURCE.prefix)
+_DATASET = NodeKind.DATASET.prefix
+_TABLES = (_DATASET, NodeKind.SOURCE.prefix)
 
 HELD = "held"  # a column's rename counts even while a source declares the old name
 
 T = TypeVar("T")
 
+_counter: Callable[[], dict[Any, int]] = partial(defaultdict, int)  # A Counter is slow to make.
+
 
 class Meaning(Struct):
     """What one id or alias resolves to. The counters are reference counts of claims."""
 
-    providers: Counter[Provider] = field(default_factory=Counter)
-    columns: Counter[str] = field(default_factory=Counter)
-    renamed_columns: Counter[tuple[str, ...]] = field(default_factory=Counter)
+    providers: dict[Provider, int] = field(default_factory=_counter)
+    columns: dict[str, int] = field(default_factory=_counter)
+    renamed_columns: dict[tuple[str, ...], int] = field(default_factory=_counter)
     complete: int = 0
-    layouts: Counter[Layout] = field(default_factory=Counter)
+    layouts: dict[Layout, int] = field(default_factory=_counter)
 
     @classmethod
     def of(cls, record: Name) -> "Meaning":
         providers, renamed = dict(record.providers), dict(record.renamed_columns)
-        counted = Counter(providers), Counter(record.columns), Counter(renamed)
-        return cls(*counted, record.complete, Counter(dict(record.layouts)))
+        return cls(providers, record.columns, renamed, record.complete, dict(record.layouts))
 
     @property
     def has_stars(self) -> bool:
@@ -75,12 +78,18 @@ class Meaning(Struct):
         )
 
 
-def _sum(counts: Counter[T], change: Counter[T]) -> Counter[T]:
-    """Most are empty, and a Counter is slow to make and to compare."""
-    return counts + change if change else counts
+def _sum(counts: dict[T, int], change: dict[T, int]) -> dict[T, int]:
+    if not change:
+        return counts
+    return {
+        each: count
+        for each in counts | change
+        if (count := counts.get(each, 0) + change.get(each, 0)) > 0
+    }
 
 
-_NOTHING = Meaning()  # shared, and never changed
+_NO_RECORD = Name()
+_NOTHING = Meaning.of(_NO_RECORD)  # shared, and never changed
 
 
 def matcher(meaning: Callable[[str], Meaning]) -> Matcher:
@@ -107,7 +116,7 @@ class NameIndex:
 
     def load(self, names: Iterable[str]) -> None:
         """Fetch these names, and those that they lead to, in a few batches."""
-        wanted = set(names) - self._before.keys()
+        wanted = set(names).difference(self._before)
         while wanted:
             stored = NAMES.get(self._reader, wanted)
             for name in wanted:
@@ -119,7 +128,7 @@ class NameIndex:
             onward = [each for record in records for each, _ in record.providers]
             wanted = {name for each in onward for name in (each.node, *each.same_as)}
             wanted.update(k for each in onward for at in each.addresses for k in keys_read(at))
-            wanted -= self._before.keys()
+            wanted = wanted.difference(self._before)
 
     def redefine(self, old: Iterable[StoredUnit], new: Iterable[StoredUnit]) -> set[str]:
         """Replace what the old units declare by what the new do; return the units affected."""
@@ -150,9 +159,9 @@ class NameIndex:
                 sorted(meaning.renamed_columns.items()),
                 sorted(self._watchers[name]),
                 meaning.complete,
-                sorted(meaning.layouts.items(), key=lambda item: json.encode(item)),
+                sorted(meaning.layouts.items(), key=json.encode),
             )
-            if record == Name():
+            if record == _NO_RECORD:
                 NAMES.remove(write, name)
             else:
                 NAMES.put(write, name, record)
@@ -163,7 +172,7 @@ def names_used(stored: StoredUnit) -> Iterator[str]:
     for claim in stored.unit.nodes:
         if keys := consumers.keys_of(claim, stored.precedence):
             yield from (claim.id, *keys, *map(consumers.declared_key, keys))
-        if claim.aliases or claim.same_as or claim.id.startswith(NodeKind.DATASET.prefix):
+        if claim.aliases or claim.same_as or claim.id.startswith(_DATASET):
             yield from (claim.id, *claim.aliases, *claim.same_as)
             yield from (key for each in claim.addresses for key in keys_read(each))
     for table in stored.unit.tables():
@@ -217,15 +226,17 @@ def _count_consumer(
 
 def _layouts(stored: StoredUnit) -> Iterator[tuple[str, Layout]]:
     """Of the tables that SQL can name, where a claim gives all their columns in order."""
+    if not (tables := [each for each in stored.unit.nodes if each.layout or each.addresses]):
+        return
     placed: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
     for claim in stored.unit.nodes:
         if "position" in claim.props and "dataset" in claim.props and not claim.placeholder:
             name = claim.name or ids.default_name(claim.id)
             placed[claim.props["dataset"]].append((claim.props["position"], name))
-    for claim in stored.unit.nodes:
+    for claim in tables:
         if claim.layout:
             yield claim.id, Layout(stored.precedence, claim.layout, has_stars=True)
-        elif claim.addresses and placed[claim.id] and _lists_every_column(claim, stored.precedence):
+        elif placed[claim.id] and _lists_every_column(claim, stored.precedence):
             names = tuple(name for _, name in sorted(placed[claim.id]))
             yield claim.id, Layout(stored.precedence, names)
 
@@ -247,7 +258,7 @@ def _count_declarations(stored: StoredUnit, sign: int, changes: defaultdict[str,
         if keys := consumers.keys_of(claim, stored.precedence):
             _count_consumer(claim, Provider(claim.id, stored.precedence, keys), sign, changes)
             continue
-        own_name = [claim.id] if claim.id.startswith(NodeKind.DATASET.prefix) else []
+        own_name = [claim.id] if claim.id.startswith(_DATASET) else []
         if own_name and _lists_every_column(claim, stored.precedence):
             changes[claim.id].complete += sign
         for name in {*own_name, *claim.aliases}:

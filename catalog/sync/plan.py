@@ -200,7 +200,7 @@ def _declared_change(diff: GraphDiff, source: str) -> tuple[int, int]:
     """How many nodes the source begins, and ceases, to declare."""
 
     def declares(node: Node | None) -> bool:
-        return node is not None and not node.placeholder and source in node.sources
+        return node is not None and source in [c.source for c in node.claims if not c.placeholder]
 
     steps = [declares(after) - declares(before) for before, after in diff.nodes.values()]
     return steps.count(1), steps.count(-1)
@@ -229,14 +229,15 @@ def conclude(
         history.save_changes(write, number, changes)
     if diff.corrections:
         log_corrections(write, number, diff, signature)
-    logic = sorted(n for n, sides in diff.nodes.items() if _has_other_logic(source.name, *sides))
+    kept = ((old, new) for old, new in diff.nodes.values() if old and new)
+    logic = sorted(new.id for old, new in kept if _has_other_logic(source.name, old, new))
     return SyncReport(
         source.name, number, changed, nodes, edges, raised, len(cleared), logic_changed=logic
     )
 
 
-def _has_other_logic(source: str, *sides: Node | None) -> bool:
-    before, after = (it.logic_by(source).get("fingerprints") if it else None for it in sides)
+def _has_other_logic(source: str, *sides: Node) -> bool:
+    before, after = (each.logic_by(source).get("fingerprints") for each in sides)
     return bool(before and after and before["whole"] != after["whole"])
 
 

@@ -7,7 +7,7 @@ units twice, as they were and as they will be, and to apply the difference.
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec import json
 from msgspec.structs import replace
@@ -102,9 +102,7 @@ def _diff_nodes(reader: Reader, tally: Tally[str], diff: GraphDiff) -> None:
         counts = tally.pop(node_id)
         if so_far:
             counts = _counted(so_far.claims) + Counter(counts)
-        claims = _decoded(counts, _decode_claimed)
-        if len(claims) > 1:
-            claims.sort(key=lambda claim: (claim.precedence.rank, claim.source))
+        claims = _decoded(counts, _decode_claimed, _by_authority)
         after = Node.merged(node_id, claims) if claims else None
         if after != before:
             diff.nodes[node_id] = (before, after)
@@ -117,28 +115,38 @@ def _counted(stored: Sequence[Said]) -> Counter[bytes]:
     return counts
 
 
-def _decoded(counts: Mapping[bytes, int], decode: Callable[[bytes], Said]) -> list[Said]:
+def _decoded(
+    counts: Mapping[bytes, int], decode: Callable[[bytes], Said], order: Callable[[Said], Any]
+) -> tuple[Said, ...]:
     found = []
-    for item, count in sorted(counts.items()):
-        if count > 0:
+    for item in sorted(counts) if len(counts) > 1 else counts:
+        if (count := counts[item]) > 0:
             found.append(decode(item) if count == 1 else replace(decode(item), count=count))
-    return found
+    return tuple(sorted(found, key=order) if len(found) > 1 else found)
+
+
+def _by_authority(claim: Claimed) -> tuple[int, str]:
+    return claim.precedence.rank, claim.source
+
+
+def _reading_order(evidence: Evidence) -> tuple[bool, str, str, int]:
+    return evidence.inferred, evidence.source or "", evidence.file or "", evidence.line or 0
 
 
 def _diff_edges(reader: Reader, tally: Tally[Link], diff: GraphDiff) -> None:
     """The evidence of a denied edge is kept on the DENIED edge between the same nodes."""
     added = {node_id for node_id, (before, _) in diff.nodes.items() if before is None}
-    possible = [link for link in tally if added.isdisjoint((link.start, link.end))]
+    possible = [link for link in tally if link.start not in added and link.end not in added]
     stored = reader.edges_at(possible)
     # An edge that is in the graph is not denied, and most syncs change only such edges.
     stored |= reader.edges_at({_denial_of(link) for link in possible if link not in stored})
     denied: dict[Link, dict[EdgeKind, tuple[Evidence, ...]]] = defaultdict(dict)
-    for link in sorted(tally):
+    for link in sorted(tally, key="\t".join):  # Text is quicker to compare than tuples.
         before, counts = stored.get(link), tally.pop(link)
         earlier = before.evidence if before else _denied_evidence(stored, link)
         if earlier:
             counts = _counted(earlier) + Counter(counts)
-        evidence = _in_reading_order(counts)
+        evidence = _decoded(counts, _decode_evidence, _reading_order)
         if _is_denied(evidence):
             denied[_denial_of(link)][link.kind], evidence = evidence, ()
         elif earlier and not before:
@@ -155,9 +163,10 @@ def _diff_edges(reader: Reader, tally: Tally[Link], diff: GraphDiff) -> None:
 
 def _is_denied(evidence: Sequence[Evidence]) -> bool:
     """A later correction may claim it again, as when something is handed back."""
-    denials = [each.recency for each in evidence if each.denies]
+    if not (denials := [each.recency for each in evidence if each.denies]):
+        return False
     claimed = (each.recency for each in evidence if each.by and not each.denies)
-    return bool(denials) and not any(each > max(denials) for each in claimed)
+    return not any(each > max(denials) for each in claimed)
 
 
 def _note_edge(
@@ -173,13 +182,6 @@ def _denial_of(link: Link) -> Link:
 
 
 def _denied_evidence(stored: Mapping[Link, Edge], link: Link) -> Sequence[Evidence]:
-    denial = stored.get(_denial_of(link)) if stored else None
-    evidence = denial.evidence if denial else ()
-    return [replace(each, kind=None) for each in evidence if each.kind is link.kind]
-
-
-def _in_reading_order(counts: dict[bytes, int]) -> tuple[Evidence, ...]:
-    evidence = _decoded(counts, _decode_evidence)
-    if len(evidence) > 1:
-        evidence.sort(key=lambda e: (e.inferred, e.source or "", e.file or "", e.line or 0))
-    return tuple(evidence)
+    if not (denial := stored.get(_denial_of(link)) if stored else None):
+        return ()
+    return [replace(each, kind=None) for each in denial.evidence if each.kind is link.kind]

@@ -3,7 +3,7 @@
 It is done as units are linked, so any source may be the one that knows them, in any order of syncs.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -77,18 +77,16 @@ class Stars:
             if name not in table.layout:
                 yield EdgeClaim(table.id, EdgeKind.HAS_COLUMN, column.id, evidence)
 
-    def _edges(self, edge: EdgeClaim) -> Iterator[EdgeClaim]:
+    def _edges(self, edge: EdgeClaim) -> Iterable[EdgeClaim]:
         """The edges that one stands for."""
         if edge.star:
-            yield from self._copies(edge)
-        elif isinstance(end := edge.end, ColumnRef) and end.position is not None:
-            columns = self.columns(self._table_id(end.table))
-            if columns.ordered and end.position < len(columns.names):
-                yield replace(edge, end=ColumnRef(end.table, columns.names[end.position]))
-            else:
-                yield _anywhere_in(end.table, edge)
-        else:
-            yield edge
+            return self._copies(edge)
+        if type(end := edge.end) is not ColumnRef or end.position is None:
+            return (edge,)
+        columns = self.columns(self._table_id(end.table))
+        if columns.ordered and end.position < len(columns.names):
+            return (replace(edge, end=ColumnRef(end.table, columns.names[end.position])),)
+        return (_anywhere_in(end.table, edge),)
 
     def _copies(self, edge: EdgeClaim) -> Iterator[EdgeClaim]:
         start, end, star = edge.start, edge.end, edge.star

@@ -98,7 +98,7 @@ def _check_ids(name: str, unit: Unit) -> None:
     for table in unit.tables():
         used.update([table] if isinstance(table, str) else (*table.tries, table.otherwise.id))
     for node_id in used:
-        if not ids.is_id(node_id) or min(node_id) < " ":
+        if not ids.is_id(node_id) or not (node_id.isprintable() or min(node_id) >= " "):
             raise BadInput(f"{node_id[:200]!r} is not a node's id", file=name)
         if len(node_id.encode()) > MAX_ID_BYTES:
             raise LimitExceeded(
@@ -107,12 +107,14 @@ def _check_ids(name: str, unit: Unit) -> None:
 
 
 def _check_corrections(name: str, unit: Unit, precedence: Precedence) -> None:
-    if any(edge.kind is EdgeKind.DENIED or edge.evidence.kind for edge in unit.edges):
+    kinds = {edge.kind for edge in unit.edges}
+    marked = [it for edge in unit.edges if (it := edge.evidence).kind or it.denies or it.by]
+    if EdgeKind.DENIED in kinds or any(each.kind for each in marked):
         raise BadInput("to deny an edge, claim it with `Evidence(denies=True)`", file=name)
-    corrects = unit.overrides or unit.rule or any(edge.evidence.denies for edge in unit.edges)
+    corrects = unit.overrides or unit.rule or any(each.denies for each in marked)
     if corrects and precedence is not Precedence.CORRECTION:
         raise BadInput("only a correction may deny an edge or override a value", file=name)
-    signed = (each.evidence.by for claims in (unit.edges, unit.renames) for each in claims)
+    signed = (each.by for each in (*marked, *(rename.evidence for rename in unit.renames)))
     if precedence is not Precedence.CORRECTION and (unit.correction or any(signed)):
         raise BadInput("only a correction may say that a steward made it", file=name)
     if unit.correction:
