@@ -57,13 +57,13 @@ def redact(text: str) -> str:
     "IF(kind = 'card', SHA2(CONCAT('***', '-', number), 256), 'none')"
     """
     may_assign = ":" in text or "=" in text or "'" in text
-    if "(" in text:
+    if "(" in text and _KEYED_CALL.search(text):
         text = "".join(_without_keys(text))
     if may_assign:
         text = _SHAPES.sub(lambda match: match[match.lastindex or 0] + HIDDEN, text)
     if "@" in text:
         text = _USER_INFO.sub(_without_password, text)
-    return _ASSIGNMENT.sub(rf"\1{HIDDEN}", text) if may_assign else text
+    return _ASSIGNMENT.sub(lambda match: match[1] + HIDDEN, text) if may_assign else text
 
 
 def redact_value(value: Any) -> Any:

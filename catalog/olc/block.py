@@ -1,6 +1,7 @@
 """The base of every model, and the ways in which all of them are lenient."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -41,6 +42,11 @@ class Block(BaseModel):
 def spelled(*names: str, default: Any = ...) -> Any:
     """A field whose key has several spellings."""
     return Field(default, validation_alias=AliasChoices(*names))
+
+
+def defaults_of(block: type[Block]) -> Any:
+    """A block that is left out. Blocks are frozen, so all files share one."""
+    return Field(default_factory=cache(lambda: block()))
 
 
 def deep_merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import Field
-
 from catalog.model.masks import Mask
-from catalog.olc.block import Block, Keyword, Many, Name
+from catalog.olc.block import Block, Keyword, Many, Name, defaults_of
 from catalog.olc.output import (
     Environment,
     Materialization,
@@ -84,7 +82,7 @@ class FieldDefinition(Block):
     @property
     def is_pii(self) -> bool:
         """A tag or a classification says so too, though only a flag makes `masking` apply."""
-        labels = (each.strip().lower() for each in (*self.tags, self.classification or ""))
+        labels = [each.strip().lower() for each in (*self.tags, self.classification) if each]
         return self.protected or not _PII_LABELS.isdisjoint(labels)
 
     @property
@@ -256,7 +254,7 @@ class Contract(Block):
     """A block that is left out reads as its defaults, unless its absence has a meaning."""
 
     version: str | None = None
-    info: Info = Field(default_factory=Info)
+    info: Info = defaults_of(Info)
     dataset: str | None = None
     tier: str | None = None
     tags: Many[str] = ()
@@ -264,7 +262,7 @@ class Contract(Block):
     contract_file_name: str | None = None
     ownership: Ownership | None = None  # only the contract's own; the graph holds the inherited
 
-    model: Model = Field(default_factory=Model)
+    model: Model = defaults_of(Model)
     primary_key: Many[str] = ()
     natural_key: Many[str] = ()
 
@@ -279,11 +277,11 @@ class Contract(Block):
     logic: str | None = None
     external_logic: ExternalLogic | None = None
     extraction: Extraction | None = None
-    quality: Quality = Field(default_factory=Quality)
-    quarantine: Quarantine = Field(default_factory=Quarantine)
-    lineage: LineageConfig = Field(default_factory=LineageConfig)
-    materialization: Materialization = Field(default_factory=Materialization)
-    server: Server = Field(default_factory=Server)
+    quality: Quality = defaults_of(Quality)
+    quarantine: Quarantine = defaults_of(Quarantine)
+    lineage: LineageConfig = defaults_of(LineageConfig)
+    materialization: Materialization = defaults_of(Materialization)
+    server: Server = defaults_of(Server)
     schema_policy: SchemaPolicy | None = None
     environments: Mapping[str, Environment] = {}
 

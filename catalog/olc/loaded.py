@@ -109,8 +109,9 @@ class LoadedContract:
     @property
     def script_digest(self) -> str | None:
         """Of the file that `external_logic` names, if it is there."""
-        logic = self.contract.external_logic
-        script = self.document.file.path.parent / ((logic and logic.path) or "")
+        if not ((logic := self.contract.external_logic) and logic.path):
+            return None
+        script = self.document.file.path.parent / logic.path
         # `isfile` is false, too, for a name that no file can have.
         if not (self.document.file.on_disk and os.path.isfile(script)):  # noqa: PTH113
             return None
@@ -233,7 +234,7 @@ class LoadedContract:
 
     def evidence(self, field: str | FieldPath, **more: Any) -> Evidence:
         name = field if isinstance(field, str) else field_name(field)
-        return Evidence(name, self.file, self.line_of(field), **more)
+        return Evidence(name, self.file, self.document.line_of(field), **more)
 
     def _aliases(self) -> Iterator[str]:
         domain, system, table = self.domain, self.system, self.table

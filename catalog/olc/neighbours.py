@@ -108,27 +108,31 @@ def upstream_tables(loaded: LoadedContract) -> Iterator[Neighbour]:
 
 
 def origins(loaded: LoadedContract) -> Iterator[Origin]:
-    def behind(
-        declared: Iterable[UpstreamSource], feeds: str | Ref, path: FieldPath
-    ) -> Iterator[Origin]:
-        for index, each in enumerate(declared):
-            field = (*path, "upstream_sources", index)
-            origin = Origin(_origin_node(loaded, each, field), field, each, feeds)
-            yield origin
-            yield from behind(each.upstream_sources, origin.end, field)
+    return _behind(loaded, loaded.contract.upstream_sources, loaded.dataset_id, ())
 
-    return behind(loaded.contract.upstream_sources, loaded.dataset_id, ())
+
+def _behind(
+    loaded: LoadedContract, declared: Iterable[UpstreamSource], feeds: str | Ref, path: FieldPath
+) -> Iterator[Origin]:
+    for index, each in enumerate(declared):
+        field = (*path, "upstream_sources", index)
+        origin = Origin(_origin_node(loaded, each, field), field, each, feeds)
+        yield origin
+        yield from _behind(loaded, each.upstream_sources, origin.end, field)
 
 
 def readers(loaded: LoadedContract) -> Iterator[Reader]:
-    def after(declared: Iterable[Consumer], reads: str | Ref, path: FieldPath) -> Iterator[Reader]:
-        for index, each in enumerate(declared):
-            field = (*path, index)
-            reader = Reader(_consumer_node(loaded, each, field), field, each, reads)
-            yield reader
-            yield from after(each.consumers, reader.end, (*field, "consumers"))
+    return _after(loaded, loaded.contract.downstream, loaded.dataset_id, ("downstream",))
 
-    return after(loaded.contract.downstream, loaded.dataset_id, ("downstream",))
+
+def _after(
+    loaded: LoadedContract, declared: Iterable[Consumer], reads: str | Ref, path: FieldPath
+) -> Iterator[Reader]:
+    for index, each in enumerate(declared):
+        field = (*path, index)
+        reader = Reader(_consumer_node(loaded, each, field), field, each, reads)
+        yield reader
+        yield from _after(loaded, each.consumers, reader.end, (*field, "consumers"))
 
 
 def source_claim(type_: str | None, scope: Scope, name: str, **props: Any) -> NodeClaim:

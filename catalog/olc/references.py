@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -39,6 +40,7 @@ class Scope:
         return dict(zip(LAYERS, self.layer_names, strict=True)).get(layer, layer)
 
 
+@lru_cache(maxsize=256)  # A contract's inputs are asked for by each part of its unit.
 def table_ref(text: str, scope: Scope) -> Ref:
     """A reference such as `table:catalog.schema.T`, `schema.T` or `T`.
 

@@ -114,7 +114,7 @@ class Document:
     def _locate(self, field: str | FieldPath) -> tuple[int, Any]:
         node: Any = self.data
         line = 1
-        for step in steps_of(field):
+        for step in field if type(field) is tuple else steps_of(field):
             try:
                 line, node = node.lines[step], node[step]
             except (AttributeError, LookupError, TypeError):

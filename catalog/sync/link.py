@@ -51,7 +51,10 @@ class _End(Struct, gc=False):
 
 
 def link_unit(stored: StoredUnit, meaning: Callable[[str], Meaning]) -> Linked:
-    return _Linker(stored, meaning).link()
+    linker = _Linker(stored, meaning)
+    linked = linker.link()
+    vars(linker).clear()  # Its helpers call it back, and the cycle would wait for the collector.
+    return linked
 
 
 class _Linker:

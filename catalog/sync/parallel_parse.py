@@ -1,5 +1,6 @@
 """Builds many deferred units on all cores. Parsing is most of a large first sync."""
 
+import gc
 import multiprocessing
 import os
 import sys
@@ -37,6 +38,9 @@ def built_ahead(units: Sequence[DeferredUnit]) -> Generator[bytes | None, None, 
 def _adopt(units: Sequence[DeferredUnit]) -> None:
     global _units
     _units = units
+    # Syntax trees are cycles. Collected young, their memory is reused while it is in the cache.
+    gc.freeze()
+    gc.set_threshold(5_000, 20, 100)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

@@ -409,9 +409,10 @@ class _Deriver:
 
     def _stamped_fields(self) -> set[str]:
         """The provenance columns that the contract also declares as fields."""
-        config = self._contract.lineage
+        if not (config := self._contract.lineage).enabled:
+            return set()
         names = {name for key, name in config if key.endswith("_column_name")}
-        return names.intersection(self._declared) if config.enabled else set()
+        return names.intersection(self._declared)
 
     def _parsed_fields(self) -> set[str]:
         return {fold(each.name) for each in self._contract.model.fields if is_parsed(each.type)}

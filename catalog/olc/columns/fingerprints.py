@@ -48,9 +48,7 @@ _NOT_OF_ROWS: dict[str, Any] = {
 def fingerprint_build(loaded: LoadedContract) -> str:
     """Of all that decides a table's rows. Paths count as written, since variables differ by run."""
     contract = loaded.contract
-    parts = contract.model_dump(
-        mode="json", include=RUN_KEYS, exclude=_NOT_OF_ROWS, exclude_defaults=True
-    )
+    parts = _settings(contract, mode="json", include=RUN_KEYS, exclude=_NOT_OF_ROWS)
     links = (f"links[{n}].{key}" for n in range(len(contract.links)) for key in ("path", "table"))
     paths = [str(loaded.document.value_at(each)) for each in ("source.path", *links)]
     return fingerprint_settings({name: part for name, part in parts.items() if part}, paths)
@@ -60,7 +58,7 @@ def fingerprint_contract(loaded: LoadedContract) -> str:
     """Of all its logic but its rules."""
     contract = loaded.contract
     return fingerprint_settings(
-        contract.model_dump(include=_LOGIC, exclude_defaults=True),
+        _settings(contract, include=_LOGIC),
         [each.model_dump(include=_LINK_LOGIC) for each in contract.links],
         contract.source and contract.source.model_dump(include=_SOURCE_LOGIC),
         loaded.script_digest,
@@ -86,16 +84,21 @@ def fingerprint_settings(*settings: Any) -> str:
     return digest(repr(_canonical(settings, None)))
 
 
+def _settings(block: BaseModel, **options: Any) -> dict[str, Any]:
+    """Those that differ from their defaults. One that is unset need not be compared."""
+    return block.model_dump(exclude_unset=True, exclude_defaults=True, **options)
+
+
 def _canonical(value: Any, dialect: str | None, *, is_data: bool = False) -> Any:
     """`dialect` is given where text is SQL."""
-    if isinstance(value, str | int | None):  # Most are, and the tests below are slow.
-        return fingerprint_sql(value, dialect) if dialect and isinstance(value, str) else value
-    if type(value) is not dict and isinstance(value, BaseModel):
-        value = value.model_dump(exclude_defaults=True)
-    if isinstance(value, list | tuple):
+    if isinstance(value, str):
+        return fingerprint_sql(value, dialect) if dialect else value
+    if isinstance(value, (list, tuple)):
         return [_canonical(each, dialect, is_data=is_data) for each in value]
-    if not isinstance(value, Mapping):
-        return value
+    if type(value) is not dict:  # The tests below are slow.
+        if value is None or not isinstance(value, (BaseModel, Mapping)):
+            return value
+        value = _settings(value) if isinstance(value, BaseModel) else value
     items = {}
     for key, item in value.items():
         within = dialect or (None if is_data else _DIALECTS.get(key))
