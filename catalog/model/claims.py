@@ -272,7 +272,7 @@ class Unit(Struct, omit_defaults=True):
 
     def tables(self) -> list[str | Ref]:
         """As `references`, with each column's table in its place, and few repeats."""
-        ends = [end.table if type(end) is ColumnRef else end for end in self.references()]
+        ends = [end.table if isinstance(end, ColumnRef) else end for end in self.references()]
         return list({end if type(end) is str else id(end): end for end in ends}.values())
 
 

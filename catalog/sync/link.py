@@ -311,7 +311,7 @@ class _Linker:
         self._linked.nodes.add((node_id, canonical(claimed)))
 
     def _end(self, written: str | Ref | ColumnRef) -> _End | None:
-        return self._column(written) if type(written) is ColumnRef else self._node(written)
+        return self._column(written) if isinstance(written, ColumnRef) else self._node(written)
 
     def _node(self, written: str | Ref) -> _End:
         if isinstance(written, str):
