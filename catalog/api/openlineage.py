@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from msgspec import json
+from starlette.routing import Route
 
 from catalog.service.events import Receiver
 from catalog.sources.openlineage.events import Event
@@ -12,12 +13,13 @@ from catalog.sources.openlineage.reader import parse_batch, parse_events
 from catalog.store.group_commit import REFUSALS
 
 
-def openlineage_router(receiver: Receiver, authorize: Callable[[Request, str], None]) -> APIRouter:
+def openlineage_routes(
+    receiver: Receiver, authorize: Callable[[Request, str], None]
+) -> list[Route]:
     """`authorize` raises a LineageError if the caller may not write the source of this name.
 
     The application bounds the body, checks its type, and turns errors into statuses.
     """
-    router = APIRouter()
 
     def authorized(request: Request, events: list[Event]) -> list[Event]:
         for source in sorted({event.source for event in events}):
@@ -53,14 +55,15 @@ def openlineage_router(receiver: Receiver, authorize: Callable[[Request, str], N
         status = "partial_success" if failed else "success"
         return json.encode({"status": status, "summary": summary, "failed_events": failed})
 
-    @router.post("/api/v1/lineage")
     async def lineage(request: Request) -> Response:
         receipt = await run_in_threadpool(all_or_none, request, await request.body())
         return Response(receipt, 201, media_type="application/json")
 
-    @router.post("/api/v1/lineage/batch")
     async def batch(request: Request) -> Response:
         receipt = await run_in_threadpool(each_alone, request, await request.body())
         return Response(receipt, 200, media_type="application/json")
 
-    return router
+    return [
+        Route("/api/v1/lineage", lineage, methods=["POST"]),
+        Route("/api/v1/lineage/batch", batch, methods=["POST"]),
+    ]

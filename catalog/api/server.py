@@ -25,7 +25,7 @@ from catalog.api.http.recorder import Recorder
 from catalog.api.http.replies import graphql_reply, refusal, reply, visit_of
 from catalog.api.http.sessions import Sessions
 from catalog.api.http.turns import Turns
-from catalog.api.openlineage import openlineage_router
+from catalog.api.openlineage import openlineage_routes
 from catalog.model.errors import LineageError, TimedOut
 from catalog.remote.calls import PREFIX
 from catalog.service.events import Receiver
@@ -110,7 +110,7 @@ def create_app(
     app.add_route("/readyz", ready)
     app.add_route("/metrics", scrape)
     receiver = Receiver(catalog)
-    app.include_router(openlineage_router(receiver, _authorize))
+    app.router.routes += openlineage_routes(receiver, _authorize)
     endpoints = CliEndpoints(catalog, receiver, timeout)
     app.include_router(endpoints.router())
     app.include_router(map_router)

@@ -1,5 +1,6 @@
 """The parts of an OpenLineage event that the catalog uses. All others are dropped on reading."""
 
+from functools import lru_cache
 from typing import Annotated
 
 from msgspec import Meta, Struct, field
@@ -12,6 +13,8 @@ Name = Annotated[str, Meta(pattern=r"\S")]
 
 EVENT_TYPES = ("START", "RUNNING", "COMPLETE", "ABORT", "FAIL", "OTHER")
 MAX_NAME_BYTES = 900  # a column's id holds two such names
+
+_table_key = lru_cache(maxsize=4096)(ids.external_dataset)  # An event asks for each many times.
 
 
 def check_names(*names: str | None) -> None:
@@ -198,7 +201,7 @@ class Dataset(Named, kw_only=True):
     @property
     def key(self) -> str:
         """The same for every spelling of its name."""
-        return ids.external_dataset(self.namespace, self.name)
+        return _table_key(self.namespace, self.name)
 
     @property
     def said(self) -> DatasetFacets:

@@ -114,6 +114,7 @@ class _Reported:
         self._statement = statement
         self._listed = statement.outputs | statement.inputs
         self._trusted = trusted
+        self._tables: dict[tuple[str | None, ...], Dataset | None] = {}
         self._by_name: dict[str, Dataset] | None = None
         self.flow = Flow(explicit=True, facet="facets.lineage") if trusted else Flow()
         self.names_a_job = False
@@ -136,7 +137,9 @@ class _Reported:
         self, used: Upstream, otherwise: Transformation, *, on_all_rows: bool = False
     ) -> Iterator[ColumnUse]:
         self.names_a_job |= used.type == "JOB"
-        table = self._table(used)
+        if (named := (used.type, used.namespace, used.name)) not in self._tables:
+            self._tables[named] = self._table(used)
+        table = self._tables[named]
         doubt = None if table else f"the job does not say which input has '{used.field}'"
         sources = [table] if table else self._statement.inputs.values()
         listed = (ids.fold(column.name) for each in sources for column in each.columns)

@@ -1,5 +1,6 @@
 """Reads events from a file or a request. A bad facet is left out; a bad event is refused."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,6 +27,7 @@ MAX_PAIRS = 50_000  # each input of an event feeds each of its outputs
 MAX_JOB_ID = 500  # it names a source
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz")
+_JSON_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 _MALFORMED = (msgspec.ValidationError, UnicodeError)
 
 T = TypeVar("T")
@@ -81,7 +83,9 @@ def _event(value: Any, origin: str, line: int) -> Event:
         normalize(event)
         if excess := next(_excesses(event), None):
             raise LimitExceeded(f"{origin}:{line}: {redact(excess)}. Nothing was changed.")
-        return msgspec.convert(_redacted(msgspec.to_builtins(event)), Event)
+        if _has_secrets(encoded := msgspec.json.encode(event)):
+            return msgspec.convert(_redacted(msgspec.to_builtins(event)), Event)
+        return msgspec.json.decode(encoded, type=Event)
     except _MALFORMED as error:
         cause = f"not an OpenLineage event: {redact(str(error))}"
         raise BadInput(cause, file=origin, line=line) from None
@@ -129,6 +133,12 @@ def _drop_facets(holder: Any, key: str, type_: type[Any], whose: str) -> Iterato
 def _has_blank_name(dataset: Any) -> bool:
     name = dataset.get("name") if isinstance(dataset, dict) else None
     return isinstance(name, str) and not name.strip()
+
+
+def _has_secrets(encoded: bytes) -> bool:
+    """Looks once at each text, as an event repeats most of them for every column."""
+    texts = msgspec.json.decode(b"[%b]" % b",".join(set(_JSON_STRING.findall(encoded))))
+    return list(map(redact, texts)) != texts
 
 
 def _redacted(value: Any) -> Any:

@@ -78,7 +78,8 @@ class JobRecords:
         dropped = self.statement(heard[-1]).dropped
         total = sum_of([self.statement(each) for each in heard])
         total.dropped = total.dropped if run.id else dropped
-        run.statement = self.put_statement(total)
+        is_as_heard = total == self.statement(heard[-1])
+        run.statement = heard[-1] if is_as_heard else self.put_statement(total)
         self._runs[run_key] = run
         self._stored_runs.put(run_key, run)
         names = self._as_child(run)

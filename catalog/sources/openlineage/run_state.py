@@ -66,7 +66,7 @@ class RunState(Struct, omit_defaults=True):
                     _keep_greater(self.rows, table.key, (at, counts.row_count))
 
     def last(self, *kinds: str) -> str:
-        return max(self.times.get(kind, "") for kind in kinds)
+        return max([self.times.get(kind, "") for kind in kinds])
 
     @property
     def state(self) -> tuple[Outcome, str] | None:
