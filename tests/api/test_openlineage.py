@@ -19,7 +19,7 @@ from openlineage.client.facet_v2 import (
 )
 from openlineage.client.transport.http import HttpConfig, HttpTransport
 
-from catalog.api.openlineage import openlineage_router
+from catalog.api.openlineage import openlineage_routes
 from catalog.api.server import create_app
 from catalog.model.errors import Forbidden
 from catalog.service.events import Receiver
@@ -43,7 +43,7 @@ def serving(app):
 
 def receiver(catalog, authorize=lambda request, source: None):
     app = FastAPI()
-    app.include_router(openlineage_router(Receiver(catalog), authorize))
+    app.router.routes += openlineage_routes(Receiver(catalog), authorize)
     return serving(app)
 
 

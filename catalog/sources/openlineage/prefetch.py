@@ -3,6 +3,7 @@
 The reader caches what it reads, so a wrong guess costs time and changes no result.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from catalog.model import ids
@@ -56,18 +57,39 @@ def prefetch_records(reader: Reader, said: Said, rules: Rules) -> None:
 
 
 def prefetch_graph(reader: Reader, said: Said, rules: Rules) -> None:
-    """The tables whose runs end, with those runs and the ones that they displace."""
+    """The tables whose runs end, with those runs and those displaced, and a new job's tables."""
+    known = reader.records([key(JOBS.name, job) for job, _, _ in said])
     nodes, links = set[str](), set[Link]()
+
+    def id_of(table: Dataset) -> str:
+        reported = table_claim(table, rules).id
+        return str(UNMERGED.one(reader, reported) or reported)
+
     for job, event, statement in said:
         for name, table in _written(event, statement).items():
-            reported = table_claim(table, rules).id
-            table_id = str(UNMERGED.one(reader, reported) or reported)
-            stored = UNITS.one(reader, key(job, RUNS_UNIT + digest(name)))
-            runs = [edge.start for edge in stored.unit.edges] if stored else []
-            nodes.update([table_id, run_key(event), *map(str, runs)])
-            links.update(Link(str(run), EdgeKind.WROTE, table_id) for run in runs)
-    reader.nodes(list(filter(ids.is_id, nodes)))
-    reader.edges_at(links)
+            stored, table_id = UNITS.one(reader, key(job, RUNS_UNIT + digest(name))), id_of(table)
+            runs = [str(edge.start) for edge in stored.unit.edges] if stored else []
+            nodes.update([table_id, run_key(event), *runs])
+            links.update(Link(run, EdgeKind.WROTE, table_id) for run in runs)
+        if key(JOBS.name, job) not in known:
+            for table, columns in _named(statement):
+                table_id = id_of(table)
+                column_ids = [ids.column(table_id, each) for each in columns]
+                nodes.update([job, table_id, *column_ids])
+                links.update(Link(table_id, EdgeKind.HAS_COLUMN, each) for each in column_ids)
+    found = reader.nodes(list(filter(ids.is_id, nodes)))
+    reader.edges_at([link for link in links if link.start in found and link.end in found])
+
+
+def _named(statement: Statement) -> Iterator[tuple[Dataset, set[str]]]:
+    """Each table with the columns of its schema, and those that column lineage reads of it."""
+    read = defaultdict(set)
+    for lineage in filter(None, (each.said.column_lineage for each in statement.outputs.values())):
+        for field in (lineage.fields or {}).values():
+            for used in field.input_fields or ():
+                read[used.name].add(used.field or "")
+    for table in (statement.inputs | statement.outputs).values():
+        yield table, read[table.name] | {each.name for each in table.columns}
 
 
 def _written(event: Event, statement: Statement) -> Mapping[str, Dataset]:
