@@ -1,7 +1,7 @@
 """The index by which references find their tables, before and after a sync."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
@@ -19,6 +19,7 @@ from catalog.store.protocol import Reader, Write
 _DATASET = NodeKind.DATASET.prefix
 _TABLES = (_DATASET, NodeKind.SOURCE.prefix)
 
+ANY_SCHEMA = "at:*."  # starts the names that list tables by their last name alone
 HELD = "held"  # a column's rename counts even while a source declares the old name
 
 T = TypeVar("T")
@@ -105,6 +106,8 @@ class NameIndex:
         self._after: dict[str, Meaning] = {}
         self._watchers: dict[str, set[str]] = {}
         self._rewatched: set[str] = set()
+        self.onward: dict[str, set[str]] = {}  # the names that each stored one leads to
+        self.changed: set[str] = set()  # in what they mean
 
     def before(self, name: str) -> Meaning:
         if name not in self._before:
@@ -124,11 +127,10 @@ class NameIndex:
                 self._before[name] = Meaning.of(record) if record else _NOTHING
                 self._watchers[name] = set(record.watchers if record else ())
             # Few of the tables that share only their last name matter to any one of them.
-            records = (each for name, each in stored.items() if not name.startswith("at:*."))
-            onward = [each for record in records for each, _ in record.providers]
-            wanted = {name for each in onward for name in (each.node, *each.same_as)}
-            wanted.update(k for each in onward for at in each.addresses for k in keys_read(at))
-            wanted = wanted.difference(self._before)
+            leading = (name for name in stored if not name.startswith(ANY_SCHEMA))
+            onward = {name: onward_names(self._before[name].providers) for name in leading}
+            self.onward |= onward
+            wanted = set().union(*onward.values()).difference(self._before)
 
     def redefine(self, old: Iterable[StoredUnit], new: Iterable[StoredUnit]) -> set[str]:
         """Replace what the old units declare by what the new do; return the units affected."""
@@ -141,6 +143,7 @@ class NameIndex:
         for name, change in changes.items():
             self._after[name] = self._before[name].plus(change)
             if not self._after[name].links_alike(self._before[name]):
+                self.changed.add(name)
                 affected |= self._watchers[name]
         return affected
 
@@ -167,6 +170,17 @@ class NameIndex:
                 NAMES.put(write, name, record)
 
 
+def onward_names(providers: Collection[Provider]) -> set[str]:
+    names = {name for each in providers for name in (each.node, *each.same_as)}
+    return names.union(*map(keys_read, {at for each in providers for at in each.addresses}))
+
+
+def names_of(ref: Ref) -> Iterator[str]:
+    yield from (*ref.tries, ref.otherwise.id)
+    for address in (*ref.addresses, *ref.otherwise.addresses, *ref.search_path):
+        yield from sorted(keys_read(address))
+
+
 def names_used(stored: StoredUnit) -> Iterator[str]:
     """The names that a unit declares or looks up, so that one batch can load them all."""
     for claim in stored.unit.nodes:
@@ -177,9 +191,7 @@ def names_used(stored: StoredUnit) -> Iterator[str]:
             yield from (key for each in claim.addresses for key in keys_read(each))
     for table in stored.unit.tables():
         if isinstance(table, Ref):
-            yield from (*table.tries, table.otherwise.id)
-            for address in (*table.addresses, *table.otherwise.addresses, *table.search_path):
-                yield from keys_read(address)
+            yield from names_of(table)
         elif table.startswith(_TABLES):
             yield table
     for rename in stored.unit.renames:

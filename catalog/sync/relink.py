@@ -18,6 +18,7 @@ from catalog.model.graph import Claimed, Edge, Link, Node
 from catalog.model.kinds import EdgeKind
 from catalog.store.collections import UNITS, StoredUnit
 from catalog.store.protocol import Reader, Write
+from catalog.sync.bystanders import disturbed
 from catalog.sync.link import Linked, canonical, link_unit
 from catalog.sync.names import NameIndex, names_used
 from catalog.sync.rules import rule_changes
@@ -56,6 +57,7 @@ def relink(
     affected = names.redefine(old.values(), new.values())
     bystanders = UNITS.get(reader, affected - old.keys() - new.keys())
     names.load(name for stored in bystanders.values() for name in names_used(stored))
+    bystanders = disturbed(bystanders, names)
     old, new = {**old, **bystanders}, {**new, **bystanders}
 
     diff = GraphDiff()

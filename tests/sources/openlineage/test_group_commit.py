@@ -1,33 +1,40 @@
 """Events that share a commit leave what they would have left one by one."""
 
+import os
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from tempfile import TemporaryDirectory
+from random import Random
 from threading import Event
 
 import pytest
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 from msgspec import json
 
 from catalog import Catalog
+from catalog.model import time
 from catalog.model.errors import Refused, Unavailable
+from catalog.notify.subscription import subscribe
 from catalog.service.events import Receiver
 from catalog.sources.openlineage.reader import parse_events
-from catalog.store.collections import REVISIONS
+from catalog.store.group_commit import GroupCommit
+from catalog.store.protocol import Write
+from catalog.sync.outbox import EVENTS
 from catalog.sync.rebuild import differences
-from tests.graphs import tables
+from tests.graphs import tables, whole_graph
 from tests.sources.openlineage.events import (
+    at,
     configured,
+    dataset,
     event,
-    everything,
     feeds,
     node,
     runs,
+    schema,
     send,
+    under,
 )
-from tests.sources.openlineage.test_order import DATASETS, run_events
+
+SCALE = int(float(os.environ.get("LINEAGE_TEST_FUZZ", "1")))
 
 
 def together(catalog, events):
@@ -51,27 +58,54 @@ def commits_of(catalog):
     return catalog.read(lambda view: view.reader.state.commit)
 
 
-def history(catalog):
-    found = catalog.read(lambda view: REVISIONS.scan(view.reader)).values()
-    return [(each.number, each.source, each.nodes, each.edges) for each in found]
-
-
 def loading(table):
     return event("COMPLETE", table, 1, ["a"], [table], job=table)
 
 
+def story(random):
+    """Nightly jobs that feed one another, and now and then fail, rename a table, or come late."""
+    for night in range(8):
+        for job, read, written in random.sample(
+            [("j", "a", "b"), ("k", "b", "c"), ("l", "a", "b")], 2
+        ):
+            renaming = {"lifecycleStateChange": "RENAME", "previousIdentifier": dataset("c")}
+            odd = [
+                dataset("d", lifecycleStateChange=renaming),
+                dataset("a", schema=schema("x")),
+                dataset(written, symlinks={"identifiers": [dataset("lake.d.c")]}),
+            ]
+            outputs = random.choices([[written], [], *([each] for each in odd)], [12, 1, 1, 1, 1])[
+                0
+            ]
+            run = random.choice([night] * 5 + [random.randrange(8)])
+            for kind in random.choice([["START", "COMPLETE"], ["COMPLETE"]] * 3 + [["FAIL"]]):
+                yield event(kind, f"{job}{run}", night, [read], outputs, job, **under(f"{run}"))
+
+
+def every_record(catalog):
+    records = catalog.read(lambda view: dict(view.reader.scan("", "~")))
+    queued = [records.pop(each) for each in list(records) if each.startswith(EVENTS.name)]
+    return records, sorted(queued)  # Their keys are random.
+
+
 @pytest.mark.slow
-@settings(max_examples=10, phases=[Phase.generate])
-@given(st.lists(run_events("jjk", "123", DATASETS, DATASETS), min_size=4, max_size=10))
-def test_the_graph_the_summary_and_the_revisions_are_the_same(events):
-    with TemporaryDirectory() as a, TemporaryDirectory() as b, Catalog(a) as one, Catalog(b) as two:
+@pytest.mark.parametrize("seed", range(3 * SCALE))
+def test_the_graph_and_every_record_are_the_same(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(time, "now", lambda: at(0))
+    events = list(story(Random(seed)))
+    with Catalog(tmp_path / "1") as one, Catalog(tmp_path / "2") as two:
         grouped, one_by_one = configured(one), configured(two)
-        assert together(grouped, events) == [None] * len(events)
-        for each in events:
+        for catalog in (grouped, one_by_one):
+            catalog.sync_claims(tables("c>e"))
+            subscribe(catalog.store)
+            send(catalog, *events[:4])
+        before = commits_of(grouped)
+        assert not any(together(grouped, events[4:]))
+        for each in events[4:]:
             send(one_by_one, each)
-        assert commits_of(grouped) == 2
-        assert everything(grouped) == everything(one_by_one)
-        assert history(grouped) == history(one_by_one)
+        assert commits_of(grouped) == before + 2
+        assert whole_graph(grouped) == whole_graph(one_by_one)
+        assert every_record(grouped) == every_record(one_by_one)
         assert grouped.read(lambda view: differences(view.reader)) == []
 
 
@@ -104,3 +138,24 @@ def test_a_request_of_many_jobs_takes_few_commits(sqlite_catalog):
     reports = send(sqlite_catalog, *(event("START", f"{n}", 1, job=f"{n:02}") for n in range(70)))
     assert [each.revision for each in reports] == list(range(1, 71))
     assert commits_of(sqlite_catalog) == 2
+
+
+def test_so_does_a_file_and_a_refused_job_fails_alone(sqlite_catalog, tmp_path):
+    sqlite_catalog.sync_claims(tables("t"), "job:spark/taken")
+    (file := tmp_path / "events.json").write_bytes(
+        json.encode([*map(loading, ["b", "taken", "z"])])
+    )
+    with pytest.raises(Refused, match="job:spark/taken"):
+        sqlite_catalog.sync(openlineage=file)
+    assert (feeds(sqlite_catalog), commits_of(sqlite_catalog)) == ({"a>b", "a>z"}, 2)
+
+
+def test_nobody_waits_for_a_sender_that_was_interrupted(sqlite_catalog):
+    def interrupted(_):
+        raise KeyboardInterrupt
+
+    commits, others = GroupCommit(sqlite_catalog.store, lambda *_: None), Future()
+    commits._waiting.append((interrupted, others))
+    with pytest.raises(KeyboardInterrupt):
+        commits.commit([lambda _: (Write(), None)])
+    assert others.done()

@@ -8,9 +8,22 @@ from hypothesis import strategies as st
 
 from catalog import Catalog
 from catalog.model import ids, time
+from catalog.sources.openlineage import buckets, records
+from catalog.store.collections import RUNS
+from catalog.sync import reruns
 from catalog.sync.rebuild import differences
 from tests.graphs import whole_graph
-from tests.sources.openlineage.events import dataset, event, node, run_id, runs, send, under
+from tests.sources.openlineage.events import (
+    at,
+    dataset,
+    event,
+    feeds,
+    node,
+    run_id,
+    runs,
+    send,
+    under,
+)
 
 
 def nightly(number, kind="COMPLETE", inputs="a", outputs="b", job="load", version=False):
@@ -56,8 +69,8 @@ def test_the_log_has_every_run(sqlite_catalog):
 
 
 def test_a_rerun_adds_one_small_record(sqlite_catalog):
-    def size(records):
-        return sum(map(len, (*records, *records.values())))
+    def size(found):
+        return sum(map(len, (*found, *found.values())))
 
     for number in (1, 2):
         send(sqlite_catalog, nightly(number))
@@ -68,6 +81,54 @@ def test_a_rerun_adds_one_small_record(sqlite_catalog):
     after = every_record(sqlite_catalog)
     assert (len(after) - len(before), len(runs(sqlite_catalog, node("b")))) == (10, 12)
     assert size(after) - size(before) < 10 * 850
+
+
+@pytest.mark.parametrize("minutes", [range(8), [0, 1, 2, 2, 2, 1, 6, 7]])
+def test_reruns_are_undone_in_order_whatever_the_clock_says(sqlite_catalog, monkeypatch, minutes):
+    monkeypatch.setattr(reruns, "_TABLES_IN_A_RECORD", 3)
+    graphs = []
+    for number, minute in enumerate(minutes):
+        monkeypatch.setattr(time, "now", lambda minute=minute: at(minute))
+        send(sqlite_catalog, nightly(number))
+        graphs.append(whole_graph(sqlite_catalog))
+    for number in (0, 1, 6):
+        assert whole_graph(sqlite_catalog.history.at(at(number))) == graphs[number]
+    entries = sqlite_catalog.history.log(since=at(1), until=at(6)).entries
+    assert {each.link.start for each in entries} == {ids.run(run_id(f"{n}")) for n in range(2, 7)}
+
+
+def test_a_late_event_finds_its_run_among_many(sqlite_catalog, monkeypatch):
+    monkeypatch.setattr(buckets, "_FULL", 500)
+    monkeypatch.setattr(records, "_MOST_CHILDREN", 3)
+
+    def load(number, table, parent):
+        return event("COMPLETE", f"{number}", number, [table], ["b"], **under(parent))
+
+    send(
+        sqlite_catalog, *(load(n, f"a{n % 5}", "stream") for n in range(40)), load(40, "z", "once")
+    )
+    assert feeds(sqlite_catalog) == {"z>b"}
+    send(
+        sqlite_catalog, *(event("FAIL", f"{n}", 50) for n in (0, 20, 33)), load(41, "a0", "stream")
+    )
+    assert feeds(sqlite_catalog) == {f"a{n}>b" for n in range(5)}
+    found = sqlite_catalog.store.read(RUNS.scan).values()
+    failed = {run.started_at for run in found if run.outcome == "failed"}
+    assert (len(found), failed) == (42, {at(0), at(20), at(33)})
+
+
+def test_an_event_writes_no_more_for_a_job_of_many_tables(sqlite_catalog):
+    def size_of_a_rerun(job, count):
+        def load(run, table):
+            return event("COMPLETE", f"{job}{run}", run, ["a"], [f"{job}{table}"], job)
+
+        send(sqlite_catalog, *(load(n, n) for n in range(count)))
+        before = every_record(sqlite_catalog)
+        send(sqlite_catalog, load(59, 0))
+        written = every_record(sqlite_catalog).items() - before.items()
+        return sum(len(it) for key, it in written if not key.startswith(records.JOB_RUNS.name))
+
+    assert size_of_a_rerun("wide", 25) < 1.2 * size_of_a_rerun("thin", 1)
 
 
 def test_a_rerun_outdates_the_readers_of_its_table(sqlite_catalog):
