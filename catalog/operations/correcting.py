@@ -17,7 +17,7 @@ from catalog.operations.syncs import Sync
 from catalog.questions.corrections import all_corrections
 from catalog.questions.history.entries import Action as Logged
 from catalog.questions.history.entries import EntryBuilder
-from catalog.questions.history.revisions import changes_after, revisions_after
+from catalog.questions.history.revisions import changes_after
 from catalog.questions.history.steps import steps_back
 from catalog.sources.corrections.action import Action, checked_author, checked_reason, unit_of
 from catalog.store.collections import MANIFESTS
@@ -99,10 +99,9 @@ def _plan(
 
 
 def _in_words(after: View, since: int) -> list[str]:
-    revisions, changes = revisions_after(after.reader, since), changes_after(after.reader, since)
     return [
         entry.message
-        for step in steps_back(after, revisions, changes)
+        for step in steps_back(after, changes_after(after.reader, since))
         for entry in EntryBuilder(step, lambda _: True).entries()
         if entry.action is not Logged.FINDING_RAISED
     ]

@@ -13,6 +13,7 @@ from catalog.store.collections import RUNS, key
 
 RECENT = 100
 
+_FEW = 3
 _LARGEST_SCAN = 5_000
 _AFTER_ANY_TIME = "~"
 
@@ -21,18 +22,33 @@ def recent_runs(view: View, table_ids: Collection[str]) -> dict[str, list[Run]]:
     """Each table's last `RECENT` runs, the latest first."""
     known: dict[str, list[Run]] = view.once("recent runs", dict)
     if unread := set(table_ids).difference(known):
-        known |= runs_of(view, unread, RECENT)
-        _add_failures_of_jobs(view, unread, known)
+        known |= _last_runs(view, unread, writing_jobs(view, unread), RECENT)
     return {each: known[each] for each in table_ids}
 
 
-def _add_failures_of_jobs(view: View, table_ids: set[str], runs: dict[str, list[Run]]) -> None:
-    """A failure that names no output counts for every table that its job writes."""
+def runs_since_success(view: View, table_ids: Collection[str]) -> dict[str, list[Run]]:
+    """As many of `recent_runs` as lead back to the last success of each job that writes a table."""
     writers = writing_jobs(view, table_ids)
-    failures = runs_of(view, {link.start for link in writers}, RECENT)
+    runs = _last_runs(view, table_ids, writers, _FEW)
+    lacking = {table for table in runs if not last_success(runs[table])}
+    lacking.update(
+        table
+        for job, _, table in writers
+        if not last_success([run for run in runs[table] if run.job == job])
+    )
+    return runs | recent_runs(view, [each for each in lacking if len(runs[each]) == _FEW])
+
+
+def _last_runs(
+    view: View, table_ids: Collection[str], writers: list[Link], most: int
+) -> dict[str, list[Run]]:
+    """A failure that names no output counts for every table that its job writes."""
+    runs = runs_of(view, table_ids, most)
+    failures = runs_of(view, {link.start for link in writers}, most)
     for job, _, table in writers:
         both = [*runs[table], *(replace(run, dataset=table) for run in failures[job])]
-        runs[table] = sorted(both, key=lambda r: (r.finished_at, r.id), reverse=True)[:RECENT]
+        runs[table] = sorted(both, key=lambda r: (r.finished_at, r.id), reverse=True)[:most]
+    return runs
 
 
 def writing_jobs(view: View, table_ids: Collection[str]) -> list[Link]:

@@ -15,12 +15,12 @@ def suspects(cli, ref):
     ]
 
 
-def loaded(cli, folder, number, table):
+def loaded(cli, folder, number, table, job="load", outcome="COMPLETE"):
     event = {
-        "eventType": "COMPLETE",
+        "eventType": outcome,
         "eventTime": f"2020-01-0{number}T10:00:00Z",
         "run": {"runId": f"0176a8c2-fe01-7439-87e6-56a1a1b4029{number}"},
-        "job": {"namespace": "airflow", "name": "load"},
+        "job": {"namespace": "airflow", "name": job},
         "inputs": [{"namespace": "pg", "name": table}],
         "outputs": [{"namespace": "duck", "name": "sales.orders"}],
     }
@@ -37,6 +37,19 @@ def test_a_first_sync_is_no_suspect_and_a_later_one_is(cli, tmp_path):
 
     loaded(cli, tmp_path, 2, "web")
     assert "orders now reads web" in suspects(cli, "Takings")
+
+
+def test_failures_are_followed_back_however_many_runs_came_after(cli, tmp_path):
+    loaded(cli, tmp_path, 1, "till")
+    for number in range(2, 7):
+        loaded(cli, tmp_path, number, "till", outcome="FAIL")
+    kept = "so it still holds the rows of 2020-01-01 10:00 UTC: the job reported FAIL"
+    assert suspects(cli, "orders") == [f"its last 5 runs failed at 2020-01-06 10:00 UTC, {kept}"]
+
+    for number in range(7, 10):
+        loaded(cli, tmp_path, number, "till", job="repair")
+    said = "job:airflow/load, which also writes it, last failed at 2020-01-06 10:00 UTC"
+    assert suspects(cli, "orders") == [f"{said}: the job reported FAIL"]
 
 
 def test_a_dbt_source_added_later_is_no_suspect(cli, tmp_path):

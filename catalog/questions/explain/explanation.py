@@ -32,7 +32,7 @@ from catalog.questions.history.revisions import opening_at, pruning
 from catalog.questions.history.steps import table_of
 from catalog.questions.impact import Reach
 from catalog.questions.responsibility import Owner, owners_with_contacts
-from catalog.questions.runs import last_success, recent_runs
+from catalog.questions.runs import last_success, runs_since_success
 from catalog.store.collections import REVISIONS
 from catalog.store.cut import cut_of
 
@@ -95,7 +95,7 @@ class _Inquiry:
 
         tables = [each for each in self._above if each.startswith(NodeKind.DATASET.prefix)]
         self._tables = [each for each in tables if each not in self._ordering_only]
-        self._runs = recent_runs(view, tables)
+        self._runs = runs_since_success(view, tables)
         self._checks = table_checks(view, tables)
         self._markable = sorted(self._above.keys() | self._bearing)
         if since == RECENTLY:  # What spoilt the data came before it went bad.
@@ -123,8 +123,10 @@ class _Inquiry:
         """Those that shape the data: recent ones, and those that a table's last run predates."""
         unsure = (runs for table, runs in self._runs.items() if _may_lag(self._above[table]))
         ran = (run.finished_at for runs in unsure if (run := last_success(runs)))
-        since = min([self._since.moment, now_in(self._view), *ran])
-        found = changes_to_data(self._view, self._above[holder_of(self._start)], since)
+        view, opening = self._view, self._since
+        if (earliest := min([now_in(view), *ran])) < opening.moment:
+            opening = opening_at(view.reader, earliest, now_in(view))
+        found = changes_to_data(view, self._above[holder_of(self._start)], opening.revision)
         # A source's first sync, like a correction, is news to the catalog, and changes no data.
         found = [e for e in found if not (e.revision and e.revision.source == BY_HAND)]
         firsts = _first_syncs(self._view, {e.revision.source for e in found if e.revision})

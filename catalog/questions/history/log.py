@@ -24,7 +24,6 @@ from catalog.questions.history.revisions import (
     opening_at,
     point_at,
     pruning,
-    revisions_after,
 )
 from catalog.questions.history.scope import Scope, scope_of
 from catalog.questions.history.steps import steps_back
@@ -83,12 +82,11 @@ def log_of(
     return Log(start, upstream, *moments, view.revision, entries, gaps)
 
 
-def changes_to_data(view: View, start: Node, since: When) -> list[Entry]:
-    """The entries that can alter the data of a node or of what is upstream of it now.
+def changes_to_data(view: View, start: Node, first: int) -> list[Entry]:
+    """The entries after a revision that can alter the data of a node or of what is upstream now.
 
     From before a cut it has those that pruning keeps: changes that a table has not run with.
     """
-    first = opening_at(view.reader, since, now_in(view)).revision
 
     def find() -> list[Entry]:
         names = Names(view, start)
@@ -117,7 +115,7 @@ class _Synced:
         concerns = scope.has if scope else lambda _: True
         self.entries = [
             _placed(entry, scope)
-            for step in steps_back(view, revisions_after(view.reader, first), later)
+            for step in steps_back(view, later)
             if step.revision.number <= last
             for entry in EntryBuilder(step, concerns).entries()
         ]

@@ -40,10 +40,6 @@ def revisions(view: View, first: int = 50, after: str | None = None) -> Page[Rev
     return pager.page(kept, view.revision - pruned)
 
 
-def revisions_after(reader: Reader, number: int) -> dict[int, Revision]:
-    return {each.number: each for each in REVISIONS.scan(reader, after=key(number)).values()}
-
-
 def changes_after(reader: Reader, number: int) -> dict[int, Changes]:
     """All that each later revision changed, the latest revision first."""
     parts: dict[int, list[Changes]] = {}
@@ -122,6 +118,8 @@ def _begun(when: When, now: str) -> Span:
 
 
 def _joined(parts: list[Changes]) -> Changes:
+    if len(parts) == 1:
+        return parts[0]
     return Changes(
         tuple(change for part in parts for change in part.nodes),
         tuple(change for part in parts for change in part.edges),

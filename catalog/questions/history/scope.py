@@ -64,20 +64,19 @@ class Scope:
 
     def narrowed(self, later: Mapping[int, Changes]) -> dict[int, Changes]:
         """The changes that concern it, and all those to the far ends of its edges."""
-        edges = {
-            n: tuple(c for c in each.edges if self.has_link(c.link)) for n, each in later.items()
-        }
-        ends = {end for each in edges.values() for c in each for end in (c.link.start, c.link.end)}
-        left = {
-            number: Changes(
-                tuple(each for each in changes.nodes if each.id in ends or self.has(each.id)),
-                edges[number],
+        links = set(filter(self.has_link, {c.link for it in later.values() for c in it.edges}))
+        nodes = set(filter(self.has, {c.id for it in later.values() for c in it.nodes}))
+        nodes.update(end for link in links for end in (link.start, link.end))
+
+        def left(changes: Changes) -> Changes:
+            return Changes(
+                tuple(each for each in changes.nodes if each.id in nodes),
+                tuple(each for each in changes.edges if each.link in links),
                 tuple(each for each in changes.raised if each.node and self.has(each.node)),
                 tuple(each for each in changes.cleared if each.node and self.has(each.node)),
             )
-            for number, changes in later.items()
-        }
-        return {number: changes for number, changes in left.items() if changes != Changes()}
+
+        return {number: it for number in later if (it := left(later[number])) != Changes()}
 
     def _holder(self, node_id: str) -> str:
         if node_id.startswith(NodeKind.CONTRACT.prefix):

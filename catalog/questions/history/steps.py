@@ -12,6 +12,7 @@ from catalog.model.kinds import NodeKind
 from catalog.model.props import Props
 from catalog.model.records import Changes, Revision
 from catalog.model.runs import Outcome
+from catalog.store.collections import REVISIONS, key
 
 T = TypeVar("T")
 
@@ -55,14 +56,13 @@ def table_of(node_id: str, node: Node | None) -> str | None:
     return declared or "dataset:" + ids.key_of(node_id).rpartition("#")[0]
 
 
-def steps_back(
-    view: View, revisions: Mapping[int, Revision], later: Mapping[int, Changes]
-) -> Iterator[RevisionStep]:
+def steps_back(view: View, later: Mapping[int, Changes]) -> Iterator[RevisionStep]:
     """`later` has the latest revision first, and leaves out no change to a node or edge in it.
 
     An addition is stored without its content, which is what the next change replaced, or else
     what the graph has now.
     """
+    revisions = REVISIONS.get(view.reader, list(map(key, later)))
     links = {change.link for changes in later.values() for change in changes.edges}
     mentioned = {change.id for changes in later.values() for change in changes.nodes}
     nodes = view.nodes(mentioned.union(*((link.start, link.end) for link in links)))
@@ -93,7 +93,7 @@ def steps_back(
         }
         nodes |= {each: sides.latest for each, sides in node_sides.items()}
         yield RevisionStep(
-            revisions[number], node_sides, edge_sides, changes.raised, changes.cleared, nodes
+            revisions[key(number)], node_sides, edge_sides, changes.raised, changes.cleared, nodes
         )
         nodes |= {each: sides.before for each, sides in node_sides.items() if sides.before}
         edges |= {link: sides.before for link, sides in edge_sides.items() if sides.before}
