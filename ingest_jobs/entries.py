@@ -169,6 +169,15 @@ class Entry(Struct, frozen=True, omit_defaults=True, kw_only=True):
         return created or self.mode == "overwrite"
 
     @property
+    def wrote_rows(self) -> bool:
+        return bool(self.counts and self.counts.written)
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether every row was left as it was, stamps included."""
+        return not (self.changed or self.wrote_rows or self.starts_afresh)
+
+    @property
     def files(self) -> list[FileInput]:
         return [each for each in self.inputs if isinstance(each, FileInput)]
 

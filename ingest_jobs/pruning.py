@@ -10,6 +10,7 @@ from duckdb import DuckDBPyConnection
 from catalog.model import ids
 from catalog.model.errors import Unavailable
 from catalog.model.runs import Outcome
+from ingest_jobs import erasure
 from ingest_jobs.entries import Entry, FileInput, TableInput
 from ingest_jobs.ledger import Ledger
 from ingest_jobs.sql import columns_of, quote
@@ -96,6 +97,8 @@ class _Needs:
 
     def sequences(self, pins: Pins) -> set[int]:
         found = [*self._ledger.newest(), *(entry for entry, _ in self._ledger.contents())]
+        # `purge` finds the catalog's copies of these messages through their entries.
+        found += erasure.plain_messages(self._ledger)
         found += (
             e for e in self._entries if "remasked" in e.state or ids.run(e.run_id) in pins.nodes
         )
@@ -131,8 +134,7 @@ class _Needs:
 
         def may_have_rows(run: Entry) -> bool:
             found = stamps.get(run.stamp.names.get("run_id", ""))
-            wrote = run.counts and run.counts.written
-            return bool(wrote) and (found is None or (run.stamp.run_id,) in found)
+            return run.wrote_rows and (found is None or (run.stamp.run_id,) in found)
 
         return [each for each in runs if may_have_rows(each) or each.run_id == runs[-1].version]
 
@@ -143,8 +145,8 @@ class _Needs:
         runs = self._successes[seen.node]
         earlier = [each for each in runs if each.sequence <= seen.sequence]
         later = runs[len(earlier) :]
-        if not any(each.changed or each.starts_afresh for each in later):
-            return [*earlier[-1:], *later]  # The rows of then are those of now.
+        if all(each.is_idle for each in later):
+            return [*earlier[-1:], *later]  # The rows of then are those of now, with their stamps.
         undecided = list(takewhile(lambda each: not _replaces_all(each), later))
         return [*_since_restart(earlier), *later[: len(undecided) + 1]]
 

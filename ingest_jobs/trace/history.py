@@ -26,7 +26,7 @@ class History:
 
     def writers(self, table: Table, until: int | None = None) -> list[Entry]:
         """The runs that may have had rows in a table, just after the entry numbered `until`."""
-        return [each for each in self._since_restart(table, until) if _wrote(each)]
+        return [each for each in self._since_restart(table, until) if each.wrote_rows]
 
     def behind(self, rows: Rows) -> list[Entry]:
         """The writers of some of a table's rows, found by their stamps if each names one run."""
@@ -43,7 +43,7 @@ class History:
     def is_as_seen(self, seen: TableInput) -> bool:
         """Whether no run has touched a table since it was read."""
         later = self._ledger.successes_of(seen.table, seen.sequence or 0)
-        return all(_is_idle(each) and not each.starts_afresh for each in later)
+        return all(each.is_idle for each in later)
 
     def still_readable(self, seen: TableInput) -> list[Entry] | None:
         """The runs whose rows, in the table today, are the rows that a reader saw then.
@@ -56,7 +56,7 @@ class History:
             appends = later.mode == "append" and _stamped(later)
             if later.version == seen.version and _read(later) in map(_read, writers):
                 writers.append(later)  # It wrote the same rows again, from the same inputs.
-            elif later.starts_afresh or not (_is_idle(later) or appends):
+            elif later.starts_afresh or not (later.is_idle or appends):
                 return None
         return writers
 
@@ -112,11 +112,3 @@ def _read(entry: Entry) -> set[tuple[str, str | None]]:
 
 def _stamped(entry: Entry) -> bool:
     return "run_id" in entry.stamp.names
-
-
-def _wrote(entry: Entry) -> bool:
-    return bool(entry.counts and entry.counts.written)
-
-
-def _is_idle(entry: Entry) -> bool:
-    return not entry.changed and not _wrote(entry)
