@@ -4,6 +4,7 @@ A model reads many tables and serves many charts, and most of those charts use f
 """
 
 from collections import defaultdict
+from collections.abc import Collection
 
 from catalog.graph.subgraph import Subgraph, is_column, is_consumer
 from catalog.graph.view import View
@@ -15,12 +16,16 @@ from catalog.store.collections import NAMES
 
 
 def through_fields(
-    view: View, walk: Walk, max_depth: int | None = None, field: str | None = None
+    view: View,
+    walk: Walk,
+    max_depth: int | None = None,
+    field: str | None = None,
+    also_from: Collection[str] = (),
 ) -> Walk:
     """The walk without what it reaches only by way of fields that are not used.
 
     Upstream of a report, it gains the fields and the columns that the report uses. `field` is
-    the one of the start's that is asked about.
+    the one of the start's that is asked about. `also_from` are further tables to start at.
     """
     consumers = list(filter(is_consumer, (walk.start, *walk.depths))) if _has_models(view) else []
     if len(consumers) < (1 if field else 2):
@@ -50,7 +55,7 @@ def through_fields(
         by_fields = by_fields and any(each.coverage for each in edge.evidence)
         if far in met and (far in doubts or not by_fields):
             onward[near].append((edge, edge.doubt or (doubts[far] if by_fields else None)))
-    narrowed = _walk_along(walk, onward)
+    narrowed = _walk_along(walk, onward, also_from)
     is_report = walk.start in traced and not flow.subgraph.is_model(walk.start)
     if is_report and direction is Direction.UPSTREAM:
         _add_columns(narrowed, reached)
@@ -65,9 +70,12 @@ def _has_models(view: View) -> bool:
     return view.per_revision("has models", lambda: NAMES.one(view.reader, ANY_TRACED) is not None)
 
 
-def _walk_along(walk: Walk, onward: dict[str, list[tuple[Edge, str | None]]]) -> Walk:
+def _walk_along(
+    walk: Walk, onward: dict[str, list[tuple[Edge, str | None]]], also_from: Collection[str]
+) -> Walk:
     """Breadth first, and along the certain edges before the others."""
-    found = Walk(walk.start, walk.direction, walk.kinds, {}, walk.cut_short, narrowed=True)
+    starts = dict.fromkeys(also_from, 0)
+    found = Walk(walk.start, walk.direction, walk.kinds, starts, walk.cut_short, narrowed=True)
     for sure_only in (True, False):
         reached = [walk.start, *found.depths]
         for near in reached:

@@ -1,5 +1,7 @@
 """How far history has been pruned."""
 
+from collections.abc import Collection
+
 from msgspec import Struct
 
 from catalog.store.collections import RecordCollection, key
@@ -16,11 +18,20 @@ class Cut(Struct, frozen=True):
 _CUTS = RecordCollection("cut", Cut, readable=True)
 _ONLY = "only"
 
+# A table whose service levels count its runs → from when pruning has spared them.
+SPARED = RecordCollection("cut-spared", str, readable=True)
+
 CUT_KEY = key(_CUTS.name, _ONLY)
 
 
 def cut_of(reader: Reader) -> Cut:
     return _CUTS.one(reader, _ONLY) or Cut()
+
+
+def all_runs_since(reader: Reader, tables: Collection[str]) -> dict[str, str]:
+    """From when none of each table's recent runs is missing: "" if from the start."""
+    before = cut_of(reader).before if tables else ""
+    return dict.fromkeys(tables, before) | (SPARED.get(reader, tables) if before else {})
 
 
 def save_cut(write: Write, cut: Cut) -> None:

@@ -74,15 +74,24 @@ class _Verdict(NamedTuple):
 
 
 def checks_of(
-    slo: Mapping[str, Any], runs: list[Run], now: str, measured: Freshness | None = None
+    slo: Mapping[str, Any],
+    runs: list[Run],
+    now: str,
+    measured: Freshness | None = None,
+    pruned_before: str = "",
 ) -> list[SloCheck]:
-    """`runs` are the table's recent ones, the latest first."""
+    """`runs` are the table's recent ones, the latest first, less any that were pruned."""
     names = [
         *(name for name in _READING_ORDER if name in slo),
         *sorted(slo.keys() - _READING_ORDER),
     ]
-    objectives = (_Objective(name, slo[name], runs, now, measured) for name in names)
+    objectives = (_Objective(name, slo[name], runs, now, measured, pruned_before) for name in names)
     return [check for each in objectives for check in each.checks()]
+
+
+def counts_runs(slo: Mapping[str, Any]) -> bool:
+    """Whether it is judged by a series of runs, and not only by the last of some kind."""
+    return "availability" in slo or any(each.get("anomaly") for each in slo.values())
 
 
 def duration(minutes: float) -> str:
@@ -104,11 +113,15 @@ class _Objective:
         runs: list[Run],
         now: str,
         measured: Freshness | None,
+        pruned_before: str,
     ) -> None:
         self._name = name
         self._settings = settings
         self._runs = runs
         self._now = time.parse(now)
+        # The runs that outlive a cut are no fair sample.
+        self._series = [run for run in runs if run.finished_at >= pruned_before]
+        self._pruned_before = pruned_before if len(self._series) < len(runs) else ""
         self._success = last_success(runs)
         judges: dict[str, dict[str, Callable[[float], _Verdict]]] = {
             "freshness": {"max_delay_minutes": self._delay, _WARN_DELAY: self._delay},
@@ -225,26 +238,35 @@ class _Objective:
         _, seen, rows = unknown = self._last_count()
         if rows is None:
             return unknown
-        counts = [self._count(run) for run in self._runs if run.outcome is Outcome.SUCCEEDED]
+        counts = [self._count(run) for run in self._series if run.outcome is Outcome.SUCCEEDED]
         earlier = [count for count in counts[1:] if count is not None]
-        needed = max(1, rule["min_runs_before_enforcement"])
+        needed, wanted = max(1, rule["min_runs_before_enforcement"]), max(1, rule["lookback_runs"])
+        cut = self._cut(len(earlier) < max(needed, wanted))
         if len(earlier) < needed:
-            return _Verdict(None, f"anomalies need {needed} earlier runs, not {len(earlier)}")
-        usual = average(earlier[: max(1, rule["lookback_runs"])])
+            return _Verdict(None, f"anomalies need {needed} earlier runs, not {len(earlier)}{cut}")
+        usual = average(earlier[:wanted])
         low, high = usual * rule["min_ratio"], usual * rule["max_ratio"]
-        message = f"{seen}; earlier runs make {low:,.0f} to {high:,.0f} usual"
+        message = f"{seen}; earlier runs make {low:,.0f} to {high:,.0f} usual{cut}"
         return _Verdict(low <= rows <= high, message, rows)
 
     def _availability(self, least: float) -> _Verdict:
         since = time.stamp(self._now - timedelta(days=AVAILABILITY_DAYS))
-        ended = (run for run in self._runs if run.outcome is not Outcome.RUNNING)
+        ended = (run for run in self._series if run.outcome is not Outcome.RUNNING)
         outcomes = [run.outcome for run in ended if run.finished_at >= since]
+        cut = self._cut(since < self._pruned_before)
         if not outcomes:
-            return _Verdict(None, f"no run has ended in the last {AVAILABILITY_DAYS} days")
+            period = "since the cut" if cut else f"in the last {AVAILABILITY_DAYS} days"
+            return _Verdict(None, f"no run has ended {period}{cut}")
         good = outcomes.count(Outcome.SUCCEEDED)
         share = good / len(outcomes)
         seen = f"{good} of {len(outcomes)} recent runs succeeded ({_percent(share)})"
-        return _Verdict(share >= least, f"{seen}; the least allowed is {_percent(least)}", share)
+        message = f"{seen}; the least allowed is {_percent(least)}{cut}"
+        return _Verdict(share >= least, message, share)
+
+    def _cut(self, is_reached: bool) -> str:
+        if not (is_reached and self._pruned_before):
+            return ""
+        return f"; runs before {readable(self._pruned_before)} were pruned, and do not count"
 
     def _good(self, least: float) -> _Verdict:
         _, seen, bad = unknown = self._quarantined_share()

@@ -8,18 +8,21 @@ from msgspec import Struct
 
 from catalog.graph.paging import Listing
 from catalog.graph.refs import PRINCIPALS
+from catalog.graph.reports import through_fields
 from catalog.graph.subgraph import READER_KINDS, holder_of, with_all_beyond
 from catalog.graph.view import View
+from catalog.graph.walks import Walk
 from catalog.model import ids
 from catalog.model.areas import CATALOG
 from catalog.model.graph import Node
 from catalog.model.kinds import TABLE_DATA_FLOW, TABLE_FLOW, Direction, EdgeKind, NodeKind
-from catalog.questions.freshness.slo_checks import SloCheck, SloState, checks_of
+from catalog.questions.freshness.slo_checks import SloCheck, SloState, checks_of, counts_runs
 from catalog.questions.gaps import Gap, node_gaps, source_gaps
 from catalog.questions.history.past import now_in
 from catalog.questions.responsibility import Owner, owners_with_contacts, responsibilities
 from catalog.questions.runs import recent_runs
 from catalog.store.bfs import levels
+from catalog.store.cut import all_runs_since
 from catalog.store.summary.records import Listed, among, listed, tally
 
 _AT_RISK = (NodeKind.CONSUMER.prefix, NodeKind.INSIGHT.prefix)
@@ -104,6 +107,9 @@ def slo_report(view: View, found: Verdicts) -> SloReport:
 def table_slos(view: View, states: Mapping[str, SloState]) -> list[TableSlo]:
     checks = table_checks(view, states)
     below = view.reader.walk(_missed(states), TABLE_FLOW, Direction.DOWNSTREAM)
+    for table, depths in below.items():
+        walk = Walk(table, Direction.DOWNSTREAM, TABLE_FLOW, depths)
+        below[table] = through_fields(view, walk).depths
     at_risk = view.nodes(each for each in set().union(*below.values()) if each.startswith(_AT_RISK))
 
     def judged(table: str) -> TableSlo:
@@ -127,8 +133,10 @@ def table_checks(
     """The checks of those of the tables that have service levels."""
     tables = {each: it.props for each, it in view.nodes(table_ids).items() if it.props.get("slo")}
     runs = recent_runs(view, tables)
+    cuts = all_runs_since(view.reader, [t for t, it in tables.items() if counts_runs(it["slo"])])
+    now = now or now_in(view)
     return {
-        each: checks_of(props["slo"], runs[each], now or now_in(view), props.get("freshness"))
+        each: checks_of(props["slo"], runs[each], now, props.get("freshness"), cuts.get(each, ""))
         for each, props in tables.items()
     }
 

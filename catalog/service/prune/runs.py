@@ -3,19 +3,19 @@
 What stays is what questions would read of them at the cut, and so at any later moment.
 """
 
-from collections.abc import Collection, Iterator, Mapping
-from datetime import timedelta
-from typing import Any
+from collections.abc import Collection, Iterator
 
 from catalog.graph.view import View
-from catalog.model import ids, time
+from catalog.model import ids
 from catalog.model.graph import Node
 from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.model.runs import Outcome, Run
-from catalog.questions.freshness.slo_checks import AVAILABILITY_DAYS
+from catalog.questions.freshness.slo_checks import counts_runs
 from catalog.questions.runs import RECENT, writing_jobs
 from catalog.store.collections import RUNS, key
+from catalog.store.cut import SPARED, cut_of
 from catalog.store.protocol import Reader, Write
+from catalog.store.summary.records import Listed, listed
 
 
 def holders_of_runs(reader: Reader) -> list[str]:
@@ -24,6 +24,18 @@ def holders_of_runs(reader: Reader) -> list[str]:
     while found := RUNS.scan(reader, after=key(holders[-1], "~") if holders else None, limit=1):
         holders += (each.partition("\t")[0] for each in found)
     return holders[::-1]
+
+
+def plan_sparing(reader: Reader) -> Write:
+    """Notes, for a new cut, the tables that keep their recent runs for their service levels."""
+    write, spared, earlier = Write(), SPARED.scan(reader), cut_of(reader).before
+    tables = reader.nodes(listed(reader, Listed.WITH_SLO))
+    counting = {each for each, node in tables.items() if counts_runs(node.props["slo"])}
+    for each in counting - spared.keys():
+        SPARED.put(write, each, earlier)
+    for each in spared.keys() - counting:
+        SPARED.remove(write, each)
+    return write
 
 
 def plan_run_pruning(view: View, holder: str, before: str, pinned: Collection[str]) -> Write:
@@ -54,17 +66,12 @@ def _recent(view: View, table: str, before: str) -> list[Run]:
     holders = {table, *(link.start for link in writing_jobs(view, [table]))}
     found = (run for e in holders for run in runs_before(view.reader, e, before, RECENT).values())
     runs = sorted(found, key=lambda run: (run.finished_at, run.id), reverse=True)[:RECENT]
-    node = view.nodes([table]).get(table)
-    slo: Mapping[str, Any] = node.props.get("slo", {}) if node else {}
-    if any(isinstance(each, Mapping) and each.get("anomaly") for each in slo.values()):
+    if (node := view.nodes([table]).get(table)) and counts_runs(node.props.get("slo", {})):
         return runs
     loads = (n for n, run in enumerate(runs) if _has_loaded(run))
     last_of_job = {run.job: n for n, run in reversed(list(enumerate(runs)))}
     places = [next(loads, len(runs))]
     places += (n for n in last_of_job.values() if runs[n].outcome is Outcome.FAILED)
-    if "availability" in slo:
-        since = time.stamp(time.parse(before) - timedelta(days=AVAILABILITY_DAYS))
-        places += (n for n, run in enumerate(runs) if run.finished_at >= since)
     return runs[: max(places) + 1]
 
 

@@ -104,7 +104,7 @@ def _plan_cut(when: When, reader: Reader) -> tuple[Write, tuple[Cut, int, list[s
         )
     last = opening_at(reader, before, now).revision
     cut = Cut(before, min([last, *(each.number - 1 for each in named.values())]))
-    write = Write()
+    write = runs.plan_sparing(reader)
     save_cut(write, Cut(max(old.before, cut.before), max(old.revision, cut.revision)))
     return write, (cut, max(0, cut.revision - old.revision), notes)
 

@@ -3,6 +3,7 @@
 import os
 from hashlib import sha256
 
+import duckdb
 import pytest
 
 from catalog import Catalog
@@ -17,8 +18,9 @@ from catalog.service.backup.restore import restore
 from catalog.service.backup.save import back_up
 from catalog.store.collections import ONLY, SUBSCRIPTION
 from catalog.store.protocol import Write
+from ingest_jobs import loading
 from ingest_jobs.warehouse import Warehouse
-from tests.graphs import claims, edge, gap_codes, tables
+from tests.graphs import claims, edge, gap_codes, table_claim, tables
 from tests.service.test_remote import company, log_in, url  # noqa: F401
 from tests.sources.openlineage.events import at, event, everything, node, run_id, runs, send
 from tests.timelines import clock, moment, record, run  # noqa: F401
@@ -77,6 +79,32 @@ def test_what_reaches_past_the_cut_says_so(catalog, clock):  # noqa: F811
         "runs": {"prunedBefore": moment(CUT)},
         "revisions": {"totalCount": 1},
     }
+
+
+def test_a_service_level_set_after_a_cut_counts_the_runs_since(sqlite_catalog, clock):  # noqa: F811
+    def promise(*names):
+        slo = {"availability": {"min_ratio": 0.9}, "row_count": {"anomaly": {"min_ratio": 0.5}}}
+        sqlite_catalog.sync_claims(claims(Unit([table_claim(n, slo=slo) for n in names])), "slos")
+
+    def said(name):
+        return [each.message for each in sqlite_catalog.slos(name).tables[0].checks]
+
+    march(sqlite_catalog, clock)
+    for name in "cd":
+        daily = ((f"2026-03-{day:02} 06:00", day in (2, 3, 11)) for day in range(1, 13))
+        record(sqlite_catalog, *(run(name, *each, rows_written=5) for each in daily))
+    promise("c")
+    whole = said("c")
+    assert whole[1].startswith("9 of 12 recent runs succeeded")
+    for _ in range(2):  # The second prune spares `d` too, which brings nothing back.
+        sqlite_catalog.prune(CUT)
+        promise("c", "d")
+        cut = "; runs before 2026-03-10 00:00 UTC were pruned, and do not count"
+        assert said("c") == whole
+        assert said("d") == [
+            f"anomalies need 5 earlier runs, not 1{cut}",
+            f"2 of 3 recent runs succeeded (66.67%); the least allowed is 90%{cut}",
+        ]
 
 
 def test_the_command_removes_nothing_until_it_is_told_to(sqlite_catalog, clock, cli):  # noqa: F811
@@ -195,6 +223,19 @@ def test_files_stay_while_a_row_a_mark_or_an_analysis_points_to_them(sqlite_cata
     with Warehouse(catalog.home).write() as db:
         db.execute("UPDATE s_shop.orders SET _lakelogic_run_id = 'of long ago' WHERE id = 2")
     assert "have been pruned" in catalog.warehouse.trace("orders").notes[0]
+
+
+@pytest.mark.slow
+def test_a_file_stays_for_rows_downstream_when_its_own_were_loaded_again(sqlite_catalog, tmp_path):
+    warehouse = sqlite_catalog.warehouse
+    first = load(sqlite_catalog, tmp_path, "a.csv", "id\n1\n2\n")
+    second = load(sqlite_catalog, tmp_path, "b.csv", "id\n3\n")
+    copy = duckdb.sql("FROM range(1, 4) AS copied(id)")
+    loading.load(Warehouse(sqlite_catalog.home), copy, "s_shop.copy", upstream="s_shop.orders")
+    load(sqlite_catalog, tmp_path, "a.csv", "id\n2\n1\n")
+    sqlite_catalog.prune("now")
+    assert {each.sha256 for each in warehouse.trace("s_shop.copy").origins} == {first, second}
+    assert first in staged(sqlite_catalog)
 
 
 @pytest.mark.slow

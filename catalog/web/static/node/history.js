@@ -17,6 +17,10 @@ export function runsSection({ id: ref }, host) {
     select: `id outcome finishedAt by error ${RUN_COUNTS}`,
     size: 5,
     uncounted: true,
+    beside: "prunedBefore",
+    missing: ({ nodes, answer: { prunedBefore } }) =>
+      nodes.some((run) => run.finishedAt < (prunedBefore ?? "")) &&
+      `Runs before ${time(prunedBefore)} have been pruned, but for those still needed.`,
     row: runRow,
     none: "No run is recorded.",
   });

@@ -26,6 +26,7 @@ const ATTEMPTS = 3;
  * size      Rows in a page.
  * filters   See filters.js. In a `compact` list they show only if there is more than a page.
  * gaps      Shows the result's `gaps`.
+ * missing   Given all that is read, what to say of rows that may be missing, if anything.
  * beside    More fields of the result, which `onAnswer` gets each time that the list is read.
  * csv       `{ file, cells }`. `cells(row)` gives a record; without it, the result has a `csv`.
  * uncounted The connection has no `totalCount`.
@@ -160,17 +161,16 @@ class List {
   }
 
   #show(read) {
-    const { row, none, gaps, onAnswer } = this.#spec;
+    const { row, none, gaps, missing, onAnswer } = this.#spec;
     const { nodes = [], totalCount = null, pageInfo, answer = null } = read ?? {};
     const kept = answer && answer === this.#shown?.answer ? [...this.#rows.children] : [];
     this.#shown = read;
     if (!kept.length) fill(this.#rows);
     this.#rows.append(...nodes.slice(kept.length).map((each) => h("li", row(each))));
     const nothing = this.#isFiltered ? "Nothing matches the filters." : (none ?? "None is known.");
-    fill(
-      this.#body,
-      read && [gaps && gapList(answer.gaps), nodes.length ? this.#rows : empty(nothing)],
-    );
+    const message = read && missing?.(read);
+    const lacks = message ? [{ message }] : gaps && answer?.gaps;
+    fill(this.#body, read && [gapList(lacks || []), nodes.length ? this.#rows : empty(nothing)]);
     fill(this.#total, totalCount !== null && number(totalCount));
     const ofAll = totalCount ? ` of ${number(totalCount)}` : "";
     const more = h("button", { type: "button", onclick: () => this.#more() }, "Show more");
