@@ -6,7 +6,9 @@ from typing import Annotated
 
 from msgspec import Struct
 
+from catalog.graph.reports import through_fields
 from catalog.graph.view import View
+from catalog.graph.walks import Walk
 from catalog.model import ids
 from catalog.model.graph import Link, Node
 from catalog.model.kinds import TABLE_DATA_FLOW, Direction, EdgeKind, NodeKind
@@ -99,11 +101,15 @@ def _spread(
     for cause in sorted(missed_by, key=lambda each: (each.changed_at, each.table)):
         frontier = set() if accepts(cause.table, cause) else missed_by[cause]
         seen = set() if cause.is_of_contract else {cause.table}
+        reached: dict[str, int] = {}
         while frontier := {each for each in frontier - seen if not accepts(each, cause)}:
             seen |= frontier
-            for each in frontier:
-                causes[each].append(cause)
+            reached |= dict.fromkeys(frontier, 1)
             frontier = {child for each in frontier for child in children[each]}
+        if starts := sorted(missed_by[cause] & reached.keys()):
+            walk = Walk(starts[0], Direction.DOWNSTREAM, TABLE_DATA_FLOW, reached)
+            for each in through_fields(view, walk, also_from=starts).depths:
+                causes[each].append(cause)
     return dict(causes)
 
 

@@ -7,8 +7,10 @@ import pytest
 
 from catalog import Catalog
 from catalog.api.execute import execute
+from catalog.model.claims import Claims, NodeClaim, Unit
 from catalog.model.errors import AmbiguousRef
 from catalog.model.kinds import NodeKind
+from catalog.model.runs import Outcome, Run
 from catalog.questions.freshness.marks import flags
 from catalog.sources.bi.model import ANY, ROWS, Content, Field, Model, Use
 from catalog.sources.bi.native_sql import Query
@@ -159,6 +161,27 @@ def test_a_stale_table_flags_only_the_charts_that_use_it(sqlite_catalog, tmp_pat
         "weekly%2ftotal",
         "weekly%2fby city",
     }
+
+
+def test_an_outdated_or_late_table_affects_only_the_charts_that_use_it(sqlite_catalog, tmp_path):
+    catalog, at = sqlite_catalog, "2026-01-01T00:00:00.000000Z"
+    sync_database(catalog, tmp_path)
+    sync_bi(catalog)
+    orders, paid = (catalog.node(each).id for each in ("orders", "paid_orders"))
+    written = {"version": {"id": "2", "at": at}, "slo": {"row_count": {"min_rows": 1}}}
+    nodes = [
+        NodeClaim(orders, props=written),
+        NodeClaim(paid, props={"input_versions": {orders: "1"}}),
+    ]
+    empty = Run("run:r", orders, Outcome.SUCCEEDED, at, at, rows_written=0)
+    catalog.sync_claims(Claims("openlineage", {"": Unit(nodes)}, runs=[empty]), "runs")
+
+    affected = {hit.id for hit in catalog.impact("orders").hits if hit.id.startswith("consumer:")}
+    assert {catalog.node(each).name for each in affected} & EVERY_CHART == {"total", "by city"}
+    assert {each.id for each in catalog.slos().tables[0].at_risk} == affected
+    assert catalog.outdated().keys() == {paid, *affected}
+    assert catalog.show("total").outdated_by
+    assert not catalog.show("contacts").outdated_by
 
 
 def test_tables_may_arrive_after_the_reports(catalog, tmp_path):
