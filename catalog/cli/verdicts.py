@@ -40,8 +40,8 @@ def check_shape(report: CheckReport, *, failed: bool) -> shapes.Shape:
 
 def diff_shape(report: DiffReport, *, failed: bool) -> shapes.Shape:
     changes = (shapes.fields(it.finding) | {"message": _with_readers(it)} for it in report.changes)
-    first = {"failed": failed, "findings": [*changes, *map(shapes.fields, report.introduced)]}
-    return first | what_if.json(report) | first
+    findings = [*changes, *map(shapes.fields, report.introduced)]
+    return what_if.json(report) | {"failed": failed, "findings": findings}
 
 
 def print_check(report: CheckReport) -> None:

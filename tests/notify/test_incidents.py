@@ -172,6 +172,22 @@ def test_a_looser_mask_or_another_address_is_breaking(catalog, sent, tmp_path, f
     assert texts == ([f"{said} (by a sync of mesh)"] if said else [])
 
 
+@pytest.mark.parametrize(
+    ("slo", "said"),
+    [
+        ("{row_count: {min_rows: 5}}", "row_count.min_rows was 10, is 5"),
+        ("{}", "row_count.min_rows was 10, is not set"),
+        ("{row_count: {min_rows: 20}}", None),
+    ],
+)
+def test_a_looser_service_level_is_breaking(catalog, sent, tmp_path, slo, said):
+    for each in "{row_count: {min_rows: 10}}", slo:
+        first = contract("email", more=f"service_levels: {each}")
+        catalog.sync(write_mesh(tmp_path / "m", a=first, b=contract("email", "a")))
+    texts = [it["text"] for each in sent() if each["type"] == "breaking" for it in each["causes"]]
+    assert texts == ([f"{said} (by a sync of mesh)"] if said else [])
+
+
 @pytest.mark.slow
 def test_a_thousand_failures_or_broken_tables_are_one_message_for_each_owner(catalog, sent):
     names = [f"t{number}" for number in range(1000)]

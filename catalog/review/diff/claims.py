@@ -9,6 +9,7 @@ from catalog.graph.view import View
 from catalog.model import ids
 from catalog.model.kinds import NodeKind
 from catalog.review.diff.changes import Change, ChangeCode
+from catalog.review.diff.objectives import slo_differences
 from catalog.review.diff.tables import Described, described_by
 from catalog.review.diff.types import type_change
 from catalog.store.protocol import Write
@@ -19,7 +20,6 @@ _CODE_OF_PROPERTY = {
     "classification": ChangeCode.COMPLIANCE_CHANGED,
     "deprecation_date": ChangeCode.SETTING_CHANGED,
     "primary_key": ChangeCode.GRAIN_CHANGED,
-    "slo": ChangeCode.SLO_CHANGED,
 }
 _FLAGS = {
     ("pii", True): (ChangeCode.PII_FLAG_ADDED, "is now flagged pii"),
@@ -263,6 +263,8 @@ def _property_changes(old: Described, new: Described) -> Iterator[_Difference]:
     for key, code in _CODE_OF_PROPERTY.items():
         if before.get(key) != after.get(key):
             yield code, f"{key} changed"
+    for code, what, _ in slo_differences(before.get("slo"), after.get("slo")):
+        yield code, what
 
 
 def _is_table(it: Described) -> bool:

@@ -5,18 +5,22 @@ from typing import Any
 
 from catalog.model.secrets import redact
 from catalog.review.diff.changes import Change, ChangeCode
-from catalog.review.diff.pair import Pair, differences
+from catalog.review.diff.pair import Pair, Setting, differences
 
 _WHENCE = {"level", "levels"}
 _LOOSER_WHEN_HIGHER = ("max_", "min_runs_before", "anomaly_multiplier", "expected_")
 
 
 def slo_changes(pair: Pair) -> Iterator[Change]:
-    for path, old, new in differences(pair.old.slo, pair.new.slo):
+    for code, what, path in slo_differences(pair.old.slo, pair.new.slo):
+        yield pair.of_setting(code, what, ("slo", *path), ("service_levels", path[0]))
+
+
+def slo_differences(before: Any, after: Any) -> Iterator[tuple[ChangeCode, str, Setting]]:
+    for path, old, new in differences(before, after):
         if _WHENCE.isdisjoint(path):
             what = f"{'.'.join(path)} was {_shown(old)}, is {_shown(new)}"
-            written = ("slo", *path), ("service_levels", path[0])
-            yield pair.of_setting(_judged(path[-1], old, new), what, *written)
+            yield _judged(path[-1], old, new), what, path
 
 
 def _judged(setting: str, old: Any, new: Any) -> ChangeCode:
