@@ -58,6 +58,7 @@ def execute(
         return {"data": result.data, "errors": errors} if errors else {"data": result.data}
 
     try:
+        token = token or catalog.remote_token()
         if limited:
             check_query(schema._schema, query, operation_name, variables or {})
         while True:

@@ -64,11 +64,7 @@ def call(
         outer, _, inner = (after or "").partition(CURSOR_PREFIX)
         arguments |= {"first": size, "after": outer or None}
         after = CURSOR_PREFIX + inner if inner else None
-    signed = operation.authorized(token, arguments)
-    if operation.runs_on_server:
-        answer = session.perform(operation, signed)
-    else:
-        answer = session.read(lambda view: operation.answer(view, signed), timeout)
+    answer = session.perform(operation, operation.authorized(token, arguments), timeout)
     found = page_of(json.decode(json.encode(operation.json(answer))), size, after)
     for part in found.get("partial", ()):
         if operation.writes:

@@ -78,6 +78,7 @@ class Operation(Generic[P, R]):
         self.description = " ".join((function.__doc__ or "").split())
         self.role = options.get("role", Role.STEWARD if writes else Role.VIEWER)
         self._authorize = options.get("authorize", lambda _, arguments: arguments)
+        self.uses_token = "authorize" in options
         self.graphql = options.get("graphql", True)
         self.command = options.get("command", self.name.replace("_", "-"))
         self.route = options.get("route", self.name)

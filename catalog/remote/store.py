@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar, cast
 
+from catalog.model.access import Token
 from catalog.model.errors import Refused, Unavailable
 from catalog.operations.registry import Arguments, Operation
 from catalog.remote.client import Client
@@ -37,6 +38,10 @@ class RemoteStore:
         author = {operation.author: current_user()} if operation.author else {}
         message = author | operation.checked(arguments)
         return cast(T, self.client.post(operation.route, message, operation.whole_result))
+
+    def token(self) -> Token | None:
+        """Ours, as the server knows it. None if it asks for none."""
+        return self.client.post("token", {}, cast(type[Token | None], Token | None))
 
     def close(self) -> None:
         self.client.close()

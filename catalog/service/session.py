@@ -14,6 +14,7 @@ from catalog.service.upgrading import ProgressBar, upgrade_when_outdated
 from catalog.store.protocol import Reader, Store, Write
 
 if TYPE_CHECKING:
+    from catalog.model.access import Token
     from catalog.service.config import Config
 
 T = TypeVar("T")
@@ -77,20 +78,29 @@ class Session:
         self.subscribe()
         return self.store.write(lambda reader: plan(View(reader, self._cache)))
 
-    def perform(self, operation: Operation[..., T], arguments: Arguments) -> T:
+    def perform(
+        self, operation: Operation[..., T], arguments: Arguments, timeout: float | None = None
+    ) -> T:
         """Run an operation, here or on the server. All interfaces but GraphQL queries use this.
 
         Args:
             operation: A question or a write from `catalog.operations`.
             arguments: Its arguments, by their Python names.
+            timeout: As for `read`. A write has none.
         """
         if operation.runs_on_server and is_remote(self.store):
             return cast(T, cast(Any, self.store).perform(operation, arguments))
+        if operation.uses_token:
+            arguments = operation.authorized(self.remote_token(), arguments)
         if operation.previews and arguments.get("dry_run"):
             return self.read(lambda view: cast(T, operation.ask(view, arguments)[1]))
         if operation.writes:
             return self.write(lambda view: cast(tuple[Write, T], operation.ask(view, arguments)))
-        return self.read(lambda view: operation.answer(view, arguments))
+        return self.read(lambda view: operation.answer(view, arguments), timeout)
+
+    def remote_token(self) -> "Token | None":
+        """With `LINEAGE_URL`, who the server takes us for."""
+        return cast(Any, self.store).token() if is_remote(self.store) else None
 
     def subscribe(self, *, after_sync: bool = False) -> None:
         """Have the store queue events from now on, if lineage.yaml has routes for them."""

@@ -364,3 +364,14 @@ def test_the_server_counts_and_finds(company, remote):
         )
 
     assert remote.store.read(asked) == (0, ["dataset:d.b"])
+
+
+def test_mine_is_the_tokens_holders(company, log_in, cli):
+    company.sync_claims(tables("a>b"))
+    log_in("ada@example.com")
+    cli("watch", "a")
+    mine = cli("mine", "--json").json
+    assert (mine["who"], len(mine["watches"])) == ("user:ada@example.com", 1)
+    assert cli("mine", "--who", "bob@example.com", "--json").json["who"] == "user:bob@example.com"
+    asked = cli("query", "{ mine { who } me { role } }").json["data"]
+    assert asked == {"mine": {"who": "user:ada@example.com"}, "me": {"role": "VIEWER"}}

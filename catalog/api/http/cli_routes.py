@@ -36,7 +36,7 @@ class CliEndpoints:
         self._catalog = catalog
         self._store = catalog.store
         self._timeout = timeout
-        own = (self.read, self.sync, self.events, self.failure)
+        own = (self.read, self.sync, self.events, self.failure, self.token)
         self.routes: dict[str, Endpoint] = {each.__name__: each for each in own}
         for operation in all_operations().values():
             if operation.runs_on_server and not operation.local:
@@ -71,6 +71,10 @@ class CliEndpoints:
         change = decoded(body, NoteFailure)
         check_source(token, change.source)
         self._store.write(change)
+
+    def token(self, _: bytes, token: Token | None) -> Token | None:
+        """The caller's own."""
+        return token
 
     def _endpoint_of(self, operation: Operation[..., Any]) -> Endpoint:
         def endpoint(body: bytes, token: Token | None) -> object:
