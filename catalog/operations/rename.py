@@ -16,11 +16,13 @@ from catalog.model.kinds import NodeKind
 from catalog.operations.arguments import Author, DryRun, Reason
 from catalog.operations.correcting import Corrected, plan_correction
 from catalog.operations.registry import change
+from catalog.questions.history.revisions import pruning
 from catalog.questions.listings import columns_of
 from catalog.questions.stewardship import last_declared, owners_to_keep
 from catalog.sources.corrections.action import written
 from catalog.sources.corrections.actions.rename import Rename
 from catalog.store.collections import FINDINGS
+from catalog.store.cut import cut_of
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Write
 
@@ -57,6 +59,8 @@ def rename(
         raise BadInput(f"{written(node)} is neither a table nor a column of one")
     _check_is_new(node, new_id)
     write, done = plan_correction(view, action, by=by, reason=reason, dry_run=dry_run)
+    if node.placeholder and (cut := cut_of(view.reader)).before:
+        done.notes.append(f"{pruning(cut)} If it left before then, its owners are not kept.")
     after = Overlay(view.reader, write)
     broken = FINDINGS.scan(after, FindingCode.RENAMED_REFERENCE, new_id).values()
     return write, Renamed(*astuple(done), list(dict.fromkeys(broken)))  # type: ignore[call-arg]

@@ -13,12 +13,13 @@ from catalog.model.claims import EVERY_SLOT, Evidence
 from catalog.model.errors import AmbiguousRef, UnknownRef
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import BY_HAND, Direction, EdgeKind
-from catalog.questions.history.past import PastReader
+from catalog.questions.history.past import PastReader, find_ever
 from catalog.questions.history.revisions import Point, changes_after
 from catalog.questions.owners import Ownership, owners_of
 from catalog.sources.corrections.action import written
 from catalog.sources.corrections.ties import Tie
 from catalog.store.bfs import levels
+from catalog.store.cut import cut_of
 
 _TO_PEOPLE = (EdgeKind.OWNED_BY, EdgeKind.CREATED_BY, EdgeKind.VERIFIED_BY)
 _TO_PARTS = (EdgeKind.HAS_COLUMN, EdgeKind.PRODUCED)
@@ -40,13 +41,13 @@ def last_declared(view: View, ref: str) -> tuple[View, Node]:
     if node := _declared(view, ref):
         return view, node
     text = ids.fold(ref)
-    for number, changes in changes_after(view.reader, 0).items():
+    for number, changes in changes_after(view.reader, cut_of(view.reader).revision).items():
         were = (Node.merged(each.id, each.before) for each in changes.nodes if each.before)
         if any(ids.fold(e.name) in text or e.id == text for e in were if not e.placeholder):
             past = View(PastReader(view.reader, Point(number - 1, "9999")))
             if node := _declared(past, ref):
                 return past, node
-    return view, find(view, ref)
+    return view, find_ever(view, ref)
 
 
 def _declared(view: View, ref: str) -> Node | None:

@@ -9,6 +9,7 @@ from catalog.model import ids
 from catalog.model.access import Role
 from catalog.model.claims import NodeClaim, Unit
 from tests.graphs import claims, edge, table, table_claim
+from tests.timelines import record, run
 from tests.web.harness import assert_rows_say, audit, gaps, ids_in, messages, part, settled, tab_to
 
 ANN = "ann@example.com"
@@ -230,3 +231,11 @@ def test_the_lists_of_corrections_and_deprecations_and_what_a_viewer_sees(show, 
     confirm(page, "Watch")
     assert ids_in(part(show(shop, "mine"), "Watches")) == [table("orders")]
     expect(page.get_by_role("heading", level=1)).to_have_text("Mine: vic@example.com")
+
+
+def test_runs_that_reach_past_a_cut_say_so(show, shop):
+    record(shop.catalog, *(run("orders", f"2026-03-0{day}") for day in range(1, 5)))
+    shop.catalog.prune("2026-03-04")
+    runs = part(show(shop, "asset", ref=table("orders")), "Runs")
+    expect(runs).to_contain_text("have been pruned")
+    expect(part(show(shop, "asset", ref=table("sales")), "Runs")).not_to_contain_text("pruned")

@@ -65,7 +65,8 @@ def steps_back(view: View, later: Mapping[int, Changes]) -> Iterator[RevisionSte
     revisions = REVISIONS.get(view.reader, list(map(key, later)))
     links = {change.link for changes in later.values() for change in changes.edges}
     mentioned = {change.id for changes in later.values() for change in changes.nodes}
-    nodes = view.nodes(mentioned.union(*((link.start, link.end) for link in links)))
+    mentioned.update(end for link in links for end in (link.start, link.end))
+    nodes = view.nodes(mentioned)
     nodes |= view.nodes(filter(None, (table_of(*each) for each in nodes.items())))
     edges = view.reader.edges_at(links)
     # A rerun takes a successful run out of the graph, and no revision says so.

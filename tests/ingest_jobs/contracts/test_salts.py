@@ -5,6 +5,8 @@ from zipfile import ZipFile
 import duckdb
 import pytest
 
+from catalog import Catalog
+from ingest_jobs.ledger import REMOVED
 from tests.ingest_jobs.contracts.homes import arrive, contract, holding, table
 from tests.ingest_jobs.contracts.released import make
 from tests.ingest_jobs.contracts.test_no_plain_values import ANN, BOB, run, said
@@ -149,9 +151,32 @@ def test_purge_removes_what_the_release_quoted_in_errors(cli, mesh, released):
     assert cli("purge", "--yes").code == 0
     assert cli("backup", "backup.zip").code == 0
     assert not holding(released, [BOB]) | holding(released.parent / "backup.zip", [BOB])
-    for question in (("show", "d.people"), ("log",), ("show", "run:old", "--as-of", "r2")):
-        assert BOB not in cli(*question, "--json").out
+    for question in (("show", "d.people"), ("log",)):
+        assert BOB not in str(cli(*question, "--json").json)
+    with Catalog(released) as catalog:
+        assert catalog.history.at("r2").node("run:old").props["details"]["error"] == REMOVED
     assert "may quote" not in said(cli("doctor"))
+
+
+def test_purge_finds_a_quoted_value_after_a_prune(cli, mesh, released):
+    with duckdb.connect(released / "warehouse.duckdb") as db:
+        for number, error in (90, f"Bad key {BOB}"), (91, "No space"):
+            patch = {
+                "outcome": "failed",
+                "run_id": f"x{number}",
+                "sequence": number,
+                "error": error,
+            }
+            db.execute(
+                "INSERT INTO _lineage.runs SELECT ?, dataset, ?, 'failed', finished_at,"
+                " json_merge_patch(entry, ?) FROM _lineage.runs"
+                " WHERE dataset = 'dataset:d.people' AND outcome = 'succeeded'",
+                [number, patch["run_id"], json.dumps(patch)],
+            )
+    assert cli("prune", "--before", "now", "--yes").code == 0
+    assert BOB in cli("show", "d.people", "--json").out
+    assert cli("purge", "--yes").code == 0
+    assert BOB not in cli("show", "d.people", "--json").out
 
 
 def test_a_released_table_stops_until_its_salt_is_named(cli, mesh, released):

@@ -20,7 +20,7 @@ from catalog.store.collections import ONLY, SUBSCRIPTION
 from catalog.store.protocol import Write
 from ingest_jobs import loading
 from ingest_jobs.warehouse import Warehouse
-from tests.graphs import claims, edge, gap_codes, table_claim, tables
+from tests.graphs import claims, edge, gap_codes, table, table_claim, tables
 from tests.service.test_remote import company, log_in, url  # noqa: F401
 from tests.sources.openlineage.events import at, event, everything, node, run_id, runs, send
 from tests.timelines import clock, moment, record, run  # noqa: F401
@@ -71,6 +71,8 @@ def test_what_reaches_past_the_cut_says_so(catalog, clock):  # noqa: F811
         earlier.impact("a")
     with pytest.raises(UnknownRef, match=SAID):
         catalog.history.log("gone")
+    with pytest.raises(UnknownRef, match=SAID):
+        catalog.rename("gone", "back", reason="it moved")
     assert [hit.node.name for hit in catalog.history.at(CUT).impact("a").hits] == ["b", "c", "d"]
 
     query = '{ prunedBefore runs(ref: "b") { prunedBefore } revisions { totalCount } }'
@@ -105,6 +107,16 @@ def test_a_service_level_set_after_a_cut_counts_the_runs_since(sqlite_catalog, c
             f"anomalies need 5 earlier runs, not 1{cut}",
             f"2 of 3 recent runs succeeded (66.67%); the least allowed is 90%{cut}",
         ]
+
+
+def test_a_rename_says_that_owners_from_before_the_cut_are_lost(sqlite_catalog, clock):  # noqa: F811
+    march(sqlite_catalog, clock)
+    missing = NodeClaim(table("old"), placeholder=True)
+    sqlite_catalog.sync_claims(
+        claims(Unit([missing], [edge(missing.id, "FEEDS", table("a"))])), "x"
+    )
+    sqlite_catalog.prune(CUT)
+    assert SAID in sqlite_catalog.rename("old", "new", reason="it moved").notes[-1]
 
 
 def test_the_command_removes_nothing_until_it_is_told_to(sqlite_catalog, clock, cli):  # noqa: F811

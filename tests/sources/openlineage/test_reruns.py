@@ -68,6 +68,14 @@ def test_the_log_has_every_run(sqlite_catalog):
     assert ran(node("a")) == []
 
 
+def test_the_log_has_a_run_whose_table_was_renamed_before_a_rerun(sqlite_catalog):
+    send(sqlite_catalog, nightly(1))
+    sqlite_catalog.rename(node("b"), node("c"), reason="it moved")
+    send(sqlite_catalog, nightly(2))
+    entries = sqlite_catalog.history.log(node("c"), since="r1").entries
+    assert entries[0].message == "A run of c succeeded"
+
+
 def test_a_rerun_adds_one_small_record(sqlite_catalog):
     def size(found):
         return sum(map(len, (*found, *found.values())))
