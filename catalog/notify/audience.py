@@ -42,7 +42,7 @@ class Audience:
         self._nodes: dict[str, Node] = {}
         self.principals: dict[str, set[str]] = {each: set() for each in concerned}  # by node
         for each in (view, *incident.earlier):
-            found = each.nodes(concerned - self._nodes.keys())
+            found = each.nodes(concerned.difference(self._nodes))
             self._nodes |= found
             for node_id, ties in owners_of(each, found).items():
                 self.principals[node_id] = {tie.principal.id for tie in ties}

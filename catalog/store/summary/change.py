@@ -41,7 +41,7 @@ class Change:
     def untouched(self, node_ids: set[str]) -> dict[str, Node]:
         """Those of the nodes that the write leaves as they are."""
         wanted = node_ids.difference(*self.written.values())
-        if missing := wanted - self._untouched.keys():
+        if missing := wanted.difference(self._untouched):
             self._untouched |= self.reader.nodes(missing)
         return {each: self._untouched[each] for each in wanted & self._untouched.keys()}
 
