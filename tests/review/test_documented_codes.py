@@ -8,6 +8,7 @@ from catalog.review.diff.changes import ChangeCode, Weight
 from tests.shared_data import ROOT
 
 CODE = re.compile(r"[a-z]+(?:-[a-z]+)*")
+_NO_CODE = ("_", "DEFAULT_", "ONLY ")
 
 
 def documented(page):
@@ -24,7 +25,7 @@ def codes_in(source):
     values = [
         each.value
         for each in tree.body
-        if isinstance(each, ast.Assign) and not ast.unparse(each).startswith(("_", "DEFAULT_"))
+        if isinstance(each, ast.Assign) and not ast.unparse(each).startswith(_NO_CODE)
     ]
     for call in ast.walk(tree):
         if isinstance(call, ast.Call) and ast.unparse(call.func) == "Finding":
