@@ -41,7 +41,7 @@ def check_shape(report: CheckReport, *, failed: bool) -> shapes.Shape:
 def diff_shape(report: DiffReport, *, failed: bool) -> shapes.Shape:
     changes = (shapes.fields(it.finding) | {"message": _with_readers(it)} for it in report.changes)
     findings = [*changes, *map(shapes.fields, report.introduced)]
-    return what_if.json(report) | {"failed": failed, "findings": findings}
+    return {"findings": findings} | what_if.json(report) | {"failed": failed}
 
 
 def print_check(report: CheckReport) -> None:
