@@ -1,16 +1,17 @@
 """`POST /api/v1/lineage` and `/api/v1/lineage/batch`, where OpenLineage clients send events."""
 
+import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from fastapi import Request, Response
-from fastapi.concurrency import run_in_threadpool
 from msgspec import json
 from starlette.routing import Route
 
 from catalog.service.events import Receiver
 from catalog.sources.openlineage.events import Event
 from catalog.sources.openlineage.reader import parse_batch, parse_events
-from catalog.store.group_commit import REFUSALS
+from catalog.store.group_commit import LARGEST_GROUP, REFUSALS
 
 
 def openlineage_routes(
@@ -20,13 +21,15 @@ def openlineage_routes(
 
     The application bounds the body, checks its type, and turns errors into statuses.
     """
+    # Senders wait for a commit in threads of their own, so that other requests still get one.
+    senders = ThreadPoolExecutor(LARGEST_GROUP)
 
     def authorized(request: Request, events: list[Event]) -> list[Event]:
         for source in sorted({event.source for event in events}):
             authorize(request, source)
         return events
 
-    def all_or_none(request: Request, body: bytes) -> bytes:
+    def whole(request: Request, body: bytes) -> bytes:
         events = authorized(request, parse_events(body))
         reports = receiver.receive(events)
         receipt = {"events": len(events), "revision": reports[-1].revision}
@@ -55,15 +58,11 @@ def openlineage_routes(
         status = "partial_success" if failed else "success"
         return json.encode({"status": status, "summary": summary, "failed_events": failed})
 
-    async def lineage(request: Request) -> Response:
-        receipt = await run_in_threadpool(all_or_none, request, await request.body())
-        return Response(receipt, 201, media_type="application/json")
+    def route(path: str, receive: Callable[[Request, bytes], bytes], status: int) -> Route:
+        async def endpoint(request: Request) -> Response:
+            receipt = senders.submit(receive, request, await request.body())
+            return Response(await asyncio.wrap_future(receipt), status, None, "application/json")
 
-    async def batch(request: Request) -> Response:
-        receipt = await run_in_threadpool(each_alone, request, await request.body())
-        return Response(receipt, 200, media_type="application/json")
+        return Route(path, endpoint, methods=["POST"])
 
-    return [
-        Route("/api/v1/lineage", lineage, methods=["POST"]),
-        Route("/api/v1/lineage/batch", batch, methods=["POST"]),
-    ]
+    return [route("/api/v1/lineage", whole, 201), route("/api/v1/lineage/batch", each_alone, 200)]

@@ -80,12 +80,13 @@ def _event(value: Any, origin: str, line: int) -> Event:
             dropped = list(_drop_unreadable(value))
             event = _converted(value, Event)
             event.dropped = [*event.dropped, *dropped]
+        as_sent = msgspec.json.encode(event)
         normalize(event)
         if excess := next(_excesses(event), None):
             raise LimitExceeded(f"{origin}:{line}: {redact(excess)}. Nothing was changed.")
         if _has_secrets(encoded := msgspec.json.encode(event)):
             return msgspec.convert(_redacted(msgspec.to_builtins(event)), Event)
-        return msgspec.json.decode(encoded, type=Event)
+        return event if encoded == as_sent else msgspec.json.decode(encoded, type=Event)
     except _MALFORMED as error:
         cause = f"not an OpenLineage event: {redact(str(error))}"
         raise BadInput(cause, file=origin, line=line) from None

@@ -35,10 +35,9 @@ class Statement(Struct, omit_defaults=True):
 
 def statement_of(event: Event) -> Statement:
     outputs = [event.dataset] if event.job is None and event.dataset else event.outputs
-    inputs, outputs = (sorted(each or (), key=_canonical) for each in (event.inputs, outputs))
     return Statement(
-        overlaid(map(_lasting, inputs)),
-        overlaid(map(_lasting, outputs)),
+        _each_once(event.inputs or []),
+        _each_once(outputs or []),
         event.queries,
         event.integration,
         sorted(set(event.dropped)),
@@ -65,10 +64,18 @@ def overlaid(datasets: Iterable[Dataset]) -> dict[str, Dataset]:
     """Each table once, with the latest value of each of its facets."""
     tables: dict[str, Dataset] = {}
     for new in datasets:
-        old = tables.get(new.key, new)
+        old = tables.get(key := new.key, new)
         namespace, name = min((old.namespace, old.name), (new.namespace, new.name))
-        facets = structs.replace(old.said, **_given(new.said))
-        tables[new.key] = Dataset(namespace=namespace, name=name, facets=facets)
+        facets = new.said if old is new else structs.replace(old.said, **_given(new.said))
+        tables[key] = Dataset(namespace=namespace, name=name, facets=facets)
+    return dict(sorted(tables.items()))
+
+
+def _each_once(listed: list[Dataset]) -> dict[str, Dataset]:
+    """The order of an event's tables means nothing, even if it lists one twice."""
+    tables = {each.key: _lasting(each) for each in listed}
+    if len(tables) < len(listed):
+        return overlaid(map(_lasting, sorted(listed, key=_canonical)))
     return dict(sorted(tables.items()))
 
 
