@@ -168,6 +168,8 @@ def _replace_units(
 ) -> GraphDiff:
     for unit_key in [each for each in old if old[each] == new.get(each)]:
         del old[unit_key], new[unit_key]
+    if not (old or new):
+        return GraphDiff()
     revised = revise_for_reuse(reader, old, new)
     for unit_key in old.keys() - new.keys():
         collections.UNITS.remove(write, unit_key)

@@ -13,7 +13,7 @@ from catalog.store.protocol import Reader, Write
 
 T = TypeVar("T")
 
-JOBS = RecordCollection("openlineage-job", JobState, packed=True, readable=True)  # job
+JOBS = RecordCollection("openlineage-job", JobState, readable=True)  # job
 OUTPUTS = RecordCollection("openlineage-output", OutputState, readable=True)  # job, table
 # job, digest
 STATEMENTS = RecordCollection("openlineage-statement", Statement, packed=True, readable=True)
