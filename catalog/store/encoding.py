@@ -53,7 +53,7 @@ def plain_props(node: Node) -> dict[str, Any]:
     plain = {
         key: value
         for key, value in node.props.items()
-        if isinstance(value, str | int)
+        if isinstance(value, (str, int))
         or (isinstance(value, list) and all(isinstance(item, str) for item in value))
     }
     return plain | {"placeholder": True} if node.placeholder else plain

@@ -10,7 +10,7 @@ only while a commit is being applied, and a killed writer leaves nothing to clea
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from time import monotonic, sleep
 from typing import Any, LiteralString, TypeVar
@@ -29,6 +29,7 @@ from catalog.store.encoding import Decoder
 from catalog.store.neo4j_reader import Neo4jReader, RunStatement, link_row
 from catalog.store.neo4j_rows import edge_rows, mark_row, node_row
 from catalog.store.protocol import Reader, State, Write
+from catalog.store.sqlite import empty_reader
 from catalog.store.statements import names_in, statement, then_state
 from catalog.store.summary.update import with_summary
 from catalog.store.upkeep import (
@@ -91,9 +92,10 @@ class Neo4jStore:
 
     def write(self, plan: Callable[[Reader], tuple[Write, T]]) -> T:
         def work(run: RunStatement, _: Versions, state: State) -> T:
-            reader = Neo4jReader(run, state)
-            write, result = plan(reader)
-            _apply(run, with_summary(reader, write))
+            with _reader_for_writing(run, state) as reader:
+                write, result = plan(reader)
+                write = with_summary(reader, write)
+            _apply(run, write)
             if write.counted:
                 run("write/finish", revision=write.revision)
             return result
@@ -293,6 +295,13 @@ class _Watched:
         if State(*found[3:]) != self._assumed:
             raise _Overtaken
         return found[:1]
+
+
+def _reader_for_writing(run: RunStatement, state: State) -> AbstractContextManager[Reader]:
+    """A first sync looks up every name and id that it has, which an empty server is spared."""
+    reader = Neo4jReader(run, state)
+    is_empty = state.commit == 0 and not reader.scan("", "\x7f", 1)
+    return empty_reader(state) if is_empty else nullcontext(reader)
 
 
 def _may_pass(error: exceptions.Neo4jError | exceptions.DriverError, attempt: int) -> bool:

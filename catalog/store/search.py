@@ -15,6 +15,7 @@ MAX_SEARCHED_BYTES = 30_000  # Neo4j's text indexes take values of 32 kB.
 
 # Apostrophes are made straight and quotes dropped. A column's id is read as `table.column`.
 _PLAIN = str.maketrans("\u2018\u2019\u201a\u02bc#\0", "''''. ", '"`\u201c\u201d\u201e\u00ab\u00bb')
+_PLAIN = {code: code for code in range(128)} | _PLAIN  # A character that is not listed is slow.
 _SEPARATORS = re.compile("[#/:]")
 
 

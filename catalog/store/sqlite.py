@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TypeVar
 from uuid import uuid4
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from catalog.model.errors import BadInput, Unavailable
-from catalog.model.graph import Node
+from catalog.model.graph import Edge, Node
 from catalog.model.home import make_private
 from catalog.store import encoding
 from catalog.store.deadline import Deadline
@@ -21,6 +21,7 @@ from catalog.store.protocol import (
     FORMAT,
     LINKER,
     Reader,
+    State,
     Write,
 )
 from catalog.store.search import search_text
@@ -85,7 +86,7 @@ class SqliteStore:
             make_private(self._path.parent)  # an earlier release left it open
             reader = SqliteReader(connection, no_limit)
             write, result = plan(reader)
-            _apply(connection, with_summary(reader, write))
+            _apply(connection, with_summary(reader, _with_search_texts(write)))
             connection.execute(
                 "UPDATE catalog SET commits = commits + ?, revision = coalesce(?, revision)",
                 [write.counted, write.revision],
@@ -201,10 +202,12 @@ class SqliteStore:
 
 
 @contextmanager
-def empty_reader() -> Iterator[Reader]:
+def empty_reader(state: State | None = None) -> Iterator[Reader]:
     with closing(sqlite3.connect(":memory:")) as empty:
         empty.executescript(_SCHEMA)
-        yield SqliteReader(empty, Deadline(None))
+        reader = SqliteReader(empty, Deadline(None))
+        reader.state = state or reader.state
+        yield reader
 
 
 def _versions(connection: sqlite3.Connection) -> Versions:
@@ -219,7 +222,7 @@ def _commit(connection: sqlite3.Connection, rewrite: Rewrite) -> None:
         for statement in _NUMBER_THE_NODES.split(";"):  # A script would commit.
             connection.execute(statement)
     for write in rewrite.writes:
-        _apply(connection, write, indexed=False)
+        _apply(connection, _with_search_texts(write), indexed=False)
     connection.execute(_to_index("rebuild"))  # It may be what was damaged.
     if _versions(connection).format == 1:
         connection.execute("ALTER TABLE catalog ADD COLUMN linker INTEGER")
@@ -235,6 +238,11 @@ def _to_index(command: str) -> str:
     return f"INSERT INTO trigrams (trigrams) VALUES ('{command}')"
 
 
+def _with_search_texts(write: Write) -> Write:
+    nodes = write.added_nodes + write.changed_nodes
+    return replace(write, search_texts={node.id: search_text(node) for node in nodes})
+
+
 def _apply(connection: sqlite3.Connection, write: Write, *, indexed: bool = True) -> None:
     run = connection.executemany
     run("DELETE FROM edges WHERE start = ? AND kind = ? AND end = ?", write.removed_edges)
@@ -243,10 +251,8 @@ def _apply(connection: sqlite3.Connection, write: Write, *, indexed: bool = True
     is_bulk = len(write.added_edges) > _BULK and len(write.added_edges) > _edges_at_most(connection)
     if is_bulk:
         connection.execute("DROP INDEX IF EXISTS edges_by_end")
-    run(
-        "REPLACE INTO edges VALUES (?, ?, ?, ?)",
-        ((*edge.link, to_json(edge.evidence)) for edge in write.added_edges + write.changed_edges),
-    )
+    edges = write.added_edges + write.changed_edges
+    run("REPLACE INTO edges VALUES (?, ?, ?, ?)", map(_edge_row, edges))
     if is_bulk:
         connection.execute(_EDGES_BY_END)
     records = write.records.items()
@@ -272,9 +278,9 @@ def _apply_nodes(connection: sqlite3.Connection, write: Write, indexed: bool) ->
                 (command, to_json(node_ids)),
             )
 
-    texts = {node.id: search_text(node) for node in write.changed_nodes}
+    texts, changed = write.search_texts, [node.id for node in write.changed_nodes]
     stored = connection.execute(
-        f"SELECT id, search FROM nodes WHERE id IN {_EACH}", [to_json(list(texts))]
+        f"SELECT id, search FROM nodes WHERE id IN {_EACH}", [to_json(changed)]
     )
     reworded = [each for each, text in stored if text != texts[each]]
     index("delete", write.removed_nodes + reworded)
@@ -282,16 +288,20 @@ def _apply_nodes(connection: sqlite3.Connection, write: Write, indexed: bool) ->
     connection.executemany(
         """INSERT INTO nodes VALUES (?1, ?2, ?3, ?4, ?5, NULL) ON CONFLICT (id)
            DO UPDATE SET name_key = ?2, search = ?3, props = ?4, claims = ?5""",
-        (_node_row(node, texts.get(node.id)) for node in write.added_nodes + write.changed_nodes),
+        (_node_row(node, texts[node.id]) for node in write.added_nodes + write.changed_nodes),
     )
     index(None, [node.id for node in write.added_nodes] + reworded)
 
 
-def _node_row(node: Node, searched: str | None) -> tuple[str, ...]:
+def _edge_row(edge: Edge) -> tuple[str, ...]:
+    return edge.start, str(edge.kind), edge.end, to_json(edge.evidence)  # An enum is slow to bind.
+
+
+def _node_row(node: Node, searched: str) -> tuple[str, ...]:
     return (
         node.id,
         encoding.name_key(node.name),
-        searched or search_text(node),
+        searched,
         to_json(encoding.plain_props(node)),
         to_json(node.claims),
     )

@@ -1,7 +1,7 @@
 """For each word that very many nodes have, how many of them a search for it finds."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from msgspec import json
 
@@ -11,7 +11,7 @@ from catalog.store.collections import key
 from catalog.store.contents import batches
 from catalog.store.encoding import name_key
 from catalog.store.search import Place, search_text
-from catalog.store.summary.change import Change, Records
+from catalog.store.summary.change import AFTER, Change, Records
 from catalog.store.summary.records import COMMON_WORDS, WORDS
 
 COMMON = 20_000  # occurrences; to rank so many matches takes a quarter of a second
@@ -42,9 +42,10 @@ def count_matches(change: Change, records: Records) -> Records:
             counts[word].update({(place, kind): count for place, kind, count in stored[word]})
         else:
             for batch in batches(change.reader.search(word, list(NodeKind), 0, _EVERY_MATCH).ids):
-                _add(counts, [word], change.reader.nodes(batch).values(), 1)
+                _add(counts, [word], change.reader.nodes(batch).values(), 1, {})
     for side, nodes in reworded.items():
-        _add(counts, words, nodes if words else (), side)
+        texts = change.write.search_texts if side == AFTER else {}
+        _add(counts, words, nodes if words else (), side, texts)
     now = {word: sorted((*each, n) for each, n in counts[word].items() if n) for word in words}
     return {
         key(COMMON_WORDS.name, word): json.encode(now[word]).decode() if word in now else None
@@ -58,8 +59,10 @@ def _alike(node: Node, others: dict[str, Node]) -> bool:
     return other is not None and other.name == node.name and search_text(other) == search_text(node)
 
 
-def _add(counts: _Counts, words: list[str], nodes: Iterable[Node], step: int) -> None:
+def _add(
+    counts: _Counts, words: list[str], nodes: Iterable[Node], step: int, texts: Mapping[str, str]
+) -> None:
     for node in nodes:
-        text, name, kind = search_text(node), name_key(node.name), node.kind
+        text, name, kind = texts.get(node.id) or search_text(node), name_key(node.name), node.kind
         for word in filter(text.__contains__, words):
             counts[word][Place.of(word, name), kind] += step
