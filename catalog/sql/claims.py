@@ -59,13 +59,14 @@ def _unshown(column: Column) -> list[str]:
 def derives(used: Input, table: str | Ref, end: str | ColumnRef, evidence: Evidence) -> EdgeClaim:
     optional = used.candidate or used.column.lower().startswith(_STAMPS)
     start = table if used.column == EVERY_COLUMN else ColumnRef(table, used.column, optional)
-    doubt = {"doubt": used.doubt} if used.doubt else {}
-    concealed = used.derivation.gives_value and used.reveals is not Reveals.VALUE
+    details = evidence.details.copy()
+    if used.doubt:
+        details["doubt"] = used.doubt
+    if used.reveals is not Reveals.VALUE and used.derivation.gives_value:
+        details["reveals"] = str(used.reveals)
+    expression = redact(used.expression or used.column)
     evidence = replace(
-        evidence,
-        derivation=used.derivation.value,
-        expression=redact(used.expression or used.column),
-        details=evidence.details | doubt | ({"reveals": used.reveals.value} if concealed else {}),
+        evidence, derivation=str(used.derivation), expression=expression, details=details
     )
     # Of two tables, only the one that this edge starts at is known here.
     is_own = used.unless is not None and used.unless[0] == used.table

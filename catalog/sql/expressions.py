@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple
 
 from sqlglot import ErrorLevel, exp
@@ -27,6 +26,7 @@ from catalog.sql.relation import (
 from catalog.sql.scope import Notes, Scope
 
 _COUNTS = (exp.Count, exp.CountIf, exp.ApproxDistinct)
+_REFERENCES = (exp.Column, exp.Dot, exp.Bracket)
 _HASHES = (exp.MD5, exp.MD5Digest, exp.SHA, exp.SHA2)
 _OPERATORS = (exp.Binary, exp.Unary, exp.Predicate)
 _NEVER_TEXT = (
@@ -56,12 +56,12 @@ class _Use(NamedTuple):
     reveals: Reveals = Reveals.VALUE
 
     def unless_indirect(self, derivation: Derivation) -> "_Use":
-        return self._replace(derivation=derivation) if self.derivation.gives_value else self
+        return _Use(derivation, self.reveals) if self.derivation.gives_value else self
 
     def at_most(self, reveals: Reveals) -> "_Use":
         if reveals is Reveals.VALUE:
             return self
-        return self._replace(reveals=max(self.reveals, reveals, key=list(Reveals).index))
+        return _Use(self.derivation, max(self.reveals, reveals, key=list(Reveals).index))
 
 
 @dataclass
@@ -73,7 +73,7 @@ class _Reading:
     logic: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Expressions:
     """Traces expressions in one scope. `subquery` traces a query that one of them contains."""
 
@@ -249,7 +249,7 @@ class Expressions:
             c._replace(inputs=tuple(e._replace(doubt=doubt) for e in c.inputs)) for c in columns
         ]
 
-    @cached_property
+    @property
     def _names(self) -> Names:
         return Names(self.scope, rules_of(self.dialect), self.notes, self.clause)
 
@@ -260,20 +260,21 @@ class Expressions:
 
     def _resolve(self, node: exp.Expr) -> Resolved | None:
         """The column or the known field that a node refers to, if it is such a reference."""
-        if not isinstance(node, exp.Column | exp.Dot | exp.Bracket) or node.is_star:
+        if known := self._resolved.get(id(node)):
+            return known[1]
+        if not isinstance(node, _REFERENCES) or node.is_star:
             return None
-        if id(node) not in self._resolved:
-            found = None
-            if isinstance(node, exp.Column) and (aliased := self._names.later_alias(node)):
-                found = Resolved(self.column(aliased, node.name))
-            elif isinstance(node, exp.Column):
-                found = self._names.resolve(node)
-            elif (name := _field_name(node)) and self._fields(node.this) is not None:
-                inner = self.column(node.this, "").field(name)
-                found = inner and Resolved(inner)
-                self.notes.named.update(inner.inputs if inner else ())
-            self._resolved[id(node)] = node, found  # Keeping the node keeps its id its own.
-        return self._resolved[id(node)][1]
+        found = None
+        if isinstance(node, exp.Column):
+            names = self._names
+            aliased = names.later_alias(node)
+            found = Resolved(self.column(aliased, node.name)) if aliased else names.resolve(node)
+        elif (name := _field_name(node)) and self._fields(node.this) is not None:
+            inner = self.column(node.this, "").field(name)
+            found = inner and Resolved(inner)
+            self.notes.named.update(inner.inputs if inner else ())
+        self._resolved[id(node)] = node, found  # Keeping the node keeps its id its own.
+        return found
 
     def _fields(self, node: exp.Expr) -> Relation | None:
         """The fields of a struct, with the inputs that choose it as conditions."""

@@ -32,7 +32,7 @@ class Resolved(NamedTuple):
     whole: bool = True  # False for a field of the column that cannot be told from the others
 
 
-@dataclass(frozen=True)
+@dataclass
 class Names:
     """Resolves names in one clause, by sqlglot's word for it, of one query."""
 
@@ -56,8 +56,9 @@ class Names:
 
     def later_alias(self, node: exp.Column) -> exp.Expr | None:
         """The item of the select list that a join's condition names, as Snowflake allows."""
-        join = node.find_ancestor(exp.Join, exp.Select)
-        if node.table or not (isinstance(join, exp.Join) and self.rules.lateral_aliases):
+        if not self.rules.lateral_aliases or node.table:
+            return None
+        if not isinstance(join := node.find_ancestor(exp.Join, exp.Select), exp.Join):
             return None
         if not isinstance(join.parent, exp.Select) or self.scope.column(node.name):
             return None

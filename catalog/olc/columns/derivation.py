@@ -392,7 +392,9 @@ class _Deriver:
         for index, declared in enumerate(fields):
             if column := relation.find_optional(declared.name):
                 path = self._made_by.get(fold(declared.name), ("model", "fields", index))
-                lineage.outputs.append(Output(column._replace(name=declared.name), path, True))
+                if column.name != declared.name:
+                    column = column._replace(name=declared.name)
+                lineage.outputs.append(Output(column, path, True))
         keeps = not fields or self._contract.effective_schema_policy.unknown_fields == "allow"
         for column in relation.without(self._declared).columns:
             path = self._made_by.get(fold(column.name), (SOURCE, "query"))
@@ -402,10 +404,11 @@ class _Deriver:
         lineage.keeps_undeclared = keeps and bool(relation.rest)
         lineage.passed = list(relation.without(each.name for each in relation.columns).rest)
         lineage.conditions = list(dict.fromkeys(lineage.conditions))
-        for column, path, _ in lineage.outputs:
-            self._mark_named({each.table for each in column.inputs} - lineage.read, path)
-        for used, path, _ in lineage.conditions:
-            self._mark_named({used.table} - lineage.read, path)
+        uses = [(used, path) for column, path, _ in lineage.outputs for used in column.inputs]
+        uses += ((each.input, each.field) for each in lineage.conditions)
+        for used, path in uses:
+            if used.table not in lineage.read:
+                self._mark_named([used.table], path)
 
     def _stamped_fields(self) -> set[str]:
         """The provenance columns that the contract also declares as fields."""
