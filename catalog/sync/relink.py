@@ -21,6 +21,7 @@ from catalog.store.protocol import Reader, Write
 from catalog.sync.bystanders import disturbed
 from catalog.sync.link import Linked, canonical, link_unit
 from catalog.sync.names import NameIndex, names_used
+from catalog.sync.next_run import link_next_runs
 from catalog.sync.rules import rule_changes
 from catalog.sync.units import Progress
 
@@ -52,6 +53,8 @@ def relink(
     progress: Progress | None = None,
 ) -> GraphDiff:
     """The effect of replacing the `old` units by the `new`. The name index goes into `write`."""
+    if next_runs := link_next_runs(reader, old, new):
+        old = new = {}
     names = NameIndex(reader)
     names.load(name for stored in (*old.values(), *new.values()) for name in names_used(stored))
     affected = names.redefine(old.values(), new.values())
@@ -70,6 +73,8 @@ def relink(
         diff.raised.update((key, finding) for finding in after.findings - before.findings)
         diff.cleared.update((key, finding) for finding in before.findings - after.findings)
 
+    for key, pair in next_runs.items():
+        note(key, *pair)
     keys = sorted(old.keys() | new.keys())
     for done, key in enumerate(keys):
         if progress:

@@ -53,7 +53,10 @@ def prefetch_records(reader: Reader, said: Said, rules: Rules) -> None:
         keys.update(_table_keys(_written(event, statement).values(), rules))
     found = reader.records(keys)
     new = (statement for job, _, statement in said if key(JOBS.name, job) not in found)
-    reader.records({k for e in new for k in _table_keys((e.inputs | e.outputs).values(), rules)})
+    tables = [table for each in new for table in (each.inputs | each.outputs).values()]
+    addresses = (at for each in tables for at in table_claim(each, rules).addresses)
+    places = (key(NAMES.name, name) for at in addresses for name in keys_read(at) | index_keys(at))
+    reader.records({*_table_keys(tables, rules), *places})
 
 
 def prefetch_graph(reader: Reader, said: Said, rules: Rules) -> None:
@@ -103,7 +106,5 @@ def _runs_unit(job: str, table: str) -> str:
 def _table_keys(tables: Iterable[Dataset], rules: Rules) -> Iterator[str]:
     for table in tables:
         claim = table_claim(table, rules)
-        places = (name for at in claim.addresses for name in keys_read(at) | index_keys(at))
-        names = (claim.id, *claim.aliases, *claim.same_as)
-        yield from (key(NAMES.name, name) for name in (*names, *places))
-        yield from (key(UNMERGED.name, name) for name in names)
+        for name in {claim.id, *claim.aliases, *claim.same_as}:
+            yield from (key(NAMES.name, name), key(UNMERGED.name, name))

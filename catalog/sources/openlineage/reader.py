@@ -1,6 +1,5 @@
 """Reads events from a file or a request. A bad facet is left out; a bad event is refused."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,7 +26,6 @@ MAX_PAIRS = 50_000  # each input of an event feeds each of its outputs
 MAX_JOB_ID = 500  # it names a source
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz")
-_JSON_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 _MALFORMED = (msgspec.ValidationError, UnicodeError)
 
 T = TypeVar("T")
@@ -138,8 +136,9 @@ def _has_blank_name(dataset: Any) -> bool:
 
 def _has_secrets(encoded: bytes) -> bool:
     """Looks once at each text, as an event repeats most of them for every column."""
-    texts = msgspec.json.decode(b"[%b]" % b",".join(set(_JSON_STRING.findall(encoded))))
-    return list(map(redact, texts)) != texts
+    unquoted = encoded.replace(rb"\\", rb"\u005c").replace(rb"\"", rb"\u0022")
+    texts = msgspec.json.decode(b'["%b"]' % b'","'.join(set(unquoted.split(b'"')[1::2])))
+    return any(redact(each) != each for each in texts)
 
 
 def _redacted(value: Any) -> Any:

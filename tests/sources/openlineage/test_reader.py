@@ -159,3 +159,14 @@ def test_the_events_of_real_producers(cli, sqlite_catalog):
     assert "group:airflow" not in {each.id for each in sqlite_catalog.nodes(NodeKind.GROUP)}
     # One task drops this table, and the next creates it again.
     assert "status" not in sqlite_catalog.node("popular_orders_day_of_week").props
+
+
+@pytest.mark.parametrize("before", ['a "quoted" word', "a folder\\", '\\"', "é\n"])
+def test_a_secret_is_found_after_any_escaped_text(before):
+    described = [
+        dataset(name, documentation={"description": text})
+        for name, text in (("a", before), ("b", "postgres://etl:hunter2@db"))
+    ]
+    [read] = parse_events(json.dumps(event("COMPLETE", "r", 1, [], described)).encode())
+    texts = [each.said.documentation.description for each in read.outputs]
+    assert texts == [before, "postgres://etl:***@db"]
