@@ -178,3 +178,9 @@ def test_a_store_counts_and_finds_by_itself(catalog):
         assert reader.find(NodeKind.DATASET, gold, table("a"), 1) == [table("c")]
 
     catalog.store.read(check)
+
+
+def test_the_first_counted_write_sees_earlier_bookkeeping(catalog):
+    catalog.store.write(lambda _: (Write(records={"lease\ta": "1"}, counted=False), None))
+    seen = catalog.store.write(lambda reader: (Write(), reader.records(["lease\ta"])))
+    assert seen == {"lease\ta": "1"}
