@@ -94,7 +94,7 @@ class JobEvents:
         _update_outputs(state, records, by_run.keys())
         state.host = self.context.host if by_run else state.host
         state.derivation = _derivation(self.context)
-        units, gone = changed_units(state, records, self.context.namespaces)
+        units, gone = changed_units(state, records, self.context)
         records.save(state)
         return Claims(SourceKind.OPENLINEAGE, units, host=state.host, notes=notes, replaces=gone)
 
@@ -204,7 +204,7 @@ class _History:
 
 
 def _derivation(context: Context) -> str:
-    return digest([context.version, context.namespaces, context.spellings])
+    return digest([context.version, context.namespaces])
 
 
 def _not_in_a_synced_ledger(reader: Reader, said: Said) -> Said:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from catalog.model.claims import DeferredUnit, Unit
 from catalog.model.runs import Outcome
+from catalog.sources.interface import Context
 from catalog.sources.openlineage.events import Dataset
 from catalog.sources.openlineage.job_state import NO_OUTPUT, JobState, OutputState, RunSummary
 from catalog.sources.openlineage.records import JobRecords
@@ -36,11 +37,12 @@ class _Recipe(NamedTuple):
 
 
 def changed_units(
-    state: JobState, records: JobRecords, rules: Rules
+    state: JobState, records: JobRecords, context: Context
 ) -> tuple[dict[str, DeferredUnit], set[str]]:
     """The new units, and the names of the stored ones that go. `state` notes what is claimed."""
-    recipes = _Recipes(state, records, rules)
-    common = digest([state.derivation, state.job, state.host, owners_of(state), is_consumer(state)])
+    recipes = _Recipes(state, records, context.namespaces)
+    settings = state.derivation, state.host, context.spellings
+    common = digest([settings, state.job, owners_of(state), is_consumer(state)])
     own = recipes.of_job()
     claimed = {name: digest([state.host, each.arguments]) for name, each in own.items()}
     if common == state.common:

@@ -354,3 +354,12 @@ def test_an_ordinary_event_reads_its_records_in_one_batch(catalog, monkeypatch):
     assert batches("COMPLETE", "first", 1) == 2  # A new job's inputs are a second.
     assert batches("START", "later", 2) == 1
     assert batches("COMPLETE", "later", 3) == 1
+
+
+def test_the_next_event_respells_the_owner_of_all_a_jobs_tables(sqlite_catalog):
+    owned = {"ownership": {"owners": [{"name": "team:data-eng"}]}}
+    send(sqlite_catalog, event("COMPLETE", "r", 1, ["a"], ["b"], job_facets=owned))
+    renamed = configured(sqlite_catalog, "teams: {platform: [data-eng]}")
+    send(renamed, event("COMPLETE", "s", 2, ["a"], ["c"], job_facets=owned))
+    links = whole_graph(sqlite_catalog)[1]
+    assert {link.end for link in links if link.kind == "OWNED_BY"} == {"group:platform"}
