@@ -351,6 +351,7 @@ def test_an_ordinary_event_reads_its_records_in_one_batch(catalog, monkeypatch):
             send(catalog, event(*sent, ["a"], ["b"]))
         return sum(any(not key.startswith("summary-") for key in keys) for keys in calls)
 
+    catalog.sync_claims(claims(Unit([table_claim("t")])))  # An empty Neo4j is not read at all.
     assert batches("COMPLETE", "first", 1) == 2  # A new job's inputs are a second.
     assert batches("START", "later", 2) == 1
     assert batches("COMPLETE", "later", 3) == 1
