@@ -1,6 +1,6 @@
 """Impact over HTTP on both stores, against the bare Cypher walk through the driver.
 
-    python -m benchmarks.impact [--nodes 10000 100000 1000000]
+    python -m benchmarks.impact [--nodes 10000 100000 1000000] [--keep FOLDER]
 
 Each size has a Neo4j of its own. No start node is asked about twice, so no request is answered
 from a kept walk; the only exception is the row about later pages, which is there to show it.
@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from itertools import cycle
+from pathlib import Path
 
 from neo4j import Session
 
@@ -56,11 +57,14 @@ Contenders = dict[tuple[int, str], Callable[[str], int]]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, nargs="+", default=[10_000, 100_000])
-    sizes = sorted(parser.parse_args().nodes)
-    report = Report()
+    parser.add_argument("--keep", type=Path, help="as for whole_catalog")
+    options = parser.parse_args()
+    sizes, report = sorted(options.nodes), Report()
     with ExitStack() as stack:
         catalogs = {
-            (size, store): _filled(stack, size, store) for size in sizes for store in STORES
+            (size, store): _filled(stack, size, store, options.keep)
+            for size in sizes
+            for store in STORES
         }
         sessions, clients = {}, {}
         for (size, store), where in catalogs.items():
@@ -77,12 +81,14 @@ def main() -> None:
 
         _small_answers(report, sizes, [contenders(each) for each in (LEAN, FULL, ALL)])
         largest = {key: work for key, work in contenders(LEAN).items() if key[0] == sizes[-1]}
-        _large_answer(report, largest, {store: clients[sizes[-1], store] for store in STORES})
+        if sizes[-1] >= 100_000:  # Below that, no walk costs more than a page of 1,000.
+            _large_answer(report, largest, {store: clients[sizes[-1], store] for store in STORES})
     report.print()
 
 
-def _filled(stack: ExitStack, size: int, store: str) -> Deployment:
-    where = stack.enter_context(deployment(store, "4g" if size > 200_000 else "2g"))
+def _filled(stack: ExitStack, size: int, store: str, keep: Path | None) -> Deployment:
+    kept = keep and keep / f"{store}-{size}".lower()
+    where = stack.enter_context(deployment(store, "4g" if size > 200_000 else "2g", kept))
     loading = seconds(partial(fill, where.catalog, size))
     note(f"{size:,} nodes into {store}: {duration(loading)}")
     return where

@@ -8,7 +8,7 @@ from itertools import starmap
 from typing import Any, Protocol
 
 from catalog.model.graph import Edge, Link, Node
-from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.model.kinds import TABLE_FLOW, Direction, EdgeKind, NodeKind
 from catalog.store import encoding
 from catalog.store.encoding import Decoder
 from catalog.store.protocol import EVERY, LooseEnds, Matches, Prefetch, State, Survey, Where
@@ -92,6 +92,7 @@ class Neo4jReader:
             f"read/survey_{direction}",
             start=start,
             kinds=_names(kinds),
+            every_kind=TABLE_FLOW.issubset(kinds),
             named=prefetch.names,
             most=prefetch.names and _MOST_NAMES,
             ends=prefetch.loose_ends,

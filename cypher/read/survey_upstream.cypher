@@ -3,7 +3,7 @@
 // $ends is set, the placeholders and the declared tables that no data enters.
 MATCH path = (:LineageNode {id: $start})
   <-[:FEEDS|PRECEDES|SERVES|ANALYZED_IN|PRODUCED|SUPPORTS*0..]-(met)
-WHERE all(edge IN relationships(path) WHERE type(edge) IN $kinds)
+WHERE all(edge IN relationships(path) WHERE $every_kind OR type(edge) IN $kinds)
   AND all(node IN nodes(path) WHERE node:LineageNode)
 WITH met, min(length(path)) AS depth
 WITH collect(met) AS nodes, collect(met.id) AS ids, collect(depth) AS depths

@@ -2,6 +2,7 @@
 
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from threading import Timer
 
 import pytest
 from neo4j.exceptions import SessionExpired, TransientError
@@ -20,8 +21,7 @@ PARAMETERS = {
         ["prefix", "name", "low", "high", "phrase", "longest", "catalog", "start", "word"], "text"
     ),
     **dict.fromkeys(["limit", "offset", "revision", "format", "named", "most"], 1),
-    "ends": True,
-    "in_name": True,
+    **dict.fromkeys(["ends", "in_name", "every_kind"], True),
     "where": {},
     "order": {},
     "kinds": ["FEEDS"],
@@ -173,3 +173,14 @@ def test_a_read_is_retried_after_a_transient_error(neo4j_catalog):
         return reader.state.revision
 
     assert neo4j_catalog.store.read(question) == 0
+
+
+def test_a_reader_waits_for_a_commit_that_has_begun(neo4j_catalog, neo4j):
+    neo4j_catalog.sync_claims(tables("a"))
+    with driver_of(neo4j) as driver, driver.session() as session:
+        writing = session.begin_transaction()
+        writing.run(statement("write/finish"), revision=7).consume()
+        committing = Timer(0.5, writing.commit)
+        committing.start()
+        assert neo4j_catalog.revision == 7
+        committing.join()
