@@ -32,6 +32,9 @@ T = TypeVar("T")
 _SEPARATOR = "\t"
 _AFTER_SEPARATOR = "\n"
 
+_WORTH_PACKING = 400  # bytes
+_PACKED = "e"  # how zlib's header starts in Base64, and no JSON does
+
 _READABLE: set[str] = set()
 
 
@@ -41,11 +44,12 @@ def key(*parts: str | int) -> str:
 
 
 def pack(encoded: bytes) -> str:
-    return b64encode(zlib.compress(encoded, 1)).decode()
+    is_small = len(encoded) < _WORTH_PACKING
+    return (encoded if is_small else b64encode(zlib.compress(encoded, 1))).decode()
 
 
 def unpack(value: str) -> bytes:
-    return zlib.decompress(b64decode(value))
+    return zlib.decompress(b64decode(value)) if value.startswith(_PACKED) else value.encode()
 
 
 def is_readable(low: str, high: str | None = None) -> bool:
