@@ -46,9 +46,11 @@ class Node(Struct, frozen=True, gc=False):
 
     @classmethod
     def merged(cls, node_id: str, claims: Sequence[Claimed]) -> "Node":
-        name = claims[0].name or next((claim.name for claim in claims if claim.name), None)
-        props = claims[0].props
-        if len(claims) > 1 and any(claim.props for claim in claims[1:]):  # Most only refer to it.
+        first = claims[0]
+        name = first.name or next((claim.name for claim in claims if claim.name), None)
+        props = first.props
+        # Most others only refer to it. An equal's silence counts: it leaves a column unmasked.
+        if len(claims) > 1 and any(e.props or e.precedence is first.precedence for e in claims[1:]):
             props = merged_props(claims)
         if claims[-1].precedence is _PLACEHOLDER:  # as any override's is
             props = _overridden(props, claims)
