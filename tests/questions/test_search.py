@@ -139,6 +139,13 @@ def test_a_common_word_finds_what_it_would_if_it_were_rare(catalog, request, mon
     check()
 
 
+def test_a_word_becomes_common_and_rare_by_its_repeats_alone(sqlite_catalog, monkeypatch):
+    monkeypatch.setattr("catalog.store.summary.common_words.COMMON", 2)
+    for text in ("order", "order order", "order"):
+        sqlite_catalog.sync_claims(claims(Unit([table_claim("a", description=text)])))
+        assert sqlite_catalog.store.read(differences) == []
+
+
 def test_a_common_word_costs_a_page_and_lists_its_many_equal_matches_by_id(
     sqlite_catalog, monkeypatch
 ):

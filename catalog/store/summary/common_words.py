@@ -26,15 +26,16 @@ def count_matches(change: Change, records: Records) -> Records:
         side: [node for node in nodes.values() if not _alike(node, change.written[-side])]
         for side, nodes in change.written.items()
     }
-    if not any(reworded.values()):
-        return {}
-    stored = COMMON_WORDS.scan(change.reader)
     prefix = key(WORDS.name, "")
-    is_common = dict.fromkeys(stored, True) | {
+    recounted = {
         each.removeprefix(prefix): int(count or 0) >= COMMON
         for each, count in records.items()
         if each.startswith(prefix)
     }
+    if not (recounted or any(reworded.values())):
+        return {}
+    stored = COMMON_WORDS.scan(change.reader)
+    is_common = dict.fromkeys(stored, True) | recounted
     words = [word for word in is_common if is_common[word]]
     counts: _Counts = defaultdict(Counter)
     for word in words:
