@@ -1,6 +1,6 @@
 """Records what a sync changed, with enough to undo it. Layout is not a change."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -9,8 +9,8 @@ from catalog.model.findings import Finding, reading_order
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import EdgeKind
 from catalog.model.records import Changes, Counts, EdgeChange, NodeChange
-from catalog.store.collections import CHANGES, key
-from catalog.store.protocol import Write
+from catalog.store.collections import CHANGES, FINDINGS, key
+from catalog.store.protocol import Reader, Write
 from catalog.sync.link import canonical
 from catalog.sync.relink import GraphDiff
 
@@ -18,7 +18,8 @@ _CHANGES_PER_RECORD = 5_000
 _NOT_IN_FORMAT_1 = dict.fromkeys(["fingerprints", "definitions"])
 
 
-def changes_of(diff: GraphDiff) -> Changes:
+def changes_of(reader: Reader, write: Write, diff: GraphDiff) -> Changes:
+    """`write` has the difference saved in it, and `reader` sees the catalog before that."""
     edges = [
         EdgeChange(link, before, after) if before else EdgeChange(link)
         for link, (before, after) in diff.edges.items()
@@ -33,18 +34,26 @@ def changes_of(diff: GraphDiff) -> Changes:
         for node_id, (before, after) in diff.nodes.items()
         if not (before and after and _says_the_same(before, after, node_id in rederived))
     )
-    raised = findings_not_in(diff.raised, diff.cleared)
-    cleared = findings_not_in(diff.cleared, diff.raised)
-    return Changes(tuple(nodes), tuple(edges), tuple(raised), tuple(cleared))
+    raised, cleared = ({finding for _, finding in each} for each in (diff.raised, diff.cleared))
+    raised, cleared = _not_moved(raised, cleared), _not_moved(cleared, raised)
+    staying = set(_untouched_findings(reader, write, raised | cleared))
+    came, went = (tuple(sorted(each - staying, key=reading_order)) for each in (raised, cleared))
+    return Changes(tuple(nodes), tuple(edges), came, went)
 
 
-def findings_not_in(
-    findings: Iterable[tuple[str, Finding]], others: Iterable[tuple[str, Finding]]
-) -> list[Finding]:
+def _not_moved(findings: set[Finding], others: set[Finding]) -> set[Finding]:
     """Those of the findings that are not one of the others on a different line."""
-    moved = {replace(other, line=None) for _, other in others}
-    kept = {finding for _, finding in findings if replace(finding, line=None) not in moved}
-    return sorted(kept, key=reading_order)
+    moved = {replace(other, line=None) for other in others}
+    return {finding for finding in findings if replace(finding, line=None) not in moved}
+
+
+def _untouched_findings(reader: Reader, write: Write, near: set[Finding]) -> Iterator[Finding]:
+    """Several units may make one finding, which is open from the first of them to the last."""
+    for code in {each.code for each in near}:
+        nodes = [each.node or "" for each in near if each.code == code]
+        first, last = key(code, min(nodes)), key(code, max(nodes), "~")
+        stored = FINDINGS.scan(reader, after=first, until=last)
+        yield from (stored[e] for e in stored if key(FINDINGS.name, e) not in write.records)
 
 
 def counts_of(changes: Sequence[NodeChange | EdgeChange]) -> Counts:

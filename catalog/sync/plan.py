@@ -216,10 +216,9 @@ def conclude(
     signature: Signature | None = None,
 ) -> SyncReport:
     """Adds a revision to the write, if the difference is a change."""
-    changes = history.changes_of(diff)
+    changes = history.changes_of(reader, write, diff)
     nodes, edges = history.counts_of(changes.nodes), history.counts_of(changes.edges)
-    raised = history.findings_not_in(diff.raised, diff.cleared)
-    cleared = history.findings_not_in(diff.cleared, diff.raised)
+    raised, cleared = list(changes.raised), changes.cleared
     changed = any((nodes, edges, raised, cleared, diff.corrections))
     number = reader.state.revision + changed
     if changed:

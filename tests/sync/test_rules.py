@@ -7,6 +7,7 @@ import pytest
 from catalog.model import ids, time
 from catalog.model.claims import Claims, ColumnRef, DeferredUnit, NodeClaim, Ref, Unit
 from catalog.model.errors import BadInput, LimitExceeded, Refused, UnknownRef
+from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.kinds import NodeKind, SourceKind
 from tests.graphs import (
     bare_ref,
@@ -57,6 +58,26 @@ def test_claims_merge_by_rule_in_any_order(catalog):
         assert codes(catalog) == []
         for kind in order:
             catalog.forget(kind.value)
+
+
+def test_an_equal_source_that_says_nothing_of_a_mask_leaves_a_column_unmasked(sqlite_catalog):
+    column = ids.column(table("a"), "email")
+    for source, props in (("alpha", {"pii": True, "masking": "hash"}), ("zeta", {})):
+        sqlite_catalog.sync_claims(claims(Unit([NodeClaim(column, "email", props)])), source)
+    assert sqlite_catalog.node(column).props == {"pii": True}
+
+
+def test_a_finding_that_several_units_make_is_raised_and_cleared_once(sqlite_catalog):
+    finding = Finding(FindingCode.UNREADABLE_FACET, Severity.WARNING, "odd", source="mesh")
+    counts, reports = [0, 1, 2, 1, 3, 0], []
+    for step, count in enumerate(counts):
+        units = [Unit(findings=[finding])] * count
+        synced = claims(Unit([table_claim("a", title=f"{step}")]), *units)
+        reports.append(sqlite_catalog.sync_claims(synced))
+    assert [each.new_findings for each in reports] == [[], [finding], [], [], [], []]
+    assert [each.cleared_findings for each in reports] == [0, 0, 0, 0, 0, 1]
+    past = (sqlite_catalog.history.at(f"r{each.revision}") for each in reports)
+    assert [list(each.findings()) for each in past] == [[finding] * bool(n) for n in counts]
 
 
 def test_equals_who_disagree_are_a_finding_and_the_first_name_wins(catalog):
