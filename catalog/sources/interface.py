@@ -76,7 +76,7 @@ class Increment(Protocol):
     def source(self) -> str: ...
 
     def apply(self, reader: Reader, write: Write) -> Claims | None:
-        """The source's claims now, or None to change nothing. Its own records go in `write`."""
+        """Its claims, or None to change nothing. Its own records go in `write`."""
 
     @classmethod
     def prefetch(cls, reader: Reader, group: Sequence[Self]) -> None:

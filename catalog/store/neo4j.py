@@ -24,6 +24,7 @@ from catalog.model.errors import BadInput, Unavailable
 from catalog.model.secrets import redact
 from catalog.store import encoding
 from catalog.store.collections import MARKS
+from catalog.store.contents import is_empty
 from catalog.store.deadline import Deadline
 from catalog.store.encoding import Decoder
 from catalog.store.neo4j_reader import Neo4jReader, RunStatement, link_row
@@ -300,8 +301,7 @@ class _Watched:
 def _reader_for_writing(run: RunStatement, state: State) -> AbstractContextManager[Reader]:
     """A first sync looks up every name and id that it has, which an empty server is spared."""
     reader = Neo4jReader(run, state)
-    is_empty = state.commit == 0 and not reader.scan("", "\x7f", 1)
-    return empty_reader(state) if is_empty else nullcontext(reader)
+    return empty_reader(state) if state.commit == 0 and is_empty(reader) else nullcontext(reader)
 
 
 def _may_pass(error: exceptions.Neo4jError | exceptions.DriverError, attempt: int) -> bool:

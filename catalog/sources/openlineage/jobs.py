@@ -115,7 +115,7 @@ def _leave_out_pruned(
 
 
 def _update_outputs(state: JobState, records: JobRecords, changed: Collection[str]) -> None:
-    """Reads other runs only where those that the state has kept are not enough."""
+    """Reads other runs only where those that the outputs have kept are not enough."""
     new = summaries_by_output(records, records.runs(changed))
     outputs = records.outputs([NO_OUTPUT, *new])  # A run never ceases to name a table.
     for table, output in outputs.items():

@@ -10,14 +10,13 @@ from catalog.model import ids
 from catalog.model.graph import Link
 from catalog.model.kinds import EdgeKind
 from catalog.model.matching import index_keys, keys_read
-from catalog.sources.namespaces import NamespaceRule
 from catalog.sources.openlineage.buckets import bucket_keys
 from catalog.sources.openlineage.events import Dataset, Event
 from catalog.sources.openlineage.job_state import NO_OUTPUT
 from catalog.sources.openlineage.records import CHILDREN, JOB_RUNS, JOBS, OUTPUTS, STATEMENTS
 from catalog.sources.openlineage.run_state import run_key
 from catalog.sources.openlineage.statements import Statement, digest
-from catalog.sources.openlineage.tables import table_claim
+from catalog.sources.openlineage.tables import Rules, table_claim
 from catalog.sources.openlineage.units import RUNS_UNIT
 from catalog.store.collections import (
     JOB_SOURCES,
@@ -33,7 +32,6 @@ from catalog.store.collections import (
 from catalog.store.cut import CUT_KEY
 from catalog.store.protocol import Reader
 
-Rules = Sequence[NamespaceRule]
 Said = Sequence[tuple[str, Event, Statement]]  # with the job's id
 
 
@@ -49,7 +47,7 @@ def prefetch_records(reader: Reader, said: Said, rules: Rules) -> None:
                 buckets = bucket_keys(job, key(parent.run.run_id, table))
                 keys.update(key(CHILDREN.name, each) for each in buckets)
         keys.add(key(STATEMENTS.name, job, digest(statement)))
-        keys.update(_runs_unit(job, each) for each in _written(event, statement))
+        keys.update(key(UNITS.name, _runs_unit(job, e)) for e in _written(event, statement))
         keys.update(_table_keys(_written(event, statement).values(), rules))
     found = reader.records(keys)
     new = (statement for job, _, statement in said if key(JOBS.name, job) not in found)
@@ -70,7 +68,7 @@ def prefetch_graph(reader: Reader, said: Said, rules: Rules) -> None:
 
     for job, event, statement in said:
         for name, table in _written(event, statement).items():
-            stored, table_id = UNITS.one(reader, key(job, RUNS_UNIT + digest(name))), id_of(table)
+            stored, table_id = UNITS.one(reader, _runs_unit(job, name)), id_of(table)
             runs = [str(edge.start) for edge in stored.unit.edges] if stored else []
             nodes.update([table_id, run_key(event), *runs])
             links.update(Link(run, EdgeKind.WROTE, table_id) for run in runs)
@@ -100,7 +98,7 @@ def _written(event: Event, statement: Statement) -> Mapping[str, Dataset]:
 
 
 def _runs_unit(job: str, table: str) -> str:
-    return key(UNITS.name, job, RUNS_UNIT + digest(table))
+    return key(job, RUNS_UNIT + digest(table))
 
 
 def _table_keys(tables: Iterable[Dataset], rules: Rules) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """What a job's runs say: each table's version, what it was made from, and its history."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -10,16 +10,13 @@ from catalog.model.kinds import EdgeKind
 from catalog.model.props import InputVersion, Props, Version
 from catalog.model.runs import Outcome, Run, RunInput
 from catalog.model.versions import as_of
-from catalog.sources.namespaces import NamespaceRule
 from catalog.sources.openlineage.events import Dataset
 from catalog.sources.openlineage.job_state import OutputState, RunSummary
 from catalog.sources.openlineage.records import JobRecords
 from catalog.sources.openlineage.run_state import RunState
-from catalog.sources.openlineage.tables import table_claim
+from catalog.sources.openlineage.tables import Rules, table_claim
 
 _NO_LOAD = {"ALTER": "altered", "DROP": "dropped", "RENAME": "renamed", "TRUNCATE": "truncated"}
-
-Rules = Sequence[NamespaceRule]
 
 
 def runs_unit(

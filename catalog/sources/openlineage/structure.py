@@ -16,12 +16,11 @@ from catalog.model.coverage import ByName, ListedColumns, UnknownColumns
 from catalog.model.findings import Finding, FindingCode, Severity
 from catalog.model.kinds import EdgeKind
 from catalog.model.props import Props
-from catalog.sources.namespaces import NamespaceRule
 from catalog.sources.openlineage.events import ColumnUse, Dataset, Named, Owner, Ownership, Tag
 from catalog.sources.openlineage.flows import Flow, unordered_tables
 from catalog.sources.openlineage.job_state import NO_OUTPUT, JobState, Renaming
 from catalog.sources.openlineage.statements import Statement
-from catalog.sources.openlineage.tables import table_claim
+from catalog.sources.openlineage.tables import Rules, table_claim
 from catalog.sources.openlineage.tags import tag_props
 from catalog.sources.principals import principal_claim
 from catalog.sql.relation import EVERY_COLUMN, Reveals
@@ -29,8 +28,6 @@ from catalog.sql.relation import EVERY_COLUMN, Reveals
 _FIELD_OF_STRUCT = re.compile(r"(\w+)\.")
 _UNFINISHED = "the run that named these tables has not succeeded"
 _OF_JOB = Evidence("job.facets.ownership")
-
-Rules = Sequence[NamespaceRule]
 
 
 def job_unit(job_id: str, state: JobState, reads: list[str], dropped: Iterable[str]) -> Unit:

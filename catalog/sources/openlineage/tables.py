@@ -12,8 +12,10 @@ from catalog.sources.openlineage.events import Dataset
 
 _CTE = re.compile(r"""(?<!\w)(\w++)["`\]]?\s++as\s*+\(""", re.IGNORECASE)
 
+Rules = Sequence[NamespaceRule]
 
-def table_claim(table: Dataset, rules: Sequence[NamespaceRule]) -> NodeClaim:
+
+def table_claim(table: Dataset, rules: Rules) -> NodeClaim:
     """The table by its name and its symlinks alone. Callers share it, and must not change it."""
     return _claim(tuple((each.namespace, each.name) for each in table.addresses), tuple(rules))
 

@@ -14,7 +14,7 @@ from catalog.sources.interface import Context
 from catalog.sources.openlineage.events import Dataset
 from catalog.sources.openlineage.job_state import NO_OUTPUT, JobState, OutputState, RunSummary
 from catalog.sources.openlineage.records import JobRecords
-from catalog.sources.openlineage.runs import Rules, runs_unit
+from catalog.sources.openlineage.runs import runs_unit
 from catalog.sources.openlineage.statements import digest, overlaid
 from catalog.sources.openlineage.structure import (
     is_consumer,
@@ -24,7 +24,7 @@ from catalog.sources.openlineage.structure import (
     statement_unit,
     table_unit,
 )
-from catalog.sources.openlineage.tables import table_claim
+from catalog.sources.openlineage.tables import Rules, table_claim
 
 RUNS_UNIT = "runs "  # and the digest of the table's key
 
