@@ -1,5 +1,8 @@
 """Jobs as the release stored them, in the cases that the golden catalogs lack."""
 
+import zlib
+from base64 import b64encode
+
 from msgspec import json
 
 from catalog.model import ids
@@ -7,7 +10,7 @@ from catalog.model.kinds import SourceKind
 from catalog.model.records import SourceState
 from catalog.model.runs import Outcome, Run
 from catalog.sources.openlineage.format_1 import upgrade_record
-from catalog.store.collections import JOB_SOURCES, RUNS, key, pack
+from catalog.store.collections import JOB_SOURCES, RUNS, key
 from catalog.store.protocol import Write
 from tests.sources.openlineage.events import DATABASE, at, feeds, node, run_id, runs, schema
 
@@ -49,7 +52,7 @@ def test_the_next_sync_reads_all_runs_of_the_release_rightly(sqlite_catalog):
     )
     write = Write()
     for name, value in old.items():
-        write.records |= upgrade_record(name, pack(json.encode(value)))
+        write.records |= upgrade_record(name, b64encode(zlib.compress(json.encode(value))).decode())
     for source in (JOB, "job:db/eu#dataset"):
         JOB_SOURCES.put(write, source, SourceState(source, SourceKind.OPENLINEAGE, at(9)))
     wrong = Run(ids.run(run_id("2")), node("b"), Outcome.SUCCEEDED, at(3), at(9), job=JOB)
