@@ -32,8 +32,8 @@ for name in list(os.environ):
     ):
         del os.environ[name]
 
-# Neo4j and Spark live too briefly here for the optimising compiler to repay its CPU time.
-os.environ.setdefault("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1")
+# Neo4j and Spark live too briefly here for the optimising compiler or G1 to repay their CPU time.
+os.environ.setdefault("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
 
 SERVERS = {"neo4j", "postgres", "mariadb", "browser", "spark", "pyspark"}
 

@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from neo4j import GraphDatabase
@@ -53,7 +54,10 @@ def neo4j_server(*, heap="1g"):
             os.environ.get("LINEAGE_TEST_NEO4J_PASSWORD", PASSWORD),
         )
     else:
-        with _container(heap) if docker_runs() else LocalNeo4j(heap=heap) as server:
+        # Each test empties the graph, after which every statement would be planned again.
+        settings = {"dbms.cypher.min_replan_interval": "1h"}
+        local = partial(LocalNeo4j, heap=heap, settings=settings)
+        with _container(heap) if docker_runs() else local() as server:
             yield server
 
 
