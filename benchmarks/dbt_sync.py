@@ -10,6 +10,7 @@ import subprocess
 from argparse import ArgumentParser
 from pathlib import Path
 from random import Random
+from statistics import median
 from tempfile import TemporaryDirectory
 from time import time
 from typing import Any
@@ -88,10 +89,11 @@ def main() -> None:
         with TemporaryDirectory() as folder, deployment(store, heap="6g") as where:
             file = Path(folder, "manifest.json")
             first = sync(where, file, manifest(models))
-            for revision, changed in ((1, None), (2, models // 2)):
-                again = sync(where, file, manifest(models, changed))
+            middle = models // 2
+            for revision, changed in ((1, [None] * 3), (4, [middle, None, middle])):
+                again = median(sync(where, file, manifest(models, each)) for each in changed)
                 assert where.catalog.revision == revision
-                work = f"dbt sync of {models:,} models, {'one' if changed else 'none'} changed"
+                work = f"dbt sync of {models:,} models, {'one' if any(changed) else 'none'} changed"
                 report.ratio(f"{work}, against the first", store, again, first, TARGET)
     report.print()
 
