@@ -49,7 +49,7 @@ def _print_in_brief(tables: Sequence[TableSlo]) -> None:
     def objectives(slo: TableSlo) -> str:
         by_reason = defaultdict(list)
         for check in slo.checks:
-            reason = "met" if check.state == "met" else check.message
+            reason = "met" if check.state == "met" and not check.reaches_the_cut else check.message
             by_reason[reason].append(check.objective)
         return "; ".join(f"{', '.join(dict.fromkeys(o))}: {why}" for why, o in by_reason.items())
 

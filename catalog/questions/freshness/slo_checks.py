@@ -40,6 +40,7 @@ _NO_OBJECTIVE = frozenset(
     {"level", "levels", "description", "warn_only", "check_field", "skip_reprocess_days"}
 )
 _COLUMN_SETTINGS = ("check_column", "check_columns", "source_check_columns")
+_PRUNED = "were pruned, and do not count"
 
 
 class SloState(StrEnum):
@@ -65,6 +66,10 @@ class SloCheck(Struct, frozen=True):
     level: Annotated[str | None, "Who set it: `contract`, `system` or `domain`."] = None
     target: Annotated[float | None, "The threshold, in minutes, rows or as a share."] = None
     actual: Annotated[float | None, "What was measured, in the same unit."] = None
+
+    @property
+    def reaches_the_cut(self) -> bool:
+        return self.message.endswith(_PRUNED)
 
 
 class _Verdict(NamedTuple):
@@ -266,7 +271,7 @@ class _Objective:
     def _cut(self, is_reached: bool) -> str:
         if not (is_reached and self._pruned_before):
             return ""
-        return f"; runs before {readable(self._pruned_before)} were pruned, and do not count"
+        return f"; runs before {readable(self._pruned_before)} {_PRUNED}"
 
     def _good(self, least: float) -> _Verdict:
         _, seen, bad = unknown = self._quarantined_share()

@@ -83,7 +83,7 @@ def test_what_reaches_past_the_cut_says_so(catalog, clock):  # noqa: F811
     }
 
 
-def test_a_service_level_set_after_a_cut_counts_the_runs_since(sqlite_catalog, clock):  # noqa: F811
+def test_a_service_level_set_after_a_cut_counts_the_runs_since(cli, sqlite_catalog, clock):  # noqa: F811
     def promise(*names):
         slo = {"availability": {"min_ratio": 0.9}, "row_count": {"anomaly": {"min_ratio": 0.5}}}
         sqlite_catalog.sync_claims(claims(Unit([table_claim(n, slo=slo) for n in names])), "slos")
@@ -107,6 +107,9 @@ def test_a_service_level_set_after_a_cut_counts_the_runs_since(sqlite_catalog, c
             f"anomalies need 5 earlier runs, not 1{cut}",
             f"2 of 3 recent runs succeeded (66.67%); the least allowed is 90%{cut}",
         ]
+    met = table_claim("d", slo={"availability": {"min_ratio": 0.5}})
+    sqlite_catalog.sync_claims(claims(Unit([met])), "slos", force=True)
+    assert f"the least allowed is 50%{cut}" in cli("slos").out
 
 
 def test_a_rename_says_that_owners_from_before_the_cut_are_lost(sqlite_catalog, clock):  # noqa: F811
