@@ -1,10 +1,10 @@
 """Impact, origins and paths."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import strawberry
-from strawberry.types.nodes import SelectedField
+from strawberry.types.nodes import SelectedField, Selection
 
 from catalog.api.batches import NodeBatch
 from catalog.api.context import Info
@@ -23,6 +23,7 @@ from catalog.questions.answers import whole_lineage
 from catalog.questions.deprecations import deprecations_in
 from catalog.questions.impact import Reach
 from catalog.questions.loads import Timing
+from catalog.questions.owners import TO_OWNERS
 from catalog.questions.spreadsheet import lineage_csv
 from catalog.store.protocol import Prefetch
 
@@ -166,10 +167,23 @@ def _prefetch(info: Info) -> Prefetch:
     """Looks into one level of fragments. What it misses is fetched when it is resolved."""
     own = [each for field in info.selected_fields for each in field.selections]
     own += [each for it in own if not isinstance(it, SelectedField) for each in it.selections]
-    selected = {each.name: each.arguments for each in own if isinstance(each, SelectedField)}
-    page = selected.get("hits")
-    names = 0 if page is None or page.get("after") else int(page.get("first") or _PAGE_SIZE)
-    return Prefetch(names, "gaps" in selected)
+    selected = {each.name: each for each in own if isinstance(each, SelectedField)}
+    if (page := selected.get("hits")) is None or page.arguments.get("after"):
+        return Prefetch(loose_ends="gaps" in selected)
+    of_hits = set(_field_names(page))
+    return Prefetch(
+        names=int(page.arguments.get("first") or _PAGE_SIZE),
+        loose_ends="gaps" in selected,
+        paths=not of_hits.isdisjoint(("path", "via")),
+        leaving=() if of_hits.isdisjoint(("owners", "ownership")) else TO_OWNERS,
+    )
+
+
+def _field_names(selection: Selection) -> Iterator[str]:
+    for each in selection.selections:
+        if isinstance(each, SelectedField):
+            yield each.name
+        yield from _field_names(each)
 
 
 ROOTS[impact] = ROOTS[origins] = Root(prefetch=_prefetch)

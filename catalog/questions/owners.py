@@ -21,6 +21,7 @@ from catalog.model.kinds import Direction, EdgeKind, NodeKind
 
 _TO_PEOPLE = (EdgeKind.OWNED_BY, EdgeKind.CREATED_BY, EdgeKind.VERIFIED_BY)
 _TO_PARENT = (EdgeKind.PART_OF, EdgeKind.GOVERNS)
+TO_OWNERS = _TO_PEOPLE + _TO_PARENT
 _FROM_PARENT = (EdgeKind.HAS_COLUMN, EdgeKind.PRODUCED)
 _HAVE_PARENT_UPSTREAM = (NodeKind.COLUMN.prefix, NodeKind.INSIGHT.prefix)
 _COMMON = ("system:", "domain:", "user:", "group:")
@@ -161,7 +162,7 @@ class _Ties:
         def fetch() -> list[Edge]:
             reader = self._view.reader
             children = [each for each in level if each.startswith(_HAVE_PARENT_UPSTREAM)]
-            edges = reader.edges(level, _TO_PEOPLE + _TO_PARENT, Direction.DOWNSTREAM)
+            edges = reader.edges(level, TO_OWNERS, Direction.DOWNSTREAM)
             edges += reader.edges(children, _FROM_PARENT, Direction.UPSTREAM)
             return sorted(edges, key=lambda edge: (edge.start, edge.end))
 

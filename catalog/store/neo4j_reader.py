@@ -5,7 +5,7 @@ A record is slow in the driver, so every statement returns one record of lists.
 
 from collections.abc import Collection, Sequence
 from itertools import starmap
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import TABLE_FLOW, Direction, EdgeKind, NodeKind
@@ -16,11 +16,28 @@ from catalog.store.search import Query
 
 _NO_LIMIT = 2**31 - 2
 _MOST_NAMES = 2_000  # Beyond that, fetching one page of nodes is cheaper.
+_MOST_WITH_EDGES = 200  # nodes
 
 
 class RunStatement(Protocol):
     def __call__(self, name: str, /, **parameters: Any) -> Any:
         """Run the named statement, and return the values of its one record."""
+
+
+class _Edges(NamedTuple):
+    """The rows of all the edges of some kinds that lead on from some nodes."""
+
+    ids: set[str]
+    kinds: set[EdgeKind]
+    direction: Direction
+    rows: list[Any]
+
+    def at(self, ids: set[str], kinds: set[EdgeKind], direction: Direction) -> list[Any] | None:
+        """None unless it has all of them."""
+        if not (direction is self.direction and ids <= self.ids and kinds <= self.kinds):
+            return None
+        near = 0 if direction is Direction.DOWNSTREAM else 2
+        return [row for row in self.rows if row[near] in ids and row[1] in kinds]
 
 
 class Neo4jReader:
@@ -29,6 +46,7 @@ class Neo4jReader:
     ) -> None:
         self._decoder = decoder
         self._run = run
+        self._prefetched: list[_Edges] = []
         self.state = state
 
     def nodes(self, ids: Collection[str]) -> dict[str, Node]:
@@ -62,7 +80,11 @@ class Neo4jReader:
     def edges(
         self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
     ) -> list[Edge]:
-        rows = self._list(f"read/edges_{direction}", ids, kinds=_names(kinds))
+        for known in self._prefetched:
+            if (rows := known.at(set(ids), set(kinds), direction)) is not None:
+                break
+        else:
+            rows = self._list(f"read/edges_{direction}", ids, kinds=_names(kinds))
         return list(starmap(self._decoder.edge, rows))
 
     def edges_at(self, links: Collection[Link]) -> dict[Link, Edge]:
@@ -88,7 +110,7 @@ class Neo4jReader:
     def survey(
         self, start: str, kinds: Collection[EdgeKind], direction: Direction, prefetch: Prefetch
     ) -> Survey:
-        ((ids, depths, names, *ends),) = self._run(
+        ((ids, depths, names, arriving, leaving, *ends),) = self._run(
             f"read/survey_{direction}",
             start=start,
             kinds=_names(kinds),
@@ -96,7 +118,16 @@ class Neo4jReader:
             named=prefetch.names,
             most=prefetch.names and _MOST_NAMES,
             ends=prefetch.loose_ends,
+            few=_MOST_WITH_EDGES,
+            paths=prefetch.paths,
+            leaving=_names(prefetch.leaving),
         )
+        if len(near := ids[: len(names)]) <= _MOST_WITH_EDGES:
+            arrivals = set(kinds if prefetch.paths else ())
+            self._prefetched = [
+                _Edges({*near[1:]}, arrivals, direction.opposite, arriving),
+                _Edges({*near}, {*prefetch.leaving}, Direction.DOWNSTREAM, leaving),
+            ]
         reached = dict(zip(ids, depths, strict=True))
         reached.pop(start, None)
         named = dict(zip(ids, names, strict=False))

@@ -45,6 +45,8 @@ class Prefetch(Struct, frozen=True):
 
     names: int = 0  # of this many of the nearest nodes
     loose_ends: bool = False
+    paths: bool = False  # the edges by which the walk arrives at those nodes
+    leaving: tuple[EdgeKind, ...] = ()  # their edges of these kinds
 
 
 class Survey(Struct, frozen=True):

@@ -51,7 +51,8 @@ def test_round_trips_of_impact(neo4j_catalog, sqlite_catalog, statements):
         catalog.sync_claims(shop())
     after_a_commit = round_trips(FULL, "a")
     assert after_a_commit <= 10
-    assert round_trips(FULL, "b") == 3  # the walk, the owners and the paths
+    assert round_trips(FULL, "b") == 1
+    assert round_trips(FULL.replace("impact", "origins"), "Leaf007") <= 3
     assert round_trips(NAMES, "c", first=1000) == 1
     assert round_trips(NAMES, "Hub") == 1
     assert round_trips(FULL, "Hub", first=1000) == 4  # The cached walk lacks names and loose ends.

@@ -16,12 +16,12 @@ from tests.graphs import depths, table, tables
 from tests.stores import cypher, driver_of
 
 PARAMETERS = {
-    **{name: [] for name in ("ids", "keys", "links", "rows", "words", "ranges")},
+    **{name: [] for name in ("ids", "keys", "links", "rows", "words", "ranges", "leaving")},
     **dict.fromkeys(
         ["prefix", "name", "low", "high", "phrase", "longest", "catalog", "start", "word"], "text"
     ),
-    **dict.fromkeys(["limit", "offset", "revision", "format", "named", "most"], 1),
-    **dict.fromkeys(["ends", "in_name", "every_kind"], True),
+    **dict.fromkeys(["limit", "offset", "revision", "format", "named", "most", "few"], 1),
+    **dict.fromkeys(["ends", "in_name", "every_kind", "paths"], True),
     "where": {},
     "order": {},
     "kinds": ["FEEDS"],

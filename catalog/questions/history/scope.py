@@ -76,7 +76,10 @@ class Scope:
                 tuple(each for each in changes.cleared if each.node and self.has(each.node)),
             )
 
-        return {number: it for number in later if (it := left(later[number])) != Changes()}
+        near = {number for number, it in later.items() for each in it.nodes if each.id in nodes}
+        near.update(number for number, it in later.items() if it.edges or it.raised or it.cleared)
+        kept = {number: left(it) for number, it in later.items() if number in near}
+        return {number: it for number, it in kept.items() if it != Changes()}
 
     def _holder(self, node_id: str) -> str:
         if node_id.startswith(NodeKind.CONTRACT.prefix):
