@@ -1,10 +1,8 @@
 """A search for one very common word, which costs its page and not its matches."""
 
-from collections import Counter
-
 from catalog.graph.paging import Listing
 from catalog.graph.view import View
-from catalog.model.kinds import DATA_FLOW, Direction, NodeKind
+from catalog.model.kinds import NodeKind
 from catalog.store.search import Place, Query
 from catalog.store.summary.records import COMMON_WORDS
 
@@ -24,7 +22,8 @@ def matches_of_common_word(view: View, query: Query) -> Listing[str] | None:
             if len(found) >= count:
                 break
             if sizes[group] <= MOST_RANKED:
-                found += _ranked(view, query, _by_id(view, query.phrase, *group, sizes[group]))
+                nodes = view.nodes(_by_id(view, query.phrase, *group, sizes[group]))
+                found += query.ranked(view.reader, nodes.values())
             else:
                 found += _by_id(view, query.phrase, *group, min(sizes[group], count - len(found)))
         return found
@@ -37,9 +36,3 @@ def _by_id(view: View, word: str, place: Place, kind: NodeKind, limit: int) -> l
         named = view.once(("named", word), lambda: sorted(view.reader.named(word)))
         return [each for each in named if each.startswith(kind.prefix)][:limit]
     return view.reader.mentioning(kind, word, place is Place.IN_NAME, limit)
-
-
-def _ranked(view: View, query: Query, node_ids: list[str]) -> list[str]:
-    leaving = view.reader.links(node_ids, DATA_FLOW, Direction.DOWNSTREAM)
-    nodes, readers = view.nodes(node_ids), Counter(link.start for link in leaving)
-    return sorted(nodes, key=lambda each: query.rank(nodes[each], readers[each]))

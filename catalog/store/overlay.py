@@ -1,11 +1,11 @@
 """The catalog as it would be after a write that is never made."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from catalog.model.graph import Edge, Link, Node
-from catalog.model.kinds import DATA_FLOW, Direction, EdgeKind, NodeKind
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.store import encoding
 from catalog.store.bfs import distances
 from catalog.store.protocol import EVERY, Matches, Reader, State, Where, Write
@@ -130,10 +130,7 @@ class Overlay:
         stored = self._base.search(text, kinds, 0, offset + limit + hidden)
         own = list(filter(query.matches, self.nodes(reranked).values()))
         found = [*self._base.nodes(set(stored.ids) - reranked).values(), *own]
-        leaving = self.links([node.id for node in found], DATA_FLOW, Direction.DOWNSTREAM)
-        readers = Counter(link.start for link in leaving)
-        best = sorted(found, key=lambda node: query.rank(node, readers[node.id]))
-        page = [node.id for node in best[offset : offset + limit]]
+        page = query.ranked(self, found)[offset : offset + limit]
         return Matches(stored.total - hidden + len(own), page)
 
     def mentioning(self, kind: NodeKind, word: str, in_name: bool, limit: int) -> list[str]:

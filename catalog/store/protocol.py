@@ -120,7 +120,7 @@ class Reader(Protocol):
         """For each start, the distance to every other node that these flow edges reach."""
 
     def search(self, text: str, kinds: Sequence[NodeKind], offset: int, limit: int) -> Matches:
-        """Nodes with every word, in the order of `search.Query.rank`."""
+        """Nodes with every word, in the order of `search.Query.ranked`."""
 
     def mentioning(self, kind: NodeKind, word: str, in_name: bool, limit: int) -> list[str]:
         """The first nodes by id that have a word as a part of their name, or else outside it."""

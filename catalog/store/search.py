@@ -1,15 +1,17 @@
 """What a search finds, and in which order. Both stores follow these rules in their own language."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from enum import IntEnum
 from urllib.parse import unquote
 
 from catalog.model import ids
 from catalog.model.graph import Node
-from catalog.model.kinds import NodeKind
+from catalog.model.kinds import DATA_FLOW, Direction, NodeKind
 from catalog.model.props import PROPERTIES
 from catalog.store.encoding import name_key
+from catalog.store.protocol import Reader
 
 MAX_SEARCHED_BYTES = 30_000  # Neo4j's text indexes take values of 32 kB.
 
@@ -50,9 +52,16 @@ class Query:
         is_named = name == self.phrase or qualified
         return not is_named, self.words[0] not in name, self.kinds.index(node.kind)
 
-    def rank(self, node: Node, readers: int) -> tuple[object, ...]:
-        """`readers` counts the edges by which data leaves it."""
-        return self.fit(node), -readers, not name_key(node.name).startswith(self.phrase), node.id
+    def ranked(self, reader: Reader, nodes: Collection[Node]) -> list[str]:
+        """Their ids, the best first. A node's readers are the edges by which data leaves it."""
+        leaving = reader.links([node.id for node in nodes], DATA_FLOW, Direction.DOWNSTREAM)
+        readers = Counter(link.start for link in leaving)
+
+        def rank(node: Node) -> tuple[object, ...]:
+            begins = name_key(node.name).startswith(self.phrase)
+            return self.fit(node), -readers[node.id], not begins, node.id
+
+        return [node.id for node in sorted(nodes, key=rank)]
 
 
 def plain(text: str) -> str:
