@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
-from catalog.store.collections import RecordCollection, key
+from catalog.store.collections import ONLY, RecordCollection, key
 from catalog.store.protocol import Reader, Write
 
 
@@ -16,16 +16,15 @@ class Cut(Struct, frozen=True):
 
 
 _CUTS = RecordCollection("cut", Cut, readable=True)
-_ONLY = "only"
 
 # A table whose service levels count its runs → from when pruning has spared them.
 SPARED = RecordCollection("cut-spared", str, readable=True)
 
-CUT_KEY = key(_CUTS.name, _ONLY)
+CUT_KEY = key(_CUTS.name, ONLY)
 
 
 def cut_of(reader: Reader) -> Cut:
-    return _CUTS.one(reader, _ONLY) or Cut()
+    return _CUTS.one(reader, ONLY) or Cut()
 
 
 def all_runs_since(reader: Reader, tables: Collection[str]) -> dict[str, str]:
@@ -35,4 +34,4 @@ def all_runs_since(reader: Reader, tables: Collection[str]) -> dict[str, str]:
 
 
 def save_cut(write: Write, cut: Cut) -> None:
-    _CUTS.put(write, _ONLY, cut)
+    _CUTS.put(write, ONLY, cut)
