@@ -162,8 +162,8 @@ def measure(report: Report, where: Deployment, nodes: int, options: Namespace) -
     store, config = where.store, where.catalog.home / "lineage.yaml"
     config.write_text("namespaces: [{namespace: lake}]")
     where.environment["LINEAGE_CONFIG"] = str(config)
-    summary = f"{type(where.catalog.store).__module__}.with_summary"
-    with serving(where) as url, patch(summary, lambda _, write: write):
+    summary = f"catalog.store.{'neo4j' if where.neo4j else 'sqlite_writes'}.summarized"
+    with serving(where) as url, patch(summary, lambda *_: {}):
         alone = one_sender(where, url, options.jobs)
         for step, text in _STEPS.items():
             work = f"{text}, {nodes:,} nodes, against a bare write"

@@ -264,15 +264,12 @@ class Unit(Struct, omit_defaults=True):
     rule: Rule | None = None
     correction: Correction | None = None  # that these claims follow from
 
-    def references(self) -> list[str | Ref | ColumnRef]:
-        """The ends of the edges, the tables behind a `*`, and the nodes of other claims."""
-        ends = [end for edge in self.edges for end in (edge.start, edge.end)]
-        stars = [e.table for claim in self.nodes for e in claim.layout if isinstance(e, Star)]
-        return [*ends, *stars, *(e.node for e in self.overrides), *(e.node for e in self.remarks)]
-
     def tables(self) -> list[str | Ref]:
-        """As `references`, with each column's table in its place, and few repeats."""
-        ends = [end.table if isinstance(end, ColumnRef) else end for end in self.references()]
+        """What its claims refer to, with each column's table in its place, and few repeats."""
+        named = [end for edge in self.edges for end in (edge.start, edge.end)]
+        named += (e.table for claim in self.nodes for e in claim.layout if isinstance(e, Star))
+        named += (each.node for claims in (self.overrides, self.remarks) for each in claims)
+        ends = [end.table if isinstance(end, ColumnRef) else end for end in named]
         return list({end if type(end) is str else id(end): end for end in ends}.values())
 
 

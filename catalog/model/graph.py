@@ -113,7 +113,7 @@ def _overridden(props: Props, claims: Sequence[Claimed]) -> Props:
     for claim in overriding_claims(claims):
         props = props | claim.overrides
         if claim.tags:
-            tags = dict.fromkeys(props.get("tags", ()), True) | claim.tags
+            tags = dict.fromkeys(props.get("tags", ()), True) | dict(sorted(claim.tags.items()))
             props["tags"] = [each for each in tags if tags[each]]
     return props
 

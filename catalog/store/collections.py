@@ -3,11 +3,12 @@
 import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Collection
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, json
 
-from catalog.model.claims import Correction, Rule, Star, Unit
+from catalog.model.claims import Correction, Ref, Rule, Star, Unit
 from catalog.model.findings import Finding
 from catalog.model.kinds import NodeKind, Precedence
 from catalog.model.records import (
@@ -63,6 +64,7 @@ class RecordCollection(Struct, Generic[T], frozen=True):
     type: type[T]
     packed: bool = False  # compress: for large records that nobody reads by hand
     readable: bool = False  # by any client of a server; otherwise it is private to the server
+    sorts_keys: bool = False  # so that equal values are equal records
 
     def __post_init__(self) -> None:
         if self.readable:
@@ -110,7 +112,7 @@ class RecordCollection(Struct, Generic[T], frozen=True):
         return [self._decode(value) for _, value in found]
 
     def put(self, write: Write, own_key: str, value: T) -> None:
-        encoded = json.encode(value)
+        encoded = json.encode(value, order="deterministic" if self.sorts_keys else None)
         write.records[self._stored(own_key)] = pack(encoded) if self.packed else encoded.decode()
 
     def remove(self, write: Write, own_key: str) -> None:
@@ -126,10 +128,14 @@ class RecordCollection(Struct, Generic[T], frozen=True):
         return json.decode(unpack(value) if self.packed else value, type=self.type)
 
 
-class StoredUnit(Struct, frozen=True):
+class StoredUnit(Struct, frozen=True, dict=True):
     source: str
     precedence: Precedence
     unit: Unit
+
+    @cached_property
+    def tables(self) -> list[str | Ref]:
+        return self.unit.tables()
 
 
 class StoredRule(Struct, frozen=True):
@@ -189,7 +195,8 @@ UNMERGED: RecordCollection[Any] = RecordCollection("unmerged-runs", object, read
 
 # What happened, which no sync can bring back.
 REVISIONS = RecordCollection("revision", Revision, readable=True)  # number
-CHANGES = RecordCollection("changes", Changes, packed=True, readable=True)  # revision, part
+# revision, part
+CHANGES = RecordCollection("changes", Changes, packed=True, readable=True, sorts_keys=True)
 # A few in their order, under the last one's revision, time and number
 RERUNS = RecordCollection("rerun", list[Rerun], packed=True, readable=True)
 LATEST_RERUNS = key("~", "~")  # the record that is still being filled

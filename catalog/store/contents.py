@@ -43,7 +43,7 @@ def record_batches(reader: Reader) -> Iterator[list[tuple[str, str]]]:
         low = batch[-1][0] + "\x01"
 
 
-def batches(items: Iterable[T]) -> Iterator[list[T]]:
+def batches(items: Iterable[T], size: int | None = None) -> Iterator[list[T]]:
     remaining = iter(items)
-    while batch := list(islice(remaining, _BATCH)):
+    while batch := list(islice(remaining, size or _BATCH)):
         yield batch

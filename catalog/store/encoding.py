@@ -16,10 +16,11 @@ _NAME_KEY_LENGTH = 1000  # Neo4j's range indexes take values of about 8 kB.
 
 _claims = json.Decoder(tuple[Claimed, ...])
 _evidence = json.Decoder(tuple[Evidence, ...])
+_encode = json.Encoder(order="deterministic").encode
 
 
 def to_json(value: object) -> str:
-    return json.encode(value).decode()
+    return _encode(value).decode()
 
 
 def links(rows: Iterable[Sequence[str]]) -> list[Link]:

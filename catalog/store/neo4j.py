@@ -17,7 +17,7 @@ from typing import Any, LiteralString, TypeVar
 from uuid import uuid4
 
 import neo4j
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 from neo4j import exceptions
 
 from catalog.model.errors import BadInput, Unavailable
@@ -32,7 +32,7 @@ from catalog.store.neo4j_rows import edge_rows, mark_row, node_row
 from catalog.store.protocol import Reader, State, Write
 from catalog.store.sqlite import empty_reader
 from catalog.store.statements import names_in, statement, then_state
-from catalog.store.summary.update import with_summary
+from catalog.store.summary.update import summarized
 from catalog.store.upkeep import (
     CURRENT_VERSIONS,
     Condition,
@@ -95,7 +95,7 @@ class Neo4jStore:
         def work(run: RunStatement, _: Versions, state: State) -> T:
             with _reader_for_writing(run, state) as reader:
                 write, result = plan(reader)
-                write = with_summary(reader, write)
+                write = replace(write, records=write.records | summarized(reader, write))
             _apply(run, write)
             if write.counted:
                 run("write/finish", revision=write.revision)

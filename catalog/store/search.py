@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import IntEnum
 from urllib.parse import unquote
 
@@ -18,6 +18,7 @@ MAX_SEARCHED_BYTES = 30_000  # Neo4j's text indexes take values of 32 kB.
 # Apostrophes are made straight and quotes dropped. A column's id is read as `table.column`.
 _PLAIN = str.maketrans("\u2018\u2019\u201a\u02bc#\0", "''''. ", '"`\u201c\u201d\u201e\u00ab\u00bb')
 _PLAIN = {code: code for code in range(128)} | _PLAIN  # A character that is not listed is slow.
+_SEARCHED = {name for name, each in PROPERTIES.items() if each.searched}
 _SEPARATORS = re.compile("[#/:]")
 
 
@@ -76,9 +77,12 @@ def plain(text: str) -> str:
 def search_text(node: Node) -> str:
     """Each distinct word once, those of the name first."""
     words = [node.name, unquote(ids.key_of(node.id))]
-    for key, value in node.props.items():
-        if PROPERTIES[key].searched:  # A flag or a group of settings is also found by its name.
-            words.extend(_words({key: value} if isinstance(value, bool | dict) else value))
+    props: Mapping[str, object] = node.props
+    for key in sorted(_SEARCHED.intersection(props)):
+        if type(value := props[key]) is str:
+            words.append(value)
+        else:  # A flag or a group of settings is also found by its name.
+            words += _words({key: value} if isinstance(value, (bool, dict)) else value)
     distinct = " ".join(dict.fromkeys(plain(" ".join(words)).split()))
     return distinct.encode()[:MAX_SEARCHED_BYTES].decode(errors="ignore")
 
@@ -91,7 +95,7 @@ def _word(typed: str) -> str:
 def _words(value: object) -> Iterator[str]:
     """A key counts only when it is set, so that `hipaa: false` is not found by "hipaa"."""
     if isinstance(value, dict):
-        for key, item in value.items():
+        for key, item in sorted(value.items()):
             if item:
                 yield key
                 yield from _words(item)

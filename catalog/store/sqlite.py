@@ -9,59 +9,26 @@ from pathlib import Path
 from typing import TypeVar
 from uuid import uuid4
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import astuple
 
 from catalog.model.errors import BadInput, Unavailable
-from catalog.model.graph import Edge, Node
 from catalog.model.home import make_private
-from catalog.store import encoding
 from catalog.store.deadline import Deadline
-from catalog.store.encoding import Decoder, to_json
+from catalog.store.encoding import Decoder
 from catalog.store.protocol import (
     FORMAT,
-    LINKER,
     Reader,
     State,
     Write,
 )
-from catalog.store.search import search_text
 from catalog.store.sqlite_reader import SqliteReader
-from catalog.store.summary.update import with_summary
+from catalog.store.sqlite_schema import NUMBER_THE_NODES, SCHEMA
 from catalog.store.upkeep import Condition, Outdated, Rewrite, Versions, check_versions
 
 T = TypeVar("T")
 
 _OLDEST_SUPPORTED = "3.34"  # the first that indexes trigrams
 _WRITER_WAIT_SECONDS = 600
-_EACH = "(SELECT value FROM json_each(?))"
-# The index of trigrams refers to `number`, as a VACUUM may change a rowid that is no column.
-_NODES = """
-    CREATE TABLE nodes (
-        id TEXT NOT NULL UNIQUE, name_key TEXT, search TEXT, props TEXT, claims TEXT NOT NULL,
-        number INTEGER PRIMARY KEY);
-    CREATE INDEX nodes_by_name ON nodes (name_key);
-    CREATE VIRTUAL TABLE trigrams USING fts5 (
-        search, content = nodes, content_rowid = number,
-        tokenize = 'trigram case_sensitive 1', detail = none, columnsize = 0)
-"""
-_NUMBER_THE_NODES = f"""
-    ALTER TABLE nodes RENAME TO unnumbered; DROP INDEX IF EXISTS nodes_by_name; {_NODES};
-    INSERT INTO nodes SELECT *, NULL FROM unnumbered; DROP TABLE unnumbered
-"""
-_EDGES_BY_END = "CREATE INDEX edges_by_end ON edges (end, kind, start)"
-_BULK = 20_000  # edges
-_SCHEMA = f"""
-    PRAGMA journal_mode = WAL;
-    CREATE TABLE catalog (
-        id TEXT NOT NULL, revision INTEGER NOT NULL, commits INTEGER NOT NULL, linker INTEGER);
-    {_NODES};
-    CREATE TABLE edges (
-        start TEXT, kind TEXT, end TEXT, evidence TEXT NOT NULL, PRIMARY KEY (start, kind, end));
-    {_EDGES_BY_END};
-    CREATE TABLE records (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-    INSERT INTO catalog VALUES (lower(hex(randomblob(16))), 0, 0, {LINKER});
-    PRAGMA user_version = {FORMAT};
-"""
 
 
 class SqliteStore:
@@ -81,12 +48,18 @@ class SqliteStore:
             return question(SqliteReader(connection, deadline))
 
     def write(self, plan: Callable[[Reader], tuple[Write, T]]) -> T:
+        from catalog.store import sqlite_writes as writes  # A question need not import it.
+
         no_limit = Deadline(None)
         with self._transaction("BEGIN IMMEDIATE", no_limit) as connection:
             make_private(self._path.parent)  # an earlier release left it open
             reader = SqliteReader(connection, no_limit)
             write, result = plan(reader)
-            _apply(connection, with_summary(reader, _with_search_texts(write)))
+            if writes.is_large(write):
+                with self._transaction("BEGIN", no_limit) as before:
+                    writes.apply_large(connection, write, before)
+            else:
+                writes.apply(connection, write, reader)
             connection.execute(
                 "UPDATE catalog SET commits = commits + ?, revision = coalesce(?, revision)",
                 [write.counted, write.revision],
@@ -121,7 +94,7 @@ class SqliteStore:
             (stored_format,) = connection.execute("PRAGMA user_version").fetchone()
             present = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
             faults = connection.execute("PRAGMA integrity_check(5)").fetchall() if deep else []
-        needed = re.findall(r"CREATE INDEX (\w+)", _SCHEMA)
+        needed = re.findall(r"CREATE INDEX (\w+)", SCHEMA)
         missing = [name for name in needed if name not in present]
         return Condition(*about, stored_format, missing, [f for (f,) in faults if f != "ok"])
 
@@ -174,7 +147,7 @@ class SqliteStore:
         draft = self._path.with_name(f".{uuid4().hex}.draft")
         try:
             with closing(sqlite3.connect(draft)) as connection:
-                connection.executescript(_SCHEMA)
+                connection.executescript(SCHEMA)
             self._path.hardlink_to(draft)
         except FileExistsError:
             pass  # Another process was first.
@@ -204,7 +177,7 @@ class SqliteStore:
 @contextmanager
 def empty_reader(state: State | None = None) -> Iterator[Reader]:
     with closing(sqlite3.connect(":memory:")) as empty:
-        empty.executescript(_SCHEMA)
+        empty.executescript(SCHEMA)
         reader = SqliteReader(empty, Deadline(None))
         reader.state = state or reader.state
         yield reader
@@ -218,11 +191,13 @@ def _versions(connection: sqlite3.Connection) -> Versions:
 
 
 def _commit(connection: sqlite3.Connection, rewrite: Rewrite) -> None:
+    from catalog.store.sqlite_writes import apply_unindexed
+
     if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'trigrams'").fetchone():
-        for statement in _NUMBER_THE_NODES.split(";"):  # A script would commit.
+        for statement in NUMBER_THE_NODES.split(";"):  # A script would commit.
             connection.execute(statement)
     for write in rewrite.writes:
-        _apply(connection, _with_search_texts(write), indexed=False)
+        apply_unindexed(connection, write)
     connection.execute(_to_index("rebuild"))  # It may be what was damaged.
     if _versions(connection).format == 1:
         connection.execute("ALTER TABLE catalog ADD COLUMN linker INTEGER")
@@ -236,72 +211,3 @@ def _commit(connection: sqlite3.Connection, rewrite: Rewrite) -> None:
 
 def _to_index(command: str) -> str:
     return f"INSERT INTO trigrams (trigrams) VALUES ('{command}')"
-
-
-def _with_search_texts(write: Write) -> Write:
-    nodes = write.added_nodes + write.changed_nodes
-    return replace(write, search_texts={node.id: search_text(node) for node in nodes})
-
-
-def _apply(connection: sqlite3.Connection, write: Write, *, indexed: bool = True) -> None:
-    run = connection.executemany
-    run("DELETE FROM edges WHERE start = ? AND kind = ? AND end = ?", write.removed_edges)
-    _apply_nodes(connection, write, indexed)
-    # Sorting once is cheaper than keeping the index in order, if most of its rows are new.
-    is_bulk = len(write.added_edges) > _BULK and len(write.added_edges) > _edges_at_most(connection)
-    if is_bulk:
-        connection.execute("DROP INDEX IF EXISTS edges_by_end")
-    edges = write.added_edges + write.changed_edges
-    run("REPLACE INTO edges VALUES (?, ?, ?, ?)", map(_edge_row, edges))
-    if is_bulk:
-        connection.execute(_EDGES_BY_END)
-    records = write.records.items()
-    run("DELETE FROM records WHERE key = ?", ((key,) for key, value in records if value is None))
-    # In place: REPLACE would append the row, and leave a hole among the records that stay.
-    run(
-        "INSERT INTO records VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = ?2",
-        (each for each in records if each[1] is not None),
-    )
-
-
-def _edges_at_most(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("SELECT coalesce(max(rowid), 0) FROM edges").fetchall()[0][0])
-
-
-def _apply_nodes(connection: sqlite3.Connection, write: Write, indexed: bool) -> None:
-    def index(command: str | None, node_ids: list[str]) -> None:
-        """In one statement, as triggers would flush the index for every row."""
-        if indexed and node_ids:
-            connection.execute(
-                f"""INSERT INTO trigrams (trigrams, rowid, search) SELECT ?, number, search
-                    FROM nodes WHERE id IN {_EACH} ORDER BY number""",
-                (command, to_json(node_ids)),
-            )
-
-    texts, changed = write.search_texts, [node.id for node in write.changed_nodes]
-    stored = connection.execute(
-        f"SELECT id, search FROM nodes WHERE id IN {_EACH}", [to_json(changed)]
-    )
-    reworded = [each for each, text in stored if text != texts[each]]
-    index("delete", write.removed_nodes + reworded)
-    connection.executemany("DELETE FROM nodes WHERE id = ?", zip(write.removed_nodes))
-    connection.executemany(
-        """INSERT INTO nodes VALUES (?1, ?2, ?3, ?4, ?5, NULL) ON CONFLICT (id)
-           DO UPDATE SET name_key = ?2, search = ?3, props = ?4, claims = ?5""",
-        (_node_row(node, texts[node.id]) for node in write.added_nodes + write.changed_nodes),
-    )
-    index(None, [node.id for node in write.added_nodes] + reworded)
-
-
-def _edge_row(edge: Edge) -> tuple[str, ...]:
-    return edge.start, str(edge.kind), edge.end, to_json(edge.evidence)  # An enum is slow to bind.
-
-
-def _node_row(node: Node, searched: str) -> tuple[str, ...]:
-    return (
-        node.id,
-        encoding.name_key(node.name),
-        searched,
-        to_json(encoding.plain_props(node)),
-        to_json(node.claims),
-    )

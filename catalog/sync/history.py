@@ -25,7 +25,8 @@ def changes_of(reader: Reader, write: Write, diff: GraphDiff) -> Changes:
         for link, (before, after) in diff.edges.items()
         if not (before and after and _edge_gist(before) == _edge_gist(after))
     ]
-    derived = {it.link.end for it in edges if it.link.kind is EdgeKind.DERIVES}
+    any_changed = any(map(all, diff.nodes.values()))
+    derived = (e.link.end for e in edges if e.link.kind is EdgeKind.DERIVES) if any_changed else ()
     rederived = set(map(ids.dataset_of, derived))
     nodes = (
         NodeChange(node_id, before.claims, after.claims if after else ())

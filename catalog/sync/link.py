@@ -1,6 +1,6 @@
 """Links one unit: a pure function of its claims and of what names mean."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
@@ -23,16 +23,17 @@ from catalog.sync.stars import Stars
 canonical = json.Encoder(order="sorted").encode
 
 _DATASET = NodeKind.DATASET.prefix
+_COLUMN = NodeKind.COLUMN.prefix
 _CONSUMER = NodeKind.CONSUMER.prefix
 _OF_NO_NODE = (FindingCode.UNRESOLVED_REFERENCE, FindingCode.UNKNOWN_COLUMN)
 
 
 @dataclass
 class Linked:
-    """What a unit adds to the graph. Claims and evidence are canonical JSON, so can be counted."""
+    """What a unit adds to the graph: the distinct claims of each node and evidence of each edge."""
 
-    nodes: set[tuple[str, bytes]] = field(default_factory=set)
-    edges: set[tuple[Link, bytes]] = field(default_factory=set)
+    nodes: dict[str, list[Claimed]] = field(default_factory=dict)
+    edges: dict[Link, list[Evidence]] = field(default_factory=dict)
     findings: set[Finding] = field(default_factory=set)
     consulted: set[str] = field(default_factory=set)
 
@@ -62,6 +63,7 @@ class _Linker:
         self._source = stored.source
         self._precedence = stored.precedence
         self._unit = stored.unit
+        self._tables = stored.tables
         self._look_up = meaning
         self._linked = Linked()
         self._true_ids: dict[str, str] = {}
@@ -100,11 +102,13 @@ class _Linker:
             self._link_rename(rename)
         if self._unit.correction:
             self._sign(self._unit.correction.evidence)
+        _drop_repeats(self._linked.nodes.values())
+        _drop_repeats(self._linked.edges.values())
         return self._linked
 
     def _sign(self, evidence: Evidence) -> None:
         """Notes a correction on the nodes whose edges it adds or denies, so that they list it."""
-        for link in {link for link, _ in self._linked.edges}:
+        for link in self._linked.edges:
             if link.kind is not EdgeKind.HAS_COLUMN:
                 for end in (link.start, link.end) if link.kind in FLOW else (link.start,):
                     self._annotate(end, evidence)
@@ -216,19 +220,10 @@ class _Linker:
 
     def _link_edge(self, claim: EdgeClaim) -> None:
         start, end = self._end(claim.start), self._end(claim.end)
-        if start is None or end is None:
-            return
-        ends = ((claim.start, start), (claim.end, end))
-        if start.id == end.id and claim.kind in FLOW and self._has_two_names(start.id):
-            return  # A job that reads a table by its path, and writes it by its name.
-        if start.id == end.id and (start.old_name or end.old_name):
-            return  # The old table was copied to the new one, or is now a view of it.
-        if claim.stand_in_only and any(isinstance(a, Ref) and not b.stand_in for a, b in ends):
+        if start is None or end is None or self._lapses(claim, start, end):
             return
         evidence = claim.evidence
-        is_settled = (
-            isinstance(claim.start, ColumnRef) and claim.start.optional and not start.stand_in
-        )
+        is_settled = type(claim.start) is ColumnRef and claim.start.optional and not start.stand_in
         if claim.unless and (alternative := self._column(claim.unless)):
             if not alternative.stand_in:
                 return
@@ -236,7 +231,7 @@ class _Linker:
         if is_settled and evidence.doubt and not evidence.inferred:
             details = {key: value for key, value in evidence.details.items() if key != "doubt"}
             evidence = replace(evidence, details=details)
-        for written, landed in ends:
+        for written, landed in ((claim.start, start), (claim.end, end)):
             if landed.guessed and isinstance(written, Ref):
                 note = f"No table has the address '{written.text}'; it was matched by its name."
                 evidence = replace(evidence, inferred=True, note=evidence.note or note)
@@ -251,13 +246,23 @@ class _Linker:
                     evidence = replace(evidence, inferred=True)
         if (start.old_name or end.old_name) and self._precedence is not Precedence.CORRECTION:
             self._report_old_names(claim, start, end)
-        into_table = claim.kind is EdgeKind.SERVES and ids.kind_of(end.id) is NodeKind.DATASET
+        into_table = end.id.startswith(_DATASET) and claim.kind is EdgeKind.SERVES
         link = Link(start.id, EdgeKind.FEEDS if into_table else claim.kind, end.id)
         self._add_edge(link, evidence)
-        if self._alternatives and link.kind in FLOW:
+        if link.kind in FLOW and self._alternatives:
             for other, doubt in self._alternatives.possible_links(link, self._exists):
                 details = evidence.details | {"doubt": doubt}
                 self._add_edge(other, replace(evidence, inferred=True, note=doubt, details=details))
+
+    def _lapses(self, claim: EdgeClaim, start: _End, end: _End) -> bool:
+        if start.id == end.id and claim.kind in FLOW and self._has_two_names(start.id):
+            return True  # A job that reads a table by its path, and writes it by its name.
+        if start.id == end.id and (start.old_name or end.old_name):
+            return True  # The old table was copied to the new one, or is now a view of it.
+        return claim.stand_in_only and any(
+            isinstance(written, Ref) and not landed.stand_in
+            for written, landed in ((claim.start, start), (claim.end, end))
+        )
 
     def _report_old_names(self, claim: EdgeClaim, start: _End, end: _End) -> None:
         """What a unit says of its own table, such as its columns and inputs, breaks nothing."""
@@ -308,9 +313,11 @@ class _Linker:
         """Says something of a node without declaring it."""
         evidence = replace(evidence, source=self._source, count=1)
         claimed = Claimed(self._source, Precedence.PLACEHOLDER, evidence=evidence, **says)
-        self._linked.nodes.add((node_id, canonical(claimed)))
+        self._linked.nodes.setdefault(node_id, []).append(claimed)
 
     def _end(self, written: str | Ref | ColumnRef) -> _End | None:
+        if type(written) is str and written.startswith(_COLUMN) and written not in self._true_ids:
+            return _End(written)  # as most are
         return self._column(written) if isinstance(written, ColumnRef) else self._node(written)
 
     def _node(self, written: str | Ref) -> _End:
@@ -439,19 +446,20 @@ class _Linker:
 
     def _add_unclaimed_ends(self) -> None:
         """An id that an edge merely names is a placeholder until some source declares it."""
-        named = {self._true_ids.get(end, end) for end in self._unit.tables() if type(end) is str}
-        if unclaimed := named - {node_id for node_id, _ in self._linked.nodes}:
-            linked = {end for link, _ in self._linked.edges for end in (link.start, link.end)}
+        named = {self._true_ids.get(end, end) for end in self._tables if type(end) is str}
+        if unclaimed := named - self._linked.nodes.keys():
+            linked = {end for link in self._linked.edges for end in (link.start, link.end)}
             for node_id in unclaimed & linked:
                 self._add_node(NodeClaim(node_id, placeholder=True))
 
     def _add_node(self, claim: NodeClaim) -> None:
         precedence = Precedence.PLACEHOLDER if claim.placeholder else self._precedence
         claimed = Claimed(self._source, precedence, claim.name, claim.props, claim.aliases)
-        self._linked.nodes.add((claim.id, canonical(claimed)))
+        self._linked.nodes.setdefault(claim.id, []).append(claimed)
 
     def _add_edge(self, link: Link, evidence: Evidence) -> None:
-        self._linked.edges.add((link, canonical(replace(evidence, source=self._source, count=1))))
+        evidence = replace(evidence, source=self._source, count=1)
+        self._linked.edges.setdefault(link, []).append(evidence)
 
     def _report(self, finding: Finding) -> None:
         if self._unit.correction and finding.code in _OF_NO_NODE:
@@ -465,6 +473,17 @@ class _Linker:
 
     def _providers(self, name: str) -> Collection[Provider]:
         return self._meaning(name).providers
+
+
+def _drop_repeats(lists: Iterable[list[Any]]) -> None:
+    for said in lists:
+        if len(said) > 1:
+            said[:] = {canonical(each): each for each in said}.values()
+
+
+def alike(one: object, other: object) -> bool:
+    """Python takes 1, 1.0 and True for equal, and claims that are stored do not."""
+    return one == other and canonical(one) == canonical(other)
 
 
 def _unresolved(ref: Ref, end: _End, evidence: Evidence) -> Finding:

@@ -9,7 +9,7 @@ from msgspec import Struct, field, json
 
 from catalog.model import consumers, ids
 from catalog.model.address import Address
-from catalog.model.claims import NodeClaim, Ref, Rename, Unit
+from catalog.model.claims import NodeClaim, Ref, Rename
 from catalog.model.kinds import NodeKind, Precedence
 from catalog.model.matching import Matcher, index_keys, keys_read
 from catalog.model.resolve import Provider, last_of
@@ -80,8 +80,8 @@ class Meaning(Struct):
 
 
 def _sum(counts: dict[T, int], change: dict[T, int]) -> dict[T, int]:
-    if not change:
-        return counts
+    if not (change and counts):
+        return counts or dict(change)
     return {
         each: count
         for each in counts | change
@@ -189,7 +189,7 @@ def names_used(stored: StoredUnit) -> Iterator[str]:
         if claim.aliases or claim.same_as or claim.id.startswith(_DATASET):
             yield from (claim.id, *claim.aliases, *claim.same_as)
             yield from (key for each in claim.addresses for key in keys_read(each))
-    for table in stored.unit.tables():
+    for table in stored.tables:
         if isinstance(table, Ref):
             yield from names_of(table)
         elif table.startswith(_TABLES):
@@ -204,9 +204,9 @@ def _lists_every_column(table: NodeClaim, precedence: Precedence) -> bool:
     return (is_known and not logic.get("keeps_undeclared")) or precedence is Precedence.LEDGER
 
 
-def _placeholders_with_addresses(unit: Unit) -> Iterable[NodeClaim]:
+def _placeholders_with_addresses(stored: StoredUnit) -> Iterable[NodeClaim]:
     """A reference is matched as a declaration is, so two spellings make one placeholder."""
-    claims = unit.nodes + [each.otherwise for each in unit.tables() if type(each) is Ref]
+    claims = stored.unit.nodes + [each.otherwise for each in stored.tables if type(each) is Ref]
     located = [each for each in claims if each.addresses]
     declared = {each.id for each in located if not each.placeholder}
     return {(e.id, e.addresses): e for e in located if e.id not in declared}.values()
@@ -256,7 +256,7 @@ def _layouts(stored: StoredUnit) -> Iterator[tuple[str, Layout]]:
 def _count_declarations(stored: StoredUnit, sign: int, changes: defaultdict[str, Meaning]) -> None:
     for table_id, layout in _layouts(stored):
         changes[table_id].layouts[layout] += sign
-    for claim in _placeholders_with_addresses(stored.unit):
+    for claim in _placeholders_with_addresses(stored):
         _count_addresses(claim, Precedence.PLACEHOLDER, sign, changes)
         own = Provider(claim.id, Precedence.PLACEHOLDER, addresses=claim.addresses)
         changes[claim.id].providers[own] += sign

@@ -12,7 +12,7 @@ from catalog.model.graph import Claimed, Link
 from catalog.model.kinds import EdgeKind, NodeKind
 from catalog.store.collections import UNMERGED, StoredUnit
 from catalog.store.protocol import Reader
-from catalog.sync.link import Linked, canonical
+from catalog.sync.link import Linked
 
 _RUN = NodeKind.RUN.prefix
 
@@ -48,8 +48,8 @@ def _pair(reader: Reader, old: StoredUnit, new: StoredUnit) -> tuple[Linked, Lin
         of_table = replace(own[0], props=own[0].props | said.props)
         evidence = replace(wrote.evidence, source=stored.source, count=1)
         return Linked(
-            {(run.id, canonical(of_run)), (table, canonical(of_table))},
-            {(Link(run.id, EdgeKind.WROTE, table), canonical(evidence))},
+            {run.id: [of_run], table: [of_table]},
+            {Link(run.id, EdgeKind.WROTE, table): [evidence]},
         )
 
     return linked(old), linked(new)

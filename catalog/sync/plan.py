@@ -23,7 +23,7 @@ from catalog.sync.cycles import update_cycles
 from catalog.sync.deprecated import update_deprecated
 from catalog.sync.job_renames import foreign_renames, without_renames
 from catalog.sync.likely_renames import proposal, update_likely_renames
-from catalog.sync.link import canonical
+from catalog.sync.link import alike, canonical
 from catalog.sync.relink import GraphDiff, relink
 from catalog.sync.renames import follow_renames
 from catalog.sync.reruns import record_rerun
@@ -166,7 +166,7 @@ def _save_state(write: Write, source: str, state: object, usage: Usage | None) -
 def _replace_units(
     reader: Reader, write: Write, old: dict[str, StoredUnit], new: dict[str, StoredUnit]
 ) -> GraphDiff:
-    for unit_key in [each for each in old if old[each] == new.get(each)]:
+    for unit_key in [each for each in old if alike(old[each], new.get(each))]:
         del old[unit_key], new[unit_key]
     if not (old or new):
         return GraphDiff()

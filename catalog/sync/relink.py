@@ -4,12 +4,11 @@ Each node keeps its claims and each edge its evidence. So it is enough to link t
 units twice, as they were and as they will be, and to apply the difference.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from operator import attrgetter
 
-from msgspec import json
 from msgspec.structs import replace
 
 from catalog.model.claims import Correction, Evidence
@@ -19,18 +18,14 @@ from catalog.model.kinds import EdgeKind
 from catalog.store.collections import UNITS, StoredUnit
 from catalog.store.protocol import Reader, Write
 from catalog.sync.bystanders import disturbed
-from catalog.sync.link import Linked, canonical, link_unit
+from catalog.sync.link import Linked, alike, link_unit
 from catalog.sync.names import NameIndex, names_used
 from catalog.sync.next_run import link_next_runs
 from catalog.sync.rules import rule_changes
+from catalog.sync.tally import Tally
 from catalog.sync.units import Progress
 
-K = TypeVar("K")
-Said = TypeVar("Said", Claimed, Evidence)
-Tally = defaultdict[K, dict[bytes, int]]
-
-_decode_claimed = json.Decoder(Claimed).decode
-_decode_evidence = json.Decoder(Evidence).decode
+_DENIES = attrgetter("denies")
 
 
 @dataclass
@@ -64,12 +59,12 @@ def relink(
     old, new = {**old, **bystanders}, {**new, **bystanders}
 
     diff = GraphDiff()
-    claims: Tally[str] = defaultdict(dict)
-    evidence: Tally[Link] = defaultdict(dict)
+    claims = Tally[str, Claimed](Claimed, _by_authority)
+    evidence = Tally[Link, Evidence](Evidence, _reading_order)
 
     def note(key: str, before: Linked, after: Linked) -> None:
-        _tally(claims, before.nodes, after.nodes)
-        _tally(evidence, before.edges, after.edges)
+        claims.note(before.nodes, after.nodes)
+        evidence.note(before.edges, after.edges)
         diff.raised.update((key, finding) for finding in after.findings - before.findings)
         diff.cleared.update((key, finding) for finding in before.findings - after.findings)
 
@@ -89,47 +84,22 @@ def relink(
     # Rules apply to the nodes that are declared, which only now are known.
     for change in rule_changes(reader, write, old, new, diff.nodes):
         note(*change)
-    if claims:
-        _diff_nodes(reader, claims, diff)
+    _diff_nodes(reader, claims, diff)
     _diff_edges(reader, evidence, diff)
     return diff
 
 
-def _tally(tally: Tally[K], before: set[tuple[K, bytes]], after: set[tuple[K, bytes]]) -> None:
-    for items, step in ((before - after, -1), (after - before, 1)):
-        for key, item in items:
-            counts = tally[key]
-            counts[item] = counts.get(item, 0) + step
-
-
-def _diff_nodes(reader: Reader, tally: Tally[str], diff: GraphDiff) -> None:
-    stored = reader.nodes(tally.keys() - diff.nodes.keys())
-    for node_id in sorted(tally):
-        before, so_far = diff.nodes.pop(node_id, (stored.get(node_id),) * 2)
-        counts = tally.pop(node_id)
-        if so_far:
-            counts = _counted(so_far.claims) + Counter(counts)
-        claims = _decoded(counts, _decode_claimed, _by_authority)
+def _diff_nodes(reader: Reader, tally: Tally[str, Claimed], diff: GraphDiff) -> None:
+    touched = tally.touched()
+    stored = reader.nodes([each for each in touched if each not in diff.nodes])
+    for node_id in sorted(touched):
+        before = so_far = stored.get(node_id)
+        if node_id in diff.nodes:
+            before, so_far = diff.nodes.pop(node_id)
+        claims = tally.settle(node_id, so_far.claims if so_far else ())
         after = Node.merged(node_id, claims) if claims else None
-        if after != before:
+        if not alike(after, before):
             diff.nodes[node_id] = (before, after)
-
-
-def _counted(stored: Sequence[Said]) -> Counter[bytes]:
-    counts = Counter[bytes]()
-    for each in stored:  # Format 1 repeated equal evidence.
-        counts[canonical(replace(each, count=1))] += each.count
-    return counts
-
-
-def _decoded(
-    counts: Mapping[bytes, int], decode: Callable[[bytes], Said], order: Callable[[Said], Any]
-) -> tuple[Said, ...]:
-    found = []
-    for item in sorted(counts) if len(counts) > 1 else counts:
-        if (count := counts[item]) > 0:
-            found.append(decode(item) if count == 1 else replace(decode(item), count=count))
-    return tuple(sorted(found, key=order) if len(found) > 1 else found)
 
 
 def _by_authority(claim: Claimed) -> tuple[int, str]:
@@ -140,20 +110,19 @@ def _reading_order(evidence: Evidence) -> tuple[bool, str, str, int]:
     return evidence.inferred, evidence.source or "", evidence.file or "", evidence.line or 0
 
 
-def _diff_edges(reader: Reader, tally: Tally[Link], diff: GraphDiff) -> None:
+def _diff_edges(reader: Reader, tally: Tally[Link, Evidence], diff: GraphDiff) -> None:
     """The evidence of a denied edge is kept on the DENIED edge between the same nodes."""
     added = {node_id for node_id, (before, _) in diff.nodes.items() if before is None}
-    possible = [link for link in tally if link.start not in added and link.end not in added]
+    touched = sorted(tally.touched(), key="\t".join)  # Text is quicker to compare than tuples.
+    possible = [link for link in touched if link.start not in added and link.end not in added]
     stored = reader.edges_at(possible)
     # An edge that is in the graph is not denied, and most syncs change only such edges.
     stored |= reader.edges_at({_denial_of(link) for link in possible if link not in stored})
     denied: dict[Link, dict[EdgeKind, tuple[Evidence, ...]]] = defaultdict(dict)
-    for link in sorted(tally, key="\t".join):  # Text is quicker to compare than tuples.
-        before, counts = stored.get(link), tally.pop(link)
-        earlier = before.evidence if before else _denied_evidence(stored, link)
-        if earlier:
-            counts = _counted(earlier) + Counter(counts)
-        evidence = _decoded(counts, _decode_evidence, _reading_order)
+    for link in touched:
+        before = stored.get(link)
+        earlier = before.evidence if before else _denied_evidence(stored, link) if stored else ()
+        evidence = tally.settle(link, earlier)
         if _is_denied(evidence):
             denied[_denial_of(link)][link.kind], evidence = evidence, ()
         elif earlier and not before:
@@ -170,8 +139,9 @@ def _diff_edges(reader: Reader, tally: Tally[Link], diff: GraphDiff) -> None:
 
 def _is_denied(evidence: Sequence[Evidence]) -> bool:
     """A later correction may claim it again, as when something is handed back."""
-    if not (denials := [each.recency for each in evidence if each.denies]):
+    if not any(map(_DENIES, evidence)):
         return False
+    denials = [each.recency for each in evidence if each.denies]
     claimed = (each.recency for each in evidence if each.by and not each.denies)
     return not any(each > max(denials) for each in claimed)
 
@@ -180,7 +150,7 @@ def _note_edge(
     diff: GraphDiff, link: Link, before: Edge | None, evidence: tuple[Evidence, ...]
 ) -> None:
     after = Edge(*link, evidence) if evidence else None
-    if after != before:
+    if not alike(after, before):
         diff.edges[link] = (before, after)
 
 
@@ -189,6 +159,6 @@ def _denial_of(link: Link) -> Link:
 
 
 def _denied_evidence(stored: Mapping[Link, Edge], link: Link) -> Sequence[Evidence]:
-    if not (denial := stored.get(_denial_of(link)) if stored else None):
+    if not (denial := stored.get(_denial_of(link))):
         return ()
     return [replace(each, kind=None) for each in denial.evidence if each.kind is link.kind]

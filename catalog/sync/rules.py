@@ -11,7 +11,7 @@ from catalog.model.kinds import EdgeKind, NodeKind, Precedence
 from catalog.model.patterns import Pattern
 from catalog.store.collections import RULES, StoredRule, StoredUnit
 from catalog.store.protocol import Reader, Write
-from catalog.sync.link import Linked, canonical
+from catalog.sync.link import Linked
 
 
 def rule_changes(
@@ -80,10 +80,10 @@ def _linked(stored: StoredRule | None, node_ids: set[str]) -> Linked:
     source, rule = stored.source, stored.rule
     evidence = replace(rule.evidence, source=source, details={"pattern": rule.pattern})
     claimed = Claimed(source, Precedence.PLACEHOLDER, overrides=rule.props, tags=rule.tags)
-    claim, owning = canonical(replace(claimed, evidence=evidence)), canonical(evidence.owning)
+    claim, owning = replace(claimed, evidence=evidence), evidence.owning
     linked = Linked(
-        {(each, claim) for each in node_ids},
-        {(Link(each, EdgeKind.OWNED_BY, by), owning) for each in node_ids for by in rule.owners},
+        {each: [claim] for each in node_ids},
+        {Link(each, EdgeKind.OWNED_BY, by): [owning] for each in node_ids for by in rule.owners},
     )
     if not stored.matches:
         message = f"the pattern '{rule.pattern}' of the correction {evidence.row} matches nothing"

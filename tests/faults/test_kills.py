@@ -24,7 +24,7 @@ KILLS = int(os.environ.get("LINEAGE_TEST_KILLS", "1"))
 
 READING = "catalog.service.syncer.Syncer._prepare"
 SWAPPING = "catalog.service.backup.swap.Swap.carry_out"
-IN_SQLITE = ["catalog.store.sqlite.SqliteStore.write", "catalog.store.sqlite._apply"]
+IN_SQLITE = ["catalog.store.sqlite.SqliteStore.write", "catalog.store.sqlite_writes._execute"]
 IN_NEO4J = ["catalog.store.neo4j._apply", "neo4j.Transaction.commit"]
 IN_A_JOB = [
     "ingest_jobs.run.WarehouseRun._commit",
@@ -156,7 +156,7 @@ def kill_a_restore_at(function, catalog, saved):
 def test_a_restore_killed_before_its_commit_changes_nothing(two_states):
     catalog, saved, then, now = two_states
     # By then its transaction has deleted everything.
-    kill_a_restore_at("catalog.store.sqlite._apply", catalog, saved)
+    kill_a_restore_at("catalog.store.sqlite_writes._execute", catalog, saved)
 
     assert Victim("sources", "--home", catalog.home).ending().code == 0
     assert (state(catalog), order_ids(catalog)) == now

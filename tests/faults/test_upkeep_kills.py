@@ -25,7 +25,7 @@ pytestmark = pytest.mark.slow
 
 def writing(environment):
     """The functions within which a transaction has changed something, and is not yet committed."""
-    return IN_NEO4J if "NEO4J_URI" in environment else ["catalog.store.sqlite._apply"]
+    return IN_NEO4J if "NEO4J_URI" in environment else ["catalog.store.sqlite_writes._execute"]
 
 
 def test_a_killed_migration_loses_nothing(catalog, environment, request):

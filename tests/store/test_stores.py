@@ -13,6 +13,7 @@ from catalog.model.errors import BadInput, IncompatibleFormat, TimedOut, Unavail
 from catalog.model.kinds import NodeKind
 from catalog.store.collections import RecordCollection, key
 from catalog.store.protocol import FORMAT, Write
+from catalog.sync.rebuild import differences
 from tests.graphs import claims, edge, table, table_claim, tables, whole_graph
 
 AWKWARD = 'O\'Brien "$x" `y` \\ }) DETACH DELETE n // <b>\0 名前 🙂'
@@ -99,11 +100,38 @@ def test_a_large_write_is_as_whole_as_a_small_one(catalog, tmp_path, monkeypatch
     with Catalog(tmp_path / "small") as small:
         small.sync_claims(chain)
         expected = whole_graph(small)
-    monkeypatch.setattr("catalog.store.sqlite._BULK", 3)
+    monkeypatch.setattr("catalog.store.sqlite_writes._BULK", 3)
+    monkeypatch.setattr("catalog.store.sqlite_writes._BATCH", 3)
     monkeypatch.setattr("catalog.store.neo4j._BATCH", 3)
     catalog.sync_claims(chain)
     assert whole_graph(catalog) == expected
     assert catalog.store.condition().missing_indexes == []
+    assert catalog.store.read(differences) == []
+    assert [each.name for each in catalog.search("t7").items] == ["t7"]
+
+
+def test_a_large_write_that_fills_the_disk_changes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("catalog.store.sqlite_writes._BULK", 3)
+    monkeypatch.setattr("catalog.store.sqlite_writes._BATCH", 1)
+    pairs = [edge(table(f"t{n}"), "FEEDS", table("end"), note="x" * 9**n) for n in (1, 6, 2, 3)]
+    with Catalog(tmp_path) as catalog:
+        catalog.sync_claims(tables("a>b"), "first")
+        before = whole_graph(catalog)
+        for connection in catalog.store._idle:
+            connection.execute("PRAGMA max_page_count = 100")
+        with pytest.raises(Unavailable, match="is full"):
+            catalog.sync_claims(claims(Unit([table_claim("end")], pairs)), "second")
+        assert whole_graph(catalog) == before
+        assert catalog.store.read(differences) == []
+
+
+@pytest.mark.parametrize("tags", [["a", "b", "c", "d"], ["a", "a", "a", "b"]])
+def test_values_that_python_takes_for_equal_are_told_apart(catalog, tags):
+    for value, tag in zip((1, True, 1.0, 2), tags, strict=True):
+        other = table_claim("other", tags=[tag])
+        catalog.sync_claims(claims(Unit([table_claim("t", details={"days": value}), other])))
+        (claim,) = catalog.node("t").claims
+        assert repr(claim.props["details"]["days"]) == repr(value)
 
 
 def test_a_timeout_is_its_own_error(catalog):

@@ -7,7 +7,7 @@ from msgspec import json
 
 from catalog.model.areas import MEMBER_KINDS, area_of
 from catalog.model.graph import Link, Node
-from catalog.model.kinds import Direction, EdgeKind, NodeKind
+from catalog.model.kinds import COLUMN_FLOW, Direction, EdgeKind, NodeKind
 from catalog.store.collections import key
 from catalog.store.protocol import Reader, Write
 from catalog.store.summary.records import TALLIES, Tally
@@ -15,6 +15,8 @@ from catalog.store.summary.records import TALLIES, Tally
 Records = dict[str, str | None]
 
 BEFORE, AFTER = SIDES = -1, 1  # each is also the sign with which that side's contributions count
+_SUMMED_UP = set(EdgeKind) - COLUMN_FLOW - {EdgeKind.HAS_COLUMN}  # Most edges are those of columns.
+COLUMN = NodeKind.COLUMN.prefix
 MEMBERS = tuple(kind.prefix for kind in MEMBER_KINDS)
 
 
@@ -22,7 +24,7 @@ class Change:
     def __init__(self, reader: Reader, write: Write) -> None:
         self.reader = reader
         self.write = write
-        self.added_links = [edge.link for edge in write.added_edges]
+        self.added_links = [edge.link for edge in write.added_edges if edge.kind in _SUMMED_UP]
         self.removed_links = set(write.removed_edges)
         replaced = [*write.removed_nodes, *(node.id for node in write.changed_nodes)]
         self.written = {
@@ -98,5 +100,5 @@ def _areas(nodes: Iterable[Node]) -> dict[str, str]:
         node.id: area_of(node.id, node.props)
         for node in nodes
         if node.id.startswith(MEMBERS)
-        or ("domain" in node.props and not node.id.startswith(NodeKind.COLUMN.prefix))
+        or ("domain" in node.props and not node.id.startswith(COLUMN))
     }

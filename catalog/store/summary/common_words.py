@@ -63,7 +63,12 @@ def _alike(node: Node, others: dict[str, Node]) -> bool:
 def _add(
     counts: _Counts, words: list[str], nodes: Iterable[Node], step: int, texts: Mapping[str, str]
 ) -> None:
-    for node in nodes:
-        text, name, kind = texts.get(node.id) or search_text(node), name_key(node.name), node.kind
-        for word in filter(text.__contains__, words):
-            counts[word][Place.of(word, name), kind] += step
+    # Namesakes mostly have the same common words.
+    alike = Counter(
+        (node.kind, node.name, tuple(filter(text.__contains__, words)))
+        for node in nodes
+        for text in [texts.get(node.id) or search_text(node)]
+    )
+    for (kind, name, found), count in alike.items():
+        for word in found:
+            counts[word][Place.of(word, name_key(name)), kind] += step * count

@@ -1,6 +1,6 @@
 """What each area holds, the flows between areas, and the words that nodes use."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from catalog.model import ids
 from catalog.model.areas import CATALOG, parent_of
@@ -8,17 +8,18 @@ from catalog.model.graph import Node
 from catalog.model.kinds import TABLE_DATA_FLOW, NodeKind
 from catalog.model.pii_names import suggested_pii
 from catalog.store.collections import key
-from catalog.store.summary.change import MEMBERS, SIDES, Change
+from catalog.store.summary.change import COLUMN, MEMBERS, SIDES, Change
 from catalog.store.summary.records import WORDS, Listed, entry, words_in
 
 
 def count_nodes(change: Change) -> None:
-    texts: Counter[str] = Counter()
+    texts: defaultdict[str, int] = defaultdict(int)
+    columns = 0
     for side, nodes in change.written.items():
         for node in nodes.values():
             props = node.props
-            if node.id.startswith(NodeKind.COLUMN.prefix):
-                change.tallies[CATALOG, "kinds", NodeKind.COLUMN.value] += side
+            if node.id.startswith(COLUMN):
+                columns += side
                 if suggested_pii(node.id):
                     change.entries[entry(Listed.LIKE_PII, node.id)] += side
             elif node.id.startswith(MEMBERS):
@@ -32,6 +33,7 @@ def count_nodes(change: Change) -> None:
             described = (props.get("title"), props.get("description"), *props.get("tags", ()))
             for text in filter(None, (node.name, *described)):
                 texts[text] += side
+    change.tallies[CATALOG, "kinds", NodeKind.COLUMN.value] += columns
     words: Counter[str] = Counter()
     for text, step in texts.items():
         for word in words_in(text) if step else ():

@@ -1,12 +1,6 @@
 """What a write does to the summary."""
 
-from msgspec.structs import replace
-
 from catalog.store.protocol import Reader, Write
-
-
-def with_summary(reader: Reader, write: Write) -> Write:
-    return replace(write, records=write.records | summarized(reader, write))
 
 
 def summarized(reader: Reader, write: Write) -> dict[str, str | None]:
