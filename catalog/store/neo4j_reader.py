@@ -7,6 +7,8 @@ from collections.abc import Collection, Sequence
 from itertools import starmap
 from typing import Any, NamedTuple, Protocol
 
+from msgspec.structs import replace
+
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.kinds import TABLE_FLOW, Direction, EdgeKind, NodeKind
 from catalog.store import encoding
@@ -15,7 +17,6 @@ from catalog.store.protocol import EVERY, LooseEnds, Matches, Prefetch, State, S
 from catalog.store.search import Query
 
 _NO_LIMIT = 2**31 - 2
-_MOST_NAMES = 2_000  # Beyond that, fetching one page of nodes is cheaper.
 _MOST_WITH_EDGES = 200  # nodes
 
 
@@ -110,27 +111,26 @@ class Neo4jReader:
     def survey(
         self, start: str, kinds: Collection[EdgeKind], direction: Direction, prefetch: Prefetch
     ) -> Survey:
-        ((ids, depths, names, arriving, leaving, *ends),) = self._run(
+        if prefetch.names > _MOST_WITH_EDGES:
+            prefetch = replace(prefetch, paths=False, leaving=())
+        ((ids, depths, places, names, arriving, leaving, *ends),) = self._run(
             f"read/survey_{direction}",
             start=start,
             kinds=_names(kinds),
             every_kind=TABLE_FLOW.issubset(kinds),
-            named=prefetch.names,
-            most=prefetch.names and _MOST_NAMES,
+            named=prefetch.names + 1,  # The start comes first.
             ends=prefetch.loose_ends,
-            few=_MOST_WITH_EDGES,
             paths=prefetch.paths,
             leaving=_names(prefetch.leaving),
         )
-        if len(near := ids[: len(names)]) <= _MOST_WITH_EDGES:
-            arrivals = set(kinds if prefetch.paths else ())
-            self._prefetched = [
-                _Edges({*near[1:]}, arrivals, direction.opposite, arriving),
-                _Edges({*near}, {*prefetch.leaving}, Direction.DOWNSTREAM, leaving),
-            ]
+        near = [ids[place] for place in places]
+        self._prefetched = [
+            _Edges({*near[1:]}, set(kinds if prefetch.paths else ()), direction.opposite, arriving),
+            _Edges({*near}, {*prefetch.leaving}, Direction.DOWNSTREAM, leaving),
+        ]
         reached = dict(zip(ids, depths, strict=True))
         reached.pop(start, None)
-        named = dict(zip(ids, names, strict=False))
+        named = dict(zip(near, names, strict=True))
         return Survey(reached, named, LooseEnds(*ends) if prefetch.loose_ends else None)
 
     def search(self, text: str, kinds: Sequence[NodeKind], offset: int, limit: int) -> Matches:

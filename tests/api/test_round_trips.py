@@ -21,9 +21,9 @@ FULL = """query ($ref: String!, $first: Int! = 50) { impact(ref: $ref) { ...all 
 
 
 def shop():
-    """Each of a, b and c feeds Hub, which feeds 120 tables and one that nobody declares."""
+    """Each of a, b and c feeds Hub, which feeds 250 tables and one that nobody declares."""
     system, team = ids.system("d", "s"), ids.group("team")
-    leaves = [f"Leaf{number:03}" for number in range(120)]
+    leaves = [f"Leaf{number:03}" for number in range(250)]
     units = tables("a>Hub b>Hub c>Hub " + " ".join(f"Hub>{each}" for each in leaves)).units
     edges = [edge(table(each), "PART_OF", system) for each in ("Hub", *leaves)]
     edges += [edge(system, "OWNED_BY", team), edge(table("Hub"), "FEEDS", bare_ref("unknown"))]

@@ -20,7 +20,7 @@ PARAMETERS = {
     **dict.fromkeys(
         ["prefix", "name", "low", "high", "phrase", "longest", "catalog", "start", "word"], "text"
     ),
-    **dict.fromkeys(["limit", "offset", "revision", "format", "named", "most", "few"], 1),
+    **dict.fromkeys(["limit", "offset", "revision", "format", "named"], 1),
     **dict.fromkeys(["ends", "in_name", "every_kind", "paths"], True),
     "where": {},
     "order": {},
