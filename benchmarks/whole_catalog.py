@@ -47,7 +47,8 @@ QUESTIONS = {
     "search, with a slip": f'{{ search(text: "d7.snapsoht_42") {{ {PAGE} }} }}',
     "search, for a word in most tables": f'{{ search(text: "table") {{ {PAGE} }} }}',
     "search, for a word in most names": f'{{ search(text: "step") {{ {PAGE} }} }}',
-    "search, for a part of that word": f'{{ search(text: "ste") {{ {PAGE} }} }}',
+    "search, for the start of that word": f'{{ search(text: "ste") {{ {PAGE} }} }}',
+    "search, for the end of that word": f'{{ search(text: "tep") {{ {PAGE} }} }}',
 }
 _CHAIN = 60
 

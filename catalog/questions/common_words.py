@@ -1,4 +1,4 @@
-"""A search for one very common word, which costs its page and not its matches."""
+"""A search for one very common word or its start, which costs its page and not its matches."""
 
 from catalog.graph.paging import Listing
 from catalog.graph.view import View

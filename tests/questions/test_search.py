@@ -113,7 +113,7 @@ WORDED = st.tuples(st.sampled_from(WORDS), st.sampled_from(["", *WORDS]), st.boo
 def test_a_common_word_finds_what_it_would_if_it_were_rare(catalog, request, monkeypatch):
     monkeypatch.setattr("catalog.store.summary.common_words.COMMON", 2)
     nodes = [*map(table, "1234"), *(ids.consumer("bi", "chart", each) for each in "56")]
-    searches = list(product(["order", " Order ", "line"], [(), [NodeKind.CONSUMER]]))
+    searches = list(product(["order", " Order ", "ord", "lin", "line"], [(), [NodeKind.CONSUMER]]))
 
     def found(text, kinds):
         hits = catalog.search(text, kinds=kinds, first=2)
@@ -141,7 +141,7 @@ def test_a_common_word_finds_what_it_would_if_it_were_rare(catalog, request, mon
 
 def test_a_word_becomes_common_and_rare_by_its_repeats_alone(sqlite_catalog, monkeypatch):
     monkeypatch.setattr("catalog.store.summary.common_words.COMMON", 2)
-    for text in ("order", "order order", "order"):
+    for text in ("order", "order order", "order order ord ord", "order ord ord", "ord order"):
         sqlite_catalog.sync_claims(claims(Unit([table_claim("a", description=text)])))
         assert sqlite_catalog.store.read(differences) == []
 
@@ -159,3 +159,4 @@ def test_a_common_word_costs_a_page_and_lists_its_many_equal_matches_by_id(
         "d.sales_b",
         "d.sales_c",
     ]
+    assert keys(sqlite_catalog.search("sal")) == ["d.sales", "d.sales_a", "d.sales_b", "d.sales_c"]

@@ -51,7 +51,7 @@ class Listed(StrEnum):
 TALLIES = RecordCollection("summary-tally", Tally, readable=True)  # area
 LISTS = RecordCollection("summary-list", int, readable=True)  # list, its own parts, node
 WORDS = RecordCollection("summary-word", int, readable=True)  # word → how often it occurs
-# word → how many nodes of each kind have it in each place
+# a common word, or its start → how many nodes of each kind have it in each place
 COMMON_WORDS = RecordCollection("summary-common", list[tuple[Place, NodeKind, int]], readable=True)
 # `subject_of` → each finding, and how many records hold it
 FINDINGS_ON = RecordCollection("summary-findings-on", list[tuple[Finding, int]], readable=True)
