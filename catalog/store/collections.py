@@ -59,7 +59,7 @@ def is_readable(low: str, high: str | None = None) -> bool:
     return bool(separator) and name in _READABLE and (high or low) <= name + _AFTER_SEPARATOR
 
 
-class RecordCollection(Struct, Generic[T], frozen=True):
+class RecordCollection(Struct, Generic[T], frozen=True, dict=True):
     name: str
     type: type[T]
     packed: bool = False  # compress: for large records that nobody reads by hand
@@ -125,7 +125,11 @@ class RecordCollection(Struct, Generic[T], frozen=True):
         return stored_key[len(self.name) + 1 :]
 
     def _decode(self, value: str) -> T:
-        return json.decode(unpack(value) if self.packed else value, type=self.type)
+        return self._decoder.decode(unpack(value) if self.packed else value)
+
+    @cached_property
+    def _decoder(self) -> "json.Decoder[T]":
+        return json.Decoder(self.type)
 
 
 class StoredUnit(Struct, frozen=True, dict=True):
