@@ -2,16 +2,18 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
+from contextlib import suppress
 
 from fastapi import Request, Response
-from msgspec import json
 from starlette.routing import Route
 
+from catalog.api.http.replies import reply
 from catalog.service.events import Receiver
 from catalog.sources.openlineage.events import Event
 from catalog.sources.openlineage.reader import parse_batch, parse_events
-from catalog.store.group_commit import LARGEST_GROUP, REFUSALS
+from catalog.store.group_commit import REFUSALS
+from catalog.sync.plan import SyncReport
 
 
 def openlineage_routes(
@@ -21,25 +23,26 @@ def openlineage_routes(
 
     The application bounds the body, checks its type, and turns errors into statuses.
     """
-    # Senders wait for a commit in threads of their own, so that other requests still get one.
-    senders = ThreadPoolExecutor(LARGEST_GROUP)
 
-    def authorized(request: Request, events: list[Event]) -> list[Event]:
+    async def committed(request: Request, events: list[Event]) -> dict[str, Future[SyncReport]]:
         for source in sorted({event.source for event in events}):
             authorize(request, source)
-        return events
+        if jobs := receiver.submit(events):
+            with suppress(Exception):  # Each job's future has its own.
+                await asyncio.wrap_future(next(reversed(jobs.values())))
+        return jobs
 
-    def whole(request: Request, body: bytes) -> bytes:
-        events = authorized(request, parse_events(body))
-        reports = receiver.receive(events)
+    async def whole(request: Request) -> Response:
+        events = await asyncio.to_thread(parse_events, await request.body())
+        reports = [each.result() for each in (await committed(request, events)).values()]
         receipt = {"events": len(events), "revision": reports[-1].revision}
         notes = [note for report in reports for note in report.notes]
-        return json.encode({**receipt, "notes": notes} if notes else receipt)
+        return reply({**receipt, "notes": notes} if notes else receipt, 201)
 
-    def each_alone(request: Request, body: bytes) -> bytes:
+    async def each_alone(request: Request) -> Response:
         """The reply is the one that the OpenLineage API defines."""
-        batch = parse_batch(body)
-        jobs = receiver.outcomes(authorized(request, [e for e in batch if isinstance(e, Event)]))
+        batch = await asyncio.to_thread(parse_batch, await request.body())
+        jobs = await committed(request, [e for e in batch if isinstance(e, Event)])
         errors = [jobs[e.source].exception() if isinstance(e, Event) else e for e in batch]
         if fault := next((e for e in errors if e and not isinstance(e, REFUSALS)), None):
             raise fault
@@ -56,13 +59,9 @@ def openlineage_routes(
             "non_retriable": len(failed),
         }
         status = "partial_success" if failed else "success"
-        return json.encode({"status": status, "summary": summary, "failed_events": failed})
+        return reply({"status": status, "summary": summary, "failed_events": failed})
 
-    def route(path: str, receive: Callable[[Request, bytes], bytes], status: int) -> Route:
-        async def endpoint(request: Request) -> Response:
-            receipt = senders.submit(receive, request, await request.body())
-            return Response(await asyncio.wrap_future(receipt), status, None, "application/json")
-
-        return Route(path, endpoint, methods=["POST"])
-
-    return [route("/api/v1/lineage", whole, 201), route("/api/v1/lineage/batch", each_alone, 200)]
+    return [
+        Route("/api/v1/lineage", whole, methods=["POST"]),
+        Route("/api/v1/lineage/batch", each_alone, methods=["POST"]),
+    ]

@@ -1,7 +1,7 @@
 """Adds the OpenLineage events that a server is sent."""
 
 from collections.abc import Iterable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 
 from catalog.operations.syncs import Apply, prefetch
 from catalog.service.session import Session
@@ -22,10 +22,12 @@ class Receiver:
 
     def receive(self, events: Iterable[Event]) -> list[SyncReport]:
         """One report for each job. Raises the first error, after committing the other jobs."""
-        return [each.result() for each in self.outcomes(events).values()]
+        outcomes = self.submit(events).values()
+        wait(outcomes)
+        return [each.result() for each in outcomes]
 
-    def outcomes(self, events: Iterable[Event]) -> dict[str, Future[SyncReport]]:
-        """By job, once each is committed or has failed."""
+    def submit(self, events: Iterable[Event]) -> dict[str, Future[SyncReport]]:
+        """By job. Each is done once it is committed or has failed, in this order."""
         context = versioned(self._session.config.context(), SOURCE)
         plans = {job.source: Apply(job, context.spellings) for job in by_job(events, context)}
-        return dict(zip(plans, self._commits.commit(list(plans.values())), strict=True))
+        return dict(zip(plans, self._commits.submit(list(plans.values())), strict=True))

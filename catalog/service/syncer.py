@@ -17,7 +17,7 @@ from catalog.sources import ledger
 from catalog.sources.interface import Context, Increment, SourceType
 from catalog.sources.registry import reader_version
 from catalog.store import collections
-from catalog.store.group_commit import LARGEST_GROUP, GroupCommit, Plan
+from catalog.store.group_commit import GroupCommit, Plan
 from catalog.store.protocol import Reader, Store
 from catalog.sync import guards
 from catalog.sync.plan import SyncReport, SyncRequest
@@ -102,9 +102,7 @@ class Syncer:
         plans = [Apply(each, self.spellings) for each in increments]
         if self.dry_run or is_remote(self.store):
             return list(map(self.commit, plans))
-        commits = GroupCommit[SyncReport](self.store, prefetch)
-        groups = (plans[at : at + LARGEST_GROUP] for at in range(0, len(plans), LARGEST_GROUP))
-        return [outcome.result() for group in groups for outcome in commits.commit(group)]
+        return list(GroupCommit[SyncReport](self.store, prefetch).commit(plans))
 
     def commit(self, plan: Plan[SyncReport]) -> SyncReport:
         return self.store.read(plan)[1] if self.dry_run else self.store.write(plan)

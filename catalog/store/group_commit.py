@@ -1,14 +1,14 @@
 """Group commit: the writes that arrive during one commit share the next. No timer is involved."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from threading import Condition
 from typing import Any, Generic, TypeVar
 
 from catalog.model.errors import BadInput, Forbidden, LimitExceeded, Refused
 from catalog.store.caching import caching
+from catalog.store.contents import batches
 from catalog.store.overlay import Overlay
 from catalog.store.protocol import Reader, Store, Write
 
@@ -29,32 +29,26 @@ class GroupCommit(Generic[T]):
         self._store = store
         self._prefetch = prefetch
         self._waiting: deque[tuple[Plan[T], Future[T]]] = deque()
-        self._turn = Condition()
-        self._committing = False
+        self._thread = ThreadPoolExecutor(1)
 
-    def commit(self, plans: Sequence[Plan[T]]) -> list[Future[T]]:
-        """Returns each plan's result or error, once all are committed or have failed."""
+    def submit(self, plans: Sequence[Plan[T]]) -> list[Future[T]]:
+        """Queues them for the committing thread, which settles their futures in order."""
         futures = [Future[T]() for _ in plans]
-        with self._turn:
-            self._waiting += zip(plans, futures, strict=True)
-        while futures and (group := self._lead_unless_done(futures[-1])):
-            try:
-                self._settle(group)
-            finally:
-                for _, future in group:
-                    future.cancel()  # If this thread was interrupted, nobody may wait for ever.
-                with self._turn:
-                    self._committing = False
-                    self._turn.notify_all()
+        for each in futures:
+            each.set_running_or_notify_cancel()  # A caller that gives up cannot take one back.
+        self._waiting.extend(zip(plans, futures, strict=True))
+        self._thread.submit(self._commit_waiting)
         return futures
 
-    def _lead_unless_done(self, last: Future[T]) -> list[tuple[Plan[T], Future[T]]]:
-        with self._turn:
-            self._turn.wait_for(lambda: last.done() or not self._committing)
-            if last.done():
-                return []
-            self._committing = True
-            return [self._waiting.popleft() for _ in range(min(len(self._waiting), LARGEST_GROUP))]
+    def commit(self, plans: Sequence[Plan[T]]) -> Iterator[T]:
+        """In this thread. It stops after a group in which one has failed."""
+        for group in batches(((plan, Future[T]()) for plan in plans), LARGEST_GROUP):
+            self._settle(group)
+            yield from (future.result() for _, future in group)
+
+    def _commit_waiting(self) -> None:
+        while size := min(len(self._waiting), LARGEST_GROUP):
+            self._settle([self._waiting.popleft() for _ in range(size)])
 
     def _settle(self, group: list[tuple[Plan[T], Future[T]]]) -> None:
         outcomes: Sequence[T | Exception]

@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from random import Random
 from threading import Event
@@ -16,8 +15,6 @@ from catalog.model.errors import Refused, Unavailable
 from catalog.notify.subscription import subscribe
 from catalog.service.events import Receiver
 from catalog.sources.openlineage.reader import parse_events
-from catalog.store.group_commit import GroupCommit
-from catalog.store.protocol import Write
 from catalog.sync.outbox import EVENTS
 from catalog.sync.rebuild import differences
 from tests.graphs import tables, whole_graph
@@ -43,15 +40,13 @@ def together(catalog, events):
     commits = receiver._commits
     prefetch = commits._prefetch
     commits._prefetch = lambda *given: (entered.set(), go_on.wait(60), prefetch(*given))
-    with ThreadPoolExecutor(len(events)) as senders:
-        answers = []
-        for each in events:
-            answers.append(senders.submit(receiver.receive, parse_events(json.encode(each))))
-            assert entered.wait(60)
-            while len(commits._waiting) < len(answers) - 1:
-                go_on.wait(0.001)
-        go_on.set()
-    return [each.exception() for each in answers]
+    answers = []
+    for each in events:
+        answers += receiver.submit(parse_events(json.encode(each))).values()
+        assert entered.wait(60)
+    assert not any(each.cancel() for each in answers)  # A sender that hangs up takes nothing back.
+    go_on.set()
+    return [each.exception(60) for each in answers]
 
 
 def commits_of(catalog):
@@ -148,14 +143,3 @@ def test_so_does_a_file_and_a_refused_job_fails_alone(sqlite_catalog, tmp_path):
     with pytest.raises(Refused, match="job:spark/taken"):
         sqlite_catalog.sync(openlineage=file)
     assert (feeds(sqlite_catalog), commits_of(sqlite_catalog)) == ({"a>b", "a>z"}, 2)
-
-
-def test_nobody_waits_for_a_sender_that_was_interrupted(sqlite_catalog):
-    def interrupted(_):
-        raise KeyboardInterrupt
-
-    commits, others = GroupCommit(sqlite_catalog.store, lambda *_: None), Future()
-    commits._waiting.append((interrupted, others))
-    with pytest.raises(KeyboardInterrupt):
-        commits.commit([lambda _: (Write(), None)])
-    assert others.done()
