@@ -41,7 +41,7 @@ CREATE TABLE _lineage.quoting AS SELECT sequence FROM _lineage.runs;
 UPDATE _lineage.warehouse SET format = 2;
 """
 _ENTRY = msgspec.json.Decoder(Entry)
-REMOVED = "The message was removed by `lineage purge`, since it may have quoted a value."
+REMOVED = "The message was removed, since it may have quoted a value."
 _FIRST_PAGE = 4
 _NO_ENTRY = 0  # the sequence of an erasure that no remaining entry need know of
 _SUCCEEDED = "outcome = 'succeeded'"
@@ -249,11 +249,8 @@ class Ledger:
         return self._entries(listed if self._format() > 1 else "true")
 
     def remove_messages(self, entry: Entry) -> None:
-        """Takes from an entry all that format 1 could copy out of a row."""
-        details = {k: v for k, v in entry.details.items() if k not in QUOTING_DETAILS}
-        entry = replace(entry, error=entry.error and REMOVED, details=details)
         self._db.execute(
-            f"UPDATE _lineage.runs SET entry = {literal(_json(entry))}"
+            f"UPDATE _lineage.runs SET entry = {literal(_json(without_messages(entry)))}"
             f" WHERE sequence = {entry.sequence:d}"
         )
 
@@ -302,3 +299,9 @@ def _of(table: Table) -> str:
 
 def _json(record: msgspec.Struct) -> str:
     return msgspec.json.encode(record).decode()
+
+
+def without_messages(entry: Entry) -> Entry:
+    """Without all that format 1 could copy out of a row."""
+    details = {k: v for k, v in entry.details.items() if k not in QUOTING_DETAILS}
+    return replace(entry, error=entry.error and REMOVED, details=details)

@@ -12,7 +12,7 @@ from catalog.model.errors import Unavailable
 from catalog.model.runs import Outcome
 from ingest_jobs import erasure
 from ingest_jobs.entries import Entry, FileInput, TableInput
-from ingest_jobs.ledger import Ledger
+from ingest_jobs.ledger import Ledger, without_messages
 from ingest_jobs.sql import columns_of, quote
 from ingest_jobs.warehouse import Warehouse
 
@@ -30,6 +30,8 @@ class Pruning:
     entries: list[int] = field(default_factory=list)  # the sequence numbers of those that go
     files: list[FileInput] = field(default_factory=list)
     kept_runs: set[str] = field(default_factory=set)  # the ids of the old runs that stay
+    # Those of format 1 that go, without their messages. No later purge could find the catalog's.
+    quoting: list[Entry] = field(default_factory=list)
 
 
 def prune(warehouse: Warehouse, before: str, pins: Pins, *, dry_run: bool) -> Pruning:
@@ -66,7 +68,10 @@ def _plan(db: DuckDBPyConnection, before: str, pins: Pins) -> Pruning:
     gone = [each for each in entries if each.sequence not in kept]
     unused = {f.sha256: f for e in gone for f in e.files if f.staged and f.sha256 not in copies}
     old = {ids.run(each.run_id) for each in kept.values() if each.finished_at < before}
-    return Pruning([each.sequence for each in gone], list(unused.values()), old)
+    staying = {each.run_id for each in kept.values()}
+    quoting = (e for e in Ledger(db).quoting() if e.kind == "contract" and e.run_id not in staying)
+    unquoted = list(map(without_messages, quoting))
+    return Pruning([each.sequence for each in gone], list(unused.values()), old, unquoted)
 
 
 def _restarts(entries: list[Entry], kept: Collection[int]) -> Iterator[Entry]:

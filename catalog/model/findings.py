@@ -1,9 +1,12 @@
 """Findings: things that are wrong or doubtful, but do not stop a sync."""
 
+from collections import Counter
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Annotated
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 
 class Severity(StrEnum):
@@ -106,3 +109,18 @@ def reading_order(finding: Finding) -> tuple[int, str, int, str, str]:
     """A sort key: the worst first, then by place."""
     severity = list(Severity).index(finding.severity)
     return severity, finding.file or "", finding.line or 0, finding.code, finding.message
+
+
+def without(findings: Iterable[Finding], others: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Each of `others` takes out one finding: itself, or else its like on another line."""
+    kept, moved = dict.fromkeys(findings), Counter[Finding]()
+    for each in others:
+        if each in kept:
+            del kept[each]
+        else:
+            moved[replace(each, line=None)] += 1
+    for each in list(kept) if moved else ():
+        if moved[anywhere := replace(each, line=None)]:
+            moved[anywhere] -= 1
+            del kept[each]
+    return tuple(kept)

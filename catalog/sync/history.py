@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from catalog.model import ids
-from catalog.model.findings import Finding, reading_order
+from catalog.model.findings import Finding, reading_order, without
 from catalog.model.graph import Edge, Node
 from catalog.model.kinds import EdgeKind
 from catalog.model.records import Changes, Counts, EdgeChange, NodeChange
@@ -36,16 +36,9 @@ def changes_of(reader: Reader, write: Write, diff: GraphDiff) -> Changes:
         if not (before and after and _says_the_same(before, after, node_id in rederived))
     )
     raised, cleared = ({finding for _, finding in each} for each in (diff.raised, diff.cleared))
-    raised, cleared = _not_moved(raised, cleared), _not_moved(cleared, raised)
-    staying = set(_untouched_findings(reader, write, raised | cleared))
-    came, went = (tuple(sorted(each - staying, key=reading_order)) for each in (raised, cleared))
-    return Changes(tuple(nodes), tuple(edges), came, went)
-
-
-def _not_moved(findings: set[Finding], others: set[Finding]) -> set[Finding]:
-    """Those of the findings that are not one of the others on a different line."""
-    moved = {replace(other, line=None) for other in others}
-    return {finding for finding in findings if replace(finding, line=None) not in moved}
+    staying = (raised & cleared).union(_untouched_findings(reader, write, raised ^ cleared))
+    came, went = (sorted(each - staying, key=reading_order) for each in (raised, cleared))
+    return Changes(tuple(nodes), tuple(edges), without(came, went), without(went, came))
 
 
 def _untouched_findings(reader: Reader, write: Write, near: set[Finding]) -> Iterator[Finding]:

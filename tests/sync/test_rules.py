@@ -80,6 +80,18 @@ def test_a_finding_that_several_units_make_is_raised_and_cleared_once(sqlite_cat
     assert [list(each.findings()) for each in past] == [[finding] * bool(n) for n in counts]
 
 
+def test_a_finding_on_a_further_line_is_new_and_one_that_moves_is_not(sqlite_catalog):
+    steps, reports = [[3], [3, 7], [4, 8], [5, 9, 12], [2], [6, 1], []], []
+    for step, lines in enumerate(steps):
+        found = [Finding("odd", Severity.WARNING, "odd", None, "a.sql", each) for each in lines]
+        unit = Unit([table_claim("a", title=f"{step}")], findings=found)
+        reports.append(sqlite_catalog.sync_claims(claims(unit)))
+    assert [len(each.new_findings) for each in reports] == [1, 1, 0, 1, 0, 1, 0]
+    assert [each.cleared_findings for each in reports] == [0, 0, 0, 0, 2, 0, 2]
+    past = (sqlite_catalog.history.at(f"r{each.revision}") for each in reports)
+    assert [len(each.findings()) for each in past] == list(map(len, steps))
+
+
 def test_equals_who_disagree_are_a_finding_and_the_first_name_wins(catalog):
     for source in ("zeta", "alpha"):
         catalog.sync_claims(claims(Unit([table_claim("a", title=source)])), source)

@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 
-from msgspec.structs import replace
-
 from catalog.graph.refs import find
 from catalog.graph.view import View
 from catalog.model import time
 from catalog.model.errors import UnknownRef
+from catalog.model.findings import without
 from catalog.model.graph import Edge, Link, Node
 from catalog.model.matching import Matcher
 from catalog.model.records import Changes, Mark, MarkAction
@@ -176,11 +175,10 @@ def _restore_findings(base: Reader, write: Write, latest_first: list[Changes]) -
     if not any(changes.raised or changes.cleared for changes in latest_first):
         return
     todays = collections.FINDINGS.scan(base)
-    open_then = list(todays.values())
+    open_then = tuple(todays.values())
     for changes in latest_first:
-        raised = {replace(finding, line=None) for finding in changes.raised}
-        if raised:
-            open_then = [each for each in open_then if replace(each, line=None) not in raised]
+        if changes.raised:
+            open_then = without(open_then, changes.raised)
         open_then += changes.cleared
     for own_key in todays:
         collections.FINDINGS.remove(write, own_key)

@@ -20,6 +20,7 @@ from catalog.questions.history.moments import When, readable
 from catalog.questions.history.revisions import opening_at
 from catalog.service.prune import revisions, runs
 from catalog.service.session import Session
+from catalog.sources.ledger.purging import plan_purge
 from catalog.sources.openlineage.pruning import plan_job_pruning
 from catalog.sources.openlineage.records import JOBS
 from catalog.store.collections import MARKS, RERUNS, REVISIONS, RUNS, key
@@ -70,6 +71,8 @@ def _prune(catalog: Session, before: When, *, dry_run: bool) -> Pruned:
     store = catalog.store
     cut, newly_cut, notes = _commit(store, partial(_plan_cut, before), dry_run)
     ledger = pruning.prune(Warehouse(catalog.home), cut.before, store.read(_pins), dry_run=dry_run)
+    if ledger.quoting and not dry_run:
+        store.write(lambda reader: (plan_purge(reader, ledger.quoting), None))
     steps = deque(store.read(lambda reader: list(_steps(reader, cut, ledger.kept_runs))))
     removed: Counter[str] = Counter()
     while steps:

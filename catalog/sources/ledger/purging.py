@@ -1,4 +1,4 @@
-"""Takes the messages that `lineage purge` removed from the ledger out of the catalog's history."""
+"""Takes the messages that were removed from the ledger out of the catalog's history."""
 
 from collections.abc import Sequence
 

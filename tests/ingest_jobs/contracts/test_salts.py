@@ -158,7 +158,7 @@ def test_purge_removes_what_the_release_quoted_in_errors(cli, mesh, released):
     assert "may quote" not in said(cli("doctor"))
 
 
-def test_purge_finds_a_quoted_value_after_a_prune(cli, mesh, released):
+def fail_twice(released, name):
     with duckdb.connect(released / "warehouse.duckdb") as db:
         for number, error in (90, f"Bad key {BOB}"), (91, "No space"):
             patch = {
@@ -170,9 +170,24 @@ def test_purge_finds_a_quoted_value_after_a_prune(cli, mesh, released):
             db.execute(
                 "INSERT INTO _lineage.runs SELECT ?, dataset, ?, 'failed', finished_at,"
                 " json_merge_patch(entry, ?) FROM _lineage.runs"
-                " WHERE dataset = 'dataset:d.people' AND outcome = 'succeeded'",
-                [number, patch["run_id"], json.dumps(patch)],
+                " WHERE dataset = ? AND outcome = 'succeeded' LIMIT 1",
+                [number, patch["run_id"], json.dumps(patch), f"dataset:d.{name}"],
             )
+
+
+def test_a_prune_leaves_no_quoted_value_that_a_later_purge_could_not_find(cli, mesh, released):
+    fail_twice(released, "open")
+    contract(mesh, "open", ["id"], service_levels={"availability": 0.9})  # It keeps its runs.
+    assert cli("sync", "mesh").code == 0
+    assert holding(released, [BOB]) == {"catalog.sqlite", "warehouse.duckdb"}
+    assert cli("prune", "--before", "now", "--yes").code == 0
+    assert not holding(released, [BOB])
+    with Catalog(released) as catalog:
+        assert [run.error for run in catalog.runs("d.open")[0][:2]] == ["No space", REMOVED]
+
+
+def test_purge_finds_a_quoted_value_after_a_prune(cli, mesh, released):
+    fail_twice(released, "people")
     assert cli("prune", "--before", "now", "--yes").code == 0
     assert BOB in cli("show", "d.people", "--json").out
     assert cli("purge", "--yes").code == 0
