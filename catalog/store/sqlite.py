@@ -55,7 +55,7 @@ class SqliteStore:
             make_private(self._path.parent)  # an earlier release left it open
             reader = SqliteReader(connection, no_limit)
             write, result = plan(reader)
-            if writes.is_large(write):
+            if writes.is_large(write) and _is_in_wal_mode(connection):
                 with self._transaction("BEGIN", no_limit) as before:
                     writes.apply_large(connection, write, before)
             else:
@@ -181,6 +181,11 @@ def empty_reader(state: State | None = None) -> Iterator[Reader]:
         reader = SqliteReader(empty, Deadline(None))
         reader.state = state or reader.state
         yield reader
+
+
+def _is_in_wal_mode(connection: sqlite3.Connection) -> bool:
+    """A copy made by `VACUUM INTO` is not, so that a second connection would block the writer."""
+    return connection.execute("PRAGMA journal_mode").fetchall() == [("wal",)]
 
 
 def _versions(connection: sqlite3.Connection) -> Versions:

@@ -166,9 +166,11 @@ class SqliteReader:
         )
 
     def records(self, keys: Collection[str]) -> dict[str, str]:
-        return dict(
-            self._rows(f"SELECT key, value FROM records WHERE key IN {_EACH}", _array(keys))
-        )
+        select = "SELECT key, value FROM records WHERE key"
+        with_nul = {each for each in keys if "\0" in each}  # json_each would stop there.
+        rest = set(keys) - with_nul if with_nul else keys
+        rows = self._rows(f"{select} IN {_EACH}", _array(rest))
+        return dict(rows + [row for each in with_nul for row in self._rows(f"{select} = ?", each)])
 
     def scan(
         self, low: str, high: str, limit: int | None = None, reverse: bool = False

@@ -6,9 +6,11 @@ every row whenever another thread is busy.
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from itertools import chain, takewhile
 from queue import SimpleQueue
+from threading import Event
 
 from catalog.model.graph import Edge, Node
 from catalog.store.contents import batches
@@ -39,7 +41,7 @@ _INDEX, _UNINDEX = (
         SELECT {command}, number, search FROM nodes WHERE id IN {_EACH} ORDER BY number"""
     for command in ("NULL", "'delete'")
 )
-_REMOVE_RECORDS = f"DELETE FROM records WHERE key IN {_EACH}"
+_REMOVE_RECORDS = "DELETE FROM records WHERE key IN (VALUES {})"  # json_each would stop at a NUL.
 # In place: REPLACE would append the row, and leave a hole among the records that stay.
 _PUT_RECORDS = """INSERT INTO records VALUES {}
     ON CONFLICT (key) DO UPDATE SET value = excluded.value"""
@@ -57,18 +59,24 @@ def apply(connection: sqlite3.Connection, write: Write, reader: Reader) -> None:
 
 def apply_large(connection: sqlite3.Connection, write: Write, before: sqlite3.Connection) -> None:
     """As `apply`. SQLite writes in a thread, while the summary is worked out from `before`."""
-    queue = SimpleQueue[Statement | None]()
+    queue, stop = SimpleQueue[Statement | None](), Event()
+    statements = takewhile(lambda _: not stop.is_set(), iter(queue.get, None))
     connection.set_progress_handler(None, 0)  # Each call would wait for Python's lock.
     with ThreadPoolExecutor(1) as thread:
         # One task, so that nothing runs after a statement that fails and may have rolled back.
-        writing = thread.submit(_execute, connection, iter(queue.get, None))
+        writing = thread.submit(_execute, connection, statements)
         try:
             for each in _statements(before, write):
                 queue.put(each)
             summary = summarized(SqliteReader(before, Deadline(None)), write)
-        finally:
             queue.put(None)
-        writing.result()
+            writing.result()
+        finally:
+            stop.set()
+            queue.put(None)
+            while not writing.done():  # A statement after the caller's rollback would commit.
+                with suppress(KeyboardInterrupt):
+                    wait([writing])
     _execute(connection, _of_records(summary))
 
 
@@ -105,7 +113,7 @@ def _statements(
 
 
 def _of_records(records: Mapping[str, str | None]) -> Iterator[Statement]:
-    yield from _for_all(_REMOVE_RECORDS, [key for key, value in records.items() if value is None])
+    yield from _with_rows(_REMOVE_RECORDS, ([key] for key in records if records[key] is None))
     yield from _with_rows(_PUT_RECORDS, (each for each in records.items() if each[1] is not None))
 
 

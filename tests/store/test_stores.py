@@ -1,16 +1,19 @@
 """What both stores promise."""
 
+import signal
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from threading import Event
+from threading import Event, main_thread
 
 import pytest
 
 from catalog import Catalog
-from catalog.model.claims import NodeClaim, Unit
+from catalog.model.claims import Claims, NodeClaim, Unit
 from catalog.model.errors import BadInput, IncompatibleFormat, TimedOut, Unavailable
 from catalog.model.kinds import NodeKind
+from catalog.store import sqlite_writes
 from catalog.store.collections import RecordCollection, key
 from catalog.store.protocol import FORMAT, Write
 from catalog.sync.rebuild import differences
@@ -123,6 +126,48 @@ def test_a_large_write_that_fills_the_disk_changes_nothing(tmp_path, monkeypatch
             catalog.sync_claims(claims(Unit([table_claim("end")], pairs)), "second")
         assert whole_graph(catalog) == before
         assert catalog.store.read(differences) == []
+
+
+def test_a_large_write_that_is_interrupted_twice_changes_nothing(sqlite_catalog, monkeypatch):
+    sqlite_catalog.sync_claims(tables("a>b"), "first")
+    before, execute, ended = whole_graph(sqlite_catalog), sqlite_writes._execute, Event()
+
+    def impatiently(statements):
+        first = next(statements)
+        for _ in range(2):
+            signal.pthread_kill(main_thread().ident, signal.SIGINT)
+            time.sleep(0.1)
+        yield from (first, *statements)
+
+    def interrupted(connection, statements):
+        execute(connection, impatiently(statements))
+        ended.set()
+
+    monkeypatch.setattr(sqlite_writes, "_BULK", 0)
+    monkeypatch.setattr(sqlite_writes, "_execute", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        sqlite_catalog.sync_claims(tables("c>d"), "second")
+    assert ended.wait(60)
+    assert whole_graph(sqlite_catalog) == before
+    assert sqlite_catalog.store.read(differences) == []
+
+
+def test_a_large_write_to_a_copy_of_the_file_does_not_wait_for_itself(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite_writes, "_BULK", 0)
+    with Catalog(tmp_path / "home") as catalog:
+        catalog.sync_claims(tables("a>b"), "first")
+        catalog.store._idle[0].execute("VACUUM INTO ?", [str(tmp_path / "catalog.sqlite")])
+    monkeypatch.delattr(sqlite_writes, "apply_large")  # which would, once its cache was full
+    with Catalog(tmp_path) as copy:
+        assert copy.sync_claims(tables("c>d"), "second").revision == 2
+
+
+def test_a_key_does_not_end_at_a_nul(catalog):
+    units = {"a": Unit([table_claim("a")]), "a\0b": Unit([table_claim("b")])}
+    catalog.sync_claims(Claims("mesh", units))
+    catalog.sync_claims(Claims("mesh", {"a": units["a"]}), force=True)
+    assert list(whole_graph(catalog)[0]) == [table("a")]
+    assert catalog.store.read(differences) == []
 
 
 @pytest.mark.parametrize("tags", [["a", "b", "c", "d"], ["a", "a", "a", "b"]])
