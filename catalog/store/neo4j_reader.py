@@ -111,14 +111,15 @@ class Neo4jReader:
     def survey(
         self, start: str, kinds: Collection[EdgeKind], direction: Direction, prefetch: Prefetch
     ) -> Survey:
-        if prefetch.names > _MOST_WITH_EDGES:
+        wanted = min(max(prefetch.names, 0), _NO_LIMIT)  # A page's size is checked only later.
+        if wanted > _MOST_WITH_EDGES:
             prefetch = replace(prefetch, paths=False, leaving=())
         ((ids, depths, places, names, arriving, leaving, *ends),) = self._run(
             f"read/survey_{direction}",
             start=start,
             kinds=_names(kinds),
             every_kind=TABLE_FLOW.issubset(kinds),
-            named=prefetch.names + 1,  # The start comes first.
+            named=wanted + 1,  # The start comes first.
             ends=prefetch.loose_ends,
             paths=prefetch.paths,
             leaving=_names(prefetch.leaving),

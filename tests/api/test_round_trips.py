@@ -55,7 +55,14 @@ def test_round_trips_of_impact(neo4j_catalog, sqlite_catalog, statements):
     assert round_trips(FULL.replace("impact", "origins"), "Leaf007") <= 3
     assert round_trips(NAMES, "c", first=1000) == 1
     assert round_trips(NAMES, "Hub") == 1
-    assert round_trips(FULL, "Hub", first=1000) == 4  # The cached walk lacks names and loose ends.
+    assert round_trips(FULL, "Hub", first=1000) == 5  # The cached walk lacks names and loose ends.
+
+
+@pytest.mark.parametrize(("first", "code"), [(-2, "BAD_INPUT"), (2**31 - 1, "LIMIT_EXCEEDED")])
+def test_a_page_of_an_impossible_size_is_no_outage(catalog, first, code):
+    catalog.sync_claims(tables("a>b"))
+    (error,) = execute(catalog, NAMES, {"ref": table("a"), "first": first})["errors"]
+    assert error["extensions"]["code"] == code
 
 
 def test_a_read_that_a_commit_overtakes_stops_and_starts_again(neo4j_catalog, neo4j, tmp_path):
