@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 from fastapi import Request, Response
@@ -23,6 +23,7 @@ def openlineage_routes(
 
     The application bounds the body, checks its type, and turns errors into statuses.
     """
+    parsers = ThreadPoolExecutor()  # Slow calls of MCP tools may hold all the loop's own threads.
 
     async def committed(request: Request, events: list[Event]) -> dict[str, Future[SyncReport]]:
         for source in sorted({event.source for event in events}):
@@ -33,7 +34,7 @@ def openlineage_routes(
         return jobs
 
     async def whole(request: Request) -> Response:
-        events = await asyncio.to_thread(parse_events, await request.body())
+        events = await asyncio.wrap_future(parsers.submit(parse_events, await request.body()))
         reports = [each.result() for each in (await committed(request, events)).values()]
         receipt = {"events": len(events), "revision": reports[-1].revision}
         notes = [note for report in reports for note in report.notes]
@@ -41,7 +42,7 @@ def openlineage_routes(
 
     async def each_alone(request: Request) -> Response:
         """The reply is the one that the OpenLineage API defines."""
-        batch = await asyncio.to_thread(parse_batch, await request.body())
+        batch = await asyncio.wrap_future(parsers.submit(parse_batch, await request.body()))
         jobs = await committed(request, [e for e in batch if isinstance(e, Event)])
         errors = [jobs[e.source].exception() if isinstance(e, Event) else e for e in batch]
         if fault := next((e for e in errors if e and not isinstance(e, REFUSALS)), None):

@@ -1,5 +1,6 @@
 """The real client against a real server."""
 
+import asyncio
 import gzip
 import json
 import socket
@@ -151,3 +152,20 @@ def test_a_batch_takes_its_good_events_and_names_the_others(sqlite_catalog):
     assert (mixed["status"], mixed["summary"]["successful"]) == ("partial_success", 2)
     assert [(each["index"], each["retriable"]) for each in mixed["failed_events"]] == [(1, False)]
     assert [(e.status_code, e.json()["status"]) for e in (again, empty)] == [(200, "success")] * 2
+
+
+def test_an_event_does_not_wait_for_the_threads_of_other_requests(sqlite_catalog):
+    app, go_on = FastAPI(), threading.Event()
+    app.router.routes += openlineage_routes(Receiver(sqlite_catalog), lambda *_: None)
+
+    async def send():
+        for _ in range(32):  # as slow calls of MCP tools do
+            asyncio.get_running_loop().run_in_executor(None, go_on.wait)
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
+            body = event("COMPLETE", "r", 1, ["a"], ["b"])
+            try:
+                return await asyncio.wait_for(client.post("http://x/api/v1/lineage", json=body), 10)
+            finally:
+                go_on.set()
+
+    assert asyncio.run(send()).status_code == 201
