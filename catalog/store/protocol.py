@@ -67,7 +67,7 @@ class Write(Struct):
     records: dict[str, str | None] = {}  # None removes the record
     revision: int | None = None  # the new revision, if this makes one
     counted: bool = True  # False: only records that no cached answer depends on; `State` stays
-    search_texts: dict[str, str] = {}  # of its nodes, by id, once the store has made them
+    search_texts: dict[str, str] = {}  # of its nodes, by id, where the store has them already
 
 
 class Reader(Protocol):

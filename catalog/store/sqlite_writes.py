@@ -12,6 +12,8 @@ from itertools import chain, takewhile
 from queue import SimpleQueue
 from threading import Event
 
+from msgspec.structs import replace
+
 from catalog.model.graph import Edge, Node
 from catalog.store.contents import batches
 from catalog.store.deadline import Deadline
@@ -52,13 +54,15 @@ def is_large(write: Write) -> bool:
 
 
 def apply(connection: sqlite3.Connection, write: Write, reader: Reader) -> None:
-    """With its summary."""
+    """With its summary, which has the last word on a record that both have."""
+    write = _with_search_texts(write)
     planned = [*_statements(connection, write), *_of_records(summarized(reader, write))]
     _execute(connection, planned)
 
 
 def apply_large(connection: sqlite3.Connection, write: Write, before: sqlite3.Connection) -> None:
     """As `apply`. SQLite writes in a thread, while the summary is worked out from `before`."""
+    write = _with_search_texts(write)
     queue, stop = SimpleQueue[Statement | None](), Event()
     statements = takewhile(lambda _: not stop.is_set(), iter(queue.get, None))
     connection.set_progress_handler(None, 0)  # Each call would wait for Python's lock.
@@ -82,13 +86,18 @@ def apply_large(connection: sqlite3.Connection, write: Write, before: sqlite3.Co
 
 def apply_unindexed(connection: sqlite3.Connection, write: Write) -> None:
     """Leaves the summary and the index of trigrams to the caller."""
-    _execute(connection, _statements(connection, write, indexed=False))
+    _execute(connection, _statements(connection, _with_search_texts(write), indexed=False))
+
+
+def _with_search_texts(write: Write) -> Write:
+    nodes = write.added_nodes + write.changed_nodes
+    return replace(write, search_texts={node.id: search_text(node) for node in nodes})
 
 
 def _statements(
     before: sqlite3.Connection, write: Write, *, indexed: bool = True
 ) -> Iterator[Statement]:
-    """`before` sees the catalog without the write. Fills in `write.search_texts`."""
+    """`before` sees the catalog without the write."""
     # Sorting once is cheaper than keeping the index in order, if most of its rows are new.
     is_bulk = is_large(write) and len(write.added_edges) > _edges_at_most(before)
     yield from _for_all(_REMOVE_EDGES, write.removed_edges)
@@ -100,7 +109,6 @@ def _statements(
     yield from _of_records(write.records)
 
     texts, nodes = write.search_texts, write.added_nodes + write.changed_nodes
-    texts.update((node.id, search_text(node)) for node in nodes)
     changed = [to_json([node.id for node in write.changed_nodes])]
     stored = before.execute(f"SELECT id, search FROM nodes WHERE id IN {_EACH}", changed)
     reworded = [each for each, text in stored.fetchall() if text != texts[each]]

@@ -11,7 +11,7 @@ from catalog.model.kinds import EdgeKind
 from catalog.model.records import Changes, Counts, EdgeChange, NodeChange
 from catalog.store.collections import CHANGES, FINDINGS, key
 from catalog.store.protocol import Reader, Write
-from catalog.sync.link import canonical
+from catalog.sync.canonical import canonical
 from catalog.sync.relink import GraphDiff
 
 _CHANGES_PER_RECORD = 5_000

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from typing import Any
 
-from msgspec import Struct, json
+from msgspec import Struct
 from msgspec.structs import replace
 
 from catalog.model import consumers, ids
@@ -17,10 +16,10 @@ from catalog.model.matching import Table, is_physical
 from catalog.model.resolve import Provider, current_id, first_answer, nodes_answering, same_nodes
 from catalog.store.collections import StoredUnit
 from catalog.sync.alternatives import Alternatives, ambiguous_table
+from catalog.sync.canonical import canonical
+from catalog.sync.link_findings import renamed_reference, still_declared, unknown_column, unresolved
 from catalog.sync.names import Meaning, matcher
 from catalog.sync.stars import Stars
-
-canonical = json.Encoder(order="sorted").encode
 
 _DATASET = NodeKind.DATASET.prefix
 _COLUMN = NodeKind.COLUMN.prefix
@@ -122,7 +121,7 @@ class _Linker:
             self._renamed.add(claim.id)
             # An event or a log tells of its own time, when the name was right.
             if not claim.placeholder and self._precedence.rank < Precedence.RUNTIME.rank:
-                self._report(_still_declared(claim, true))
+                self._report(still_declared(claim, true))
         if (
             claim.addresses
             and not claim.placeholder
@@ -216,7 +215,7 @@ class _Linker:
             self._true_ids[claim.id] = true = ids.column_at(table_id, new)
             self._renamed.add(claim.id)
             if not claim.placeholder and self._precedence.rank < Precedence.RUNTIME.rank:
-                self._report(_still_declared(claim, true))
+                self._report(still_declared(claim, true))
 
     def _link_edge(self, claim: EdgeClaim) -> None:
         start, end = self._end(claim.start), self._end(claim.end)
@@ -267,13 +266,15 @@ class _Linker:
     def _report_old_names(self, claim: EdgeClaim, start: _End, end: _End) -> None:
         """What a unit says of its own table, such as its columns and inputs, breaks nothing."""
         if start.old_name and claim.kind in FLOW:
-            self._report(_renamed(start, ids.dataset_of(end.id), claim.evidence))
+            self._report(
+                renamed_reference(start.id, start.old_name, ids.dataset_of(end.id), claim.evidence)
+            )
         if end.old_name and claim.kind is EdgeKind.REFERENCES:
-            self._report(_renamed(end, start.id, claim.evidence))
+            self._report(renamed_reference(end.id, end.old_name, start.id, claim.evidence))
         elif end.old_name and isinstance(claim.end, Ref):
             declaring = self._providers(claim.end.otherwise.id)
             if not any(e.declares and e.precedence is self._precedence for e in declaring):
-                self._report(_renamed(end, None, claim.evidence))
+                self._report(renamed_reference(end.id, end.old_name, None, claim.evidence))
 
     def _is_repeated(self, claim: EdgeClaim) -> bool:
         """A model's own edge from a table reports it if it is unknown; each field's need not."""
@@ -437,12 +438,13 @@ class _Linker:
             where = Evidence(evidence.field, evidence.file, evidence.line, evidence.row, True)
             self._add_edge(Link(end.table.id, EdgeKind.HAS_COLUMN, end.id), where)
             if end.candidates:
-                self._report(_unknown_column(end, end.table.id, evidence))
+                table = (end.table.id, end.candidates, end.complete)
+                self._report(unknown_column(end.id, *table, evidence))
         elif alternatives := self._alternatives.of(end.id):
             place = (evidence.file, evidence.line)
             self._report(ambiguous_table(end.id, alternatives, self._source, *place))
         elif isinstance(written, Ref) and (end.candidates or end.stand_in.placeholder):
-            self._report(_unresolved(written, end, evidence))
+            self._report(unresolved(written, end.id, end.candidates, evidence))
 
     def _add_unclaimed_ends(self) -> None:
         """An id that an edge merely names is a placeholder until some source declares it."""
@@ -479,51 +481,3 @@ def _drop_repeats(lists: Iterable[list[Any]]) -> None:
     for said in lists:
         if len(said) > 1:
             said[:] = {canonical(each): each for each in said}.values()
-
-
-def alike(one: object, other: object) -> bool:
-    """Python takes 1, 1.0 and True for equal, and claims that are stored do not."""
-    return one == other and canonical(one) == canonical(other)
-
-
-def _unresolved(ref: Ref, end: _End, evidence: Evidence) -> Finding:
-    candidates = list(end.candidates)
-    named = f"{evidence.field} names '{ref.text}', which"
-    if candidates:
-        code, severity = FindingCode.AMBIGUOUS_REFERENCE, Severity.ERROR
-        message = f"{named} could be any of {', '.join(candidates)}"
-    else:
-        code, severity = FindingCode.UNRESOLVED_REFERENCE, Severity.WARNING
-        message = f"{named} no synced source declares"
-    place = (evidence.file, evidence.line)
-    return Finding(code, severity, message, end.id, *place, tuple(candidates))
-
-
-def _renamed(end: _End, user: str | None, evidence: Evidence) -> Finding:
-    who = f"{user} is broken: it" if user else evidence.field
-    message = f"{who} names '{end.old_name}', which has been renamed to {end.id}"
-    place = (evidence.file, evidence.line)
-    code = FindingCode.RENAMED_REFERENCE
-    return Finding(code, Severity.WARNING, message, end.id, *place, (user,) if user else ())
-
-
-def _still_declared(claim: NodeClaim, new: str) -> Finding:
-    message = f"{claim.id} is still declared. It has been renamed, and is taken for {new}"
-    place = (claim.props.get("file"), claim.props.get("line"))
-    return Finding(FindingCode.RENAMED_DECLARATION, Severity.INFO, message, new, *place)
-
-
-def _unknown_column(column: _End, table_id: str, evidence: Evidence) -> Finding:
-    name = ids.default_name(column.id)
-    declared = {ids.default_name(each): each for each in sorted(column.candidates)}
-    close = get_close_matches(name, declared)
-    message = f"{evidence.field} names the column '{name}', which {table_id} does not declare"
-    if close:
-        message += f"; did you mean '{close[0]}'?"
-    candidates = tuple(declared[each] for each in close)
-    place = (evidence.file, evidence.line)
-    # Code that reads it will fail. No contract declares the columns that a run stamps.
-    breaks = evidence.derivation and not (evidence.inferred or evidence.doubt)
-    is_gone = breaks and column.complete and not name.startswith("_")
-    severity = Severity.ERROR if is_gone else Severity.WARNING
-    return Finding(FindingCode.UNKNOWN_COLUMN, severity, message, column.id, *place, candidates)

@@ -80,8 +80,8 @@ class Meaning(Struct):
 
 
 def _sum(counts: dict[T, int], change: dict[T, int]) -> dict[T, int]:
-    if not (change and counts):
-        return counts or dict(change)
+    if not change:
+        return counts
     return {
         each: count
         for each in counts | change

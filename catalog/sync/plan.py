@@ -17,13 +17,13 @@ from catalog.store import collections
 from catalog.store.collections import StoredUnit, key
 from catalog.store.protocol import Reader, Write
 from catalog.sync import guards, history, outbox
+from catalog.sync.canonical import alike, canonical
 from catalog.sync.conflicts import update_conflicts
 from catalog.sync.corrections import Signature, log_corrections, replace_corrections
 from catalog.sync.cycles import update_cycles
 from catalog.sync.deprecated import update_deprecated
 from catalog.sync.job_renames import foreign_renames, without_renames
 from catalog.sync.likely_renames import proposal, update_likely_renames
-from catalog.sync.link import alike, canonical
 from catalog.sync.relink import GraphDiff, relink
 from catalog.sync.renames import follow_renames
 from catalog.sync.reruns import record_rerun

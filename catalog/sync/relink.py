@@ -18,7 +18,8 @@ from catalog.model.kinds import EdgeKind
 from catalog.store.collections import UNITS, StoredUnit
 from catalog.store.protocol import Reader, Write
 from catalog.sync.bystanders import disturbed
-from catalog.sync.link import Linked, alike, link_unit
+from catalog.sync.canonical import alike
+from catalog.sync.link import Linked, link_unit
 from catalog.sync.names import NameIndex, names_used
 from catalog.sync.next_run import link_next_runs
 from catalog.sync.rules import rule_changes

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from catalog.model.claims import Evidence
 from catalog.model.graph import Claimed
-from catalog.sync.link import alike, canonical
+from catalog.sync.canonical import alike, canonical
 
 K = TypeVar("K")
 Said = TypeVar("Said", Claimed, Evidence)
@@ -27,9 +27,12 @@ class Tally(Generic[K, Said]):
         """One unit's change. Its lists become the tally's own."""
         for lists, own, other in ((self._taken, before, after), (self._added, after, before)):
             for key, said in own.items():
-                is_changed = not other or not alike(said, other.get(key))
-                if is_changed and (known := lists.setdefault(key, said)) is not said:
-                    known += said
+                if other and alike(said, other.get(key)):
+                    continue
+                if key in lists:
+                    lists[key] += said
+                else:
+                    lists[key] = said
 
     def touched(self) -> list[K]:
         return [*(self._added | self._taken if self._taken else self._added)]
