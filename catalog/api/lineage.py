@@ -8,7 +8,7 @@ from strawberry.types.nodes import SelectedField, Selection
 
 from catalog.api.batches import NodeBatch
 from catalog.api.context import Info
-from catalog.api.fields import After, Connection, First, connection, described, resolved
+from catalog.api.fields import After, Connection, First, connection, resolved
 from catalog.api.graph import Deprecation, Edge, Gap, KindCount, Node, Principal, Usage
 from catalog.api.records import Record, at
 from catalog.api.roots import ROOTS, Root
@@ -34,14 +34,14 @@ class _PageOfHits:
     """What the hits of one page share, fetched for all of them when one is asked."""
 
     def __init__(self, reach: Reach, node_ids: Sequence[str]) -> None:
-        self.reach = reach
+        self.reach, self.walk = reach, reach.walk
         # Every path has the start, and so this fetches all the nodes of a first page's paths.
         self.batch = NodeBatch(reach.view, [*node_ids, reach.walk.start])
         self._ids = node_ids
 
     @cached_property
     def arrivals(self) -> dict[str, graph.Edge]:
-        return self.reach.walk.arrival_edges(self.reach.view, self._ids)
+        return self.walk.arrival_edges(self.reach.view, self._ids)
 
     @cached_property
     def edges(self) -> dict[int, Edge]:
@@ -66,9 +66,18 @@ class _PageOfHits:
 class Hit:
     page: strawberry.Private[_PageOfHits]
     node_id: strawberry.Private[str]
-    depth: int = described("The length of the shortest path to it.")
-    certain: bool = described("False if column lineage is unknown somewhere on the way.")
-    doubt: str | None = described("Why it is only possibly reached.")
+
+    @resolved("The length of the shortest path to it.")
+    def depth(self) -> int:
+        return self.page.walk.depths[self.node_id]
+
+    @resolved("False if column lineage is unknown somewhere on the way.")
+    def certain(self) -> bool:
+        return self.node_id not in self.page.walk.doubts
+
+    @resolved("Why it is only possibly reached.")
+    def doubt(self) -> str | None:
+        return self.page.walk.doubts.get(self.node_id)
 
     @resolved("The node.")
     def node(self) -> Node:
@@ -144,17 +153,8 @@ class Lineage(Record):
         return connection(pager.cut(_notify(self.record).unowned), self._as_hits)
 
     def _as_hits(self, node_ids: Sequence[str]) -> list[Hit]:
-        page, walk = _PageOfHits(self.record, node_ids), self.record.walk
-        return [
-            Hit(
-                page=page,
-                node_id=each,
-                depth=walk.depths[each],
-                certain=each not in walk.doubts,
-                doubt=walk.doubts.get(each),
-            )
-            for each in node_ids
-        ]
+        page = _PageOfHits(self.record, node_ids)
+        return [Hit(page=page, node_id=each) for each in node_ids]
 
 
 class Path(Record):

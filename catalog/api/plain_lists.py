@@ -6,7 +6,7 @@ so it is compiled to functions, once a request. Anything else, errors included, 
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from operator import attrgetter
 from typing import Any, cast
 
@@ -14,7 +14,6 @@ from graphql import (
     FieldNode,
     FragmentSpreadNode,
     GraphQLEnumType,
-    GraphQLField,
     GraphQLInterfaceType,
     GraphQLList,
     GraphQLNonNull,
@@ -55,20 +54,13 @@ class _Compiler:
         self._fragments = info.fragments
 
     def value(self, of_type: Any, fields: Sequence[FieldNode]) -> Complete:
-        null = _refuse_null if isinstance(of_type, GraphQLNonNull) else _null
-        of_type = get_nullable_type(of_type)
+        if leaf := _leaf(of_type):
+            return leaf
+        null, of_type = _null_of(of_type), get_nullable_type(of_type)
         if isinstance(of_type, GraphQLList):
             item = self.value(of_type.of_type, fields)
             return lambda items: null() if items is None else list(map(item, items))
-        if not isinstance(of_type, GraphQLScalarType | GraphQLEnumType):
-            return self._object(of_type, fields, null)
-        coerce = of_type.coerce_output_value
-
-        def leaf(value: Any) -> Any:
-            return null() if value is None else coerce(value)
-
-        repeats = isinstance(of_type, GraphQLEnumType) or of_type.name in ("Int", "Boolean")
-        return lru_cache(None, typed=True)(leaf) if repeats else leaf
+        return self._object(of_type, fields, null)
 
     def _object(
         self, of_type: Any, fields: Sequence[FieldNode], null: Callable[[], None]
@@ -101,9 +93,8 @@ class _Compiler:
             if (name := same[0].name.value) == "__typename":
                 plan.append((key, lambda _: of_type.name, str, str))
             else:
-                declared = of_type.fields[name]
-                ready = str if str(declared.type).rstrip("!") in ("String", "ID") else None
-                plan.append((key, _resolver(declared), ready, self.value(declared.type, same)))
+                finish = self.value(of_type.fields[name].type, same)
+                plan.append((key, _resolver(of_type, name), _ready(of_type, name), finish))
         return plan
 
     def _selected(
@@ -150,15 +141,36 @@ def _once_each(complete: Complete) -> Complete:
     return cached
 
 
-def _null() -> None:
-    return None
+@cache
+def _leaf(declared: Any) -> Complete | None:
+    null, of_type = _null_of(declared), get_nullable_type(declared)
+    if not isinstance(of_type, GraphQLScalarType | GraphQLEnumType):
+        return None
+    coerce = of_type.coerce_output_value
+
+    def leaf(value: Any) -> Any:
+        return null() if value is None else coerce(value)
+
+    repeats = isinstance(of_type, GraphQLEnumType) or of_type.name in ("Int", "Boolean")
+    return lru_cache(typed=True)(leaf) if repeats else leaf
+
+
+def _null_of(of_type: Any) -> Callable[[], None]:
+    return _refuse_null if isinstance(of_type, GraphQLNonNull) else lambda: None
 
 
 def _refuse_null() -> None:
     raise _NotPlain
 
 
-def _resolver(declared: GraphQLField) -> Complete:
+@cache
+def _ready(of_type: GraphQLObjectType, name: str) -> type | None:
+    return str if str(of_type.fields[name].type).rstrip("!") in ("String", "ID") else None
+
+
+@cache
+def _resolver(of_type: GraphQLObjectType, name: str) -> Complete:
+    declared = of_type.fields[name]
     field = declared.extensions.get("strawberry-definition")
     if field is None or declared.args or field.extensions:
         raise _NotPlain

@@ -52,7 +52,7 @@ class Node(Struct, frozen=True, gc=False):
         # Most others only refer to it. An equal's silence counts: it leaves a column unmasked.
         if len(claims) > 1 and any(e.props or e.precedence is first.precedence for e in claims[1:]):
             props = merged_props(claims)
-        if claims[-1].precedence is _PLACEHOLDER:  # as any override's is
+        if claims[-1].precedence is _PLACEHOLDER and any(map(_overrides, claims)):
             props = _overridden(props, claims)
         return cls(node_id, name or ids.default_name(node_id), props, tuple(claims))
 
@@ -103,9 +103,13 @@ class Node(Struct, frozen=True, gc=False):
         return sorted({c.source for c in self.claims if c.placeholder == self.placeholder})
 
 
+def _overrides(claim: Claimed) -> bool:
+    return bool(claim.overrides or claim.tags)
+
+
 def overriding_claims(claims: Sequence[Claimed]) -> list[Claimed]:
     """In the order in which they apply, so that the last counts."""
-    found = [each for each in reversed(claims) if each.overrides or each.tags]
+    found = [each for each in reversed(claims) if _overrides(each)]
     return sorted(found, key=lambda each: each.evidence.recency if each.evidence else ())
 
 
