@@ -101,9 +101,9 @@ def stored_walk(
 ) -> Walk:
     """A walk along the edges just as they are stored."""
     if max_depth is None:
-        wanted = view.prefetch != Prefetch() and TABLE_FLOW.issuperset(kinds)
+        wanted = view.prefetch != Prefetch() and kinds == TABLE_FLOW
         if wanted and isinstance(view.reader, SavesRoundTrips):
-            found = view.reader.survey(start, kinds, direction, view.prefetch)
+            found = view.reader.survey(start, direction, view.prefetch)
             view.names |= found.names
             return Walk(start, direction, kinds, found.depths, loose_ends=found.loose_ends)
         return Walk(start, direction, kinds, view.reader.walk([start], kinds, direction)[start])

@@ -14,7 +14,7 @@ from catalog.graph.subgraph import holder_of, holders_of, is_column, is_dataset
 from catalog.graph.view import View
 from catalog.model.findings import FindingCode
 from catalog.model.graph import Edge, Link
-from catalog.model.kinds import TABLE_DATA_FLOW, Direction, NodeKind
+from catalog.model.kinds import TABLE_DATA_FLOW, TABLE_FLOW, Direction, NodeKind
 from catalog.model.records import Health
 from catalog.model.wording import first_few
 from catalog.questions.impact import Reach
@@ -97,10 +97,10 @@ def gaps_of(reach: Reach) -> list[Gap]:
     met = {walk.start, *walk.depths}
     whole_walk = not (is_column(walk.start) or walk.cut_short or walk.narrowed or walk.widened)
     ends = walk.loose_ends if whole_walk else None
-    if whole_walk and not ends and isinstance(view.reader, SavesRoundTrips):
+    can_survey = whole_walk and walk.kinds == TABLE_FLOW
+    if can_survey and not ends and isinstance(view.reader, SavesRoundTrips):
         # Walking again costs less than sending the ids back.
-        again = view.reader.survey(walk.start, walk.kinds, walk.direction, Prefetch(0, True))
-        ends = again.loose_ends
+        ends = view.reader.survey(walk.start, walk.direction, Prefetch(0, True)).loose_ends
     if ends:
         beyond = _beyond(view, met, ends, walk.direction, walk.start)
     else:

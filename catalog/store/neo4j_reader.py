@@ -108,25 +108,22 @@ class Neo4jReader:
             reached[start].pop(start, None)
         return reached
 
-    def survey(
-        self, start: str, kinds: Collection[EdgeKind], direction: Direction, prefetch: Prefetch
-    ) -> Survey:
+    def survey(self, start: str, direction: Direction, prefetch: Prefetch) -> Survey:
         wanted = min(max(prefetch.names, 0), _NO_LIMIT)  # A page's size is checked only later.
         if wanted > _MOST_WITH_EDGES:
             prefetch = replace(prefetch, paths=False, leaving=())
         ((ids, depths, places, names, arriving, leaving, *ends),) = self._run(
             f"read/survey_{direction}",
             start=start,
-            kinds=_names(kinds),
-            every_kind=TABLE_FLOW.issubset(kinds),
+            kinds=_names(TABLE_FLOW),
             named=wanted + 1,  # The start comes first.
             ends=prefetch.loose_ends,
             paths=prefetch.paths,
             leaving=_names(prefetch.leaving),
         )
-        near = [ids[place] for place in places]
+        near, arrivals = [ids[place] for place in places], set(TABLE_FLOW if prefetch.paths else ())
         self._prefetched = [
-            _Edges({*near[1:]}, set(kinds if prefetch.paths else ()), direction.opposite, arriving),
+            _Edges({*near[1:]}, arrivals, direction.opposite, arriving),
             _Edges({*near}, {*prefetch.leaving}, Direction.DOWNSTREAM, leaving),
         ]
         reached = dict(zip(ids, depths, strict=True))

@@ -138,10 +138,8 @@ class Reader(Protocol):
 class SavesRoundTrips(Protocol):
     """A reader for which a round trip costs as much as reading hundreds of nodes."""
 
-    def survey(
-        self, start: str, kinds: Collection[EdgeKind], direction: Direction, prefetch: Prefetch
-    ) -> Survey:
-        """A walk along table-level edges, with more about what it meets."""
+    def survey(self, start: str, direction: Direction, prefetch: Prefetch) -> Survey:
+        """A walk along all table-level edges, with more about what it meets."""
 
     def scan_each(self, ranges: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
         """`scan` of several ranges that do not overlap."""

@@ -23,6 +23,8 @@ from catalog.store.search import Query
 _DATA_FLOW = tuple(sorted(kind.value for kind in DATA_FLOW))
 _MOST_TRIGRAMS = 50  # More would hardly narrow the candidates.
 _EACH = "(SELECT value FROM json_each(?))"
+# No kind's name is a part of another's. With `IN`, SQLite would build a table, or seek for each.
+_OF_KINDS = "instr(?, kind)"
 _NEAR_END = {Direction.DOWNSTREAM: "start", Direction.UPSTREAM: "end"}
 
 
@@ -96,9 +98,9 @@ class SqliteReader:
     ) -> list[str]:
         return self._column(
             f"""SELECT id FROM nodes WHERE id IN {_EACH} AND NOT EXISTS (
-                SELECT 1 FROM edges WHERE {_NEAR_END[direction]} = id AND +kind IN {_EACH})""",
+                SELECT 1 FROM edges WHERE {_NEAR_END[direction]} = id AND {_OF_KINDS})""",
             _array(ids),
-            _array(kinds),
+            " ".join(kinds),
         )
 
     def walk(
@@ -106,16 +108,16 @@ class SqliteReader:
     ) -> dict[str, dict[str, int]]:
         near, far = _NEAR_END[direction], _NEAR_END[direction.opposite]
         step = (
-            f"SELECT json_group_array({far}) FROM edges "
-            f"WHERE {near} IN {_EACH} AND +kind IN {_EACH}"
+            f"SELECT json_group_array({far}) FROM json_each(?) "
+            f"CROSS JOIN edges ON {near} = value WHERE {_OF_KINDS}"
         )
-        wanted = _array(kinds)
+        wanted = " ".join(kinds)
 
         def distances(start: str) -> dict[str, int]:
             depths, frontier, depth = {start: 0}, {start}, 0
             while frontier:
                 depth += 1
-                (reached,) = self._column(step, _array(frontier), wanted)
+                (reached,) = self._column(step, to_json(sorted(frontier)), wanted)
                 frontier = set(json.decode(reached)).difference(depths)
                 depths |= dict.fromkeys(frontier, depth)
             del depths[start]
@@ -187,12 +189,10 @@ class SqliteReader:
     def _leading_on(
         self, columns: str, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
     ) -> list[Any]:
-        # The plus keeps SQLite from seeking once for every pair of node and kind.
         return self._rows(
-            f"SELECT {columns} FROM edges WHERE {_NEAR_END[direction]} IN {_EACH} "
-            f"AND +kind IN {_EACH}",
+            f"SELECT {columns} FROM edges WHERE {_NEAR_END[direction]} IN {_EACH} AND {_OF_KINDS}",
             _array(ids),
-            _array(kinds),
+            " ".join(kinds),
         )
 
     def _column(self, sql: str, *parameters: object) -> list[str]:

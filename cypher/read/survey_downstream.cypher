@@ -4,8 +4,7 @@
 // declared tables that no data leaves.
 MATCH path = (:LineageNode {id: $start})
   -[:FEEDS|PRECEDES|SERVES|ANALYZED_IN|PRODUCED|SUPPORTS*0..]->(met)
-WHERE all(edge IN relationships(path) WHERE $every_kind OR type(edge) IN $kinds)
-  AND all(node IN nodes(path) WHERE node:LineageNode)
+WHERE all(node IN nodes(path) WHERE node:LineageNode)
 WITH met, min(length(path)) AS depth
 WITH collect(met) AS nodes, collect(met.id) AS ids, collect(depth) AS depths
 WITH nodes, ids, depths, coalesce(depths[$named], size(depths)) AS deepest,

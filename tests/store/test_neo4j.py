@@ -21,7 +21,7 @@ PARAMETERS = {
         ["prefix", "name", "low", "high", "phrase", "longest", "catalog", "start", "word"], "text"
     ),
     **dict.fromkeys(["limit", "offset", "revision", "format", "named"], 1),
-    **dict.fromkeys(["ends", "in_name", "every_kind", "paths"], True),
+    **dict.fromkeys(["ends", "in_name", "paths"], True),
     "where": {},
     "order": {},
     "kinds": ["FEEDS"],

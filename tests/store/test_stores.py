@@ -12,7 +12,8 @@ import pytest
 from catalog import Catalog
 from catalog.model.claims import Claims, NodeClaim, Unit
 from catalog.model.errors import BadInput, IncompatibleFormat, TimedOut, Unavailable
-from catalog.model.kinds import NodeKind
+from catalog.model.graph import Edge
+from catalog.model.kinds import Direction, EdgeKind, NodeKind
 from catalog.store import sqlite_writes
 from catalog.store.collections import RecordCollection, key
 from catalog.store.protocol import FORMAT, Write
@@ -177,6 +178,18 @@ def test_values_that_python_takes_for_equal_are_told_apart(catalog, tags):
         catalog.sync_claims(claims(Unit([table_claim("t", details={"days": value}), other])))
         (claim,) = catalog.node("t").claims
         assert repr(claim.props["details"]["days"]) == repr(value)
+
+
+def test_each_kind_of_edge_is_read_alone(sqlite_catalog):
+    kinds = list(EdgeKind)
+    write = Write(added_edges=[Edge(table("a"), each, table("b"), ()) for each in EdgeKind])
+    sqlite_catalog.sync_claims(tables("a b"))
+    sqlite_catalog.store.write(lambda _: (write, None))
+
+    def read(reader):
+        return [reader.links([table("a")], [each], Direction.DOWNSTREAM) for each in kinds]
+
+    assert sqlite_catalog.store.read(read) == [[(table("a"), each, table("b"))] for each in kinds]
 
 
 def test_a_timeout_is_its_own_error(catalog):
