@@ -1,7 +1,7 @@
 """Removes the ledger's old entries that no row rests on, and the files that only they loaded."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
 
@@ -30,12 +30,21 @@ class Pruning:
     entries: list[int] = field(default_factory=list)  # the sequence numbers of those that go
     files: list[FileInput] = field(default_factory=list)
     kept_runs: set[str] = field(default_factory=set)  # the ids of the old runs that stay
-    # Those of format 1 that go, without their messages. No later purge could find the catalog's.
-    quoting: list[Entry] = field(default_factory=list)
+    quoting: list[Entry] = field(default_factory=list)  # those of format 1 that go, less messages
 
 
-def prune(warehouse: Warehouse, before: str, pins: Pins, *, dry_run: bool) -> Pruning:
-    """One transaction. The files and the free blocks go when the warehouse is closed."""
+def prune(
+    warehouse: Warehouse,
+    before: str,
+    pins: Pins,
+    purge: Callable[[list[Entry]], None],
+    *,
+    dry_run: bool,
+) -> Pruning:
+    """One transaction. The files and the free blocks go when the warehouse is closed.
+
+    `purge` removes the catalog's copies of messages, before the entries that lead to them go.
+    """
     if not warehouse.exists():
         return Pruning()
     if dry_run:
@@ -43,6 +52,8 @@ def prune(warehouse: Warehouse, before: str, pins: Pins, *, dry_run: bool) -> Pr
             return _plan(db, before, pins)
     with warehouse.write() as db, warehouse.database.commit_lock:
         plan = _plan(db.begin(), before, pins)
+        if plan.quoting:
+            purge(plan.quoting)
         if plan.entries:
             Ledger(db).prune(before, plan.entries, (e.staged for e in plan.files if e.staged))
         db.commit()

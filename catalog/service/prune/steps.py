@@ -70,9 +70,13 @@ def _has_revisions_before(when: When, reader: Reader) -> bool:
 def _prune(catalog: Session, before: When, *, dry_run: bool) -> Pruned:
     store = catalog.store
     cut, newly_cut, notes = _commit(store, partial(_plan_cut, before), dry_run)
-    ledger = pruning.prune(Warehouse(catalog.home), cut.before, store.read(_pins), dry_run=dry_run)
-    if ledger.quoting and not dry_run:
-        store.write(lambda reader: (plan_purge(reader, ledger.quoting), None))
+    ledger = pruning.prune(
+        Warehouse(catalog.home),
+        cut.before,
+        store.read(_pins),
+        lambda entries: store.write(lambda reader: (plan_purge(reader, entries), None)),
+        dry_run=dry_run,
+    )
     steps = deque(store.read(lambda reader: list(_steps(reader, cut, ledger.kept_runs))))
     removed: Counter[str] = Counter()
     while steps:

@@ -7,6 +7,7 @@ import pytest
 
 from catalog import Catalog
 from ingest_jobs.ledger import REMOVED
+from tests.faults.victim import Victim
 from tests.ingest_jobs.contracts.homes import arrive, contract, holding, table
 from tests.ingest_jobs.contracts.released import make
 from tests.ingest_jobs.contracts.test_no_plain_values import ANN, BOB, run, said
@@ -175,12 +176,20 @@ def fail_twice(released, name):
             )
 
 
-def test_a_prune_leaves_no_quoted_value_that_a_later_purge_could_not_find(cli, mesh, released):
+@pytest.mark.parametrize("killed_in", [None, "catalog.service.prune.steps.plan_purge"])
+def test_a_prune_leaves_no_quoted_value_that_a_later_purge_could_not_find(
+    cli, mesh, released, killed_in
+):
     fail_twice(released, "open")
     contract(mesh, "open", ["id"], service_levels={"availability": 0.9})  # It keeps its runs.
     assert cli("sync", "mesh").code == 0
     assert holding(released, [BOB]) == {"catalog.sqlite", "warehouse.duckdb"}
-    assert cli("prune", "--before", "now", "--yes").code == 0
+    prune = ("prune", "--before", "now", "--yes")
+    if killed_in:
+        victim = Victim(*prune, "--home", released, watch=[killed_in], pause=True)
+        victim.wait_for_entry()
+        victim.kill()
+    assert cli(*prune).code == 0
     assert not holding(released, [BOB])
     with Catalog(released) as catalog:
         assert [run.error for run in catalog.runs("d.open")[0][:2]] == ["No space", REMOVED]
