@@ -129,6 +129,15 @@ def test_a_large_write_that_fills_the_disk_changes_nothing(tmp_path, monkeypatch
         assert catalog.store.read(differences) == []
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts a background job with SIGINT ignored."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_a_large_write_that_is_interrupted_twice_changes_nothing(sqlite_catalog, monkeypatch):
     sqlite_catalog.sync_claims(tables("a>b"), "first")
     before, execute, ended = whole_graph(sqlite_catalog), sqlite_writes._execute, Event()
