@@ -1,13 +1,12 @@
 """How both stores encode a node or an edge: its claims as JSON, and copies for lookups."""
 
-from collections.abc import Iterable, Sequence
 from typing import Any
 
 from msgspec import json
 
 from catalog.model import ids
 from catalog.model.claims import Evidence
-from catalog.model.graph import Claimed, Edge, Link, Node
+from catalog.model.graph import Claimed, Edge, Node
 from catalog.model.kinds import EdgeKind, NodeKind
 
 EDGE_KINDS = {kind.value: kind for kind in EdgeKind}
@@ -21,10 +20,6 @@ _encode = json.Encoder(order="deterministic").encode
 
 def to_json(value: object) -> str:
     return _encode(value).decode()
-
-
-def links(rows: Iterable[Sequence[str]]) -> list[Link]:
-    return [Link(start, EDGE_KINDS[kind], end) for start, kind, end in rows]
 
 
 class Decoder:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from itertools import starmap
 from typing import Any, NamedTuple, Protocol
 
+from msgspec import convert
 from msgspec.structs import replace
 
 from catalog.model.graph import Edge, Link, Node
@@ -76,7 +77,7 @@ class Neo4jReader:
     def links(
         self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
     ) -> list[Link]:
-        return encoding.links(self._list(f"read/links_{direction}", ids, kinds=_names(kinds)))
+        return convert(self._list(f"read/links_{direction}", ids, kinds=_names(kinds)), list[Link])
 
     def edges(
         self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction

@@ -23,9 +23,12 @@ from catalog.store.search import Query
 _DATA_FLOW = tuple(sorted(kind.value for kind in DATA_FLOW))
 _MOST_TRIGRAMS = 50  # More would hardly narrow the candidates.
 _EACH = "(SELECT value FROM json_each(?))"
+_EACH_NODE = "json_each(?) CROSS JOIN nodes ON nodes.id = value"  # `IN` would build a table first.
 # No kind's name is a part of another's. With `IN`, SQLite would build a table, or seek for each.
 _OF_KINDS = "instr(?, kind)"
 _NEAR_END = {Direction.DOWNSTREAM: "start", Direction.UPSTREAM: "end"}
+
+_links = json.Decoder(list[Link]).decode
 
 
 class SqliteReader:
@@ -41,7 +44,7 @@ class SqliteReader:
         self.state = State(*self._rows("SELECT id, revision, commits FROM catalog")[0])
 
     def nodes(self, ids: Collection[str]) -> dict[str, Node]:
-        rows = self._rows(f"SELECT id, claims FROM nodes WHERE id IN {_EACH}", _array(ids))
+        rows = self._rows(f"SELECT value, claims FROM {_EACH_NODE}", _distinct(ids))
         return {node_id: self._decoder.node(node_id, claims) for node_id, claims in rows}
 
     def ids(self, kind: NodeKind) -> list[str]:
@@ -68,14 +71,14 @@ class SqliteReader:
 
     def having(self, ids: Collection[str], where: Where) -> list[str]:
         tests, values = _matching(where)
-        return self._column(
-            f"SELECT id FROM nodes WHERE id IN {_EACH}{tests}", _array(ids), *values
-        )
+        return self._column(f"SELECT value FROM {_EACH_NODE}{tests}", _distinct(ids), *values)
 
     def links(
         self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
     ) -> list[Link]:
-        return encoding.links(self._leading_on("start, kind, end", ids, kinds, direction))
+        # One value is fetched faster than many rows.
+        links = "json_group_array(json_array(start, kind, end))"
+        return _links(self._leading_on(links, ids, kinds, direction)[0][0])
 
     def edges(
         self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
@@ -97,27 +100,22 @@ class SqliteReader:
         self, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
     ) -> list[str]:
         return self._column(
-            f"""SELECT id FROM nodes WHERE id IN {_EACH} AND NOT EXISTS (
-                SELECT 1 FROM edges WHERE {_NEAR_END[direction]} = id AND {_OF_KINDS})""",
-            _array(ids),
+            f"""SELECT id FROM nodes WHERE id IN (SELECT value FROM json_each(?) WHERE NOT EXISTS (
+                SELECT 1 FROM edges WHERE {_NEAR_END[direction]} = value AND {_OF_KINDS}))""",
+            _distinct(ids),
             " ".join(kinds),
         )
 
     def walk(
         self, starts: Collection[str], kinds: Collection[EdgeKind], direction: Direction
     ) -> dict[str, dict[str, int]]:
-        near, far = _NEAR_END[direction], _NEAR_END[direction.opposite]
-        step = (
-            f"SELECT json_group_array({far}) FROM json_each(?) "
-            f"CROSS JOIN edges ON {near} = value WHERE {_OF_KINDS}"
-        )
-        wanted = " ".join(kinds)
+        far_ends = f"json_group_array({_NEAR_END[direction.opposite]})"
 
         def distances(start: str) -> dict[str, int]:
             depths, frontier, depth = {start: 0}, {start}, 0
             while frontier:
                 depth += 1
-                (reached,) = self._column(step, to_json(sorted(frontier)), wanted)
+                [(reached,)] = self._leading_on(far_ends, frontier, kinds, direction)
                 frontier = set(json.decode(reached)).difference(depths)
                 depths |= dict.fromkeys(frontier, depth)
             del depths[start]
@@ -190,8 +188,9 @@ class SqliteReader:
         self, columns: str, ids: Collection[str], kinds: Collection[EdgeKind], direction: Direction
     ) -> list[Any]:
         return self._rows(
-            f"SELECT {columns} FROM edges WHERE {_NEAR_END[direction]} IN {_EACH} AND {_OF_KINDS}",
-            _array(ids),
+            f"SELECT {columns} FROM json_each(?) "
+            f"CROSS JOIN edges ON {_NEAR_END[direction]} = value WHERE {_OF_KINDS}",
+            _distinct(ids),
             " ".join(kinds),
         )
 
@@ -215,3 +214,8 @@ def _matching(where: Where) -> tuple[str, list[str]]:
 
 def _array(values: Collection[object]) -> str:
     return to_json(list(values))
+
+
+def _distinct(ids: Collection[str]) -> str:
+    """In the order of the indexes, in which they are found fastest."""
+    return to_json(sorted(set(ids)))
