@@ -45,10 +45,12 @@ QUESTIONS = {
     "findings": "{ findings { totalCount nodes { code message } } }",
     "search, for a rare name": f'{{ search(text: "d7.snapshot_42") {{ {PAGE} }} }}',
     "search, with a slip": f'{{ search(text: "d7.snapsoht_42") {{ {PAGE} }} }}',
-    "search, for a word in most tables": f'{{ search(text: "table") {{ {PAGE} }} }}',
+    "search, for a word in most descriptions": f'{{ search(text: "the") {{ {PAGE} }} }}',
+    "search, for one that a few names have too": f'{{ search(text: "table") {{ {PAGE} }} }}',
     "search, for a word in most names": f'{{ search(text: "step") {{ {PAGE} }} }}',
     "search, for the start of that word": f'{{ search(text: "ste") {{ {PAGE} }} }}',
     "search, for the end of that word": f'{{ search(text: "tep") {{ {PAGE} }} }}',
+    "search, for two common words": f'{{ search(text: "step table") {{ {PAGE} }} }}',
 }
 _CHAIN = 60
 
@@ -102,7 +104,7 @@ def _add_activity(catalog: Catalog, domains: int, slos: int) -> None:
             Finding(FindingCode.MISSING_KEY, Severity.WARNING, "No key", each, f"{domain}.yaml", n)
             for n, each in enumerate(chain[:10])
         )
-        unit.nodes.append(NodeClaim(ids.dataset(f"d{domain}", "nobodys")))
+        unit.nodes.append(NodeClaim(ids.dataset(f"d{domain}", "nobodys_table")))
     promise = Props(slo={"row_count": {"min_rows": 50}})
     units["slos"] = Unit([NodeClaim(run.dataset, props=promise) for run in runs[:slos]])
     catalog.sync_claims(Claims(SourceKind.DBT, units, runs=runs), "activity")
